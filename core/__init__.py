@@ -1,0 +1,44 @@
+"""The protocols, the records that they exchange, the errors and the registry."""
+
+from .components import array_field, compilable
+from .errors import (
+    CheckpointError,
+    CompileError,
+    ComponentError,
+    InputError,
+    MonteControlError,
+    PluginWarning,
+)
+from .hookspecs import hookimpl
+from .model import Model
+from .protocols import Discretizer, Environment, PolicyImprover, ReturnEstimator, Schedule
+from .records import Choice, Episode, Task
+from .registry import Registry, default_registry, register
+from .spaces import Axes
+from .table import Table
+
+__all__ = [
+    "Axes",
+    "CheckpointError",
+    "Choice",
+    "CompileError",
+    "ComponentError",
+    "Discretizer",
+    "Environment",
+    "Episode",
+    "InputError",
+    "Model",
+    "MonteControlError",
+    "PluginWarning",
+    "PolicyImprover",
+    "Registry",
+    "ReturnEstimator",
+    "Schedule",
+    "Table",
+    "Task",
+    "array_field",
+    "compilable",
+    "default_registry",
+    "hookimpl",
+    "register",
+]

@@ -1,0 +1,66 @@
+"""What holds for a component of any kind: how it is marked, inspected and set up."""
+
+import inspect
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+from .errors import InputError
+
+T = TypeVar("T")
+
+
+def compilable(cls: type[T]) -> type[T]:
+    """Mark an attrs class whose methods Numba may fuse into the loop.
+
+    The mark is not inherited: a subclass may override a method with code that Numba cannot take.
+    """
+    if "__attrs_attrs__" not in vars(cls):
+        raise InputError(
+            f"@compilable needs an attrs class: put @attrs.define below it on {cls.__name__}."
+        )
+    cls.__compilable__ = True  # pyright: ignore[reportAttributeAccessIssue]
+    return cls
+
+
+def is_compilable(component: object) -> bool:
+    return "__compilable__" in vars(type(component))
+
+
+def array_field() -> Any:
+    """An attrs field for an array that `setup` allocates. It is not an option."""
+    return attrs.field(init=False, repr=False, eq=False, factory=lambda: np.zeros(0))
+
+
+def attributes(component: object) -> dict[str, Any]:
+    """Everything that a component holds, whether in slots or in its dictionary."""
+    slots = (name for cls in type(component).__mro__ for name in vars(cls).get("__slots__", ()))
+    names = [*slots, *getattr(component, "__dict__", ())]
+    return {
+        name: getattr(component, name)
+        for name in names
+        if not name.startswith("__") and hasattr(component, name)
+    }
+
+
+def parameters(factory: Any) -> dict[str, inspect.Parameter]:
+    """The named options that a component's constructor takes."""
+    return {
+        name: parameter
+        for name, parameter in inspect.signature(factory).parameters.items()
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    }
+
+
+def options(component: object) -> dict[str, Any]:
+    """The constructor's options, read back from the attributes of the same name."""
+    held = {name.lstrip("_"): value for name, value in attributes(component).items()}
+    return {name: held[name] for name in parameters(type(component)) if name in held}
+
+
+def set_up(component: T, task: object) -> T:
+    """Call the component's `setup`, if it has one."""
+    if setup := getattr(component, "setup", None):
+        setup(task)
+    return component

@@ -1,0 +1,34 @@
+"""The kinds of thing that can be registered, and how a component shows its kind."""
+
+from .errors import InputError
+
+# Each kind of component, with its protocol's name and the methods that it must have.
+PROTOCOLS = {
+    "environment": ("Environment", ("reset", "step")),
+    "discretizer": ("Discretizer", ("cell",)),
+    "estimator": ("ReturnEstimator", ("update",)),
+    "improver": ("PolicyImprover", ("probabilities",)),
+    "schedule": ("Schedule", ("at",)),
+}
+KINDS = (*PROTOCOLS, "recipe")
+
+
+def is_a(kind: str, component: object) -> bool:
+    """Whether a class or object has the methods of `kind`."""
+    return all(callable(getattr(component, name, None)) for name in PROTOCOLS[kind][1])
+
+
+def kind_of(component: object) -> str:
+    kinds = [kind for kind in PROTOCOLS if is_a(kind, component)]
+    if len(kinds) != 1:
+        methods = "; ".join(f"{k}: {' and '.join(names)}" for k, (_, names) in PROTOCOLS.items())
+        raise InputError(f"{component!r} must have the methods of exactly one kind ({methods}).")
+    return kinds[0]
+
+
+def require(kind: str, component: object) -> None:
+    if not is_a(kind, component):
+        protocol, names = PROTOCOLS[kind]
+        raise InputError(
+            f"{component!r} is no {kind}: the {protocol} protocol needs {' and '.join(names)}."
+        )

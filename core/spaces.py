@@ -1,0 +1,135 @@
+"""Any supported Gymnasium space, seen as a flat row of numbered axes."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+from gymnasium import spaces
+
+from .arrays import Bools, Floats
+from .errors import InputError
+
+# A Box bounded at the largest value of its type calls itself bounded.
+UNBOUNDED = 1e30
+
+Path = tuple[Any, ...]
+
+
+def _children(space: spaces.Tuple | spaces.Dict) -> list[tuple[Any, spaces.Space[Any]]]:
+    if isinstance(space, spaces.Tuple):
+        return list(enumerate(space.spaces))
+    # Equal Dict spaces can order their keys differently.
+    return sorted(space.spaces.items(), key=lambda item: str(item[0]))
+
+
+def _leaves(space: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        for key, child in _children(space):
+            yield from _leaves(child, (*path, key))
+    else:
+        yield path, space
+
+
+def _bounds(space: Any) -> tuple[Floats, Floats]:
+    match space:
+        case spaces.Discrete():
+            low, high = int(space.start), int(space.start) + int(space.n) - 1
+        case spaces.MultiDiscrete():
+            low, high = space.start, space.start.astype(float) + space.nvec - 1
+        case spaces.MultiBinary():
+            low, high = np.zeros(space.shape), np.ones(space.shape)
+        case spaces.Box():
+            limit = min(UNBOUNDED, np.finfo(space.dtype).max.item()) if _real(space) else 2.0**53
+            low, high = space.low.astype(float), space.high.astype(float)
+            low = np.where(space.bounded_below & (low > -limit), low, -np.inf)
+            high = np.where(space.bounded_above & (high < limit), high, np.inf)
+        case _:
+            raise InputError(
+                f"The space {space!r} is not supported. Use Box, Discrete, MultiDiscrete or "
+                "MultiBinary, or Tuples and Dicts of those."
+            )
+    return np.ravel(low).astype(float), np.ravel(high).astype(float)
+
+
+def _real(space: Any) -> bool:
+    return np.issubdtype(space.dtype, np.floating)
+
+
+@attrs.frozen(eq=False)
+class Axes:
+    """The bounds of each axis (infinite where there is none), and which take whole values only."""
+
+    space: spaces.Space[Any]
+    low: Floats
+    high: Floats
+    discrete: Bools
+    _parts: tuple[tuple[Path, int, int], ...] = attrs.field(repr=False)
+
+    @classmethod
+    def of(cls, space: spaces.Space[Any]) -> "Axes":
+        lows, highs, discrete, parts = [], [], [], []
+        for path, leaf in _leaves(space):
+            low, high = _bounds(leaf)
+            parts.append((path, len(lows), len(lows) + len(low)))
+            lows.extend(low)
+            highs.extend(high)
+            discrete.extend([not _real(leaf)] * len(low))
+        if not lows:
+            raise InputError(f"The space {space!r} has no axes.")
+        return cls(space, np.array(lows), np.array(highs), np.array(discrete), tuple(parts))
+
+    def __len__(self) -> int:
+        return len(self.low)
+
+    @property
+    def countable(self) -> bool:
+        """Whether the space has finitely many elements."""
+        return bool(self.discrete.all() and np.isfinite(self.high - self.low).all())
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of values on each axis of a countable space."""
+        return tuple(int(size) for size in self.high - self.low + 1)
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape)
+
+    def write(self, element: Any, out: Floats) -> None:
+        """Flatten an element of the space into `out`."""
+        for path, start, stop in self._parts:
+            part = element
+            for key in path:
+                part = part[key]
+            if type(part) is int and stop - start == 1:
+                out[start] = part
+            else:
+                out[start:stop] = np.asarray(part).reshape(stop - start)
+
+    def flatten(self, element: Any) -> Floats:
+        out = np.empty(len(self))
+        try:
+            self.write(element, out)
+        except (TypeError, ValueError, LookupError):
+            raise InputError(f"{element!r} does not have the form of {self.space}.") from None
+        return out
+
+    def unflatten(self, row: Floats) -> Any:
+        """The element of the space that flattens to `row`."""
+        pieces = (row[start:stop] for _, start, stop in self._parts)
+
+        def build(space: Any) -> Any:
+            if isinstance(space, spaces.Dict):
+                return {key: build(child) for key, child in _children(space)}
+            if isinstance(space, spaces.Tuple):
+                return tuple(build(child) for child in space.spaces)
+            piece = next(pieces).astype(space.dtype).reshape(space.shape)
+            return int(piece) if isinstance(space, spaces.Discrete) else piece
+
+        return build(self.space)
+
+    def nth(self, index: int) -> Any:
+        """Element number `index` of a countable space; the last axis counts fastest."""
+        return self.unflatten(self.low + np.unravel_index(index, self.shape))

@@ -1,0 +1,33 @@
+"""The built-in discretizers, estimators, improvers and schedules."""
+
+from .adaptive import Adaptive
+from .bins import Quantile, Uniform
+from .estimators import EveryVisit, FirstVisit
+from .identity import Identity
+from .importance import Ordinary, PerDecision, Weighted
+from .improvers import UCB, EpisodicEpsilon, EpsilonGreedy, Fixed, Greedy, Softmax, epsilon_greedy
+from .schedules import Constant, Decay, Exponential, Linear, scheduled
+
+__all__ = [
+    "UCB",
+    "Adaptive",
+    "Constant",
+    "Decay",
+    "EpisodicEpsilon",
+    "EpsilonGreedy",
+    "EveryVisit",
+    "Exponential",
+    "FirstVisit",
+    "Fixed",
+    "Greedy",
+    "Identity",
+    "Linear",
+    "Ordinary",
+    "PerDecision",
+    "Quantile",
+    "Softmax",
+    "Uniform",
+    "Weighted",
+    "epsilon_greedy",
+    "scheduled",
+]

@@ -1,0 +1,59 @@
+"""On-policy estimators: each value is a mean of the returns that followed its pair.
+
+G(T) = 0,    G(t) = rewards[t] + gamma G(t + 1)        (Sutton & Barto, section 5.1)
+"""
+
+import math
+from typing import ClassVar
+
+import attrs
+
+from ..core import Episode, InputError, Table, compilable
+from ..core.validation import checked, number
+
+
+@attrs.define
+class _Mean:
+    alpha: float = checked(0.0, number, 0, 1)
+    """If not 0, a constant step size. A pair's first return is still taken whole."""
+    recency: float = checked(0.0, number, 0, 16)
+    """Episode k weighs k ** recency: old policies' returns fade, and the variance still vanishes."""
+
+    every_visit: ClassVar[bool]
+
+    def __attrs_post_init__(self) -> None:
+        if self.alpha and self.recency:
+            raise InputError("alpha and recency are two ways to forget old returns. Give one.")
+
+    @property
+    def waivers(self) -> dict[str, str]:
+        return {"converges": "A constant alpha never converges."} if self.alpha else {}
+
+    def update(self, table: Table, episode: Episode) -> None:
+        weight = math.pow(episode.number + 1.0, self.recency)
+        g = 0.0
+        for t in range(len(episode.cells) - 1, -1, -1):
+            g = episode.rewards[t] + episode.gamma * g
+            if self.every_visit or episode.first_pair[t]:
+                cell, action = episode.cells[t], episode.actions[t]
+                if self.alpha > 0 and table.counts[cell, action] > 0:
+                    table.weights[cell, action] = 1 - self.alpha
+                    table.add(cell, action, g, self.alpha)
+                else:
+                    table.add(cell, action, g, weight)
+
+
+@compilable
+@attrs.define
+class FirstVisit(_Mean):
+    """The mean of the returns that followed each episode's first visit to a pair."""
+
+    every_visit: ClassVar[bool] = False
+
+
+@compilable
+@attrs.define
+class EveryVisit(_Mean):
+    """The mean of the returns that followed every visit to a pair."""
+
+    every_visit: ClassVar[bool] = True
