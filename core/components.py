@@ -1,5 +1,6 @@
 """What holds for a component of any kind: how it is marked, inspected and set up."""
 
+import functools
 import inspect
 from typing import Any, TypeVar
 
@@ -33,15 +34,21 @@ def array_field() -> Any:
     return attrs.field(init=False, repr=False, eq=False, factory=lambda: np.zeros(0))
 
 
+@functools.cache
+def _slots(cls: type) -> list[str]:
+    members = inspect.getmembers_static(cls, inspect.ismemberdescriptor)
+    return [name for name, _ in members if not name.startswith("__")]
+
+
 def attributes(component: object) -> dict[str, Any]:
     """Everything that a component holds, whether in slots or in its dictionary."""
-    slots = (name for cls in type(component).__mro__ for name in vars(cls).get("__slots__", ()))
-    names = [*slots, *getattr(component, "__dict__", ())]
-    return {
-        name: getattr(component, name)
-        for name in names
-        if not name.startswith("__") and hasattr(component, name)
-    }
+    held = {n: getattr(component, n) for n in _slots(type(component)) if hasattr(component, n)}
+    return held | getattr(component, "__dict__", {})
+
+
+def title(component: object) -> str:
+    """What messages call a component."""
+    return getattr(component, "title", None) or type(component).__name__
 
 
 def parameters(factory: Any) -> dict[str, inspect.Parameter]:

@@ -10,7 +10,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from .arrays import Floats
 from .errors import InputError
+from .validation import numbers
 
 
 def read_text(path: str | Path) -> str:
@@ -43,13 +45,18 @@ def read_array(path: str | Path, key: str) -> Any:
     )
 
 
+def array_option(name: str, value: Any) -> Floats:
+    """An option that is an array of numbers, or the path of a file that holds one."""
+    return numbers(name, read_array(value, name) if isinstance(value, str | Path) else value)
+
+
 @contextlib.contextmanager
 def replacing(path: str | Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is whole and on disk."""
     path = Path(path).resolve()
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        with partial.open("xb") as file:
+        with partial.open("x+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -26,7 +26,9 @@ def kind_of(component: object) -> str:
     return kinds[0]
 
 
-def require(kind: str, component: object) -> None:
+def require(kind: str, component: object, *, as_class: bool = False) -> None:
+    if isinstance(component, type) and not as_class:
+        raise InputError(f"The {kind} is a class. Pass an object: {component.__name__}().")
     if not is_a(kind, component):
         protocol, names = PROTOCOLS[kind]
         raise InputError(

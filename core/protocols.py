@@ -23,7 +23,7 @@ class Environment(Protocol):
 
     Optional abilities:
 
-    - `max_steps`: its time limit.
+    - `max_steps`: its time limit, which the loop applies.
     - `reset_anywhere(observation, rng)`: start in a random state, for exploring starts.
     - `reset_to(observation, rng)`: start in the state that `observation` shows.
     - `legal_actions(observation, mask)`: set `mask[a]` to whether action a is legal now. With

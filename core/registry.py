@@ -166,7 +166,7 @@ def _check(entry: Entry) -> None:
         wanted = "a dictionary" if entry.kind == "recipe" else "a class"
         raise InputError(f"The {entry.kind} {entry.name!r} must be {wanted}, not {entry.item!r}.")
     if entry.kind != "recipe":
-        require(entry.kind, entry.item)
+        require(entry.kind, entry.item, as_class=True)
 
 
 def _title(item: object) -> str:

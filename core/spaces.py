@@ -13,6 +13,7 @@ from .errors import InputError
 
 # A Box bounded at the largest value of its type calls itself bounded.
 UNBOUNDED = 1e30
+MAX_AXES = 1000
 
 Path = tuple[Any, ...]
 
@@ -72,6 +73,11 @@ class Axes:
         lows, highs, discrete, parts = [], [], [], []
         for path, leaf in _leaves(space):
             low, high = _bounds(leaf)
+            if len(lows) + len(low) > MAX_AXES:
+                raise InputError(
+                    f"The space has more than {MAX_AXES:,} axes, too many for a table. "
+                    "Wrap the environment so that it shows a few features."
+                )
             parts.append((path, len(lows), len(lows) + len(low)))
             lows.extend(low)
             highs.extend(high)
@@ -99,6 +105,9 @@ class Axes:
 
     def write(self, element: Any, out: Floats) -> None:
         """Flatten an element of the space into `out`."""
+        if type(element) is np.ndarray and element.shape == out.shape:
+            out[...] = element
+            return
         for path, start, stop in self._parts:
             part = element
             for key in path:
@@ -132,4 +141,16 @@ class Axes:
 
     def nth(self, index: int) -> Any:
         """Element number `index` of a countable space; the last axis counts fastest."""
+        if type(self.space) is spaces.Discrete:
+            return int(self.space.start) + int(index)
         return self.unflatten(self.low + np.unravel_index(index, self.shape))
+
+
+def action_axes(space: spaces.Space[Any]) -> Axes:
+    axes = Axes.of(space)
+    if not axes.countable:
+        raise InputError(
+            f"The actions must be discrete, and {space} is continuous or unbounded. "
+            "gymnasium.wrappers.DiscretizeAction offers a few of them as a Discrete space."
+        )
+    return axes

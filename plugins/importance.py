@@ -14,7 +14,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from ..core import Episode, PolicyImprover, Table, Task, array_field, compilable
+from ..core import ComponentError, Episode, PolicyImprover, Table, Task, array_field, compilable
 from ..core.arrays import Floats
 from ..core.components import set_up
 from ..core.kinds import require
@@ -24,6 +24,8 @@ from .improvers import Greedy
 # The layers of `moments`: the largest log weight so far, the sums of the weights and of their
 # squares in units of that weight, and the sum of squared deviations from the mean.
 SCALE, SUM, SQUARES, DEVIATIONS = range(4)
+
+OVERFLOW = "The estimator {estimator} met a weighted return that fits no float. Try 'weighted'."
 
 
 @compilable
@@ -87,7 +89,7 @@ class _ImportanceSampling:
         self.find_terms(episode)
         for t in range(len(episode.cells)):
             if not (math.isfinite(self.terms[t, 0]) and math.isfinite(self.terms[t, 1])):
-                raise OverflowError("a return times its weight fits no float; try 'weighted'")
+                raise ComponentError(OVERFLOW)
         log_weight = 0.0
         for t in range(len(episode.cells) - 1, -1, -1):
             cell, action = episode.cells[t], episode.actions[t]

@@ -2,16 +2,16 @@
 
 import math
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
 from ..core import Choice, InputError, Schedule, Table, Task, compilable
 from ..core.arrays import Bools, Floats
-from ..core.files import read_array
+from ..core.files import array_option
 from ..core.model import TOLERANCE
-from ..core.validation import checked, flag, number, numbers
+from ..core.validation import checked, flag, number
 from .schedules import scheduled
 
 
@@ -147,10 +147,6 @@ class UCB:
         epsilon_greedy(out, choice.mask, 0.0, out)
 
 
-def _policy(name: str, value: Any) -> Floats:
-    return numbers(name, read_array(value, name) if isinstance(value, str | Path) else value)
-
-
 @compilable
 @attrs.define(eq=False)
 class Fixed:
@@ -160,7 +156,7 @@ class Fixed:
     for all of them.
     """
 
-    policy: Floats | Path | None = checked(None, _policy)
+    policy: Floats | Path | None = checked(None, array_option)
     rows: Floats = attrs.field(init=False, repr=False, factory=lambda: np.zeros((0, 0)))
 
     def setup(self, task: Task) -> None:

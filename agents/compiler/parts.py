@@ -1,0 +1,222 @@
+# pyright: reportAttributeAccessIssue=false, reportIncompatibleMethodOverride=false
+"""Numba types for what `layout` writes. At run time each is a pointer into the block of words."""
+
+import functools
+import hashlib
+import inspect
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.errors import TypingError
+from numba.core.imputils import impl_ret_borrowed
+from numba.core.typing import signature
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, lower_builtin, lower_getattr_generic, models
+from numba.extending import register_model as model_of
+
+from .diagnosis import Refusal
+from .functions import SHARED, Unit
+from .layout import Frozen, Shape
+
+WORD = ir.IntType(64)
+SCALARS = {"bool": types.boolean, "int": types.int64, "float": types.float64}
+
+
+class Part(types.Type):
+    """A compilable object."""
+
+    def __init__(self, shape: Shape, unit: Unit) -> None:
+        self.cls, self.unit = shape.detail, SHARED if shape.built_in else unit
+        self.fields = {name: (offset, field) for name, offset, field in shape.fields}
+        self.members: dict[str, Any] = {}
+        digest = hashlib.sha256(f"{shape.describe()} {self.unit.number}".encode()).hexdigest()
+        super().__init__(f"{self.cls.__name__}_{digest[:16]}")
+
+    def member(self, name: str) -> Any:
+        """A field's shape, or else what the class defines."""
+        if name not in self.members:
+            self.members[name] = self._find(name)
+        return self.members[name]
+
+    def _find(self, name: str) -> Any:
+        if name in self.fields:
+            shape = self.fields[name][1]
+            if shape.kind != "constant":
+                return shape
+            value = shape.detail
+            return Frozen(self.unit.freeze(value.value if isinstance(value, Frozen) else value))
+        if not hasattr(self.cls, name) or inspect.ismemberdescriptor(getattr(self.cls, name)):
+            raise TypingError(f"{self.cls.__name__} has no attribute {name!r}.")
+        found = self.unit.watch(inspect.getattr_static, self.cls, name)
+        if inspect.isfunction(found):
+            return Method(self, name, found)
+        if isinstance(found, property):
+            return Property(self, name, found.fget)
+        return Frozen(self.unit.freeze(found.__func__ if type(found) is staticmethod else found))
+
+
+class _Callable(types.Callable):
+    def get_call_signatures(self) -> Any:
+        return (), True
+
+
+class Method(_Callable):
+    """A method bound to a part."""
+
+    def __init__(self, owner: Part, name: str, function: Any) -> None:
+        self.owner, self.title = owner, f"{owner.cls.__name__}.{name}"
+        self.function = types.Dispatcher(owner.unit.jit(function))
+        super().__init__(f"{owner}.{name}")
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        args = (self.owner, *map(types.unliteral, args))
+        try:
+            return self.function.get_call_type(context, args, kws).as_method()
+        except Refusal as refusal:
+            if refusal.places and not refusal.method:
+                refusal.method = self.title
+            raise
+
+    def get_impl_key(self, sig: Any) -> Any:
+        return self.function.get_impl_key(sig.as_function())
+
+
+class Property(Method):
+    pass
+
+
+class PythonMethod(_Callable):
+    """A `Callback`. It takes integers, and arrays and generators that are fields of a part."""
+
+    def __init__(self, returns: tuple[type, ...]) -> None:
+        results = [SCALARS[kind.__name__] for kind in returns]
+        self.returns = types.Tuple(results) if results else types.none
+        super().__init__(f"PythonMethod({self.returns})")
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        return signature(self.returns, *map(types.unliteral, args), recvr=self)
+
+    def get_impl_key(self, sig: Any) -> Any:
+        return PythonMethod
+
+
+for pointer in (Part, Method, Property, PythonMethod):
+    model_of(pointer)(models.OpaqueModel)
+
+
+@infer_getattr
+class _Attributes(AttributeTemplate):
+    key = Part
+
+    def generic_resolve(self, part: Part, name: str) -> Any:
+        match member := part.member(name):
+            case Property():
+                return member.get_call_type(self.context, (), {}).return_type
+            case Method():
+                return member
+            case Frozen():
+                return self.context.resolve_value_type(member.value)
+            case Shape("part"):
+                return Part(member, part.unit)
+            case Shape("method"):
+                return Part(member.fields[0][2], part.unit).member(member.detail)
+            case Shape("callback"):
+                return PythonMethod(member.detail)
+            case Shape("array", (dtype, ndim, contiguous, writable)):
+                layout = "C" if contiguous else "A"
+                return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, layout, not writable)
+            case Shape("rng"):
+                return numba.typeof(np.random.default_rng(0))
+            case Shape(kind) if kind in SCALARS:
+                return SCALARS[kind]
+        raise TypingError(
+            f"The field {name!r} must hold a number, an array, a constant or a @compilable object."
+        )
+
+
+@lower_getattr_generic(Part)
+def _get(context: Any, builder: Any, part: Part, address: Any, name: str) -> Any:
+    member, kind = part.member(name), context.typing_context.resolve_getattr(part, name)
+    if isinstance(member, Property):
+        call = member.get_call_type(context.typing_context, (), {})
+        return context.get_function(member, call)(builder, [address])
+    if isinstance(member, Method):
+        return address
+    if isinstance(member, Frozen):
+        constant = context.get_constant_generic(builder, kind, member.value)
+        return impl_ret_borrowed(context, builder, kind, constant)
+    address = builder.gep(address, [WORD(8 * part.fields[name][0])])
+    read = functools.partial(_read, builder, address)
+    match member.kind:
+        case "part" | "method":
+            return address
+        case "bool":
+            return builder.trunc(read(0), ir.IntType(1))
+        case "array":
+            return _array(context, builder, kind, read)
+        case "rng":
+            return _generator(context, builder, kind, read)
+    return read(0, context.get_value_type(kind))
+
+
+def _read(builder: Any, address: Any, index: int, kind: Any = WORD) -> Any:
+    word = builder.load(builder.bitcast(builder.gep(address, [WORD(8 * index)]), kind.as_pointer()))
+    # Nothing writes to the block, which lets LLVM move these reads out of loops.
+    word.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return word
+
+
+def _array(context: Any, builder: Any, kind: Any, read: Any) -> Any:
+    array, ndim = context.make_array(kind)(context, builder), kind.ndim
+    item = context.get_data_type(kind.dtype)
+    context.populate_array(
+        array,
+        parent=read(0, cgutils.voidptr_t),
+        data=read(1, item.as_pointer()),
+        shape=[read(2 + axis) for axis in range(ndim)],
+        strides=[read(2 + ndim + axis) for axis in range(ndim)],
+        itemsize=context.get_abi_sizeof(item),
+        meminfo=None,
+    )
+    return array._getvalue()
+
+
+def _generator(context: Any, builder: Any, kind: Any, read: Any) -> Any:
+    rng = context.make_helper(builder, kind)
+    bits = context.make_helper(builder, types.NumPyRandomBitGeneratorType("bit_generator"))
+    bits.state = bits.state_address = read(1)
+    bits.fnptr_next_uint64, bits.fnptr_next_uint32, bits.fnptr_next_double = map(read, (2, 3, 4))
+    rng.parent, rng.bit_generator = read(0, cgutils.voidptr_t), bits._getvalue()
+    return rng._getvalue()
+
+
+@lower_builtin(PythonMethod, PythonMethod, types.VarArg(types.Any))
+def _call_back(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+    python, objects, made = context.get_python_api(builder), [], []
+    for kind, value in zip(sig.args[1:], values[1:], strict=True):
+        if isinstance(kind, types.Integer):
+            made.append(python.long_from_longlong(context.cast(builder, value, kind, types.int64)))
+            objects.append(made[-1])
+        else:
+            objects.append(context.make_helper(builder, kind, value).parent)
+
+    def settle(result: Any, spent: list[Any]) -> Any:
+        for reference in spent:
+            python.decref(reference)
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
+            context.call_conv.return_exc(builder)
+        return result
+
+    result = settle(python.call_function_objargs(values[0], objects), made)
+    if sig.return_type == types.none:
+        python.decref(result)
+        return context.get_dummy_value()
+    result = settle(python.sequence_tuple(result), [result])
+    native = python.to_native_value(sig.return_type, result)
+    python.decref(result)
+    with cgutils.if_unlikely(builder, native.is_error):
+        context.call_conv.return_exc(builder)
+    return native.value
