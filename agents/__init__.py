@@ -1,6 +1,7 @@
 """The agent, its loop and engines, experiments and checkpoints."""
 
 from .agent import MonteCarloAgent
+from .experiment import Experiment
 from .history import History
 
-__all__ = ["History", "MonteCarloAgent"]
+__all__ = ["Experiment", "History", "MonteCarloAgent"]

@@ -13,7 +13,7 @@ from ..core.arrays import Bools, Floats
 from ..core.components import set_up, title
 from ..core.kinds import require
 from ..core.spaces import action_axes
-from ..core.specs import is_spec
+from ..core.specs import Spec, is_spec
 from ..core.validation import whole
 from ..envs import make_env
 from . import faults
@@ -173,7 +173,7 @@ class MonteCarloAgent:
 
     def probabilities(self, observation: Any, action_mask: Any = None) -> Floats:
         """The behaviour policy, as the next episode would have it. Changes nothing."""
-        improver, rng = copy.deepcopy((self.improver, self._loop.streams.policy))
+        improver, rng = copy.deepcopy((self.improver, self.streams.policy))
         policy = Policy.of(improver, self.table, self.settings.untried, rng)
         cell = self.cell(observation)
         policy.begin_episode(self.episodes, rng)
@@ -224,6 +224,15 @@ class MonteCarloAgent:
         return self._table
 
     @property
+    def defaults(self) -> dict[str, Spec]:
+        """The components that an agent gets on this kind of space when none is named."""
+        return defaults(self.task.axes)
+
+    @property
+    def streams(self) -> Streams:
+        return self._loop.streams
+
+    @property
     def registry(self) -> Registry:
         return self._registry or default_registry()
 
@@ -245,8 +254,13 @@ class MonteCarloAgent:
         parts = ", ".join(map(title, (self.env, self.discretizer, self.estimator, self.improver)))
         return f"MonteCarloAgent({parts}, seed={self.seed}, episodes={self.episodes})"
 
+    def _resume(self, history: History) -> None:
+        """Take up from a checkpoint, whose table, components and streams are in place."""
+        self._loop.history, self._loop.clock[EPISODE] = history, len(history)
+        self.streams.mark()
+
     def _component(self, kind: str, given: Any) -> Any:
-        given = defaults(self.task.axes)[kind] if given is None else given
+        given = self.defaults[kind] if given is None else given
         component = self.registry.build(kind, given) if is_spec(given) else given
         require(kind, component)
         return set_up(copy.deepcopy(component), self.task)

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from ..core import ComponentError, Discretizer, Episode, ReturnEstimator, Table, compilable
-from ..core.arrays import Bools, Floats, Ints
+from ..core.arrays import Baked, Bools, Floats, Ints
 from . import faults
 from .abilities import World
 from .history import History
@@ -36,9 +36,9 @@ class Loop:
     streams: Streams
     history: History
     trace: Trace
-    observation: Floats
-    mask: Bools
-    asked_masks: Bools
+    observation: Baked[Floats]
+    mask: Baked[Bools]
+    asked_masks: Baked[Bools]
     """For each cell, the mask with which the policies were last asked."""
     clock: Ints
 
@@ -74,7 +74,7 @@ class Loop:
             if t == 0 and rules.learning:
                 epsilon = self.behaviour.exploration(self.behaviour.choice(cell, self.mask, number))
             action = self.choose(t, cell, number)
-            trace.take(t, cell, action)
+            trace.actions[t] = action
             reward, terminated, cut = self.world.step(action, self.observation, self.streams.env)
             trace.rewards[t] = reward
             if not math.isfinite(trace.rewards[t]):
@@ -110,7 +110,7 @@ class Loop:
     def locate(self, t: int, number: int) -> int:
         """The cell of observation t, with the policies' probabilities there made ready."""
         self.clock[STEP] = t
-        found = self.discretizer.cell(self.trace.observations[t])
+        found = self.discretizer.cell(self.observation)
         if not (0 <= found < len(self.table.visits) and found == int(found)):
             raise ComponentError(faults.BAD_CELL)
         cell = int(found)
@@ -168,6 +168,7 @@ class Loop:
         return action, 1 / legal
 
     def learn(self, episode: Episode) -> None:
+        self.trace.find_first_pairs(len(episode.cells))
         self.trace.back_up(self.table)
         self.clock[PHASE] = UPDATING
         self.estimator.update(self.table, episode)

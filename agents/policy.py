@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from ..core import Choice, PolicyImprover, Table, compilable
-from ..core.arrays import Bools, Floats
+from ..core.arrays import Baked, Bools, Floats
 from ..core.model import TOLERANCE
 from .abilities import ability, unreported
 
@@ -27,13 +27,13 @@ class Policy:
     untried_first: bool
     rng: np.random.Generator
 
-    chances: Floats
+    chances: Baked[Floats]
     """For each cell, the last answer."""
-    thresholds: Floats
+    thresholds: Baked[Floats]
     """Its running sum, scaled to end on exactly 1."""
-    values: Floats
-    counts: Floats
-    mask: Bools
+    values: Baked[Floats]
+    counts: Baked[Floats]
+    mask: Baked[Bools]
 
     @classmethod
     def of(
@@ -55,22 +55,25 @@ class Policy:
         )
 
     def choice(self, cell: int, mask: Bools, number: int) -> Choice:
-        table, best, untried = self.table, -math.inf, False
+        table, untried = self.table, False
         for a in range(len(mask)):
-            self.values[a] = value = table.values[cell, a]
+            self.values[a] = table.values[cell, a]
             self.counts[a] = count = table.counts[cell, a]
             self.mask[a] = mask[a]
-            if count == 0:
-                untried = True
-            elif mask[a] and value > best:
-                best = value
-        if untried and self.untried_first and best > -math.inf:
-            above = min(best + abs(best) * 1e-12 + 1e-300, LARGEST)
-            for a in range(len(mask)):
-                if self.counts[a] == 0:
-                    self.values[a] = above
+            untried |= count == 0
+        if untried and self.untried_first:
+            self.favour_untried()
         visits = int(table.visits[cell])
         return Choice(cell, self.values, self.counts, self.mask, number, visits, self.rng)
+
+    def favour_untried(self) -> None:
+        best = -math.inf
+        for a in range(len(self.mask)):
+            if self.mask[a] and self.counts[a] > 0:
+                best = max(best, self.values[a])
+        for a in range(len(self.mask)):
+            if self.counts[a] == 0 and best > -math.inf:
+                self.values[a] = min(best + abs(best) * 1e-12 + 1e-300, LARGEST)
 
     def ask(self, cell: int, mask: Bools, number: int) -> bool:
         """Whether the answer is a distribution over the legal actions."""
@@ -80,7 +83,7 @@ class Policy:
         self.improver.probabilities(self.choice(cell, mask, number), out)
         for a in range(len(out)):
             chance = out[a]
-            valid = valid and (chance == 0 or (chance > 0 and mask[a]))
+            valid &= (chance >= 0) & (mask[a] | (chance == 0))
             total += chance
             self.thresholds[cell, a] = total
         if total != 1:

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from ..core import InputError, compilable
+from ..core.arrays import Baked
 from ..core.components import title
 from ..core.validation import checked, flag, number, numbers, one_of, whole
 
@@ -32,7 +33,7 @@ class Settings:
     engine: str = checked("auto", one_of, ("auto", "python", "compiled"))
     exploring_starts: str | None = checked(None, one_of, ("state", "state-action"))
     opening: Any = checked(None, _opening)
-    masks: bool | None = checked(None, flag)
+    masks: Baked[bool] | None = checked(None, flag)
 
     def resolved(self, env: Any) -> "Settings":
         """With every default filled in."""
@@ -69,7 +70,7 @@ class Rules:
 
     learning: bool
     """Otherwise the loop acts greedily from the usual start, and changes nothing."""
-    off_policy: bool
+    off_policy: Baked[bool]
     gamma: float
     max_steps: int
     bootstrap: bool

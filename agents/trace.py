@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from ..core import Episode, InputError, Table, Task, compilable
-from ..core.arrays import Bools, Floats, Ints
+from ..core.arrays import Baked, Bools, Floats, Ints
 
 MAX_NUMBERS = 200_000_000
 
@@ -20,7 +20,7 @@ class Trace:
     the table's size is ever cleared.
     """
 
-    observations: Floats
+    observations: Baked[Floats]
     cells: Ints
     actions: Ints
     rewards: Floats
@@ -31,12 +31,12 @@ class Trace:
 
     stamp: Ints
     cell_stamps: Ints
-    pair_stamps: Ints
+    pair_stamps: Baked[Ints]
     distinct: Ints
     """How many pairs have been visited."""
     firsts: Ints
     """The step of each one's first visit."""
-    backup: Floats
+    backup: Baked[Floats]
     """Each one's value, count and weight before the update."""
 
     @classmethod
@@ -58,7 +58,6 @@ class Trace:
 
     def clear(self) -> None:
         self.stamp[0] += 1
-        self.distinct[0] = 0
 
     def observe(self, t: int, observation: Floats) -> bool:
         """Keep the observation, and say whether it is finite."""
@@ -72,16 +71,19 @@ class Trace:
         """Keep the cell, and say whether it is new to this episode."""
         self.cells[t] = cell
         self.first_cell[t] = first = self.cell_stamps[cell] != self.stamp[0]
-        self.cell_stamps[cell] = self.stamp[0]
+        if first:
+            self.cell_stamps[cell] = self.stamp[0]
         return first
 
-    def take(self, t: int, cell: int, action: int) -> None:
-        self.actions[t] = action
-        self.first_pair[t] = first = self.pair_stamps[cell, action] != self.stamp[0]
-        if first:
-            self.pair_stamps[cell, action] = self.stamp[0]
-            self.firsts[self.distinct[0]] = t
-            self.distinct[0] += 1
+    def find_first_pairs(self, length: int) -> None:
+        distinct, stamp = 0, self.stamp[0]
+        for t in range(length):
+            cell, action = self.cells[t], self.actions[t]
+            self.first_pair[t] = first = self.pair_stamps[cell, action] != stamp
+            self.pair_stamps[cell, action] = stamp
+            self.firsts[distinct] = t  # Kept only if it is first; a branch would cost more.
+            distinct += 1 if first else 0
+        self.distinct[0] = distinct
 
     def episode(self, number: int, gamma: float, length: int) -> Episode:
         return Episode(

@@ -1,8 +1,15 @@
 """Names for the three kinds of array that components exchange."""
 
+from typing import Annotated, TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+T = TypeVar("T")
+Baked = Annotated[T, "baked"]
+"""Marks a field whose value, if a flag, or whose last length, if an array, goes into the machine
+code. Short loops over it then unroll, at the price of a compilation for each value."""

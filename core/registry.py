@@ -4,8 +4,9 @@ import functools
 import inspect
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -110,13 +111,8 @@ class Registry:
             return InputError(f"Cannot read the options in {name!r}. Write {head}:key=value,...")
         return InputError(" ".join([str(unknown(what, name, known)), *self.problems]))
 
-    def name_of(self, component: object) -> str | None:
-        """A name that builds the component's class, if it is registered."""
-        for entry in self.entries:
-            if entry.item is type(component):
-                alone = len(self._named(entry.kind, entry.name)) == 1
-                return entry.name if alone or entry.package == BUILT_IN else entry.full_name
-        return None
+    def entry_of(self, component: object) -> Entry | None:
+        return next((entry for entry in self.entries if entry.item is type(component)), None)
 
     def build(self, kind: str, spec: Spec) -> Any:
         """A new component. An option annotated as a protocol may itself be a spec."""
@@ -136,6 +132,17 @@ class Registry:
             return factory(**options)
         except (TypeError, ValueError) as error:
             raise InputError(f"In the {kind} {name!r}: {error}") from error
+
+    def path_options(self, kind: str, spec: Spec) -> Iterator[tuple[str, str | Path]]:
+        """The options annotated as `Path`, with their values; `outer.inner` if they are nested."""
+        name, options = parse_spec(spec)
+        known = parameters(self.find(kind, name).item) if self.has(kind, name) else {}
+        for key in known.keys() & options.keys():
+            value, annotation = options[key], known[key].annotation
+            if is_spec(value) and (inner := _kind_named(annotation)):
+                yield from ((f"{key}.{k}", v) for k, v in self.path_options(inner, value))
+            elif isinstance(value, str | Path) and re.search(r"\bPath\b", str(annotation)):
+                yield key, value
 
     def _named(self, kind: str, name: str) -> list[Entry]:
         return [e for e in self.entries if e.kind == kind and name in (e.name, e.full_name)]

@@ -5,7 +5,7 @@ import math
 import attrs
 import numpy as np
 
-from .arrays import Bools, Floats, Ints
+from .arrays import Baked, Bools, Floats, Ints
 from .components import compilable
 from .errors import InputError
 
@@ -26,11 +26,11 @@ def check_table_size(cells: int, actions: int) -> None:
 class Table:
     """One row for each cell and one column for each action."""
 
-    values: Floats
+    values: Baked[Floats]
     """The estimated return; 0 where untried."""
-    counts: Floats
+    counts: Baked[Floats]
     """How many returns the value rests on; 0 where untried."""
-    weights: Floats
+    weights: Baked[Floats]
     """Their total weight."""
     visits: Ints
     """For each cell, how many episodes have visited it. The loop counts these."""

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from ..core import compilable
-from ..core.arrays import Floats
+from ..core.arrays import Baked, Floats
 from ..core.validation import checked, whole
 from .twins import Physical, between
 
@@ -25,6 +25,10 @@ class CartPole(Physical):
 
     max_steps: int = checked(500, whole, 1)
 
+    effects: Baked[Floats] = attrs.field(init=False, repr=False, factory=lambda: np.zeros((2, 2)))
+    """What each action would add to the velocity and the spin. They are worked out before the
+    agent chooses, so that the processor can divide while it does."""
+
     gym_id: ClassVar[str] = "CartPole-v1"
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
@@ -41,15 +45,21 @@ class CartPole(Physical):
         self, action: int, observation: Floats, rng: np.random.Generator
     ) -> tuple[float, bool, bool]:
         state = self.state
-        position, velocity, angle, spin = state[0], state[1], state[2], state[3]
-        cos, sin = math.cos(angle), math.sin(angle)
-        # The order of operations is Gymnasium's, so that the last bit is too.
-        push = ((FORCE if action == 1 else -FORCE) + MOMENT * (spin * spin) * sin) / TOTAL_MASS
-        inertia = HALF_LENGTH * (4 / 3 - POLE_MASS * (cos * cos) / TOTAL_MASS)
-        turn = (GRAVITY * sin - cos * push) / inertia
-        state[0] = position = position + TICK * velocity
-        state[1] = velocity + TICK * (push - MOMENT * turn * cos / TOTAL_MASS)
-        state[2] = angle = angle + TICK * spin
-        state[3] = spin + TICK * turn
+        position, angle = state[0] + TICK * state[1], state[2] + TICK * state[3]
+        velocity, spin = state[1] + self.effects[action, 0], state[3] + self.effects[action, 1]
+        state[0], state[1], state[2], state[3] = position, velocity, angle, spin
         self.show(observation)
         return 1.0, abs(position) > MAX_POSITION or abs(angle) > MAX_ANGLE, False
+
+    def show(self, observation: Floats) -> None:
+        angle, spin = self.state[2], self.state[3]
+        for axis in range(4):
+            observation[axis] = np.float32(self.state[axis])
+        # The order of operations is Gymnasium's, so that the last bit is too.
+        cos, sin = math.cos(angle), math.sin(angle)
+        inertia = HALF_LENGTH * (4 / 3 - POLE_MASS * (cos * cos) / TOTAL_MASS)
+        for action, force in enumerate((-FORCE, FORCE)):
+            push = (force + MOMENT * (spin * spin) * sin) / TOTAL_MASS
+            turn = (GRAVITY * sin - cos * push) / inertia
+            self.effects[action, 0] = TICK * (push - MOMENT * turn * cos / TOTAL_MASS)
+            self.effects[action, 1] = TICK * turn

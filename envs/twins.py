@@ -7,7 +7,7 @@ import attrs
 import gymnasium
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Baked, Floats
 
 
 @functools.cache
@@ -32,7 +32,7 @@ def between(low: float, high: float, rng: np.random.Generator) -> float:
 class Physical:
     """A classic-control twin. Like the original it keeps float64 and shows float32."""
 
-    state: Floats = attrs.field(init=False, repr=False, factory=lambda: np.zeros(4))
+    state: Baked[Floats] = attrs.field(init=False, repr=False, factory=lambda: np.zeros(4))
 
     gym_id: ClassVar[str]
 

@@ -52,10 +52,11 @@ class Adaptive:
         self.used = np.ones(1, np.int64)
 
     def cell(self, observation: Floats) -> int:
-        node = 0
-        while self.children[node] >= 0:
-            node = self.children[node] + (observation[self.axes[node]] >= self.thresholds[node])
-        return ~self.children[node]
+        node, child = 0, self.children[0]
+        while child >= 0:
+            node = child + 1 if observation[self.axes[node]] >= self.thresholds[node] else child
+            child = self.children[node]
+        return ~child
 
     def refine(self, table: Table, episode: Episode) -> None:
         if self.used[0] == self.cells:

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from ..core import Axes, Episode, InputError, Table, Task, array_field, compilable
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Baked, Floats, Ints
 from ..core.table import check_table_size
 from ..core.validation import checked, flag, numbers, whole
 
@@ -34,7 +34,7 @@ class _Bins:
     bins: int | list[int] = checked(6, _counts)
 
     cells: int = attrs.field(init=False, repr=False, default=0)
-    sizes: Ints = array_field()
+    sizes: Baked[Ints] = array_field()
     edges: Floats = array_field()
     """`edges[axis, k]` is where bin k starts. The first and last bins are open."""
     bounds: Floats = array_field()
@@ -58,10 +58,20 @@ class _Bins:
         self.bounds = np.array([low, high])
         self.outside = np.zeros(len(low) + 1, np.int64)
 
+    def search(self, axis: int, x: float) -> int:
+        low, high = 0, self.sizes[axis]
+        while high - low > 1:
+            middle = (low + high) >> 1
+            if x >= self.edges[axis, middle]:
+                low = middle
+            else:
+                high = middle
+        return low
+
     def refine(self, table: Table, episode: Episode) -> None:
         """The bins stay as they are; this only watches how well they fit."""
         for t in range(episode.number % STRIDE, len(episode.cells), STRIDE):
-            self.outside[-1] += 1
+            self.outside[len(self.sizes)] += 1
             for axis in range(len(self.sizes)):
                 if (
                     not self.bounds[0, axis]
@@ -92,8 +102,11 @@ class Uniform(_Bins):
     high: float | list[float] | None = checked(None, _bounds)
     outer: bool = checked(False, flag)
 
-    origins: Floats = array_field()
-    densities: Floats = array_field()
+    origins: Baked[Floats] = array_field()
+    densities: Baked[Floats] = array_field()
+    tops: Baked[Floats] = array_field()
+    clearance: float = attrs.field(init=False, repr=False, default=0.0)
+    """So near the middle of a bin, rounding cannot have put a value on the wrong side of an edge."""
 
     def setup(self, task: Task) -> None:
         axes, sizes = task.axes, self.count_bins(task)
@@ -123,19 +136,21 @@ class Uniform(_Bins):
             raise InputError("The range from low to high is too wide or too narrow to divide.")
         self.lay_out(edges, low, high)
         self.origins, self.densities = np.array(origins), np.array(densities)
+        self.tops = self.sizes - 0.5
+        placed = [(e - o) * d for e, o, d in zip(edges, origins, densities, strict=True)]
+        slack = max(abs(p - np.arange(1, len(p) + 1)).max(initial=0) for p in placed)
+        self.clearance = 0.5 - float(slack) - 1e-15
 
     def cell(self, observation: Floats) -> int:
         cell = 0
         for axis in range(len(observation)):
-            x, size = observation[axis], self.sizes[axis]
-            guess = (x - self.origins[axis]) * self.densities[axis]
-            k = int(min(guess if guess > 0 else 0.0, size - 1.0))
-            # Rounding can put the guess on the wrong side of an edge.
-            while x < self.edges[axis, k]:
-                k -= 1
-            while x >= self.edges[axis, k + 1]:
-                k += 1
-            cell = cell * size + k
+            x = observation[axis]
+            place = (x - self.origins[axis]) * self.densities[axis]
+            place = min(place if place > 0.5 else 0.5, self.tops[axis])
+            k = int(place)
+            if abs(place - k - 0.5) >= self.clearance:
+                k = self.search(axis, x)
+            cell = cell * self.sizes[axis] + k
         return cell
 
 
@@ -159,12 +174,5 @@ class Quantile(_Bins):
     def cell(self, observation: Floats) -> int:
         cell = 0
         for axis in range(len(observation)):
-            low, high = 0, self.sizes[axis]
-            while high - low > 1:
-                middle = (low + high) // 2
-                if observation[axis] >= self.edges[axis, middle]:
-                    low = middle
-                else:
-                    high = middle
-            cell = cell * self.sizes[axis] + low
+            cell = cell * self.sizes[axis] + self.search(axis, observation[axis])
         return cell

@@ -26,11 +26,11 @@ def epsilon_greedy(scores: Floats, mask: Bools, epsilon: float, out: Floats) -> 
             legal += 1
             best = max(best, scores[a])
     for a in range(len(out)):
-        if mask[a] and scores[a] == best:
-            ties += 1
+        if mask[a]:
+            ties += 1 if scores[a] == best else 0
     explore, exploit = epsilon / legal, (1 - epsilon) / ties
     for a in range(len(out)):
-        out[a] = (explore + exploit if scores[a] == best else explore) if mask[a] else 0.0
+        out[a] = explore + (exploit if scores[a] == best else 0.0) if mask[a] else 0.0
 
 
 def _normalize(out: Floats) -> None:

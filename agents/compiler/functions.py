@@ -14,6 +14,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from . import indexing  # noqa: F401  # It registers itself with Numba.
 from .diagnosis import explaining
 from .layout import is_built_in, tupled
 
@@ -49,13 +50,13 @@ class Unit:
         if is_built_in(function) and self is not SHARED:
             return SHARED.jit(function)
         if function not in self._clones:
-            code, names = self.watch(getattr, function, "__code__"), {}
+            code = self.watch(getattr, function, "__code__")
+            names: dict[str, Any] = {"__name__": function.__module__}
             cells = tuple(types.CellType() for _ in code.co_freevars)
             defaults = self.watch(getattr, function, "__defaults__")
             clone = types.FunctionType(code, names, function.__name__, defaults, cells)
             # Only users' functions may allocate: counting references costs a third of the speed.
             options = OPTIONS | {"_nrt": not is_built_in(function)}
-            names["__name__"] = function.__module__
             dispatcher = numba.njit(forceinline=True, no_cpython_wrapper=True, **options)(clone)
             dispatcher.compile = explaining(dispatcher.compile, function)
             self._clones[function] = dispatcher

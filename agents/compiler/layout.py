@@ -9,7 +9,7 @@ import enum
 import functools
 import struct
 import types
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import attrs
 import numpy as np
@@ -17,6 +17,7 @@ import numpy as np
 from ...core.components import attributes, is_compilable
 
 PACKAGES = ("core", "plugins", "envs", "agents")
+UNROLLED = 8
 _PREFIXES = tuple(f"montecontrol.{package}." for package in PACKAGES)
 
 
@@ -43,12 +44,13 @@ class Shape(NamedTuple):
     fields: tuple[tuple[str, int, "Shape"], ...] = ()
     """The name, offset and shape of each field."""
     built_in: bool = True
+    baked: int | None = None
 
     def describe(self) -> str:
         """Text that is the same in every process."""
         detail = getattr(self.detail, "__qualname__", self.detail)
         fields = " ".join(f"{name}={shape.describe()}" for name, _, shape in self.fields)
-        return f"{self.kind}({detail} {fields})"
+        return f"{self.kind}({detail} {self.baked} {fields})"
 
 
 BOOL, INT, FLOAT, RNG, OPAQUE = map(Shape, ("bool", "int", "float", "rng", "opaque"))
@@ -88,15 +90,27 @@ def _write(value: Any, words: list[int], owners: tuple[object, ...]) -> Shape:
     if isinstance(value, types.FunctionType) and is_built_in(value):
         return Shape("constant", value)
     if is_compilable(value) and not any(value is owner for owner in owners):
-        start, fields = len(words), []
+        start, fields, baked = len(words), [], _baked_fields(type(value))
         for name, held in attributes(value).items():
-            fields.append((name, len(words) - start, _write(held, words, (*owners, value))))
+            offset, shape = len(words) - start, _write(held, words, (*owners, value))
+            fields.append((name, offset, _baked(shape, held) if name in baked else shape))
         built_in = is_built_in(type(value)) and all(shape.built_in for _, _, shape in fields)
         return Shape("part", type(value), tuple(fields), built_in)
     # No built-in method reads such a field, and its value would only multiply the shapes.
     if is_built_in(type(owners[-1])) or not _is_constant(value):
         return OPAQUE
     return Shape("constant", value if callable(value) else Frozen(tupled(value)), built_in=False)
+
+
+@functools.cache
+def _baked_fields(cls: type) -> set[str]:
+    return {field.name for field in attrs.fields(cls) if get_args(field.type)[1:] == ("baked",)}
+
+
+def _baked(shape: Shape, value: Any) -> Shape:
+    if shape.kind == "array":
+        return shape._replace(baked=value.shape[-1] if value.shape[-1] <= UNROLLED else None)
+    return shape._replace(baked=int(value))
 
 
 def _is_constant(value: object) -> bool:

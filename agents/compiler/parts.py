@@ -21,7 +21,7 @@ from .diagnosis import Refusal
 from .functions import SHARED, Unit
 from .layout import Frozen, Shape
 
-WORD = ir.IntType(64)
+FLAG, WORD = ir.IntType(1), ir.IntType(64)
 SCALARS = {"bool": types.boolean, "int": types.int64, "float": types.float64}
 
 
@@ -154,9 +154,9 @@ def _get(context: Any, builder: Any, part: Part, address: Any, name: str) -> Any
         case "part" | "method":
             return address
         case "bool":
-            return builder.trunc(read(0), ir.IntType(1))
+            return builder.trunc(read(0) if member.baked is None else WORD(member.baked), FLAG)
         case "array":
-            return _array(context, builder, kind, read)
+            return _array(context, builder, kind, read, member.baked)
         case "rng":
             return _generator(context, builder, kind, read)
     return read(0, context.get_value_type(kind))
@@ -169,14 +169,17 @@ def _read(builder: Any, address: Any, index: int, kind: Any = WORD) -> Any:
     return word
 
 
-def _array(context: Any, builder: Any, kind: Any, read: Any) -> Any:
+def _array(context: Any, builder: Any, kind: Any, read: Any, last: int | None) -> Any:
     array, ndim = context.make_array(kind)(context, builder), kind.ndim
     item = context.get_data_type(kind.dtype)
+    shape = [read(2 + axis) for axis in range(ndim)]
+    for length in shape:
+        length.set_metadata("range", builder.module.add_metadata([WORD(0), WORD(2**62)]))
     context.populate_array(
         array,
         parent=read(0, cgutils.voidptr_t),
         data=read(1, item.as_pointer()),
-        shape=[read(2 + axis) for axis in range(ndim)],
+        shape=shape if last is None else [*shape[:-1], WORD(last)],
         strides=[read(2 + ndim + axis) for axis in range(ndim)],
         itemsize=context.get_abi_sizeof(item),
         meminfo=None,

@@ -1,0 +1,96 @@
+"""The file: an uncompressed zip of one JSON manifest and .npy arrays, sealed with a checksum."""
+
+import hashlib
+import json
+import math
+import zipfile
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ...core import CheckpointError
+from ...core.files import replacing
+
+FORMAT, VERSION = "montecontrol-checkpoint", 1
+MANIFEST = "manifest.json"
+MAX_BYTES, MAX_MANIFEST_BYTES = 2**33, 2**28
+SEAL = 64  # The file ends with the SHA-256, in hexadecimal, of everything before.
+
+
+def write(path: str | Path, manifest: dict[str, Any], arrays: list[Any]) -> None:
+    text = json.dumps({"format": FORMAT, "version": VERSION} | manifest).encode()
+    if (
+        len(text) > MAX_MANIFEST_BYTES
+        or sum(a.nbytes + 512 for a in arrays) + len(text) > MAX_BYTES
+    ):
+        raise CheckpointError(f"The agent is too large to save. {_LIMITS}")
+    with replacing(path) as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.comment = bytes(SEAL)
+            archive.writestr(zipfile.ZipInfo(MANIFEST), text)
+            for number, array in enumerate(arrays):
+                with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
+        seal = _checksum(file)
+        file.write(seal)
+
+
+def read(path: str | Path) -> tuple[dict[str, Any], list[Any]]:
+    try:
+        with open(path, "rb") as file:
+            return _read(file)
+    except CheckpointError as error:
+        raise CheckpointError(f"{path} {error}") from None
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise CheckpointError(f"Cannot read {path}: {error.strerror}.") from None
+    except Exception as error:
+        raise CheckpointError(
+            f"{path} is not a checkpoint, or is truncated or damaged ({error})."
+        ) from None
+
+
+_LIMITS = f"The limit is {MAX_BYTES >> 30} GiB, of which {MAX_MANIFEST_BYTES >> 20} MiB of JSON."
+
+
+def _read(file: BinaryIO) -> tuple[dict[str, Any], list[Any]]:
+    if (size := file.seek(0, 2)) > MAX_BYTES:
+        raise CheckpointError(f"is too large to be a checkpoint. {_LIMITS}")
+    with zipfile.ZipFile(file) as archive:
+        if archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
+            raise CheckpointError(f"is too large to be a checkpoint. {_LIMITS}")
+        with archive.open(MANIFEST) as member:
+            manifest = json.loads(member.read(MAX_MANIFEST_BYTES))
+        if manifest["format"] != FORMAT:
+            raise CheckpointError("is not a montecontrol checkpoint.")
+        if manifest["version"] != VERSION:
+            raise CheckpointError(
+                f"has format version {manifest['version']!r}, and this montecontrol reads version "
+                f"{VERSION}. It was saved by a newer release: upgrade montecontrol."
+            )
+        members = archive.infolist()
+        if sum(member.file_size for member in members) > size:
+            raise CheckpointError("is oversized: it would unpack to more than its own length.")
+        if _checksum(file) != file.read():
+            raise CheckpointError("has been altered or damaged: its checksum does not match.")
+        return manifest, [_array(archive, f"{n}.npy") for n in range(len(members) - 1)]
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> Any:
+    with archive.open(name) as member:
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        if math.prod(shape) * dtype.itemsize > archive.getinfo(name).file_size:
+            raise CheckpointError(f"is oversized: {name} claims more numbers than it holds.")
+        member.seek(0)
+        return np.lib.format.read_array(member, allow_pickle=False)
+
+
+def _checksum(file: BinaryIO) -> bytes:
+    """Leaves the file at the start of its seal."""
+    left, digest = file.seek(-SEAL, 2), hashlib.sha256()
+    file.seek(0)
+    while left and (block := file.read(min(left, 2**20))):
+        digest.update(block)
+        left -= len(block)
+    return digest.hexdigest().encode()

@@ -1,0 +1,124 @@
+"""What an object holds, as JSON and arrays, with no code from its author.
+
+A number, string, flag or None stands for itself. Anything else is `{tag: content}`. Nothing is
+built from a name in the file: state is poured into an object that was constructed afresh.
+"""
+
+import collections
+import enum
+import logging
+import types
+from pathlib import PurePath
+from typing import Any
+
+import attrs
+import gymnasium
+import numpy as np
+
+from ...core import Axes, CheckpointError, Task
+from ...core.components import attributes
+
+# What a constructor or `setup` makes again, and what learning never changes.
+FIXTURES = (
+    *(Task, Axes, gymnasium.Space, logging.Logger, PurePath, range, type, np.ufunc, np.dtype),
+    *(types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.ModuleType),
+)
+SEQUENCES = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+AS_BUILT = {"as_built": None}
+
+
+@attrs.define
+class Encoder:
+    arrays: list[Any] = attrs.Factory(list)
+
+    def encode(self, value: Any, where: str, inside: tuple[object, ...] = ()) -> Any:
+        """`inside` holds the objects that lead to `value`."""
+        if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+            if isinstance(value, np.generic) and value.dtype.kind in "biuf":
+                return {"scalar": [value.dtype.name, value.item()]}
+            self.arrays.append(np.asarray(value))
+            return {"array": len(self.arrays) - 1}
+        if isinstance(value, enum.Enum):
+            return {"enum": value.name}
+        if isinstance(value, int | float | str | None):
+            return value
+        if isinstance(value, FIXTURES) or any(value is outer for outer in inside):
+            return AS_BUILT
+        if isinstance(value, np.random.Generator):
+            return {"generator": self.encode(value.bit_generator.state, where)}
+
+        def inner(item: Any, name: str = "") -> Any:
+            return self.encode(item, where + name, (*inside, value))
+
+        if isinstance(value, dict):
+            return {"dict": [[inner(key), inner(item)] for key, item in value.items()]}
+        for tag, kind in (*SEQUENCES.items(), ("list", collections.deque)):
+            if isinstance(value, kind):
+                return {tag: [inner(item) for item in value]}
+        # Only an object written in Python keeps all its state in its attributes.
+        if all(cls is object or "__new__" not in vars(cls) for cls in type(value).__mro__):
+            return {"object": {k: inner(v, f".{k}") for k, v in attributes(value).items()}}
+        raise CheckpointError(
+            f"Cannot save {where}, a {type(value).__name__}. Keep what a component learns in "
+            "arrays, numbers, strings, lists or dictionaries."
+        )
+
+
+@attrs.frozen
+class Decoder:
+    arrays: list[Any]
+
+    def decode(self, data: Any, present: Any = None) -> Any:
+        """The value. Where it can, it is `present` itself, changed in place."""
+        if not isinstance(data, dict):
+            return data
+        [(tag, content)] = data.items()
+        if tag in ("as_built", "enum", "generator", "object") and present is None:
+            raise CheckpointError(
+                "It holds an object that its constructor and `setup` do not make. Keep what a "
+                "component learns in arrays, numbers, strings, lists or dictionaries."
+            )
+        match tag:
+            case "scalar":
+                return np.dtype(content[0]).type(content[1])
+            case "array":
+                return _refilled(present, self.arrays[content])
+            case "enum":
+                return type(present)[content]
+            case "generator":
+                present.bit_generator.state = self.decode(content)
+            case "object":
+                for name, item in content.items():
+                    if name.startswith("__"):
+                        raise CheckpointError(f"{name} is not a component's state.")
+                    held = attributes(present).get(name)
+                    object.__setattr__(present, name, self.decode(item, held))
+            case "dict":
+                old = present if isinstance(present, dict) else {}
+                keys = [self.decode(key) for key, _ in content]
+                items = [
+                    self.decode(v, old.get(k)) for k, (_, v) in zip(keys, content, strict=True)
+                ]
+                old.clear()
+                old.update(dict(zip(keys, items, strict=True)))
+                return old
+            case "list" | "tuple" | "set" | "frozenset":
+                return self._sequence(tag, content, present)
+        return present
+
+    def _sequence(self, tag: str, content: list[Any], present: Any) -> Any:
+        old = list(present) if isinstance(present, list | tuple) else []
+        items = [
+            self.decode(item, old[i] if i < len(old) else None) for i, item in enumerate(content)
+        ]
+        if isinstance(present, collections.deque):
+            return collections.deque(items, present.maxlen)
+        return present._make(items) if hasattr(present, "_make") else SEQUENCES[tag](items)
+
+
+def _refilled(present: Any, saved: Any) -> Any:
+    fits = isinstance(present, np.ndarray) and present.flags.writeable
+    if not (fits and (present.shape, present.dtype) == (saved.shape, saved.dtype)):
+        return saved
+    present[...] = saved
+    return present

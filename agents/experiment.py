@@ -1,0 +1,122 @@
+"""An experiment: an agent's arguments and a number of episodes, as data."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+import cattrs
+import gymnasium
+
+from ..core import InputError, Registry, default_registry
+from ..core.components import parameters
+from ..core.files import read_text
+from ..core.specs import is_spec, parse_spec
+from ..core.validation import checked, one_of, whole
+from .agent import MonteCarloAgent
+from .settings import Settings
+
+COMPONENTS = {
+    "env": "environment",
+    "discretizer": "discretizer",
+    "estimator": "estimator",
+    "improver": "improver",
+}
+
+_converter = cattrs.Converter(prefer_attrib_converters=True, detailed_validation=False)
+
+
+@attrs.frozen(kw_only=True)
+class Experiment(Settings):
+    """The keys of a recipe or TOML file. Components are specs or, in code, objects too."""
+
+    env: Any
+    discretizer: Any = None
+    estimator: Any = None
+    improver: Any = None
+    episodes: int = checked(10_000, whole, 1, 2**53)
+    study: Any = None
+    """What `montecontrol study` varies."""
+    versions: Any = None
+    """What a run's folder records about the software. It has no effect."""
+
+    @classmethod
+    def of(cls, table: Mapping[str, Any]) -> "Experiment":
+        for key in table:
+            one_of("key", key, attrs.fields_dict(cls))
+        if "env" not in table:
+            raise InputError('The key env is required, as in env = "CartPole-v1".')
+        return _converter.structure(table, cls)
+
+    @classmethod
+    def read(cls, path: str | Path, registry: Registry | None = None) -> "Experiment":
+        """From a TOML file. The files that it names are found from its own folder."""
+        text = read_text(path)
+        try:
+            experiment = cls.of(tomllib.loads(text))
+        except tomllib.TOMLDecodeError as error:
+            hint = " Write paths with / or in 'single quotes'." if "\\" in text else ""
+            raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
+        except InputError as error:
+            raise InputError(f"In {path}: {error}") from None
+        for key, file in experiment.files(registry, Path(path).resolve().parent):
+            experiment = experiment.changed({key: str(file)})
+        return experiment
+
+    @classmethod
+    def find(cls, target: Any, registry: Registry | None = None) -> "Experiment":
+        """From a TOML file's path, a recipe's name, or anything that names an environment."""
+        registry = registry or default_registry()
+        if isinstance(target, Experiment):
+            return target
+        if isinstance(target, Path) or (
+            isinstance(target, str) and target.lower().endswith(".toml")
+        ):
+            return cls.read(target, registry)
+        if isinstance(target, str) and registry.has("recipe", target):
+            return cls.of(registry.find("recipe", target).item)
+        if isinstance(target, str) and ":" not in target:
+            known = [*registry.names("recipe"), *registry.names("environment"), *gymnasium.registry]
+            if target not in known and not registry.has("environment", target):
+                raise registry.unknown("recipe or environment", target, known)
+        return cls(env=target)
+
+    def table(self) -> dict[str, Any]:
+        """The keys that are set."""
+        given = attrs.asdict(self, recurse=False)
+        return {key: value for key, value in given.items() if value is not None}
+
+    def changed(self, changes: Mapping[str, Any]) -> "Experiment":
+        """A copy with other values. A key such as "improver.epsilon" changes one option."""
+        table = self.table()
+        for key in sorted(changes, key=lambda key: key.count(".")):
+            head, *path = key.split(".")
+            if path and one_of("component", head, COMPONENTS) not in table:
+                table[head] = self.of(table).agent().defaults[head]
+            table[head] = _with_option(table.get(head), path, changes[key])
+        return self.of(table)
+
+    def agent(self, registry: Registry | None = None, **changes: Any) -> MonteCarloAgent:
+        table = self.changed(changes).table()
+        arguments = {key: table[key] for key in parameters(MonteCarloAgent) if key in table}
+        return MonteCarloAgent(**arguments, registry=registry)
+
+    def files(self, registry: Registry | None, folder: Path = Path()) -> Iterator[tuple[str, Path]]:
+        """Each option that is annotated as a `Path` and names a file, with that file."""
+        registry = registry or default_registry()
+        for key, kind in COMPONENTS.items():
+            if is_spec(spec := getattr(self, key)):
+                for option, value in registry.path_options(kind, spec):
+                    if os.path.isfile(folder / value):
+                        yield f"{key}.{option}", folder / value
+
+
+def _with_option(spec: Any, path: list[str], value: Any) -> Any:
+    if not path:
+        return value
+    if not is_spec(spec):
+        raise InputError(f"Cannot set the option {path[0]!r} of {spec!r}, which is not a spec.")
+    name, options = parse_spec(spec)
+    return {"name": name, **options, path[0]: _with_option(options.get(path[0]), path[1:], value)}
