@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core import Axes, ComponentError, InputError, Registry, Table, Task, default_registry
 from ..core.arrays import Bools, Floats
-from ..core.components import set_up, title
+from ..core.components import duplicate, set_up, title
 from ..core.kinds import require
 from ..core.spaces import action_axes
 from ..core.specs import Spec, is_spec
@@ -88,7 +88,7 @@ class MonteCarloAgent:
         actions, given = self._actions.count, self.settings
         if given.opening and (len(given.opening[0]) != len(axes) or given.opening[1] >= actions):
             raise InputError(f"opening needs {len(axes)} numbers and an action below {actions}.")
-        sample = Sampler(self.env, given, len(axes), actions)
+        sample = Sampler(self.env, given, actions)
         self.task = Task(axes, actions, given.gamma, given.max_steps, sample)
 
         self._discretizer = self._component("discretizer", discretizer)
@@ -165,7 +165,8 @@ class MonteCarloAgent:
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:
         """The greedy action, ready for `env.step`. Of equals, always the lowest."""
-        return self._actions.nth(self.greedy(self.cell(observation), self._mask(action_mask)))
+        row = self.task.axes.flatten(observation)
+        return self._actions.nth(self.greedy_at(row, self._mask(action_mask)))
 
     def action_values(self, observation: Any) -> Floats:
         """The value of each action; 0 where untried."""
@@ -198,9 +199,9 @@ class MonteCarloAgent:
             )
         return int(cell)
 
-    def greedy(self, cell: int, mask: Bools) -> int:
-        """The number of the best legal action in a cell."""
-        return self.table.best_action(cell, mask, self.settings.untried == "zero")
+    def greedy_at(self, row: Floats, mask: Bools) -> int:
+        """The number of the best legal action for a flattened observation."""
+        return self.table.best_action(self.cell_of_row(row), mask, self.settings.untried == "zero")
 
     @property
     def discretizer(self) -> Any:
@@ -263,7 +264,7 @@ class MonteCarloAgent:
         given = self.defaults[kind] if given is None else given
         component = self.registry.build(kind, given) if is_spec(given) else given
         require(kind, component)
-        return set_up(copy.deepcopy(component), self.task)
+        return set_up(duplicate(component), self.task)
 
     def _mask(self, given: Any) -> Bools:
         mask = np.ones(self.task.actions, bool) if given is None else np.asarray(given, bool)

@@ -44,7 +44,9 @@ class Engine:
     """Why the loop cannot be compiled."""
     compiled: bool = False
     """Whether the last chunk was."""
+    steps: int = 0
     seconds: float = 0.0
+    """Spent on those steps, in this process, without compiling."""
     compile_seconds: float = 0.0
     _work: int = 0
     _budget: int = CHUNK_STEPS
@@ -80,6 +82,7 @@ class Engine:
                 loop.recover()
                 self.seconds += (elapsed := time.perf_counter() - started)
         steps = budget - int(loop.clock[BUDGET])
+        self.steps += steps
         if not kernel:
             self._work += steps + EPISODE_COST * (int(loop.clock[EPISODE]) - first)
         elif steps >= budget:

@@ -41,11 +41,13 @@ class Experiment(Settings):
     """What `montecontrol study` varies."""
     versions: Any = None
     """What a run's folder records about the software. It has no effect."""
+    folder: Path = attrs.field(default=Path(), eq=False)
+    """Where the files that it names are looked for. It is not a key."""
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> "Experiment":
         for key in table:
-            one_of("key", key, attrs.fields_dict(cls))
+            one_of("key", key, attrs.fields_dict(cls).keys() - {"folder"})
         if "env" not in table:
             raise InputError('The key env is required, as in env = "CartPole-v1".')
         return _converter.structure(table, cls)
@@ -61,9 +63,7 @@ class Experiment(Settings):
             raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
         except InputError as error:
             raise InputError(f"In {path}: {error}") from None
-        for key, file in experiment.files(registry, Path(path).resolve().parent):
-            experiment = experiment.changed({key: str(file)})
-        return experiment
+        return attrs.evolve(experiment, folder=Path(path).resolve().parent).located(registry)
 
     @classmethod
     def find(cls, target: Any, registry: Registry | None = None) -> "Experiment":
@@ -86,7 +86,7 @@ class Experiment(Settings):
     def table(self) -> dict[str, Any]:
         """The keys that are set."""
         given = attrs.asdict(self, recurse=False)
-        return {key: value for key, value in given.items() if value is not None}
+        return {key: value for key, value in given.items() if value is not None and key != "folder"}
 
     def changed(self, changes: Mapping[str, Any]) -> "Experiment":
         """A copy with other values. A key such as "improver.epsilon" changes one option."""
@@ -96,21 +96,25 @@ class Experiment(Settings):
             if path and one_of("component", head, COMPONENTS) not in table:
                 table[head] = self.of(table).agent().defaults[head]
             table[head] = _with_option(table.get(head), path, changes[key])
-        return self.of(table)
+        return attrs.evolve(self.of(table), folder=self.folder)
+
+    def located(self, registry: Registry | None) -> "Experiment":
+        """A copy that names its files by their full paths."""
+        return self.changed({key: str(file) for key, file in self.files(registry)})
 
     def agent(self, registry: Registry | None = None, **changes: Any) -> MonteCarloAgent:
         table = self.changed(changes).table()
         arguments = {key: table[key] for key in parameters(MonteCarloAgent) if key in table}
         return MonteCarloAgent(**arguments, registry=registry)
 
-    def files(self, registry: Registry | None, folder: Path = Path()) -> Iterator[tuple[str, Path]]:
+    def files(self, registry: Registry | None) -> Iterator[tuple[str, Path]]:
         """Each option that is annotated as a `Path` and names a file, with that file."""
         registry = registry or default_registry()
         for key, kind in COMPONENTS.items():
             if is_spec(spec := getattr(self, key)):
                 for option, value in registry.path_options(kind, spec):
-                    if os.path.isfile(folder / value):
-                        yield f"{key}.{option}", folder / value
+                    if os.path.isfile(file := self.folder / value):
+                        yield f"{key}.{option}", file.resolve()
 
 
 def _with_option(spec: Any, path: list[str], value: Any) -> Any:

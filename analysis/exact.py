@@ -93,7 +93,7 @@ def greedy_policy(agent: MonteCarloAgent) -> Ints:
         legal = model.legal
     actions = np.zeros(model.states, np.int64)
     for state in np.flatnonzero(model.live):
-        actions[state] = agent.greedy(agent.cell_of_row(model.observations[state]), legal[state])
+        actions[state] = agent.greedy_at(model.observations[state], legal[state])
     return actions
 
 

@@ -1,0 +1,11 @@
+"""Property tests for your own components. docs/contracts.md lists the checks.
+
+In a pytest file, one line gives a test for each check:
+
+    test_contract = conformance_tests(MyImprover())
+"""
+
+from . import strategies
+from .running import CHECKS, Report, Result, check, conformance_tests
+
+__all__ = ["CHECKS", "Report", "Result", "check", "conformance_tests", "strategies"]

@@ -1,5 +1,6 @@
 """What holds for a component of any kind: how it is marked, inspected and set up."""
 
+import copy
 import functools
 import inspect
 from typing import Any, TypeVar
@@ -44,6 +45,18 @@ def attributes(component: object) -> dict[str, Any]:
     """Everything that a component holds, whether in slots or in its dictionary."""
     held = {n: getattr(component, n) for n in _slots(type(component)) if hasattr(component, n)}
     return held | getattr(component, "__dict__", {})
+
+
+def duplicate(component: T) -> T:
+    """A deep copy. attrs cannot copy a field that waits for `setup`, so there it is None."""
+    if not attrs.has(type(component)) or hasattr(component, "__deepcopy__"):
+        return copy.deepcopy(component)
+    new, memo = object.__new__(type(component)), {}
+    blank = dict.fromkeys(attrs.fields_dict(type(component)))
+    for name, value in (blank | attributes(component)).items():
+        nested = attrs.has(type(value)) and value is not component
+        object.__setattr__(new, name, duplicate(value) if nested else copy.deepcopy(value, memo))
+    return new
 
 
 def title(component: object) -> str:

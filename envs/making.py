@@ -1,11 +1,13 @@
 """From whatever a user calls an environment, to an `Environment`."""
 
-import copy
+import os
+import sys
 from typing import Any
 
 import gymnasium
 
 from ..core import InputError, Registry, default_registry
+from ..core.components import duplicate
 from ..core.kinds import require
 from ..core.specs import is_spec, parse_spec
 from .gym import GymEnv
@@ -37,6 +39,12 @@ def twin_of(env: Any) -> dict[str, Any] | None:
     return twin | {"max_steps": stock.max_episode_steps}
 
 
+def allow_local_modules() -> None:
+    """A console script cannot import from the working directory. It goes last, to hide nothing."""
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+
+
 def make_env(env: Any, registry: Registry | None = None, max_steps: int | None = None) -> Any:
     """An `Environment` of the caller's own. `max_steps` replaces a Gymnasium id's time limit."""
     registry = registry or default_registry()
@@ -46,7 +54,7 @@ def make_env(env: Any, registry: Registry | None = None, max_steps: int | None =
         raise InputError("A vector environment is not supported. Pass one gymnasium.Env.")
     if not is_spec(env):
         require("environment", env)
-        return copy.deepcopy(env)
+        return duplicate(env)
     name, options = parse_spec(env)
     if registry.has("environment", name):
         return registry.build("environment", env)
@@ -55,6 +63,8 @@ def make_env(env: Any, registry: Registry | None = None, max_steps: int | None =
     known = [*registry.names("environment"), *gymnasium.registry]
     if name not in known and (":" not in name or name.partition(":")[0] in known):
         raise registry.unknown("environment", name, known)
+    if ":" in name:
+        allow_local_modules()
     limit = {} if max_steps is None else {"max_episode_steps": max_steps}
     try:
         made = gymnasium.make(name, **(options | limit))

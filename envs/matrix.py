@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -59,6 +59,12 @@ class MatrixMDP(Sampled):
     reward_axes: str | list[str] | None = checked(None, _order)
     terminal: list[int] | None = checked(None, _states)
     start: int | Floats | None = checked(None, _start)
+
+    example: ClassVar[dict[str, Any]] = {
+        "transitions": [[[0.5, 0.5], [0.9, 0.1]], [[0, 1], [0, 1]]],
+        "axes": "state,action,next",
+        "rewards": [1, 0],
+    }
 
     def build(self) -> Model:
         chances = self.checked_transitions()

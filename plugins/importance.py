@@ -66,10 +66,10 @@ class _ImportanceSampling:
     )
     every_visit: bool = checked(False, flag)
 
-    states: Table = attrs.field(init=False, repr=False)
+    states: Table = array_field()
     """The values of the states, as a table with one column."""
-    state_moments: Moments = attrs.field(init=False, repr=False)
-    pair_moments: Moments = attrs.field(init=False, repr=False)
+    state_moments: Moments = array_field()
+    pair_moments: Moments = array_field()
     terms: Floats = array_field()
     """Room for one episode: the term that each step adds to its pair's mean, and its state's."""
 

@@ -15,7 +15,7 @@ from ..core.validation import checked, flag, number
 class Constant:
     """Always `value`. A plain number stands for this."""
 
-    value: float = checked(attrs.NOTHING, number)
+    value: float = checked(0.0, number)
 
     def at(self, episode: int, visits: int) -> float:
         return self.value
@@ -54,16 +54,23 @@ class Exponential:
 @compilable
 @attrs.define
 class Decay:
-    """From `start` towards `end` with no deadline; the gap is divided by 1 + episodes / `scale`."""
+    """From `start` towards `end` with no deadline.
+
+    The gap is divided by (1 + episodes / `scale`) ** `power`.
+    """
 
     start: float = checked(1.0, number)
     end: float = checked(0.0, number)
     scale: float = checked(1000, number, 1e-9)
+    power: float = checked(1.0, number, 0)
     per_cell: bool = checked(False, flag)
 
     def at(self, episode: int, visits: int) -> float:
         count = visits if self.per_cell else episode
-        return _between(self.start, self.end, self.scale / (self.scale + count))
+        left = self.scale / (self.scale + count)
+        return _between(
+            self.start, self.end, left if self.power == 1 else math.pow(left, self.power)
+        )
 
 
 def _between(start: float, end: float, left: float) -> float:

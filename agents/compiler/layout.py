@@ -96,6 +96,12 @@ def _write(value: Any, words: list[int], owners: tuple[object, ...]) -> Shape:
             fields.append((name, offset, _baked(shape, held) if name in baked else shape))
         built_in = is_built_in(type(value)) and all(shape.built_in for _, _, shape in fields)
         return Shape("part", type(value), tuple(fields), built_in)
+    if isinstance(value, tuple) and value and not is_built_in(type(owners[-1])):
+        start, items = len(words), []
+        for item in value:
+            items.append(("", len(words) - start, _write(item, words, owners)))
+        if not any(shape.kind in ("constant", "opaque") for _, _, shape in items):
+            return Shape("tuple", type(value), tuple(items), built_in=False)
     # No built-in method reads such a field, and its value would only multiply the shapes.
     if is_built_in(type(owners[-1])) or not _is_constant(value):
         return OPAQUE

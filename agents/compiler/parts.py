@@ -119,22 +119,31 @@ class _Attributes(AttributeTemplate):
                 return member
             case Frozen():
                 return self.context.resolve_value_type(member.value)
-            case Shape("part"):
-                return Part(member, part.unit)
-            case Shape("method"):
-                return Part(member.fields[0][2], part.unit).member(member.detail)
-            case Shape("callback"):
-                return PythonMethod(member.detail)
-            case Shape("array", (dtype, ndim, contiguous, writable)):
-                layout = "C" if contiguous else "A"
-                return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, layout, not writable)
-            case Shape("rng"):
-                return numba.typeof(np.random.default_rng(0))
-            case Shape(kind) if kind in SCALARS:
-                return SCALARS[kind]
-        raise TypingError(
-            f"The field {name!r} must hold a number, an array, a constant or a @compilable object."
-        )
+            case Shape("opaque"):
+                raise TypingError(
+                    f"The field {name!r} must hold a number, an array, a tuple, a constant or a "
+                    "@compilable object."
+                )
+        return _type_of(member, part.unit)
+
+
+def _type_of(shape: Shape, unit: Unit) -> Any:
+    match shape:
+        case Shape("part"):
+            return Part(shape, unit)
+        case Shape("method", name):
+            return Part(shape.fields[0][2], unit).member(name)
+        case Shape("callback", returns):
+            return PythonMethod(returns)
+        case Shape("array", (dtype, ndim, contiguous, writable)):
+            layout = "C" if contiguous else "A"
+            return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, layout, not writable)
+        case Shape("rng"):
+            return numba.typeof(np.random.default_rng(0))
+        case Shape("tuple", cls):
+            items = [_type_of(item, unit) for _, _, item in shape.fields]
+            return types.BaseTuple.from_types(items, cls)
+    return SCALARS[shape.kind]
 
 
 @lower_getattr_generic(Part)
@@ -148,17 +157,25 @@ def _get(context: Any, builder: Any, part: Part, address: Any, name: str) -> Any
     if isinstance(member, Frozen):
         constant = context.get_constant_generic(builder, kind, member.value)
         return impl_ret_borrowed(context, builder, kind, constant)
-    address = builder.gep(address, [WORD(8 * part.fields[name][0])])
+    return _load(context, builder, address, *part.fields[name], kind)
+
+
+def _load(context: Any, builder: Any, block: Any, offset: int, shape: Shape, kind: Any) -> Any:
+    address = builder.gep(block, [WORD(8 * offset)])
     read = functools.partial(_read, builder, address)
-    match member.kind:
+    match shape.kind:
         case "part" | "method":
             return address
         case "bool":
-            return builder.trunc(read(0) if member.baked is None else WORD(member.baked), FLAG)
+            return builder.trunc(read(0) if shape.baked is None else WORD(shape.baked), FLAG)
         case "array":
-            return _array(context, builder, kind, read, member.baked)
+            return _array(context, builder, kind, read, shape.baked)
         case "rng":
             return _generator(context, builder, kind, read)
+        case "tuple":
+            fields = zip(shape.fields, kind, strict=True)
+            items = [_load(context, builder, address, *field[1:], k) for field, k in fields]
+            return context.make_tuple(builder, kind, items)
     return read(0, context.get_value_type(kind))
 
 

@@ -1,0 +1,167 @@
+"""A run in a folder, which survives being killed."""
+
+import contextlib
+import hashlib
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+import gymnasium
+import tomli_w
+
+from ..agents import Experiment, History, MonteCarloAgent
+from ..core import InputError, Registry, default_registry
+from ..core.files import replacing
+from ..core.specs import parse_spec
+from . import output
+from .summary import summarize
+
+EXPERIMENT, CHECKPOINT = "experiment.toml", "checkpoint.npz"
+SUMMARY, CURVE, PICTURE = "summary.json", "curve.csv", "curve.png"
+
+
+@attrs.define
+class Run:
+    """An experiment, its agent, and the folder that keeps both."""
+
+    folder: Path
+    experiment: Experiment
+    agent: MonteCarloAgent
+
+    @classmethod
+    def start(cls, folder: str | Path, experiment: Any, registry: Registry | None = None) -> "Run":
+        """Claim a folder that holds no run, and record the experiment in it."""
+        folder, experiment = Path(folder), Experiment.find(experiment, registry)
+        agent = experiment.agent(registry)
+        resolved = agent.defaults | experiment.table() | attrs.asdict(agent.settings)
+        run = cls(folder, Experiment.of(resolved | {"versions": output.versions()}), agent)
+        _as_toml(run.experiment)
+        folder.mkdir(parents=True, exist_ok=True)
+        with locked(folder):
+            for name in (EXPERIMENT, CHECKPOINT, SUMMARY, CURVE, PICTURE):
+                if (folder / name).exists():
+                    raise InputError(
+                        f"{folder} already holds {name}. Choose another folder, or finish that "
+                        f"run with: montecontrol resume {folder}"
+                    )
+            run._record()
+        return run
+
+    @classmethod
+    def open(
+        cls,
+        folder: str | Path,
+        env: Any = None,
+        registry: Registry | None = None,
+        engine: str | None = None,
+    ) -> "Run":
+        """The run as of its last checkpoint. `env` is as for `MonteCarloAgent.load`."""
+        folder, registry = Path(folder), registry or default_registry()
+        if not (folder / EXPERIMENT).is_file():
+            raise InputError(f"{folder} holds no run: it has no {EXPERIMENT}.")
+        experiment = Experiment.read(folder / EXPERIMENT, registry)
+        if (folder / CHECKPOINT).exists():
+            agent = MonteCarloAgent.load(folder / CHECKPOINT, env, registry=registry, engine=engine)
+            return cls(folder, experiment, agent)
+        name = parse_spec(experiment.env)[0]
+        if env is None and not (registry.has("environment", name) or name in gymnasium.registry):
+            raise InputError(f"The run is on {name}. Pass it as env=, or with --env.")
+        env = experiment.env if env is None or env == name else env
+        return cls(folder, experiment, experiment.agent(registry, env=env, engine=engine or "auto"))
+
+    def finish(
+        self,
+        episodes: int | None = None,
+        checkpoint_seconds: float = 2.0,
+        progress: Callable[[MonteCarloAgent], Any] | None = None,
+        **watching: Any,
+    ) -> dict[str, Any]:
+        """Train up to `episodes` in all, write the curve, and return the summary.
+
+        It checkpoints as it goes, and when anything stops it. `watching` goes to `agent.train`.
+        """
+        agent, due = self.agent, time.monotonic() + checkpoint_seconds
+
+        def keep(agent: MonteCarloAgent) -> None:
+            nonlocal due
+            if (now := time.monotonic()) >= due:
+                agent.save(self.folder / CHECKPOINT)
+                # A large agent is saved less often, so that saving takes a tenth of the time.
+                due = now + max(checkpoint_seconds, 10 * (time.monotonic() - now))
+            if progress:
+                progress(agent)
+
+        with locked(self.folder):
+            if episodes is not None:
+                self.experiment = self.experiment.changed({"episodes": episodes})
+                if episodes < agent.episodes:
+                    raise InputError(f"The run has {agent.episodes:,} episodes already.")
+                self._record()
+            agent.save(self.folder / CHECKPOINT)  # What cannot be saved is refused before training.
+            try:
+                left = max(0, self.experiment.episodes - agent.episodes)
+                agent.train(left, progress=keep, **watching)
+            finally:
+                agent.save(self.folder / CHECKPOINT)
+            summary = summarize(agent)
+            self._report(summary)
+        return summary
+
+    def _record(self) -> None:
+        """The experiment, with copies of the files that it names."""
+        portable = self.experiment
+        for key, file in portable.files(self.agent.registry):
+            data = file.read_bytes()
+            copy = Path("data", hashlib.sha256(data).hexdigest()[:8], file.name)
+            (self.folder / copy).parent.mkdir(parents=True, exist_ok=True)
+            with replacing(self.folder / copy) as written:
+                written.write(data)
+            portable = portable.changed({key: copy.as_posix()})
+        output.write_text(self.folder / EXPERIMENT, _as_toml(portable))
+
+    def _report(self, summary: dict[str, Any]) -> None:
+        from . import plots
+
+        output.write_json(self.folder / SUMMARY, summary)
+        header = ("episode", "return", "length", "truncated", "epsilon")
+        output.write_csv(self.folder / CURVE, header, _rows(self.agent.history))
+        plots.save(plots.plot_curve, self.agent.history, self.folder / PICTURE)
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """One writer at a time. The lock dies with its process, whose half-written files then go."""
+    import filelock
+
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"Another process is working in {folder}.") from None
+    with lock:
+        for partial in folder.glob(f".{CHECKPOINT}.*.partial"):
+            partial.unlink()
+        yield
+
+
+def _as_toml(experiment: Experiment) -> str:
+    try:
+        return tomli_w.dumps(experiment.table())
+    except TypeError:
+        raise InputError(
+            "A run in a folder needs every component as a spec. Register objects under a name, "
+            "and keep arrays in .npy files."
+        ) from None
+
+
+def _rows(history: History) -> Iterator[tuple[Any, ...]]:
+    for first in range(0, len(history), 2**16):
+        part = history[first : first + 2**16]
+        columns = (
+            part.returns,
+            part.lengths,
+            part.truncated * 1,
+            part.epsilon.astype(float).round(7),
+        )
+        yield from zip(range(first, len(history)), *(c.tolist() for c in columns), strict=False)

@@ -1,0 +1,104 @@
+"""plugins and check."""
+
+import tempfile
+import textwrap
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from . import options as o
+from .console import quiet, say, say_json
+
+
+def plugins(as_json: o.Json = False) -> None:
+    """List every component and recipe, with its options and its package."""
+    from ..core import PluginWarning, default_registry
+    from ..core.kinds import KINDS
+
+    with quiet(as_json), warnings.catch_warnings(action="ignore", category=PluginWarning):
+        registry = default_registry()
+    rows = [_row(entry) for kind in KINDS for entry in registry.entries if entry.kind == kind]
+    if as_json:
+        say_json({"components": rows, "problems": registry.problems})
+        return
+    for kind in KINDS:
+        say(f"{kind.capitalize()}s")
+        for row in (row for row in rows if row["kind"] == kind):
+            say(f"  {row['name']:19} {row['about']} [{row['package']}]".replace("  [", " ["))
+            for line in textwrap.wrap(", ".join(row["options"]), 76):
+                say(f"{'':24}{line}")
+        say()
+    for problem in registry.problems:
+        say(f"Problem: {problem}")
+
+
+def _row(entry: Any) -> dict[str, Any]:
+    from ..core.components import parameters
+
+    if entry.kind == "recipe":
+        about = f"{entry.item.get('env')}, {entry.item.get('episodes', 'default')} episodes."
+        options = []
+    else:
+        about = " ".join((entry.item.__doc__ or "").split("\n\n")[0].split())
+        options = [_option(name, p.default, p.empty) for name, p in parameters(entry.item).items()]
+    return {key: getattr(entry, key) for key in ("kind", "name", "package")} | {
+        "about": about,
+        "options": options,
+    }
+
+
+def _option(name: str, default: Any, empty: Any) -> str:
+    if default is empty:
+        return f"{name} (required)"
+    if isinstance(default, str):
+        return f'{name}="{default}"'
+    return f"{name}={str(default).lower()}" if isinstance(default, int | float) else name
+
+
+def check(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="NAME...", help="A spec, module:Class or a Gymnasium id."),
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every registered component.")] = False,
+    env: Annotated[str | None, o.flag("--env", "ENV", "The environment that it is for.")] = None,
+    waive: Annotated[list[str] | None, o.flag("--waive", "CHECK=REASON", "Skip a check.")] = None,
+) -> None:
+    """Property-test components against their contracts. Exits 1 if a promise is broken."""
+    from hypothesis.configuration import set_hypothesis_home_dir
+
+    with tempfile.TemporaryDirectory() as scratch:
+        set_hypothesis_home_dir(scratch)  # Or it leaves a .hypothesis folder behind.
+        failed = _check(names or [], every, env, dict(w.partition("=")[::2] for w in waive or []))
+    raise typer.Exit(int(failed))
+
+
+def _check(names: list[str], every: bool, env: str | None, waive: dict[str, str]) -> bool:
+    from .. import conformance
+    from ..core import InputError, default_registry
+
+    registry = default_registry()
+    if bool(names) == every:
+        raise InputError("Name a component, as in `montecontrol check softmax`, or give --all.")
+    entries = [entry for entry in registry.entries if entry.kind != "recipe"]
+    subjects = [(e.full_name, e.kind) for e in entries] if every else [(n, None) for n in names]
+    failed = list(registry.problems) if every else []
+    for name, kind in subjects:
+        try:
+            report = conformance.check(name, env=env, waive=waive, kind=kind)
+        except InputError as error:
+            if not every:
+                raise
+            report = None
+            say(f"{name} ({kind})\nFAILED  {error}\n")
+        else:
+            say(f"{report}\n")
+        if not report:
+            failed.append(name)
+    say(
+        f"Failed: {', '.join(failed)}"
+        if failed
+        else f"No promise was broken ({len(subjects)} checked)."
+    )
+    return bool(failed)

@@ -1,0 +1,84 @@
+"""What reaches the terminal, and how a command ends."""
+
+import contextlib
+import functools
+import json
+import os
+import re
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import typer
+
+
+def plain(text: object) -> str:
+    """Users' text, with nothing left in it that a terminal would obey."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(text))
+
+
+def say(text: object = "", err: bool = False) -> None:
+    print(plain(text), file=sys.stderr if err else sys.stdout, flush=True)
+
+
+def say_json(data: Any) -> None:
+    print(json.dumps(data), flush=True)
+
+
+def quiet(as_json: bool) -> Any:
+    """With --json, whatever a plugin prints goes to stderr."""
+    return contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext()
+
+
+@contextlib.contextmanager
+def progress_bar(what: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields `update(done, total)`, which draws only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(what, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+class Terminated(KeyboardInterrupt):
+    pass
+
+
+def _terminate(*_: Any) -> None:
+    raise Terminated
+
+
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """Bad input exits 2 and a failed run 1, each with one message. A signal exits 128 + it."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        from ..core import CompileError, InputError, MonteControlError
+
+        signal.signal(signal.SIGTERM, _terminate)
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_: say(f"Warning: {message}", err=True)
+                command(**arguments)
+        except BrokenPipeError:
+            raise
+        except (MonteControlError, OSError) as error:
+            say(f"Error: {error}", err=True)
+            misplaced = FileExistsError | FileNotFoundError | NotADirectoryError | PermissionError
+            raise typer.Exit(
+                2 if isinstance(error, InputError | CompileError | misplaced) else 1
+            ) from None
+        except KeyboardInterrupt as stop:
+            say(" ".join(["Interrupted.", *getattr(stop, "__notes__", ())]), err=True)
+            sys.stdout.flush()
+            # An orderly exit would wait for a compilation, or tear LLVM down under it.
+            os._exit(128 + (signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT))
+
+    return run

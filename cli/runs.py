@@ -1,0 +1,150 @@
+"""train, resume, evaluate and show."""
+
+import contextlib
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import options as o
+from . import watching
+from .console import progress_bar, quiet, say, say_json
+from .wording import describe
+
+
+def train(
+    target: o.Target,
+    episodes: o.Episodes = None,
+    seed: o.Seed = None,
+    discretizer: o.Discretizer = None,
+    estimator: o.Estimator = None,
+    improver: o.Improver = None,
+    gamma: o.Gamma = None,
+    engine: o.Engine = None,
+    truncation: o.Truncation = None,
+    untried: o.Untried = None,
+    max_steps: o.MaxSteps = None,
+    exploring_starts: o.Starts = None,
+    masks: o.Masks = None,
+    out: o.Out = None,
+    checkpoint_every: o.Every = 2.0,
+    watch: Annotated[bool, typer.Option("--watch", help="See a grid's policy change.")] = False,
+    as_json: o.Json = False,
+) -> None:
+    """Train an agent, and say how good it is."""
+    from ..agents import Experiment
+    from ..analysis import Run, summarize
+
+    changes = o.given(
+        episodes=episodes,
+        seed=seed,
+        discretizer=discretizer,
+        estimator=estimator,
+        improver=improver,
+        gamma=gamma,
+        engine=engine,
+        truncation=truncation,
+        untried=untried,
+        max_steps=max_steps,
+        exploring_starts=exploring_starts,
+        masks=masks,
+    )
+    with quiet(as_json):
+        experiment = Experiment.find(target).changed(changes)
+        if watch:
+            watching.require_grid(experiment.agent())
+        run = Run.start(out, experiment) if out else None
+        agent = run.agent if run else experiment.agent()
+        with _following(agent, experiment.episodes, out, watch) as follow:
+            if run:
+                summary = run.finish(checkpoint_seconds=checkpoint_every, **follow)
+            else:
+                agent.train(experiment.episodes, **follow)
+                summary = summarize(agent)
+    _report(agent, summary, as_json, out)
+
+
+def resume(
+    folder: o.Folder,
+    episodes: o.Episodes = None,
+    env: o.Env = None,
+    engine: o.Engine = None,
+    checkpoint_every: o.Every = 2.0,
+    as_json: o.Json = False,
+) -> None:
+    """Finish a run from its last checkpoint, or with --episodes make it longer."""
+    from ..analysis import Run
+
+    with quiet(as_json):
+        run = Run.open(folder, env, engine=engine)
+        with _following(run.agent, episodes or run.experiment.episodes, folder) as follow:
+            summary = run.finish(episodes, checkpoint_every, **follow)
+    _report(run.agent, summary, as_json, folder)
+
+
+def evaluate(
+    folder: o.Folder,
+    episodes: Annotated[int, typer.Option(metavar="N", help="Greedy episodes to play.")] = 100,
+    seed: o.Seed = None,
+    env: o.Env = None,
+    as_json: o.Json = False,
+) -> None:
+    """Score the greedy policy of a run, or of a saved agent."""
+    from ..analysis import summarize
+
+    with quiet(as_json):
+        agent = _saved(folder, env)
+        summary = summarize(agent, episodes, seed)
+    _report(agent, summary, as_json)
+
+
+def show(folder: o.Folder, env: o.Env = None, out: o.Out = None) -> None:
+    """Draw every picture that applies to a run, and a GIF of its greedy agent."""
+    from ..analysis import plots
+
+    for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
+        os.environ.setdefault(driver, "dummy")  # Or pygame looks for a screen, and complains.
+    for path in plots.show(
+        _saved(folder, env), out or (folder.parent if folder.is_file() else folder)
+    ):
+        say(path)
+
+
+def _saved(path: Path, env: str | None) -> Any:
+    from ..agents import MonteCarloAgent
+    from ..analysis import Run
+
+    return MonteCarloAgent.load(path, env) if path.is_file() else Run.open(path, env).agent
+
+
+@contextlib.contextmanager
+def _following(agent: Any, total: int, folder: Path | None, watch: bool = False) -> Iterator[Any]:
+    """Yields the arguments of `agent.train` that show how it is going."""
+    try:
+        if watch:
+            with watching.policy_view(total) as follow:
+                yield follow
+        else:
+            with progress_bar("Training") as update:
+                yield {"progress": lambda agent: update(agent.episodes, total)}
+    except KeyboardInterrupt as stop:
+        stop.add_note(f"{agent.episodes:,} episodes were finished, with seed {agent.seed}.")
+        if folder:
+            stop.add_note(f"To go on: montecontrol resume {shlex.quote(str(folder))}")
+        raise
+
+
+def _report(agent: Any, summary: dict[str, Any], as_json: bool, folder: Path | None = None) -> None:
+    from ..analysis.summary import format_policy
+
+    if as_json:
+        say_json(summary)
+        return
+    say(describe(summary))
+    if (policy := format_policy(agent)) and len(policy) < 10_000:
+        say(f"\n{policy}")
+    if folder:
+        say(f"\nThe checkpoint and the learning curve are in {folder}")

@@ -1,0 +1,146 @@
+"""Calls a component's methods in CPython and compiled, and compares all that they did."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+from hypothesis import strategies as st
+
+from ..agents.compiler import kernel_for
+from ..core import Axes, ComponentError, Table, compilable
+from ..core.arrays import Floats
+from ..core.components import attributes, is_compilable
+from ..core.spaces import action_axes
+from . import strategies
+from .discretizers import experience
+from .estimators import episodes_for
+from .promises import Example, NothingToCheck, promise, require
+from .subject import Subject
+
+AGREEMENT = 1e-12
+
+
+def _ignore(result: Floats, returned: Any) -> None:
+    pass
+
+
+def _number(result: Floats, returned: Any) -> None:
+    result[0] = returned
+
+
+def _outcome(result: Floats, returned: Any) -> None:
+    result[0], result[1], result[2] = returned
+
+
+KEEPERS = {"at": _number, "cell": _number, "exploration": _number, "step": _outcome}
+
+
+@compilable
+@attrs.frozen(eq=False)
+class Call:
+    method: Any
+    arguments: tuple[Any, ...]
+    keep: Any
+    result: Floats = attrs.Factory(lambda: np.zeros(3))
+
+    def run(self) -> None:
+        self.keep(self.result, self.method(*self.arguments))
+
+
+def _arrays(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, np.ndarray):
+        yield name, value
+    elif isinstance(value, tuple):
+        for index, item in enumerate(value):
+            yield from _arrays(item, f"{name}[{index}]")
+    elif is_compilable(value := getattr(value, "__self__", value)):
+        for key, held in attributes(value).items():
+            yield from _arrays(held, key)
+
+
+def _compare(component: Any, name: str, *arguments: Any) -> Floats:
+    """The component and the arguments are left as CPython leaves them."""
+    python = Call(getattr(component, name), arguments, KEEPERS.get(name, _ignore))
+    compiled = copy.deepcopy(python)
+    kernel = kernel_for(compiled)
+    kernel.compile()
+    try:
+        python.run()
+    except ComponentError:
+        raise NothingToCheck("It refused every example.") from None
+    kernel()
+    for (what, ours), (_, theirs) in zip(_arrays(python, ""), _arrays(compiled, ""), strict=True):
+        scale = np.abs(ours[np.isfinite(ours)] * 1.0).max(initial=0)
+        differs = ~np.isclose(ours, theirs, 0, AGREEMENT * scale, equal_nan=True)
+        shown = f"{ours[differs][:6].tolist()} in CPython, {theirs[differs][:6].tolist()} compiled"
+        require(not differs.any(), f"After `{name}`, {what} has {shown}.")
+    return python.result
+
+
+def _environment(subject: Subject, example: Example) -> None:
+    env, rng = subject.build(), np.random.default_rng(example.draw("seed", st.integers(0, 99)))
+    observation = np.zeros(len(Axes.of(env.observation_space)))
+    actions = action_axes(env.action_space).count
+    starts = [name for name in ("reset", "reset_anywhere") if hasattr(env, name)]
+    _compare(env, example.pick("start", starts), observation, rng)
+    for wish in example.draw(
+        "actions", st.lists(st.integers(0, actions - 1), min_size=1, max_size=8)
+    ):
+        mask = np.ones(actions, bool)
+        if hasattr(env, "legal_actions"):
+            _compare(env, "legal_actions", observation, mask)
+        if _compare(env, "step", wish if mask[wish] else int(mask.argmax()), observation, rng)[
+            1:
+        ].any():
+            break
+
+
+def _discretizer(subject: Subject, example: Example) -> None:
+    discretizer, task = subject.ready(example)
+    if hasattr(discretizer, "refine") and example.pick("refined", (False, False, False, True)):
+        table = Table.zeros(discretizer.cells, task.actions)
+        for episode in experience(discretizer, task, table, 30):
+            _compare(discretizer, "refine", table, episode)
+    observations = strategies.observations(task.axes.space, beyond=True)
+    _compare(discretizer, "cell", example.draw("observation", observations))
+
+
+def _estimator(subject: Subject, example: Example) -> None:
+    estimator, task = subject.ready(example, actions=[3])
+    table = Table.zeros(task.cells, task.actions)
+    for name in ("episode", "next episode"):
+        _compare(estimator, "update", table, example.draw(name, episodes_for(estimator, task)))
+
+
+def _improver(subject: Subject, example: Example) -> None:
+    improver, task = subject.ready(example)
+    choice = example.draw("choice", strategies.choices(task.actions, task.cells))
+    if hasattr(improver, "begin_episode"):
+        _compare(improver, "begin_episode", choice.episode, choice.rng)
+    if hasattr(improver, "exploration"):
+        _compare(improver, "exploration", choice)
+    _compare(improver, "probabilities", choice, np.zeros(task.actions))
+
+
+def _schedule(subject: Subject, example: Example) -> None:
+    episode = example.draw("episode", strategies.lifetimes())
+    _compare(subject.build(), "at", episode, example.pick("visits", (0, episode)))
+
+
+CALLERS = {
+    "environment": _environment,
+    "discretizer": _discretizer,
+    "estimator": _estimator,
+    "improver": _improver,
+    "schedule": _schedule,
+}
+
+
+@promise(40)
+def check_engines_agree(subject: Subject, example: Example) -> None:
+    """Marked `@compilable`, it compiles, and each call gives what CPython gives, to 1e-12."""
+    if not is_compilable(subject.build()):
+        raise NothingToCheck("It is not marked @compilable.")
+    CALLERS[subject.kind](subject, example)

@@ -1,0 +1,66 @@
+"""What a check is made of."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import attrs
+from hypothesis import strategies as st
+
+T = TypeVar("T")
+
+
+class Broken(AssertionError):
+    """The promise does not hold for this example."""
+
+
+class NothingToCheck(Exception):
+    """This example does not put the promise to the test."""
+
+
+def require(holds: Any, otherwise: str) -> None:
+    if not holds:
+        raise Broken(otherwise)
+
+
+@attrs.define
+class Example:
+    """Draws a check's inputs, and keeps them as text for the report."""
+
+    data: st.DataObject
+    notes: dict[str, str] = attrs.Factory(dict)
+
+    def draw(self, name: str, strategy: st.SearchStrategy[T]) -> T:
+        return self.note(name, self.data.draw(strategy))
+
+    def pick(self, name: str, simplest_first: Any) -> Any:
+        return self.draw(name, st.sampled_from(list(simplest_first)))
+
+    def note(self, name: str, value: T) -> T:
+        self.notes[name] = _text(value)
+        return value
+
+
+def _text(value: Any) -> str:
+    if hasattr(value, "_asdict"):
+        fields = (f"{k}={_text(v)}" for k, v in value._asdict().items() if k != "rng")
+        return ", ".join(fields)
+    text = str(value.tolist() if hasattr(value, "tolist") else value)
+    return text if len(text) < 200 else f"{text[:200]}..."
+
+
+@attrs.frozen
+class Check:
+    name: str
+    promise: str
+    body: Callable[[Any, Example], None]
+    examples: int
+
+
+def promise(examples: int = 200) -> Callable[[Any], Check]:
+    """Makes `check_some_name(subject, example)` the check "some-name". Its docstring says what."""
+
+    def make(body: Any) -> Check:
+        name = body.__name__.removeprefix("check_").replace("_", "-")
+        return Check(name, " ".join(body.__doc__.split()), body, examples)
+
+    return make

@@ -1,0 +1,123 @@
+"""Hypothesis strategies for what components are given."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+from hypothesis import strategies as st
+
+from ..core import Axes, Choice, Episode, Model
+from ..core.arrays import Bools, Floats
+from ..envs import FiniteMDP
+
+LARGEST = sys.float_info.max
+
+
+def _rows(entries: st.SearchStrategy[Any], size: int, dtype: type) -> st.SearchStrategy[Any]:
+    return st.lists(entries, min_size=size, max_size=size).map(lambda row: np.array(row, dtype))
+
+
+def value_rows(actions: int) -> st.SearchStrategy[Floats]:
+    """Finite values: tied, ordinary, and as large as a float can be."""
+    extreme = st.sampled_from([0.0, 1e3, -1e3, 1e308, -1e308, LARGEST, -LARGEST, 5e-324])
+    anything = st.floats(allow_nan=False, allow_infinity=False)
+    kinds = (st.integers(-1, 1), st.floats(-10, 10), extreme, anything)
+    return st.one_of(_rows(entries, actions, float) for entries in kinds)
+
+
+def masks(actions: int) -> st.SearchStrategy[Bools]:
+    """With at least one legal action."""
+    barred = st.sets(st.integers(0, actions - 1), max_size=actions - 1)
+    return barred.map(lambda some: ~np.isin(np.arange(actions), list(some)))
+
+
+def lifetimes() -> st.SearchStrategy[int]:
+    """Counts of episodes, from a first one to far beyond any schedule's end."""
+    return st.integers(0, 10) | st.integers(0, 10**4) | st.integers(0, 10**9)
+
+
+@st.composite
+def choices(draw: st.DrawFn, actions: int, cells: int = 1) -> Choice:
+    """Anything that an improver may be asked."""
+    counts = draw(_rows(st.sampled_from([1, 0, 2, 10, 10**9]), actions, float))
+    episode = draw(lifetimes())
+    return Choice(
+        cell=draw(st.integers(0, cells - 1)),
+        values=draw(value_rows(actions)),
+        counts=counts,
+        mask=draw(masks(actions)),
+        episode=episode,
+        visits=draw(st.integers(0, episode)),
+        rng=np.random.default_rng(draw(st.integers(0, 100))),
+    )
+
+
+def episode_of(cells: Any, actions: Any, rewards: Any, **more: Any) -> Episode:
+    """An `Episode` from lists. `more` sets other fields: by default it is on-policy, at gamma 1."""
+
+    def firsts(keys: list[Any]) -> Bools:
+        first = {key: t for t, key in reversed(list(enumerate(keys)))}
+        return np.array([first[key] == t for t, key in enumerate(keys)], bool)
+
+    return Episode(
+        number=0,
+        gamma=1.0,
+        observations=np.array(cells, float).reshape(-1, 1),
+        cells=np.array(cells, np.int64),
+        actions=np.array(actions, np.int64),
+        rewards=np.array(rewards, float),
+        first_pair=firsts(list(zip(cells, actions, strict=True))),
+        first_cell=firsts(list(cells)),
+        behaviour=np.full(len(cells), 0.5),
+        target=np.full(len(cells), 0.5),
+    )._replace(**more)
+
+
+@st.composite
+def episodes(
+    draw: st.DrawFn,
+    cells: int,
+    actions: int,
+    gamma: float = 1.0,
+    repeats: bool = True,
+    off_policy: bool = False,
+) -> Episode:
+    """Of up to 12 steps. Without `repeats`, no cell is visited twice."""
+    rewards = st.integers(-3, 3) | st.floats(-1e6, 1e6)
+    step = st.tuples(st.integers(0, cells - 1), st.integers(0, actions - 1), rewards)
+    unique = None if repeats else lambda step: step[0]
+    steps = draw(st.lists(step, min_size=1, max_size=12, unique_by=unique))
+    episode = episode_of(*zip(*steps, strict=True), number=draw(lifetimes()), gamma=gamma)
+    if off_policy:
+        return episode._replace(target=draw(_rows(st.sampled_from([0.5, 1, 0]), len(steps), float)))
+    return episode
+
+
+def observations(space: Space[Any], beyond: bool = False) -> st.SearchStrategy[Floats]:
+    """Flattened, as components get them. With `beyond`, real axes may overstep their bounds."""
+
+    def axis(low: float, high: float, discrete: bool) -> st.SearchStrategy[float]:
+        if discrete:
+            return st.integers(int(max(low, -(2**53))), int(min(high, 2**53))).map(float)
+        low, high = max(low, -LARGEST), min(high, LARGEST)
+        inside = st.floats(low, high) | st.sampled_from([low, high])
+        return inside | st.floats(-LARGEST, LARGEST) if beyond else inside
+
+    axes = Axes.of(space)
+    return st.tuples(*map(axis, axes.low.tolist(), axes.high.tolist(), axes.discrete)).map(np.array)
+
+
+@st.composite
+def mdps(draw: st.DrawFn, max_states: int = 5, max_actions: int = 3) -> FiniteMDP:
+    """Small and stochastic, with loops. Every step has a chance of ending the episode."""
+    states, actions = draw(st.integers(1, max_states)), draw(st.integers(1, max_actions))
+    outcome = st.tuples(st.integers(1, 4), st.integers(0, states - 1), st.integers(-3, 3))
+
+    def outcomes() -> list[tuple[float, int, float, bool]]:
+        drawn = draw(st.lists(outcome, min_size=2, max_size=4))
+        total = sum(weight for weight, _, _ in drawn)
+        return [(w / total, after, reward, i == 0) for i, (w, after, reward) in enumerate(drawn)]
+
+    table = [[outcomes() for _ in range(actions)] for _ in range(states)]
+    return FiniteMDP(Model.from_table(table, np.full(states, 1 / states)))

@@ -1,0 +1,154 @@
+"""The component under test, and the surroundings that it is tested in."""
+
+import importlib
+from typing import Any
+
+import attrs
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from ..agents import MonteCarloAgent
+from ..core import Axes, InputError, Registry, Task
+from ..core.arrays import Floats
+from ..core.components import duplicate, parameters, set_up, title
+from ..core.kinds import PROTOCOLS, kind_of
+from ..core.spaces import action_axes
+from ..core.specs import is_spec, parse_spec
+from ..core.validation import one_of
+from ..envs import make_env
+from ..envs.making import allow_local_modules
+from ..plugins import Softmax
+from .promises import Example, NothingToCheck
+
+SPACES = (
+    spaces.Box(0, 1, (1,)),
+    spaces.Discrete(3),
+    spaces.Box(-np.inf, np.inf, (1,), np.float64),
+    spaces.Box(np.array([-1.2, -0.07]), np.array([0.6, 0.07]), dtype=np.float64),
+    spaces.MultiDiscrete([2, 5], start=[-1, 3]),
+    spaces.Box(-3, 3, (4,)),
+    spaces.Tuple([spaces.Discrete(2), spaces.Box(1000, 1000.001, (2,), np.float64)]),
+)
+ENVS = ("gridworld:slip=0.2", "cartpole", "mountain-car")
+CELLS, MAX_STEPS = 6, 1200
+
+
+@attrs.frozen
+class Subject:
+    name: str
+    kind: str
+    build: Any
+    """Makes a new one, not yet set up."""
+    env: Any
+    """The only environment that it is meant for, if there is one."""
+    registry: Registry
+
+    @classmethod
+    def of(cls, given: Any, env: Any, registry: Registry, kind: str | None = None) -> "Subject":
+        """From an object, a class, a spec, `module:Class` or a Gymnasium environment."""
+        if isinstance(given, gymnasium.Env):
+            return cls(
+                title(make_env(given)), "environment", lambda: make_env(given), env, registry
+            )
+        if isinstance(given, type):
+            options = _example_options(given)
+            return cls(given.__name__, kind_of(given), lambda: given(**options), env, registry)
+        if not is_spec(given):
+            return cls(title(given), kind_of(given), lambda: duplicate(given), env, registry)
+        (name, options), label = parse_spec(given), str(given)
+        if kind := kind or next((kind for kind in PROTOCOLS if registry.has(kind, name)), None):
+            spec = {"name": name, **(options or _example_options(registry.find(kind, name).item))}
+            return cls(label, kind, lambda: registry.build(kind, spec), env, registry)
+        known = [
+            *(name for kind in PROTOCOLS for name in registry.names(kind)),
+            *gymnasium.registry,
+        ]
+        if name not in known and (":" not in name or name.partition(":")[0] in known):
+            raise registry.unknown("component", name, known)
+        if name in known or (found := _imported(name)) is None:
+            return cls(label, "environment", lambda: make_env(given, registry), env, registry)
+        if isinstance(found, type) and issubclass(found, gymnasium.Env):
+            return cls(label, "environment", lambda: make_env(found(**options)), env, registry)
+        if options:
+            return cls(label, kind_of(found), lambda: found(**options), env, registry)
+        return attrs.evolve(cls.of(found, env, registry), name=label)
+
+    def ready(self, example: Example, actions: Any = (1, 2, 3, 4, 7)) -> tuple[Any, Task]:
+        """A new one, set up for a task that is drawn."""
+        if self.env is not None:
+            env = make_env(self.env, self.registry)
+            space, count = env.observation_space, action_axes(env.action_space).count
+        elif self.kind == "discretizer":
+            space, count = example.pick("space", SPACES), 2
+        else:
+            space, count = spaces.Discrete(CELLS), example.pick("actions", actions)
+        axes = Axes.of(space)
+        cells = axes.count if axes.countable else CELLS
+        task = Task(axes, count, example.pick("gamma", (1.0, 0.5, 0.0)), MAX_STEPS, _Cloud(axes))
+        task = attrs.evolve(task, cells=0 if self.kind == "discretizer" else cells)
+        component = self.build()
+        try:
+            return set_up(component, task), task
+        except ValueError as refusal:
+            raise NothingToCheck(f"Its setup refused each task, as in: {refusal}") from None
+
+    def pick_env(self, example: Example) -> Any:
+        if self.env is not None or self.kind == "environment":
+            return self.env
+        return example.pick("env", ENVS if self.kind == "discretizer" else ENVS[:1])
+
+    def agent(self, env: Any) -> MonteCarloAgent:
+        """A small agent that has a new one."""
+        parts = {"env": env, "improver": "epsilon-greedy:epsilon=0.3"}
+        try:
+            parts[self.argument] = self.for_agent()
+            settings = {"max_steps": 20, "seed": 0, "engine": "python", "registry": self.registry}
+            return MonteCarloAgent(**parts, **settings)
+        except ValueError as refusal:
+            raise NothingToCheck(f"No agent would take it: {refusal}") from None
+
+    def for_agent(self) -> Any:
+        return Softmax(self.build()) if self.kind == "schedule" else self.build()
+
+    @property
+    def argument(self) -> str:
+        """The agent's argument that takes it."""
+        return {"environment": "env", "schedule": "improver"}.get(self.kind, self.kind)
+
+
+@attrs.frozen
+class _Cloud:
+    """Stands in for observations met at random."""
+
+    axes: Axes
+
+    def __call__(self, count: int) -> Floats:
+        low = np.where(np.isfinite(self.axes.low), self.axes.low, np.minimum(self.axes.high, 1) - 2)
+        high = np.where(np.isfinite(self.axes.high), self.axes.high, low + 2)
+        rows = np.random.default_rng(0).uniform(low, high, (count, len(low)))
+        return np.where(self.axes.discrete, rows.round(), rows)
+
+
+def _example_options(cls: type) -> dict[str, Any]:
+    options = getattr(cls, "example", {})
+    for key, parameter in parameters(cls).items():
+        if parameter.default is parameter.empty and key not in options:
+            raise InputError(
+                f"{cls.__name__} needs the option {key!r}. Give it, or give the class an "
+                "`example`: a dictionary of options to check it with."
+            )
+    return options
+
+
+def _imported(name: str) -> Any:
+    """The attribute that `module:name` names; None if it is a Gymnasium id."""
+    module, _, attribute = name.partition(":")
+    allow_local_modules()
+    try:
+        found = importlib.import_module(module)
+    except Exception as error:
+        raise InputError(f"Cannot import {module}: {type(error).__name__}: {error}") from None
+    if attribute in gymnasium.registry:
+        return None
+    return getattr(found, one_of(f"name in {module}", attribute, dir(found)))
