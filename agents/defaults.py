@@ -8,7 +8,7 @@ from ..core.specs import Spec
 DISCRETE: dict[str, Spec] = {
     "discretizer": "identity",
     "estimator": "first-visit:recency=3",
-    "improver": 'epsilon-greedy:epsilon={name="decay",start=0.7,scale=3000,per_cell=true}',
+    "improver": 'optimistic:epsilon={name="decay",scale=30,power=0.75,per_cell=true}',
 }
 CONTINUOUS: dict[str, Spec] = {
     "discretizer": "adaptive",

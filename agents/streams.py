@@ -19,7 +19,7 @@ def generator(seed: int, *purpose: int) -> np.random.Generator:
 def _state(rng: np.random.Generator) -> Any:
     """The generator's own memory, so that compiled code can copy it."""
     address = rng.bit_generator.ctypes.state_address
-    return np.frombuffer((ctypes.c_uint64 * STATE_WORDS).from_address(address), np.uint64)
+    return np.ctypeslib.as_array((ctypes.c_uint64 * STATE_WORDS).from_address(address))
 
 
 @compilable

@@ -40,7 +40,9 @@ class Dynamics:
             legal = model.legal | ~model.legal.any(axis=1, keepdims=True)
         return cls(
             sparse.csr_array((model.probabilities[goes_on], where), shape),
-            *(a.T.copy() for a in (model.expect(model.rewards), model.expect(model.ends), legal)),
+            model.expect(model.rewards).T.copy(),
+            model.expect(model.ends).T.copy(),
+            legal.T.copy(),
         )
 
     def action_values(self, values: Floats, gamma: float) -> Floats:
@@ -86,7 +88,7 @@ class Chain:
             values, _ = linalg.gmres(system, self.rewards, rtol=1e-13, restart=30, maxiter=4)
             if abs(system @ values - self.rewards).max() <= 1e-12 * abs(values).max():
                 return values
-        return np.atleast_1d(linalg.spsolve(system.tocsc(), self.rewards))
+        return np.array(linalg.spsolve(system.tocsc(), self.rewards), ndmin=1)
 
     def _transient(self) -> Bools:
         """The states outside every endless loop. Those loops must pay nothing."""

@@ -99,11 +99,13 @@ def predict(
     def improver(given: Any) -> Any:
         if is_spec(given):
             return registry.build("improver", given)
-        if callable(given) and not is_a("improver", given):
+        if is_a("improver", given):
+            return given
+        if callable(given):
             if settings["discretizer"] != "identity":
                 raise InputError("With a discretizer, give the policy as an array by cell.")
-            given = _tabulate(given, made)
-        return given if is_a("improver", given) else Fixed(given)
+            return Fixed(_tabulate(given, made))
+        return Fixed(given)
 
     target = improver(policy)
     agent = MonteCarloAgent(

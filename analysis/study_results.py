@@ -45,7 +45,7 @@ class StudyResults:
         return np.array([run.score for run in self.finished(variant)], float)
 
     def curve(self, variant: str) -> tuple[Ints, Floats, Floats, Floats]:
-        """Episodes, and over the seeds: the interquartile mean, and the first and third quartile."""
+        """Episodes, and over the seeds: the interquartile mean, the first and third quartile."""
         runs = self.finished(variant)
         returns = np.array([run.curve_returns for run in runs])
         low, high = np.quantile(returns, [0.25, 0.75], axis=0)
@@ -58,7 +58,7 @@ class StudyResults:
         for name, threshold in self.thresholds.items():
             scores = scored.get(name, np.zeros(0))
             low, high = bootstrap_interval(scores) if len(scores) > 1 else (None, None)
-            judged = len(scores) and threshold is not None
+            solved = scores >= threshold if threshold is not None else np.zeros(0)
             rivals = scored if len(scores) else {}
             rows.append(
                 {
@@ -69,7 +69,7 @@ class StudyResults:
                     "iqm_low": low,
                     "iqm_high": high,
                     "threshold": threshold,
-                    "solved": float((scores >= threshold).mean()) if judged else None,
+                    "solved": float(solved.mean()) if len(solved) else None,
                     "beats": {
                         k: chance_of_beating(scores, s) for k, s in rivals.items() if k != name
                     },

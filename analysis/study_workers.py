@@ -19,7 +19,7 @@ from .exact import exact_return, model_of
 from .statistics import block_means
 from .study_results import Outcome
 
-CURVE_POINTS = 200
+CURVE_POINTS = 100
 
 
 class Job(NamedTuple):

@@ -17,7 +17,7 @@ def summarize(
 
     docs/cli.md lists the keys.
     """
-    greedy, history = agent.evaluate(episodes, seed), agent.history
+    greedy, history, engine = agent.evaluate(episodes, seed), agent.history, agent.engine
     parts = agent.discretizer, agent.estimator, agent.improver
     summary = {
         "env": parse_spec(agent.env_spec)[0] if agent.env_spec else title(agent.env),
@@ -31,12 +31,10 @@ def summarize(
         "episodes": agent.episodes,
         "steps": history.steps,
         "truncated_episodes": int(history.truncated.sum()),
-        "engine": "compiled" if agent.engine.compiled else "python",
-        "train_seconds": agent.engine.seconds,
-        "steps_per_second": agent.engine.steps / seconds
-        if (seconds := agent.engine.seconds)
-        else None,
-        "compile_seconds": agent.engine.compile_seconds,
+        "engine": "compiled" if engine.compiled else "python",
+        "train_seconds": engine.seconds,
+        "steps_per_second": engine.steps / engine.seconds if engine.seconds else None,
+        "compile_seconds": engine.compile_seconds,
         "greedy_episodes": episodes,
         "greedy_return": greedy.mean,
         "greedy_standard_error": None if math.isnan(e := greedy.standard_error) else e,

@@ -68,9 +68,10 @@ def check(
     """Property-test components against their contracts. Exits 1 if a promise is broken."""
     from hypothesis.configuration import set_hypothesis_home_dir
 
+    reasons = {name: reason for name, _, reason in (w.partition("=") for w in waive or [])}
     with tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)  # Or it leaves a .hypothesis folder behind.
-        failed = _check(names or [], every, env, dict(w.partition("=")[::2] for w in waive or []))
+        failed = _check(names or [], every, env, reasons)
     raise typer.Exit(int(failed))
 
 

@@ -27,7 +27,6 @@ def describe(summary: dict[str, Any]) -> str:
             f"{s['optimal_return']:.6g}, an upper bound: that of a policy which knows the time left"
         )
     if "discount_gap" in s and (gap := s["optimal_return"] - s["exact_return"]) > 1e-9:
-        rows["Gap"] = (
-            f"{gap:.3g}; a policy that is perfect at this discount falls {s['discount_gap']:.3g} short"
-        )
+        perfect = f"a policy that is perfect at this discount falls {s['discount_gap']:.3g} short"
+        rows["Gap"] = f"{gap:.3g}; {perfect}"
     return "\n".join([*(f"{name:16}{text}" for name, text in rows.items()), *s["notes"]])

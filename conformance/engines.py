@@ -85,15 +85,14 @@ def _environment(subject: Subject, example: Example) -> None:
     actions = action_axes(env.action_space).count
     starts = [name for name in ("reset", "reset_anywhere") if hasattr(env, name)]
     _compare(env, example.pick("start", starts), observation, rng)
-    for wish in example.draw(
-        "actions", st.lists(st.integers(0, actions - 1), min_size=1, max_size=8)
-    ):
+    wishes = st.lists(st.integers(0, actions - 1), min_size=1, max_size=8)
+    for wish in example.draw("actions", wishes):
         mask = np.ones(actions, bool)
         if hasattr(env, "legal_actions"):
             _compare(env, "legal_actions", observation, mask)
-        if _compare(env, "step", wish if mask[wish] else int(mask.argmax()), observation, rng)[
-            1:
-        ].any():
+        action = wish if mask[wish] else int(mask.argmax())
+        _, terminated, truncated = _compare(env, "step", action, observation, rng)
+        if terminated or truncated:
             break
 
 

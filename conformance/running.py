@@ -142,7 +142,7 @@ def _run(each: Check, subject: Subject, waivers: dict[str, str]) -> Result:
         deadline=None,
         phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
         report_multiple_bugs=False,
-        suppress_health_check=list(hypothesis.HealthCheck),
+        suppress_health_check=list(hypothesis.HealthCheck),  # pyright: ignore[reportArgumentType]
         verbosity=hypothesis.Verbosity.quiet,
     )
     @hypothesis.given(st.data())
@@ -167,7 +167,9 @@ def _run(each: Check, subject: Subject, waivers: dict[str, str]) -> Result:
         if not failures:
             raise
         return failures[-1]  # Hypothesis tries the smallest example last.
-    return Result(each.name, each.promise, *(("passed",) if checked else ("skipped", excuse)))
+    if not checked:
+        return Result(each.name, each.promise, "skipped", excuse)
+    return Result(each.name, each.promise, "passed")
 
 
 def _why(error: Exception) -> str:

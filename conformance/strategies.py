@@ -23,7 +23,7 @@ def value_rows(actions: int) -> st.SearchStrategy[Floats]:
     extreme = st.sampled_from([0.0, 1e3, -1e3, 1e308, -1e308, LARGEST, -LARGEST, 5e-324])
     anything = st.floats(allow_nan=False, allow_infinity=False)
     kinds = (st.integers(-1, 1), st.floats(-10, 10), extreme, anything)
-    return st.one_of(_rows(entries, actions, float) for entries in kinds)
+    return st.one_of([_rows(entries, actions, float) for entries in kinds])
 
 
 def masks(actions: int) -> st.SearchStrategy[Bools]:

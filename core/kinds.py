@@ -1,5 +1,9 @@
 """The kinds of thing that can be registered, and how a component shows its kind."""
 
+from collections.abc import Mapping, Set
+
+import numpy as np
+
 from .errors import InputError
 
 # Each kind of component, with its protocol's name and the methods that it must have.
@@ -15,6 +19,8 @@ KINDS = (*PROTOCOLS, "recipe")
 
 def is_a(kind: str, component: object) -> bool:
     """Whether a class or object has the methods of `kind`."""
+    if isinstance(component, Mapping | Set | np.ufunc):  # These have an `update` or an `at` too.
+        return False
     return all(callable(getattr(component, name, None)) for name in PROTOCOLS[kind][1])
 
 

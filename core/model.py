@@ -34,7 +34,9 @@ class Model:
     start: Floats = _array(np.float64)
     """The probability of starting in each state."""
     observations: Floats = attrs.field(
-        default=attrs.Factory(lambda self: np.arange(len(self.start)), takes_self=True),
+        default=attrs.Factory(
+            lambda self: np.arange(len(self.start), dtype=float), takes_self=True
+        ),
         converter=lambda rows: np.asarray(rows, float).reshape(len(rows), -1),
     )
     """What each state shows, one a row; its own number by default. States may look alike."""

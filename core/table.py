@@ -49,7 +49,7 @@ class Table:
         self.values[cell, action] += (value - self.values[cell, action]) * (weight / total)
 
     def split(self, parent: int, child: int, keep: float) -> None:
-        """Start `child` from `parent`'s values; in both, each now rests on at most `keep` returns."""
+        """Start `child` from `parent`'s values; in both, each rests on at most `keep` returns."""
         if parent < 0 or child < 0 or not keep > 0:
             raise ValueError("Table.split needs two cells of the table and a positive `keep`")
         self.visits[child] = self.visits[parent]

@@ -21,7 +21,7 @@ def _between(low: float, high: float) -> str:
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    real = isinstance(value, Real) and not isinstance(value, bool)
+    real = issubclass(type(value), Real) and not isinstance(value, bool)
     if not (real and low <= value <= high and math.isfinite(value)):
         raise InputError(f"{name} must be a finite number{_between(low, high)}, not {value!r}.")
     return float(value)

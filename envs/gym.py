@@ -63,7 +63,7 @@ class GymEnv:
         return reward, terminated, truncated
 
     def legal_actions(self, observation: Floats, mask: Bools) -> None:
-        if np.shape(self._info.get("action_mask")) != mask.shape:
+        if np.shape(self._info.get("action_mask", ())) != mask.shape:
             raise ComponentError(
                 f'Masks were asked for, but {self.title} gave no info["action_mask"] with one '
                 f"entry for each of its {len(mask)} actions."
@@ -71,7 +71,7 @@ class GymEnv:
         mask[:] = self._info["action_mask"]
 
     def model(self) -> Model | None:
-        """Known only for Gymnasium's own tabular classes: another `P` may not be what is stepped."""
+        """Known only for Gymnasium's own classes: another `P` may not be what is stepped."""
         inner: Any = self.env.unwrapped
         if any(type(layer) not in TRANSPARENT for layer in self.layers()):
             return None

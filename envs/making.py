@@ -65,7 +65,7 @@ def make_env(env: Any, registry: Registry | None = None, max_steps: int | None =
         raise registry.unknown("environment", name, known)
     if ":" in name:
         allow_local_modules()
-    limit = {} if max_steps is None else {"max_episode_steps": max_steps}
+    limit: dict[str, Any] = {} if max_steps is None else {"max_episode_steps": max_steps}
     try:
         made = gymnasium.make(name, **(options | limit))
     except Exception as error:

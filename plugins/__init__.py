@@ -5,7 +5,16 @@ from .bins import Quantile, Uniform
 from .estimators import EveryVisit, FirstVisit
 from .identity import Identity
 from .importance import Ordinary, PerDecision, Weighted
-from .improvers import UCB, EpisodicEpsilon, EpsilonGreedy, Fixed, Greedy, Softmax, epsilon_greedy
+from .improvers import (
+    UCB,
+    EpisodicEpsilon,
+    EpsilonGreedy,
+    Fixed,
+    Greedy,
+    Optimistic,
+    Softmax,
+    epsilon_greedy,
+)
 from .schedules import Constant, Decay, Exponential, Linear, scheduled
 
 __all__ = [
@@ -22,6 +31,7 @@ __all__ = [
     "Greedy",
     "Identity",
     "Linear",
+    "Optimistic",
     "Ordinary",
     "PerDecision",
     "Quantile",

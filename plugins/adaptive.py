@@ -56,7 +56,7 @@ class Adaptive:
         while child >= 0:
             node = child + 1 if observation[self.axes[node]] >= self.thresholds[node] else child
             child = self.children[node]
-        return ~child
+        return int(~child)
 
     def refine(self, table: Table, episode: Episode) -> None:
         if self.used[0] == self.cells:

@@ -39,7 +39,7 @@ class _Bins:
     """`edges[axis, k]` is where bin k starts. The first and last bins are open."""
     bounds: Floats = array_field()
     outside: Ints = array_field()
-    """How many of the sampled observations fell outside each axis's bounds; last, how many in all."""
+    """How many sampled observations fell outside each axis's bounds; last, how many in all."""
 
     def count_bins(self, task: Task) -> list[int]:
         """A discrete axis gets no more bins than it has values."""
@@ -73,11 +73,8 @@ class _Bins:
         for t in range(episode.number % STRIDE, len(episode.cells), STRIDE):
             self.outside[len(self.sizes)] += 1
             for axis in range(len(self.sizes)):
-                if (
-                    not self.bounds[0, axis]
-                    <= episode.observations[t, axis]
-                    <= self.bounds[1, axis]
-                ):
+                x = episode.observations[t, axis]
+                if not self.bounds[0, axis] <= x <= self.bounds[1, axis]:
                     self.outside[axis] += 1
 
     def report(self, table: Table) -> list[str]:
@@ -106,7 +103,7 @@ class Uniform(_Bins):
     densities: Baked[Floats] = array_field()
     tops: Baked[Floats] = array_field()
     clearance: float = attrs.field(init=False, repr=False, default=0.0)
-    """So near the middle of a bin, rounding cannot have put a value on the wrong side of an edge."""
+    """So near a bin's middle, rounding cannot have put a value on the wrong side of an edge."""
 
     def setup(self, task: Task) -> None:
         axes, sizes = task.axes, self.count_bins(task)
@@ -136,7 +133,7 @@ class Uniform(_Bins):
             raise InputError("The range from low to high is too wide or too narrow to divide.")
         self.lay_out(edges, low, high)
         self.origins, self.densities = np.array(origins), np.array(densities)
-        self.tops = self.sizes - 0.5
+        self.tops = self.sizes.astype(float) - 0.5
         placed = [(e - o) * d for e, o, d in zip(edges, origins, densities, strict=True)]
         slack = max(abs(p - np.arange(1, len(p) + 1)).max(initial=0) for p in placed)
         self.clearance = 0.5 - float(slack) - 1e-15

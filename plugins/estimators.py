@@ -17,7 +17,7 @@ class _Mean:
     alpha: float = checked(0.0, number, 0, 1)
     """If not 0, a constant step size. A pair's first return is still taken whole."""
     recency: float = checked(0.0, number, 0, 16)
-    """Episode k weighs k ** recency: old policies' returns fade, and the variance still vanishes."""
+    """Episode k weighs k ** recency: old policies' returns fade, yet the mean converges."""
 
     every_visit: ClassVar[bool]
 

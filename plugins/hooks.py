@@ -6,7 +6,7 @@ from .bins import Quantile, Uniform
 from .estimators import EveryVisit, FirstVisit
 from .identity import Identity
 from .importance import Ordinary, PerDecision, Weighted
-from .improvers import UCB, EpisodicEpsilon, EpsilonGreedy, Fixed, Greedy, Softmax
+from .improvers import UCB, EpisodicEpsilon, EpsilonGreedy, Fixed, Greedy, Optimistic, Softmax
 from .schedules import Constant, Decay, Exponential, Linear
 
 
@@ -31,6 +31,7 @@ def register_improvers() -> dict[str, type]:
     return {
         "greedy": Greedy,
         "epsilon-greedy": EpsilonGreedy,
+        "optimistic": Optimistic,
         "episodic-epsilon": EpisodicEpsilon,
         "softmax": Softmax,
         "ucb": UCB,

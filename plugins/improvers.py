@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core import Choice, InputError, Schedule, Table, Task, compilable
 from ..core.arrays import Bools, Floats
@@ -20,17 +21,22 @@ def epsilon_greedy(scores: Floats, mask: Bools, epsilon: float, out: Floats) -> 
 
     `scores` may be `out` itself.
     """
-    best, legal, ties = -math.inf, 0, 0
+    best, legal, ties = _highest(scores, mask), 0, 0
     for a in range(len(out)):
         if mask[a]:
             legal += 1
-            best = max(best, scores[a])
-    for a in range(len(out)):
-        if mask[a]:
             ties += 1 if scores[a] == best else 0
     explore, exploit = epsilon / legal, (1 - epsilon) / ties
     for a in range(len(out)):
         out[a] = explore + (exploit if scores[a] == best else 0.0) if mask[a] else 0.0
+
+
+def _highest(scores: Floats, mask: Bools) -> float:
+    best = -math.inf
+    for a in range(len(mask)):
+        if mask[a]:
+            best = max(best, scores[a])
+    return best
 
 
 def _normalize(out: Floats) -> None:
@@ -62,6 +68,24 @@ class EpsilonGreedy:
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
         epsilon_greedy(choice.values, choice.mask, self.exploration(choice), out)
+
+
+@compilable
+@attrs.define
+class Optimistic(EpsilonGreedy):
+    """Epsilon-greedy that doubts a cost which rests on few returns.
+
+    Where even the best value is negative, an action with n returns gains `optimism` x |best| /
+    sqrt(n). Otherwise a few returns from an early, looping policy can bury the way out for good.
+    """
+
+    optimism: float = checked(3.0, number, 0)
+
+    def probabilities(self, choice: Choice, out: Floats) -> None:
+        bonus = self.optimism * max(0.0, -_highest(choice.values, choice.mask))
+        for a in range(len(out)):
+            out[a] = choice.values[a] + bonus / math.sqrt(max(choice.counts[a], 1.0))
+        epsilon_greedy(out, choice.mask, self.exploration(choice), out)
 
 
 @compilable
@@ -114,10 +138,7 @@ class Softmax:
         return self.temperature.at(choice.episode, choice.visits)
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
-        temperature, best = self.exploration(choice), -math.inf
-        for a in range(len(out)):
-            if choice.mask[a]:
-                best = max(best, choice.values[a])
+        temperature, best = self.exploration(choice), _highest(choice.values, choice.mask)
         for a in range(len(out)):
             if choice.mask[a] and choice.values[a] == best:
                 out[a] = 1.0
@@ -156,7 +177,7 @@ class Fixed:
     for all of them.
     """
 
-    policy: Floats | Path | None = checked(None, array_option)
+    policy: ArrayLike | Path | None = checked(None, array_option)
     rows: Floats = attrs.field(init=False, repr=False, factory=lambda: np.zeros((0, 0)))
 
     def setup(self, task: Task) -> None:

@@ -52,9 +52,9 @@ class Encoder:
 
         if isinstance(value, dict):
             return {"dict": [[inner(key), inner(item)] for key, item in value.items()]}
-        for tag, kind in (*SEQUENCES.items(), ("list", collections.deque)):
-            if isinstance(value, kind):
-                return {tag: [inner(item) for item in value]}
+        if isinstance(value, list | tuple | set | frozenset | collections.deque):
+            tag = next((tag for tag, kind in SEQUENCES.items() if isinstance(value, kind)), "list")
+            return {tag: [inner(item) for item in value]}
         # Only an object written in Python keeps all its state in its attributes.
         if all(cls is object or "__new__" not in vars(cls) for cls in type(value).__mro__):
             return {"object": {k: inner(v, f".{k}") for k, v in attributes(value).items()}}
@@ -84,7 +84,7 @@ class Decoder:
             case "array":
                 return _refilled(present, self.arrays[content])
             case "enum":
-                return type(present)[content]
+                return present.__class__[content]
             case "generator":
                 present.bit_generator.state = self.decode(content)
             case "object":
@@ -113,7 +113,7 @@ class Decoder:
         ]
         if isinstance(present, collections.deque):
             return collections.deque(items, present.maxlen)
-        return present._make(items) if hasattr(present, "_make") else SEQUENCES[tag](items)
+        return getattr(present, "_make", SEQUENCES[tag])(items)
 
 
 def _refilled(present: Any, saved: Any) -> Any:

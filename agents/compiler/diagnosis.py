@@ -9,6 +9,8 @@ from typing import Any
 
 from .layout import is_built_in
 
+UNCHECKED = ("flat", "as_strided", "ctypes")
+
 
 class Refusal(Exception):
     """Numba could not take some code. `places` leads from the user's method to the cause."""
@@ -27,7 +29,7 @@ def explaining(compile: Callable[[Any], Any], function: types.FunctionType) -> C
 
     def explained(signature: Any) -> Any:
         try:
-            _refuse_assignments(function)
+            _screen(function)
             return compile(signature)
         except Refusal as refusal:
             if not (refusal.method or refusal.places or is_built_in(function)):
@@ -42,16 +44,21 @@ def explaining(compile: Callable[[Any], Any], function: types.FunctionType) -> C
     return explained
 
 
-def _refuse_assignments(function: types.FunctionType) -> None:
+def _screen(function: types.FunctionType) -> None:
+    """Refuse what Numba would explain badly, or compile with no bounds check."""
     for step in dis.get_instructions(function):
         if step.opname == "STORE_ATTR":
-            name = step.argval
-            refusal = Refusal(
-                f"Compiled code cannot assign to an attribute. Make {name} an array field, and "
-                f"write self.{name}[0] = ..."
+            reason = (
+                f"Compiled code cannot assign to an attribute. Make {step.argval} an array field, "
+                f"and write self.{step.argval}[0] = ..."
             )
-            refusal.places.append(_place(function, step.positions and step.positions.lineno))
-            raise refusal
+        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval in UNCHECKED:
+            reason = f"Numba does not check the bounds of `{step.argval}`. Index the array itself."
+        else:
+            continue
+        refusal = Refusal(reason)
+        refusal.places.append(_place(function, step.positions and step.positions.lineno))
+        raise refusal
 
 
 def _line(error: Exception) -> int | None:

@@ -18,7 +18,7 @@ from . import indexing  # noqa: F401  # It registers itself with Numba.
 from .diagnosis import explaining
 from .layout import is_built_in, tupled
 
-OPTIONS = {"boundscheck": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {"boundscheck": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 NATIVE = {"numpy", "numba", *sys.stdlib_module_names}
 _numbers = itertools.count()
 
@@ -57,7 +57,8 @@ class Unit:
             clone = types.FunctionType(code, names, function.__name__, defaults, cells)
             # Only users' functions may allocate: counting references costs a third of the speed.
             options = OPTIONS | {"_nrt": not is_built_in(function)}
-            dispatcher = numba.njit(forceinline=True, no_cpython_wrapper=True, **options)(clone)
+            options |= {"forceinline": True, "no_cpython_wrapper": True}
+            dispatcher = numba.njit(**options)(clone)
             dispatcher.compile = explaining(dispatcher.compile, function)
             self._clones[function] = dispatcher
             used = {

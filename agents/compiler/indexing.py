@@ -1,4 +1,4 @@
-# pyright: reportIncompatibleMethodOverride=false
+# pyright: reportIncompatibleMethodOverride=false, reportPrivateImportUsage=false
 """Makes the bounds checks of built-in code cheap.
 
 Built-ins never count from the end of an array. With their indices read as unsigned, a negative
@@ -15,7 +15,7 @@ from .layout import is_built_in
 
 def _unsigned(index: Any) -> Any:
     if isinstance(index, types.BaseTuple):
-        return types.Tuple([_unsigned(part) for part in index])
+        return types.Tuple([_unsigned(part) for part in index])  # pyright: ignore
     return types.uintp if isinstance(index, types.Integer) else index
 
 

@@ -73,7 +73,7 @@ def _write(value: Any, words: list[int], owners: tuple[object, ...]) -> Shape:
     if isinstance(value, float):
         words += struct.unpack("q", struct.pack("d", value))
         return FLOAT
-    if isinstance(value, int | np.int64) and abs(int(value)) < 2**63:
+    if (isinstance(value, int) or type(value) is np.int64) and abs(int(value)) < 2**63:
         words.append(int(value))
         return INT
     if isinstance(value, np.random.Generator):

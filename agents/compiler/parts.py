@@ -12,8 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
-from numba.core.typing import signature
-from numba.core.typing.templates import AttributeTemplate
+from numba.core.typing.templates import AttributeTemplate, signature
 from numba.extending import infer_getattr, lower_builtin, lower_getattr_generic, models
 from numba.extending import register_model as model_of
 

@@ -12,7 +12,7 @@ from .canvas import axes_or_new
 
 def plot_curve(history: History | MonteCarloAgent, ax: Any = None) -> Any:
     """Training returns by episode, with epsilon on a second axis."""
-    history, ax = getattr(history, "history", history), axes_or_new(ax)
+    history, ax = history if isinstance(history, History) else history.history, axes_or_new(ax)
     ax.set(xlabel="Episode", ylabel="Return", title="Returns while training")
     ax.plot(*block_means(history.returns, 2000), color="C0", alpha=0.25, linewidth=0.6)
     ax.plot(*block_means(history.returns, 60), color="C0")

@@ -57,12 +57,12 @@ def plot_grid(agent: MonteCarloAgent, ax: Any = None) -> Any:
     style = {"color": "white", "edgecolor": "black", "linewidth": 0.5, "width": 0.08, "units": "x"}
     ax.quiver(column[floor], row[floor], right, -down, pivot="mid", scale=1.7, **style)
     wrong = [state for state in suboptimal_states(agent) if floor[state]]
-    for states, look in (
-        (np.flatnonzero(cells == WALL), {"facecolor": "0.25"}),
-        (wrong, {"facecolor": "none", "edgecolor": "red", "linewidth": 2}),
+    for states, half, look in (
+        (np.flatnonzero(cells == WALL), 0.5, {"facecolor": "0.25"}),
+        (wrong, 0.45, {"facecolor": "none", "edgecolor": "red", "linewidth": 2}),
     ):
-        squares = [Rectangle((column[s] - 0.5, row[s] - 0.5), 1, 1) for s in states]
-        ax.add_collection(PatchCollection(squares, **look))
+        squares = [Rectangle((column[s] - half, row[s] - half), 2 * half, 2 * half) for s in states]
+        ax.add_collection(PatchCollection(squares, match_original=False, **look))
     for state in np.flatnonzero(~floor & (cells != WALL) & (len(cells) <= MARKED)):
         ax.text(column[state], row[state], MARKS[cells[state]], ha="center", va="center", size=14)
     verdict = f"{len(wrong):,} suboptimal, in red" if wrong else "optimal in every cell"
@@ -94,21 +94,24 @@ def plot_blackjack(agent: MonteCarloAgent, ax: Any = None) -> Any:
 
 def plot_slice(
     agent: MonteCarloAgent,
-    axes: Sequence[int] = (0, 1),
+    axes: Sequence[int] | None = None,
     at: Any = None,
     limits: Any = None,
     ax: Any = None,
 ) -> Any:
     """The greedy action over two axes, the others held as in the observation `at`.
 
-    By default `at` is a typical observation, and `limits`, a (low, high) for each of the two axes,
-    span what the greedy and a random policy meet. Adaptive cells are outlined.
+    By default the axes are the two that sway the policy most, `at` is a typical observation, and
+    `limits`, a (low, high) for each of the two, span what the greedy and a random policy meet.
+    Adaptive cells are outlined.
     """
     space, ax = agent.task.axes, axes_or_new(ax)
+    sample: Any = agent.task.sample
+    met = np.vstack([sample(1000), sample(2000, agent.greedy_at)])
+    axes = _swaying(agent, met[::5]) if axes is None else axes
     if len(axes) != 2 or axes[0] == axes[1]:
         raise InputError(f"A slice needs two different axes, not {axes}.")
     axes = [whole("An axis", axis, 0, len(space) - 1) for axis in axes]
-    met = np.vstack([agent.task.sample(1000), agent.task.sample(2000, agent.greedy_at)])  # pyright: ignore
     fixed = np.quantile(met, 0.5, axis=0, method="lower") if at is None else space.flatten(at)
     ticks, extent = [], []
     for number, axis in enumerate(axes):
@@ -133,6 +136,16 @@ def plot_slice(
     ax.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     ax.set(xlabel=f"Axis {axes[0]}", ylabel=f"Axis {axes[1]}", title="Greedy action")
     return ax
+
+
+def _swaying(agent: MonteCarloAgent, rows: Floats) -> list[int]:
+    """The two axes whose shuffling changes the most actions."""
+    usual, changes = _choices(agent, rows)[0], []
+    for axis in range(rows.shape[1]):
+        shuffled = rows.copy()
+        shuffled[:, axis] = np.random.default_rng(0).permutation(rows[:, axis])
+        changes.append((abs(_choices(agent, shuffled)[0] - usual) > 0).sum())
+    return sorted(np.argsort(changes, kind="stable")[-2:].tolist())
 
 
 def _outline(ax: Any, boxes: Floats, axes: list[int], fixed: Floats, extent: Floats) -> None:

@@ -1,0 +1,80 @@
+"""Each native twin against Gymnasium itself."""
+
+from collections import Counter
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from montecontrol.agents import MonteCarloAgent
+from montecontrol.conformance import check
+from montecontrol.core import Axes
+from montecontrol.envs import GymEnv, make_env
+from montecontrol.envs.making import TWINS
+
+# Policies that reach what chance rarely does: a long balance, a wall, a goal.
+SKILLED = {
+    "CartPole": lambda x: int(x[2] + 0.5 * x[3] + 0.02 * x[0] + 0.1 * x[1] > 0),
+    "MountainCar": lambda x: 2 * int(x[1] >= 0),
+    "Acrobot": lambda x: 2 * int(x[5] > 0),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*out of date")
+@pytest.mark.parametrize("name", sorted(TWINS.keys() - {"Blackjack-v1"}))
+def test_step_for_step(name):
+    twin, original = make_env(name), gym.make(name)
+    assert not isinstance(twin, GymEnv)
+    assert twin.observation_space == original.observation_space
+    assert twin.action_space == original.action_space
+    assert twin.max_steps == original.spec.max_episode_steps
+    axes, dice, ends = Axes.of(twin.observation_space), np.random.default_rng(0), 0
+    skilled = SKILLED.get(name.partition("-")[0])
+    # Gymnasium takes the first cosines of Acrobot in float32, by a routine of NumPy's own.
+    slack = 2e-7 if name == "Acrobot-v1" else 0
+    for seed in range(12):
+        rng, row = np.random.default_rng(seed), np.zeros(len(axes))
+        twin.reset(row, rng)
+        shown, info = original.reset(seed=seed)
+        np.testing.assert_allclose(row, axes.flatten(shown), 0, slack)
+        for _ in range(twin.max_steps or 3000):
+            if "action_mask" in info:
+                twin.legal_actions(row, mask := np.ones(6, bool))
+                assert mask.tolist() == info["action_mask"].tolist()
+            action = skilled(row) if skilled and seed % 2 else dice.integers(twin.action_space.n)
+            shown, reward, terminated, _, info = original.step(int(action))
+            assert twin.step(int(action), row, rng) == (reward, terminated, False)
+            np.testing.assert_allclose(row, axes.flatten(shown), slack, slack)
+            if terminated:
+                ends += 1
+                break
+    assert ends or name == "Taxi-v4"
+
+
+@pytest.mark.parametrize("options", [{}, {"sab": False, "natural": True}])
+def test_gymnasiums_blackjack_fits_our_model(options):
+    env = gym.make("Blackjack-v1", **options)
+    waived = dict.fromkeys(["seeded", "copies", "survives-checkpoint"], "Not in question.")
+    results = {result.check: result for result in check(env, waive=waived).results}
+    assert results["model-agrees"].status == "passed", results["model-agrees"]
+
+
+def test_blackjack_in_distribution():
+    games = 20_000
+    policy = {"name": "fixed", "policy": (np.arange(32) < 17).repeat(22) * 1}
+    ours, theirs = (
+        MonteCarloAgent(env, improver=policy, seed=0, engine="python").train(games)
+        for env in ("Blackjack-v1", gym.make("Blackjack-v1"))
+    )
+    ours, theirs = (Counter(zip(h.returns, h.lengths, strict=True)) for h in (ours, theirs))
+    for outcome in ours | theirs:
+        assert (
+            abs(ours[outcome] - theirs[outcome]) <= 4.5 * (ours[outcome] + theirs[outcome]) ** 0.5
+        )
+
+
+def test_only_a_stock_id_with_no_options_is_replaced(monkeypatch):
+    assert isinstance(make_env(gym.make("CartPole-v1")), GymEnv)
+    assert isinstance(make_env("FrozenLake-v1:is_slippery=false"), GymEnv)
+    monkeypatch.setattr(gym.spec("CartPole-v1"), "kwargs", {"sutton_barto_reward": True})
+    assert isinstance(make_env("CartPole-v1"), GymEnv)
