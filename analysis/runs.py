@@ -29,6 +29,8 @@ class Run:
     folder: Path
     experiment: Experiment
     agent: MonteCarloAgent
+    _stamp: Any = None
+    """Of the checkpoint, as this run last read or wrote it."""
 
     @classmethod
     def start(cls, folder: str | Path, experiment: Any, registry: Registry | None = None) -> "Run":
@@ -62,9 +64,9 @@ class Run:
         if not (folder / EXPERIMENT).is_file():
             raise InputError(f"{folder} holds no run: it has no {EXPERIMENT}.")
         experiment = Experiment.read(folder / EXPERIMENT, registry)
-        if (folder / CHECKPOINT).exists():
+        if stamp := _stamp(folder):
             agent = MonteCarloAgent.load(folder / CHECKPOINT, env, registry=registry, engine=engine)
-            return cls(folder, experiment, agent)
+            return cls(folder, experiment, agent, stamp)
         name = parse_spec(experiment.env)[0]
         if env is None and not (registry.has("environment", name) or name in gymnasium.registry):
             raise InputError(f"The run is on {name}. Pass it as env=, or with --env.")
@@ -87,27 +89,35 @@ class Run:
         def keep(agent: MonteCarloAgent) -> None:
             nonlocal due
             if (now := time.monotonic()) >= due:
-                agent.save(self.folder / CHECKPOINT)
+                self._save()
                 # A large agent is saved less often, so that saving takes a tenth of the time.
                 due = now + max(checkpoint_seconds, 10 * (time.monotonic() - now))
             if progress:
                 progress(agent)
 
         with locked(self.folder):
+            if _stamp(self.folder) != self._stamp:
+                raise InputError(f"{self.folder} has changed since it was opened. Open it again.")
             if episodes is not None:
                 self.experiment = self.experiment.changed({"episodes": episodes})
                 if episodes < agent.episodes:
                     raise InputError(f"The run has {agent.episodes:,} episodes already.")
                 self._record()
-            agent.save(self.folder / CHECKPOINT)  # What cannot be saved is refused before training.
+            self._save()  # What cannot be saved is refused before training.
             try:
                 left = max(0, self.experiment.episodes - agent.episodes)
                 agent.train(left, progress=keep, **watching)
             finally:
-                agent.save(self.folder / CHECKPOINT)
+                self._save()
             summary = summarize(agent)
             self._report(summary)
         return summary
+
+    def _save(self) -> None:
+        try:
+            self.agent.save(self.folder / CHECKPOINT)
+        finally:
+            self._stamp = _stamp(self.folder)
 
     def _record(self) -> None:
         """The experiment, with copies of the files that it names."""
@@ -143,6 +153,11 @@ def locked(folder: Path) -> Iterator[None]:
         for partial in folder.glob(f".{CHECKPOINT}.*.partial"):
             partial.unlink()
         yield
+
+
+def _stamp(folder: Path) -> tuple[int, int] | None:
+    file = folder / CHECKPOINT
+    return (file.stat().st_mtime_ns, file.stat().st_size) if file.exists() else None
 
 
 def _as_toml(experiment: Experiment) -> str:

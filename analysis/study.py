@@ -1,8 +1,6 @@
 """Variants of an experiment, each over many seeds."""
 
-import hashlib
 import itertools
-import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,13 +9,12 @@ from typing import Any
 import attrs
 import gymnasium
 
-from ..agents import Experiment
+from ..agents import Experiment, MonteCarloAgent
 from ..core import InputError, Registry, default_registry
 from ..core.components import title
-from ..core.files import read_text
 from ..core.specs import is_spec, parse_spec
 from ..core.validation import checked, number, one_of, whole
-from . import output
+from . import study_store as store
 from .exact import model_of, solve
 from .runs import locked
 from .study_results import Outcome, StudyResults
@@ -116,8 +113,12 @@ class Study:
         `progress(done, total)` follows along.
         """
         registry, experiments = self.registry or default_registry(), self.experiments()
-        thresholds = {name: self._threshold(e, registry) for name, e in experiments.items()}
-        plans = {name: Plan(e, self.greedy_episodes, registry) for name, e in experiments.items()}
+        plans, thresholds, keys = {}, {}, {}
+        for name, experiment in experiments.items():
+            agent = experiment.agent(registry)  # So bad input is refused before any run starts.
+            plans[name] = Plan(experiment, self.greedy_episodes, registry)
+            thresholds[name] = self._threshold(experiment, agent)
+            keys[name] = None if out is None else store.fingerprint(plans[name], agent)
         jobs = [Job(name, seed) for seed in self.seeds for name in experiments]
         done: dict[Job, Outcome] = {}
         with ExitStack() as stack:
@@ -125,13 +126,12 @@ class Study:
             if out is not None:
                 (kept := Path(out, "runs")).mkdir(parents=True, exist_ok=True)
                 stack.enter_context(locked(Path(out)))
-                keys = {name: _fingerprint(plan) for name, plan in plans.items()}
                 files = {job: kept / f"{keys[job.variant]}-{job.seed}.json" for job in jobs}
-                done = {job: _kept(job, file) for job, file in files.items() if file.exists()}
+                done = {job: store.kept(job, file) for job, file in files.items() if file.exists()}
             for job, outcome in work(plans, [j for j in jobs if j not in done], workers, scheduler):
                 done[job] = outcome
                 if files and not outcome.error:
-                    output.write_json(files[job], attrs.asdict(outcome))
+                    store.keep(outcome, files[job])
                 if progress:
                     progress(len(done), len(jobs))
             outcomes = [done[Job(name, seed)] for name in experiments for seed in self.seeds]
@@ -140,9 +140,7 @@ class Study:
                 results.write(out)
         return results
 
-    def _threshold(self, experiment: Experiment, registry: Registry) -> float | None:
-        """Building the agent here also refuses bad input before any run starts."""
-        agent = experiment.agent(registry)
+    def _threshold(self, experiment: Experiment, agent: MonteCarloAgent) -> float | None:
         if self.solved is not None:
             return self.solved
         stock = gymnasium.registry.get(experiment.env) if isinstance(experiment.env, str) else None
@@ -160,22 +158,3 @@ def _label(value: Any) -> str:
         name, options = parse_spec(value)
         return ":".join(filter(None, [name, ",".join(f"{k}={v}" for k, v in options.items())]))
     return str(value) if "object at 0x" not in repr(value) else title(value)
-
-
-def _fingerprint(plan: Plan) -> str:
-    """Changes with anything that could change a run's result, other than the code."""
-    import joblib
-
-    experiment = attrs.evolve(plan.experiment, seed=None, engine="auto")
-    for key, file in experiment.files(plan.registry):
-        experiment = experiment.changed({key: hashlib.sha256(file.read_bytes()).hexdigest()})
-    what = [experiment.table(), plan.greedy_episodes, output.versions()["montecontrol"]]
-    text = json.dumps(what, sort_keys=True, default=joblib.hash)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def _kept(job: Job, file: Path) -> Outcome:
-    try:
-        return Outcome(**json.loads(read_text(file)) | {"variant": job.variant})
-    except (ValueError, TypeError):
-        raise InputError(f"{file} is damaged. Delete it, and that run will be repeated.") from None

@@ -74,7 +74,9 @@ def check_finite(subject: Subject, example: Example) -> None:
     if example.pick("repeated to 1,200 steps", (False, False, False, True)):
         steps = (np.resize(c, MAX_STEPS) for c in (episode.cells, episode.actions, episode.rewards))
         more = {"number": episode.number, "gamma": episode.gamma}
-        episode = strategies.episode_of(*steps, target=np.resize(episode.target, MAX_STEPS), **more)
+        if getattr(estimator, "target", None) is not None:
+            more["target"] = np.ones(MAX_STEPS)  # Every ratio is 2.
+        episode = strategies.episode_of(*steps, **more)
     try:
         estimator.update(table, episode)
     except ComponentError as refusal:

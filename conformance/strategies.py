@@ -34,7 +34,7 @@ def masks(actions: int) -> st.SearchStrategy[Bools]:
 
 def lifetimes() -> st.SearchStrategy[int]:
     """Counts of episodes, from a first one to far beyond any schedule's end."""
-    return st.integers(0, 10) | st.integers(0, 10**4) | st.integers(0, 10**9)
+    return st.integers(0, 10) | st.integers(0, 10**4) | st.integers(10**7, 10**9)
 
 
 @st.composite

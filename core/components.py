@@ -66,8 +66,10 @@ def title(component: object) -> str:
 
 def parameters(factory: Any) -> dict[str, inspect.Parameter]:
     """The named options that a component's constructor takes."""
+    # Where a field has a converter, attrs annotates the parameter after the converter instead.
+    declared = {f.alias: f.type for f in attrs.fields(factory)} if attrs.has(factory) else {}
     return {
-        name: parameter
+        name: parameter.replace(annotation=declared.get(name) or parameter.annotation)
         for name, parameter in inspect.signature(factory).parameters.items()
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     }

@@ -2,9 +2,8 @@
 
 import itertools
 
-import gymnasium as gym
 import pytest
-from helpers import assert_same, trained
+from helpers import COVER, assert_same, trained
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.core import CompileError, Registry
@@ -17,31 +16,6 @@ COMBINATIONS = [
     parts
     for parts in itertools.product(*map(REGISTRY.names, ("discretizer", "estimator", "improver")))
     if not (parts[1] in OFF_POLICY and parts[2] in ("episodic-epsilon", "ucb"))
-]
-
-
-def scheduled(improver, option, schedule):
-    return {"name": improver, option: {"name": schedule, "start": 0.8, "end": 0.1}}
-
-
-# Between them, these have every built-in and every setting.
-COVER = [
-    ("cartpole", "adaptive:patience=2", "every-visit:recency=3", "softmax", {}),
-    ("mountain-car", "uniform", "first-visit:alpha=0.1", "ucb", {"exploring_starts": "state"}),
-    ("acrobot", "quantile", "weighted", scheduled("epsilon-greedy", "epsilon", "decay"), {}),
-    ("gridworld", None, None, "episodic-epsilon", {"opening": [3, 1], "untried": "zero"}),
-    ("taxi", None, "ordinary", scheduled("softmax", "temperature", "linear"), {"masks": True}),
-    ("blackjack", None, "per-decision", "fixed", {"exploring_starts": "state-action"}),
-    ("frozen-lake", None, None, None, {"truncation": "discard"}),
-    ("cliff-walking", None, None, scheduled("epsilon-greedy", "epsilon", "exponential"), {}),
-    (
-        {"name": "matrix", **REGISTRY.find("environment", "matrix").item.example},
-        None,
-        None,
-        "greedy",
-        {},
-    ),
-    (gym.make("Taxi-v4"), None, None, None, {"masks": True}),
 ]
 
 

@@ -1,0 +1,319 @@
+"""Components with the mistakes that people really make, each with the check that must catch it."""
+
+import math
+import random
+import time
+
+import attrs
+import numpy as np
+from gymnasium import spaces
+
+from montecontrol.core import Model, compilable
+from montecontrol.plugins import Adaptive, epsilon_greedy
+
+BROKEN = []
+
+
+def fails(*checks):
+    def note(cls):
+        BROKEN.append((cls, checks))
+        return cls
+
+    return note
+
+
+def best_legal(choice):
+    legal = np.flatnonzero(choice.mask)
+    return legal[choice.values[legal].argmax()]
+
+
+# Improvers
+
+
+@fails("distribution")
+class EpsilonCountedTwice:
+    def probabilities(self, choice, out):
+        count = choice.mask.sum()
+        out[choice.mask] = 0.1 / max(count - 1, 1)
+        out[best_legal(choice)] = 1 - 0.1 + 0.1 / count
+
+
+@fails("distribution")
+class OverflowingSoftmax:
+    def probabilities(self, choice, out):
+        weights = np.exp(choice.values) * choice.mask
+        out[:] = weights / weights.sum()
+
+
+@fails("distribution")
+class EveryTieWins:
+    def probabilities(self, choice, out):
+        out[:] = choice.mask & (choice.values == choice.values[choice.mask].max())
+
+
+@fails("distribution")
+class EpsilonFallsBelowZero:
+    def probabilities(self, choice, out):
+        epsilon_greedy(choice.values, choice.mask, 1 - choice.episode / 5000, out)
+
+
+@fails("distribution")
+class ReturnsItsAnswer:
+    def probabilities(self, choice, out):
+        return choice.mask / choice.mask.sum()
+
+
+@fails("respects-mask")
+class ExploresMaskedActions:
+    def probabilities(self, choice, out):
+        out[:] = 0.1 / len(out)
+        out[best_legal(choice)] += 0.9
+
+
+@fails("inputs-untouched")
+class MasksInPlace:
+    def probabilities(self, choice, out):
+        choice.values[~choice.mask] = -np.inf
+        out[best_legal(choice)] = 1
+
+
+@fails("seeded")
+class GlobalTieBreak:
+    def probabilities(self, choice, out):
+        out[np.random.choice(np.flatnonzero(choice.mask))] = 1
+
+
+@fails("copies")
+class CountsInAClosure:
+    def setup(self, task):
+        calls = iter(range(10**9))
+        self.tick = lambda: next(calls)
+
+    def probabilities(self, choice, out):
+        epsilon_greedy(choice.values, choice.mask, 50 / (50 + self.tick()), out)
+
+
+@fails("survives-checkpoint")
+class KeepsAnIterator:
+    def setup(self, task):
+        self.calls = iter(range(10**9))
+
+    def probabilities(self, choice, out):
+        epsilon_greedy(choice.values, choice.mask, 50 / (50 + next(self.calls)), out)
+
+
+@fails("engines-agree")
+@compilable
+@attrs.define
+class CubesAnInteger:
+    def probabilities(self, choice, out):
+        epsilon_greedy(choice.values, choice.mask, 0.5 + 0.4 * math.sin(choice.episode**3), out)
+
+
+@fails("engines-agree")
+@compilable
+@attrs.define
+class UsesGeneratorChoice:
+    def probabilities(self, choice, out):
+        out[choice.rng.choice(np.flatnonzero(choice.mask))] = 1
+
+
+# Schedules
+
+
+@fails("finite")
+class DividesByTheEpisode:
+    def at(self, episode, visits):
+        return 1 / episode
+
+
+# Discretizers
+
+
+class Bins:
+    cells = 10
+
+    def setup(self, task):
+        self.low, self.high = task.axes.low[0], task.axes.high[0]
+        if not np.isfinite(self.high - self.low):
+            raise ValueError("It needs bounds.")
+
+    def share(self, observation):
+        return (np.clip(observation[0], self.low, self.high) - self.low) / (self.high - self.low)
+
+    def cell(self, observation):
+        return min(int(10 * self.share(observation)), 9)
+
+
+@fails("in-range")
+class OffByOneAtTheTop(Bins):
+    def cell(self, observation):
+        return int(10 * self.share(observation))
+
+
+@fails("in-range")
+class DigitizeMinusOne(Bins):
+    def cell(self, observation):
+        return np.digitize(observation[0], np.linspace(self.low, self.high, 10)) - 1
+
+
+@fails("in-range")
+class FloatCell(Bins):
+    def cell(self, observation):
+        return np.floor(9 * self.share(observation))
+
+
+@fails("repeatable")
+class ClipsInPlace(Bins):
+    def cell(self, observation):
+        np.clip(observation, self.low, self.high, out=observation)
+        return super().cell(observation)
+
+
+@fails("repeatable")
+class StretchesItsBounds(Bins):
+    def cell(self, observation):
+        self.high = max(self.high, min(observation[0], 1e6))
+        return super().cell(observation)
+
+
+@fails("refinement-keeps-values")
+class ForgetsWhenItSplits(Adaptive):
+    def split(self, table, cell):
+        before = self.used[0]
+        super().split(table, cell)
+        if self.used[0] > before:
+            table.values[before] = 0
+
+
+# Estimators
+
+
+def returns(episode):
+    g, found = 0.0, []
+    for reward in episode.rewards[::-1]:
+        found.append(g := reward + episode.gamma * g)
+    return found[::-1]
+
+
+def visits(episode):
+    return zip(episode.cells, episode.actions, returns(episode), strict=True)
+
+
+@fails("converges")
+class LastVisitForFirst:
+    def update(self, table, episode):
+        seen = set()
+        for cell, action, g in reversed(list(visits(episode))):
+            if (cell, action) not in seen:
+                seen.add((cell, action))
+                table.add(cell, action, g)
+
+
+@fails("first-returns")
+class CountsStartAtOne:
+    def update(self, table, episode):
+        for cell, action, g in visits(episode):
+            table.weights[cell, action] = max(table.weights[cell, action], 1)
+            table.add(cell, action, g)
+
+
+@fails("first-returns", "converges")
+class DiscountsTheFirstReward:
+    def update(self, table, episode):
+        for cell, action, g in visits(episode):
+            table.add(cell, action, episode.gamma * g)
+
+
+@fails("first-returns")
+class CreditsTheWholeEpisode:
+    def update(self, table, episode):
+        for cell, action, _ in visits(episode):
+            table.add(cell, action, returns(episode)[0])
+
+
+@fails("only-visited")
+class FadesTheWholeTable:
+    def update(self, table, episode):
+        table.weights[:] *= 0.9999
+        for cell, action, g in visits(episode):
+            table.add(cell, action, g)
+
+
+@fails("only-visited")
+class ReturnsOverwriteRewards:
+    def update(self, table, episode):
+        episode.rewards[:] = returns(episode)
+        for cell, action, g in zip(episode.cells, episode.actions, episode.rewards, strict=True):
+            table.add(cell, action, g)
+
+
+@fails("finite")
+class MultipliesRatios:
+    def __init__(self):
+        self.target = ExploresMaskedActions()
+
+    def update(self, table, episode):
+        weight = np.float64(1)
+        for t, (cell, action, g) in reversed(list(enumerate(visits(episode)))):
+            if weight > 0:
+                table.add(cell, action, g, weight)
+            weight *= episode.target[t] / episode.behaviour[t]
+
+
+# Environments
+
+
+class Corridor:
+    """Sound. A step to the right succeeds four times in five."""
+
+    observation_space, action_space = spaces.Discrete(4), spaces.Discrete(2)
+    chance, cost = 0.8, -1.0
+
+    def draw(self, rng):
+        return rng.random()
+
+    def reset(self, observation, rng):
+        observation[0] = 0
+
+    def step(self, action, observation, rng):
+        observation[0] += action and self.draw(rng) < self.chance
+        return self.cost, observation[0] == 3, False
+
+    def model(self):
+        stay = [[(1, s, -1, s == 3)] for s in range(4)]
+        move = [[(0.8, s + 1, -1, s == 2), (0.2, s, -1, False)] for s in range(3)] + stay[3:]
+        return Model.from_table(list(zip(stay, move, strict=True)), [1, 0, 0, 0])
+
+
+@fails("repeats", "seeded")
+class GlobalRandom(Corridor):
+    def draw(self, rng):
+        return random.random()
+
+
+@fails("repeats")
+class SeedsItselfByTheClock(Corridor):
+    def draw(self, rng):
+        return np.random.default_rng(time.perf_counter_ns()).random()
+
+
+@fails("in-space")
+class LeavesOutTheLastState(Corridor):
+    observation_space = spaces.Discrete(3)
+
+
+@fails("in-space")
+class StepsLikeGymnasium(Corridor):
+    def step(self, action, observation, rng):
+        return observation, *super().step(action, observation, rng), {}
+
+
+@fails("model-agrees")
+class StaleChances(Corridor):
+    chance = 0.75
+
+
+@fails("model-agrees")
+class StaleRewards(Corridor):
+    cost = -2.0

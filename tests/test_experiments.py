@@ -1,0 +1,120 @@
+"""Recipes, TOML files, and the files that they name."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import assert_same, trained
+
+from montecontrol.agents import Experiment, MonteCarloAgent
+from montecontrol.analysis import suboptimal_states
+from montecontrol.core import InputError
+
+
+def test_cartpole_textbook_as_published():
+    early = late = 0
+    for seed in range(100):
+        returns = MonteCarloAgent.from_recipe("cartpole-textbook", seed=seed).train(4000).returns
+        early += returns[:100].max() == 200
+        late += returns[2000:].mean() >= 195
+    assert early >= 90
+    assert late >= 88
+
+
+def optimal_seeds(recipe):
+    agents = (MonteCarloAgent.from_recipe(recipe, seed=seed) for seed in range(100))
+    return sum(not len(suboptimal_states(trained(agent, 1000))) for agent in agents)
+
+
+def test_gridworld_textbook_is_optimal_on_some_seeds_only():
+    assert 0 < optimal_seeds("gridworld-textbook") < 50
+
+
+def test_gridworld_is_optimal_on_every_seed():
+    assert optimal_seeds("gridworld") == 100
+
+
+EXPERIMENT = """\
+# Café maze
+episodes = 30
+seed = 1
+improver = "softmax:temperature=0.5"
+
+[env]
+name = "gridworld"
+map = "maze.txt"
+"""
+MAZE = "S.#\n..G\n"
+
+
+def written(encoding="utf-8", newline="\n"):
+    Path("in").mkdir(exist_ok=True)
+    for name, text in {"maze.toml": EXPERIMENT, "maze.txt": MAZE}.items():
+        Path("in", name).write_text(text, encoding, newline=newline)
+    return "in/maze.toml"
+
+
+def test_files_are_found_from_the_experiment_and_read_as_windows_saves_them():
+    expected = MonteCarloAgent(
+        {"name": "gridworld", "map": MAZE}, improver="softmax:temperature=0.5", seed=1
+    )
+    trained(expected, 30)
+    for saved in (("utf-8", "\n"), ("utf-8-sig", "\r\n")):
+        assert_same(trained(MonteCarloAgent.from_recipe(written(*saved)), 30), expected)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_another_encoding_is_named_as_the_cause(encoding):
+    with pytest.raises(InputError, match=r"maze\.toml is not UTF-8"):
+        Experiment.read(written(encoding))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('env = "taxi"\nepisode = 5', "Did you mean 'episodes'"),
+        ('env = "taxi"\ngamma = "0.9"', "gamma must be a finite number"),
+        ('env = "taxi"\nepisodes = 1.5', "episodes must be a whole number"),
+        ('env = "taxi"\n[improver]\nepsilon = 0.1', "needs a `name`"),
+        ('env = "taxi"\n[improver]\nname = "softmax"\ntemprature = 1', "mean 'temperature'"),
+        ("episodes = 5", "env is required"),
+        ('[env]\nname = "gridworld"\nmap = "C:\\Users\\maze.txt"', "single quotes"),
+        ('[env]\nname = "gridworld"\nmap = "none.txt"', "Cannot read none.txt"),
+    ],
+)
+def test_a_bad_file_names_the_cause(text, message):
+    Path("bad.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        MonteCarloAgent.from_recipe("bad.toml")
+
+
+def test_flags_override_the_file(cli):
+    summary = json.loads(cli("train", written(), "--episodes", 7, "--json").stdout)
+    assert (summary["episodes"], summary["seed"], summary["improver"]) == (7, 1, "Softmax")
+
+
+TENSOR = """\
+episodes = 3000
+seed = 0
+[env]
+name = "matrix"
+transitions = "T.npy"
+axes = "{}"
+rewards = "R.npy"
+"""
+
+
+def test_the_tutorials_tensor_from_the_command_line(cli):
+    tensor = np.zeros((16, 16, 4))
+    for state in range(16):
+        for action, move in enumerate([(-1, 0), (0, -1), (1, 0), (0, 1)]):
+            row, column = np.clip(np.add(divmod(state, 4), move), 0, 3)
+            tensor[state if state in (0, 15) else 4 * row + column, state, action] = 1
+    np.save("T.npy", tensor)
+    np.save("R.npy", [0] + [-1] * 14 + [0])
+    Path("grid.toml").write_text(TENSOR.format("next,state,action"))
+    summary = json.loads(cli("train", "grid.toml", "--json").stdout)
+    assert summary["exact_return"] == pytest.approx(-1) == summary["optimal_return"]
+    Path("grid.toml").write_text(TENSOR.format("state,next,action"))
+    assert 'would fit axes = "next,state,action"' in cli("train", "grid.toml", status=2).stderr
