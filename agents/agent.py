@@ -81,16 +81,15 @@ class MonteCarloAgent:
         self.env = make_env(env, registry, asked.max_steps)
         self.env_spec = copy.deepcopy(env) if is_spec(env) else None
         self.settings: Any = asked.resolved(self.env)
-        axes, self._actions = (
-            Axes.of(self.env.observation_space),
-            action_axes(self.env.action_space),
-        )
+        axes = Axes.of(self.env.observation_space)
+        self._actions = action_axes(self.env.action_space)
         actions, given = self._actions.count, self.settings
         if given.opening and (len(given.opening[0]) != len(axes) or given.opening[1] >= actions):
             raise InputError(f"opening needs {len(axes)} numbers and an action below {actions}.")
         sample = Sampler(self.env, given, actions)
         self.task = Task(axes, actions, given.gamma, given.max_steps, sample)
 
+        self._estimator = None
         self._discretizer = self._component("discretizer", discretizer)
         cells = getattr(self.discretizer, "cells", None)
         cells = whole(f"The `cells` of the discretizer {title(self.discretizer)}", cells, 1)
@@ -227,7 +226,7 @@ class MonteCarloAgent:
     @property
     def defaults(self) -> dict[str, Spec]:
         """The components that an agent gets on this kind of space when none is named."""
-        return defaults(self.task.axes)
+        return defaults(self.task.axes, off_policy=self.target is not None)
 
     @property
     def streams(self) -> Streams:

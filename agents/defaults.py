@@ -8,17 +8,28 @@ from ..core.specs import Spec
 DISCRETE: dict[str, Spec] = {
     "discretizer": "identity",
     "estimator": "first-visit:recency=3",
-    "improver": 'optimistic:epsilon={name="decay",scale=30,power=0.75,per_cell=true}',
+    "improver": {
+        "name": "optimistic",
+        "epsilon": "decay:scale=30,power=0.75,per_cell=true",
+    },
 }
 CONTINUOUS: dict[str, Spec] = {
     "discretizer": "adaptive",
-    "estimator": "every-visit:recency=3",
-    "improver": 'epsilon-greedy:epsilon={name="decay",start=0.3,scale=1000}',
+    "estimator": "every-entry:recency=3",
+    "improver": {
+        "name": "sticky",
+        "hold": "decay:start=0.3,scale=300",
+        "epsilon": "decay:start=0.3,scale=50",
+        "optimism": 0.5,
+    },
 }
+COVERING: dict[str, Spec] = {"improver": "epsilon-greedy:epsilon=0.1"}
+"""An off-policy estimator learns its target's values, so the behaviour need never turn greedy."""
 SMALL_BOX = 100_000
 """A Box of whole numbers with more elements than this holds measurements, not labels."""
 
 
-def defaults(axes: Axes) -> dict[str, Spec]:
+def defaults(axes: Axes, off_policy: bool) -> dict[str, Spec]:
     measured = axes.countable and isinstance(axes.space, spaces.Box) and axes.count > SMALL_BOX
-    return DISCRETE if axes.countable and not measured else CONTINUOUS
+    usual = DISCRETE if axes.countable and not measured else CONTINUOUS
+    return usual | (COVERING if off_policy else {})

@@ -2,7 +2,7 @@
 
 from .adaptive import Adaptive
 from .bins import Quantile, Uniform
-from .estimators import EveryVisit, FirstVisit
+from .estimators import EveryEntry, EveryVisit, FirstVisit
 from .identity import Identity
 from .importance import Ordinary, PerDecision, Weighted
 from .improvers import (
@@ -13,6 +13,7 @@ from .improvers import (
     Greedy,
     Optimistic,
     Softmax,
+    Sticky,
     epsilon_greedy,
 )
 from .schedules import Constant, Decay, Exponential, Linear, scheduled
@@ -24,6 +25,7 @@ __all__ = [
     "Decay",
     "EpisodicEpsilon",
     "EpsilonGreedy",
+    "EveryEntry",
     "EveryVisit",
     "Exponential",
     "FirstVisit",
@@ -36,6 +38,7 @@ __all__ = [
     "PerDecision",
     "Quantile",
     "Softmax",
+    "Sticky",
     "Uniform",
     "Weighted",
     "epsilon_greedy",

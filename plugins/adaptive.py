@@ -25,8 +25,8 @@ class Adaptive:
     """
 
     cells: int = checked(4096, whole, 1)
-    patience: float = checked(20, number, 1)
-    growth: float = checked(1.6, number, 1, 100)
+    patience: float = checked(10, number, 1)
+    growth: float = checked(1.7, number, 1, 100)
     keep: float = checked(300, number, 1e-6)
 
     # By node. A node's children are `children[node]` and the next; a leaf holds ~cell there.

@@ -4,7 +4,6 @@ G(T) = 0,    G(t) = rewards[t] + gamma G(t + 1)        (Sutton & Barto, section 
 """
 
 import math
-from typing import ClassVar
 
 import attrs
 
@@ -19,8 +18,6 @@ class _Mean:
     recency: float = checked(0.0, number, 0, 16)
     """Episode k weighs k ** recency: old policies' returns fade, yet the mean converges."""
 
-    every_visit: ClassVar[bool]
-
     def __attrs_post_init__(self) -> None:
         if self.alpha and self.recency:
             raise InputError("alpha and recency are two ways to forget old returns. Give one.")
@@ -29,12 +26,16 @@ class _Mean:
     def waivers(self) -> dict[str, str]:
         return {"converges": "A constant alpha never converges."} if self.alpha else {}
 
+    def takes(self, episode: Episode, t: int) -> bool:
+        """Whether the return from step t counts."""
+        raise NotImplementedError
+
     def update(self, table: Table, episode: Episode) -> None:
         weight = math.pow(episode.number + 1.0, self.recency)
         g = 0.0
         for t in range(len(episode.cells) - 1, -1, -1):
             g = episode.rewards[t] + episode.gamma * g
-            if self.every_visit or episode.first_pair[t]:
+            if self.takes(episode, t):
                 cell, action = episode.cells[t], episode.actions[t]
                 if self.alpha > 0 and table.counts[cell, action] > 0:
                     table.weights[cell, action] = 1 - self.alpha
@@ -48,7 +49,8 @@ class _Mean:
 class FirstVisit(_Mean):
     """The mean of the returns that followed each episode's first visit to a pair."""
 
-    every_visit: ClassVar[bool] = False
+    def takes(self, episode: Episode, t: int) -> bool:
+        return episode.first_pair[t]
 
 
 @compilable
@@ -56,4 +58,18 @@ class FirstVisit(_Mean):
 class EveryVisit(_Mean):
     """The mean of the returns that followed every visit to a pair."""
 
-    every_visit: ClassVar[bool] = True
+    def takes(self, episode: Episode, t: int) -> bool:
+        return True
+
+
+@compilable
+@attrs.define
+class EveryEntry(_Mean):
+    """Like `every-visit`, but consecutive steps on one pair count once, from the first of them.
+
+    So an action is not judged by how long it lingers in a wide cell.
+    """
+
+    def takes(self, episode: Episode, t: int) -> bool:
+        cells, actions = episode.cells, episode.actions
+        return t == 0 or cells[t] != cells[t - 1] or actions[t] != actions[t - 1]

@@ -3,10 +3,19 @@
 from ..core import hookimpl
 from .adaptive import Adaptive
 from .bins import Quantile, Uniform
-from .estimators import EveryVisit, FirstVisit
+from .estimators import EveryEntry, EveryVisit, FirstVisit
 from .identity import Identity
 from .importance import Ordinary, PerDecision, Weighted
-from .improvers import UCB, EpisodicEpsilon, EpsilonGreedy, Fixed, Greedy, Optimistic, Softmax
+from .improvers import (
+    UCB,
+    EpisodicEpsilon,
+    EpsilonGreedy,
+    Fixed,
+    Greedy,
+    Optimistic,
+    Softmax,
+    Sticky,
+)
 from .schedules import Constant, Decay, Exponential, Linear
 
 
@@ -20,6 +29,7 @@ def register_estimators() -> dict[str, type]:
     return {
         "first-visit": FirstVisit,
         "every-visit": EveryVisit,
+        "every-entry": EveryEntry,
         "ordinary": Ordinary,
         "weighted": Weighted,
         "per-decision": PerDecision,
@@ -32,6 +42,7 @@ def register_improvers() -> dict[str, type]:
         "greedy": Greedy,
         "epsilon-greedy": EpsilonGreedy,
         "optimistic": Optimistic,
+        "sticky": Sticky,
         "episodic-epsilon": EpisodicEpsilon,
         "softmax": Softmax,
         "ucb": UCB,

@@ -39,6 +39,13 @@ def _highest(scores: Floats, mask: Bools) -> float:
     return best
 
 
+def _any_one(choice: Choice, out: Floats) -> None:
+    """The loop asks once per cell and episode, so the action drawn here holds throughout."""
+    for a in range(len(out)):
+        out[a] = choice.rng.random()
+    epsilon_greedy(out, choice.mask, 0.0, out)
+
+
 def _normalize(out: Floats) -> None:
     total = 0.0
     for a in range(len(out)):
@@ -90,6 +97,26 @@ class Optimistic(EpsilonGreedy):
 
 @compilable
 @attrs.define
+class Sticky(Optimistic):
+    """Like `optimistic`, but with probability `hold` a cell keeps a random action for the episode.
+
+    One odd step inside a wide cell hardly shows in the return. Holding it tries what a change of
+    the greedy action there would do.
+    """
+
+    hold: Schedule = scheduled(0.1, 0, 1)
+
+    on_policy_only: ClassVar[bool] = True
+
+    def probabilities(self, choice: Choice, out: Floats) -> None:
+        if choice.rng.random() < self.hold.at(choice.episode, choice.visits):
+            _any_one(choice, out)
+        else:
+            Optimistic.probabilities(self, choice, out)
+
+
+@compilable
+@attrs.define
 class EpisodicEpsilon:
     """With probability `epsilon`, a whole episode follows a new random deterministic policy.
 
@@ -118,10 +145,9 @@ class EpisodicEpsilon:
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
         if self.exploring[0]:
-            # The loop asks once per cell and episode, so the action drawn here holds throughout.
-            for a in range(len(out)):
-                out[a] = choice.rng.random()
-        epsilon_greedy(out if self.exploring[0] else choice.values, choice.mask, 0.0, out)
+            _any_one(choice, out)
+        else:
+            epsilon_greedy(choice.values, choice.mask, 0.0, out)
 
     def report(self, table: Table) -> list[str]:
         return [f"The last episode was {'an exploring' if self.exploring[0] else 'a greedy'} one."]

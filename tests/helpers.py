@@ -37,6 +37,7 @@ def scheduled(improver, option, schedule):
 # An agent's arguments. Between them, these have every built-in and every setting.
 COVER = [
     ("cartpole", "adaptive:patience=2", "every-visit:recency=3", "softmax", {}),
+    ("CartPole-v1", None, None, None, {}),
     ("mountain-car", "uniform", "first-visit:alpha=0.1", "ucb", {"exploring_starts": "state"}),
     ("acrobot", "quantile", "weighted", scheduled("epsilon-greedy", "epsilon", "decay"), {}),
     ("gridworld", None, None, "episodic-epsilon", {"opening": [3, 1], "untried": "zero"}),

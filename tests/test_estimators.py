@@ -7,7 +7,7 @@ from montecontrol.analysis import policy_value, predict
 from montecontrol.conformance.strategies import episode_of
 from montecontrol.core import ComponentError, InputError, Table, Task
 from montecontrol.core.components import set_up
-from montecontrol.plugins import EveryVisit, FirstVisit, Ordinary, PerDecision, Weighted
+from montecontrol.plugins import EveryEntry, EveryVisit, FirstVisit, Ordinary, PerDecision, Weighted
 
 OFF_POLICY = (Ordinary, Weighted, PerDecision)
 STICK_ON_20 = -0.277204
@@ -29,6 +29,11 @@ def test_one_pair_visited_ten_times():
     episode = episode_of([0] * 10, [0] * 10, [1] * 10)
     assert learned(FirstVisit(), episode)[0, 0] == 10
     assert learned(EveryVisit(), episode)[0, 0] == pytest.approx(5.5)
+
+
+def test_every_entry_counts_each_stay_once():
+    episode = episode_of([0, 0, 1, 0, 0, 0], [0, 0, 0, 0, 0, 1], [1] * 6)
+    assert learned(EveryEntry(), episode).tolist() == [[(6 + 3) / 2, 1], [4, 0]]
 
 
 def test_first_visit_is_per_pair():

@@ -20,6 +20,7 @@ from montecontrol.plugins import (
     Linear,
     Optimistic,
     Softmax,
+    Sticky,
 )
 
 
@@ -89,6 +90,7 @@ schedules = st.one_of(
         st.just(Greedy()),
         st.builds(EpsilonGreedy, schedules),
         st.builds(Optimistic, schedules, st.floats(0, 1e308)),
+        st.builds(Sticky, schedules, st.floats(0, 1e308), schedules),
         st.builds(EpisodicEpsilon, schedules),
         st.builds(Softmax, schedules | st.floats(0, 1e308)),
         st.builds(UCB, st.floats(0, 1e308)),
@@ -106,9 +108,10 @@ def test_always_a_distribution_over_the_legal_actions(improvers, data, choice):
     assert not out[~choice.mask].any()
 
 
-def test_an_exploring_episode_keeps_one_action_in_each_cell():
+@pytest.mark.parametrize("improver", [EpisodicEpsilon(1), Sticky(hold=1)])
+def test_an_exploring_episode_keeps_one_action_in_each_cell(improver):
     loop = mdp([[[(1, 0, reward, False)] for reward in (1, 10, 100)]])
-    agent = MonteCarloAgent(loop, improver=EpisodicEpsilon(1), max_steps=7, seed=0)
+    agent = MonteCarloAgent(loop, improver=improver, max_steps=7, seed=0)
     returns, counts = np.unique(trained(agent, 600).history.returns, return_counts=True)
     assert returns.tolist() == [7, 70, 700]
     assert counts == pytest.approx([200] * 3, abs=50)

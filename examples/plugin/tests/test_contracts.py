@@ -1,0 +1,3 @@
+from montecontrol.conformance import conformance_tests
+
+test_contract = conformance_tests("gambler", "hashed", "polynomial", "ranked")

@@ -1,0 +1,59 @@
+"""The README, the docs and the examples do what they say."""
+
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pages import ROOT, follow
+from PIL import Image
+
+from montecontrol.conformance import CHECKS
+from montecontrol.core import Registry
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WITH_CODE = [page for page in PAGES if re.search("```(python|sh)", page.read_text())]
+# test_install.py follows these lines, in a clean environment.
+INSTALLING = ("make", "pip", "pytest", "montecontrol train gambler")
+
+
+@pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.name)
+def test_a_pages_code_runs(page):
+    follow(page, Path(sys.executable).parent, INSTALLING)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / (path or page.name)
+        assert target.exists()
+        if anchor:
+            assert f"# {anchor}\n".replace("-", " ") in target.read_text().lower()
+
+
+def test_every_built_in_and_check_is_documented():
+    components, contracts = (
+        (ROOT / f"docs/{n}.md").read_text() for n in ("components", "contracts")
+    )
+    assert all(f"`{entry.name}`" in components for entry in Registry(installed=False).entries)
+    assert all(f"`{check.name}`" in contracts for checks in CHECKS.values() for check in checks)
+
+
+@pytest.mark.parametrize(
+    ("script", "prints"),
+    [
+        ("compose", "Return in Gymnasium: 500"),
+        ("off_policy", "optimum -0.0431"),
+        ("compare", "estimator=every-visit: 0."),
+    ],
+)
+def test_a_script(python, script, prints):
+    assert prints in python(ROOT / f"examples/{script}.py").stdout
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/book/*.py")), ids=lambda s: s.stem)
+def test_a_figure_of_the_book(python, script):
+    python(script)
+    with Image.open(f"{script.stem}.png") as image:
+        assert np.ptp(image.convert("HSV").getchannel("S")) > 100  # Something is drawn in colour.
