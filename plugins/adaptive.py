@@ -52,11 +52,17 @@ class Adaptive:
         self.used = np.ones(1, np.int64)
 
     def cell(self, observation: Floats) -> int:
-        node, child = 0, self.children[0]
+        child, x, threshold = self.look(0, observation)
         while child >= 0:
-            node = child + 1 if observation[self.axes[node]] >= self.thresholds[node] else child
-            child = self.children[node]
+            # With two calls this stays a branch, which the processor can guess and run ahead of.
+            if x >= threshold:
+                child, x, threshold = self.look(child + 1, observation)
+            else:
+                child, x, threshold = self.look(child, observation)
         return int(~child)
+
+    def look(self, node: int, observation: Floats) -> tuple[int, float, float]:
+        return self.children[node], observation[self.axes[node]], self.thresholds[node]
 
     def refine(self, table: Table, episode: Episode) -> None:
         if self.used[0] == self.cells:

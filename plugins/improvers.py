@@ -91,7 +91,9 @@ class Optimistic(EpsilonGreedy):
     def probabilities(self, choice: Choice, out: Floats) -> None:
         bonus = self.optimism * max(0.0, -_highest(choice.values, choice.mask))
         for a in range(len(out)):
-            out[a] = choice.values[a] + bonus / math.sqrt(max(choice.counts[a], 1.0))
+            out[a] = choice.values[a]
+            if bonus > 0:
+                out[a] += bonus / math.sqrt(max(choice.counts[a], 1.0))
         epsilon_greedy(out, choice.mask, self.exploration(choice), out)
 
 
