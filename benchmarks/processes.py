@@ -6,9 +6,12 @@ import time
 from pathlib import Path
 
 from measuring import medians, ratio
+from speed import settings
+
+from montecontrol.agents import Experiment
+from montecontrol.analysis import Study
 
 COMMAND = Path(sys.executable).with_name("montecontrol")
-STUDY = ("study", "CartPole-v1", "--episodes", "20000", "--seeds", "60")
 COUNT_COMPILATIONS = """
 from numba.core import event
 from montecontrol.agents import MonteCarloAgent
@@ -24,14 +27,19 @@ def seconds(*command):
     return time.perf_counter() - started
 
 
+def study_seconds(workers):
+    study = Study(Experiment(env="CartPole-v1", episodes=20_000, **settings(20_000)), seeds=30)
+    started = time.perf_counter()
+    study.run(workers=workers)
+    return time.perf_counter() - started
+
+
 if __name__ == "__main__":
     limits = {"--help": 3, "plugins": 3, "train gridworld": 6}
     starts = {"import gymnasium": lambda: seconds(sys.executable, "-c", "import gymnasium")}
     starts |= {line: lambda line=line: seconds(COMMAND, *line.split()) for line in limits}
     took = medians(starts, "s", rounds=9)
-    studies = {
-        f"study, {n} at a time": lambda n=n: seconds(COMMAND, *STUDY, "--workers", n) for n in "12"
-    }
+    studies = {f"study, {n} at a time": lambda n=n: study_seconds(n) for n in (1, 2)}
     one, two = medians(studies, "s", rounds=3).values()
     for line, limit in limits.items():
         ratio(f"{line} / import gymnasium", took[line] / took["import gymnasium"], at_most=limit)

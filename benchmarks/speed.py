@@ -41,15 +41,18 @@ class PlainDiscretizer:
         return ((a * 6 + b) * 6 + c) * 6 + d
 
 
-def ours(episodes, env="CartPole-v1", **changes):
-    settings = {
+def settings(episodes):
+    return {
         "discretizer": Uniform(6, -BOUNDS, BOUNDS, outer=True),
         "estimator": "every-visit",
         "improver": EpsilonGreedy(Linear(EPSILON, 0, episodes)),
         "gamma": 1,
         "engine": "compiled",
     }
-    agent = MonteCarloAgent(env, **settings | changes, seed=0)
+
+
+def ours(episodes, env="CartPole-v1", **changes):
+    agent = MonteCarloAgent(env, **settings(episodes) | changes, seed=0)
     started = time.perf_counter()
     return agent.train(episodes).steps / (time.perf_counter() - started)
 
