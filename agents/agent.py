@@ -277,7 +277,10 @@ class MonteCarloAgent:
         table, settings, off_policy = self.table, self.settings, self.target is not None
         behaviour = target = Policy.of(self.improver, table, settings.untried, streams.policy)
         if off_policy:
-            target = Policy.of(self.target, table, settings.untried, streams.policy)
+            # A target that preferred an untried move into a wall would never end an episode, so
+            # that move would never get a return. Like `act`, it prefers what has been tried.
+            untried = "last" if settings.untried == "first" else "zero"
+            target = Policy.of(self.target, table, untried, streams.policy)
         return Loop(
             World.of(env, set(settings.needs)),
             self.discretizer,

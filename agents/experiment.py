@@ -1,6 +1,7 @@
 """An experiment: an agent's arguments and a number of episodes, as data."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -59,8 +60,7 @@ class Experiment(Settings):
         try:
             experiment = cls.of(tomllib.loads(text))
         except tomllib.TOMLDecodeError as error:
-            hint = " Write paths with / or in 'single quotes'." if "\\" in text else ""
-            raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
+            raise InputError(f"{path} is not valid TOML: {error}.{_hint(text, error)}") from None
         except InputError as error:
             raise InputError(f"In {path}: {error}") from None
         return attrs.evolve(experiment, folder=Path(path).resolve().parent).located(registry)
@@ -71,9 +71,7 @@ class Experiment(Settings):
         registry = registry or default_registry()
         if isinstance(target, Experiment):
             return target
-        if isinstance(target, Path) or (
-            isinstance(target, str) and target.lower().endswith(".toml")
-        ):
+        if isinstance(target, Path) or str(target).lower().endswith(".toml"):
             return cls.read(target, registry)
         if isinstance(target, str) and registry.has("recipe", target):
             return cls.of(registry.find("recipe", target).item)
@@ -115,6 +113,15 @@ class Experiment(Settings):
                 for option, value in registry.path_options(kind, spec):
                     if os.path.isfile(file := self.folder / value):
                         yield f"{key}.{option}", file.resolve()
+
+
+def _hint(text: str, error: Exception) -> str:
+    """The faulty line, with anything invisible in it spelt out."""
+    if not (found := re.search(r"at line (\d+)", str(error))):
+        return ""
+    line = text.split("\n")[int(found[1]) - 1]
+    paths = " Write paths with / or in 'single quotes'." if "\\" in line else ""
+    return f" The line is {line[:200]!r}.{paths}"
 
 
 def _with_option(spec: Any, path: list[str], value: Any) -> Any:

@@ -13,6 +13,7 @@ from ..core.model import TOLERANCE
 from .abilities import ability, unreported
 
 LARGEST = sys.float_info.max
+SIDES = {"first": 1.0, "zero": 0.0, "last": -1.0}
 
 
 @compilable
@@ -24,7 +25,8 @@ class Policy:
     begin_episode: Any
     exploration: Any
     table: Table
-    untried_first: bool
+    untried_side: float
+    """Whether untried actions stand just above the tried ones (1), below them (-1), or at 0."""
     rng: np.random.Generator
 
     chances: Baked[Floats]
@@ -45,7 +47,7 @@ class Policy:
             ability(improver, "begin_episode"),
             ability(improver, "exploration", unreported),
             table,
-            untried == "first",
+            SIDES[untried],
             rng,
             chances=np.zeros(shape),
             thresholds=np.zeros(shape),
@@ -61,19 +63,19 @@ class Policy:
             self.counts[a] = count = table.counts[cell, a]
             self.mask[a] = mask[a]
             untried |= count == 0
-        if untried and self.untried_first:
-            self.favour_untried()
+        if untried and self.untried_side:
+            self.place_untried(self.untried_side)
         visits = int(table.visits[cell])
         return Choice(cell, self.values, self.counts, self.mask, number, visits, self.rng)
 
-    def favour_untried(self) -> None:
-        best = -math.inf
+    def place_untried(self, side: float) -> None:
+        edge = -math.inf
         for a in range(len(self.mask)):
             if self.mask[a] and self.counts[a] > 0:
-                best = max(best, self.values[a])
+                edge = max(edge, side * self.values[a])
         for a in range(len(self.mask)):
-            if self.counts[a] == 0 and best > -math.inf:
-                self.values[a] = min(best + abs(best) * 1e-12 + 1e-300, LARGEST)
+            if self.counts[a] == 0 and edge > -math.inf:
+                self.values[a] = side * min(edge + abs(edge) * 1e-12 + 1e-300, LARGEST)
 
     def ask(self, cell: int, mask: Bools, number: int) -> bool:
         """Whether the answer is a distribution over the legal actions."""

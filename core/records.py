@@ -31,7 +31,8 @@ class Choice(NamedTuple):
     cell: int
     values: Floats
     """Finite, one per action. With `untried="first"` an untried action stands just above the
-    best tried one, so an improver that favours high values tries it first."""
+    best tried one, so an improver that favours high values tries it first. For a target policy
+    it stands just below the worst."""
     counts: Floats
     """How many returns each value rests on; 0 means untried."""
     mask: Bools

@@ -57,10 +57,15 @@ class GymEnv:
 
     def step(
         self, action: int, observation: Floats, rng: np.random.Generator
-    ) -> tuple[Any, bool, bool]:
+    ) -> tuple[float, bool, bool]:
         shown, reward, terminated, truncated, self._info = self.env.step(self._actions.nth(action))
         self._axes.write(shown, observation)
-        return reward, terminated, truncated
+        try:
+            return float(reward), terminated, truncated
+        except TypeError:
+            raise ComponentError(
+                f"{self.title} gave the reward {reward!r}, not a number."
+            ) from None
 
     def legal_actions(self, observation: Floats, mask: Bools) -> None:
         if np.shape(self._info.get("action_mask", ())) != mask.shape:

@@ -60,6 +60,8 @@ def make_env(env: Any, registry: Registry | None = None, max_steps: int | None =
         return registry.build("environment", env)
     if twin := twin_of(env):
         return registry.build("environment", twin)
+    if registry.has("recipe", name):
+        raise InputError(f"{name!r} is a recipe. Use MonteCarloAgent.from_recipe({name!r}).")
     known = [*registry.names("environment"), *gymnasium.registry]
     if name not in known and (":" not in name or name.partition(":")[0] in known):
         raise registry.unknown("environment", name, known)

@@ -33,9 +33,8 @@ def test_a_pages_links_lead_somewhere(page):
 
 
 def test_every_built_in_and_check_is_documented():
-    components, contracts = (
-        (ROOT / f"docs/{n}.md").read_text() for n in ("components", "contracts")
-    )
+    components = (ROOT / "docs/components.md").read_text()
+    contracts = (ROOT / "docs/contracts.md").read_text()
     assert all(f"`{entry.name}`" in components for entry in Registry(installed=False).entries)
     assert all(f"`{check.name}`" in contracts for checks in CHECKS.values() for check in checks)
 

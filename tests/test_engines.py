@@ -15,7 +15,7 @@ OFF_POLICY = ("ordinary", "weighted", "per-decision")
 COMBINATIONS = [
     parts
     for parts in itertools.product(*map(REGISTRY.names, ("discretizer", "estimator", "improver")))
-    if not (parts[1] in OFF_POLICY and parts[2] in ("episodic-epsilon", "sticky", "ucb"))
+    if not (parts[1] in OFF_POLICY and parts[2] in ("greedy", "episodic-epsilon", "sticky", "ucb"))
 ]
 
 

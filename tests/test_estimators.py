@@ -3,7 +3,7 @@ import pytest
 from helpers import mdp, trained
 
 from montecontrol.agents import MonteCarloAgent
-from montecontrol.analysis import policy_value, predict
+from montecontrol.analysis import policy_value, predict, suboptimal_states
 from montecontrol.conformance.strategies import episode_of
 from montecontrol.core import ComponentError, InputError, Table, Task
 from montecontrol.core.components import set_up
@@ -113,6 +113,12 @@ def test_off_policy_control_finds_the_greedy_policys_values(estimator):
     agent = MonteCarloAgent(env, None, estimator, "fixed", gamma=1, seed=0, engine="python")
     assert trained(agent, 6000).action_values(0) == pytest.approx([5, 4], abs=0.35)
     assert "Effective sample size" in agent.estimator.report(agent.table)[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_off_policy_control_is_not_stopped_by_an_untried_move_into_a_wall(seed):
+    agent = MonteCarloAgent("gridworld", estimator="weighted", improver="fixed", seed=seed)
+    assert not len(suboptimal_states(trained(agent, 1500)))
 
 
 def test_the_behaviour_policy_must_cover_the_target():

@@ -78,13 +78,14 @@ def test_another_encoding_is_named_as_the_cause(encoding):
         ('env = "taxi"\nepisodes = 1.5', "episodes must be a whole number"),
         ('env = "taxi"\n[improver]\nepsilon = 0.1', "needs a `name`"),
         ('env = "taxi"\n[improver]\nname = "softmax"\ntemprature = 1', "mean 'temperature'"),
+        ('env =\xa0"taxi"', r"line is 'env =\\xa0"),
         ("episodes = 5", "env is required"),
         ('[env]\nname = "gridworld"\nmap = "C:\\Users\\maze.txt"', "single quotes"),
         ('[env]\nname = "gridworld"\nmap = "none.txt"', "Cannot read none.txt"),
     ],
 )
 def test_a_bad_file_names_the_cause(text, message):
-    Path("bad.toml").write_text(text)
+    Path("bad.toml").write_text(text, "utf-8")
     with pytest.raises(InputError, match=message):
         MonteCarloAgent.from_recipe("bad.toml")
 

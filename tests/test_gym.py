@@ -116,3 +116,10 @@ def test_a_model_is_known_only_where_p_is_the_truth():
     assert model_of(gym.make("Taxi-v4", is_rainy=True)) is not None
     assert model_of(gym.make("Taxi-v4", fickle_passenger=True)) is None
     assert model_of(gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), abs)) is None
+
+
+@pytest.mark.parametrize("engine", ["python", "compiled"])
+def test_a_reward_that_is_no_number_is_named(engine):
+    env = gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda reward: [reward])
+    with pytest.raises(ComponentError, match=r"Lake-v1 gave the reward \[0.*episode 0"):
+        MonteCarloAgent(env, engine=engine).train(1)
