@@ -10,7 +10,7 @@ DISCRETE: dict[str, Spec] = {
     "estimator": "first-visit:recency=3",
     "improver": {
         "name": "optimistic",
-        "epsilon": "decay:scale=30,power=0.75,per_cell=true",
+        "epsilon": "decay:scale=60,power=0.9,per_cell=true",
     },
 }
 CONTINUOUS: dict[str, Spec] = {

@@ -1,7 +1,6 @@
 """A run in a folder, which survives being killed."""
 
 import contextlib
-import hashlib
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,13 +8,12 @@ from typing import Any
 
 import attrs
 import gymnasium
-import tomli_w
 
 from ..agents import Experiment, History, MonteCarloAgent
 from ..core import InputError, Registry, default_registry
-from ..core.files import replacing
 from ..core.specs import parse_spec
 from . import output
+from .recording import as_toml, portable, resolved
 from .summary import summarize
 
 EXPERIMENT, CHECKPOINT = "experiment.toml", "checkpoint.npz"
@@ -37,9 +35,8 @@ class Run:
         """Claim a folder that holds no run, and record the experiment in it."""
         folder, experiment = Path(folder), Experiment.find(experiment, registry)
         agent = experiment.agent(registry)
-        resolved = agent.defaults | experiment.table() | attrs.asdict(agent.settings)
-        run = cls(folder, Experiment.of(resolved | {"versions": output.versions()}), agent)
-        _as_toml(run.experiment)
+        run = cls(folder, resolved(experiment, agent), agent)
+        as_toml(run.experiment.table())  # What cannot be recorded is refused at once.
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             for name in (EXPERIMENT, CHECKPOINT, SUMMARY, CURVE, PICTURE):
@@ -120,16 +117,8 @@ class Run:
             self._stamp = _stamp(self.folder)
 
     def _record(self) -> None:
-        """The experiment, with copies of the files that it names."""
-        portable = self.experiment
-        for key, file in portable.files(self.agent.registry):
-            data = file.read_bytes()
-            copy = Path("data", hashlib.sha256(data).hexdigest()[:8], file.name)
-            (self.folder / copy).parent.mkdir(parents=True, exist_ok=True)
-            with replacing(self.folder / copy) as written:
-                written.write(data)
-            portable = portable.changed({key: copy.as_posix()})
-        output.write_text(self.folder / EXPERIMENT, _as_toml(portable))
+        experiment = portable(self.experiment, self.folder, self.agent.registry)
+        output.write_text(self.folder / EXPERIMENT, as_toml(experiment.table()))
 
     def _report(self, summary: dict[str, Any]) -> None:
         from . import plots
@@ -158,16 +147,6 @@ def locked(folder: Path) -> Iterator[None]:
 def _stamp(folder: Path) -> tuple[int, int] | None:
     file = folder / CHECKPOINT
     return (file.stat().st_mtime_ns, file.stat().st_size) if file.exists() else None
-
-
-def _as_toml(experiment: Experiment) -> str:
-    try:
-        return tomli_w.dumps(experiment.table())
-    except TypeError:
-        raise InputError(
-            "A run in a folder needs every component as a spec. Register objects under a name, "
-            "and keep arrays in .npy files."
-        ) from None
 
 
 def _rows(history: History) -> Iterator[tuple[Any, ...]]:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,16 @@ from ..core import InputError, Registry, default_registry
 from ..core.components import title
 from ..core.specs import is_spec, parse_spec
 from ..core.validation import checked, number, one_of, whole
+from . import output
 from . import study_store as store
 from .exact import model_of, solve
+from .recording import as_toml, portable, resolved
 from .runs import locked
 from .study_results import Outcome, StudyResults
 from .study_workers import Job, Plan, work
 
 MAX_RUNS = 1_000_000
+RESOLVED = "resolved.toml"
 
 
 def _seeds(name: str, value: int | Iterable[int]) -> list[int]:
@@ -116,6 +119,7 @@ class Study:
         plans, thresholds, keys = {}, {}, {}
         for name, experiment in experiments.items():
             agent = experiment.agent(registry)  # So bad input is refused before any run starts.
+            experiments[name] = experiment = attrs.evolve(resolved(experiment, agent), seed=None)
             plans[name] = Plan(experiment, self.greedy_episodes, registry)
             thresholds[name] = self._threshold(experiment, agent)
             keys[name] = None if out is None else store.fingerprint(plans[name], agent)
@@ -126,6 +130,7 @@ class Study:
             if out is not None:
                 (kept := Path(out, "runs")).mkdir(parents=True, exist_ok=True)
                 stack.enter_context(locked(Path(out)))
+                self._record(experiments, Path(out), registry)
                 files = {job: kept / f"{keys[job.variant]}-{job.seed}.json" for job in jobs}
                 done = {job: store.kept(job, file) for job, file in files.items() if file.exists()}
             for job, outcome in work(plans, [j for j in jobs if j not in done], workers, scheduler):
@@ -139,6 +144,15 @@ class Study:
             if out is not None:
                 results.write(out)
         return results
+
+    def _record(self, experiments: dict[str, Experiment], out: Path, registry: Registry) -> None:
+        variants = {name: portable(e, out, registry).table() for name, e in experiments.items()}
+        study = {"seeds": self.seeds, "greedy_episodes": self.greedy_episodes, "variants": variants}
+        study |= {} if self.solved is None else {"solved": self.solved}
+        (out / RESOLVED).unlink(missing_ok=True)
+        with suppress(InputError):  # Objects have no TOML; study.json describes them.
+            env = next(iter(variants.values()))["env"]
+            output.write_text(out / RESOLVED, as_toml({"env": env, "study": study}))
 
     def _threshold(self, experiment: Experiment, agent: MonteCarloAgent) -> float | None:
         if self.solved is not None:

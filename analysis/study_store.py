@@ -23,7 +23,7 @@ from .study_workers import Job, Plan
 
 def fingerprint(plan: Plan, agent: MonteCarloAgent) -> str:
     """Of the experiment, the files that it names, and the methods of the agent's components."""
-    experiment = attrs.evolve(plan.experiment, seed=None, engine="auto")
+    experiment = attrs.evolve(plan.experiment, engine="auto")
     for key, file in experiment.files(plan.registry):
         experiment = experiment.changed({key: hashlib.sha256(file.read_bytes()).hexdigest()})
     env = getattr(getattr(agent.env, "env", None), "unwrapped", agent.env)

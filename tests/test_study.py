@@ -72,6 +72,16 @@ def test_kept_runs_serve_only_the_experiment_that_made_them():
         assert study.run("out", workers=1).scores("base").tolist() == [best] * 2
 
 
+def test_a_folder_holds_enough_to_run_it_again():
+    Path("maze.txt").write_text("S.#\n..G")
+    variants = {"maze": {"env": 'gridworld:map="maze.txt"'}, "any": {"exploring_starts": "state"}}
+    first = Study(BASE, variants, {"gamma": [0.9, 1]}, seeds=[7, 9]).run("out", workers=1)
+    Path("maze.txt").unlink()
+    again = Study.of("out/resolved.toml")
+    assert again.run(workers=1).runs == first.runs
+    again.run("out", workers=1, progress=lambda *_: pytest.fail("A kept run was repeated."))
+
+
 SCRIPT = """
 from montecontrol.agents import Experiment
 from montecontrol.analysis import Study
