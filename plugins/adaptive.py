@@ -62,7 +62,7 @@ class Adaptive:
         return int(~child)
 
     def look(self, node: int, observation: Floats) -> tuple[int, float, float]:
-        return self.children[node], observation[self.axes[node]], self.thresholds[node]
+        return self.children[node], observation[int(self.axes[node])], self.thresholds[node]
 
     def refine(self, table: Table, episode: Episode) -> None:
         if self.used[0] == self.cells:

@@ -19,6 +19,7 @@ from .diagnosis import explaining
 from .layout import is_built_in, tupled
 
 OPTIONS: dict[str, Any] = {"boundscheck": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+INLINED = {"forceinline": True, "no_cpython_wrapper": True}
 NATIVE = {"numpy", "numba", *sys.stdlib_module_names}
 _numbers = itertools.count()
 
@@ -56,9 +57,8 @@ class Unit:
             defaults = self.watch(getattr, function, "__defaults__")
             clone = types.FunctionType(code, names, function.__name__, defaults, cells)
             # Only users' functions may allocate: counting references costs a third of the speed.
-            options = OPTIONS | {"_nrt": not is_built_in(function)}
-            options |= {"forceinline": True, "no_cpython_wrapper": True}
-            dispatcher = numba.njit(**options)(clone)
+            options: dict[str, Any] = OPTIONS | INLINED | {"_nrt": not is_built_in(function)}
+            dispatcher: Any = numba.njit(**options)(clone)
             dispatcher.compile = explaining(dispatcher.compile, function)
             self._clones[function] = dispatcher
             used = {
