@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import attrs
@@ -174,7 +175,9 @@ class MonteCarloAgent:
     def probabilities(self, observation: Any, action_mask: Any = None) -> Floats:
         """The behaviour policy, as the next episode would have it. Changes nothing."""
         improver, rng = copy.deepcopy((self.improver, self.streams.policy))
-        policy = Policy.of(improver, self.table, self.settings.untried, rng)
+        marginal = ability(improver, "marginal", None)
+        asked: Any = SimpleNamespace(probabilities=marginal) if marginal else improver
+        policy = Policy.of(asked, self.table, self.settings.untried, rng)
         cell = self.cell(observation)
         policy.begin_episode(self.episodes, rng)
         with np.errstate(all="ignore"):

@@ -90,6 +90,7 @@ class PolicyImprover(Protocol):
 
     - `begin_episode(number, rng)`: decide something for the whole episode.
     - `exploration(choice)`: its epsilon or the like, for the learning curve.
+    - `marginal(choice, out)`: if it draws for the episode, its probabilities before that draw.
     - `on_policy_only = True`: it can never be the behaviour policy of an off-policy estimator.
     """
 

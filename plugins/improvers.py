@@ -89,12 +89,15 @@ class Optimistic(EpsilonGreedy):
     optimism: float = checked(3.0, number, 0)
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
+        self.share(choice, self.exploration(choice), out)
+
+    def share(self, choice: Choice, epsilon: float, out: Floats) -> None:
         bonus = self.optimism * max(0.0, -_highest(choice.values, choice.mask))
         for a in range(len(out)):
             out[a] = choice.values[a]
             if bonus > 0:
                 out[a] += bonus / math.sqrt(max(choice.counts[a], 1.0))
-        epsilon_greedy(out, choice.mask, self.exploration(choice), out)
+        epsilon_greedy(out, choice.mask, epsilon, out)
 
 
 @compilable
@@ -114,7 +117,11 @@ class Sticky(Optimistic):
         if choice.rng.random() < self.hold.at(choice.episode, choice.visits):
             _any_one(choice, out)
         else:
-            Optimistic.probabilities(self, choice, out)
+            self.share(choice, self.exploration(choice), out)
+
+    def marginal(self, choice: Choice, out: Floats) -> None:
+        hold = self.hold.at(choice.episode, choice.visits)
+        self.share(choice, 1 - (1 - hold) * (1 - self.exploration(choice)), out)
 
 
 @compilable
@@ -150,6 +157,10 @@ class EpisodicEpsilon:
             _any_one(choice, out)
         else:
             epsilon_greedy(choice.values, choice.mask, 0.0, out)
+
+    def marginal(self, choice: Choice, out: Floats) -> None:
+        first = self.random_first and choice.episode == 0
+        epsilon_greedy(choice.values, choice.mask, 1.0 if first else self.exploration(choice), out)
 
     def report(self, table: Table) -> list[str]:
         return [f"The last episode was {'an exploring' if self.exploring[0] else 'a greedy'} one."]

@@ -115,3 +115,11 @@ def test_an_exploring_episode_keeps_one_action_in_each_cell(improver):
     returns, counts = np.unique(trained(agent, 600).history.returns, return_counts=True)
     assert returns.tolist() == [7, 70, 700]
     assert counts == pytest.approx([200] * 3, abs=50)
+
+
+@pytest.mark.parametrize("improver", [EpisodicEpsilon(0.4), Sticky(0.2, hold=0.25)])
+def test_the_agents_probabilities_are_those_before_the_episodes_draw(improver):
+    bandit = mdp([[[(1, 0, reward, True)] for reward in (0, 1)]])
+    agent = trained(MonteCarloAgent(bandit, improver=improver, seed=0, engine="python"), 3000)
+    assert agent.probabilities(0) == pytest.approx([0.2, 0.8])
+    assert agent.history.mean == pytest.approx(0.8, abs=0.03)
