@@ -10,24 +10,25 @@ import attrs
 import numpy as np
 
 from ..core import Axes, ComponentError, InputError, Registry, Table, Task, default_registry
+from ..core.actions import Actions
 from ..core.arrays import Bools, Floats
 from ..core.components import duplicate, set_up, title
 from ..core.kinds import require
-from ..core.spaces import action_axes
-from ..core.specs import Spec, is_spec
+from ..core.registry.specs import Spec, is_spec
 from ..core.validation import whole
 from ..envs import make_env
-from . import faults
-from .abilities import World, ability
-from .defaults import defaults
-from .engine import Engine
-from .history import History
-from .loop import BUDGET, EPISODE, Loop
-from .policy import Policy
-from .sampling import Sampler
-from .settings import Rules, Settings
-from .streams import EVALUATION, TRAINING, Streams
-from .trace import Trace
+from .control.abilities import World, ability
+from .control.history import History
+from .control.loop import BUDGET, EPISODE, Loop
+from .control.policy import Policy
+from .control.trace import Trace
+from .recipes.defaults import defaults
+from .recipes.experiments import Recipe
+from .recipes.settings import Rules, Settings
+from .runtime import faults
+from .runtime.engine import Engine
+from .runtime.sampling import Sampler
+from .runtime.streams import EVALUATION, TRAINING, Streams
 
 
 class MonteCarloAgent:
@@ -65,6 +66,9 @@ class MonteCarloAgent:
         exploring_starts: str | None = None,
         opening: Any = None,
         masks: bool | None = None,
+        action_levels: int | None = None,
+        reset_options: Any = None,
+        wrappers: Any = None,
         registry: Registry | None = None,
     ) -> None:
         asked = Settings(
@@ -77,13 +81,18 @@ class MonteCarloAgent:
             exploring_starts=exploring_starts,
             opening=opening,
             masks=masks,
+            action_levels=action_levels,
+            reset_options=reset_options,
+            wrappers=wrappers,
         )
         self._registry = registry
-        self.env = make_env(env, registry, asked.max_steps)
+        self.env = make_env(env, registry, asked.max_steps, reset_options, wrappers)
         self.env_spec = copy.deepcopy(env) if is_spec(env) else None
         self.settings: Any = asked.resolved(self.env)
         axes = Axes.of(self.env.observation_space)
-        self._actions = action_axes(self.env.action_space)
+        self._actions = self.actions = Actions.of(self.env.action_space, asked.action_levels)
+        if self.actions.continuous:
+            self.env.use_levels(self.actions)
         actions, given = self._actions.count, self.settings
         if given.opening and (len(given.opening[0]) != len(axes) or given.opening[1] >= actions):
             raise InputError(f"opening needs {len(axes)} numbers and an action below {actions}.")
@@ -109,9 +118,8 @@ class MonteCarloAgent:
     @classmethod
     def from_recipe(cls, recipe: str | Path, **changes: Any) -> "MonteCarloAgent":
         """The agent of a recipe or an experiment's file, with `changes` to its arguments."""
-        from .experiment import Experiment
-
-        return Experiment.find(recipe, changes.get("registry")).agent(**changes)
+        registry = changes.pop("registry", None)
+        return cls(**Recipe.find(recipe, registry).changed(changes).arguments(), registry=registry)
 
     @classmethod
     def load(cls, path: str | Path, env: Any = None, **changes: Any) -> "MonteCarloAgent":

@@ -1,133 +1,17 @@
-"""An experiment: an agent's arguments and a number of episodes, as data."""
+"""A recipe that can make its agent."""
 
-import os
-import re
-import tomllib
-from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import attrs
-import cattrs
-import gymnasium
 
-from ..core import InputError, Registry, default_registry
-from ..core.components import parameters
-from ..core.files import read_text
-from ..core.specs import is_spec, parse_spec
-from ..core.validation import checked, one_of, whole
+from ..core import Registry
 from .agent import MonteCarloAgent
-from .settings import Settings
-
-COMPONENTS = {
-    "env": "environment",
-    "discretizer": "discretizer",
-    "estimator": "estimator",
-    "improver": "improver",
-}
-
-_converter = cattrs.Converter(prefer_attrib_converters=True, detailed_validation=False)
+from .recipes.experiments import Recipe
 
 
 @attrs.frozen(kw_only=True)
-class Experiment(Settings):
-    """The keys of a recipe or TOML file. Components are specs or, in code, objects too."""
-
-    env: Any
-    discretizer: Any = None
-    estimator: Any = None
-    improver: Any = None
-    episodes: int = checked(10_000, whole, 1, 2**53)
-    study: Any = None
-    """What `montecontrol study` varies."""
-    versions: Any = None
-    """What a run's folder records about the software. It has no effect."""
-    folder: Path = attrs.field(default=Path(), eq=False)
-    """Where the files that it names are looked for. It is not a key."""
-
-    @classmethod
-    def of(cls, table: Mapping[str, Any]) -> "Experiment":
-        for key in table:
-            one_of("key", key, attrs.fields_dict(cls).keys() - {"folder"})
-        if "env" not in table:
-            raise InputError('The key env is required, as in env = "CartPole-v1".')
-        return _converter.structure(table, cls)
-
-    @classmethod
-    def read(cls, path: str | Path, registry: Registry | None = None) -> "Experiment":
-        """From a TOML file. The files that it names are found from its own folder."""
-        text = read_text(path)
-        try:
-            experiment = cls.of(tomllib.loads(text))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{path} is not valid TOML: {error}.{_hint(text, error)}") from None
-        except InputError as error:
-            raise InputError(f"In {path}: {error}") from None
-        return attrs.evolve(experiment, folder=Path(path).resolve().parent).located(registry)
-
-    @classmethod
-    def find(cls, target: Any, registry: Registry | None = None) -> "Experiment":
-        """From a TOML file's path, a recipe's name, or anything that names an environment."""
-        registry = registry or default_registry()
-        if isinstance(target, Experiment):
-            return target
-        if isinstance(target, Path) or str(target).lower().endswith(".toml"):
-            return cls.read(target, registry)
-        if isinstance(target, str) and registry.has("recipe", target):
-            return cls.of(registry.find("recipe", target).item)
-        if isinstance(target, str) and ":" not in target:
-            known = [*registry.names("recipe"), *registry.names("environment"), *gymnasium.registry]
-            if target not in known and not registry.has("environment", target):
-                raise registry.unknown("recipe or environment", target, known)
-        return cls(env=target)
-
-    def table(self) -> dict[str, Any]:
-        """The keys that are set."""
-        given = attrs.asdict(self, recurse=False)
-        return {key: value for key, value in given.items() if value is not None and key != "folder"}
-
-    def changed(self, changes: Mapping[str, Any]) -> "Experiment":
-        """A copy with other values. A key such as "improver.epsilon" changes one option."""
-        table = self.table()
-        for key in sorted(changes, key=lambda key: key.count(".")):
-            head, *path = key.split(".")
-            if path and one_of("component", head, COMPONENTS) not in table:
-                table[head] = self.of(table).agent().defaults[head]
-            table[head] = _with_option(table.get(head), path, changes[key])
-        return attrs.evolve(self.of(table), folder=self.folder)
-
-    def located(self, registry: Registry | None) -> "Experiment":
-        """A copy that names its files by their full paths."""
-        return self.changed({key: str(file) for key, file in self.files(registry)})
+class Experiment(Recipe):
+    """An agent's arguments and a number of episodes, from code, a recipe or a TOML file."""
 
     def agent(self, registry: Registry | None = None, **changes: Any) -> MonteCarloAgent:
-        table = self.changed(changes).table()
-        arguments = {key: table[key] for key in parameters(MonteCarloAgent) if key in table}
-        return MonteCarloAgent(**arguments, registry=registry)
-
-    def files(self, registry: Registry | None) -> Iterator[tuple[str, Path]]:
-        """Each option that is annotated as a `Path` and names a file, with that file."""
-        registry = registry or default_registry()
-        for key, kind in COMPONENTS.items():
-            if is_spec(spec := getattr(self, key)):
-                for option, value in registry.path_options(kind, spec):
-                    if os.path.isfile(file := self.folder / value):
-                        yield f"{key}.{option}", file.resolve()
-
-
-def _hint(text: str, error: Exception) -> str:
-    """The faulty line, with anything invisible in it spelt out."""
-    if not (found := re.search(r"at line (\d+)", str(error))):
-        return ""
-    line = text.split("\n")[int(found[1]) - 1]
-    paths = " Write paths with / or in 'single quotes'." if "\\" in line else ""
-    return f" The line is {line[:200]!r}.{paths}"
-
-
-def _with_option(spec: Any, path: list[str], value: Any) -> Any:
-    if not path:
-        return value
-    if not is_spec(spec):
-        raise InputError(f"Cannot set the option {path[0]!r} of {spec!r}, which is not a spec.")
-    name, options = parse_spec(spec)
-    return {"name": name, **options, path[0]: _with_option(options.get(path[0]), path[1:], value)}
+        return MonteCarloAgent(**self.changed(changes).arguments(), registry=registry)

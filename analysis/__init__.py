@@ -1,7 +1,7 @@
 """Exact values, prediction, runs in folders, and studies. The figures are in `analysis.plots`."""
 
-from .chains import UnboundedError
-from .exact import (
+from .exact.chains import UnboundedError
+from .exact.solver import (
     Optimum,
     Solution,
     exact_return,
@@ -12,10 +12,10 @@ from .exact import (
     suboptimal_states,
 )
 from .prediction import Prediction, predict
-from .runs import Run
-from .study import Study
-from .study_results import StudyResults
-from .summary import summarize
+from .runs.folder import Run
+from .runs.summary import summarize
+from .studies.results import StudyResults
+from .studies.study import Study
 
 __all__ = [
     "Optimum",

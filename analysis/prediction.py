@@ -7,15 +7,15 @@ import numpy as np
 
 from ..agents import MonteCarloAgent
 from ..core import Axes, InputError, Registry, Table, default_registry
+from ..core.actions import Actions
 from ..core.arrays import Floats
 from ..core.kinds import is_a
-from ..core.spaces import action_axes
-from ..core.specs import is_spec, parse_spec
+from ..core.registry.specs import is_spec, parse_spec
 from ..core.table import check_table_size
 from ..core.validation import one_of
 from ..envs import make_env
 from ..plugins import Fixed
-from ..plugins.importance import Moments
+from ..plugins.estimators.importance import Moments
 
 
 @attrs.frozen(eq=False)
@@ -123,7 +123,7 @@ def predict(
 
 
 def _tabulate(policy: Any, env: Any) -> Any:
-    axes, actions = Axes.of(env.observation_space), action_axes(env.action_space).count
+    axes, actions = Axes.of(env.observation_space), Actions.of(env.action_space).count
     check_table_size(axes.count, actions)
     answers = (policy(axes.nth(cell)) for cell in range(axes.count))
     return [a if np.ndim(a) else (np.arange(actions) == a) * 1.0 for a in answers]

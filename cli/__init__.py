@@ -2,8 +2,7 @@
 
 import typer
 
-from . import components, runs, studies
-from .console import guarded
+from . import components, exporting, logs, reporting, runs, studies
 
 app = typer.Typer(
     help="Tabular Monte Carlo control.",
@@ -12,16 +11,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (
-    runs.train,
-    runs.resume,
-    runs.evaluate,
-    runs.show,
-    studies.study,
-    components.plugins,
-    components.check,
-):
-    app.command()(guarded(command))
+for module in (runs, exporting, reporting, studies, logs, components):
+    app.add_typer(module.app)
 
 
 def main() -> None:

@@ -8,9 +8,13 @@ from typing import Annotated, Any
 import typer
 
 from . import options as o
-from .console import quiet, say, say_json
+from .console import guarded, quiet, say, say_json
+
+app = typer.Typer()
 
 
+@app.command()
+@guarded
 def plugins(as_json: o.Json = False) -> None:
     """List every component and recipe, with its options and its package."""
     from ..core import PluginWarning, default_registry
@@ -56,6 +60,8 @@ def _option(name: str, default: Any, empty: Any) -> str:
     return f"{name}={str(default).lower()}" if isinstance(default, int | float) else name
 
 
+@app.command()
+@guarded
 def check(
     names: Annotated[
         list[str] | None,

@@ -11,10 +11,14 @@ import typer
 
 from . import options as o
 from . import watching
-from .console import progress_bar, quiet, say, say_json
+from .console import guarded, progress_bar, quiet, say, say_json
 from .wording import describe
 
+app = typer.Typer()
 
+
+@app.command()
+@guarded
 def train(
     target: o.Target,
     episodes: o.Episodes = None,
@@ -67,6 +71,8 @@ def train(
     _report(agent, summary, as_json, out)
 
 
+@app.command()
+@guarded
 def resume(
     folder: o.Folder,
     episodes: o.Episodes = None,
@@ -85,6 +91,8 @@ def resume(
     _report(run.agent, summary, as_json, folder)
 
 
+@app.command()
+@guarded
 def evaluate(
     folder: o.Folder,
     episodes: Annotated[int, typer.Option(metavar="N", help="Greedy episodes to play.")] = 100,
@@ -101,6 +109,8 @@ def evaluate(
     _report(agent, summary, as_json)
 
 
+@app.command()
+@guarded
 def show(folder: o.Folder, env: o.Env = None, out: o.Out = None) -> None:
     """Draw every picture that applies to a run, and a GIF of its greedy agent."""
     from ..analysis import plots
@@ -138,7 +148,7 @@ def _following(agent: Any, total: int, folder: Path | None, watch: bool = False)
 
 
 def _report(agent: Any, summary: dict[str, Any], as_json: bool, folder: Path | None = None) -> None:
-    from ..analysis.summary import format_policy
+    from ..analysis.runs.summary import format_policy
 
     if as_json:
         say_json(summary)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from . import options as o
-from .console import plain, progress_bar, quiet, say, say_json
+from .console import guarded, plain, progress_bar, quiet, say, say_json
 
 Vary = Annotated[
     list[str] | None,
@@ -15,6 +15,11 @@ Vary = Annotated[
 ]
 
 
+app = typer.Typer()
+
+
+@app.command()
+@guarded
 def study(
     target: o.Target,
     vary: Vary = None,

@@ -12,7 +12,7 @@ FRAMES, PAUSE, SNAPSHOTS = 100, 0.06, 10
 
 
 def require_grid(agent: Any) -> None:
-    from ..analysis.summary import format_policy
+    from ..analysis.runs.summary import format_policy
     from ..core import InputError
 
     if format_policy(agent) is None:
@@ -20,7 +20,7 @@ def require_grid(agent: Any) -> None:
 
 
 def _frame(agent: Any) -> str:
-    from ..analysis.summary import format_policy
+    from ..analysis.runs.summary import format_policy
 
     notes = agent.improver.report(agent.table) if hasattr(agent.improver, "report") else []
     return " ".join([f"Episode {agent.episodes:,}.", *notes]) + f"\n{format_policy(agent)}\n"

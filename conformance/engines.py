@@ -8,11 +8,11 @@ import attrs
 import numpy as np
 from hypothesis import strategies as st
 
-from ..agents.compiler import kernel_for
+from ..agents.runtime.compiler import kernel_for
 from ..core import Axes, ComponentError, Table, compilable
+from ..core.actions import Actions
 from ..core.arrays import Floats
 from ..core.components import attributes, is_compilable
-from ..core.spaces import action_axes
 from . import strategies
 from .discretizers import experience
 from .estimators import episodes_for
@@ -82,7 +82,7 @@ def _compare(component: Any, name: str, *arguments: Any) -> Floats:
 def _environment(subject: Subject, example: Example) -> None:
     env, rng = subject.build(), np.random.default_rng(example.draw("seed", st.integers(0, 99)))
     observation = np.zeros(len(Axes.of(env.observation_space)))
-    actions = action_axes(env.action_space).count
+    actions = Actions.of(env.action_space).count
     starts = [name for name in ("reset", "reset_anywhere") if hasattr(env, name)]
     _compare(env, example.pick("start", starts), observation, rng)
     wishes = st.lists(st.integers(0, actions - 1), min_size=1, max_size=8)

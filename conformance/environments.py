@@ -12,7 +12,7 @@ from scipy import stats
 
 from ..analysis import model_of
 from ..core import Axes, Model
-from ..core.spaces import action_axes
+from ..core.actions import Actions
 from .promises import Example, NothingToCheck, promise, require
 from .subject import Subject
 
@@ -33,7 +33,7 @@ def wander(env: Any, seed: int) -> Iterator[Step]:
     """Endless random steps. If it can, every other episode starts anywhere."""
     rng, dice = np.random.default_rng(seed), np.random.default_rng([seed, 1])
     observation = np.zeros(len(Axes.of(env.observation_space)))
-    actions = action_axes(env.action_space).count
+    actions = Actions.of(env.action_space).count
     masked = hasattr(env, "legal_actions") and not getattr(env, "masks_on_request", False)
     for anywhere in itertools.cycle((False, hasattr(env, "reset_anywhere"))):
         (env.reset_anywhere if anywhere else env.reset)(observation, rng)

@@ -10,11 +10,11 @@ from gymnasium import spaces
 
 from ..agents import MonteCarloAgent
 from ..core import Axes, InputError, Registry, Task
+from ..core.actions import Actions
 from ..core.arrays import Floats
 from ..core.components import duplicate, parameters, set_up, title
 from ..core.kinds import PROTOCOLS, kind_of
-from ..core.spaces import action_axes
-from ..core.specs import is_spec, parse_spec
+from ..core.registry.specs import is_spec, parse_spec
 from ..core.validation import one_of
 from ..envs import make_env
 from ..envs.making import allow_local_modules
@@ -78,7 +78,7 @@ class Subject:
         """A new one, set up for a task that is drawn."""
         if self.env is not None:
             env = make_env(self.env, self.registry)
-            space, count = env.observation_space, action_axes(env.action_space).count
+            space, count = env.observation_space, Actions.of(env.action_space).count
         elif self.kind == "discretizer":
             space, count = example.pick("space", SPACES), 2
         else:

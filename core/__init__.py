@@ -1,5 +1,6 @@
 """The protocols, the records that they exchange, the errors and the registry."""
 
+from .actions import Actions
 from .components import array_field, compilable
 from .errors import (
     CheckpointError,
@@ -9,15 +10,16 @@ from .errors import (
     MonteControlError,
     PluginWarning,
 )
-from .hookspecs import hookimpl
 from .model import Model
 from .protocols import Discretizer, Environment, PolicyImprover, ReturnEstimator, Schedule
 from .records import Choice, Episode, Task
-from .registry import Registry, default_registry, register
+from .registry.hookspecs import hookimpl
+from .registry.names import Registry, default_registry, register
 from .spaces import Axes
 from .table import Table
 
 __all__ = [
+    "Actions",
     "Axes",
     "CheckpointError",
     "Choice",

@@ -144,13 +144,3 @@ class Axes:
         if type(self.space) is spaces.Discrete:
             return int(self.space.start) + int(index)
         return self.unflatten(self.low + np.unravel_index(index, self.shape))
-
-
-def action_axes(space: spaces.Space[Any]) -> Axes:
-    axes = Axes.of(space)
-    if not axes.countable:
-        raise InputError(
-            f"The actions must be discrete, and {space} is continuous or unbounded. "
-            "gymnasium.wrappers.DiscretizeAction offers a few of them as a Discrete space."
-        )
-    return axes

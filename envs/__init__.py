@@ -1,15 +1,15 @@
 """The Gymnasium adapter, finite MDPs, and native twins of Gymnasium's classics."""
 
-from .acrobot import Acrobot
-from .blackjack import Blackjack
-from .cartpole import CartPole
-from .finite import FiniteMDP
-from .gridworld import GridWorld
+from .control.acrobot import Acrobot
+from .control.cartpole import CartPole
+from .control.mountain_car import MountainCar
+from .finite.blackjack import Blackjack
+from .finite.gridworld import GridWorld
+from .finite.matrix import MatrixMDP
+from .finite.sampled import FiniteMDP
+from .finite.toy_text import CliffWalking, FrozenLake, Taxi
 from .gym import GymEnv
 from .making import make_env
-from .matrix import MatrixMDP
-from .mountain_car import MountainCar
-from .toy_text import CliffWalking, FrozenLake, Taxi
 
 __all__ = [
     "Acrobot",

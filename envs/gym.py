@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium import wrappers
 
 from ..core import Axes, ComponentError, Model
+from ..core.actions import Actions
 from ..core.arrays import Bools, Floats
-from ..core.spaces import action_axes
-from .blackjack import blackjack_model
-from .toy_text import table_model
+from .finite.blackjack import blackjack_model
+from .finite.toy_text import table_model
 
 # These leave observations, actions and rewards as they are.
 TRANSPARENT = (
@@ -34,7 +34,7 @@ class GymEnv:
         self.observation_space, self.action_space = env.observation_space, env.action_space
         limits = [w._max_episode_steps for w in self.layers() if isinstance(w, wrappers.TimeLimit)]
         self.max_steps = min(limits, default=None)
-        self._axes, self._actions = Axes.of(env.observation_space), action_axes(env.action_space)
+        self._axes, self._actions = Axes.of(env.observation_space), Actions.of(env.action_space)
         self._info: dict[str, Any] = {}
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "GymEnv":

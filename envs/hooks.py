@@ -1,13 +1,13 @@
 """The names of the built-in environments."""
 
 from ..core import hookimpl
-from .acrobot import Acrobot
-from .blackjack import Blackjack
-from .cartpole import CartPole
-from .gridworld import GridWorld
-from .matrix import MatrixMDP
-from .mountain_car import MountainCar
-from .toy_text import CliffWalking, FrozenLake, Taxi
+from .control.acrobot import Acrobot
+from .control.cartpole import CartPole
+from .control.mountain_car import MountainCar
+from .finite.blackjack import Blackjack
+from .finite.gridworld import GridWorld
+from .finite.matrix import MatrixMDP
+from .finite.toy_text import CliffWalking, FrozenLake, Taxi
 
 
 @hookimpl

@@ -9,7 +9,7 @@ import gymnasium
 from ..core import InputError, Registry, default_registry
 from ..core.components import duplicate
 from ..core.kinds import require
-from ..core.specs import is_spec, parse_spec
+from ..core.registry.specs import is_spec, parse_spec
 from .gym import GymEnv
 
 # Each stock id that has a twin: the twin, and the options that the id is registered with.
@@ -45,7 +45,13 @@ def allow_local_modules() -> None:
         sys.path.append(os.getcwd())
 
 
-def make_env(env: Any, registry: Registry | None = None, max_steps: int | None = None) -> Any:
+def make_env(
+    env: Any,
+    registry: Registry | None = None,
+    max_steps: int | None = None,
+    reset_options: Any = None,
+    wrappers: Any = None,
+) -> Any:
     """An `Environment` of the caller's own. `max_steps` replaces a Gymnasium id's time limit."""
     registry = registry or default_registry()
     if isinstance(env, gymnasium.Env):

@@ -1,21 +1,14 @@
 """The names of the built-in components."""
 
 from ..core import hookimpl
-from .adaptive import Adaptive
-from .bins import Quantile, Uniform
-from .estimators import EveryEntry, EveryVisit, FirstVisit
-from .identity import Identity
-from .importance import Ordinary, PerDecision, Weighted
-from .improvers import (
-    UCB,
-    EpisodicEpsilon,
-    EpsilonGreedy,
-    Fixed,
-    Greedy,
-    Optimistic,
-    Softmax,
-    Sticky,
-)
+from .discretizers.adaptive import Adaptive
+from .discretizers.bins import Quantile, Uniform
+from .discretizers.identity import Identity
+from .estimators.importance import Ordinary, PerDecision, Weighted
+from .estimators.means import EveryEntry, EveryVisit, FirstVisit
+from .improvers.epsilon import EpisodicEpsilon, EpsilonGreedy, Greedy, Optimistic, Sticky
+from .improvers.fixed import Fixed
+from .improvers.scores import UCB, Softmax
 from .schedules import Constant, Decay, Exponential, Linear
 
 

@@ -66,7 +66,7 @@ def test_a_study_runs_again_to_the_same_scores():
     shutil.copytree(SAVED / "study", "study")
     then = [json.loads(file.read_text()) for file in (SAVED / "study/runs").iterdir()]
     results = Study.of("study/resolved.toml").run("study", workers=1)
-    scores = {(run.variant, run.seed): run.score for run in results.outcomes}
+    scores = {(run.variant, run.seed): run.score for run in results.runs}
     assert scores == pytest.approx({(run["variant"], run["seed"]): run["score"] for run in then})
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from ...agents import History, MonteCarloAgent
 from ..statistics import block_means
-from ..study_results import StudyResults
 from .canvas import axes_or_new
 
 
@@ -24,7 +23,7 @@ def plot_curve(history: History | MonteCarloAgent, ax: Any = None) -> Any:
     return ax
 
 
-def plot_study(results: StudyResults, ax: Any = None) -> Any:
+def plot_study(results: Any, ax: Any = None) -> Any:
     """Each variant's interquartile mean, in a band that holds the middle half of its seeds."""
     ax, lines = axes_or_new(ax), {}
     for name in filter(results.finished, results.experiments):

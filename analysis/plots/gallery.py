@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ...agents import MonteCarloAgent
-from ...agents.sampling import roam
+from ...agents.runtime.sampling import roam
 from ...core import InputError
 from ...core.components import title
 from ...core.files import replacing

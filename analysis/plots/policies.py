@@ -16,8 +16,8 @@ from ...core import InputError
 from ...core.arrays import Floats
 from ...core.components import title
 from ...core.validation import whole
-from ...envs.grid import MARKS, MOVES, WALL
-from ..exact import greedy_policy, suboptimal_states
+from ...envs.finite.grid import MARKS, MOVES, WALL
+from ..exact.solver import greedy_policy, suboptimal_states
 from .canvas import axes_or_new
 
 PIXELS = 160

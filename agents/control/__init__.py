@@ -1,0 +1,1 @@
+"""The algorithm, and nothing else. Start at `loop`."""

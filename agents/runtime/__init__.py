@@ -1,0 +1,1 @@
+"""What runs the algorithm: engines, random streams, interrupts and faults."""

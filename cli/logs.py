@@ -1,0 +1,5 @@
+"""log evaluate and log improve."""
+
+import typer
+
+app = typer.Typer()

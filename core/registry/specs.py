@@ -1,0 +1,34 @@
+"""Specs: a component's name and options, as `name:key=value,...` or as a table with a `name`."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import InputError
+
+Spec = str | Mapping[str, Any]
+
+# A Gymnasium id may hold a colon of its own, so the options start at the first `:key=`.
+_OPTIONS = re.compile(r":(?=\s*[\w-]+\s*=)")
+
+
+def parse_spec(spec: Spec) -> tuple[str, dict[str, Any]]:
+    """The name and the options."""
+    if not isinstance(spec, str):
+        options = dict(spec)
+        if not isinstance(name := options.pop("name", None), str):
+            raise InputError(f"The table {dict(spec)!r} needs a `name`.")
+        return name, options
+    name, *rest = _OPTIONS.split(spec, maxsplit=1)
+    try:
+        return name.strip(), tomllib.loads(f"options = {{{''.join(rest)}}}")["options"]
+    except tomllib.TOMLDecodeError:
+        raise InputError(
+            f"Cannot read the options in {spec!r}. Write name:key=value,key=value with each key "
+            'once and values as in TOML: 0.1 (not .1), true, [1, 2], "text in quotes".'
+        ) from None
+
+
+def is_spec(value: object) -> bool:
+    return isinstance(value, str | Mapping)

@@ -1,0 +1,1 @@
+"""Native twins of Gymnasium's classic control."""

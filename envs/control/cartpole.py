@@ -1,0 +1,65 @@
+"""CartPole (Barto, Sutton & Anderson, 1983)."""
+
+import math
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from ...core import compilable
+from ...core.arrays import Baked, Floats
+from ...core.validation import checked, whole
+from .twins import Physical, between
+
+GRAVITY, FORCE, TICK = 9.8, 10.0, 0.02
+POLE_MASS, TOTAL_MASS, HALF_LENGTH = 0.1, 1.1, 0.5
+MOMENT = POLE_MASS * HALF_LENGTH
+MAX_POSITION = 2.4
+MAX_ANGLE = 12 * 2 * math.pi / 360  # Not math.radians(12), whose last digit differs.
+
+
+@compilable
+@attrs.define(eq=False)
+class CartPole(Physical):
+    """Push a cart left or right to keep its pole up. The twin of CartPole-v1."""
+
+    max_steps: int = checked(500, whole, 1)
+
+    effects: Baked[Floats] = attrs.field(init=False, repr=False, factory=lambda: np.zeros((2, 2)))
+    """What each action would add to the velocity and the spin. They are worked out before the
+    agent chooses, so that the processor can divide while it does."""
+
+    gym_id: ClassVar[str] = "CartPole-v1"
+
+    def reset(self, observation: Floats, rng: np.random.Generator) -> None:
+        for axis in range(4):
+            self.state[axis] = between(-0.05, 0.05, rng)
+        self.show(observation)
+
+    def reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
+        for axis, limit in enumerate((MAX_POSITION, 2.0, MAX_ANGLE, 2.0)):
+            self.state[axis] = between(-limit, limit, rng)
+        self.show(observation)
+
+    def step(
+        self, action: int, observation: Floats, rng: np.random.Generator
+    ) -> tuple[float, bool, bool]:
+        state = self.state
+        position, angle = state[0] + TICK * state[1], state[2] + TICK * state[3]
+        velocity, spin = state[1] + self.effects[action, 0], state[3] + self.effects[action, 1]
+        state[0], state[1], state[2], state[3] = position, velocity, angle, spin
+        self.show(observation)
+        return 1.0, abs(position) > MAX_POSITION or abs(angle) > MAX_ANGLE, False
+
+    def show(self, observation: Floats) -> None:
+        angle, spin = self.state[2], self.state[3]
+        for axis in range(4):
+            observation[axis] = np.float32(self.state[axis])
+        # The order of operations is Gymnasium's, so that the last bit is too.
+        cos, sin = math.cos(angle), math.sin(angle)
+        inertia = HALF_LENGTH * (4 / 3 - POLE_MASS * (cos * cos) / TOTAL_MASS)
+        for action, force in enumerate((-FORCE, FORCE)):
+            push = (force + MOMENT * (spin * spin) * sin) / TOTAL_MASS
+            turn = (GRAVITY * sin - cos * push) / inertia
+            self.effects[action, 0] = TICK * (push - MOMENT * turn * cos / TOTAL_MASS)
+            self.effects[action, 1] = TICK * turn

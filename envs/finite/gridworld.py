@@ -1,0 +1,100 @@
+"""Grids with goals, walls, pits and slip."""
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from ...core import InputError, Model, compilable
+from ...core.arrays import Floats, Ints
+from ...core.files import read_text
+from ...core.table import check_table_size
+from ...core.validation import checked, number, whole
+from .grid import FLOOR, GOAL, LEGEND, MOVES, PIT, START, WALL, Grid
+from .sampled import Sampled
+
+
+def _map(name: str, value: str | Path | Sequence[str]) -> list[str]:
+    if isinstance(value, list | tuple):
+        value = "\n".join(value) + "\n"
+    inline = isinstance(value, str) and ("\n" in value or set(value) <= set(LEGEND))
+    text, source = (str(value), "the map") if inline else (read_text(str(value)), value)
+    lines = textwrap.dedent("\n".join(line.rstrip() for line in text.splitlines())).split("\n")
+    rows = [(count, line) for count, line in enumerate(lines, 1) if line]
+    for count, line in rows:
+        if strange := set(line) - set(LEGEND):
+            legend = ", ".join(f"{symbol} {meaning}" for symbol, meaning in LEGEND.items())
+            raise InputError(f"Line {count} of {source} has {min(strange)!r}. Use only: {legend}.")
+        if len(line) != len(rows[0][1]):
+            raise InputError(
+                f"Line {count} of {source} has {len(line)} cells, but the first row has "
+                f"{len(rows[0][1])}."
+            )
+    if not any(GOAL in line for _, line in rows):
+        raise InputError(f"There is no goal, {GOAL}, in {source}.")
+    return [line for _, line in rows]
+
+
+@compilable
+@attrs.define(eq=False)
+class GridWorld(Sampled):
+    """Walk to a goal: `rows` by `columns` with goals in two corners, or as a `map` draws it.
+
+    The actions are up, left, down and right; a move into a wall stays put. With probability
+    `slip` a move goes to one side instead. The reward is that of the cell entered. Episodes start
+    on an S or, if there is none, on any floor cell.
+    """
+
+    rows: int | None = checked(None, whole, 1)
+    columns: int | None = checked(None, whole, 1)
+    map: str | Path | list[str] | None = checked(None, _map)
+    slip: float = checked(0.0, number, 0, 1)
+    step_reward: float = checked(-1.0, number)
+    goal_reward: float = checked(0.0, number)
+    pit_reward: float = checked(-100.0, number)
+
+    arrows: ClassVar[str] = "^<v>"
+
+    @property
+    def grid(self) -> Grid:
+        if isinstance(self.map, list):
+            if self.rows or self.columns:
+                raise InputError("Give a map, or rows and columns, but not both.")
+            return Grid.of(self.map, self.arrows)
+        rows = self.rows or self.columns or 4
+        check_table_size(rows * (self.columns or rows), len(self.arrows))
+        cells = np.full((rows, self.columns or rows), FLOOR)
+        cells[0, 0] = cells[-1, -1] = GOAL
+        return Grid(cells, self.arrows)
+
+    def build(self) -> Model:
+        cells = self.grid.cells
+        flat, here = cells.ravel(), np.arange(cells.size)
+        still = np.isin(flat, [GOAL, PIT, WALL])
+        row, column = np.divmod(here, cells.shape[1])
+        moves = np.array([MOVES[arrow] for arrow in self.arrows])
+        there = np.ravel_multi_index(
+            (row[:, None] + moves[:, 0], column[:, None] + moves[:, 1]), cells.shape, mode="clip"
+        )
+        there = np.where(still[:, None] | (flat[there] == WALL), here[:, None], there)
+        turns = [0, 1, -1] if self.slip else [0]
+        after = there[:, (np.arange(4)[:, None] + turns) % 4].ravel()
+        chances = np.tile([1 - self.slip, self.slip / 2, self.slip / 2][: len(turns)], there.size)
+        pairs = np.repeat(np.arange(there.size), len(turns))
+        pay = np.select(
+            [flat == GOAL, flat == PIT], [self.goal_reward, self.pit_reward], self.step_reward
+        )
+        start = flat == (START if START in flat else FLOOR)
+        if not start.any():
+            raise InputError("The grid has no cell to start from.")
+        rewards = np.where(still[pairs // 4], 0, pay[after])
+        return Model(4, pairs, chances, after, rewards, still[after], start / start.sum())
+
+    def format_policy(self, actions: Ints) -> str:
+        return self.grid.format(actions)
+
+    def render(self, observation: Floats) -> Any:
+        return self.grid.picture(int(observation[0]))

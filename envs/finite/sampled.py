@@ -1,0 +1,153 @@
+"""Environments that are sampled from their own model."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+from gymnasium import spaces
+
+from ...core import Model, compilable
+from ...core.arrays import Bools, Floats, Ints
+from ...core.validation import whole
+
+
+@compilable
+@attrs.frozen(eq=False)
+class Outcomes:
+    """A model laid out for sampling. Row `pair` lists its outcomes; the last row, the starts."""
+
+    rows: Ints
+    """Row r runs from `rows[r]` up to `rows[r + 1]`."""
+    cumulative: Floats
+    states: Ints
+    rewards: Floats
+    ends: Bools
+    observations: Floats
+    legal: Bools
+    live: Ints
+
+    @classmethod
+    def of(cls, model: Model) -> "Outcomes":
+        count, blank = model.states, np.zeros(model.states, bool)
+        pairs = np.append(model.pairs, np.full(count, count * model.actions))
+        chances = np.append(model.probabilities, model.start)
+        order = np.argsort(pairs, kind="stable")
+        order = order[chances[order] > 0]
+        rows = np.searchsorted(pairs[order], np.arange(count * model.actions + 2))
+        running = np.append(0, np.cumsum(chances[order]))
+        return cls(
+            rows,
+            running[1:] - running[rows[pairs[order]]],
+            np.append(model.next_states, np.arange(count))[order],
+            np.append(model.rewards, blank)[order],
+            np.append(model.ends, blank)[order],
+            np.ascontiguousarray(model.observations),
+            np.ones((count, model.actions), bool) if model.legal is None else model.legal,
+            np.flatnonzero(model.live),
+        )
+
+    def draw(self, row: int, rng: np.random.Generator) -> int:
+        u, low, high = rng.random(), self.rows[row], self.rows[row + 1] - 1
+        while low < high:
+            middle = (low + high) >> 1
+            if self.cumulative[middle] > u:
+                high = middle
+            else:
+                low = middle + 1
+        return low
+
+
+@attrs.define(eq=False)
+class Sampled:
+    """The base of every finite environment. A subclass says what its model is in `build`."""
+
+    max_steps: int | None = attrs.field(default=None, kw_only=True)
+
+    known: Model = attrs.field(init=False, repr=False)
+    outcomes: Outcomes = attrs.field(init=False, repr=False)
+    state: Ints = attrs.field(init=False, repr=False, factory=lambda: np.zeros(1, np.int64))
+
+    def build(self) -> Model:
+        raise NotImplementedError
+
+    def __attrs_post_init__(self) -> None:
+        if self.max_steps is not None:
+            self.max_steps = whole("max_steps", self.max_steps, 1)
+        self.known = self.build()
+        self.outcomes = Outcomes.of(self.known)
+
+    @property
+    def observation_space(self) -> spaces.Space[Any]:
+        return spaces.Discrete(self.known.states)
+
+    @property
+    def action_space(self) -> spaces.Space[Any]:
+        return spaces.Discrete(self.known.actions)
+
+    def model(self) -> Model:
+        return self.known
+
+    def enter(self, state: int, observation: Floats) -> None:
+        self.state[0] = state
+        for axis in range(len(observation)):
+            observation[axis] = self.outcomes.observations[state, axis]
+
+    def reset(self, observation: Floats, rng: np.random.Generator) -> None:
+        outcomes = self.outcomes
+        self.enter(outcomes.states[outcomes.draw(len(outcomes.rows) - 2, rng)], observation)
+
+    def reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
+        live = self.outcomes.live
+        self.enter(live[int(rng.random() * len(live))], observation)
+
+    def reset_to(self, observation: Floats, rng: np.random.Generator) -> None:
+        for state in self.outcomes.live:
+            same = True
+            for axis in range(len(observation)):
+                same = same and observation[axis] == self.outcomes.observations[state, axis]
+            if same:
+                self.state[0] = state
+                return
+        raise ValueError("no state in which an episode can start shows that observation")
+
+    def step(
+        self, action: int, observation: Floats, rng: np.random.Generator
+    ) -> tuple[float, bool, bool]:
+        outcomes = self.outcomes
+        drawn = outcomes.draw(self.state[0] * outcomes.legal.shape[1] + action, rng)
+        self.enter(outcomes.states[drawn], observation)
+        return outcomes.rewards[drawn], outcomes.ends[drawn], False
+
+
+@attrs.define(eq=False)
+class Masked(Sampled):
+    """A finite environment whose model may say which actions are legal."""
+
+    def legal_actions(self, observation: Floats, mask: Bools) -> None:
+        for action in range(len(mask)):
+            mask[action] = self.outcomes.legal[self.state[0], action]
+
+
+@compilable
+@attrs.define(eq=False)
+class FiniteMDP(Masked):
+    """Any `Model`, as an environment."""
+
+    dynamics: Model = attrs.field(repr=False)
+
+    def build(self) -> Model:
+        return self.dynamics
+
+    @property
+    def masks_on_request(self) -> bool:
+        return self.known.legal is None
+
+    @property
+    def observation_space(self) -> spaces.Space[Any]:
+        shown = self.known.observations
+        low, high = shown.min(axis=0), shown.max(axis=0)
+        if (shown % 1).any():
+            return spaces.Box(low, high, dtype=np.float64)
+        if len(low) == 1:
+            return spaces.Discrete(int(high[0] - low[0]) + 1, start=int(low[0]))
+        return spaces.MultiDiscrete(high - low + 1, start=low)

@@ -1,0 +1,82 @@
+"""Twins of Gymnasium's tabular environments, sampled from the originals' own `P` tables."""
+
+from typing import Any, ClassVar
+
+import attrs
+import gymnasium
+import numpy as np
+
+from ...core import Model, compilable
+from ...core.arrays import Floats, Ints
+from ...core.validation import checked, one_of
+from ..control.twins import draw, original
+from .grid import FLOOR, GOAL, PIT, START, Grid
+from .sampled import Masked, Sampled
+
+
+def table_model(env: Any) -> Model:
+    """The model of one of Gymnasium's environments that have a `P` table."""
+    masks = [env.action_mask(s) for s in range(len(env.P))] if hasattr(env, "action_mask") else None
+    legal = None if masks is None else np.array(masks, bool)
+    return Model.from_table(env.P, env.initial_state_distrib, legal=legal)
+
+
+@attrs.define(eq=False)
+class _ToyText(Sampled):
+    @property
+    def gym_id(self) -> str:
+        raise NotImplementedError
+
+    def build(self) -> Model:
+        self.max_steps = self.max_steps or gymnasium.spec(self.gym_id).max_episode_steps
+        return table_model(original(self.gym_id))
+
+    def render(self, observation: Floats) -> Any:
+        return draw(self.gym_id, s=int(observation[0]))
+
+
+@compilable
+@attrs.define(eq=False)
+class FrozenLake(_ToyText):
+    """Cross slippery ice without falling in. The twin of FrozenLake-v1 and FrozenLake8x8-v1."""
+
+    size: str = checked("4x4", one_of, ("4x4", "8x8"))
+
+    @property
+    def gym_id(self) -> str:
+        return "FrozenLake-v1" if self.size == "4x4" else "FrozenLake8x8-v1"
+
+    @property
+    def grid(self) -> Grid:
+        symbols = {b"S": START, b"F": FLOOR, b"H": PIT, b"G": GOAL}
+        return Grid(np.vectorize(symbols.get)(original(self.gym_id).desc), "<v>^")
+
+    def format_policy(self, actions: Ints) -> str:
+        return self.grid.format(actions)
+
+
+@compilable
+@attrs.define(eq=False)
+class CliffWalking(_ToyText):
+    """Walk along a cliff that sends you back to the start. The twin of CliffWalking-v1."""
+
+    grid: ClassVar[Grid] = Grid.of([FLOOR * 12] * 3 + [START + PIT * 10 + GOAL], "^>v<")
+
+    @property
+    def gym_id(self) -> str:
+        return "CliffWalking-v1"
+
+    def format_policy(self, actions: Ints) -> str:
+        return self.grid.format(actions)
+
+
+@compilable
+@attrs.define(eq=False)
+class Taxi(_ToyText, Masked):
+    """Fetch a passenger and deliver them. The twin of Taxi-v4."""
+
+    masks_on_request: ClassVar[bool] = True
+
+    @property
+    def gym_id(self) -> str:
+        return "Taxi-v4"

@@ -1,0 +1,175 @@
+"""Discretizers with fixed bins on each axis. A value on an edge goes to the bin above it."""
+
+import math
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ...core import Axes, Episode, InputError, Table, Task, array_field, compilable
+from ...core.arrays import Baked, Floats, Ints
+from ...core.table import check_table_size
+from ...core.validation import checked, flag, numbers, whole
+
+STRIDE = 16  # One observation in so many is compared with the bounds, for the summary.
+OFTEN = 0.05
+
+
+def _counts(name: str, value: Any) -> int | list[int]:
+    return [whole(name, n, 1) for n in value] if np.ndim(value) else whole(name, value, 1)
+
+
+def _bounds(name: str, value: Any) -> float | list[float]:
+    return numbers(name, value).tolist()
+
+
+def _per_axis(name: str, value: Any, axes: Axes) -> list[Any]:
+    if np.shape(value) not in ((), (len(axes),)):
+        raise InputError(f"{name} needs one number, or one for each of {len(axes)} axes: {value}.")
+    return list(value) if np.ndim(value) else [value] * len(axes)
+
+
+@attrs.define(eq=False)
+class _Bins:
+    bins: int | list[int] = checked(6, _counts)
+
+    cells: int = attrs.field(init=False, repr=False, default=0)
+    sizes: Baked[Ints] = array_field()
+    edges: Floats = array_field()
+    """`edges[axis, k]` is where bin k starts. The first and last bins are open."""
+    bounds: Floats = array_field()
+    outside: Ints = array_field()
+    """How many sampled observations fell outside each axis's bounds; last, how many in all."""
+
+    def count_bins(self, task: Task) -> list[int]:
+        """A discrete axis gets no more bins than it has values."""
+        axes = task.axes
+        most = np.where(axes.discrete, axes.high - axes.low + 1, np.inf).tolist()
+        sizes = [int(min(n)) for n in zip(_per_axis("bins", self.bins, axes), most, strict=True)]
+        check_table_size(math.prod(sizes), task.actions)
+        return sizes
+
+    def lay_out(self, inner_edges: list[Floats], low: Floats, high: Floats) -> None:
+        self.sizes = np.array([len(edges) + 1 for edges in inner_edges], np.int64)
+        self.cells = math.prod(self.sizes.tolist())
+        self.edges = np.full((len(low), self.sizes.max() + 1), np.inf)
+        for axis, edges in enumerate(inner_edges):
+            self.edges[axis, : len(edges) + 1] = [-np.inf, *edges]
+        self.bounds = np.array([low, high])
+        self.outside = np.zeros(len(low) + 1, np.int64)
+
+    def search(self, axis: int, x: float) -> int:
+        low, high = 0, self.sizes[axis]
+        while high - low > 1:
+            middle = (low + high) >> 1
+            if x >= self.edges[axis, middle]:
+                low = middle
+            else:
+                high = middle
+        return low
+
+    def refine(self, table: Table, episode: Episode) -> None:
+        """The bins stay as they are; this only watches how well they fit."""
+        for t in range(episode.number % STRIDE, len(episode.cells), STRIDE):
+            self.outside[len(self.sizes)] += 1
+            for axis in range(len(self.sizes)):
+                x = episode.observations[t, axis]
+                if not self.bounds[0, axis] <= x <= self.bounds[1, axis]:
+                    self.outside[axis] += 1
+
+    def report(self, table: Table) -> list[str]:
+        shares = self.outside[:-1] / max(self.outside[-1], 1)
+        return [f"Visited {np.count_nonzero(table.visits):,} of {self.cells:,} cells."] + [
+            f"Axis {axis} was outside its bounds, {low:.4g} to {high:.4g}, on {share:.0%} of steps."
+            for axis, (share, low, high) in enumerate(zip(shares, *self.bounds, strict=True))
+            if share >= OFTEN
+        ]
+
+
+@compilable
+@attrs.define(eq=False)
+class Uniform(_Bins):
+    """`bins` of equal width from `low` to `high`, which default to the space's own bounds.
+
+    What falls outside joins the nearest bin. With `outer`, two of the bins lie outside instead:
+    the edges then run from `low` to `high` inclusive.
+    """
+
+    low: float | list[float] | None = checked(None, _bounds)
+    high: float | list[float] | None = checked(None, _bounds)
+    outer: bool = checked(False, flag)
+
+    origins: Baked[Floats] = array_field()
+    densities: Baked[Floats] = array_field()
+    tops: Baked[Floats] = array_field()
+    clearance: float = attrs.field(init=False, repr=False, default=0.0)
+    """So near a bin's middle, rounding cannot have put a value on the wrong side of an edge."""
+
+    def setup(self, task: Task) -> None:
+        axes, sizes = task.axes, self.count_bins(task)
+        low = np.array(_per_axis("low", axes.low if self.low is None else self.low, axes))
+        high = np.array(_per_axis("high", axes.high if self.high is None else self.high, axes))
+        if len(unbounded := np.flatnonzero(~np.isfinite(low) | ~np.isfinite(high))):
+            raise InputError(
+                f"'uniform' needs bounds, and axes {unbounded.tolist()} are unbounded. Give "
+                "uniform:low=[...],high=[...], or use 'adaptive', which needs none."
+            )
+        fixed = axes.low == axes.high
+        if len(empty := np.flatnonzero((low > high) | ((low == high) & ~fixed))):
+            raise InputError(f"low must be below high, and is not on axes {empty.tolist()}.")
+        edges, origins, densities = [], [], []
+        for axis, size in enumerate(sizes):
+            start, stop, size = low[axis], high[axis], 1 if fixed[axis] else size
+            if axes.discrete[axis]:
+                start, stop = start - 0.5, stop + 0.5
+            outer = int(self.outer and size > 1 and not axes.discrete[axis])
+            if outer and size < 3:
+                raise InputError("outer=true needs at least 3 bins: two lie outside the bounds.")
+            inside = size - 2 * outer
+            edges.append(np.linspace(start, stop, inside + 1)[1 - outer : inside + outer])
+            densities.append(inside / (stop - start) if size > 1 else 0.0)
+            origins.append(start - outer * (stop - start) / inside)
+        if not np.isfinite([*origins, *densities, *(high - low)]).all():
+            raise InputError("The range from low to high is too wide or too narrow to divide.")
+        self.lay_out(edges, low, high)
+        self.origins, self.densities = np.array(origins), np.array(densities)
+        self.tops = self.sizes.astype(float) - 0.5
+        placed = [(e - o) * d for e, o, d in zip(edges, origins, densities, strict=True)]
+        slack = max(abs(p - np.arange(1, len(p) + 1)).max(initial=0) for p in placed)
+        self.clearance = 0.5 - float(slack) - 1e-15
+
+    def cell(self, observation: Floats) -> int:
+        cell = 0
+        for axis in range(len(observation)):
+            x = observation[axis]
+            place = (x - self.origins[axis]) * self.densities[axis]
+            place = min(place if place > 0.5 else 0.5, self.tops[axis])
+            k = int(place)
+            if abs(place - k - 0.5) >= self.clearance:
+                k = self.search(axis, x)
+            cell = cell * self.sizes[axis] + k
+        return cell
+
+
+@compilable
+@attrs.define(eq=False)
+class Quantile(_Bins):
+    """`bins` that each hold an equal share of `samples` observations met while acting at random."""
+
+    samples: int = checked(5000, whole, 2, 1_000_000)
+
+    def setup(self, task: Task) -> None:
+        axes, sizes, sample = task.axes, self.count_bins(task), task.sample(self.samples)
+        edges = [
+            axes.low[axis] + np.arange(1, size)
+            if axes.discrete[axis] and size > axes.high[axis] - axes.low[axis]
+            else np.quantile(sample[:, axis], np.arange(1, size) / size)
+            for axis, size in enumerate(sizes)
+        ]
+        self.lay_out(edges, sample.min(axis=0), sample.max(axis=0))
+
+    def cell(self, observation: Floats) -> int:
+        cell = 0
+        for axis in range(len(observation)):
+            cell = cell * self.sizes[axis] + self.search(axis, observation[axis])
+        return cell

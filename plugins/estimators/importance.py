@@ -1,0 +1,177 @@
+"""Off-policy estimators: the target policy's values, from the behaviour policy's episodes.
+
+With ratio(t) = target[t] / behaviour[t], the return G(t) has the weight
+
+    W(T - 1) = 1,    W(t) = ratio(t + 1) W(t + 1)          (Sutton & Barto, sections 5.5 to 5.9)
+
+for its pair, whose own action is given, and ratio(t) W(t) for its state. Weights are kept as
+logarithms, because a product of a thousand ratios fits no float.
+"""
+
+import math
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from ...core import ComponentError, Episode, PolicyImprover, Table, Task, array_field, compilable
+from ...core.arrays import Floats
+from ...core.components import set_up
+from ...core.kinds import require
+from ...core.validation import checked, flag
+from ..improvers.epsilon import Greedy
+
+# The layers of `moments`: the largest log weight so far, the sums of the weights and of their
+# squares in units of that weight, and the sum of squared deviations from the mean.
+SCALE, SUM, SQUARES, DEVIATIONS = range(4)
+
+OVERFLOW = "The estimator {estimator} met a weighted return that fits no float. Try 'weighted'."
+
+
+@compilable
+@attrs.define(eq=False)
+class Moments:
+    """What standard errors and effective sample sizes need, beside a table of means."""
+
+    sums: Floats
+
+    def weigh(self, cell: int, action: int, log_weight: float) -> float:
+        """Count a weight, and return its share of all the weights counted for the pair."""
+        sums = self.sums[cell, action]
+        if sums[SUM] == 0 or log_weight > sums[SCALE]:
+            shrink = math.exp(sums[SCALE] - log_weight) if sums[SUM] > 0 else 0.0
+            sums[SCALE] = log_weight
+            sums[SUM] *= shrink
+            sums[SQUARES] *= shrink * shrink
+        weight = math.exp(log_weight - sums[SCALE])
+        sums[SUM] += weight
+        sums[SQUARES] += weight * weight
+        return weight / sums[SUM]
+
+    @property
+    def effective_sample_size(self) -> Floats:
+        """Kish's (sum of weights)^2 / (sum of squared weights); 0 where there is no weight."""
+        return self.sums[..., SUM] ** 2 / np.maximum(self.sums[..., SQUARES], 1)
+
+    def standard_errors(self, counts: Floats) -> Floats:
+        """Of a plain mean of `counts` independent terms; NaN below two."""
+        pairs = np.where(counts > 1, counts * (counts - 1), np.nan)
+        return np.sqrt(self.sums[..., DEVIATIONS] / pairs)
+
+
+@attrs.define(eq=False)
+class _ImportanceSampling:
+    target: PolicyImprover = attrs.field(
+        factory=Greedy, validator=lambda _, __, value: require("improver", value)
+    )
+    every_visit: bool = checked(False, flag)
+
+    states: Table = array_field()
+    """The values of the states, as a table with one column."""
+    state_moments: Moments = array_field()
+    pair_moments: Moments = array_field()
+    terms: Floats = array_field()
+    """Room for one episode: the term that each step adds to its pair's mean, and its state's."""
+
+    weighted: ClassVar[bool] = False
+
+    def setup(self, task: Task) -> None:
+        set_up(self.target, task)
+        self.states = Table.zeros(task.cells, 1)
+        self.state_moments = Moments(np.zeros((task.cells, 1, 4)))
+        self.pair_moments = Moments(np.zeros((task.cells, task.actions, 4)))
+        self.terms = np.zeros((task.max_steps, 2))
+
+    def find_terms(self, episode: Episode) -> None:
+        raise NotImplementedError
+
+    def update(self, table: Table, episode: Episode) -> None:
+        self.find_terms(episode)
+        for t in range(len(episode.cells)):
+            if not (math.isfinite(self.terms[t, 0]) and math.isfinite(self.terms[t, 1])):
+                raise ComponentError(OVERFLOW)
+        log_weight = 0.0
+        for t in range(len(episode.cells) - 1, -1, -1):
+            cell, action = episode.cells[t], episode.actions[t]
+            if self.every_visit or episode.first_pair[t]:
+                self.fold(table, self.pair_moments, cell, action, self.terms[t, 0], log_weight)
+            log_weight += _log_ratio(episode, t)
+            if self.every_visit or episode.first_cell[t]:
+                self.fold(self.states, self.state_moments, cell, 0, self.terms[t, 1], log_weight)
+
+    def fold(
+        self, table: Table, moments: Moments, cell: int, action: int, term: float, log_weight: float
+    ) -> None:
+        share = moments.weigh(cell, action, log_weight) if log_weight > -math.inf else 0.0
+        before = table.values[cell, action]
+        if not self.weighted:
+            table.add(cell, action, term)
+            after = table.values[cell, action]
+            moments.sums[cell, action, DEVIATIONS] += (term - before) * (term - after)
+        elif share > 0:
+            table.weights[cell, action] = 1 - share
+            table.add(cell, action, term, share)
+
+    def report(self, table: Table) -> list[str]:
+        tried = table.counts > 0
+        if not tried.any():
+            return ["Effective sample size: 0. No episode has ended as the target policy would."]
+        sizes = self.pair_moments.effective_sample_size[tried]
+        return [
+            f"Effective sample size per tried pair: median {np.median(sizes):,.1f}, "
+            f"least {sizes.min():,.1f}."
+        ]
+
+
+def _log_ratio(episode: Episode, t: int) -> float:
+    return math.log(episode.target[t] / episode.behaviour[t]) if episode.target[t] else -math.inf
+
+
+def _times(value: float, log_weight: float) -> float:
+    if value == 0:
+        return 0.0
+    return value * (math.exp(log_weight) if log_weight < 709 else math.inf)
+
+
+@compilable
+@attrs.define(eq=False)
+class Ordinary(_ImportanceSampling):
+    """Off-policy: the plain mean of W G. Unbiased, but its variance can be infinite."""
+
+    def find_terms(self, episode: Episode) -> None:
+        g, log_weight = 0.0, 0.0
+        for t in range(len(episode.cells) - 1, -1, -1):
+            g = episode.rewards[t] + episode.gamma * g
+            self.terms[t, 0] = _times(g, log_weight)
+            log_weight += _log_ratio(episode, t)
+            self.terms[t, 1] = _times(g, log_weight)
+
+
+@compilable
+@attrs.define(eq=False)
+class Weighted(_ImportanceSampling):
+    """Off-policy: the mean of G, weighted by W. Biased at first, but never outside the returns."""
+
+    weighted: ClassVar[bool] = True
+
+    def find_terms(self, episode: Episode) -> None:
+        g = 0.0
+        for t in range(len(episode.cells) - 1, -1, -1):
+            g = episode.rewards[t] + episode.gamma * g
+            self.terms[t, 0] = self.terms[t, 1] = g
+
+
+@compilable
+@attrs.define(eq=False)
+class PerDecision(_ImportanceSampling):
+    """Off-policy: like `ordinary`, but each reward is weighted only by the ratios before it.
+
+    The plain mean of H(t) = rewards[t] + gamma ratio(t + 1) H(t + 1).
+    """
+
+    def find_terms(self, episode: Episode) -> None:
+        later = 0.0
+        for t in range(len(episode.cells) - 1, -1, -1):
+            self.terms[t, 0] = episode.rewards[t] + episode.gamma * later
+            later = self.terms[t, 0] * (episode.target[t] / episode.behaviour[t])
+            self.terms[t, 1] = later

@@ -1,0 +1,75 @@
+"""On-policy estimators: each value is a mean of the returns that followed its pair.
+
+G(T) = 0,    G(t) = rewards[t] + gamma G(t + 1)        (Sutton & Barto, section 5.1)
+"""
+
+import math
+
+import attrs
+
+from ...core import Episode, InputError, Table, compilable
+from ...core.validation import checked, number
+
+
+@attrs.define
+class _Mean:
+    alpha: float = checked(0.0, number, 0, 1)
+    """If not 0, a constant step size. A pair's first return is still taken whole."""
+    recency: float = checked(0.0, number, 0, 16)
+    """Episode k weighs k ** recency: old policies' returns fade, yet the mean converges."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.alpha and self.recency:
+            raise InputError("alpha and recency are two ways to forget old returns. Give one.")
+
+    @property
+    def waivers(self) -> dict[str, str]:
+        return {"converges": "A constant alpha never converges."} if self.alpha else {}
+
+    def takes(self, episode: Episode, t: int) -> bool:
+        """Whether the return from step t counts."""
+        raise NotImplementedError
+
+    def update(self, table: Table, episode: Episode) -> None:
+        weight = math.pow(episode.number + 1.0, self.recency)
+        g = 0.0
+        for t in range(len(episode.cells) - 1, -1, -1):
+            g = episode.rewards[t] + episode.gamma * g
+            if self.takes(episode, t):
+                cell, action = episode.cells[t], episode.actions[t]
+                if self.alpha > 0 and table.counts[cell, action] > 0:
+                    table.weights[cell, action] = 1 - self.alpha
+                    table.add(cell, action, g, self.alpha)
+                else:
+                    table.add(cell, action, g, weight)
+
+
+@compilable
+@attrs.define
+class FirstVisit(_Mean):
+    """The mean of the returns that followed each episode's first visit to a pair."""
+
+    def takes(self, episode: Episode, t: int) -> bool:
+        return episode.first_pair[t]
+
+
+@compilable
+@attrs.define
+class EveryVisit(_Mean):
+    """The mean of the returns that followed every visit to a pair."""
+
+    def takes(self, episode: Episode, t: int) -> bool:
+        return True
+
+
+@compilable
+@attrs.define
+class EveryEntry(_Mean):
+    """Like `every-visit`, but consecutive steps on one pair count once, from the first of them.
+
+    So an action is not judged by how long it lingers in a wide cell.
+    """
+
+    def takes(self, episode: Episode, t: int) -> bool:
+        cells, actions = episode.cells, episode.actions
+        return t == 0 or cells[t] != cells[t - 1] or actions[t] != actions[t - 1]

@@ -1,0 +1,52 @@
+"""A given policy, as an improver."""
+
+from pathlib import Path
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...core import Choice, InputError, Task, compilable
+from ...core.arrays import Floats
+from ...core.files import array_option
+from ...core.model import TOLERANCE
+from ...core.validation import checked
+from .shares import epsilon_greedy, normalize
+
+
+@compilable
+@attrs.define(eq=False)
+class Fixed:
+    """A policy that never changes, for prediction; uniformly random if none is given.
+
+    `policy` holds an action for each cell, or a row of probabilities for each cell, or one row
+    for all of them.
+    """
+
+    policy: ArrayLike | Path | None = checked(None, array_option)
+    rows: Floats = attrs.field(init=False, repr=False, factory=lambda: np.zeros((0, 0)))
+
+    def setup(self, task: Task) -> None:
+        cells, actions = task.cells, task.actions
+        rows = np.full((1, actions), 1 / actions) if self.policy is None else np.array(self.policy)
+        if rows.shape == (cells,) and np.isin(rows, np.arange(actions)).all():
+            rows = (rows[:, None] == np.arange(actions)).astype(float)
+        if rows.shape not in ((cells, actions), (1, actions)):
+            raise InputError(
+                f"A fixed policy needs {cells} actions from 0 to {actions - 1}, or probabilities "
+                f"of shape ({cells}, {actions}) or (1, {actions}). It has shape {rows.shape}."
+            )
+        valid = (rows >= 0).all(axis=1) & (abs(rows.sum(axis=1) - 1) <= TOLERANCE)
+        if not valid.all():
+            raise InputError(f"Row {valid.argmin()} of the fixed policy is not a distribution.")
+        self.rows = rows
+
+    def probabilities(self, choice: Choice, out: Floats) -> None:
+        row, possible = choice.cell if len(self.rows) > 1 else 0, False
+        for a in range(len(out)):
+            if choice.mask[a] and self.rows[row, a] > 0:
+                out[a], possible = self.rows[row, a], True
+        if possible:
+            normalize(out)
+        else:
+            epsilon_greedy(out, choice.mask, 1.0, out)

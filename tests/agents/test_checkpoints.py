@@ -1,0 +1,178 @@
+import hashlib
+import io
+import json
+import sys
+import zipfile
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import COVER, assert_same, trained
+
+from montecontrol.agents import MonteCarloAgent
+from montecontrol.agents.checkpoint import archive
+from montecontrol.core import CheckpointError, Registry
+from montecontrol.plugins import epsilon_greedy
+
+DATA = Path(__file__).parents[1] / "data"
+
+GO_ON = """
+import sys
+import gymnasium
+from montecontrol.agents import MonteCarloAgent
+env = gymnasium.make(sys.argv[2]) if sys.argv[2:] else None
+agent = MonteCarloAgent.load("agent.npz", env, engine=sys.argv[1])
+agent.train(500)
+agent.save("agent.npz")
+"""
+
+
+@pytest.mark.parametrize("engines", [("python", "compiled"), ("compiled", "python")], ids="-".join)
+@pytest.mark.parametrize("case", COVER, ids=lambda case: str(case[0])[:16])
+def test_500_then_500_in_a_new_process_is_1000(python, case, engines):
+    def agent(engine):
+        return MonteCarloAgent(*case[:4], **case[4], max_steps=20, seed=0, engine=engine)
+
+    env = case[0] if isinstance(case[0], gym.Env) else None
+    trained(agent(engines[0]), 500).save("agent.npz")
+    python("-c", GO_ON, engines[1], *([env.spec.id] if env else []))
+    assert_same(MonteCarloAgent.load("agent.npz", env), trained(agent("compiled"), 1000))
+
+
+def test_version_1_opens_whole():
+    agent = MonteCarloAgent.load(DATA / "version-1.npz")
+    with np.load(DATA / "version-1-expected.npz") as then:
+        np.testing.assert_array_equal(agent.history.returns, then["returns"])
+        values = [agent.action_values(observation) for observation in then["observations"]]
+        np.testing.assert_array_equal(values, then["values"])
+        np.testing.assert_array_equal(agent.train(20).returns, then["next_returns"])
+
+
+@pytest.fixture
+def saved():
+    trained(MonteCarloAgent("gridworld", seed=0), 20).save(path := Path("agent.npz"))
+    return path
+
+
+def rewrite(path, change=lambda manifest: None, members=None, **zipping):
+    """As a tool that knows the format would: with a new seal."""
+    with zipfile.ZipFile(path) as old:
+        content = {name: old.read(name) for name in old.namelist()} | (members or {})
+    change(manifest := json.loads(content["manifest.json"]))
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", **zipping) as new:
+        new.comment = bytes(64)
+        for name, data in (content | {"manifest.json": json.dumps(manifest)}).items():
+            new.writestr(name, data)
+    body = buffer.getvalue()[:-64]
+    path.write_bytes(body + hashlib.sha256(body).hexdigest().encode())
+
+
+def npy(array):
+    np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()
+
+
+def test_the_documented_format_is_enough_to_write_one(saved):
+    before = MonteCarloAgent.load(saved)
+    rewrite(saved)
+    assert_same(MonteCarloAgent.load(saved), before)
+
+
+def test_any_truncation_or_changed_byte_is_refused(saved):
+    whole = saved.read_bytes()
+    for place in [*range(0, len(whole), 97), len(whole) - 1]:
+        flipped = whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]
+        for damaged in (whole[:place], flipped):
+            saved.write_bytes(damaged)
+            with pytest.raises(CheckpointError, match=r"agent\.npz"):
+                MonteCarloAgent.load(saved)
+
+
+def test_a_newer_file_is_refused(saved):
+    rewrite(saved, lambda manifest: manifest.update(version=2))
+    with pytest.raises(CheckpointError, match=r"version 2.*upgrade"):
+        MonteCarloAgent.load(saved)
+
+
+def test_an_oversized_file_is_refused(saved, monkeypatch):
+    whole = saved.read_bytes()
+    rewrite(saved, members={"0.npy": npy(np.zeros(10**6))}, compression=zipfile.ZIP_DEFLATED)
+    with pytest.raises(CheckpointError, match="oversized"):
+        MonteCarloAgent.load(saved)
+    saved.write_bytes(whole)
+    rewrite(saved, members={"0.npy": npy(np.zeros(10**6))[:200]})
+    with pytest.raises(CheckpointError, match="claims more numbers"):
+        MonteCarloAgent.load(saved)
+    monkeypatch.setattr(archive, "MAX_BYTES", 1000)
+    with pytest.raises(CheckpointError, match="too large"):
+        MonteCarloAgent.load(saved)
+
+
+class Touches:
+    def __reduce__(self):
+        return Path.touch, (Path("touched"),)
+
+
+def test_loading_runs_no_code_from_the_file(saved):
+    whole = saved.read_bytes()
+    Path("toucher.py").write_text("open('touched', 'w')")
+    sys.path.append(str(Path.cwd()))
+    rewrite(saved, lambda manifest: manifest["env"].update(name=None, spec="toucher:Env-v0"))
+    with pytest.raises(CheckpointError, match="env="):
+        MonteCarloAgent.load(saved)
+    saved.write_bytes(whole)
+    rewrite(saved, members={"0.npy": npy(np.array([Touches()]))})
+    with pytest.raises(CheckpointError):
+        MonteCarloAgent.load(saved)
+    assert not Path("touched").exists()
+
+
+class Tiring:
+    """A plain class, whose state is a number and a dictionary."""
+
+    def __init__(self, rate=0.99):
+        self.rate, self.epsilon, self.asked = rate, 1.0, {}
+
+    def probabilities(self, choice, out):
+        self.epsilon *= self.rate
+        self.asked[choice.cell] = self.asked.get(choice.cell, 0) + 1
+        epsilon_greedy(choice.values, choice.mask, self.epsilon / self.asked[choice.cell], out)
+
+
+def test_a_missing_plugin_is_named_and_can_be_given():
+    (registry := Registry()).register("tiring", Tiring)
+    agent = MonteCarloAgent("gridworld", improver="tiring:rate=0.999", seed=0, registry=registry)
+    trained(agent, 30).save("agent.npz")
+    with pytest.raises(CheckpointError, match=r"improver Tiring \('tiring', from .*missing"):
+        MonteCarloAgent.load("agent.npz")
+    agent.train(30)
+    for way in ({"registry": registry}, {"improver": Tiring()}):
+        assert_same(trained(MonteCarloAgent.load("agent.npz", **way), 30), agent)
+
+
+def test_a_gymnasium_object_must_be_given_again_and_must_fit():
+    trained(MonteCarloAgent(gym.make("FrozenLake-v1"), seed=0), 5).save("agent.npz")
+    with pytest.raises(CheckpointError, match="env=, or with --env"):
+        MonteCarloAgent.load("agent.npz")
+    with pytest.raises(CheckpointError, match="other spaces"):
+        MonteCarloAgent.load("agent.npz", gym.make("FrozenLake8x8-v1"))
+
+
+FULL_DISK = """
+import resource, signal
+from montecontrol.agents import MonteCarloAgent
+agent = MonteCarloAgent.load("agent.npz")
+agent.train(500)
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+agent.save("agent.npz")
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It limits the size of files.")
+def test_a_full_disk_leaves_the_earlier_file_whole(saved, python):
+    before = saved.read_bytes()
+    assert "File too large" in python("-c", FULL_DISK, status=1).stderr
+    assert saved.read_bytes() == before
+    assert [file.name for file in Path().iterdir()] == ["agent.npz"]

@@ -1,0 +1,96 @@
+"""The kit passes what is sound and catches what is not."""
+
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from broken import BROKEN, Bins, Corridor, EpsilonCountedTwice, GlobalRandom
+from hypothesis import given
+
+from montecontrol.analysis import solve
+from montecontrol.conformance import CHECKS, check, conformance_tests, strategies
+from montecontrol.core import InputError, Registry
+from montecontrol.core.kinds import kind_of
+
+BUILT_IN = [entry.name for entry in Registry(installed=False).entries if entry.kind != "recipe"]
+
+test_built_in = conformance_tests(*BUILT_IN)
+
+
+def statuses(report):
+    return {result.check: result.status for result in report.results}
+
+
+@pytest.mark.parametrize(("cls", "checks"), BROKEN, ids=[cls.__name__ for cls, _ in BROKEN])
+def test_a_mistake_is_caught(cls, checks):
+    others = [each.name for each in CHECKS[kind_of(cls)] if each.name not in checks]
+    report = check(cls, waive=dict.fromkeys(others, "Not at issue."))
+    assert {result.check for result in report.failures} == set(checks)
+    assert not report
+
+
+def test_every_check_catches_something():
+    def identity(kind, name):
+        return next(each.body for each in CHECKS[kind] if each.name == name)
+
+    caught = {identity(kind_of(cls), name) for cls, checks in BROKEN for name in checks}
+    assert caught == {each.body for checks in CHECKS.values() for each in checks}
+    assert len(BROKEN) >= 20
+
+
+@pytest.mark.parametrize("sound", [Bins, Corridor, gym.make("FrozenLake-v1")], ids=str)
+def test_what_is_sound_passes(sound):
+    assert (report := check(sound)), str(report)
+
+
+def test_a_failure_states_the_promise_and_the_smallest_example():
+    text = str(check(EpsilonCountedTwice))
+    assert "non-negative and sum to 1" in text
+    assert "actions: 2" in text
+    assert "whose sum is 1.05" in text
+
+
+def test_every_failure_is_reported():
+    assert {"repeats", "seeded", "copies"} <= {r.check for r in check(GlobalRandom).failures}
+
+
+def test_waivers_need_a_real_check_and_a_reason():
+    assert statuses(check("first-visit:alpha=0.5"))["converges"] == "waived"
+    with pytest.raises(InputError, match="give a reason"):
+        check("greedy", waive={"distribution": " "})
+    with pytest.raises(InputError, match="Did you mean 'distribution'"):
+        check("greedy", waive={"distributions": "Why not."})
+
+
+def test_nothing_to_check_is_no_pass():
+    class Fussy(Bins):
+        def setup(self, task):
+            raise ValueError("No space will do.")
+
+    report = check(Fussy)
+    assert set(statuses(report).values()) == {"skipped"}
+    assert not report.ok
+
+
+def test_one_line_gives_pytest_a_test_for_each_check(python):
+    Path("test_mine.py").write_text(
+        "from broken import MasksInPlace\n"
+        "from montecontrol.conformance import conformance_tests\n"
+        "test_contract = conformance_tests(MasksInPlace())\n"
+    )
+    out = python("-m", "pytest", status=1, PYTHONPATH=str(Path(__file__).parents[1])).stdout
+    assert "FAILED test_mine.py::test_contract[MasksInPlace-inputs-untouched]" in out
+    assert "1 failed, 5 passed, 1 skipped" in out
+
+
+def test_the_command(cli):
+    Path("mine.py").write_text((Path(__file__).parents[1] / "broken.py").read_text())
+    assert "FAILED  respects-mask" in cli("check", "mine:ExploresMaskedActions", status=1).stdout
+    assert "No promise was broken" in cli("check", "mine:Bins").stdout
+    assert "Did you mean 'softmax'" in cli("check", "sofmax", status=2).stderr
+
+
+@given(strategies.mdps())
+def test_random_mdps_always_end(env):
+    assert np.isfinite(solve(env).values).all()
