@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import Bools, Floats, Ints
 from .errors import InputError
+from .walks import reached, sustainable
 
 # Wide enough for probabilities that were saved as float32.
 TOLERANCE = 1e-6
@@ -96,3 +97,23 @@ class Model:
         live[self.next_states[possible & self.ends]] = False
         live[self.next_states[possible & ~self.ends]] = True
         return live | (self.start > 0)
+
+    def reachable(self, allowed: Bools | None = None) -> Bools:
+        """The states in which an agent may have to act, if it starts as usual and takes only
+        the `allowed[state, action]` actions: by default, the legal ones."""
+        onward = self._allowed(allowed).ravel()[self.pairs] & (self.probabilities > 0) & ~self.ends
+        return reached(self.start > 0, self.pairs[onward] // self.actions, self.next_states[onward])
+
+    def circles(self, allowed: Bools | None = None) -> bool:
+        """Whether, from the start, some policy that takes only the `allowed[state, action]`
+        actions (by default, the legal ones) has a chance of going on for ever."""
+        usable = self._allowed(allowed) & (self.expect(self.ends) == 0)
+        possible = usable.ravel()[self.pairs] & (self.probabilities > 0)
+        endless = sustainable(usable, self.pairs[possible], self.next_states[possible]).any(axis=1)
+        if self.start[endless].any():
+            return True
+        return bool(endless.any() and endless[self.reachable(allowed)].any())
+
+    def _allowed(self, allowed: Bools | None) -> Bools:
+        given = self.legal if allowed is None else np.asarray(allowed, bool)
+        return np.broadcast_to(True if given is None else given, (self.states, self.actions))

@@ -3,7 +3,9 @@
 from .control.acrobot import Acrobot
 from .control.cartpole import CartPole
 from .control.mountain_car import MountainCar
+from .control.pendulum import Pendulum
 from .finite.blackjack import Blackjack
+from .finite.grid import Grid
 from .finite.gridworld import GridWorld
 from .finite.matrix import MatrixMDP
 from .finite.sampled import FiniteMDP
@@ -18,10 +20,12 @@ __all__ = [
     "CliffWalking",
     "FiniteMDP",
     "FrozenLake",
+    "Grid",
     "GridWorld",
     "GymEnv",
     "MatrixMDP",
     "MountainCar",
+    "Pendulum",
     "Taxi",
     "make_env",
 ]

@@ -4,6 +4,7 @@ from ..core import hookimpl
 from .control.acrobot import Acrobot
 from .control.cartpole import CartPole
 from .control.mountain_car import MountainCar
+from .control.pendulum import Pendulum
 from .finite.blackjack import Blackjack
 from .finite.gridworld import GridWorld
 from .finite.matrix import MatrixMDP
@@ -16,6 +17,7 @@ def register_environments() -> dict[str, type]:
         "cartpole": CartPole,
         "mountain-car": MountainCar,
         "acrobot": Acrobot,
+        "pendulum": Pendulum,
         "gridworld": GridWorld,
         "matrix": MatrixMDP,
         "blackjack": Blackjack,

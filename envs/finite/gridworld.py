@@ -93,6 +93,9 @@ class GridWorld(Sampled):
         rewards = np.where(still[pairs // 4], 0, pay[after])
         return Model(4, pairs, chances, after, rewards, still[after], start / start.sum())
 
+    def grid_layout(self) -> Grid:
+        return self.grid
+
     def format_policy(self, actions: Ints) -> str:
         return self.grid.format(actions)
 

@@ -14,7 +14,7 @@ from ...core.arrays import Bools, Floats
 from ...core.files import array_option
 from ...core.model import TOLERANCE
 from ...core.validation import checked, numbers, one_of, whole
-from .sampled import Sampled
+from .sampled import Masked
 
 AXES = ("state", "action", "next")
 
@@ -43,7 +43,7 @@ def _arranged(array: Floats, axes: Sequence[str]) -> Floats:
 
 @compilable
 @attrs.define(eq=False)
-class MatrixMDP(Sampled):
+class MatrixMDP(Masked):
     """An MDP from arrays, or from .npy or .npz files.
 
     `axes` states the order of `transitions`, such as "next,state,action". `rewards` are by state

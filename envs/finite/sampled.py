@@ -123,6 +123,10 @@ class Sampled:
 class Masked(Sampled):
     """A finite environment whose model may say which actions are legal."""
 
+    @property
+    def masks_on_request(self) -> bool:
+        return self.known.legal is None
+
     def legal_actions(self, observation: Floats, mask: Bools) -> None:
         for action in range(len(mask)):
             mask[action] = self.outcomes.legal[self.state[0], action]
@@ -137,10 +141,6 @@ class FiniteMDP(Masked):
 
     def build(self) -> Model:
         return self.dynamics
-
-    @property
-    def masks_on_request(self) -> bool:
-        return self.known.legal is None
 
     @property
     def observation_space(self) -> spaces.Space[Any]:

@@ -51,6 +51,9 @@ class FrozenLake(_ToyText):
         symbols = {b"S": START, b"F": FLOOR, b"H": PIT, b"G": GOAL}
         return Grid(np.vectorize(symbols.get)(original(self.gym_id).desc), "<v>^")
 
+    def grid_layout(self) -> Grid:
+        return self.grid
+
     def format_policy(self, actions: Ints) -> str:
         return self.grid.format(actions)
 
@@ -66,6 +69,9 @@ class CliffWalking(_ToyText):
     def gym_id(self) -> str:
         return "CliffWalking-v1"
 
+    def grid_layout(self) -> Grid:
+        return self.grid
+
     def format_policy(self, actions: Ints) -> str:
         return self.grid.format(actions)
 
@@ -73,9 +79,7 @@ class CliffWalking(_ToyText):
 @compilable
 @attrs.define(eq=False)
 class Taxi(_ToyText, Masked):
-    """Fetch a passenger and deliver them. The twin of Taxi-v4."""
-
-    masks_on_request: ClassVar[bool] = True
+    """Fetch a passenger and deliver them. The twin of Taxi-v4, with its masks."""
 
     @property
     def gym_id(self) -> str:

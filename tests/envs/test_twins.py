@@ -8,7 +8,7 @@ import pytest
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.conformance import check
-from montecontrol.core import Axes
+from montecontrol.core import Actions, Axes
 from montecontrol.envs import GymEnv, make_env
 from montecontrol.envs.making import TWINS
 
@@ -21,7 +21,7 @@ SKILLED = {
 
 
 @pytest.mark.filterwarnings("ignore:.*out of date")
-@pytest.mark.parametrize("name", sorted(TWINS.keys() - {"Blackjack-v1"}))
+@pytest.mark.parametrize("name", sorted(TWINS.keys() - {"Blackjack-v1", "Pendulum-v1"}))
 def test_step_for_step(name):
     twin, original = make_env(name), gym.make(name)
     assert not isinstance(twin, GymEnv)
@@ -49,6 +49,28 @@ def test_step_for_step(name):
                 ends += 1
                 break
     assert ends or name == "Taxi-v4"
+
+
+@pytest.mark.parametrize("levels", [None, 2, 8])
+def test_pendulum_step_for_step(levels):
+    twin, original = make_env("pendulum"), gym.make("Pendulum-v1")
+    assert twin.observation_space == original.observation_space
+    assert twin.action_space == original.action_space
+    assert twin.max_steps == original.spec.max_episode_steps
+    actions, dice, fastest = Actions.of(twin.action_space, levels), np.random.default_rng(0), 0
+    twin.use_levels(actions)
+    for seed in range(6):
+        twin.reset(row := np.zeros(3), rng := np.random.default_rng(seed))
+        assert row.tolist() == original.reset(seed=seed)[0].tolist()
+        for _ in range(200):
+            action = (
+                (actions.count - 1) * (row[2] > 0) if seed % 2 else dice.integers(actions.count)
+            )
+            shown, reward, *_ = original.step(actions.nth(action))
+            assert twin.step(action, row, rng) == (pytest.approx(reward, rel=1e-15), False, False)
+            assert row.tolist() == shown.tolist()
+            fastest = max(fastest, abs(row[2]))
+    assert fastest == 8
 
 
 @pytest.mark.parametrize("options", [{}, {"sab": False, "natural": True}])
