@@ -7,11 +7,23 @@ import numpy as np
 
 from ...core import Episode, Table, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
+from ...core.readable import listing
 from ...core.table import check_table_size
 from ...core.validation import checked, number, whole
 
 STRIDE = 5  # One step in so many is sampled. It is odd, so as not to fall in with an oscillation.
 LEAST, MOST, MEAN = range(3)
+SOURCE = """\
+# A node is a cell's number, or (axis, threshold, the node below it, the node at or above it).
+{}
+
+def cell(x):
+    node = NODES[0]
+    while isinstance(node, tuple):
+        axis, threshold, below, above = node
+        node = NODES[above if x[axis] >= threshold else below]
+    return node
+"""
 
 
 @compilable
@@ -118,6 +130,18 @@ class Adaptive:
                 half[self.axes[node], 1 - side] = self.thresholds[node]
                 pending.append((child + side, half))
         return boxes
+
+    def ranges(self, cells: Ints) -> Floats:
+        return self.boxes()[cells]
+
+    def source(self) -> str:
+        nodes = (
+            (int(self.axes[node]), float(self.thresholds[node]), child, child + 1)
+            if child >= 0
+            else ~child
+            for node, child in enumerate(self.children[: 2 * self.used[0] - 1].tolist())
+        )
+        return SOURCE.format(listing("NODES", nodes))
 
     def report(self, table: Table) -> list[str]:
         return [f"The tree has {self.used[0]:,} cells, of at most {self.cells:,}."]

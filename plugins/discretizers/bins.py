@@ -8,11 +8,24 @@ import numpy as np
 
 from ...core import Axes, Episode, InputError, Table, Task, array_field, compilable
 from ...core.arrays import Baked, Floats, Ints
+from ...core.readable import listing
 from ...core.table import check_table_size
 from ...core.validation import checked, flag, numbers, whole
 
 STRIDE = 16  # One observation in so many is compared with the bounds, for the summary.
 OFTEN = 0.05
+SOURCE = """\
+import bisect
+
+# The edges between each axis's bins. A value on an edge goes to the bin above it.
+{}
+
+def cell(x):
+    number = 0
+    for value, edges in zip(x, EDGES):
+        number = number * (len(edges) + 1) + bisect.bisect_right(edges, value)
+    return number
+"""
 
 
 def _counts(name: str, value: Any) -> int | list[int]:
@@ -76,6 +89,14 @@ class _Bins:
                 x = episode.observations[t, axis]
                 if not self.bounds[0, axis] <= x <= self.bounds[1, axis]:
                     self.outside[axis] += 1
+
+    def ranges(self, cells: Ints) -> Floats:
+        bins = np.transpose(np.unravel_index(cells, tuple(self.sizes)))
+        return self.edges[np.arange(len(self.sizes))[:, None], bins[..., None] + [0, 1]]
+
+    def source(self) -> str:
+        inner = (edges[1:size].tolist() for edges, size in zip(self.edges, self.sizes, strict=True))
+        return SOURCE.format(listing("EDGES", inner))
 
     def report(self, table: Table) -> list[str]:
         shares = self.outside[:-1] / max(self.outside[-1], 1)

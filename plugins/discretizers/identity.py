@@ -7,6 +7,21 @@ from ...core import InputError, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
 from ...core.table import check_table_size
 
+SOURCE = """\
+# The first value of each axis, and how many it has.
+AXES = {}
+
+
+def cell(x):
+    number = 0
+    for value, (first, size) in zip(x, AXES):
+        offset = value - first
+        if not 0 <= offset < size or offset != int(offset):
+            return -1
+        number = number * size + int(offset)
+    return number
+"""
+
 
 @compilable
 @attrs.define(eq=False)
@@ -35,3 +50,10 @@ class Identity:
                 return -1  # Outside its space: any other cell would belong to another observation.
             cell = cell * size + int(offset)
         return cell
+
+    def ranges(self, cells: Ints) -> Floats:
+        observations = self.low + np.transpose(np.unravel_index(cells, tuple(self.sizes)))
+        return np.stack([observations, observations], axis=-1)
+
+    def source(self) -> str:
+        return SOURCE.format(list(zip(map(int, self.low), self.sizes.tolist(), strict=True)))
