@@ -1,100 +1,225 @@
-"""The adapter that makes any `gymnasium.Env` with discrete actions an `Environment`."""
+"""The adapter that makes any `gymnasium.Env` an `Environment`."""
 
-from collections.abc import Iterator
+import copy
+import pickle
+import weakref
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
-import gymnasium
 import numpy as np
-from gymnasium import wrappers
+from gymnasium.spaces import Discrete
+from gymnasium.wrappers import TimeLimit
 
-from ..core import Axes, ComponentError, Model
+from ..core import Axes, ComponentError, InputError, Model
 from ..core.actions import Actions
-from ..core.arrays import Bools, Floats
-from .finite.blackjack import blackjack_model
-from .finite.toy_text import table_model
+from ..core.arrays import Bools, Floats, Ints
+from . import offers
+from .copying import copy_env, is_rebuilt, pack_env
+from .drawing import drawable
+from .finite.grid import Grid
+from .layers import GymnasiumEnv, exposed, layers, listed, wrap
 
-# These leave observations, actions and rewards as they are.
-TRANSPARENT = (
-    wrappers.TimeLimit,
-    wrappers.OrderEnforcing,
-    wrappers.PassiveEnvChecker,
-    wrappers.RecordEpisodeStatistics,
+SEEDS = 2**31
+"""`np.random.seed` takes 32 bits, and a simulator in C often a signed integer."""
+OLD_API = (
+    "For the old Gym API, where `reset` takes no seed and `step` gives four values, use Shimmy: "
+    "shimmy.GymV21CompatibilityV0(env=env)."
 )
+Start = Callable[[Floats, np.random.Generator], None]
 
 
 class GymEnv:
-    """Steps `env` as it is, wrappers included. Each reset is seeded from the agent's stream."""
+    """Steps `env` itself, wrappers included. Each reset is seeded from the agent's stream.
 
-    masks_on_request: ClassVar[bool] = True
+    `reset_options` and `wrappers` are as for `make_env`. An environment that is `owned` is closed
+    with the adapter.
+    """
+
     keeps_time: ClassVar[bool] = True
     """It truncates by itself, so an agent can shorten its limit but not lengthen it."""
 
-    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
-        self.env = env
-        self.observation_space, self.action_space = env.observation_space, env.action_space
-        limits = [w._max_episode_steps for w in self.layers() if isinstance(w, wrappers.TimeLimit)]
+    def __init__(
+        self,
+        env: GymnasiumEnv,
+        reset_options: Mapping[str, Any] | None = None,
+        wrappers: Any = None,
+        *,
+        owned: bool = False,
+    ) -> None:
+        self._close = weakref.finalize(self, env.close) if owned else None
+        self.env, self.wrappers = wrap(env, wrappers), listed(wrappers)
+        if self._close and self._close.detach():
+            self._close = weakref.finalize(self, self.env.close)
+        self.reset_options = copy.deepcopy(dict(reset_options)) if reset_options else None
+        try:
+            self.observation_space = self.env.observation_space
+            self.action_space = self.env.action_space
+        except AttributeError as error:
+            raise InputError(f"{self.title} needs an `{error.name}`.") from None
+        limits = [w._max_episode_steps for w in layers(self.env) if isinstance(w, TimeLimit)]
         self.max_steps = min(limits, default=None)
-        self._axes, self._actions = Axes.of(env.observation_space), Actions.of(env.action_space)
-        self._info: dict[str, Any] = {}
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "GymEnv":
-        """A Gymnasium environment may own windows or processes, so it is never copied."""
-        return GymEnv(self.env)
+        self._axes, self._mask, self._lender = Axes.of(self.observation_space), None, None
+        self._actions: Actions | None = None
+        self._first = int(self.action_space.start) if type(self.action_space) is Discrete else None
 
     @property
     def title(self) -> str:
-        return self.env.spec.id if self.env.spec else type(self.env.unwrapped).__name__
+        inner = self.env.unwrapped
+        return getattr(inner.spec, "id", type(inner).__name__)
 
-    def layers(self) -> Iterator[gymnasium.Wrapper[Any, Any, Any, Any]]:
-        env = self.env
-        while isinstance(env, gymnasium.Wrapper):
-            yield env
-            env = env.env
+    @property
+    def reward_threshold(self) -> float | None:
+        """The return at which it counts as solved, if it declares one."""
+        inner = self.env.unwrapped
+        declared = getattr(inner.spec, "reward_threshold", None)
+        return getattr(inner, "reward_threshold", declared)
+
+    @property
+    def actions(self) -> Actions:
+        self._actions = self._actions or Actions.of(self.action_space)
+        return self._actions
+
+    def use_levels(self, actions: Actions) -> None:
+        """Number continuous actions as the agent does."""
+        self._actions = actions
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
-        shown, self._info = self.env.reset(seed=int(rng.integers(2**63)))
-        self._axes.write(shown, observation)
+        options = {"options": copy.deepcopy(self.reset_options)} if self.reset_options else {}
+        try:
+            given = self.env.reset(seed=int(rng.integers(SEEDS)), **options)
+        except (TypeError, ValueError, AssertionError) as error:
+            self._name_old_api(error)
+            raise
+        if not (isinstance(given, tuple | list) and len(given) == 2) or np.isscalar(given[1]):
+            raise ComponentError(
+                f"The `reset` of {self.title} gave {given!r}, not (observation, info). {OLD_API}"
+            )
+        self._show(given[0], given[1], observation)
 
     def step(
         self, action: int, observation: Floats, rng: np.random.Generator
     ) -> tuple[float, bool, bool]:
-        shown, reward, terminated, truncated, self._info = self.env.step(self._actions.nth(action))
-        self._axes.write(shown, observation)
+        element = self.actions.nth(action) if self._first is None else self._first + int(action)
+        try:
+            shown, reward, terminated, truncated, info = self.env.step(element)
+        except (ValueError, AssertionError) as error:
+            self._name_old_api(error)
+            raise
+        self._show(shown, info, observation)
         try:
             return float(reward), terminated, truncated
-        except TypeError:
-            raise ComponentError(
-                f"{self.title} gave the reward {reward!r}, not a number."
-            ) from None
+        except (TypeError, ValueError):
+            if getattr(reward, "size", None) == 1:
+                return float(np.asarray(reward).item()), terminated, truncated
+        raise ComponentError(f"{self.title} gave the reward {reward!r}, not a number.")
 
     def legal_actions(self, observation: Floats, mask: Bools) -> None:
-        if np.shape(self._info.get("action_mask", ())) != mask.shape:
-            raise ComponentError(
-                f'Masks were asked for, but {self.title} gave no info["action_mask"] with one '
-                f"entry for each of its {len(mask)} actions."
-            )
-        mask[:] = self._info["action_mask"]
+        if self._mask is not None:
+            try:
+                mask[:] = self.actions.mask(self._mask)
+            except InputError as error:
+                raise ComponentError(
+                    f"In the `info` of {self.title}, {error} To ignore it, give masks=False."
+                ) from None
+
+    @property
+    def reset_anywhere(self) -> Start:
+        return self._start("reset_anywhere", layers(self.env))
+
+    @property
+    def reset_to(self) -> Start:
+        return self._start("reset_to", exposed(self.env))
 
     def model(self) -> Model | None:
-        """Known only for Gymnasium's own classes: another `P` may not be what is stepped."""
-        inner: Any = self.env.unwrapped
-        if any(type(layer) not in TRANSPARENT for layer in self.layers()):
-            return None
-        match type(inner).__module__.removeprefix("gymnasium.envs.toy_text."):
-            case "blackjack":
-                return blackjack_model(inner.sab, inner.natural)
-            case "frozen_lake" | "cliffwalking":
-                return table_model(inner)
-            case "taxi" if not inner.fickle_passenger:
-                return table_model(inner)
-        return None
+        return offers.model(self.env, bool(self.reset_options))
+
+    def grid_layout(self) -> Grid | None:
+        return offers.layout(self.env)
+
+    @property
+    def format_policy(self) -> Callable[[Ints], str]:
+        if (layer := offers.offering(exposed(self.env), "format_policy")) is not None:
+            return layer.format_policy
+        if (grid := self.grid_layout()) is None:
+            raise AttributeError("format_policy")
+        return grid.format
+
+    def for_rendering(self) -> "GymEnv":
+        """A copy that can `render`, to be reset, stepped and closed in place of this one."""
+        return self._around(*drawable(self.env))
 
     def render(self, observation: Floats) -> Any:
+        made = self if self.env.render_mode == "rgb_array" else self.for_rendering()
+        return made.env.render() if made.env.render_mode == "rgb_array" else None
+
+    def freeze(self) -> None:
+        """Stop running statistics, so that an evaluation's episodes all meet the same policy."""
+        for layer in layers(self.env):
+            if hasattr(type(layer), "update_running_mean"):
+                layer.update_running_mean = False
+
+    def close(self) -> None:
+        """Close the environment if it was made for the adapter. A user's object stays open."""
+        if self._close:
+            self._close()
+
+    def with_options(self, reset_options: Mapping[str, Any] | None, wrappers: Any) -> "GymEnv":
+        """Another adapter of the same environment. Wrappers that it has are not put on twice."""
+        more = None if listed(wrappers) == self.wrappers else wrappers
+        new = GymEnv(self.env, reset_options or self.reset_options, more)
+        new.wrappers, new._lender = self.wrappers + new.wrappers, self
+        return new
+
+    def detach(self) -> None:
+        """Go on with a copy, and leave the user's object as it is."""
+        self._lender, self.env = (self._lender, self.env), copy_env(self.env, successor=True)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "GymEnv":
         inner = self.env.unwrapped
-        if "rgb_array" not in inner.metadata.get("render_modes", ()):
-            return None
-        before, inner.render_mode = inner.render_mode, "rgb_array"
+        # Closing a copy that draws in the original's window would close that window.
+        return self._around(copy_env(self.env), is_rebuilt(inner) and not inner.render_mode)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"env": pack_env(self.env), "_close": None, "_lender": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, env=pickle.loads(state["env"]))
+
+    def _around(self, env: GymnasiumEnv, owned: bool) -> "GymEnv":
+        new = object.__new__(type(self))
+        close = weakref.finalize(new, env.unwrapped.close) if owned else None
+        vars(new).update(vars(self), env=env, _close=close)
+        return new
+
+    def _show(self, shown: Any, info: Any, observation: Floats) -> None:
+        self._mask = info.get("action_mask") if info else None
         try:
-            return inner.render()
-        finally:
-            inner.render_mode = before
+            self._axes.write(shown, observation)
+        except (TypeError, ValueError, LookupError):
+            raise ComponentError(
+                f"{self.title} showed {shown!r}, which does not have the form of "
+                f"{self.observation_space}."
+            ) from None
+
+    def _name_old_api(self, error: Exception) -> None:
+        """A wrapper may be the first to trip over it, so only the error tells."""
+        signs = ("expected 5, got 4", "keyword argument 'seed'", "keyword argument 'options'")
+        if any(sign in str(error) for sign in signs):
+            raise ComponentError(
+                f"{self.title} does not follow Gymnasium's API ({error}). It needs reset(seed=, "
+                "options=) to give (observation, info), and step to give (observation, reward, "
+                f"terminated, truncated, info). {OLD_API}"
+            ) from error
+
+    def _start(self, name: str, stack: list[Any]) -> Start:
+        if offers.offering(stack, name) is None:
+            raise AttributeError(name)
+        return getattr(self, f"_{name}")
+
+    def _reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
+        with offers.starting(self.env, "reset_anywhere", None, rng):
+            self.reset(observation, rng)
+
+    def _reset_to(self, observation: Floats, rng: np.random.Generator) -> None:
+        with offers.starting(self.env, "reset_to", self._axes.unflatten(observation), rng):
+            self.reset(observation, rng)

@@ -1,28 +1,36 @@
 """From whatever a user calls an environment, to an `Environment`."""
 
-import os
-import sys
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
 
 from ..core import InputError, Registry, default_registry
-from ..core.components import duplicate
+from ..core.components import duplicate, title
 from ..core.kinds import require
-from ..core.registry.specs import is_spec, parse_spec
-from .gym import GymEnv
+from ..core.registry.specs import Spec, is_spec, parse_spec
+from .copying import uncopyable
+from .gym import OLD_API, GymEnv
+from .layers import GymnasiumEnv, allow_local_modules, listed
+from .offers import takes
+from .standins import CopyError
 
-# Each stock id that has a twin: the twin, and the options that the id is registered with.
-TWINS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
-    "CartPole-v0": ({"name": "cartpole"}, {}),
-    "CartPole-v1": ({"name": "cartpole"}, {}),
-    "MountainCar-v0": ({"name": "mountain-car"}, {}),
-    "Acrobot-v1": ({"name": "acrobot"}, {}),
-    "Blackjack-v1": ({"name": "blackjack"}, {"sab": True, "natural": False}),
-    "FrozenLake-v1": ({"name": "frozen-lake"}, {"map_name": "4x4"}),
-    "FrozenLake8x8-v1": ({"name": "frozen-lake", "size": "8x8"}, {"map_name": "8x8"}),
-    "Taxi-v4": ({"name": "taxi"}, {}),
-    "CliffWalking-v1": ({"name": "cliff-walking"}, {}),
+# Each stock id that has a twin: the twin, and the class and options that the id is registered with.
+TWINS: dict[str, tuple[dict[str, Any], str, dict[str, Any]]] = {
+    "CartPole-v0": ({"name": "cartpole"}, "CartPoleEnv", {}),
+    "CartPole-v1": ({"name": "cartpole"}, "CartPoleEnv", {}),
+    "MountainCar-v0": ({"name": "mountain-car"}, "MountainCarEnv", {}),
+    "Acrobot-v1": ({"name": "acrobot"}, "AcrobotEnv", {}),
+    "Pendulum-v1": ({"name": "pendulum"}, "PendulumEnv", {}),
+    "Blackjack-v1": ({"name": "blackjack"}, "BlackjackEnv", {"sab": True, "natural": False}),
+    "FrozenLake-v1": ({"name": "frozen-lake"}, "FrozenLakeEnv", {"map_name": "4x4"}),
+    "FrozenLake8x8-v1": (
+        {"name": "frozen-lake", "size": "8x8"},
+        "FrozenLakeEnv",
+        {"map_name": "8x8"},
+    ),
+    "Taxi-v4": ({"name": "taxi"}, "TaxiEnv", {}),
+    "CliffWalking-v1": ({"name": "cliff-walking"}, "CliffWalkingEnv", {}),
 }
 
 
@@ -32,40 +40,72 @@ def twin_of(env: Any) -> dict[str, Any] | None:
     stock = gymnasium.registry.get(name)
     if options or name not in TWINS or stock is None:
         return None
-    twin, kwargs = TWINS[name]
+    twin, cls, kwargs = TWINS[name]
+    module, _, entry = str(stock.entry_point).partition(":")
     unchanged = stock.kwargs == kwargs and not stock.additional_wrappers
-    if not (unchanged and str(stock.entry_point).startswith("gymnasium.envs.")):
+    if not (unchanged and module.startswith("gymnasium.envs.") and entry == cls):
         return None
     return twin | {"max_steps": stock.max_episode_steps}
-
-
-def allow_local_modules() -> None:
-    """A console script cannot import from the working directory. It goes last, to hide nothing."""
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
 
 
 def make_env(
     env: Any,
     registry: Registry | None = None,
     max_steps: int | None = None,
-    reset_options: Any = None,
+    reset_options: Mapping[str, Any] | None = None,
     wrappers: Any = None,
 ) -> Any:
-    """An `Environment` of the caller's own. `max_steps` replaces a Gymnasium id's time limit."""
+    """An `Environment` of the caller's own.
+
+    Args:
+        env: a registered name, a Gymnasium id, a `gymnasium.Env` or an `Environment`.
+        registry: where names are looked up.
+        max_steps: replaces a Gymnasium id's time limit.
+        reset_options: given to each `reset` of a Gymnasium environment.
+        wrappers: put around a Gymnasium environment, the first innermost. Each is a class, a
+            function of an environment, or a spec: one of Gymnasium's names, or `module:Class`.
+    """
     registry = registry or default_registry()
+    if not isinstance(reset_options, Mapping | None):
+        raise InputError(f"reset_options must be a dictionary, not {reset_options!r}.")
+    if isinstance(env, GymEnv):
+        return env.with_options(reset_options, wrappers)
     if isinstance(env, gymnasium.Env):
-        return GymEnv(env)
+        return GymEnv(env, reset_options, wrappers)
     if isinstance(env, gymnasium.vector.VectorEnv):
         raise InputError("A vector environment is not supported. Pass one gymnasium.Env.")
-    if not is_spec(env):
-        require("environment", env)
-        return duplicate(env)
-    name, options = parse_spec(env)
-    if registry.has("environment", name):
-        return registry.build("environment", env)
-    if twin := twin_of(env):
+    plain = not (reset_options or listed(wrappers))
+    if not is_spec(env) or registry.has("environment", parse_spec(env)[0]):
+        native = registry.build("environment", env) if is_spec(env) else _native(env)
+        if not plain:
+            raise InputError(
+                f"reset_options and wrappers are for Gymnasium's environments, and {title(native)} "
+                "is a native one. Give a Gymnasium id, such as 'CartPole-v1', or a gymnasium.Env."
+            )
+        return native
+    if plain and (twin := twin_of(env)):
         return registry.build("environment", twin)
+    return GymEnv(_made(env, registry, max_steps), reset_options, wrappers, owned=True)
+
+
+def _native(env: Any) -> Any:
+    require("environment", env)
+    if not takes(env.step, 3):
+        raise InputError(
+            f"{title(env)} is neither a gymnasium.Env nor an Environment, whose step takes "
+            f"(action, observation, rng). Derive it from gymnasium.Env. {OLD_API}"
+        )
+    try:
+        return duplicate(env)
+    except TypeError as error:
+        names = ", ".join(name for _, name in uncopyable(env)) or "state"
+        raise CopyError(
+            f"An agent steps its own copy of {title(env)}, whose {names} cannot be copied: {error}."
+        ) from None
+
+
+def _made(spec: Spec, registry: Registry, max_steps: int | None) -> GymnasiumEnv:
+    name, options = parse_spec(spec)
     if registry.has("recipe", name):
         raise InputError(f"{name!r} is a recipe. Use MonteCarloAgent.from_recipe({name!r}).")
     known = [*registry.names("environment"), *gymnasium.registry]
@@ -75,8 +115,7 @@ def make_env(
         allow_local_modules()
     limit: dict[str, Any] = {} if max_steps is None else {"max_episode_steps": max_steps}
     try:
-        made = gymnasium.make(name, **(options | limit))
+        return gymnasium.make(name, **(options | limit))
     except Exception as error:
         # Gymnasium's own message names the cause: a missing module, id, package or option.
         raise InputError(f"Cannot make {name!r}: {type(error).__name__}: {error}") from error
-    return GymEnv(made)
