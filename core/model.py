@@ -1,21 +1,44 @@
 """The known dynamics of a finite environment, kept sparse."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 
 from .arrays import Bools, Floats, Ints
+from .chances import TOLERANCE as TOLERANCE
+from .chances import are_distributions, sum_to_one
 from .errors import InputError
+from .validation import checked, numbers, whole
 from .walks import reached, sustainable
 
-# Wide enough for probabilities that were saved as float32.
-TOLERANCE = 1e-6
+
+def _integers(name: str, value: Any) -> Ints:
+    if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
+        return value.astype(np.int64)
+    array = numbers(name, value)
+    if (wrong := ~(abs(array) < 2**53) | (array != array.round())).any():
+        raise InputError(f"{name} must hold whole numbers, not {array[wrong][0]:g}.")
+    return array.astype(np.int64)
 
 
-def _array(dtype: type) -> Any:
-    return attrs.field(converter=lambda value: np.asarray(value, dtype))
+def flags(name: str, value: Any) -> Bools:
+    """`value`, which holds true and false or 1 and 0, as a new array of booleans."""
+    array = numbers(name, value)
+    if (wrong := (array != 0) & (array != 1)).any():
+        raise InputError(f"{name} must hold true and false, or 1 and 0, not {array[wrong][0]:g}.")
+    return array == 1
+
+
+def _rows(value: Any) -> Floats:
+    array = np.atleast_1d(numbers("observations", value))
+    return array.reshape(len(array), -1 if array.size else 0)
+
+
+def _numbered(items: Any, what: str) -> dict[int, Any]:
+    pairs = items.items() if isinstance(items, Mapping) else enumerate(items)
+    return {whole(f"Each {what} of the table", key): item for key, item in pairs}
 
 
 @attrs.frozen(eq=False)
@@ -24,58 +47,99 @@ class Model:
 
     Outcome i: the pair `pairs[i]`, which is `state * actions + action`, leads with
     `probabilities[i]` to `next_states[i]`, pays `rewards[i]`, and ends the episode if `ends[i]`.
+    States and actions are numbered from 0. An action with no outcome is illegal in that state.
     """
 
-    actions: int
-    pairs: Ints = _array(np.int64)
-    probabilities: Floats = _array(np.float64)
-    next_states: Ints = _array(np.int64)
-    rewards: Floats = _array(np.float64)
-    ends: Bools = _array(np.bool_)
-    start: Floats = _array(np.float64)
+    actions: int = checked(attrs.NOTHING, whole, 1)
+    pairs: Ints = checked(attrs.NOTHING, _integers)
+    probabilities: Floats = checked(attrs.NOTHING, numbers)
+    next_states: Ints = checked(attrs.NOTHING, _integers)
+    rewards: Floats = checked(attrs.NOTHING, numbers)
+    ends: Bools = checked(attrs.NOTHING, flags)
+    start: Floats = checked(attrs.NOTHING, numbers)
     """The probability of starting in each state."""
     observations: Floats = attrs.field(
-        default=attrs.Factory(
-            lambda self: np.arange(len(self.start), dtype=float), takes_self=True
-        ),
-        converter=lambda rows: np.asarray(rows, float).reshape(len(rows), -1),
+        default=attrs.Factory(lambda self: np.arange(self.start.size), takes_self=True),
+        converter=_rows,
     )
     """What each state shows, one a row; its own number by default. States may look alike."""
-    legal: Bools | None = None
+    legal: Bools | None = checked(None, flags)
     """Which actions are legal in each state, if the environment has masks."""
 
     @classmethod
-    def from_table(cls, table: Any, start: Iterable[float], **more: Any) -> "Model":
-        """From `table[state][action]`, a list of (probability, next, reward, terminated)."""
-        actions = len(table[0])
-        outcomes = [
-            (state * actions + action, *outcome)
-            for state in range(len(table))
-            for action in range(actions)
-            for outcome in table[state][action]
-        ]
-        return cls(actions, *zip(*outcomes, strict=True), start=list(start), **more)  # pyright: ignore
+    def from_table(cls, table: Any, start: Iterable[float] | int, **more: Any) -> "Model":
+        """From `table[state][action]`, a list of (probability, next, reward, terminated).
+
+        Both levels may be lists or dictionaries. `start` is a state or a probability for each.
+        """
+        try:
+            states = {s: _numbered(row, "action") for s, row in _numbered(table, "state").items()}
+            actions = 1 + max(action for row in states.values() for action in row)
+            outcomes = [
+                (state * actions + action, chance, after, reward, ends)
+                for state, row in states.items()
+                for action, listed in row.items()
+                for chance, after, reward, ends in (() if listed is None else listed)
+            ]
+            pairs, chances, after, rewards, ends = zip(*outcomes, strict=True)
+        except InputError:
+            raise
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                "table[state][action] must be a list of (probability, next, reward, terminated): "
+                f"{error}."
+            ) from None
+        if isinstance(start, Mapping):
+            raise InputError("start must be a state, or a list with a probability for each state.")
+        if not isinstance(start, Iterable):
+            count = 1 + max(*states, *_integers("next_states", after).tolist())
+            start = np.arange(count) == whole("start", start, 0, count - 1)
+        columns: Any = pairs, chances, after, rewards, ends, list(start)
+        return cls(actions, *columns, **more)
 
     def __attrs_post_init__(self) -> None:
-        problems = {
-            "a negative or non-finite probability": ~(self.probabilities >= 0),
-            "a non-finite reward": ~np.isfinite(self.rewards),
-            "a next state out of range": (self.next_states < 0) | (self.next_states >= self.states),
-        }
-        for problem, where in problems.items():
-            if where.any():
-                raise InputError(f"{self._name(self.pairs[where.argmax()])} has {problem}.")
-        sums = self.expect(1.0).ravel()
-        if (wrong := abs(sums - 1) > TOLERANCE).any():
+        self._check_shapes()
+        self._refuse("a negative or non-finite probability", ~(self.probabilities >= 0))
+        self._refuse("a non-finite reward", ~np.isfinite(self.rewards))
+        outside = (self.next_states < 0) | (self.next_states >= self.states)
+        self._refuse("a next state out of range", outside)
+        sums, offered = self.expect(1.0).ravel(), self.offered
+        wrong = ~sum_to_one(self.pairs, self.probabilities, len(sums)) & (sums != 0)
+        if wrong.any():
             raise InputError(
                 f"{self._name(wrong.argmax())} has probabilities that sum to "
                 f"{sums[wrong.argmax()]:.8g}; they must sum to 1."
             )
-        if not ((self.start >= 0).all() and abs(self.start.sum() - 1) <= TOLERANCE):
+        if not are_distributions(self.start[None]).all():
             raise InputError("The start probabilities must be non-negative and sum to 1.")
         # What is solved and what is sampled must be the same distribution, to the last digit.
+        sums[sums == 0] = 1
         object.__setattr__(self, "probabilities", self.probabilities / sums[self.pairs])
         object.__setattr__(self, "start", self.start / self.start.sum())
+        if not offered.all():
+            object.__setattr__(self, "legal", offered & self._allowed(None))
+        if (stuck := ~self._allowed(None).any(axis=1)).any():
+            if (unable := stuck & (self.start > 0)).any():
+                raise InputError(f"The start state {unable.argmax()} has no legal action.")
+            problem = "a next state with no legal action, and does not end the episode"
+            self._refuse(problem, self._onward(None) & stuck[self.next_states])
+
+    def _check_shapes(self) -> None:
+        if self.start.ndim != 1 or not self.start.size:
+            raise InputError("start needs a probability for each state.")
+        columns = ("pairs", "probabilities", "next_states", "rewards", "ends")
+        wanted: dict[str, tuple[int, ...]] = dict.fromkeys(columns, (self.pairs.size,))
+        wanted["observations"] = self.states, self.observations.shape[1] or 1
+        wanted["legal"] = self.states, self.actions
+        for name, shape in wanted.items():
+            if (array := getattr(self, name)) is not None and array.shape != shape:
+                raise InputError(f"{name} must have the shape {shape}, not {array.shape}.")
+        outside = (self.pairs < 0) | (self.pairs >= self.states * self.actions)
+        self._refuse(f"a state out of range: start has {self.states} probabilities", outside)
+
+    def _refuse(self, problem: str, outcomes: Bools) -> None:
+        if outcomes.any():
+            raise InputError(f"{self._name(self.pairs[outcomes.argmax()])} has {problem}.")
 
     def _name(self, pair: Any) -> str:
         return "The transition from state {}, action {}".format(*divmod(int(pair), self.actions))
@@ -90,26 +154,31 @@ class Model:
         return sums.astype(float).reshape(self.states, self.actions)
 
     @property
+    def offered(self) -> Bools:
+        """For each state, which actions have outcomes. No other can be played, masks or not."""
+        return self.expect(1.0) > 0
+
+    @property
     def live(self) -> Bools:
         """The states in which an agent may have to act: all but those that end an episode."""
         possible = self.probabilities > 0
         live = np.ones(self.states, bool)
         live[self.next_states[possible & self.ends]] = False
         live[self.next_states[possible & ~self.ends]] = True
-        return live | (self.start > 0)
+        return (live & self._allowed(None).any(axis=1)) | (self.start > 0)
 
     def reachable(self, allowed: Bools | None = None) -> Bools:
         """The states in which an agent may have to act, if it starts as usual and takes only
         the `allowed[state, action]` actions: by default, the legal ones."""
-        onward = self._allowed(allowed).ravel()[self.pairs] & (self.probabilities > 0) & ~self.ends
+        onward = self._onward(allowed)
         return reached(self.start > 0, self.pairs[onward] // self.actions, self.next_states[onward])
 
     def circles(self, allowed: Bools | None = None) -> bool:
         """Whether, from the start, some policy that takes only the `allowed[state, action]`
         actions (by default, the legal ones) has a chance of going on for ever."""
-        usable = self._allowed(allowed) & (self.expect(self.ends) == 0)
-        possible = usable.ravel()[self.pairs] & (self.probabilities > 0)
-        endless = sustainable(usable, self.pairs[possible], self.next_states[possible]).any(axis=1)
+        usable = self._allowed(allowed) & self.offered & (self.expect(self.ends) == 0)
+        onward = self._onward(usable)
+        endless = sustainable(usable, self.pairs[onward], self.next_states[onward]).any(axis=1)
         if self.start[endless].any():
             return True
         return bool(endless.any() and endless[self.reachable(allowed)].any())
@@ -117,3 +186,7 @@ class Model:
     def _allowed(self, allowed: Bools | None) -> Bools:
         given = self.legal if allowed is None else np.asarray(allowed, bool)
         return np.broadcast_to(True if given is None else given, (self.states, self.actions))
+
+    def _onward(self, allowed: Bools | None) -> Bools:
+        """The outcomes of allowed actions that can happen, and after which the episode goes on."""
+        return self._allowed(allowed).ravel()[self.pairs] & (self.probabilities > 0) & ~self.ends

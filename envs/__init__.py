@@ -8,6 +8,7 @@ from .finite.blackjack import Blackjack
 from .finite.grid import Grid
 from .finite.gridworld import GridWorld
 from .finite.matrix import MatrixMDP
+from .finite.racetrack import Racetrack
 from .finite.sampled import FiniteMDP
 from .finite.toy_text import CliffWalking, FrozenLake, Taxi
 from .gym import GymEnv
@@ -26,6 +27,7 @@ __all__ = [
     "MatrixMDP",
     "MountainCar",
     "Pendulum",
+    "Racetrack",
     "Taxi",
     "make_env",
 ]

@@ -8,6 +8,7 @@ from .control.pendulum import Pendulum
 from .finite.blackjack import Blackjack
 from .finite.gridworld import GridWorld
 from .finite.matrix import MatrixMDP
+from .finite.racetrack import Racetrack
 from .finite.toy_text import CliffWalking, FrozenLake, Taxi
 
 
@@ -20,6 +21,7 @@ def register_environments() -> dict[str, type]:
         "pendulum": Pendulum,
         "gridworld": GridWorld,
         "matrix": MatrixMDP,
+        "racetrack": Racetrack,
         "blackjack": Blackjack,
         "frozen-lake": FrozenLake,
         "taxi": Taxi,

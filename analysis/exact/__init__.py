@@ -1,11 +1,11 @@
 """Exact values, for any environment with a known model."""
 
 from .chains import UnboundedError
-from .figures import exact_figures
+from .figures import bounded_optimum, bounded_return, bounded_suboptimal_states, exact_figures
+from .solutions import Optimum, Solution
 from .solver import (
-    Optimum,
-    Solution,
     exact_return,
+    greedy_numbers,
     greedy_policy,
     model_of,
     policy_value,
@@ -17,8 +17,12 @@ __all__ = [
     "Optimum",
     "Solution",
     "UnboundedError",
+    "bounded_optimum",
+    "bounded_return",
+    "bounded_suboptimal_states",
     "exact_figures",
     "exact_return",
+    "greedy_numbers",
     "greedy_policy",
     "model_of",
     "policy_value",

@@ -1,4 +1,4 @@
-"""A model as sparse matrices, and the value of a Markov chain with rewards."""
+"""The value of a Markov chain with rewards."""
 
 from typing import Any
 
@@ -6,92 +6,81 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from ...core import Model, MonteControlError
-from ...core.arrays import Bools, Floats, Ints
+from ...core import MonteControlError
+from ...core.arrays import Bools, Floats
+from ...core.walks import reached
+from .budget import CALL, Budget
+from .linear import DENSE_SPEED, SMALL, solved
+
+LONGEST = 1e10
+"""Where episodes last longer than this on average, rounding spoils their values."""
 
 
 class UnboundedError(MonteControlError, ArithmeticError):
-    """With no discount and no time limit, some return is not finite."""
+    """With no discount and no time limit, the return from the start is not finite."""
 
     def __init__(self, state: int, why: str) -> None:
         super().__init__(
             f"The value of state {state} is unbounded: {why}. Give gamma below 1, or a horizon."
         )
+        self.state, self.why = state, why
 
-
-@attrs.frozen(eq=False)
-class Dynamics:
-    """Arrays are `[action, state]`, and the matrix has a row for each of their entries."""
-
-    moves: Any
-    """The probability of each next state, leaving out the outcomes that end the episode."""
-    rewards: Floats
-    ending: Floats
-    legal: Bools
-
-    @classmethod
-    def of(cls, model: Model, masks: bool) -> "Dynamics":
-        goes_on = ~model.ends & (model.probabilities > 0)
-        state, action = np.divmod(model.pairs[goes_on], model.actions)
-        where = action * model.states + state, model.next_states[goes_on]
-        shape = (model.actions * model.states, model.states)
-        legal = np.ones((model.states, model.actions), bool)
-        if masks and model.legal is not None:
-            legal = model.legal | ~model.legal.any(axis=1, keepdims=True)
-        return cls(
-            sparse.csr_array((model.probabilities[goes_on], where), shape),
-            model.expect(model.rewards).T.copy(),
-            model.expect(model.ends).T.copy(),
-            legal.T.copy(),
-        )
-
-    def action_values(self, values: Floats, gamma: float) -> Floats:
-        q = self.rewards + (self.moves @ (gamma * values)).reshape(self.rewards.shape)
-        q[~self.legal] = -np.inf
-        return q
-
-    def under(self, policy: Floats) -> "Chain":
-        """`policy[action, state]` is a probability."""
-        rows = np.flatnonzero(policy)
-        states = policy.shape[1]
-        mix = sparse.csr_array((policy.flat[rows], (rows % states, rows)), (states, policy.size))
-        return Chain(mix @ self.moves, mix @ self.rewards.ravel(), mix @ self.ending.ravel())
-
-    def choosing(self, actions: Ints) -> "Chain":
-        return self.under((np.arange(len(self.rewards))[:, None] == actions).astype(float))
+    def __reduce__(self) -> tuple[type, tuple[int, str]]:
+        return type(self), (self.state, self.why)
 
 
 @attrs.frozen(eq=False)
 class Chain:
     moves: Any
+    """The probability of each next state, leaving out the outcomes that end the episode."""
     rewards: Floats
     ending: Floats
+    budget: Budget
+
+    def among(self, states: Bools) -> "Chain":
+        """The part of the chain on `states`, which no move may leave."""
+        moves = self.moves[states][:, states]
+        return Chain(moves, self.rewards[states], self.ending[states], self.budget)
+
+    def leading_to(self, states: Bools) -> Bools:
+        source, destination = self.moves.nonzero()
+        return reached(states, destination, source)
 
     def values_within(self, horizon: int, gamma: float) -> Floats:
-        values, gain = np.zeros(len(self.rewards)), self.rewards
+        values, gain, size = np.zeros(len(self.rewards)), self.rewards, len(self.rewards)
+        step = self.moves.nnz + 5 * size
+        single = np.diff(self.moves.indptr).max() <= 1
+        square = 20 * step if single else size**3 / DENSE_SPEED if size <= SMALL else np.inf
+        doubling = (square + 5 * CALL) * horizon.bit_length()
         for left in range(horizon, 0, -1):
-            following = gamma * (self.moves @ gain)
-            if abs(following - gain).max() * left <= 1e-15 * abs(values).max():
-                return values + left * gain  # Each step that is left adds the same.
+            # Most chains settle soon. Doubling takes over once steps have cost as much as it will.
+            if min(left, horizon - left) * (step + CALL) > doubling:
+                self.budget.spend(doubling)
+                moves = gamma * (self.moves if single else self.moves.toarray())
+                return values + _summed_by_doubling(moves, gain, left)
+            self.budget.spend(step)
+            following, total = gamma * (self.moves @ gain), values + left * gain
+            if abs(following - gain).max() * left <= 1e-15 * abs(total).max():
+                return total  # Each step that is left adds the same.
             values, gain = values + gain, following
         return values
 
     def values(self, gamma: float) -> Floats:
-        from scipy.sparse import linalg
-
-        moves = (
-            self.moves if gamma < 1 else sparse.diags_array(self._transient() * 1.0) @ self.moves
-        )
-        system = sparse.eye_array(len(self.rewards), format="csr") - gamma * moves
-        # Factorising a large, well-connected chain fills memory, but there iteration is quick.
-        if len(self.rewards) > 2000:
-            values, _ = linalg.gmres(system, self.rewards, rtol=1e-13, restart=30, maxiter=4)
-            if abs(system @ values - self.rewards).max() <= 1e-12 * abs(values).max():
-                return values
-        return np.array(linalg.spsolve(system.tocsc(), self.rewards), ndmin=1)
+        """NaN for a state from which, with no discount, the return is not finite."""
+        size = len(self.rewards)
+        if gamma < 1:
+            system = sparse.eye_array(size, format="csr") - gamma * self.moves
+            return solved(system, self.rewards[None], self.budget)[0]
+        transient = self._transient()
+        unbounded = self.leading_to(~transient & (self.rewards != 0))
+        passing = (transient & ~unbounded) * 1.0
+        system = sparse.eye_array(size, format="csr") - sparse.diags_array(passing) @ self.moves
+        values, lengths = solved(system, np.array([self.rewards * passing, passing]), self.budget)
+        values[unbounded | self.leading_to(~(abs(lengths) <= LONGEST))] = np.nan
+        return values
 
     def _transient(self) -> Bools:
-        """The states outside every endless loop. Those loops must pay nothing."""
+        """The states outside every endless loop."""
         from scipy.sparse import csgraph
 
         count, group = csgraph.connected_components(self.moves, connection="strong")
@@ -99,6 +88,14 @@ class Chain:
         left = np.zeros(count, bool)
         left[group[source[group[source] != group[destination]]]] = True
         left[group[self.ending > 0]] = True
-        if (paid := ~left[group] & (self.rewards != 0)).any():
-            raise UnboundedError(int(paid.argmax()), "from there rewards can go on for ever")
         return left[group]
+
+
+def _summed_by_doubling(moves: Any, gain: Floats, steps: int) -> Floats:
+    """The sum of `moves ** k @ gain` for k below `steps`."""
+    total = np.zeros(len(gain))
+    while steps:
+        if steps % 2:
+            total = gain + moves @ total
+        gain, moves, steps = gain + moves @ gain, moves @ moves, steps // 2
+    return total

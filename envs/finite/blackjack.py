@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core import InputError, Model, compilable
 from ...core.arrays import Floats
-from ...core.validation import checked, whole
+from ...core.validation import checked, numbers, whole
 from ..control.twins import draw, original
 from .sampled import Sampled
 
@@ -77,7 +77,7 @@ def blackjack_model(sab: bool = True, natural: bool = False) -> Model:
 
 
 def _observation(name: str, value: Any) -> list[int]:
-    return [whole(f"Each part of {name}", int(part)) for part in value]
+    return [whole(f"Each part of {name}", part) for part in numbers(name, value).ravel().tolist()]
 
 
 @compilable

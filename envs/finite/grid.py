@@ -1,7 +1,6 @@
 """How a grid of states looks, as text and as a picture."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import attrs
 import numpy as np
@@ -35,13 +34,15 @@ class Grid:
             for row, chosen in zip(self.cells, actions.reshape(self.cells.shape), strict=True)
         )
 
-    def picture(self, state: int) -> Any:
-        pixels = np.full((*self.cells.shape, 3), 240, np.uint8)
-        for symbol, colour in COLOURS.items():
-            pixels[self.cells == symbol] = colour
-        pixels[np.unravel_index(state, self.cells.shape)] = (40, 100, 200)
-        side = max(1, 240 // max(self.cells.shape))
-        pixels = pixels.repeat(side, axis=0).repeat(side, axis=1)
-        if side > 4:
-            pixels[::side] = pixels[:, ::side] = 200
-        return pixels
+
+def picture(cells: NDArray[np.str_], place: tuple[int, int]) -> NDArray[np.uint8]:
+    """The cells, with the agent at (row, column)."""
+    pixels = np.full((*cells.shape, 3), 240, np.uint8)
+    for symbol, colour in COLOURS.items():
+        pixels[cells == symbol] = colour
+    pixels[place] = (40, 100, 200)
+    side = max(1, 240 // max(cells.shape))
+    pixels = pixels.repeat(side, axis=0).repeat(side, axis=1)
+    if side > 4:
+        pixels[::side] = pixels[:, ::side] = 200
+    return pixels

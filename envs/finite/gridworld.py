@@ -1,7 +1,5 @@
 """Grids with goals, walls, pits and slip."""
 
-import textwrap
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,32 +8,11 @@ import numpy as np
 
 from ...core import InputError, Model, compilable
 from ...core.arrays import Floats, Ints
-from ...core.files import read_text
 from ...core.table import check_table_size
 from ...core.validation import checked, number, whole
-from .grid import FLOOR, GOAL, LEGEND, MOVES, PIT, START, WALL, Grid
+from .grid import FLOOR, GOAL, LEGEND, MOVES, PIT, START, WALL, Grid, picture
+from .maps import legend_option, read_map
 from .sampled import Sampled
-
-
-def _map(name: str, value: str | Path | Sequence[str]) -> list[str]:
-    if isinstance(value, list | tuple):
-        value = "\n".join(value) + "\n"
-    inline = isinstance(value, str) and ("\n" in value or set(value) <= set(LEGEND))
-    text, source = (str(value), "the map") if inline else (read_text(str(value)), value)
-    lines = textwrap.dedent("\n".join(line.rstrip() for line in text.splitlines())).split("\n")
-    rows = [(count, line) for count, line in enumerate(lines, 1) if line]
-    for count, line in rows:
-        if strange := set(line) - set(LEGEND):
-            legend = ", ".join(f"{symbol} {meaning}" for symbol, meaning in LEGEND.items())
-            raise InputError(f"Line {count} of {source} has {min(strange)!r}. Use only: {legend}.")
-        if len(line) != len(rows[0][1]):
-            raise InputError(
-                f"Line {count} of {source} has {len(line)} cells, but the first row has "
-                f"{len(rows[0][1])}."
-            )
-    if not any(GOAL in line for _, line in rows):
-        raise InputError(f"There is no goal, {GOAL}, in {source}.")
-    return [line for _, line in rows]
 
 
 @compilable
@@ -45,25 +22,28 @@ class GridWorld(Sampled):
 
     The actions are up, left, down and right; a move into a wall stays put. With probability
     `slip` a move goes to one side instead. The reward is that of the cell entered. Episodes start
-    on an S or, if there is none, on any floor cell.
+    on an S or, if there is none, on any floor cell. `legend` says what other letters mean.
     """
 
     rows: int | None = checked(None, whole, 1)
     columns: int | None = checked(None, whole, 1)
-    map: str | Path | list[str] | None = checked(None, _map)
+    map: str | Path | list[str] | None = None
     slip: float = checked(0.0, number, 0, 1)
     step_reward: float = checked(-1.0, number)
     goal_reward: float = checked(0.0, number)
     pit_reward: float = checked(-100.0, number)
+    legend: dict[str, str] | None = checked(None, legend_option)
 
     arrows: ClassVar[str] = "^<v>"
 
     @property
     def grid(self) -> Grid:
-        if isinstance(self.map, list):
+        if self.map is not None:
             if self.rows or self.columns:
                 raise InputError("Give a map, or rows and columns, but not both.")
-            return Grid.of(self.map, self.arrows)
+            self.map, cells = read_map(self.map, self.legend, LEGEND)
+            check_table_size(cells.size, len(self.arrows))
+            return Grid(cells, self.arrows)
         rows = self.rows or self.columns or 4
         check_table_size(rows * (self.columns or rows), len(self.arrows))
         cells = np.full((rows, self.columns or rows), FLOOR)
@@ -100,4 +80,5 @@ class GridWorld(Sampled):
         return self.grid.format(actions)
 
     def render(self, observation: Floats) -> Any:
-        return self.grid.picture(int(observation[0]))
+        cells = self.grid.cells
+        return picture(cells, divmod(int(observation[0]), cells.shape[1]))

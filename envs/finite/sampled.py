@@ -48,6 +48,8 @@ class Outcomes:
 
     def draw(self, row: int, rng: np.random.Generator) -> int:
         u, low, high = rng.random(), self.rows[row], self.rows[row + 1] - 1
+        if high < low:
+            raise ValueError("the model has no such action in this state, so it needs masks=True")
         while low < high:
             middle = (low + high) >> 1
             if self.cumulative[middle] > u:

@@ -21,6 +21,12 @@ def table_model(env: Any) -> Model:
     return Model.from_table(env.P, env.initial_state_distrib, legal=legal)
 
 
+def lake_grid(desc: Any) -> Grid:
+    """The grid of one of Gymnasium's lakes, from its `desc`."""
+    symbols = {b"S": START, b"H": PIT, b"G": GOAL}
+    return Grid(np.array([[symbols.get(cell, FLOOR) for cell in row] for row in desc]), "<v>^")
+
+
 @attrs.define(eq=False)
 class _ToyText(Sampled):
     @property
@@ -48,8 +54,7 @@ class FrozenLake(_ToyText):
 
     @property
     def grid(self) -> Grid:
-        symbols = {b"S": START, b"F": FLOOR, b"H": PIT, b"G": GOAL}
-        return Grid(np.vectorize(symbols.get)(original(self.gym_id).desc), "<v>^")
+        return lake_grid(original(self.gym_id).desc)
 
     def grid_layout(self) -> Grid:
         return self.grid

@@ -1,0 +1,23 @@
+"""A limit on the work of the solver. It counts operations, so it cuts alike on every machine."""
+
+import math
+
+import attrs
+
+CALL = 10_000
+"""What any call into NumPy or the agent costs, in operations, whatever its size."""
+
+
+class OverBudget(Exception):
+    """The next piece of work would cost more than is left."""
+
+
+@attrs.define
+class Budget:
+    left: float = math.inf
+    """In operations. One is about a multiplication in a sparse product."""
+
+    def spend(self, operations: float) -> None:
+        self.left -= operations + CALL
+        if self.left < 0:
+            raise OverBudget

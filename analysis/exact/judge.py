@@ -1,0 +1,73 @@
+"""An agent's greedy policy, judged by its environment's model."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import attrs
+import numpy as np
+
+from ...agents import MonteCarloAgent
+from ...core import Model
+from ...core.arrays import Bools, Ints
+from .budget import CALL, Budget
+from .chains import UnboundedError
+from .dynamics import Dynamics, playable
+from .solutions import optimum_of, return_of
+
+T = TypeVar("T")
+
+
+@attrs.define(eq=False)
+class Judge:
+    """Exact figures under an agent's masks and time limit."""
+
+    agent: MonteCarloAgent
+    model: Model
+    dynamics: Dynamics
+    capped: bool = False
+    """Whether a figure had no finite value, so that the agent's cap on episodes decided it."""
+
+    @classmethod
+    def of(cls, agent: MonteCarloAgent, model: Model, budget: Budget | None = None) -> "Judge":
+        return cls(agent, model, Dynamics.of(model, bool(agent.settings.masks), budget))
+
+    def greedy_return(self) -> float:
+        return self._return(self._greedy()[0])
+
+    def optimal_return(self) -> float:
+        return self._limited(lambda steps: optimum_of(self.dynamics, 1.0, steps).expected_return)
+
+    def perfect_return(self) -> float:
+        """That of a policy which is optimal at the agent's discount."""
+        return self._return(optimum_of(self.dynamics, self.agent.settings.gamma, None).policy)
+
+    def suboptimal_states(self) -> Ints:
+        (policy, reachable), gamma = self._greedy(), self.agent.settings.gamma
+        try:
+            optimum = optimum_of(self.dynamics, gamma, None)
+        except UnboundedError:
+            optimum = optimum_of(self.dynamics, gamma, self.agent.task.max_steps)
+        return np.flatnonzero(reachable & ~optimum.best[np.arange(len(policy)), policy])
+
+    def _greedy(self) -> tuple[Ints, Bools]:
+        reachable = self.dynamics.reachable(self.dynamics.legal)
+        self.dynamics.budget.spend(CALL * int(reachable.sum()))
+        return greedy_in(self.agent, self.model, reachable), reachable
+
+    def _return(self, policy: Ints) -> float:
+        return self._limited(lambda steps: return_of(self.dynamics, policy, steps))
+
+    def _limited(self, figure: Callable[[int | None], T]) -> T:
+        try:
+            return figure(self.agent.settings.max_steps)
+        except UnboundedError:
+            self.capped = True
+            return figure(self.agent.task.max_steps)
+
+
+def greedy_in(agent: MonteCarloAgent, model: Model, states: Bools) -> Ints:
+    """The number of the greedy action in these states, and of the first legal one in the rest."""
+    legal = playable(model, bool(agent.settings.masks))
+    numbers = legal.argmax(axis=1)
+    numbers[states] = list(map(agent.greedy_at, model.observations[states], legal[states]))
+    return numbers

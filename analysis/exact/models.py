@@ -1,0 +1,112 @@
+"""An environment's model, and how its numbers stand to the environment's spaces."""
+
+from typing import Any
+
+import attrs
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from ...core import Actions, Axes, InputError, Model
+from ...core.arrays import Floats, Ints
+from ...core.chances import are_distributions
+from ...core.components import title
+from ...core.validation import numbers
+from ...envs import make_env
+
+
+@attrs.frozen(eq=False)
+class Known:
+    """A model, with the elements of the action space that its action numbers stand for."""
+
+    model: Model
+    actions: Actions
+
+    @classmethod
+    def find(cls, env: Any) -> "Known | None":
+        if isinstance(env, Model):
+            return cls(env, Actions.of(spaces.Discrete(env.actions)))
+        if env is None:
+            return None
+        if isinstance(env, gymnasium.Env) or not hasattr(env, "step"):
+            env = make_env(env)
+        if (model := env.model() if callable(getattr(env, "model", None)) else None) is None:
+            return None
+        if not isinstance(model, Model):
+            raise InputError(f"`model()` of {title(env)} gave {type(model).__name__}, not a Model.")
+        return cls(_showing(model, env), _actions(model, env))
+
+    @classmethod
+    def of(cls, env: Any) -> "Known":
+        if (known := cls.find(env)) is None:
+            name = "An agent with no environment" if env is None else title(env)
+            raise InputError(f"{env if isinstance(env, str) else name} has no known model.")
+        return known
+
+    def elements(self, numbers: Ints) -> Any:
+        """An array of actions; of objects, where they are tuples or dictionaries."""
+        listed = [self.actions.nth(number) for number in range(self.actions.count)]
+        if isinstance(listed[0], tuple | dict):
+            return np.fromiter(listed, object)[numbers]
+        return np.array(listed)[numbers]
+
+    def probabilities(self, policy: Any) -> Floats:
+        """`[state, action]`, from such a table or from an action for each state."""
+        shape, space = (self.model.states, self.model.actions), self.actions.axes.space
+        needs = (
+            f"The policy needs, for each of {shape[0]} states, an action from {space} or a row of "
+            f"{shape[1]} probabilities."
+        )
+        if not isinstance(policy, list | tuple | range):
+            policy = np.asarray(policy)
+        if getattr(policy, "ndim", 1) == 0 or len(policy) != shape[0]:
+            raise InputError(needs)
+        try:
+            rows = numbers("The policy", policy)
+        except InputError:
+            rows = None
+        if rows is not None and rows.shape == shape:
+            if not (valid := are_distributions(rows)).all():
+                raise InputError(f"{needs} Row {valid.argmin()} is not a distribution.")
+            return rows / rows.sum(axis=1, keepdims=True)
+        first = which = np.arange(shape[0])
+        if rows is not None:
+            along = None if rows.ndim == 1 else 0
+            _, first, which = np.unique(rows, return_index=True, return_inverse=True, axis=along)
+        try:
+            chosen = np.array([self.actions.number(policy[state]) for state in first])
+        except InputError as error:
+            raise InputError(f"{needs} {error}") from None
+        return (chosen[which.ravel(), None] == np.arange(shape[1])).astype(float)
+
+
+def _actions(model: Model, env: Any) -> Actions:
+    actions = Actions.of(env.action_space)
+    if actions.continuous:
+        discrete = actions.axes.discrete
+        share = model.actions / np.prod(actions.shape, where=discrete)
+        actions = Actions.of(env.action_space, max(2, round(share ** (1 / (~discrete).sum()))))
+    if actions.count != model.actions:
+        raise InputError(
+            f"The model of {title(env)} has {model.actions} actions, but {env.action_space} has "
+            f"{actions.count}. A model numbers them from 0, in the order of the space."
+        )
+    return actions
+
+
+def _showing(model: Model, env: Any) -> Model:
+    """The model, whose states show elements of the observation space."""
+    axes, shown = Axes.of(env.observation_space), model.observations
+    if shown.shape[1] == len(axes):
+        outside = (axes.discrete & ((shown < axes.low) | (shown > axes.high))).any(axis=1)
+        if not outside.any():
+            return model
+        numbered = len(axes) == 1 and (shown[:, 0] == np.arange(model.states)).all()
+        if numbered and axes.countable and axes.count == model.states:
+            return attrs.evolve(model, observations=shown + axes.low)
+        if not (outside & model.live).any():
+            return model
+    raise InputError(
+        f"The states of the model of {title(env)} show observations outside {axes.space}. Give "
+        "the Model observations=, with a flattened observation for each state."
+    )

@@ -1,0 +1,114 @@
+"""Optimal values: backward induction within a horizon, and policy iteration without one."""
+
+import numpy as np
+from scipy import sparse
+
+from ...core.arrays import Bools, Floats, Ints
+from ...core.walks import sustainable
+from .chains import UnboundedError
+from .dynamics import Dynamics
+
+ENDLESS = "from there rewards can go on for ever"
+
+
+def backward_induction(dynamics: Dynamics, gamma: float, horizon: int) -> Floats:
+    """The optimal values of the actions, with `horizon` steps left."""
+
+    def backed_up(values: Floats) -> Floats:
+        return dynamics.action_values(values, gamma).max(axis=0)
+
+    def close(one: Floats, other: Floats, precision: float) -> bool:
+        return abs(one - other).max() <= precision * abs(one).max()
+
+    values, left, period = np.zeros(len(dynamics.start)), horizon - 1, 1
+    while left:
+        before, values, left = values, backed_up(values), left - 1
+        if close(values, before, 1e-15):
+            break
+        # A backup is convex in the values. So if it adds the same at three points of a line, it
+        # does so all the way between them, and those steps can be skipped.
+        if left > 2 and horizon - left > period:
+            period, gain = 2 * period, values - before
+            last = values + left * gain
+            if close(values + gain, backed_up(values), 1e-15) and close(
+                last, backed_up(last - gain), 1e-15
+            ):
+                values, left = last, 0
+    return dynamics.action_values(values, gamma)
+
+
+def optimal_policy(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
+    """The optimal values and a policy that has them. Only the start's need be finite."""
+    try:
+        values, policy = _avoiding_traps(dynamics, gamma)
+    except UnboundedError:
+        if (reachable := dynamics.reachable(dynamics.legal)).all():
+            raise
+        values, policy = _avoiding_traps(dynamics.keeping(dynamics.legal & reachable), gamma)
+        values[~reachable] = np.nan
+    if (lost := np.isinf(values) & (dynamics.start > 0)).any():
+        raise UnboundedError(int(lost.argmax()), "no policy is sure to end an episode from there")
+    return values, np.where(np.isfinite(values), policy, dynamics.legal.argmax(axis=0))
+
+
+def _avoiding_traps(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
+    """With no discount, a trap is a state from which every policy risks costs without end."""
+    traps = np.zeros(len(dynamics.start), bool)
+    while True:
+        policy, closed = _way_out(dynamics, may_idle=gamma == 1)
+        if gamma < 1 or not closed.any():
+            break
+        if (paying := closed & (dynamics.legal & (dynamics.rewards > 0)).any(axis=0)).any():
+            raise UnboundedError(int(paying.argmax()), ENDLESS)
+        safe = _lasting(dynamics, dynamics.legal & ~closed)
+        traps |= ~safe.any(axis=0)
+        dynamics = dynamics.keeping(safe)
+    values, policy = _policy_iteration(dynamics, gamma, policy)
+    return np.where(traps, -np.inf, values), policy
+
+
+def _policy_iteration(dynamics: Dynamics, gamma: float, policy: Ints) -> tuple[Floats, Ints]:
+    """Between exact evaluations, sweeps of value iteration carry each improvement further."""
+    sweeps = 50
+    while True:
+        values = dynamics.choosing(policy).values(gamma)
+        if np.isnan(values).any():
+            raise UnboundedError(int(np.isnan(values).argmax()), ENDLESS)
+        margin, before = 1e-11 * abs(values).max(), policy.copy()
+        ahead = values.copy()
+        for _ in range(sweeps):
+            q = dynamics.action_values(ahead, gamma)
+            # Changing an action only for a real gain keeps ties from forming an endless loop.
+            if not len(gains := np.flatnonzero(q.max(axis=0) > ahead + margin)):
+                break
+            policy[gains] = q[:, gains].argmax(axis=0)
+            ahead[gains] = q[policy[gains], gains]
+        if np.array_equal(policy, before):
+            return values, policy
+        sweeps = min(2 * sweeps, 400)
+
+
+def _lasting(dynamics: Dynamics, pairs: Bools) -> Bools:
+    """Those of the pairs that can never lead to a state which has none of them."""
+    row, after, _ = dynamics.links(pairs)
+    action, state = np.divmod(row, pairs.shape[1])
+    return sustainable(pairs.T, state * len(pairs) + action, after).T
+
+
+def _way_out(dynamics: Dynamics, may_idle: bool) -> tuple[Ints, Bools]:
+    """A first policy, which heads for the end of the episode or for a loop that pays nothing,
+    and the states from which there is no way to either."""
+    from scipy.sparse import csgraph
+
+    shape = actions, states = dynamics.rewards.shape
+    idle = _lasting(dynamics, dynamics.legal & (dynamics.rewards == 0) & may_idle)
+    exits = np.where(idle.any(axis=0), idle, dynamics.legal & (dynamics.ending > 0))
+    row, after, chances = dynamics.links(dynamics.legal)
+    backwards = sparse.csr_matrix((np.ones(len(row)), (after, row % states)), (states, states))
+    if not len(ends := np.flatnonzero(exits.any(axis=0))):
+        distance = np.full(states, np.inf)
+    else:
+        distance = csgraph.dijkstra(backwards, indices=ends, unweighted=True, min_only=True)
+    nearer = distance[after] < distance[row % states]
+    progress = np.bincount(row[nearer], chances[nearer], actions * states).reshape(shape)
+    return np.where(dynamics.legal, progress + exits, -1).argmax(axis=0), np.isinf(distance)

@@ -1,0 +1,107 @@
+"""Text maps, as people type them and spreadsheets save them."""
+
+import os
+import re
+import textwrap
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core import InputError
+from ...core.files import read_text
+from ...core.validation import one_of
+from .grid import FLOOR, GOAL, LEGEND, PIT
+
+SYMBOLS = {word: symbol for symbol, word in LEGEND.items()}
+SYMBOLS |= {"hole": PIT, "track": FLOOR, "finish": GOAL}
+
+
+def legend_option(name: str, value: Any) -> dict[str, str]:
+    """Each of the user's letters, with the word for what it means."""
+    if not isinstance(value, Mapping):
+        raise InputError(f'{name} must be a table, such as {{F = "floor"}}, not {value!r}.')
+    legend = {}
+    for key, meaning in value.items():
+        letters, word = (meaning, key) if key in SYMBOLS else (key, meaning)
+        if key not in SYMBOLS and len(str(key)) != 1:
+            raise InputError(f"Each key of {name} must be one letter, not {key!r}.")
+        word = one_of("kind of cell", LEGEND.get(str(word), word), SYMBOLS)
+        legend |= dict.fromkeys(_joined(letters), word)
+    return legend
+
+
+def read_map(
+    given: str | Path | Sequence[Any], legend: Mapping[str, str] | None, kinds: Collection[str]
+) -> tuple[list[str], NDArray[np.str_]]:
+    """The rows in the user's letters, and the cells in our symbols, which must be among `kinds`.
+
+    `given` is the text, its rows, or the path of a file.
+    """
+    symbols = {kind: kind for kind in kinds}
+    for letter, word in (legend or {}).items():
+        if SYMBOLS[word] not in kinds:
+            raise InputError(f"legend makes {letter!r} a {word}, which this map cannot have.")
+        symbols[letter] = SYMBOLS[word]
+    text, source = _text(given, symbols)
+    if not (rows := _rows(text, symbols)):
+        raise InputError(f"There are no rows in {source}.")
+    width = len(next(iter(rows.values())))
+    for count, row in rows.items():
+        if strange := set(row) - set(symbols):
+            letter = min(strange, key=row.index)
+            known = ", ".join(f"{key} {LEGEND[symbol]}" for key, symbol in symbols.items())
+            example = '{F = "floor", H = "pit"}' if PIT in kinds else '{F = "goal"}'
+            raise InputError(
+                f"Line {count} of {source} has {letter!r}. Use only: {known}; or say what it means "
+                f"in the option legend, as in legend = {example}."
+            )
+        if len(row) != width:
+            raise InputError(
+                f"Line {count} of {source} has {len(row)} cells, but the first row has {width}."
+            )
+    ours = "".join(rows.values()).translate(str.maketrans(symbols))
+    if GOAL not in ours:
+        raise InputError(f"There is no goal, {GOAL}, in {source}.")
+    return list(rows.values()), np.array(list(ours)).reshape(len(rows), width)
+
+
+def _joined(row: Any) -> str:
+    if isinstance(row, bytes):
+        return row.decode()
+    return "".join(map(_joined, row)) if np.ndim(row) else str(row)
+
+
+def _text(given: Any, letters: Collection[str]) -> tuple[str, str]:
+    """The text, and what messages call it."""
+    if isinstance(given, list | tuple | np.ndarray):
+        return "\n".join(map(_joined, given)), "the map"
+    if not isinstance(given, str | Path):
+        raise InputError(f"map must be text, a list of rows or the path of a file, not {given!r}.")
+    if isinstance(given, str):
+        named = os.path.isfile(given) or re.search(r"[/\\]|[a-z]{2}", given)
+        if "\n" in given or set(given) <= set(letters) or not named:
+            return given, "the map"
+    return read_text(given), str(given)
+
+
+def _rows(text: str, letters: Mapping[str, str]) -> dict[int, str]:
+    """By the number of the line, without margins or what separates the cells."""
+    if " " in letters:
+        rows = {count: line for count, line in enumerate(text.splitlines(), 1) if line}
+        # Editors drop the spaces at the end of a line.
+        width = max(map(len, rows.values()), default=0)
+        return {count: row.ljust(width) for count, row in rows.items()}
+    lines = textwrap.dedent("\n".join(line.rstrip() for line in text.splitlines())).split("\n")
+    # In a map that draws no floor, a space may be meant for it.
+    spaced = any(letters.get(letter) == FLOOR for letter in set(text))
+    for separator in ",;\t" + " " * spaced:
+        if separator in text and separator not in letters:
+            split = [line.rstrip(separator).split(separator) for line in lines]
+            cells = [[cell.strip(' "') for cell in row] for row in split]
+            if all(row == [""] or all(len(cell) == 1 for cell in row) for row in cells):
+                lines = ["".join(row) for row in cells]
+                break
+    return {count: line for count, line in enumerate(lines, 1) if line}
