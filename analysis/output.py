@@ -4,6 +4,9 @@ import csv
 import io
 import json
 import platform
+import shlex
+import subprocess
+import sys
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
@@ -22,8 +25,8 @@ def write_text(path: Path, text: str) -> None:
         file.write(text.encode())
 
 
-def write_json(path: Path, data: Any) -> None:
-    write_text(path, json.dumps(data, indent=2, default=repr) + "\n")
+def write_json(path: Path, data: Any, indent: int | None = 2) -> None:
+    write_text(path, json.dumps(data, indent=indent, default=repr) + "\n")
 
 
 def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
@@ -33,6 +36,17 @@ def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) 
         writer.writerow(header)
         writer.writerows(rows)
         text.detach()
+
+
+def write_table(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    """A CSV file in which any cell may be a user's text."""
+    cells = ([spreadsheet_text(c) if isinstance(c, str) else c for c in row] for row in rows)
+    write_csv(path, map(spreadsheet_text, header), cells)
+
+
+def quoted(path: Path) -> str:
+    """As an argument in this system's shell."""
+    return subprocess.list2cmdline([path]) if sys.platform == "win32" else shlex.quote(str(path))
 
 
 def spreadsheet_text(text: str) -> str:

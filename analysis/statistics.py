@@ -1,5 +1,7 @@
 """Statistics that hold up over few, skewed runs (Agarwal et al., 2021)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,24 +10,38 @@ from ..core.arrays import Floats, Ints
 
 def interquartile_mean(scores: ArrayLike, axis: int = 0) -> Floats:
     """The mean of what is left without the lowest and the highest quarter."""
-    from scipy import stats
-
-    return stats.trim_mean(np.asarray(scores, float), 0.25, axis=axis)
+    ranked = np.moveaxis(np.sort(np.asarray(scores, float), axis), axis, 0)
+    return ranked[len(ranked) // 4 : len(ranked) - len(ranked) // 4].mean(axis=0)
 
 
 def bootstrap_interval(scores: ArrayLike, confidence: float = 0.95) -> tuple[float, float]:
     """A percentile interval for the interquartile mean. The resampling is seeded."""
+    return pooled_interval([scores], confidence)
+
+
+def pooled_interval(groups: Sequence[ArrayLike], confidence: float = 0.95) -> tuple[float, float]:
+    """The same for several groups together, each of which is resampled by itself."""
     from scipy import stats
 
     interval = stats.bootstrap(
-        (np.sort(np.asarray(scores, float)),),
-        interquartile_mean,
+        [np.sort(np.asarray(scores, float)) for scores in groups],
+        lambda *drawn, axis: interquartile_mean(np.concatenate(drawn, axis), axis),
         confidence_level=confidence,
         method="percentile",
         batch=500,
         rng=np.random.default_rng(0),
     ).confidence_interval
     return float(interval.low), float(interval.high)
+
+
+def mean_interval(values: ArrayLike, confidence: float = 0.95) -> tuple[float, float]:
+    """Student's interval for the mean."""
+    from scipy import stats
+
+    values = np.asarray(values, float)
+    reach = stats.t.ppf((1 + confidence) / 2, len(values) - 1) * values.std(ddof=1)
+    mean, half = values.mean(), reach / np.sqrt(len(values))
+    return float(mean - half), float(mean + half)
 
 
 def chance_of_beating(ours: ArrayLike, theirs: ArrayLike) -> float:

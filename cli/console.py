@@ -2,13 +2,14 @@
 
 import contextlib
 import functools
+import io
 import json
 import os
 import re
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import typer
@@ -25,6 +26,20 @@ def say(text: object = "", err: bool = False) -> None:
 
 def say_json(data: Any) -> None:
     print(json.dumps(data), flush=True)
+
+
+def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """With numbered rows. The first column holds users' text."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    table = Table("", Column(headings[0], overflow="fold"), *headings[1:], box=box.SIMPLE_HEAD)
+    for count, row in enumerate(rows, 1):
+        table.add_row(str(count), *map(plain, row))
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.width = console.width if console.is_terminal else 160
+    console.print(table)
 
 
 def quiet(as_json: bool) -> Any:
@@ -63,6 +78,8 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         from ..core import CompileError, InputError, MonteControlError
 
         signal.signal(signal.SIGTERM, _terminate)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a user's characters.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_: say(f"Warning: {message}", err=True)

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -33,6 +32,7 @@ def train(
     max_steps: o.MaxSteps = None,
     exploring_starts: o.Starts = None,
     masks: o.Masks = None,
+    action_levels: o.Levels = None,
     out: o.Out = None,
     checkpoint_every: o.Every = 2.0,
     watch: Annotated[bool, typer.Option("--watch", help="See a grid's policy change.")] = False,
@@ -55,6 +55,7 @@ def train(
         max_steps=max_steps,
         exploring_starts=exploring_starts,
         masks=masks,
+        action_levels=action_levels,
     )
     with quiet(as_json):
         experiment = Experiment.find(target).changed(changes)
@@ -133,6 +134,8 @@ def _saved(path: Path, env: str | None) -> Any:
 @contextlib.contextmanager
 def _following(agent: Any, total: int, folder: Path | None, watch: bool = False) -> Iterator[Any]:
     """Yields the arguments of `agent.train` that show how it is going."""
+    from ..analysis.output import quoted
+
     try:
         if watch:
             with watching.policy_view(total) as follow:
@@ -143,7 +146,7 @@ def _following(agent: Any, total: int, folder: Path | None, watch: bool = False)
     except KeyboardInterrupt as stop:
         stop.add_note(f"{agent.episodes:,} episodes were finished, with seed {agent.seed}.")
         if folder:
-            stop.add_note(f"To go on: montecontrol resume {shlex.quote(str(folder))}")
+            stop.add_note(f"To go on: montecontrol resume {quoted(folder)}")
         raise
 
 

@@ -1,4 +1,4 @@
-"""study."""
+"""study, and beside it tune."""
 
 import contextlib
 import tomllib
@@ -7,13 +7,14 @@ from typing import Annotated, Any
 import typer
 
 from . import options as o
-from .console import guarded, plain, progress_bar, quiet, say, say_json
+from . import tuning
+from .console import guarded, progress_bar, quiet, say, say_json, say_table
 
 Vary = Annotated[
     list[str] | None,
     o.flag("--vary", "KEY=VALUE", "A value to try, such as estimator=first-visit. Repeat it."),
 ]
-
+FIGURES = ("Runs", "IQM", "95% interval")
 
 app = typer.Typer()
 
@@ -30,26 +31,31 @@ def study(
     improver: o.Improver = None,
     gamma: o.Gamma = None,
     engine: o.Engine = None,
+    max_steps: o.MaxSteps = None,
+    masks: o.Masks = None,
+    action_levels: o.Levels = None,
     solved: Annotated[float | None, o.flag("--solved", "X", "The score that counts.")] = None,
-    workers: Annotated[int | None, o.flag("--workers", "N", "By default, all cores.")] = None,
-    scheduler: Annotated[str | None, o.flag("--scheduler", "ADDRESS", "Of a Dask cluster.")] = None,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
     out: o.Out = None,
     as_json: o.Json = False,
 ) -> None:
     """Compare variants of an experiment over many seeds. Exits 1 if a run failed."""
-    from ..agents import Experiment
     from ..analysis import Study
+    from ..core import InputError
 
     parts = o.given(discretizer=discretizer, estimator=estimator, improver=improver)
     changes = parts | o.given(episodes=episodes, gamma=gamma, engine=engine)
+    changes |= o.given(max_steps=max_steps, masks=masks, action_levels=action_levels)
+    if both := sorted(changes.keys() & (grid := _grid(vary)).keys()):
+        raise InputError(f"{both[0]} is both varied and set by a flag. Give one or the other.")
     with quiet(as_json), progress_bar("Runs") as update:
-        base = Experiment.find(target).changed(changes)
-        plan = Study.of(base, **o.given(seeds=seeds, solved=solved, grid=_grid(vary)))
+        plan = Study.of(target, **changes, **o.given(seeds=seeds, solved=solved, grid=grid or None))
         results = plan.run(out, workers, scheduler, update)
     if as_json:
         say_json(results.as_dict())
     else:
-        _print(results.table)
+        _print(results)
         if out:
             say(f"The tables and curves are in {out}")
     for run in results.failures:
@@ -57,7 +63,10 @@ def study(
     raise typer.Exit(int(bool(results.failures)))
 
 
-def _grid(vary: list[str] | None) -> dict[str, list[Any]] | None:
+app.add_typer(tuning.app)
+
+
+def _grid(vary: list[str] | None) -> dict[str, list[Any]]:
     from ..core import InputError
 
     grid: dict[str, list[Any]] = {}
@@ -68,40 +77,48 @@ def _grid(vary: list[str] | None) -> dict[str, list[Any]] | None:
         with contextlib.suppress(tomllib.TOMLDecodeError):  # Otherwise it is a spec.
             value = tomllib.loads(f"value = {value}")["value"]
         grid.setdefault(key.strip(), []).append(value)
-    return grid or None
+    return grid
 
 
-def _print(rows: list[dict[str, Any]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
+def _print(results: Any) -> None:
+    rows = {row["variant"]: row for row in results.table}
+    several = len(results.environments) > 1
+    for environment, names in results.environments.items():
+        if several:
+            say(f"\n{environment}")
+        shown = [results.columns[name]["method"] if several else name for name in names]
+        _ranking([rows[name] for name in names], shown)
+    if results.aggregate:
+        say("\nAll environments, each scaled from its lowest score (0) to its highest (1)")
+        lines = [[row["method"], *_figures(row)] for row in results.aggregate]
+        say_table(("Method", *FIGURES), lines)
+    say("IQM: the interquartile mean of the greedy return. Beats: the chance of a higher one.")
+    if capped := sum(row["capped"] for row in rows.values()):
+        say(f"Our step cap cut {capped:,} episodes, as no time limit is declared. See max_steps.")
 
-    def number(value: float | None, form: str = ".5g") -> str:
-        return "-" if value is None else format(value, form)
 
+def _ranking(rows: list[dict[str, Any]], names: list[str]) -> None:
     ranked = sorted((row for row in rows if row["runs"]), key=lambda row: -row["iqm"])
     rivals = ranked[:4] if len(ranked) > 1 else []
-    headings = (
-        "Runs",
-        "IQM",
-        "95% interval",
-        "Solved",
-        *(f"Beats {rows.index(r) + 1}" for r in rivals),
-    )
-    table = Table("", Column("Variant", overflow="fold"), *headings, box=box.SIMPLE_HEAD)
-    for count, row in enumerate(rows, 1):
-        table.add_row(
-            str(count),
-            plain(row["variant"]),
-            str(row["runs"]),
-            number(row["iqm"]),
-            f"{number(row['iqm_low'])} to {number(row['iqm_high'])}",
-            number(row["solved"], ".0%"),
-            *(number(row["beats"].get(rival["variant"]), ".0%") for rival in rivals),
-        )
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.width = console.width if console.is_terminal else 160
-    console.print(table)
-    say("IQM: the interquartile mean of the greedy return. Beats: the chance of a higher one.")
+    beats = [f"Beats {rows.index(rival) + 1}" for rival in rivals]
+    lines = [
+        [
+            name,
+            *_figures(row),
+            _number(row["solved"], ".0%"),
+            *(_number(row["beats"].get(rival["variant"]), ".0%") for rival in rivals),
+        ]
+        for name, row in zip(names, rows, strict=True)
+    ]
+    say_table(("Variant", *FIGURES, "Solved", *beats), lines)
     if thresholds := sorted({row["threshold"] for row in rows} - {None}):
-        say(f"Solved: the share of seeds that reach {' or '.join(map(number, thresholds))}.")
+        say(f"Solved: the share of seeds that reach {' or '.join(map(_number, thresholds))}.")
+
+
+def _figures(row: dict[str, Any]) -> list[str]:
+    interval = f"{_number(row['iqm_low'])} to {_number(row['iqm_high'])}"
+    return [str(row["runs"]), _number(row["iqm"]), interval]
+
+
+def _number(value: float | None, form: str = ".5g") -> str:
+    return "-" if value is None else format(value, form)

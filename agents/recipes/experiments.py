@@ -24,6 +24,8 @@ COMPONENTS = {
     "estimator": "estimator",
     "improver": "improver",
 }
+NOT_KEYS = {"folder", "recipe"}
+NOT_ARGUMENTS = {"episodes", "study", "tune", "versions"}
 
 _converter = cattrs.Converter(prefer_attrib_converters=True, detailed_validation=False)
 
@@ -39,15 +41,19 @@ class Recipe(Settings):
     episodes: int = checked(10_000, whole, 1, 2**53)
     study: Any = None
     """What `montecontrol study` varies."""
+    tune: Any = None
+    """What `montecontrol tune` searches."""
     versions: Any = None
     """What a run's folder records about the software. It has no effect."""
     folder: Path = attrs.field(default=Path(), eq=False)
     """Where the files that it names are looked for. It is not a key."""
+    recipe: str | None = attrs.field(default=None, eq=False)
+    """The name of the recipe that it came from. It is not a key."""
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> Self:
         for key in table:
-            one_of("key", key, attrs.fields_dict(cls).keys() - {"folder"})
+            one_of("key", key, attrs.fields_dict(cls).keys() - NOT_KEYS)
         if "env" not in table:
             raise InputError('The key env is required, as in env = "CartPole-v1".')
         return _converter.structure(table, cls)
@@ -66,14 +72,18 @@ class Recipe(Settings):
 
     @classmethod
     def find(cls, target: Any, registry: Registry | None = None) -> Self:
-        """From a TOML file's path, a recipe's name, or anything that names an environment."""
+        """From a TOML file's path, a recipe's name, or anything that names an environment.
+
+        A name that ends in a colon is an environment's, even if a recipe has it too.
+        """
         registry = registry or default_registry()
         if isinstance(target, cls):
             return target
         if isinstance(target, Path) or str(target).lower().endswith(".toml"):
             return cls.read(target, registry)
         if isinstance(target, str) and registry.has("recipe", target):
-            return cls.of(registry.find("recipe", target).item)
+            return attrs.evolve(cls.of(registry.find("recipe", target).item), recipe=target)
+        target = target.removesuffix(":") if isinstance(target, str) else target
         if isinstance(target, str) and ":" not in target:
             known = [*registry.names("recipe"), *registry.names("environment"), *gymnasium.registry]
             if target not in known and not registry.has("environment", target):
@@ -83,17 +93,21 @@ class Recipe(Settings):
     def table(self) -> dict[str, Any]:
         """The keys that are set."""
         given = attrs.asdict(self, recurse=False)
-        return {key: value for key, value in given.items() if value is not None and key != "folder"}
+        return {k: value for k, value in given.items() if value is not None and k not in NOT_KEYS}
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with other values. A key such as "improver.epsilon" changes one option."""
         table = self.table()
         for key in sorted(changes, key=lambda key: key.count(".")):
             head, *path = key.split(".")
-            if path and one_of("component", head, COMPONENTS) not in table:
-                table[head] = defaults_for(table)[head]
+            if path and one_of("component", head, [*COMPONENTS, "reset_options"]) not in table:
+                table[head] = defaults_for(table)[head] if head in COMPONENTS else {}
             table[head] = _with_option(table.get(head), path, changes[key])
-        return attrs.evolve(self.of(table), folder=self.folder)
+        return attrs.evolve(self.of(table), folder=self.folder, recipe=self.recipe)
+
+    def alone(self) -> Self:
+        """Without the tables that are for other commands."""
+        return attrs.evolve(self, study=None, tune=None, versions=None)
 
     def located(self, registry: Registry | None) -> Self:
         """A copy that names its files by their full paths."""
@@ -101,7 +115,7 @@ class Recipe(Settings):
 
     def arguments(self) -> dict[str, Any]:
         """Those of its keys that the agent takes."""
-        return {k: v for k, v in self.table().items() if k not in ("episodes", "study", "versions")}
+        return {k: v for k, v in self.table().items() if k not in NOT_ARGUMENTS}
 
     def files(self, registry: Registry | None) -> Iterator[tuple[str, Path]]:
         """Each option that is annotated as a `Path` and names a file, with that file."""
@@ -127,5 +141,7 @@ def _with_option(spec: Any, path: list[str], value: Any) -> Any:
         return value
     if not is_spec(spec):
         raise InputError(f"Cannot set the option {path[0]!r} of {spec!r}, which is not a spec.")
-    name, options = parse_spec(spec)
-    return {"name": name, **options, path[0]: _with_option(options.get(path[0]), path[1:], value)}
+    if isinstance(spec, str):
+        name, options = parse_spec(spec)
+        spec = {"name": name, **options}
+    return {**spec, path[0]: _with_option(spec.get(path[0]), path[1:], value)}

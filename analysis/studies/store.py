@@ -1,60 +1,66 @@
-"""Keeps a study's finished runs, each under a name that changes with whatever made it."""
+"""Keeps a study's finished runs, and gives one back only if nothing that made it has changed."""
 
-import contextlib
-import hashlib
-import inspect
+import functools
 import json
-import pickle
-import uuid
-from collections.abc import Iterator
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import attrs
 
-from ...agents import MonteCarloAgent
-from ...agents.runtime.engine import nested
 from ...core import InputError
 from ...core.files import read_text
 from .. import output
-from .results import Outcome
-from .workers import Job, Plan
+from . import sources
+from .plans import Outcome, Plan
+from .serving import Answer
+from .shipping import digest
+from .surroundings import Surroundings
 
 
-def fingerprint(plan: Plan, agent: MonteCarloAgent) -> str:
-    """Of the experiment, the files that it names, and the methods of the agent's components."""
+def fingerprint(plan: Plan) -> str:
+    """Of what is sent to a worker. What the worker then imports or reads is stamped afterwards."""
     experiment = attrs.evolve(plan.experiment, engine="auto")
     for key, file in experiment.files(plan.registry):
-        experiment = experiment.changed({key: hashlib.sha256(file.read_bytes()).hexdigest()})
-    env = getattr(getattr(agent.env, "env", None), "unwrapped", agent.env)
-    parts = nested(env, agent.discretizer, agent.estimator, agent.improver)
-    code = [source for part in parts for source in _sources(type(part))]
-    what = [experiment.table(), plan.greedy_episodes, code, output.versions()["montecontrol"]]
-    text = json.dumps(what, sort_keys=True, default=_digest)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+        experiment = experiment.changed({key: sources.file_stamp(str(file))})
+    text = json.dumps(experiment.table(), sort_keys=True, default=digest)
+    named = [entry.item for entry in plan.registry.entries if entry.name in text]
+    scoring, version = (plan.greedy_episodes, plan.scorings), output.versions()["montecontrol"]
+    return digest([text, named, plan.gym_spec, scoring, version])
 
 
-def keep(outcome: Outcome, file: Path) -> None:
-    output.write_json(file, attrs.asdict(outcome))
+class Store:
+    def __init__(self, folder: Path, surroundings: Surroundings) -> None:
+        self.folder = folder
+        self._stamps = {
+            "files": functools.cache(sources.file_stamp),
+            "packages": functools.cache(sources.package_stamp),
+            "values": surroundings.stamps.get,
+        }
+        folder.mkdir(exist_ok=True)
 
+    def keep(self, key: str, answer: Answer) -> None:
+        outcome, files, modules = answer
+        used = {
+            "files": files,
+            "packages": {m: self._stamps["packages"](m) for m in sorted(modules) if "." not in m},
+            "values": {m: self._stamps["values"](m) for m in sorted(modules)},
+        }
+        file = self.folder / f"{key}-{outcome.seed}.json"
+        output.write_json(file, attrs.asdict(outcome) | {"used": used}, indent=None)
 
-def kept(job: Job, file: Path) -> Outcome:
-    try:
-        return Outcome(**json.loads(read_text(file)) | {"variant": job.variant})
-    except (ValueError, TypeError):
-        raise InputError(f"{file} is damaged. Delete it, and that run will be repeated.") from None
+    def kept(self, key: str, variant: str, seed: int) -> Outcome | None:
+        if not (file := self.folder / f"{key}-{seed}.json").exists():
+            return None
+        try:
+            record = json.loads(read_text(file))
+            same = self._unchanged(record.pop("used"))
+            return Outcome(**record | {"variant": variant}) if same else None
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise InputError(f"{file} is damaged. Delete it to repeat that run.") from None
 
-
-def _sources(cls: type) -> Iterator[str]:
-    for _, method in inspect.getmembers_static(cls, inspect.isfunction):
-        with contextlib.suppress(OSError):  # It was typed at a prompt.
-            yield inspect.getsource(method)
-
-
-def _digest(value: Any) -> Any:
-    import joblib
-
-    try:
-        return joblib.hash(value)
-    except pickle.PicklingError:
-        return uuid.uuid4().hex  # Nothing tells whether it is as before, so no run is reused.
+    def _unchanged(self, used: Mapping[str, Mapping[str, str | None]]) -> bool:
+        return all(
+            stamp(name) == then
+            for kind, stamp in self._stamps.items()
+            for name, then in used[kind].items()
+        )

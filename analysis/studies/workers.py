@@ -1,120 +1,142 @@
-"""Carries a study's runs out, in this process, in others, or on a Dask cluster."""
+"""Carries runs out in processes of their own, here or on a Dask cluster.
+
+Each study starts new ones, so no module, registration or class is left over from the last. A
+process has one run at a time, so its death is that run's alone.
+"""
 
 import contextlib
-import functools
+import itertools
+import os
 import pickle
+import subprocess
+import sys
 import threading
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor
-from typing import Any, NamedTuple
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from concurrent import futures
 
-import attrs
-import gymnasium
-
-from ...agents import Experiment
-from ...core import InputError, Registry
-from ...core.registry.specs import is_spec, parse_spec
+from ...core import InputError
 from ...core.validation import whole
-from ..exact.solver import exact_return, model_of
-from ..statistics import block_means
-from .results import Outcome
+from .plans import Outcome
+from .serving import Answer, Job
 
-CURVE_POINTS = 100
+Work = Callable[[Iterable[Job]], Iterator[Answer]]
 
+# The pipes are set aside before anything can print into them. Ctrl-C is the caller's to handle.
+START = f"""
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+pipes = open(os.dup(0), "rb"), open(os.dup(1), "wb")
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+os.dup2(2, 1)
+sys.path[:] = sys.argv[1:]
+del sys.argv[1:]
+from {Job.__module__} import serve
+serve(*pipes)
+"""
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
-class Job(NamedTuple):
-    variant: str
-    seed: int
-
-
-@attrs.frozen(eq=False)
-class Plan:
-    """All that a worker needs, names that were registered in a script included."""
-
-    experiment: Experiment
-    greedy_episodes: int
-    registry: Registry
-    gym_spec: Any = attrs.field(init=False)
-
-    @gym_spec.default  # pyright: ignore[reportAttributeAccessIssue]
-    def _find_gym_spec(self) -> Any:
-        env = self.experiment.env
-        return gymnasium.registry.get(parse_spec(env)[0]) if is_spec(env) else None
-
-    def carry_out(self, job: Job) -> Outcome:
-        if self.gym_spec:
-            gymnasium.registry.setdefault(self.gym_spec.id, self.gym_spec)
-        agent = self.experiment.agent(self.registry, seed=job.seed)
-        history = agent.train(self.experiment.episodes)
-        known = model_of(agent.env) is not None
-        score = exact_return(agent) if known else agent.evaluate(self.greedy_episodes).mean
-        ends, means = block_means(history.returns, CURVE_POINTS)
-        return Outcome(*job, score, history.steps, ends.tolist(), means.tolist())
-
-
-@functools.lru_cache(maxsize=64)
-def _unpacked(packed: bytes, thread: int) -> Plan:
-    """Unpacking a script's classes again would make them new, and so compile them again."""
-    return pickle.loads(packed)
-
-
-def _attempt(packed: bytes, job: Job) -> tuple[Job, Outcome]:
-    try:
-        return job, _unpacked(packed, threading.get_ident()).carry_out(job)
-    except Exception as error:
-        return job, Outcome(*job, error=f"{type(error).__name__}: {error}")
-
-
-def work(
-    plans: dict[str, Plan], jobs: list[Job], workers: int | None, scheduler: str | None
-) -> Iterator[tuple[Job, Outcome]]:
-    """Each job's outcome, as soon as it is known."""
-    import cloudpickle
-    import joblib
-
-    count = joblib.cpu_count() if workers is None else whole("workers", workers, 1)
-    try:
-        packed = {name: cloudpickle.dumps(plan) for name, plan in plans.items()}
-    except (TypeError, pickle.PicklingError) as error:
-        raise InputError(f"A component cannot be sent to workers: {error}.") from None
-
-    def attempts(batch: list[Job]) -> Any:
-        parallel = joblib.Parallel(-1 if scheduler else count, return_as="generator_unordered")
-        return parallel(joblib.delayed(_attempt)(packed[job.variant], job) for job in batch)
-
-    pending, suspects = dict.fromkeys(jobs), 0
-    with _cluster(scheduler) if scheduler and jobs else contextlib.nullcontext():
-        while pending:
-            # After a worker has died, the runs that it may have held go alone, to find which.
-            batch = [next(iter(pending))] if suspects else list(pending)
-            suspects = max(0, suspects - 1)
-            try:
-                for job, outcome in attempts(batch):
-                    del pending[job]
-                    yield job, outcome
-            except Exception as error:
-                if not (
-                    isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
-                ):
-                    raise
-                if len(batch) > 1:
-                    suspects = 2 * count
-                else:
-                    del pending[batch[0]]
-                    yield batch[0], Outcome(*batch[0], error="Its worker process died.")
+_lock = threading.Lock()
+_processes: dict[tuple[str, int], "subprocess.Popen[bytes]"] = {}
+"""By study and thread."""
 
 
 @contextlib.contextmanager
-def _cluster(address: str) -> Iterator[None]:
+def working(workers: int | None, scheduler: str | None) -> Iterator[Work]:
+    """Yields a function from jobs to their answers, each as soon as it is known."""
     import joblib
 
+    count = joblib.cpu_count() if workers is None else whole("workers", workers, 1)
+    study, ahead = uuid.uuid4().hex, 1000 if scheduler else count
+    with _cluster(study, scheduler) if scheduler else _threads(study, count) as executor:
+
+        def work(jobs: Iterable[Job]) -> Iterator[Answer]:
+            jobs, sent = iter(jobs), {}
+            while True:
+                for job in itertools.islice(jobs, ahead - len(sent)):
+                    sent[executor.submit(_delegate, study, pickle.dumps(job))] = job
+                if not sent:
+                    return
+                for future in futures.wait(sent, return_when=futures.FIRST_COMPLETED).done:
+                    yield _answer(future, sent.pop(future))
+
+        yield work
+
+
+def _answer(future: "futures.Future[Answer]", job: Job) -> Answer:
+    try:
+        return future.result()
+    except futures.CancelledError:
+        raise ConnectionError("The Dask scheduler has gone. Finished runs are kept.") from None
+    except Exception as error:
+        died = isinstance(error, EOFError) or type(error).__name__ == "KilledWorker"
+        cause = "Its worker process died." if died else f"{type(error).__name__}: {error}"
+        return Answer(Outcome(job.variant, job.seed, error=cause), {}, set())
+
+
+def _delegate(study: str, job: bytes) -> Answer:
+    """Hands a job to this thread's process, and waits."""
+    key = study, threading.get_ident()
+    with _lock:
+        if key not in _processes:
+            command = [sys.executable, "-u", "-c", START, *map(str, sys.path)]
+            pipe, env = subprocess.PIPE, ONE_THREAD | dict(os.environ)
+            _processes[key] = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=env)
+        process = _processes[key]
+    # A client that was killed has left its process behind on this thread of the cluster.
+    _end(lambda other: other[1] == key[1] and other != key)
+    assert process.stdin and process.stdout
+    try:
+        process.stdin.write(job)
+        process.stdin.flush()
+        return pickle.load(process.stdout)
+    except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+        _end(lambda other: other == key)
+        raise EOFError from None
+
+
+def _end(which: Callable[[tuple[str, int]], bool]) -> None:
+    with _lock:
+        ending = [_processes.pop(key) for key in list(_processes) if which(key)]
+    for process in ending:
+        with contextlib.suppress(OSError), process:
+            process.kill()
+
+
+def _dismiss(study: str) -> None:
+    _end(lambda key: key[0] == study)
+
+
+@contextlib.contextmanager
+def _threads(study: str, count: int) -> Iterator[futures.Executor]:
+    executor = futures.ThreadPoolExecutor(count)
+    try:
+        yield executor
+    finally:
+        # A thread may be just starting its process, so this goes on until all have stopped.
+        stopping = threading.Thread(target=executor.shutdown, kwargs={"cancel_futures": True})
+        stopping.start()
+        while stopping.is_alive():
+            _dismiss(study)
+            stopping.join(0.05)
+        _dismiss(study)
+
+
+@contextlib.contextmanager
+def _cluster(study: str, address: str) -> Iterator[futures.Executor]:
     try:
         from distributed import Client
     except ImportError:
         raise InputError('A scheduler needs Dask. In the clone: pip install ".[dask]"') from None
     try:
-        client = Client(address, timeout=10)
+        client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    with client, joblib.parallel_config(backend="dask"):
-        yield
+    with client:
+        executor = client.get_executor(pure=False)
+        try:
+            yield executor
+        finally:
+            if client.status == "running":
+                executor.shutdown(wait=False)
+                client.run(_dismiss, study, on_error="ignore")

@@ -1,0 +1,175 @@
+"""From a study's variants and grids to one named experiment for each combination."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...agents import Experiment
+from ...core import InputError, Registry
+from ...core.components import title
+from ...core.registry.specs import is_spec, parse_spec
+from ...core.validation import whole
+from .shipping import digest
+
+MAX_RUNS = 1_000_000
+PROBLEM = ("env", "reset_options")
+"""The keys that make another environment, whose returns cannot be compared with this one's."""
+
+Grid = dict[str, list[Any]]
+
+
+class Variant(NamedTuple):
+    experiment: Experiment
+    columns: dict[str, Any]
+    """Its `method`, its `environment`, and its value of each key of the grid."""
+
+
+def listed(values: Iterable[Any]) -> list[Any]:
+    """Read once, as it may be a generator, and no further than a study can use."""
+    return list(itertools.islice(values, MAX_RUNS + 1))
+
+
+def seeds_of(name: str, value: int | Iterable[int]) -> list[int]:
+    if not isinstance(value, Iterable) or isinstance(value, str):
+        return list(range(whole(name, value, 1, MAX_RUNS)))
+    seeds = [whole("Each seed", seed) for seed in listed(value)]
+    if not seeds or len(set(seeds)) < len(seeds):
+        raise InputError(f"{name} must be a count, or a list of different seeds.")
+    return seeds
+
+
+def grid_of(table: Any) -> Grid:
+    grid = {}
+    for key, values in _flattened(table or {}, "grid").items():
+        grid[key] = listed(values) if isinstance(values, Iterable) and not is_spec(values) else []
+        if not grid[key]:
+            raise InputError(f"In the grid, {key} needs a list of values.")
+    return grid
+
+
+def variants_of(table: Any) -> dict[str, dict[str, Any]]:
+    if not isinstance(table := table or {"": {}}, Mapping):
+        raise InputError("variants must be a table with an entry for each name.")
+    variants = {}
+    for name, given in table.items():
+        changes = dict(_table(given, what := f"The variant {name!r}"))
+        own = {"grid": grid_of(changes.pop("grid", None))}
+        own["columns"] = dict(_table(changes.pop("columns", {}), f"{what}'s columns"))
+        whole_values = {key: changes.pop(key) for key in ("reset_options",) if key in changes}
+        variants[str(name)] = _flattened(changes, what) | whole_values | own
+    return variants
+
+
+def expanded(
+    base: Experiment,
+    variants: Mapping[str, Mapping[str, Any]],
+    grid: Grid,
+    fixed: Mapping[str, Any],
+    seeds: int,
+    registry: Registry | None,
+) -> dict[str, Variant]:
+    """Each variant at each point of its grid. The `fixed` keys hold whatever those say."""
+    grids = {name: grid | changes["grid"] for name, changes in variants.items()}
+    for own in grids.values():
+        own |= {key: [fixed[key]] for key in own.keys() & fixed.keys()}
+    if seeds * sum(math.prod(map(len, own.values())) for own in grids.values()) > MAX_RUNS:
+        raise InputError(f"A study has at most {MAX_RUNS:,} runs. Use fewer values or seeds.")
+    found: dict[str, Variant] = {}
+    for name, given in variants.items():
+        changes = {key: value for key, value in given.items() if key not in ("grid", "columns")}
+        # A name must not promise what a fixed key has replaced.
+        beaten = {
+            key: _label(value)
+            for key, value in fixed.items()
+            if key in changes and key not in grids[name]
+            if any(digest(other.get(key)) != digest(changes[key]) for other in variants.values())
+        }
+        for point, labels in _points(grids[name]):
+            labels = beaten | labels
+            label = _named(name, labels)
+            if label in found or "seed" in changes | point:
+                raise InputError(f"The variant {label!r} is there twice, or sets the seed.")
+            ours = {k: v for k, v in labels.items() if k.partition(".")[0] not in PROBLEM}
+            method = _named(given["columns"].get("method", name), ours)
+            columns = given["columns"] | labels | {"method": method}
+            experiment = base.changed({**changes, **point, **fixed}).located(registry)
+            found[label] = Variant(experiment, columns)
+    return with_environments(found)
+
+
+def with_environments(variants: dict[str, Variant]) -> dict[str, Variant]:
+    """Gives the variants of one environment one label for it, which no other has."""
+    labels: dict[Any, str] = {}
+    for experiment, columns in variants.values():
+        env, options = experiment.env, experiment.reset_options
+        problem = digest([_sorted(env) if is_spec(env) else id(env), options])
+        if problem not in labels:
+            label = " ".join(f"{_label(env)} {options or ''}".split())
+            label = columns.get("environment", label if len(label) < 80 else f"{label[:76]}...")
+            labels[problem] = _unique(label, labels.values())
+        columns["environment"] = labels[problem]
+    return variants
+
+
+def _points(grid: Grid) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each point's values, and its labels."""
+    axes = []
+    for values in grid.values():
+        labels: list[Any] = []
+        for value in values:
+            label = _label(value)
+            # Two objects may well look alike; a value that is there twice is a slip.
+            plain = is_spec(value) or isinstance(value, Number | list | tuple | None)
+            labels.append(label if plain else _unique(label, labels))
+        axes.append(list(zip(values, labels, strict=True)))
+    for pairs in itertools.product(*axes):
+        values, shown = ([pair[side] for pair in pairs] for side in (0, 1))
+        yield dict(zip(grid, values, strict=True)), dict(zip(grid, shown, strict=True))
+
+
+def _table(table: Any, what: str) -> Mapping[str, Any]:
+    if not isinstance(table, Mapping):
+        raise InputError(f"{what} must be a table of keys and values, not {table!r}.")
+    return table
+
+
+def _flattened(table: Any, what: str) -> dict[str, Any]:
+    """TOML reads improver.epsilon = ... as a nested table; one with a `name` is a whole spec."""
+    flat = {}
+    for key, value in _table(table, what).items():
+        if isinstance(value, Mapping) and "name" not in value:
+            flat |= {f"{key}.{k}": v for k, v in _flattened(value, what).items()}
+        else:
+            flat[key] = value
+    return flat
+
+
+def _sorted(spec: Any) -> Any:
+    name, options = parse_spec(spec)
+    return name, sorted(options.items())
+
+
+def _named(name: str, labels: Mapping[str, Any]) -> str:
+    return " ".join([name, *(f"{key}={label}" for key, label in labels.items())]).strip() or "base"
+
+
+def _unique(label: str, taken: Iterable[str]) -> str:
+    taken = set(taken)
+    numbered = itertools.chain([label], (f"{label} #{n}" for n in itertools.count(2)))
+    return next(choice for choice in numbered if choice not in taken)
+
+
+def _label(value: Any) -> Any:
+    """A number as it is, and anything else as text."""
+    if isinstance(value, Mapping) and "name" in value:
+        name, options = parse_spec(value)
+        return ":".join(filter(None, [name, ",".join(f"{k}={v}" for k, v in options.items())]))
+    if isinstance(value, Number):
+        return np.asarray(value).tolist()
+    if hasattr(value, "step") or " at 0x" in repr(value):
+        return getattr(getattr(value, "spec", None), "id", None) or title(value)
+    return str(value)
