@@ -3,15 +3,14 @@
 import contextlib
 import os
 import uuid
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
-
 from .arrays import Floats
 from .errors import InputError
+from .sheets import Sheet
+from .stored import stored_array
 from .validation import numbers
 
 
@@ -24,30 +23,19 @@ def read_text(path: str | Path) -> str:
         raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
 
 
-def read_array(path: str | Path, key: str) -> Any:
-    """The array in a .npy file; of a .npz file, the one called `key`, or else its only one."""
-    try:
-        loaded = np.load(path, allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return loaded
-        with loaded:
-            if key in loaded or len(loaded) == 1:
-                return loaded[key if key in loaded else loaded.files[0]]
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile):
-        raise InputError(
-            f"{path} is not a whole file of numbers as numpy.save or numpy.savez writes it."
-        ) from None
-    raise InputError(
-        f"{path} has no array called {key!r}, only {loaded.files}. Save it with "
-        f"numpy.savez(file, {key}=...)."
-    )
+def read_array(path: str | Path, key: str, shared: bool = False) -> Any:
+    """What a file holds for the option `key`: a `Sheet`, or what `stored_array` finds."""
+    if Path(path).suffix.lower() in (".csv", ".tsv", ".txt"):
+        return Sheet.of(read_text(path), str(path))
+    return stored_array(Path(path), key, shared)
 
 
 def array_option(name: str, value: Any) -> Floats:
     """An option that is an array of numbers, or the path of a file that holds one."""
-    return numbers(name, read_array(value, name) if isinstance(value, str | Path) else value)
+    found: Any = read_array(value, name) if isinstance(value, str | Path) else value
+    if isinstance(found, Sheet):
+        return found.matrix()
+    return numbers(name, found.toarray() if hasattr(found, "toarray") else found)
 
 
 @contextlib.contextmanager

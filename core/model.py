@@ -14,7 +14,8 @@ from .validation import checked, numbers, whole
 from .walks import reached, sustainable
 
 
-def _integers(name: str, value: Any) -> Ints:
+def integers(name: str, value: Any) -> Ints:
+    """`value`, which holds whole numbers, as a new array of int64."""
     if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
         return value.astype(np.int64)
     array = numbers(name, value)
@@ -51,9 +52,9 @@ class Model:
     """
 
     actions: int = checked(attrs.NOTHING, whole, 1)
-    pairs: Ints = checked(attrs.NOTHING, _integers)
+    pairs: Ints = checked(attrs.NOTHING, integers)
     probabilities: Floats = checked(attrs.NOTHING, numbers)
-    next_states: Ints = checked(attrs.NOTHING, _integers)
+    next_states: Ints = checked(attrs.NOTHING, integers)
     rewards: Floats = checked(attrs.NOTHING, numbers)
     ends: Bools = checked(attrs.NOTHING, flags)
     start: Floats = checked(attrs.NOTHING, numbers)
@@ -92,7 +93,7 @@ class Model:
         if isinstance(start, Mapping):
             raise InputError("start must be a state, or a list with a probability for each state.")
         if not isinstance(start, Iterable):
-            count = 1 + max(*states, *_integers("next_states", after).tolist())
+            count = 1 + max(*states, *integers("next_states", after).tolist())
             start = np.arange(count) == whole("start", start, 0, count - 1)
         columns: Any = pairs, chances, after, rewards, ends, list(start)
         return cls(actions, *columns, **more)

@@ -4,7 +4,7 @@ import math
 
 import attrs
 
-CALL = 10_000
+CALL = 5_000
 """What any call into NumPy or the agent costs, in operations, whatever its size."""
 
 

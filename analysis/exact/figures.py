@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 MAX_OUTCOMES = 2_000_000
 """A model with more is not solved unless `solve` or the like is called for it."""
-OPERATIONS = 1_500_000_000
+OPERATIONS = 2_000_000_000
 """For each figure: a few seconds."""
 
 

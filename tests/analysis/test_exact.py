@@ -1,5 +1,7 @@
 import itertools
+import pickle
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from helpers import endless_loop, mdp
@@ -7,9 +9,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from montecontrol.agents import MonteCarloAgent
-from montecontrol.analysis import UnboundedError, model_of, policy_value, solve, summarize
+from montecontrol.analysis import (
+    UnboundedError,
+    exact_return,
+    greedy_policy,
+    model_of,
+    policy_value,
+    solve,
+    suboptimal_states,
+    summarize,
+)
+from montecontrol.analysis.exact import bounded_optimum, bounded_return, exact_figures, figures
 from montecontrol.conformance.strategies import mdps
 from montecontrol.core import InputError, Model
+from montecontrol.envs import GridWorld
 
 
 @pytest.mark.parametrize(
@@ -100,3 +113,128 @@ def test_100000_states():
 def test_no_model():
     with pytest.raises(InputError, match="CartPole-v1 has no known model"):
         solve("CartPole-v1")
+
+
+def test_an_unbounded_error_crosses_processes():
+    error = UnboundedError(3, "so")
+    assert str(pickle.loads(pickle.dumps(error))) == str(error)
+
+
+def test_states_that_cannot_be_reached_do_not_block():
+    for text in ("SG#.", "SG#.."):
+        assert solve(GridWorld(map=text)).expected_return == 0
+    assert solve(GridWorld(map="SG#.")).values[3] == -np.inf
+    rich = mdp([[[(1, 0, 2, True)]], [[(1, 1, 1, False)]]])
+    for solution in (solve(rich), policy_value(rich, [0, 0])):
+        np.testing.assert_array_equal(solution.values, [2, np.nan])
+    assert policy_value(GridWorld(map=".SG"), [1, 3, 0]).expected_return == 0
+
+
+def test_a_trap_that_can_be_avoided_does_not_block():
+    trap, risk = [[(1, 2, -1, False)]], [[(0.5, 2, 0, False), (0.5, 0, 9, True)]]
+    optimum = solve(mdp([[[(1, 1, 5, False)], [(1, 0, -3, True)]], risk, trap]))
+    assert optimum.values.tolist() == [-3, -np.inf, -np.inf]
+    assert optimum.policy[0] == 1
+
+
+def test_states_that_cannot_be_reached_do_not_count():
+    agent = MonteCarloAgent("Taxi-v4", engine="python")
+    taxi = gym.make("Taxi-v4").unwrapped
+    waiting = [s for s in range(500) if len(set(list(taxi.decode(s))[2:])) == 2]
+    agent.table.values[waiting] = solve("Taxi-v4", 0.99).action_values[waiting].clip(-99)
+    agent.table.counts[waiting] = 1
+    assert suboptimal_states(agent).tolist() == []
+    agent.table.values[waiting[7]] *= -1
+    assert suboptimal_states(agent).tolist() == [waiting[7]]
+
+
+class Shop(gym.Env):
+    """One step, which pays the number of the action."""
+
+    def __init__(self, actions, count, observations=None):
+        self.action_space, self.count = actions, count
+        self.observation_space = observations or gym.spaces.Discrete(1)
+
+    def model(self):
+        return Model.from_table([[[(1, 0, n, True)] for n in range(self.count)]], [1])
+
+
+@pytest.mark.parametrize(
+    ("space", "count", "first", "last"),
+    [
+        (gym.spaces.Discrete(3, start=1), 3, 1, 3),
+        (gym.spaces.MultiDiscrete([2, 3]), 6, [0, 0], [1, 2]),
+        (gym.spaces.Tuple([gym.spaces.Discrete(2, start=-1)] * 2), 4, (-1, -1), (0, 0)),
+        (gym.spaces.Dict(buy=gym.spaces.Discrete(2)), 2, {"buy": 0}, {"buy": 1}),
+        (gym.spaces.Box(-1, 1), 3, [-1], [1]),
+    ],
+)
+def test_actions_are_elements_of_their_space(space, count, first, last):
+    env = Shop(space, count, gym.spaces.Discrete(1, start=5))
+    assert solve(env).policy.tolist() == [last]
+    assert policy_value(env, solve(env).policy).expected_return == count - 1
+    assert policy_value(env, [first]).expected_return == 0
+    assert policy_value(env, [np.eye(count)[1]]).expected_return == 1
+    agent = MonteCarloAgent(env, engine="python")
+    agent.table.values[0, -1] = agent.table.counts[0, -1] = 1
+    assert greedy_policy(agent).tolist() == [last]
+    assert exact_return(agent) == count - 1
+
+
+def test_numbers_that_do_not_fit_the_spaces():
+    with pytest.raises(InputError, match=r"action 0 is not in Discrete\(3, start=1\)"):
+        policy_value(Shop(gym.spaces.Discrete(3, start=1), 3), [0])
+    with pytest.raises(InputError, match="has 4 actions, but"):
+        solve(Shop(gym.spaces.Discrete(3, start=1), 4))
+    with pytest.raises(InputError, match="observations outside"):
+        solve(Shop(gym.spaces.Discrete(3), 3, gym.spaces.MultiDiscrete([2, 2])))
+
+
+def test_episodes_that_end_count_whole():
+    slow = MonteCarloAgent(mdp([[[(0.9999, 0, 1, False), (0.0001, 0, 1, True)]]]), engine="python")
+    whole = {"exact_return": 10_000, "optimal_return": 10_000, "discount_gap": 0}
+    assert exact_figures(slow) == pytest.approx(whole)
+
+
+def test_the_cap_is_named_where_it_decides():
+    agent = MonteCarloAgent("CliffWalking-v1", engine="python")
+    found = exact_figures(agent)
+    assert (found["exact_return"], found["optimal_return"]) == (-100_000, -13)
+    assert "cap of 100,000 steps decided the exact return:" in found["exact_note"]
+    assert (bounded_return(agent), bounded_optimum(agent)) == (-100_000, -13)
+    assert "exact_note" not in exact_figures(MonteCarloAgent("CliffWalking-v1", max_steps=50))
+
+
+def test_long_horizons_are_skipped_only_where_that_is_right():
+    # Action 1 costs 1000 once, and then pays 2 a step in place of 1.
+    invest = mdp([[[(1, 0, 1, False)], [(1, 1, -1000, False)]], [[(1, 1, 2, False)]]])
+    for horizon in (900, 1100, 10**9):
+        assert solve(invest, horizon=horizon).expected_return == max(horizon, 2 * horizon - 1002)
+    for share in (1, 0.5):
+        ring = mdp(
+            [
+                [[(share, (s + 1) % 3, s, False), (1 - share, 3 + (s + 1) % 3, s, False)]]
+                for s in (0, 1, 2) * 2
+            ]
+        )
+        assert policy_value(ring, [0] * 6, horizon=3 * 10**8 + 2).expected_return == 3 * 10**8 + 1
+
+
+def test_an_end_too_far_for_the_arithmetic_is_not_guessed_at():
+    drift = [
+        [[(0.9, max(s - 1, 0), -1, False), (0.1, (s + 1) % 30, -1, s == 29)]] for s in range(30)
+    ]
+    with pytest.raises(UnboundedError):
+        policy_value(mdp(drift), [0] * 30)
+    assert exact_return(MonteCarloAgent(mdp(drift), engine="python")) == pytest.approx(-100_000)
+
+
+def test_figures_past_the_budget_are_left_out_and_named(monkeypatch):
+    agent = MonteCarloAgent("gridworld:rows=410,slip=0.1", max_steps=5, engine="python")
+    assert exact_figures(agent).keys() == {"exact_note"}
+    assert "2,017,200 outcomes" in exact_figures(agent)["exact_note"]
+    assert bounded_return(agent) is bounded_optimum(agent) is None
+    monkeypatch.setattr(figures, "OPERATIONS", 500_000)
+    found = exact_figures(MonteCarloAgent("FrozenLake-v1", max_steps=10**6, engine="python"))
+    assert "optimal_return" not in found
+    assert "past the budget" in found["exact_note"]

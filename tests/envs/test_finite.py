@@ -1,86 +1,17 @@
-"""Matrix MDPs and grids."""
+"""Grids and their maps."""
 
-import itertools
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.analysis import policy_value, solve
 from montecontrol.core import InputError
-from montecontrol.envs import GridWorld, MatrixMDP
+from montecontrol.envs import GridWorld, make_env
 
-AXES = ("state", "action", "next")
-RNG = np.random.default_rng(0)
-T, R = RNG.dirichlet(np.ones(3), (3, 2)), RNG.normal(size=(3, 2, 3))
 MAP = "S.#\n.X.\n..G\n"
-
-
-def first_action_values(rewards):
-    return np.linalg.solve(np.eye(3) - 0.9 * T[:, 0], (T * rewards).sum(axis=2)[:, 0])
-
-
-@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
-def test_any_stated_order_is_the_same_mdp(order):
-    axes = ",".join(AXES[axis] for axis in order)
-    pair = R[..., 0] if order.index(0) < order.index(1) else R[..., 0].T
-    for given, full in ((R.transpose(order), R), (pair, R[..., :1]), (R[0, 0], R[0, 0])):
-        env = MatrixMDP(T.transpose(order), axes, given)
-        assert policy_value(env, [0, 0, 0], 0.9).values == pytest.approx(first_action_values(full))
-
-
-def test_files_of_both_kinds():
-    np.savez("mdp.npz", transitions=T.astype(np.float32), rewards=R)
-    np.save("rewards.npy", R)
-    for rewards in ("mdp.npz", "rewards.npy"):
-        env = MatrixMDP("mdp.npz", "state,action,next", rewards)
-        assert policy_value(env, [0, 0, 0], 0.9).values == pytest.approx(first_action_values(R))
-
-
-def test_a_row_is_judged_with_rounding_in_mind():
-    rows = T.copy()
-    rows[1, 0] = 0.7, 0.2, 0.1
-    assert MatrixMDP(rows, AXES, R).model().states == 3
-    rows[1, 0] = 0.925, 0.075, 0.075
-    with pytest.raises(InputError, match=r"sums to 1\.075, not 1, for state 1, action 0"):
-        MatrixMDP(rows, AXES, R)
-
-
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
-        ({"axes": "next,action,state"}, 'would fit axes = "state,action,next"'),
-        ({"axes": "state,acton,next"}, "Did you mean 'action'"),
-        ({"transitions": T * np.nan}, "sums to nan"),
-        ({"transitions": T + np.array([1, -1, 0])}, "negative"),
-        ({"transitions": "absent.npy"}, "Cannot read absent.npy"),
-        ({"rewards": R[0]}, r"must have the shape \(3, 2\)"),
-        ({"rewards": R * np.inf}, "non-finite reward"),
-        ({"terminal": [3]}, "from 0 to 2"),
-        ({"terminal": [0], "start": 0}, "not terminal"),
-    ],
-)
-def test_refusals(changes, message):
-    with pytest.raises(InputError, match=message):
-        MatrixMDP(**{"transitions": T, "axes": AXES, "rewards": R} | changes)
-
-
-def test_a_pickle_is_not_opened():
-    np.save("objects.npy", np.array([{}], object))
-    with pytest.raises(InputError, match="not a whole file of numbers"):
-        MatrixMDP("objects.npy", AXES, R)
-
-
-def test_sampling_follows_the_tensor():
-    env, rng, row = MatrixMDP(T, AXES, R), np.random.default_rng(0), np.zeros(1)
-    seen = np.zeros(3)
-    for _ in range(5000):
-        row[0] = 2
-        env.reset_to(row, rng)
-        assert env.step(1, row, rng)[0] == R[2, 1, int(row[0])]
-        seen[int(row[0])] += 1
-    assert seen / 5000 == pytest.approx(T[2, 1], abs=0.03)
 
 
 def test_the_plain_grid():
@@ -120,3 +51,65 @@ def test_exploring_starts(starts, pairs):
     agent = MonteCarloAgent(env, improver=up, max_steps=1, exploring_starts=starts, seed=0)
     agent.train(500)
     assert np.count_nonzero(agent.table.counts) == pairs
+
+
+@pytest.mark.parametrize(
+    ("given", "legend"),
+    [
+        ("SF#\nFHF\nFFG", {"F": "floor", "H": "hole"}),
+        (np.asarray(["SF#", "FHF", "FFG"], "c"), {"F": ".", "H": "X"}),
+        ("A *\n o\n  B\n", {"start": "A", "goal": "B", "wall": "*", "pit": "o", "floor": " "}),
+        ([[2, 0, 1], [0, 4, 0], [0, 0, 3]], dict(enumerate(".#SGX"))),
+        ("X.#\n.S.\n..G", {"X": "start", "S": "pit"}),
+        ("S,.,#\r\n.,X,.\r\n.,.,G\r\n,,\r\n", None),
+        ("  S . #\n  . X .\n  . . G\n", None),
+    ],
+)
+def test_a_map_in_other_letters(given, legend):
+    MonteCarloAgent(GridWorld(map=given, legend=legend), engine="python").save("agent.npz")
+    env = MonteCarloAgent.load("agent.npz").env
+    assert ["".join(row) for row in env.grid_layout().cells] == MAP.split()
+    assert solve(env).expected_return == -3
+
+
+def test_a_lake_is_gymnasiums():
+    lake = gym.make("FrozenLake-v1")
+    pay = {"step_reward": 0, "goal_reward": 1, "pit_reward": 0}
+    env = GridWorld(map=lake.unwrapped.desc, legend={"F": "floor", "H": "pit"}, slip=2 / 3, **pay)
+    assert solve(env, 0.9).values == pytest.approx(solve(lake, 0.9).values)
+
+
+@pytest.mark.parametrize("text", ["SFFG", "SF\nHG"])
+def test_a_strange_letter_is_named_with_the_option(text):
+    with pytest.raises(InputError, match=r"Line 1 of the map has 'F'.* option legend"):
+        GridWorld(map=text)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"map": "SFG", "legend": {"F": "flor"}}, "Did you mean 'floor'"),
+        ({"map": "SFG", "legend": {"FF": "floor"}}, "one letter"),
+        ({"map": "SFG", "legend": "F"}, "must be a table"),
+        ({"map": "absent.txt"}, "Cannot read absent.txt"),
+        ({"map": 5}, "must be text"),
+        ({"map": []}, "no rows"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(InputError, match=message):
+        GridWorld(**options)
+
+
+@pytest.mark.parametrize("name", ["gridworld", "frozen-lake", "cliff-walking"])
+def test_a_layout_has_a_cell_for_each_state(name):
+    env = make_env(name)
+    assert env.grid_layout().cells.size == env.model().states
+    assert env.grid_layout().cells[-1, -1] == "G"
+
+
+def test_taxi_obeys_its_masks_unless_told_not_to():
+    for masks, tries in ((None, False), (False, True)):
+        agent = MonteCarloAgent("Taxi-v4", masks=masks, seed=0, engine="python")
+        agent.train(2)
+        assert agent.table.counts[~agent.env.model().legal].any() == tries
