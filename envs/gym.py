@@ -68,6 +68,11 @@ class GymEnv:
         return getattr(inner.spec, "id", type(inner).__name__)
 
     @property
+    def adapted(self) -> GymnasiumEnv:
+        """What holds the state that a checkpoint keeps."""
+        return self.env
+
+    @property
     def reward_threshold(self) -> float | None:
         """The return at which it counts as solved, if it declares one."""
         inner = self.env.unwrapped

@@ -7,6 +7,7 @@ built from a name in the file: state is poured into an object that was construct
 import collections
 import enum
 import logging
+import random
 import types
 from pathlib import PurePath
 from typing import Any
@@ -24,6 +25,9 @@ FIXTURES = (
     *(types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.ModuleType),
 )
 SEQUENCES = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+BIT_GENERATORS = {
+    name: getattr(np.random, name) for name in ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
+}
 AS_BUILT = {"as_built": None}
 
 
@@ -46,6 +50,10 @@ class Encoder:
             return AS_BUILT
         if isinstance(value, np.random.Generator):
             return {"generator": self.encode(value.bit_generator.state, where)}
+        if isinstance(value, np.random.RandomState):
+            return {"random_state": self.encode(value.get_state(legacy=False), where)}
+        if type(value) is random.Random:
+            return {"random": self.encode(value.getstate(), where)}
 
         def inner(item: Any, name: str = "") -> Any:
             return self.encode(item, where + name, (*inside, value))
@@ -73,7 +81,7 @@ class Decoder:
         if not isinstance(data, dict):
             return data
         [(tag, content)] = data.items()
-        if tag in ("as_built", "enum", "generator", "object") and present is None:
+        if tag in ("as_built", "enum", "object") and present is None:
             raise CheckpointError(
                 "It holds an object that its constructor and `setup` do not make. Keep what a "
                 "component learns in arrays, numbers, strings, lists or dictionaries."
@@ -86,7 +94,15 @@ class Decoder:
             case "enum":
                 return present.__class__[content]
             case "generator":
-                present.bit_generator.state = self.decode(content)
+                state = self.decode(content)
+                present = present or np.random.Generator(BIT_GENERATORS[state["bit_generator"]]())
+                present.bit_generator.state = state
+            case "random_state":
+                present = present or np.random.RandomState()
+                present.set_state(self.decode(content))
+            case "random":
+                present = present or random.Random()
+                present.setstate(self.decode(content))
             case "object":
                 for name, item in content.items():
                     if name.startswith("__"):
