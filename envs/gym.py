@@ -197,7 +197,7 @@ class GymEnv:
         return new
 
     def _show(self, shown: Any, info: Any, observation: Floats) -> None:
-        self._mask = info.get("action_mask") if info else None
+        self._mask = info.get("action_mask") if isinstance(info, dict) else None
         try:
             self._axes.write(shown, observation)
         except (TypeError, ValueError, LookupError):

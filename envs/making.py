@@ -118,4 +118,7 @@ def _made(spec: Spec, registry: Registry, max_steps: int | None) -> GymnasiumEnv
         return gymnasium.make(name, **(options | limit))
     except Exception as error:
         # Gymnasium's own message names the cause: a missing module, id, package or option.
-        raise InputError(f"Cannot make {name!r}: {type(error).__name__}: {error}") from error
+        advice = f" {OLD_API}" if "gymnasium.Env" in str(error) else ""
+        raise InputError(
+            f"Cannot make {name!r}: {type(error).__name__}: {error}{advice}"
+        ) from error
