@@ -46,12 +46,6 @@ class Shape(NamedTuple):
     built_in: bool = True
     baked: int | None = None
 
-    def describe(self) -> str:
-        """Text that is the same in every process."""
-        detail = getattr(self.detail, "__qualname__", self.detail)
-        fields = " ".join(f"{name}={shape.describe()}" for name, _, shape in self.fields)
-        return f"{self.kind}({detail} {self.baked} {fields})"
-
 
 BOOL, INT, FLOAT, RNG, OPAQUE = map(Shape, ("bool", "int", "float", "rng", "opaque"))
 

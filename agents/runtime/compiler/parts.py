@@ -1,14 +1,12 @@
 # pyright: reportAttributeAccessIssue=false, reportIncompatibleMethodOverride=false
 """Numba types for what `layout` writes. At run time each is a pointer into the block of words."""
 
-import functools
-import hashlib
 import inspect
+import itertools
 from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
@@ -17,28 +15,43 @@ from numba.extending import infer_getattr, lower_builtin, lower_getattr_generic,
 from numba.extending import register_model as model_of
 
 from .diagnosis import Refusal
-from .functions import SHARED, Unit
+from .functions import Unit
 from .layout import Frozen, Shape
+from .words import Field
 
-FLAG, WORD = ir.IntType(1), ir.IntType(64)
 SCALARS = {"bool": types.boolean, "int": types.int64, "float": types.float64}
+_numbers = itertools.count()
 
 
 class Part(types.Type):
     """A compilable object."""
 
     def __init__(self, shape: Shape, unit: Unit) -> None:
-        self.cls, self.unit = shape.detail, SHARED if shape.built_in else unit
+        self.shape, self.cls, self.unit = shape, shape.detail, unit
         self.fields = {name: (offset, field) for name, offset, field in shape.fields}
         self.members: dict[str, Any] = {}
-        digest = hashlib.sha256(f"{shape.describe()} {self.unit.number}".encode()).hexdigest()
-        super().__init__(f"{self.cls.__name__}_{digest[:16]}")
+        super().__init__(f"{self.cls.__name__}_{next(_numbers):016x}")
+
+    @classmethod
+    def of(cls, shape: Shape, unit: Unit) -> "Part":
+        if shape not in unit.parts:
+            unit.parts[shape] = cls(shape, unit)
+        return unit.parts[shape]
 
     def member(self, name: str) -> Any:
         """A field's shape, or else what the class defines."""
         if name not in self.members:
             self.members[name] = self._find(name)
         return self.members[name]
+
+    def field(self, block: Any, offset: int, name: str, kind: Any) -> Any:
+        """The `Field` of that name, if it is read from the block. This part lies at `offset`."""
+        match self.member(name):
+            case Shape() as shape:
+                return Field(block, offset + self.fields[name][0], shape, kind)
+            case Method() as method if not isinstance(method, Property):
+                return Field(block, offset, Shape("method"), kind)
+        return None
 
     def _find(self, name: str) -> Any:
         if name in self.fields:
@@ -49,12 +62,12 @@ class Part(types.Type):
             return Frozen(self.unit.freeze(value.value if isinstance(value, Frozen) else value))
         if not hasattr(self.cls, name) or inspect.ismemberdescriptor(getattr(self.cls, name)):
             raise TypingError(f"{self.cls.__name__} has no attribute {name!r}.")
-        found = self.unit.watch(inspect.getattr_static, self.cls, name)
+        found = inspect.getattr_static(self.cls, name)
         if inspect.isfunction(found):
             return Method(self, name, found)
         if isinstance(found, property):
             return Property(self, name, found.fget)
-        return Frozen(self.unit.freeze(found.__func__ if type(found) is staticmethod else found))
+        return Frozen(self.unit.freeze(found))
 
 
 class _Callable(types.Callable):
@@ -129,9 +142,9 @@ class _Attributes(AttributeTemplate):
 def _type_of(shape: Shape, unit: Unit) -> Any:
     match shape:
         case Shape("part"):
-            return Part(shape, unit)
+            return Part.of(shape, unit)
         case Shape("method", name):
-            return Part(shape.fields[0][2], unit).member(name)
+            return Part.of(shape.fields[0][2], unit).member(name)
         case Shape("callback", returns):
             return PythonMethod(returns)
         case Shape("array", (dtype, ndim, contiguous, writable)):
@@ -151,65 +164,10 @@ def _get(context: Any, builder: Any, part: Part, address: Any, name: str) -> Any
     if isinstance(member, Property):
         call = member.get_call_type(context.typing_context, (), {})
         return context.get_function(member, call)(builder, [address])
-    if isinstance(member, Method):
-        return address
     if isinstance(member, Frozen):
         constant = context.get_constant_generic(builder, kind, member.value)
         return impl_ret_borrowed(context, builder, kind, constant)
-    return _load(context, builder, address, *part.fields[name], kind)
-
-
-def _load(context: Any, builder: Any, block: Any, offset: int, shape: Shape, kind: Any) -> Any:
-    address = builder.gep(block, [WORD(8 * offset)])
-    read = functools.partial(_read, builder, address)
-    match shape.kind:
-        case "part" | "method":
-            return address
-        case "bool":
-            return builder.trunc(read(0) if shape.baked is None else WORD(shape.baked), FLAG)
-        case "array":
-            return _array(context, builder, kind, read, shape.baked)
-        case "rng":
-            return _generator(context, builder, kind, read)
-        case "tuple":
-            fields = zip(shape.fields, kind, strict=True)
-            items = [_load(context, builder, address, *field[1:], k) for field, k in fields]
-            return context.make_tuple(builder, kind, items)
-    return read(0, context.get_value_type(kind))
-
-
-def _read(builder: Any, address: Any, index: int, kind: Any = WORD) -> Any:
-    word = builder.load(builder.bitcast(builder.gep(address, [WORD(8 * index)]), kind.as_pointer()))
-    # Nothing writes to the block, which lets LLVM move these reads out of loops.
-    word.set_metadata("invariant.load", builder.module.add_metadata([]))
-    return word
-
-
-def _array(context: Any, builder: Any, kind: Any, read: Any, last: int | None) -> Any:
-    array, ndim = context.make_array(kind)(context, builder), kind.ndim
-    item = context.get_data_type(kind.dtype)
-    shape = [read(2 + axis) for axis in range(ndim)]
-    for length in shape:
-        length.set_metadata("range", builder.module.add_metadata([WORD(0), WORD(2**62)]))
-    context.populate_array(
-        array,
-        parent=read(0, cgutils.voidptr_t),
-        data=read(1, item.as_pointer()),
-        shape=shape if last is None else [*shape[:-1], WORD(last)],
-        strides=[read(2 + ndim + axis) for axis in range(ndim)],
-        itemsize=context.get_abi_sizeof(item),
-        meminfo=None,
-    )
-    return array._getvalue()
-
-
-def _generator(context: Any, builder: Any, kind: Any, read: Any) -> Any:
-    rng = context.make_helper(builder, kind)
-    bits = context.make_helper(builder, types.NumPyRandomBitGeneratorType("bit_generator"))
-    bits.state = bits.state_address = read(1)
-    bits.fnptr_next_uint64, bits.fnptr_next_uint32, bits.fnptr_next_double = map(read, (2, 3, 4))
-    rng.parent, rng.bit_generator = read(0, cgutils.voidptr_t), bits._getvalue()
-    return rng._getvalue()
+    return part.field(address, 0, name, kind).value(context, builder)
 
 
 @lower_builtin(PythonMethod, PythonMethod, types.VarArg(types.Any))

@@ -1,0 +1,81 @@
+"""Joins the LLVM code of many functions, and optimises it once.
+
+Left to itself, Numba would optimise each function and generate machine code for it, and then do
+both again within each of its callers.
+"""
+
+from typing import Any
+
+import llvmlite.binding as llvm
+from llvmlite import ir
+
+from . import machine
+
+ADDRESSES = "numba.dynamic.globals"
+
+
+class Fragment:
+    """Stands in for a Numba code library, and only keeps what it is given."""
+
+    recorded_timings = None
+    has_dynamic_globals = False
+
+    def __init__(self, codegen: Any) -> None:
+        self.create_ir_module = codegen._create_empty_module
+        self.codegen, self._reload_init = self, set()
+        self.texts: list[str] = []
+        self.callees: dict[Any, None] = {}
+        self.environments: dict[str, Any] = {}
+
+    def add_ir_module(self, module: ir.Module) -> None:
+        self.texts.append(str(module))
+
+    def add_linking_library(self, library: Any) -> None:
+        self.callees[library] = None
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+    def set_env(self, name: str, environment: Any) -> None:
+        self.environments[name] = environment
+
+
+def _reached(library: Any, found: dict[Any, None]) -> dict[Any, None]:
+    if library not in found:
+        found[library] = None
+        for callee in getattr(library, "callees", ()):
+            _reached(callee, found)
+    return found
+
+
+def link(root: Fragment) -> llvm.ModuleRef:
+    libraries = _reached(root, {})
+    texts = [text for library in libraries for text in getattr(library, "texts", ())]
+    module, *others = map(llvm.parse_assembly, texts)
+    for other in others:
+        module.link_in(other)
+    # Of Numba's own libraries, LLVM takes only what has been called for by now.
+    for library in libraries:
+        if not isinstance(library, Fragment):
+            module.link_in(library._get_module_for_linking(), preserve=True)
+    for function in module.functions:
+        if not function.is_declaration and function.name != machine.ENTRY:
+            function.linkage = "internal"
+    for variable in module.global_variables:
+        if variable.linkage == llvm.Linkage.common:
+            # Numba's pointer to a function's Python constants. If used, it is now an import.
+            variable.linkage = "available_externally"
+    module.verify()
+    return module
+
+
+def generate(module: llvm.ModuleRef) -> machine.Code:
+    target = machine.target()
+    options = llvm.create_pipeline_tuning_options(speed_level=3)
+    builder = llvm.create_pass_builder(target, options)
+    passes = builder.getModulePassManager()
+    passes.add_refprune_pass()
+    passes.run(module, builder)
+    symbols = (*module.functions, *module.global_variables)
+    imports = [s.name for s in symbols if s.is_declaration and not s.name.startswith("llvm.")]
+    return machine.Code(target.emit_object(module), imports)

@@ -1,0 +1,78 @@
+"""Loads object code into the process. It needs LLVM, and Numba only for code that allocates."""
+
+import ctypes
+import functools
+import importlib.machinery
+import importlib.util
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+import llvmlite.binding as llvm
+
+ENTRY = "run"
+
+
+class Code(NamedTuple):
+    """An object file whose function `ENTRY` takes the address of a block of words."""
+
+    binary: bytes
+    imports: list[str]
+    """The symbols that it expects to find in the process."""
+
+
+@functools.cache
+def processor() -> tuple[str, str, str]:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot tell on some systems.
+        features = ""
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+
+
+def target() -> llvm.TargetMachine:
+    """This processor, described as Numba does for its own code."""
+    triple, name, features = processor()
+    family = llvm.Target.from_triple(triple)
+    relocation = {"x86": "static", "ppc": "pic"}.get(family.name[:3], "default")
+    return family.create_target_machine(name, features, 2, relocation, "jitdefault", jit=True)
+
+
+def load(code: Code) -> Callable[[int], None]:
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target())
+    for provide in (_provide_helpers, _provide_runtime, _provide_everything):
+        if not all(map(llvm.address_of_symbol, code.imports)):
+            provide()
+    # LLVM would end the process over a symbol that it cannot find.
+    if missing := [name for name in code.imports if not llvm.address_of_symbol(name)]:
+        raise LookupError(f"The machine code needs {missing[0]}, which this process lacks.")
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code.binary))
+    engine.finalize_object()
+    # This kind of function keeps the interpreter's lock, and raises any exception left set.
+    function = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(engine.get_function_address(ENTRY))
+    function.engine = engine  # pyright: ignore[reportAttributeAccessIssue]  # It owns the memory.
+    return function
+
+
+def _provide_helpers() -> None:
+    """Numba's small C library, without the third of a second that importing Numba takes."""
+    folders = importlib.util.find_spec("numba").submodule_search_locations  # pyright: ignore
+    spec = importlib.machinery.PathFinder.find_spec("_helperlib", folders)
+    if spec and "numba" not in sys.modules:
+        for name, address in importlib.util.module_from_spec(spec).c_helpers.items():
+            llvm.add_symbol(f"numba_{name}", address)
+
+
+def _provide_runtime() -> None:
+    from numba.core.registry import cpu_target
+    from numba.core.runtime import rtsys
+
+    rtsys.initialize(cpu_target.target_context)
+
+
+def _provide_everything() -> None:
+    from numba.core.registry import cpu_target
+
+    cpu_target.target_context.refresh()
