@@ -44,8 +44,8 @@ def build(shape: Shape, sources: Sources) -> tuple[machine.Code, bool]:
             _unit = Unit()
         _unit.sources.append(sources)
         module = linking.link(_entry(Part.of(shape, _unit)))
-        addresses = any(v.name.startswith(linking.ADDRESSES) for v in module.global_variables)
         code = linking.generate(module)
+        addresses = any(v.name.startswith(linking.ADDRESSES) for v in module.global_variables)
         environments = [name for name in code.imports if lookup_environment(name)]
         for name in environments:
             _pinned.append(pointer := ctypes.py_object(lookup_environment(name)))
