@@ -1,7 +1,13 @@
 """Exact values, for any environment with a known model."""
 
 from .chains import UnboundedError
-from .figures import bounded_optimum, bounded_return, bounded_suboptimal_states, exact_figures
+from .figures import (
+    bounded_optimum,
+    bounded_return,
+    bounded_score,
+    bounded_suboptimal_states,
+    exact_figures,
+)
 from .solutions import Optimum, Solution
 from .solver import (
     exact_return,
@@ -19,6 +25,7 @@ __all__ = [
     "UnboundedError",
     "bounded_optimum",
     "bounded_return",
+    "bounded_score",
     "bounded_suboptimal_states",
     "exact_figures",
     "exact_return",

@@ -68,6 +68,11 @@ def bounded_return(agent: MonteCarloAgent) -> float | None:
     return _attempt(_judge(agent), Judge.greedy_return)
 
 
+def bounded_score(agent: MonteCarloAgent) -> tuple[float, bool] | None:
+    """The same, with whether the cap on episodes decided it."""
+    return _attempt(_judge(agent), lambda judge: (judge.greedy_return(), judge.capped))
+
+
 def bounded_optimum(agent: MonteCarloAgent) -> float | None:
     """The summary's `optimal_return`; None with no model, or past the budget."""
     return _attempt(_judge(agent), Judge.optimal_return)

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from gymnasium import spaces
 
-from ...core import Model, compilable
+from ...core import InputError, Model, compilable
 from ...core.arrays import Bools, Floats, Ints
 from ...core.validation import whole
 
@@ -49,7 +49,7 @@ class Outcomes:
     def draw(self, row: int, rng: np.random.Generator) -> int:
         u, low, high = rng.random(), self.rows[row], self.rows[row + 1] - 1
         if high < low:
-            raise ValueError("the model has no such action in this state, so it needs masks=True")
+            raise InputError("The model has no such action in this state. Leave masks on.")
         while low < high:
             middle = (low + high) >> 1
             if self.cumulative[middle] > u:

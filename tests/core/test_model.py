@@ -8,7 +8,7 @@ from helpers import mdp
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.analysis import policy_value, solve
-from montecontrol.core import ComponentError, InputError, Model
+from montecontrol.core import InputError, Model
 
 
 def pays(reward):
@@ -33,7 +33,7 @@ def test_missing_actions_are_illegal(table):
     env = mdp(table, [0.5, 0.5])
     assert solve(env).values.tolist() == solve(env, masks=False).values.tolist() == [-1, 5]
     assert set(MonteCarloAgent(env, seed=0, engine="python").train(50).returns) == {-1, 1, 5}
-    with pytest.raises(ComponentError, match="no such action"):
+    with pytest.raises(InputError, match="no such action"):
         MonteCarloAgent(env, masks=False, seed=0, engine="python").train(50)
     with pytest.raises(InputError, match="in state 0, which has no such action"):
         policy_value(env, [[0.5, 0.5]] * 2)
