@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import io
 import logging
@@ -42,7 +43,7 @@ class Held:
 
     value: Any
     digest: str
-    size: int = 0
+    size: int = 8
     """Roughly, in bytes."""
     plain: bool = False
     """Whether it is all numbers, text, arrays and Python's own containers."""
@@ -65,6 +66,8 @@ def contents(layer: object) -> dict[Path, Held]:
 
 
 def look_at(value: Any) -> Held:
+    if type(value) in (int, float, bool):
+        return Held(value, repr(value), plain=True)
     if isinstance(value, CODE | gymnasium.Env):
         return Held(value, "")
     with contextlib.suppress(TypeError, RecursionError):
@@ -75,7 +78,7 @@ def look_at(value: Any) -> Held:
         keys = [look_at(key).digest for key in value] if isinstance(value, dict) else len(items)
         parts = {str(i): item for i, item in enumerate(items)}
         return attrs.evolve(_held(value, [repr(keys).encode()]), parts=parts)
-    if _is_open(value):
+    if _is_open(type(value)):
         return attrs.evolve(_held(value, [type(value).__name__.encode()]), parts=attributes(value))
     return _held(value, [data]) if (data := _opaque(value)) else Held(value, "")
 
@@ -112,13 +115,14 @@ def _plain(value: Any) -> Iterator[Any]:
         raise TypeError(kind)
 
 
-def _is_open(value: object) -> bool:
-    """Whether its attributes are all that there is to it."""
-    if attrs.has(type(value)) or dataclasses.is_dataclass(value):
+@functools.lru_cache
+def _is_open(kind: type) -> bool:
+    """Whether an object's attributes are all that there is to it."""
+    if attrs.has(kind) or dataclasses.is_dataclass(kind):
         return True
-    own = {name for cls in type(value).__mro__[:-1] for name in vars(cls)}
+    own = {name for cls in kind.__mro__[:-1] for name in vars(cls)}
     closed = {"__new__", "__reduce__", "__reduce_ex__", "__getstate__", "__next__", "thisown"}
-    return isinstance(value, types.SimpleNamespace) or not own & closed
+    return kind is types.SimpleNamespace or not own & closed
 
 
 def _opaque(value: Any) -> bytes:

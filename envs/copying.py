@@ -19,7 +19,17 @@ from gymnasium.utils import EzPickle
 
 from ..core.components import attributes
 from .layers import layers, stateless
-from .standins import FILES, CopyError, Uncopied, cell, is_window, rebound, remade
+from .standins import (
+    FILES,
+    CopyError,
+    Uncopied,
+    cell,
+    is_pygames,
+    is_window,
+    rebound,
+    remade,
+    window,
+)
 
 T = TypeVar("T")
 
@@ -71,7 +81,7 @@ class _Packer(cloudpickle.Pickler):
             return self.rebuilt(obj)
         if isinstance(obj, type | types.FunctionType):
             return super().reducer_override(obj)
-        if is_window(obj):
+        if is_pygames(obj):
             return type(None), ()
         try:
             return remade(obj) or self.ordinary(obj)
@@ -121,8 +131,10 @@ class _Copier(_Packer):
             return cell(obj)
         fixed = isinstance(obj, type | types.ModuleType | types.CodeType) or type(obj) is object
         handed_over = self.successor and isinstance(obj, FILES) and (obj.closed or obj.writable())
-        if fixed or handed_over or id(obj) in self.shared or is_window(obj):
+        if fixed or handed_over or id(obj) in self.shared:
             return self.keep(obj)
+        if is_window(obj):
+            return self.keep(window(obj))
         return super().reducer_override(obj)
 
     def ordinary(self, obj: Any) -> Any:

@@ -32,6 +32,12 @@ class Uncopied:
     def __reduce__(self) -> Any:
         return Uncopied, (self._name, self._kind)
 
+    def __bool__(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        """A `reset` may close the last episode's before it opens another."""
+
     def refuse(self, *arguments: object, **options: object) -> NoReturn:
         raise CopyError(
             f"{self._name} holds a {self._kind}, which cannot be copied, and this job runs on a "
@@ -44,14 +50,30 @@ class Uncopied:
             raise AttributeError(name)
         self.refuse()
 
-    __setattr__ = __call__ = __iter__ = __next__ = __len__ = __bool__ = refuse
+    __setattr__ = __call__ = __iter__ = __next__ = __len__ = refuse
     __getitem__ = __setitem__ = __enter__ = __exit__ = __index__ = __float__ = refuse
 
 
 def is_window(obj: object) -> bool:
-    """Whether it is pygame's, and only for drawing: a surface, its clock or a font."""
+    """Whether it is only for drawing: pygame's, or a part of a Matplotlib figure."""
+    artist = sys.modules.get("matplotlib.artist")
+    return is_pygames(obj) or (bool(artist) and isinstance(obj, artist.Artist))
+
+
+def is_pygames(obj: object) -> bool:
+    """Whether it is a surface, a clock or a font, none of which can leave the process."""
     pygame = sys.modules.get("pygame")
     return bool(pygame) and isinstance(obj, (pygame.Surface, pygame.time.Clock, pygame.font.Font))
+
+
+def window(obj: Any) -> object:
+    """A copy shows itself in the same window, but has its own surfaces off the screen."""
+    pygame = sys.modules.get("pygame")
+    hidden = pygame and isinstance(obj, pygame.Surface) and obj is not pygame.display.get_surface()
+    try:
+        return obj.copy() if hidden else obj
+    except RuntimeError:  # That of a window that has been closed.
+        return obj
 
 
 def remade(obj: Any) -> Any:

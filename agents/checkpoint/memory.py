@@ -21,6 +21,8 @@ from .state import Decoder, Encoder
 
 MAX_KEPT = 2**22
 """Bytes of what never changed, kept in case the constructor drew it at random."""
+ENTRY = 64
+"""What each thing costs beyond its own bytes."""
 REMAKES = 8
 """How often to construct it again, to see whether it does."""
 
@@ -41,7 +43,7 @@ def remember(agent: Any, encoder: Encoder, remade: bool) -> dict[str, Any]:
         state = [Entry.of(p, now.get(p), origin.digests.get(p), encoder) for p in sorted(moving)]
         sure = sure and all(now[p].plain or is_random(now[p].value) for p in moving & now.keys())
         fixed = {p: held for p, held in now.items() if held.plain and not _within(p, moving)}
-        kept = remade and sum(held.size for held in fixed.values()) <= MAX_KEPT
+        kept = remade and sum(held.size + ENTRY for held in fixed.values()) <= MAX_KEPT
         records.append(
             {
                 "class": type(layer).__name__,

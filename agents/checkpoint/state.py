@@ -36,7 +36,9 @@ class Encoder:
     arrays: list[Any] = attrs.Factory(list)
 
     def encode(self, value: Any, where: str, inside: tuple[object, ...] = ()) -> Any:
-        """`inside` holds the objects that lead to `value`."""
+        """`inside` holds the objects that lead to `value`, and any that are saved elsewhere."""
+        if any(value is outer for outer in inside):
+            return AS_BUILT
         if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
             if isinstance(value, np.generic) and value.dtype.kind in "biuf":
                 return {"scalar": [value.dtype.name, value.item()]}
@@ -46,7 +48,7 @@ class Encoder:
             return {"enum": value.name}
         if isinstance(value, int | float | str | None):
             return value
-        if isinstance(value, FIXTURES) or any(value is outer for outer in inside):
+        if isinstance(value, FIXTURES):
             return AS_BUILT
         if isinstance(value, np.random.Generator):
             return {"generator": self.encode(value.bit_generator.state, where)}

@@ -174,11 +174,11 @@ def test_a_reward_of_one_element_is_that_number(reward):
 def test_a_seed_suits_numpys_global_generator():
     class Global(Shop):
         def reset(self, *, seed=None, options=None):
-            np.random.seed(seed)  # noqa: NPY002
+            np.random.seed(seed)
             return 0, {}
 
         def pay(self):
-            return np.random.random()  # noqa: NPY002
+            return np.random.random()
 
     assert_same(*(trained(MonteCarloAgent(Global(), seed=0), 20) for _ in range(2)))
 
