@@ -54,8 +54,9 @@ def contents(layer: object) -> dict[Path, Held]:
     """Everything in one layer, each whole before its parts. The layer itself is at ()."""
     aside = {*ASIDE, *stateless(layer)}
     own = {name: value for name, value in attributes(layer).items() if name not in aside}
-    found, seen = {(): Held(layer, "", parts=own)}, {id(layer)}
-    queue = collections.deque(((name,), value) for name, value in own.items())
+    found: dict[Path, Held] = {(): Held(layer, "", parts=own)}
+    seen = {id(layer)}
+    queue = collections.deque[tuple[Path, Any]](((name,), value) for name, value in own.items())
     while queue:
         path, value = queue.popleft()
         found[path] = held = Held(value, "") if id(value) in seen else look_at(value)
@@ -103,7 +104,7 @@ def _plain(value: Any) -> Iterator[Any]:
     kind = type(value)
     if kind in SCALARS or (kind in (list, tuple) and set(map(type, value)) <= SCALARS):
         yield marshal.dumps(value, 2)  # Later versions tell equal objects from identical ones.
-    elif (kind is np.ndarray or isinstance(value, np.generic)) and not value.dtype.hasobject:
+    elif (kind is np.ndarray or issubclass(kind, np.generic)) and not value.dtype.hasobject:
         yield f"{value.dtype.str}{value.shape}".encode()
         yield np.ascontiguousarray(value).reshape(-1).view(np.uint8)
     elif kind in SEQUENCES or kind is dict:
