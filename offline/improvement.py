@@ -1,0 +1,129 @@
+"""Proposes a policy from half of a log, and tests it once on the other half."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Floats
+from ..core.validation import whole
+from .evaluation import BLIND, remarks
+from .evidence import ENOUGH, Evidence
+from .log import Log
+from .policies import Progress
+from .proposal import Proposal, TablePolicy
+from .question import Question
+from .results import Improvement
+from .states import States
+from .steps import Steps
+
+STRIDES = (1.0, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1)
+"""How far a candidate goes from the behaviour to the bold policy."""
+SPARE = 1.6
+"""The effective sample size must be so many times enough, since the test's will differ."""
+EVIDENCE = ["action", "instead_of", "before", "after", "advantage", "error", "tries", "tries_other"]
+
+
+def improve(
+    log: Log,
+    gamma: float = 1.0,
+    bounds: tuple[float, float] | None = None,
+    *,
+    confidence: float = 0.95,
+    discretizer: Any = None,
+    truncation: str | None = None,
+    unconfounded: bool = False,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Improvement:
+    """A policy that beats the logged behaviour with this `confidence`, if the log shows one.
+
+    The arguments are those of `evaluate_policy`. `seed` halves the log. Each further try, with
+    another seed or discretizer, is a further chance of accepting a policy that is no better.
+    """
+    question = Question.of(log, gamma, bounds, confidence, truncation, unconfounded)
+    risk, notes = 1 - question.confidence, remarks(log, question)
+    facts = {"confidence": question.confidence, "estimated_probabilities": question.estimated}
+    facts |= {"behaviour": float(question.returns(log.steps)[0].mean())}
+    tested = np.random.default_rng(whole("seed", seed)).permutation(log.episodes) % 2 == 1
+    if not tested.any():
+        return Improvement(**facts, reason="one episode cannot be halved", notes=tuple(notes))
+    training, testing = log.steps.part(~tested), log.steps.part(tested)
+    states = States.find(log, training, discretizer)
+
+    with np.errstate(all="ignore"):
+        proposal = Proposal.of(question, training, states)
+        policy = _choose(question, training, states, proposal, progress)
+        if np.allclose(policy.chances, proposal.usual):
+            reason = "in no state does one action seem better than another"
+            return Improvement(**facts, reason=reason, notes=tuple(notes))
+        evidence = _evidence(question, testing, policy)
+        low, reason = evidence.bound(-1, risk, gain=True), evidence.obstacle
+        if question.blind:
+            if low > 0:
+                notes.append(f"If they did (say `unconfounded`), the gain is {low:.4g} or more.")
+            low, reason = evidence.blind_bound(-1, risk, gain=True), BLIND
+        value = evidence.modelled[0] if evidence.obstacle else evidence.modelled[1].mean()
+        gain = max(float(value - evidence.returns[0].mean()), low)
+    accepted = bool(low > 0)
+    return Improvement(
+        **facts,
+        policy=policy if accepted else None,
+        gain=gain,
+        low=low,
+        reason=None if accepted else reason or "the test cannot tell the proposal's gain from luck",
+        tested=testing.episodes,
+        effective_sample_size=evidence.weights.effective_sample_size,
+        changes=_changes(proposal, policy) if accepted else pd.DataFrame(),
+        notes=tuple(notes),
+    )
+
+
+def _evidence(question: Question, steps: Steps, policy: TablePolicy) -> Evidence:
+    return Evidence.of(question, steps, policy.states.with_masks, policy.in_log())
+
+
+def _choose(
+    question: Question, steps: Steps, states: States, proposal: Proposal, progress: Progress | None
+) -> TablePolicy:
+    """The boldest candidate that a test as large as `steps` could vouch for."""
+    change, best = proposal.bold(proposal.values) - proposal.usual, None
+    for done, stride in enumerate(STRIDES):
+        if progress:
+            progress(done, len(STRIDES))
+        policy = TablePolicy(states, (proposal.usual + stride * change).clip(0))
+        evidence = _evidence(question, steps, policy)
+        if evidence.weights.effective_sample_size < SPARE * ENOUGH and steps.episodes > 2 * ENOUGH:
+            continue
+        low = evidence.bound(-1, 1 - question.confidence, gain=True)
+        if best and low <= best[0] and not evidence.obstacle:
+            break
+        if not best or low > best[0]:
+            best = low, policy
+    return best[1] if best else policy  # pyright: ignore[reportPossiblyUnboundVariable]
+
+
+def _changes(proposal: Proposal, policy: TablePolicy) -> pd.DataFrame:
+    """The states that changed, those that matter most first."""
+    states, actions = policy.states, policy.states.log.actions
+    values, errors, counts = proposal.values, proposal.errors, proposal.counts.astype(int)
+    moved: Floats = policy.chances - proposal.usual
+    changed = np.flatnonzero(moved.max(axis=1) > 1e-9)
+    changed = changed[np.argsort(-((moved * values).sum(axis=1) * counts.sum(axis=1))[changed])]
+    rows = [
+        (
+            *states.describe(state).values(),
+            actions[new],
+            actions[old],
+            proposal.usual[state, new],
+            policy.chances[state, new],
+            values[state, new] - values[state, old],
+            np.hypot(errors[state, new], errors[state, old]),
+            counts[state, new],
+            counts[state, old],
+        )
+        for state, new, old in zip(
+            changed, moved[changed].argmax(axis=1), moved[changed].argmin(axis=1), strict=True
+        )
+    ]
+    return pd.DataFrame(rows, columns=[*states.log.columns, *EVIDENCE])

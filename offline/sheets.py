@@ -1,0 +1,233 @@
+"""A user's table, from CSV, Parquet or a DataFrame, with its columns found by name."""
+
+import csv
+import glob
+import gzip
+import itertools
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Bools, Floats, Ints
+from ..core.errors import InputError, unknown
+from . import entries
+from .numbering import numbered
+
+MAX_ROWS = 100_000_000
+TITLE_LINES = 100
+"""How far down a CSV file its header may stand."""
+
+
+def plain_name(name: object) -> str:
+    """A column's name, whatever its capitals and spaces."""
+    return "_".join(entries.tidy(str(name)).casefold().split())
+
+
+@attrs.frozen(eq=False, slots=False)
+class Sheet:
+    """The index of `frame` holds what its owner calls each row."""
+
+    title: str
+    header: list[str]
+    frame: pd.DataFrame
+    """Of the columns that were wanted, by their place in the header."""
+    separator: str | None = None
+
+    @classmethod
+    def read(
+        cls, source: Any, needed: Sequence[str], wanted: Callable[[str], bool] = lambda name: True
+    ) -> "Sheet":
+        """The header is the line that names what is `needed`. `wanted` gets each plain name."""
+        if isinstance(source, pd.DataFrame):
+            sheet = _from_frame(source, wanted)
+        elif not isinstance(source, str | Path):
+            raise InputError(f"Give a path or a pandas DataFrame, not a {type(source).__name__}.")
+        elif not (path := Path(source)).is_file():
+            raise InputError(f"Cannot read {path}: there is no such file.")
+        elif path.suffix.lower() in (".parquet", ".pq"):
+            sheet = _from_parquet(path, wanted)
+        else:
+            sheet = _from_csv(path, needed, wanted)
+        frame = sheet.frame
+        if frame.shape[1] and (blank := frame[frame.columns[-1]].isna()).any():
+            blank &= frame.isna().all(axis=1)
+            sheet = attrs.evolve(sheet, frame=frame.loc[~blank])
+        if not len(sheet.frame):
+            raise InputError(f"{sheet.title} has no rows.")
+        _check_size(sheet.title, len(sheet.frame))
+        return sheet
+
+    def has(self, name: str) -> bool:
+        return plain_name(name) in map(plain_name, self.header)
+
+    def column(self, name: str) -> "pd.Series[Any]":
+        places = [i for i, given in enumerate(self.header) if plain_name(given) == plain_name(name)]
+        if not places:
+            raise InputError(f"{self.title}: {unknown('column', name, filter(None, self.header))}")
+        if len(places) > 1:
+            raise InputError(f"{self.title} has {len(places)} columns called {name!r}.")
+        return self.frame[places[0]]
+
+    def fault(self, place: int, name: str, problem: str) -> InputError:
+        """The error for one entry, which `{}` in `problem` stands for."""
+        entry = self.column(name).iloc[place : place + 1].tolist()[0]
+        problem = problem.replace("{}", "a blank" if pd.isna(entry) else repr(entry))
+        return InputError(
+            f"{self.title}, row {self.frame.index[place]}, column {name!r}: {problem}."
+        )
+
+    def refuse(self, where: Bools, name: str, problem: str) -> None:
+        if where.any():
+            raise self.fault(int(where.argmax()), name, problem)
+
+    def numbers(self, name: str, blank: float = np.nan) -> Floats:
+        if (column := self.column(name)).dtype.kind in "biuf":
+            found = column.to_numpy(float)
+        else:
+            values, codes = self.parsed(name)
+            found = values[codes]
+        if not np.isfinite(found).all():
+            found = np.where(column.isna(), blank, found)
+            self.refuse(~np.isfinite(found), name, "a finite number is needed, not {}")
+        return found
+
+    def flags(self, name: str) -> Bools:
+        """A blank is false."""
+        if (column := self.column(name)).dtype == bool:
+            return column.to_numpy()
+        codes, texts = self.texts(name)
+        found = np.array([entries.flag(text) for text in texts], np.int8)[codes]
+        self.refuse(found < 0, name, "true or false, or 1 or 0, is needed, not {}")
+        return found == 1
+
+    def texts(self, name: str) -> tuple[Ints, list[str]]:
+        """The distinct entries as text, and which of them each row holds."""
+        codes, values = pd.factorize(self.column(name))
+        texts = [entries.tidy(str(value)) for value in values.tolist()]
+        return codes, [*texts, ""] if (codes < 0).any() else texts
+
+    def labels(self, name: str, strict: bool = True) -> tuple[Ints, np.ndarray]:
+        """The distinct entries in order, as numbers if all are, and which each row holds.
+
+        With `strict`, text that differs only in its capitals is taken for a slip.
+        """
+        column = self.column(name)
+        if column.dtype.kind in "biufM" and not column.hasnans:
+            codes, values = numbered(column.to_numpy())
+            if values.dtype.kind == "f" and np.isinf(values).any():
+                self.refuse(np.isinf(values)[codes], name, "a finite number is needed, not {}")
+            return codes, entries.whole_if_so(values)
+        codes, texts = self.texts(name)
+        if "" in texts:
+            self.refuse(np.array([not text for text in texts])[codes], name, "the entry is missing")
+        numbers = self._parse(name, codes, texts)
+        values = entries.typed(texts, numbers)
+        if strict and values.dtype == object and (slip := entries.slip(texts, numbers, codes)):
+            self.refuse(codes == slip[0] % len(texts), name, slip[1])
+        merged, values = numbered(values)
+        return merged[codes], values
+
+    def parsed(self, name: str) -> tuple[Floats, Ints]:
+        """Each of `texts` as a number or NaN, and which each row holds."""
+        codes, texts = self.texts(name)
+        return self._parse(name, codes, texts), codes
+
+    def _parse(self, name: str, codes: Ints, texts: list[str]) -> Floats:
+        if self._decimal_mark is None:
+            unclear = np.array([bool(entries.UNCLEAR.fullmatch(text)) for text in texts])
+            advice = "Save the numbers without marks between thousands, or with decimal points"
+            self.refuse(unclear[codes], name, f"the comma in {{}} may be a decimal one. {advice}")
+        return entries.numbers(texts, self._decimal_mark or ".")
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        if self.separator is None:
+            return None
+        texts = [text for key in self.frame for text in self.frame[key].dropna().unique()]
+        return entries.decimal_mark(texts) or ("." if self.separator == "," else None)
+
+
+def _check_size(title: str, rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{title} has more than {MAX_ROWS:,} rows. Use a sample of its episodes.")
+
+
+def _places(header: list[str], wanted: Callable[[str], bool]) -> list[int]:
+    return [place for place, name in enumerate(header) if wanted(plain_name(name))]
+
+
+def _from_frame(frame: pd.DataFrame, wanted: Callable[[str], bool]) -> Sheet:
+    header = [str(name) for name in frame.columns]
+    places = _places(header, wanted)
+    return Sheet("The DataFrame", header, frame.iloc[:, places].set_axis(places, axis=1))
+
+
+def _from_parquet(path: Path, wanted: Callable[[str], bool]) -> Sheet:
+    import duckdb
+
+    try:
+        with duckdb.connect() as connection:
+            table = connection.read_parquet(glob.escape(str(path.resolve())))
+            _check_size(str(path), len(table))
+            places = _places(table.columns, wanted) or [0]
+            columns = table.project(", ".join(f"#{place + 1}" for place in places)).fetchnumpy()
+            header = table.columns
+    except duckdb.Error as error:
+        raise InputError(f"Cannot read {path} as Parquet. {error}") from None
+    frame = pd.DataFrame(dict(zip(places, columns.values(), strict=True)), copy=False)
+    frame.index += 1
+    return Sheet(str(path), header, frame)
+
+
+def _from_csv(path: Path, needed: Sequence[str], wanted: Callable[[str], bool]) -> Sheet:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            above, separator, header = _header(list(itertools.islice(file, TITLE_LINES)), needed)
+            file.seek(0)
+            for _ in range(above + 1):
+                file.readline()
+            with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+                frame = pd.read_csv(
+                    file,
+                    sep=separator,
+                    names=range(len(header)),
+                    index_col=False,
+                    dtype=object,
+                    keep_default_na=False,
+                    na_values=[""],
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                    nrows=MAX_ROWS + 1,
+                )
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or Parquet.") from None
+    except (OSError, EOFError, csv.Error) as error:
+        raise InputError(f"Cannot read {path}: {error}.") from None
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        raise InputError(
+            f"{path} has a row with more entries than its header, or an open quote. Counting from "
+            f"below the header: {str(error).strip()}"
+        ) from None
+    frame.index += above + 2
+    return Sheet(str(path), header, frame[_places(header, wanted)], separator)
+
+
+def _header(lines: list[str], needed: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The first line that names most of the columns: its place, its separator and its names."""
+    names = set(map(plain_name, needed))
+    readings = [
+        (above, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+        for above, line in enumerate(lines or ["\n"])
+        for separator in ",;\t|"
+    ]
+    above, separator, header = max(
+        readings, key=lambda it: (len(names & set(map(plain_name, it[2]))), -it[0], len(it[2]))
+    )
+    return above, separator, [entries.tidy(name) for name in header] or [""]

@@ -1,0 +1,89 @@
+"""The numbers of a log, laid out so that one step of every episode is one slice."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import attrs
+import numpy as np
+
+from ..core.arrays import Bools, Floats, Ints
+
+
+@attrs.frozen(eq=False, slots=False)
+class Steps:
+    """The rows hold step 0 of each episode, then step 1 of each that has one, and so on.
+
+    Episodes are kept longest first, so those that reach a step are always the first few.
+    """
+
+    lengths: Ints
+    """Of each episode."""
+    truncated: Bools
+    """Whether each episode was cut short of its end."""
+    situations: Ints
+    """The number of each row's observation, together with its legal actions."""
+    actions: Ints
+    rewards: Floats
+    probabilities: Floats | None
+
+    @classmethod
+    def lay_out(
+        cls,
+        lengths: Ints,
+        truncated: Bools,
+        situations: Ints,
+        actions: Ints,
+        rewards: Floats,
+        probabilities: Floats | None,
+    ) -> tuple["Steps", Ints]:
+        """From rows that stand episode after episode. Also gives each episode's new place."""
+        order = np.argsort(-lengths, kind="stable")
+        firsts = (lengths.cumsum() - lengths)[order]
+        rows = np.concatenate([firsts[:width] + t for t, width in enumerate(_widths(lengths))])
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        columns = (situations[rows], actions[rows], rewards[rows])
+        chances = None if probabilities is None else probabilities[rows]
+        return cls(lengths[order], truncated[order], *columns, chances), places
+
+    @property
+    def episodes(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def widths(self) -> Ints:
+        """How many episodes reach each step."""
+        return _widths(self.lengths)
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """The first row of each step."""
+        return self.widths.cumsum() - self.widths
+
+    def slices(self, backwards: bool = False) -> Iterator[tuple[int, slice]]:
+        """For each step, how many episodes reach it, and their rows."""
+        pairs = list(zip(self.widths.tolist(), self.offsets.tolist(), strict=True))
+        for width, offset in reversed(pairs) if backwards else pairs:
+            yield width, slice(offset, offset + width)
+
+    def returns(self, gamma: float) -> Floats:
+        returns = np.zeros(self.episodes)
+        for t, (width, rows) in enumerate(self.slices()):
+            returns[:width] += gamma**t * self.rewards[rows]
+        return returns
+
+    def part(self, kept: Bools) -> "Steps":
+        """Of some of the episodes."""
+        rows = np.concatenate([kept[:width] for width in self.widths])
+        return Steps(
+            self.lengths[kept],
+            self.truncated[kept],
+            self.situations[rows],
+            self.actions[rows],
+            self.rewards[rows],
+            None if self.probabilities is None else self.probabilities[rows],
+        )
+
+
+def _widths(lengths: Ints) -> Ints:
+    return np.bincount(lengths)[:0:-1].cumsum()[::-1]

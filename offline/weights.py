@@ -1,0 +1,99 @@
+"""How much each logged episode counts for a policy, and where that policy leaves the log."""
+
+import math
+
+import attrs
+import numpy as np
+
+from ..core.arrays import Bools, Floats, Ints
+from ..plugins.estimators.importance import Moments
+from .steps import Steps
+
+ALL = 0.995
+"""Probabilities that sum to this leave no room for another action, once rounding is allowed for."""
+
+
+@attrs.frozen(eq=False)
+class Habits:
+    """What was done in each state."""
+
+    pairs: Ints
+    """Of each row."""
+    counts: Ints
+    chances: Floats
+    """Of each action that was seen. Exact where its logged probability is always the same."""
+
+    @classmethod
+    def of(cls, steps: Steps, states: Ints, shape: tuple[int, int]) -> "Habits":
+        pairs = (states * shape[1])[steps.situations]
+        pairs += steps.actions
+        counts = np.bincount(pairs, minlength=math.prod(shape)).reshape(shape)
+        if steps.probabilities is None:
+            return cls(pairs, counts, counts / np.maximum(counts.sum(axis=1), 1)[:, None])
+        inverses = np.bincount(pairs, 1 / steps.probabilities, counts.size).reshape(shape)
+        return cls(pairs, counts, counts / np.maximum(inverses, 1))
+
+    @property
+    def never(self) -> Bools:
+        """The actions that had no chance, as against those that just did not come up."""
+        complete = self.chances.sum(axis=1, keepdims=True) >= ALL
+        return (self.counts == 0) & (complete | ~self.counts.any(axis=0))
+
+
+@attrs.frozen(eq=False)
+class Weights:
+    """With ratio(t) = target / behaviour, an episode weighs ratio(0) ... ratio(t) at step t."""
+
+    ratios: Floats
+    """Of each row."""
+    logarithms: Floats
+    """Of each episode's last weight, which may fit no float."""
+    per_decision: Floats
+    """Each episode's sum of discounted rewards, each by the weight at its step."""
+    arrivals: Floats
+    """How often an episode of the policy meets each situation."""
+    by_pair: Floats
+    """The mean weight of the rows of each state and action."""
+    forced: float
+    """How often an episode of the policy departs from an action that was certain."""
+
+    @classmethod
+    def of(cls, steps: Steps, habits: Habits, target: Floats, gamma: float) -> "Weights":
+        """`steps` must have probabilities. `target` has a row for each situation."""
+        assert steps.probabilities is not None
+        ratios, arrivals = np.empty(len(steps.rewards)), np.zeros(len(target))
+        logarithms, per_decision = np.zeros((2, steps.episodes))
+        weights, by_pair, forced = np.ones(steps.episodes), np.zeros(habits.counts.size), 0.0
+        for t, (width, rows) in enumerate(steps.slices()):
+            here, behaviour, now = (
+                steps.situations[rows],
+                steps.probabilities[rows],
+                weights[:width],
+            )
+            ratio = target.ravel()[here * target.shape[1] + steps.actions[rows]]
+            if (certain := behaviour >= 1).any():
+                forced += now[certain] @ (1 - ratio[certain])
+            np.add.at(arrivals, here, now)
+            ratios[rows] = ratio = ratio / behaviour
+            logarithms[:width] += np.log(ratio)
+            now *= ratio
+            np.add.at(by_pair, habits.pairs[rows], now)
+            per_decision[:width] += gamma**t * now * steps.rewards[rows]
+        by_pair = by_pair.reshape(habits.counts.shape) / np.maximum(habits.counts, 1)
+        count = steps.episodes
+        return cls(ratios, logarithms, per_decision, arrivals / count, by_pair, forced / count)
+
+    @property
+    def last(self) -> Floats:
+        return np.exp(self.logarithms)
+
+    @property
+    def relative(self) -> Floats:
+        """In units of the largest."""
+        return np.nan_to_num(np.exp(self.logarithms - self.logarithms.max()))
+
+    @property
+    def effective_sample_size(self) -> float:
+        relative = self.relative
+        sums = np.array([self.logarithms.max(), relative.sum(), relative @ relative, 0])
+        return float(Moments(sums).effective_sample_size)
