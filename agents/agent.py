@@ -1,34 +1,75 @@
-"""The agent: four components, a table and the loop."""
+"""The agent: a typed facade over four components, a table and the loop."""
 
-import copy
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
-import attrs
+import gymnasium
 import numpy as np
 
-from ..core import Axes, ComponentError, InputError, Registry, Table, Task, default_registry
-from ..core.actions import Actions
-from ..core.arrays import Bools, Floats
-from ..core.components import duplicate, set_up, title
-from ..core.kinds import require
-from ..core.registry.specs import Spec, is_spec
+from ..core import (
+    Actions,
+    Discretizer,
+    Environment,
+    InputError,
+    PolicyImprover,
+    Registry,
+    ReturnEstimator,
+    Table,
+    Task,
+    Trajectory,
+)
+from ..core.arrays import Bools, Floats, Ints
+from ..core.components import title
+from ..core.records import Element
+from ..core.registry.specs import Spec
 from ..core.validation import whole
-from ..envs import make_env
-from .control.abilities import World, ability
-from .control.history import History
-from .control.loop import BUDGET, EPISODE, Loop
-from .control.policy import Policy
-from .control.trace import Trace
-from .recipes.defaults import defaults
+from . import checkpoint
 from .recipes.experiments import Recipe
-from .recipes.settings import Rules, Settings
-from .runtime import faults
+from .recipes.settings import EngineName, Settings, Starts, Truncation, Untried
 from .runtime.engine import Engine
-from .runtime.sampling import Sampler
-from .runtime.streams import EVALUATION, TRAINING, Streams
+from .runtime.history import History
+from .runtime.inheritance import heir_of
+from .runtime.life import Life
+from .runtime.parts import Parts, Spaces
+from .runtime.progress import progress_bar
+from .runtime.trajectories import Checked
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+EnvLike = Spec | Environment | gymnasium.Env[Any, Any]
+Mask = Sequence[Any] | Mapping[str, Any] | np.ndarray | None
+
+
+class Learning(TypedDict, total=False):
+    """The arguments of `MonteCarloAgent` that need no environment."""
+
+    discretizer: Discretizer | Spec | None
+    estimator: ReturnEstimator | Spec | None
+    improver: PolicyImprover | Spec | None
+    gamma: float | None
+    truncation: Truncation | None
+    untried: Untried | None
+    max_steps: int | None
+    seed: int | None
+    engine: EngineName
+    action_levels: int | None
+    axis_names: Sequence[str] | None
+    action_names: Sequence[str] | None
+    start_from: "MonteCarloAgent | None"
+    registry: Registry | None
+
+
+class Changes(Learning, total=False):
+    """All the arguments of `MonteCarloAgent`."""
+
+    env: EnvLike
+    exploring_starts: Starts | None
+    opening: Sequence[Element] | None
+    masks: bool | None
+    reset_options: Mapping[str, Any] | None
+    wrappers: Sequence[Any] | None
 
 
 class MonteCarloAgent:
@@ -37,275 +78,336 @@ class MonteCarloAgent:
     Args:
         env: a registered name, a Gymnasium id, a `gymnasium.Env` or an `Environment`.
         discretizer, estimator, improver: each an object, a spec, or None for the default.
-        gamma: the discount.
+        gamma: the discount; 0.99 by default.
         truncation: what a time limit means: "bootstrap" (the default when gamma < 1),
             "terminal" or "discard".
-        untried: "first" tries untried actions first; "zero" takes their value to be 0.
+        untried: "first", the default, tries untried actions first; "zero" takes them to be worth 0.
         max_steps: the time limit, in place of the environment's own.
         seed: fixes everything. Without one, a seed is drawn and kept in `seed`.
         engine: "auto", "python" or "compiled".
         exploring_starts: "state" or "state-action", to start training episodes anywhere.
-        opening: the observation and the action, counted from 0, of the very first step.
+        opening: the observation and the action of the very first step.
         masks: whether to obey legal actions, such as those of `info["action_mask"]`.
+        action_levels: how many values each continuous axis of the actions offers.
+        reset_options, wrappers: for a Gymnasium environment.
+        axis_names, action_names: what tables and pictures call them.
+        start_from: an agent whose cells and values this one takes over, and its components,
+            discount and names unless they are given.
         registry: where names are looked up.
     """
 
     def __init__(
         self,
-        env: Any,
-        discretizer: Any = None,
-        estimator: Any = None,
-        improver: Any = None,
-        gamma: float = 0.99,
-        truncation: str | None = None,
-        untried: str = "first",
+        env: EnvLike,
+        discretizer: Discretizer | Spec | None = None,
+        estimator: ReturnEstimator | Spec | None = None,
+        improver: PolicyImprover | Spec | None = None,
+        gamma: float | None = None,
+        truncation: Truncation | None = None,
+        untried: Untried | None = None,
         max_steps: int | None = None,
         seed: int | None = None,
-        engine: str = "auto",
+        engine: EngineName = "auto",
         *,
-        exploring_starts: str | None = None,
-        opening: Any = None,
+        exploring_starts: Starts | None = None,
+        opening: Sequence[Element] | None = None,
         masks: bool | None = None,
         action_levels: int | None = None,
-        reset_options: Any = None,
-        wrappers: Any = None,
+        reset_options: Mapping[str, Any] | None = None,
+        wrappers: Sequence[Any] | None = None,
+        axis_names: Sequence[str] | None = None,
+        action_names: Sequence[str] | None = None,
+        start_from: "MonteCarloAgent | None" = None,
         registry: Registry | None = None,
     ) -> None:
+        if not isinstance(start_from, MonteCarloAgent | None):
+            raise InputError("start_from must be an agent, such as MonteCarloAgent.load gives.")
+        old = start_from.settings if start_from else Settings()
+        heritable: dict[str, Any] = {
+            "gamma": gamma,
+            "untried": untried,
+            "action_levels": action_levels,
+            "axis_names": axis_names,
+            "action_names": action_names,
+        }
         asked = Settings(
-            gamma=gamma,
+            **{key: getattr(old, key) if v is None else v for key, v in heritable.items()},
             truncation=truncation,
-            untried=untried,
             max_steps=max_steps,
             seed=seed,
             engine=engine,
             exploring_starts=exploring_starts,
             opening=opening,
             masks=masks,
-            action_levels=action_levels,
             reset_options=reset_options,
             wrappers=wrappers,
         )
-        self._registry = registry
-        self.env = make_env(env, registry, asked.max_steps, reset_options, wrappers)
-        self.env_spec = copy.deepcopy(env) if is_spec(env) else None
-        self.settings: Any = asked.resolved(self.env)
-        axes = Axes.of(self.env.observation_space)
-        self._actions = self.actions = Actions.of(self.env.action_space, asked.action_levels)
-        if self.actions.continuous:
-            self.env.use_levels(self.actions)
-        actions, given = self._actions.count, self.settings
-        if given.opening and (len(given.opening[0]) != len(axes) or given.opening[1] >= actions):
-            raise InputError(f"opening needs {len(axes)} numbers and an action below {actions}.")
-        sample = Sampler(self.env, given, actions)
-        self.task = Task(axes, actions, given.gamma, given.max_steps, sample)
-
-        self._estimator = None
-        self._discretizer = self._component("discretizer", discretizer)
-        cells = getattr(self.discretizer, "cells", None)
-        cells = whole(f"The `cells` of the discretizer {title(self.discretizer)}", cells, 1)
-        self.task = attrs.evolve(self.task, cells=cells)
-        self._table = Table.zeros(cells, actions)
-        self._estimator = self._component("estimator", estimator)
-        self._improver = self._component("improver", improver)
-        if self.target is not None and getattr(self.improver, "on_policy_only", False):
-            raise InputError(
-                f"The improver {title(self.improver)} cannot cover the target policy of the "
-                f"off-policy estimator {title(self.estimator)}. Use 'epsilon-greedy' or 'softmax'."
-            )
-        self.engine = Engine.of(given.engine, self.discretizer, self.estimator, self.improver)
-        self._loop = self._new_loop(self.env, Streams.of(self.seed, TRAINING), learning=True)
+        given = {"discretizer": discretizer, "estimator": estimator, "improver": improver}
+        if start_from:
+            self._life = Life.of(heir_of(start_from._life.parts, env, given, asked, registry))
+        else:
+            self._life = Life.of(Parts.of(env, given, asked, registry))
 
     @classmethod
-    def from_recipe(cls, recipe: str | Path, **changes: Any) -> "MonteCarloAgent":
+    def for_spaces(
+        cls,
+        observation_space: gymnasium.Space[Any],
+        action_space: gymnasium.Space[Any],
+        *,
+        sample: Sequence[Element] | np.ndarray | None = None,
+        **arguments: Unpack[Learning],
+    ) -> Self:
+        """An agent with no environment, for your own loop: see `explore` and `learn`.
+
+        `sample` holds typical observations, for a discretizer that looks at some first.
+        """
+        return cls(Spaces(observation_space, action_space, sample), **arguments)
+
+    @classmethod
+    def from_recipe(cls, recipe: str | Path, **changes: Unpack[Changes]) -> Self:
         """The agent of a recipe or an experiment's file, with `changes` to its arguments."""
         registry = changes.pop("registry", None)
         return cls(**Recipe.find(recipe, registry).changed(changes).arguments(), registry=registry)
 
     @classmethod
-    def load(cls, path: str | Path, env: Any = None, **changes: Any) -> "MonteCarloAgent":
+    def load(
+        cls,
+        path: str | Path,
+        env: EnvLike | None = None,
+        *,
+        discretizer: Discretizer | Spec | None = None,
+        estimator: ReturnEstimator | Spec | None = None,
+        improver: PolicyImprover | Spec | None = None,
+        engine: EngineName | None = None,
+        registry: Registry | None = None,
+        wrappers: Sequence[Any] | None = None,
+        reset_options: Mapping[str, Any] | None = None,
+    ) -> Self:
         """A saved agent. It runs no code from the file.
 
-        Pass `env`, `discretizer`, `estimator` or `improver` for one that has no registered name.
-        `engine` and `registry` may be given too.
+        Pass what the file cannot make: an object, or a class that has no registered name. What is
+        passed is used as it is, or refused.
         """
-        from .checkpoint import load
-
-        return load(path, env=env, **changes)
+        given = {"discretizer": discretizer, "estimator": estimator, "improver": improver}
+        made = {"env": env, "wrappers": wrappers, "reset_options": reset_options}
+        agent = cls.__new__(cls)
+        agent._life = checkpoint.load(path, {**given, **made, "engine": engine}, registry)
+        return agent
 
     def save(self, path: str | Path) -> None:
         """Write everything to one file. An earlier file is replaced only by a whole one."""
-        from .checkpoint import save
-
-        save(self, path)
+        checkpoint.save(self._life, path)
 
     def train(
         self,
         episodes: int,
-        callback: Callable[["MonteCarloAgent"], Any] | None = None,
+        callback: Callable[[Self], object] | None = None,
         every: int = 1,
-        progress: Callable[["MonteCarloAgent"], Any] | None = None,
+        progress: Callable[[Self], object] | bool | None = None,
     ) -> History:
-        """Learn from more episodes, and return their history.
+        """Play and learn from more episodes, and return their history.
 
         `callback(agent)` is called whenever the lifetime episodes reach a multiple of `every`, and
-        stops the run by returning true. `progress(agent)` is called several times a second.
+        stops the run by returning true. `progress=True` shows a bar; a function is called with
+        the agent several times a second.
         """
         first, every = self.episodes, whole("every", every, 1)
         goal = first + whole("episodes", episodes, 0, 2**53)
-        while self.episodes < goal:
-            due = self.episodes + every - self.episodes % every if callback else goal
-            self.engine.advance(self._loop, self.env, min(due, goal), goal)
-            if progress:
-                progress(self)
-            if callback and self.episodes == due and callback(self):
-                break
+        with progress_bar(goal - first, shown=progress is True) as show:
+            while self.episodes < goal:
+                due = self.episodes + every - self.episodes % every if callback else goal
+                self._life.train(min(due, goal), goal)
+                show(self.episodes - first)
+                if callable(progress):
+                    progress(self)
+                if callback and self.episodes == due and callback(self):
+                    break
+        return self.history[first:]
+
+    def play(self) -> Trajectory:
+        """One episode of the behaviour policy, not learned from: `learn(play())` is `train(1)`."""
+        return self._life.play()
+
+    def learn(self, trajectories: Trajectory | Iterable[Trajectory]) -> History:
+        """Learn from episodes, whoever played them, and return their history.
+
+        A list is checked whole before any of it is learned from; an iterator, as it goes.
+        """
+        first, parts = self.episodes, self._life.parts
+        given = trajectories if isinstance(trajectories, Iterable) else [trajectories]
+        checked = (Checked.of(trajectory, parts) for trajectory in given)
+        for trajectory in list(checked) if isinstance(given, Collection) else checked:
+            self._life.learn(trajectory)
         return self.history[first:]
 
     def evaluate(self, episodes: int = 100, seed: int | None = None) -> History:
         """Greedy episodes from the usual start. They change nothing, and repeat for one `seed`."""
-        episodes = whole("episodes", episodes, 1, 2**53)
-        streams = Streams.of(self.seed if seed is None else whole("seed", seed), EVALUATION)
-        env, engine = copy.deepcopy(self.env), copy.copy(self.engine)
-        loop = self._new_loop(env, streams, learning=False)
-        while loop.clock[EPISODE] < episodes:
-            engine.advance(loop, env, episodes, episodes)
-        return loop.history[:episodes]
+        seed = self.seed if seed is None else whole("seed", seed)
+        return self._life.evaluate(whole("episodes", episodes, 1, 2**53), seed)
 
-    def act(self, observation: Any, action_mask: Any = None) -> Any:
+    def act(self, observation: Element, action_mask: Mask = None) -> Element:
         """The greedy action, ready for `env.step`. Of equals, always the lowest."""
         row = self.task.axes.flatten(observation)
-        return self._actions.nth(self.greedy_at(row, self._mask(action_mask)))
+        return self.actions.nth(self.greedy_at(row, self._mask(action_mask)))
 
-    def action_values(self, observation: Any) -> Floats:
-        """The value of each action; 0 where untried."""
-        return self.table.values[self.cell(observation)].copy()
+    def explore(
+        self, observation: Element, action_mask: Mask = None, first: bool = False
+    ) -> Element:
+        """A draw from the behaviour policy, ready for `env.step`.
 
-    def probabilities(self, observation: Any, action_mask: Any = None) -> Floats:
+        What an improver draws for a whole episode holds until the next `learn`. To begin another
+        episode before that, pass `first=True` with its first observation.
+        """
+        row, mask = self.task.axes.flatten(observation), self._mask(action_mask)
+        return self.actions.nth(self._life.queries.explore(row, mask, self.episodes, first))
+
+    def action_values(self, observation: Element) -> Floats:
+        """The value of each action, in the order of `actions`; 0 where untried."""
+        return self.values_at(self.task.axes.flatten(observation))[0]
+
+    def probabilities(self, observation: Element, action_mask: Mask = None) -> Floats:
         """The behaviour policy, as the next episode would have it. Changes nothing."""
-        improver, rng = copy.deepcopy((self.improver, self.streams.policy))
-        marginal = ability(improver, "marginal", None)
-        asked: Any = SimpleNamespace(probabilities=marginal) if marginal else improver
-        policy = Policy.of(asked, self.table, self.settings.untried, rng)
-        cell = self.cell(observation)
-        policy.begin_episode(self.episodes, rng)
-        with np.errstate(all="ignore"):
-            valid = policy.ask(cell, self._mask(action_mask), self.episodes)
-        if not valid:
-            facts = {"improver": improver, "behaviour": policy.chances[cell]}
-            raise faults.explain(ComponentError(faults.BAD_BEHAVIOUR), facts, f"In cell {cell}.")
-        return policy.chances[cell].copy()
+        row, mask = self.task.axes.flatten(observation), self._mask(action_mask)
+        return self._life.queries.probabilities(row, mask, self.episodes)
 
-    def cell(self, observation: Any) -> int:
-        """The row of the table for an element of the observation space."""
-        return self.cell_of_row(self.task.axes.flatten(observation))
+    def policy_table(self) -> "pd.DataFrame":
+        """A row for each visited state or cell: its best action, and how sure that is."""
+        from . import readable
+
+        return readable.policy_table(self)
+
+    def export(self, path: str | Path) -> None:
+        """Write the greedy policy as a .py module that needs nothing else, or as a .csv table."""
+        from . import readable
+
+        readable.export(self, path)
+
+    def cell(self, observation: Element) -> int:
+        """The row of the table for an observation; the first, if it lies in several."""
+        return int(self.cells(observation)[0])
+
+    def cells(self, observation: Element) -> Ints:
+        """All the rows of the table in which an observation lies."""
+        return self.cells_of_row(self.task.axes.flatten(observation))
 
     def cell_of_row(self, row: Floats) -> int:
-        """The same for an observation that is flattened already."""
-        cell = self.discretizer.cell(row) if np.isfinite(row).all() else -1
-        if not 0 <= cell < self.task.cells:
-            raise InputError(
-                f"The discretizer {title(self.discretizer)} has no cell for {row.tolist()}. "
-                f"An observation must be finite and lie in {self.task.axes.space}."
-            )
-        return int(cell)
+        """`cell`, for an observation that is flattened already."""
+        return int(self.cells_of_row(row)[0])
+
+    def cells_of_row(self, row: Floats) -> Ints:
+        """`cells`, for an observation that is flattened already."""
+        return self._life.queries.cells(row)
+
+    def values_at(self, row: Floats) -> tuple[Floats, Floats]:
+        """For a flattened observation, each action's value and how many returns it rests on."""
+        cells, table = self.cells_of_row(row), self.table
+        values = np.array([table.read(cells, action) for action in range(self.task.actions)])
+        return values, table.counts[cells].mean(axis=0)
 
     def greedy_at(self, row: Floats, mask: Bools) -> int:
         """The number of the best legal action for a flattened observation."""
-        return self.table.best_action(self.cell_of_row(row), mask, self.settings.untried == "zero")
+        return self._life.greedy_at(row, mask)
+
+    def close(self) -> None:
+        """Close the environment, if the agent made it. `with agent:` does the same."""
+        self._life.close()
 
     @property
-    def discretizer(self) -> Any:
-        return self._discretizer
+    def env(self) -> Environment | None:
+        """None for an agent that has only spaces."""
+        return self._life.parts.env if self._life.parts.has_env else None
+
+    @env.setter
+    def env(self, _: object) -> None:
+        raise InputError(
+            "An agent keeps the environment that it was made with. For another, use "
+            "MonteCarloAgent(env, start_from=agent)."
+        )
 
     @property
-    def estimator(self) -> Any:
-        return self._estimator
+    def env_spec(self) -> Spec | None:
+        """What named the environment, unless it was an object."""
+        return self._life.parts.env_spec
 
     @property
-    def improver(self) -> Any:
-        return self._improver
+    def discretizer(self) -> Discretizer:
+        return self._life.parts.discretizer
 
     @property
-    def target(self) -> Any:
-        """The improver that an off-policy estimator evaluates, or None."""
-        return getattr(self.estimator, "target", None)
+    def estimator(self) -> ReturnEstimator:
+        return self._life.parts.estimator
+
+    @property
+    def improver(self) -> PolicyImprover:
+        return self._life.parts.improver
+
+    @property
+    def target(self) -> PolicyImprover | None:
+        """The improver that an off-policy estimator evaluates."""
+        return self._life.parts.target
 
     @property
     def table(self) -> Table:
-        return self._table
+        return self._life.parts.table
+
+    @property
+    def task(self) -> Task:
+        return self._life.parts.task
+
+    @property
+    def actions(self) -> Actions:
+        """The elements of the action space, numbered as the table's columns are."""
+        return self._life.parts.actions
+
+    @property
+    def settings(self) -> Settings:
+        """Its arguments, with the defaults filled in."""
+        return self._life.parts.settings
 
     @property
     def defaults(self) -> dict[str, Spec]:
-        """The components that an agent gets on this kind of space when none is named."""
-        return defaults(self.task.axes, off_policy=self.target is not None)
+        """The components that this agent gets when none is named."""
+        return dict(self._life.parts.defaults)
 
     @property
-    def streams(self) -> Streams:
-        return self._loop.streams
+    def engine(self) -> Engine:
+        return self._life.engine
 
     @property
     def registry(self) -> Registry:
-        return self._registry or default_registry()
+        return self._life.parts.registry
 
     @property
     def seed(self) -> int:
-        return self.settings.seed
+        return self.task.seed
 
     @property
     def episodes(self) -> int:
-        """How many it has finished in its life."""
-        return int(self._loop.clock[EPISODE])
+        """How many it has learned from in its life."""
+        return self._life.episodes
 
     @property
     def history(self) -> History:
         """Of its whole life."""
-        return self._loop.history[: self.episodes]
+        return self._life.keeper.finished
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def __repr__(self) -> str:
-        parts = ", ".join(map(title, (self.env, self.discretizer, self.estimator, self.improver)))
-        return f"MonteCarloAgent({parts}, seed={self.seed}, episodes={self.episodes})"
+        parts = self._life.parts
+        names = ", ".join(map(title, (parts.env, *parts.learners.values())))
+        return f"MonteCarloAgent({names}, seed={self.seed}, episodes={self.episodes})"
 
-    def _resume(self, history: History) -> None:
-        """Take up from a checkpoint, whose table, components and streams are in place."""
-        self._loop.history, self._loop.clock[EPISODE] = history, len(history)
-        self.streams.mark()
+    def _repr_html_(self) -> str:
+        from . import readable
 
-    def _component(self, kind: str, given: Any) -> Any:
-        given = self.defaults[kind] if given is None else given
-        component = self.registry.build(kind, given) if is_spec(given) else given
-        require(kind, component)
-        return set_up(duplicate(component), self.task)
+        return readable.as_html(self)
 
-    def _mask(self, given: Any) -> Bools:
-        mask = np.ones(self.task.actions, bool) if given is None else np.asarray(given, bool)
-        if given is not None and not (mask.shape == (self.task.actions,) and mask.any()):
-            raise InputError(
-                f"action_mask needs {self.task.actions} entries, at least one true: {given!r}."
-            )
+    def _mask(self, given: Mask) -> Bools:
+        if not (mask := self.actions.mask(given)).any():
+            raise InputError(f"action_mask needs at least one true entry: {given!r}.")
         return mask
-
-    def _new_loop(self, env: Any, streams: Streams, learning: bool) -> Loop:
-        table, settings, off_policy = self.table, self.settings, self.target is not None
-        behaviour = target = Policy.of(self.improver, table, settings.untried, streams.policy)
-        if off_policy:
-            # A target that preferred an untried move into a wall would never end an episode, so
-            # that move would never get a return. Like `act`, it prefers what has been tried.
-            untried = "last" if settings.untried == "first" else "zero"
-            target = Policy.of(self.target, table, untried, streams.policy)
-        return Loop(
-            World.of(env, set(settings.needs)),
-            self.discretizer,
-            ability(self.discretizer, "refine"),
-            self.estimator,
-            behaviour,
-            target,
-            table,
-            Rules.of(settings, learning, off_policy),
-            streams,
-            History.zeros(0),
-            Trace.of(self.task),
-            observation=np.zeros(len(self.task.axes)),
-            mask=np.ones(self.task.actions, bool),
-            asked_masks=np.zeros(table.values.shape, bool),
-            clock=np.zeros(BUDGET + 1, np.int64),
-        )

@@ -1,31 +1,41 @@
 """Monte Carlo prediction: the values of a fixed policy (Sutton & Barto, sections 5.1 and 5.5)."""
 
+import inspect
+import math
+from collections.abc import Callable
 from typing import Any
 
 import attrs
 import numpy as np
 
 from ..agents import MonteCarloAgent
-from ..core import Axes, InputError, Registry, Table, default_registry
-from ..core.actions import Actions
+from ..agents.agent import EnvLike
+from ..agents.runtime.caps import MOST_STEPS
+from ..core import (
+    Actions,
+    Axes,
+    Choice,
+    ComponentError,
+    InputError,
+    PolicyImprover,
+    Registry,
+    ReturnEstimator,
+    default_registry,
+)
+from ..core.abilities import Predicts, Refines, is_unchanging, obeys_masks, offers, time_limit
 from ..core.arrays import Floats
+from ..core.components import duplicate, parameters, title
 from ..core.kinds import is_a
-from ..core.registry.specs import is_spec, parse_spec
+from ..core.records import Element, Estimates
+from ..core.registry.specs import Spec, is_spec
 from ..core.table import check_table_size
-from ..core.validation import one_of
+from ..core.validation import number
 from ..envs import make_env
 from ..plugins import Fixed
-from ..plugins.estimators.importance import Moments
 
-
-@attrs.frozen(eq=False)
-class Estimates:
-    values: Floats
-    """NaN where there has been no return."""
-    counts: Floats
-    standard_errors: Floats
-    """NaN where there is no valid one."""
-    effective_sample_sizes: Floats
+FADED = 1e-9
+"""A reward that is discounted this far no longer counts."""
+AS_THE_END = 'To count the time limit as the end, pass truncation="terminal".'
 
 
 @attrs.frozen(eq=False)
@@ -33,97 +43,177 @@ class Prediction:
     """A live view: `prediction.agent.train(n)` improves it."""
 
     agent: MonteCarloAgent
+    whole: bool = False
+    """Whether the values are those of whole episodes, so that none may be cut."""
 
     @property
     def v(self) -> Estimates:
         """By cell."""
-        estimator = self.agent.estimator
-        columns = self._estimates(estimator.states, estimator.state_moments)
-        return Estimates(*(column[:, 0] for column in attrs.astuple(columns, recurse=False)))
+        return self._estimates()[0]
 
     @property
     def q(self) -> Estimates:
         """By cell and action."""
-        return self._estimates(self.agent.table, self.agent.estimator.pair_moments)
+        return self._estimates()[1]
 
-    def value(self, observation: Any) -> float:
+    def value(self, observation: Element) -> float:
         return float(self.v.values[self.agent.cell(observation)])
 
-    def standard_error(self, observation: Any) -> float:
+    def standard_error(self, observation: Element) -> float:
         return float(self.v.standard_errors[self.agent.cell(observation)])
 
-    def _estimates(self, table: Table, moments: Moments) -> Estimates:
-        agent = self.agent
-        # Only a plain mean of independent terms, all of one distribution, has the usual error.
-        valid = not (
-            agent.estimator.weighted
-            or agent.estimator.every_visit
-            or not isinstance(agent.target, Fixed)
-            or (agent.settings.truncation == "bootstrap" and agent.history.truncated.any())
-        )
-        return Estimates(
-            np.where(table.counts > 0, table.values, np.nan),
-            table.counts.copy(),
-            np.where(valid, moments.standard_errors(table.counts), np.nan),
-            moments.effective_sample_size,
-        )
+    def refuse_cuts(self) -> None:
+        history = self.agent.history
+        if self.whole and (cut := history.truncated).any():
+            raise InputError(
+                f"Episode {cut.argmax():,} was cut short after {history.lengths[cut.argmax()]:,} "
+                f"steps, so its return is not known. {AS_THE_END} Or give gamma below 1."
+            )
+
+    def _estimates(self) -> tuple[Estimates, Estimates]:
+        self.refuse_cuts()
+        agent, estimator = self.agent, self.agent.estimator
+        v, q = estimator.estimates(agent.table) if offers(estimator, Predicts) else _plain(agent)
+        # The errors hold only if every return comes from one distribution.
+        bootstrapped = agent.settings.truncation == "bootstrap" and agent.history.truncated.any()
+        if is_unchanging(agent.target or agent.improver) and not bootstrapped:
+            return v, q
+        v, q = (attrs.evolve(x, standard_errors=np.full_like(x.values, np.nan)) for x in (v, q))
+        return v, q
 
 
 def predict(
-    env: Any,
+    env: EnvLike,
     policy: Any,
     episodes: int,
     *,
     behaviour: Any = None,
-    estimator: str = "ordinary",
+    estimator: ReturnEstimator | Spec = "ordinary",
     gamma: float = 1.0,
     registry: Registry | None = None,
     **settings: Any,
 ) -> Prediction:
     """Estimate V and Q of `policy`, from its own episodes or from those of `behaviour`.
 
-    A policy is a function from an observation to an action's number or to probabilities, an
-    array as `Fixed` takes it, or an improver. `estimator` is a spec of "ordinary", "weighted" or
-    "per-decision"; on a policy's own episodes each is the plain first-visit mean. `settings` are
-    further arguments of the agent.
+    A policy is an agent, a function from an observation to an action or to probabilities, an
+    array as `Fixed` takes it, or an improver. On a policy's own episodes "ordinary", "weighted"
+    and "per-decision" are each the plain first-visit mean. Episodes are played past the time
+    limit, unless `settings`, which are further arguments of the agent, say what it is or means.
     """
-    registry = registry or default_registry()
-    name, options = parse_spec(estimator)
-    one_of("estimator for prediction", name, ("ordinary", "weighted", "per-decision"))
-    made = make_env(env, registry, settings.get("max_steps"))
+    registry, gamma = registry or default_registry(), number("gamma", gamma, 0, 1)
+    made = make_env(env, registry, None, settings.get("reset_options"), settings.get("wrappers"))
     if "discretizer" not in settings:
         if not Axes.of(made.observation_space).countable:
             raise InputError("Prediction on continuous observations needs a fixed `discretizer`.")
         settings["discretizer"] = "identity"
-
-    def improver(given: Any) -> Any:
-        if is_spec(given):
-            return registry.build("improver", given)
-        if is_a("improver", given):
-            return given
-        if callable(given):
-            if settings["discretizer"] != "identity":
-                raise InputError("With a discretizer, give the policy as an array by cell.")
-            return Fixed(_tabulate(given, made))
-        return Fixed(given)
-
-    target = improver(policy)
+    usual = settings.get("truncation") is None
+    if lifted := usual and settings.get("max_steps") is None:
+        fading = MOST_STEPS if gamma == 1 else math.log(FADED) / math.log(max(gamma, FADED))
+        limit = time_limit(made) or 1000
+        settings["max_steps"] = max(limit, min(limit + round(fading), MOST_STEPS))
+    target = _improver(policy, made, settings, registry, strict=True)
+    own = behaviour is None
     agent = MonteCarloAgent(
-        env if is_spec(env) else made,
-        estimator={"name": name, **options, "target": target},
-        improver=target if behaviour is None else improver(behaviour),
+        env,
+        estimator=_aimed(estimator, target, own, registry),
+        improver=target if own else _improver(behaviour, made, settings, registry, strict=False),
         gamma=gamma,
         registry=registry,
         **settings,
     )
-    if hasattr(agent.discretizer, "boxes"):
-        raise InputError("Prediction needs cells that stay as they are: 'uniform' or 'quantile'.")
-    agent.train(episodes)
-    return Prediction(agent)
+    prediction = Prediction(agent, whole=usual and gamma == 1)
+    refuse_changed_cells = _watch_cells(agent)
+    try:
+        agent.train(episodes, progress=lambda _: (prediction.refuse_cuts(), refuse_changed_cells()))
+    except ComponentError as error:
+        if lifted and time_limit(made):
+            error.add_note(f"Episodes were played past the time limit. {AS_THE_END}")
+        raise
+    return prediction
 
 
-def _tabulate(policy: Any, env: Any) -> Any:
-    axes, actions = Axes.of(env.observation_space), Actions.of(env.action_space).count
-    check_table_size(axes.count, actions)
-    answers = (policy(axes.nth(cell)) for cell in range(axes.count))
-    return [a if np.ndim(a) else (np.arange(actions) == a) * 1.0 for a in answers]
+def _aimed(given: Any, target: PolicyImprover, own: bool, registry: Registry) -> ReturnEstimator:
+    estimator = registry.build("estimator", given) if is_spec(given) else duplicate(given)
+    if "target" in parameters(type(estimator)) or hasattr(estimator, "target"):
+        object.__setattr__(estimator, "target", duplicate(target))
+    elif not own:
+        raise InputError(
+            f"The estimator {title(estimator)} has no `target`, so it cannot learn from another "
+            "policy's episodes. Use 'ordinary', 'weighted' or 'per-decision'."
+        )
+    return estimator
+
+
+@attrs.frozen
+class _Asked:
+    """A function that takes the mask, which only the episode knows."""
+
+    policy: Callable[..., Any]
+    axes: Axes
+    actions: Actions
+
+    unchanging = True
+
+    def probabilities(self, choice: Choice, out: Floats) -> None:
+        answer = self.policy(self.axes.unflatten(choice.observation), action_mask=choice.mask)
+        out[:] = self.actions.distribution(answer)
+
+    def __deepcopy__(self, memo: object) -> "_Asked":
+        return self
+
+
+def _improver(
+    given: Any, env: Any, settings: dict[str, Any], registry: Registry, strict: bool
+) -> PolicyImprover:
+    given = given.act if isinstance(given, MonteCarloAgent) else given
+    if is_spec(given):
+        return registry.build("improver", given)
+    if is_a("improver", given):
+        return given
+    if not callable(given):
+        return Fixed(given, strict)
+    if settings["discretizer"] != "identity":
+        raise InputError("With a discretizer, give the policy as an array by cell.")
+    axes = Axes.of(env.observation_space)
+    actions = Actions.of(env.action_space, settings.get("action_levels"))
+    masked = obeys_masks(env) if settings.get("masks") is None else settings["masks"]
+    if masked and inspect.isroutine(given) and "action_mask" in _parameters_of(given):
+        return _Asked(given, axes, actions)
+    check_table_size(axes.count, actions.count)
+    return Fixed([actions.distribution(given(axes.nth(i))) for i in range(axes.count)], strict)
+
+
+def _parameters_of(function: Any) -> Any:
+    return () if inspect.isbuiltin(function) else inspect.signature(function).parameters
+
+
+def _watch_cells(agent: MonteCarloAgent) -> Callable[[], None]:
+    """Returns a function that refuses if the cells are no longer what they are now."""
+    refusal = "Prediction needs single cells that stay as they are: 'uniform' or 'quantile'."
+    if agent.task.overlap > 1:
+        raise InputError(refusal)
+    probes = agent.task.sample(100) if offers(agent.discretizer, Refines) else ()
+    cells = [agent.cell_of_row(row) for row in probes]
+
+    def refuse() -> None:
+        if cells != [agent.cell_of_row(row) for row in probes]:
+            raise InputError(refusal)
+
+    return refuse
+
+
+def _plain(agent: MonteCarloAgent) -> tuple[Estimates, Estimates]:
+    """For an estimator that keeps only Q. V weighs each action by how often it was taken."""
+    table, counts = agent.table, agent.table.counts
+    if agent.target is None:
+        shares = counts
+    else:
+        shares = np.broadcast_to(getattr(agent.target, "rows", np.nan), counts.shape)
+    with np.errstate(invalid="ignore"):
+        q = np.where(counts > 0, table.values, np.nan)
+        v = np.where(shares == 0, 0, shares * q).sum(axis=1) / shares.sum(axis=1)
+    v, q = (
+        Estimates(x, n, np.full_like(x, np.nan), np.full_like(x, np.nan))
+        for x, n in ((v, counts.sum(axis=1)), (q, counts.copy()))
+    )
+    return v, q

@@ -17,16 +17,24 @@ def describe(summary: dict[str, Any]) -> str:
         "Environment": f"{s['env']}{twin}, gamma {s['gamma']:g}, seed {s['seed']}",
         "Components": f"{s['discretizer']}, {s['estimator']}, {s['improver']}",
         "Trained": trained,
-        "Time limit": f"{s['max_steps']:,} steps, hit by {s['truncated_episodes']:,} training and "
-        f"{s['greedy_truncated']:,} greedy episodes",
-        "Greedy return": f"{s['greedy_return']:.6g}{error} over {s['greedy_episodes']:,} episodes",
     }
+    if s["max_steps"]:
+        rows["Time limit"] = (
+            f"{s['max_steps']:,} steps, hit by {s['truncated_episodes']:,} training and "
+            f"{s['greedy_truncated']:,} greedy episodes"
+        )
+    if s["greedy_episodes"]:
+        rows["Greedy return"] = (
+            f"{s['greedy_return']:.6g}{error} over {s['greedy_episodes']:,} episodes"
+        )
     if "exact_return" in s:
         rows["Exact return"] = f"{s['exact_return']:.6g}, the greedy policy's expectation"
-        rows["Optimal return"] = (
-            f"{s['optimal_return']:.6g}, an upper bound: that of a policy which knows the time left"
-        )
-    if "discount_gap" in s and (gap := s["optimal_return"] - s["exact_return"]) > 1e-9:
+    if "optimal_return" in s:
+        bound = ", an upper bound: that of a policy which knows the time left"
+        rows["Optimal return"] = f"{s['optimal_return']:.6g}{bound if s['max_steps'] else ''}"
+    known = {"exact_return", "optimal_return", "discount_gap"} <= s.keys()
+    if known and (gap := s["optimal_return"] - s["exact_return"]) > 1e-9:
         perfect = f"a policy that is perfect at this discount falls {s['discount_gap']:.3g} short"
         rows["Gap"] = f"{gap:.3g}; {perfect}"
-    return "\n".join([*(f"{name:16}{text}" for name, text in rows.items()), *s["notes"]])
+    notes = [*s["notes"], *filter(None, [s.get("exact_note")])]
+    return "\n".join([*(f"{name:16}{text}" for name, text in rows.items()), *notes])

@@ -10,9 +10,10 @@ from gymnasium import spaces
 
 from ..agents import MonteCarloAgent
 from ..core import Axes, InputError, Registry, Task
+from ..core.abilities import set_up
 from ..core.actions import Actions
 from ..core.arrays import Floats
-from ..core.components import duplicate, parameters, set_up, title
+from ..core.components import duplicate, parameters, title
 from ..core.kinds import PROTOCOLS, kind_of
 from ..core.registry.specs import is_spec, parse_spec
 from ..core.validation import one_of

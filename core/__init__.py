@@ -12,7 +12,7 @@ from .errors import (
 )
 from .model import Model
 from .protocols import Discretizer, Environment, PolicyImprover, ReturnEstimator, Schedule
-from .records import Choice, Episode, Task
+from .records import Choice, Episode, Task, Trajectory
 from .registry.hookspecs import hookimpl
 from .registry.names import Registry, default_registry, register
 from .spaces import Axes
@@ -38,6 +38,7 @@ __all__ = [
     "Schedule",
     "Table",
     "Task",
+    "Trajectory",
     "array_field",
     "compilable",
     "default_registry",

@@ -81,6 +81,16 @@ class Actions:
         levels = f"one of the {self.count:,} levels of" if self.continuous else "in"
         raise InputError(f"The action {action!r} is not {levels} {axes.space}.")
 
+    def distribution(self, answer: Any) -> Floats:
+        """What a policy's answer, an action or a probability for each, gives to each action."""
+        try:
+            row = np.asarray(answer)
+        except ValueError:  # The parts of a nested action differ in shape.
+            row = np.zeros(0)
+        if row.shape == (self.count,) and (len(self.axes) != self.count or row.dtype.kind == "f"):
+            return row.astype(float)
+        return (np.arange(self.count) == self.number(answer)).astype(float)
+
     def mask(self, given: Any) -> Bools:
         """Which actions are legal, from a flag for each or, as Gymnasium has it, for each axis."""
         if given is None:

@@ -47,16 +47,23 @@ def attributes(component: object) -> dict[str, Any]:
     return held | getattr(component, "__dict__", {})
 
 
-def duplicate(component: T) -> T:
-    """A deep copy. attrs cannot copy a field that waits for `setup`, so there it is None."""
-    if not attrs.has(type(component)) or hasattr(component, "__deepcopy__"):
-        return copy.deepcopy(component)
-    new, memo = object.__new__(type(component)), {}
+def duplicate(component: T, memo: dict[int, Any] | None = None) -> T:
+    """A deep copy. attrs cannot copy a field that waits for `setup`, so there it is None.
+
+    What is copied with one `memo` keeps sharing what it shared.
+    """
+    memo = {} if memo is None else memo
+    if id(component) in memo or not attrs.has(type(component)) or _copies_itself(component):
+        return copy.deepcopy(component, memo)
+    memo[id(component)] = new = object.__new__(type(component))
     blank = dict.fromkeys(attrs.fields_dict(type(component)))
     for name, value in (blank | attributes(component)).items():
-        nested = attrs.has(type(value)) and value is not component
-        object.__setattr__(new, name, duplicate(value) if nested else copy.deepcopy(value, memo))
+        object.__setattr__(new, name, duplicate(value, memo))
     return new
+
+
+def _copies_itself(component: object) -> bool:
+    return hasattr(component, "__deepcopy__") or type(component).__reduce__ is not object.__reduce__
 
 
 def title(component: object) -> str:
@@ -79,10 +86,3 @@ def options(component: object) -> dict[str, Any]:
     """The constructor's options, read back from the attributes of the same name."""
     held = {name.lstrip("_"): value for name, value in attributes(component).items()}
     return {name: held[name] for name in parameters(type(component)) if name in held}
-
-
-def set_up(component: T, task: object) -> T:
-    """Call the component's `setup`, if it has one."""
-    if setup := getattr(component, "setup", None):
-        setup(task)
-    return component

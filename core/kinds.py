@@ -24,12 +24,16 @@ def is_a(kind: str, component: object) -> bool:
     return all(callable(getattr(component, name, None)) for name in PROTOCOLS[kind][1])
 
 
-def kind_of(component: object) -> str:
-    kinds = [kind for kind in PROTOCOLS if is_a(kind, component)]
-    if len(kinds) != 1:
+def kinds_of(component: object) -> list[str]:
+    """At least one. An estimator may be an improver too, for instance."""
+    if not (kinds := [kind for kind in PROTOCOLS if is_a(kind, component)]):
         methods = "; ".join(f"{k}: {' and '.join(names)}" for k, (_, names) in PROTOCOLS.items())
-        raise InputError(f"{component!r} must have the methods of exactly one kind ({methods}).")
-    return kinds[0]
+        raise InputError(f"{component!r} must have the methods of some kind ({methods}).")
+    return kinds
+
+
+def kind_of(component: object) -> str:
+    return kinds_of(component)[0]
 
 
 def require(kind: str, component: object, *, as_class: bool = False) -> None:

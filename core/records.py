@@ -1,13 +1,49 @@
-"""The records that the agent hands to components."""
+"""The records that pass between users, the agent and components."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
+from .actions import Actions
 from .arrays import Bools, Floats, Ints
+from .columns import Declared, Per, Split
 from .spaces import Axes
+
+Element = Any
+"""An element of the user's own space: an observation or an action, as Gymnasium has it."""
+
+
+@attrs.frozen(eq=False)
+class Trajectory:
+    """What happened in one episode of T steps, in the elements of the user's own spaces."""
+
+    observations: Sequence[Element] | np.ndarray
+    """T + 1 of them: the last is the one on which the episode ended."""
+    actions: Sequence[Element] | np.ndarray
+    rewards: ArrayLike
+    terminated: bool
+    """Whether it came to its end. Otherwise it was cut short, as by a time limit."""
+    truncated: bool = attrs.field(
+        default=attrs.Factory(lambda self: not self.terminated, takes_self=True), kw_only=True
+    )
+    masks: Sequence[Any] | np.ndarray | None = attrs.field(default=None, kw_only=True)
+    """The legal actions at each observation; the last may be left out."""
+    probabilities: ArrayLike | None = attrs.field(default=None, kw_only=True)
+    """With which each action was taken. Off-policy estimators need them."""
+    capped: bool = attrs.field(default=False, kw_only=True)
+    """Whether the agent cut it short, in an environment with no limit of its own."""
+    exploration: float | None = attrs.field(default=None, kw_only=True)
+    """Set by `agent.play`: the improver's epsilon or the like, or NaN, for the history."""
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def __repr__(self) -> str:
+        ending = "terminated" if self.terminated else "truncated"
+        return f"Trajectory({len(self)} steps, {ending})"
 
 
 @attrs.frozen(eq=False)
@@ -19,16 +55,55 @@ class Task:
     actions: int
     gamma: float
     max_steps: int
+    """No episode is longer."""
     sample: Callable[[int], Floats] = attrs.field(repr=False)
     """`sample(n)` gives n observations, one a row, met while acting at random. It is seeded."""
     cells: int = 0
     """The rows of the table. The discretizer decides this, so its own `setup` sees 0."""
+    overlap: int = 1
+    """In how many cells at once an observation lies."""
+    seed: int = 0
+    """The agent's, for a component that makes random choices of its own."""
+    action_set: Actions | None = attrs.field(default=None, repr=False)
+    """Which element of the user's space each action's number stands for."""
+    columns: Declared = attrs.field(factory=Declared, repr=False)
+    """`columns[name]` is a column that an earlier component declared: the estimator goes first."""
+
+    def column(
+        self,
+        name: str,
+        shape: int | Sequence[int] = (),
+        *,
+        per: Per = "pair",
+        initial: float = 0.0,
+        on_split: Split = "copy",
+    ) -> Floats:
+        """Declare an array `[cell, action, *shape]` or, `per` "cell", `[cell, *shape]`.
+
+        The table checks it, saves it, and takes it back when an update fails. When a cell splits,
+        both halves get a "copy"; or a copy at the "scale" to which the counts are cut, which suits
+        sums; or they "reset" to `initial`.
+        """
+        return self.columns.declare(name, (self.cells, self.actions), shape, per, initial, on_split)
+
+
+@attrs.frozen(eq=False)
+class Estimates:
+    """Predicted values, by cell or by cell and action."""
+
+    values: Floats
+    """NaN where there has been no return."""
+    counts: Floats
+    standard_errors: Floats
+    """NaN where there is no valid one."""
+    effective_sample_sizes: Floats
 
 
 class Choice(NamedTuple):
-    """What an improver knows when it decides how to act in a cell. The arrays are copies."""
+    """What an improver knows when it decides how to act. It leaves the arrays as they are."""
 
     cell: int
+    """The first of `cells`."""
     values: Floats
     """Finite, one per action. With `untried="first"` an untried action stands just above the
     best tried one, so an improver that favours high values tries it first. For a target policy
@@ -42,16 +117,24 @@ class Choice(NamedTuple):
     visits: int
     """How many of them visited this cell."""
     rng: np.random.Generator
+    variances: Floats = np.zeros(0)
+    """Of each value, as `Table.variances` has it."""
+    cells: Ints = np.zeros(0, np.int64)
+    """All the cells in which the observation lies."""
+    observation: Floats = np.zeros(0)
+    step: int = 0
+    """How many steps of this episode came before."""
 
 
 class Episode(NamedTuple):
-    """One finished episode. Index t is the step that took `actions[t]` in `cells[t]`."""
+    """The learner's view of an episode. Index t is the step that took `actions[t]`."""
 
     number: int
     """How many episodes came before it."""
     gamma: float
     observations: Floats
     cells: Ints
+    """The cell of each step; the first of `places[t]`."""
     actions: Ints
     rewards: Floats
     """The reward that followed `actions[t]`. The last includes the bootstrap, if there is one."""
@@ -63,3 +146,16 @@ class Episode(NamedTuple):
     """The probability with which `actions[t]` was taken."""
     target: Floats
     """Its probability under the estimator's target policy; `behaviour`, if there is none."""
+    places: Ints = np.zeros((0, 1), np.int64)
+    """`places[t]` holds all the cells of step t, for `table.read` and `table.write`. There is one
+    more row, for the final observation, which is -1 if that is terminal or has no cell."""
+    masks: Bools = np.zeros((0, 0), bool)
+    """The legal actions at each step and, in one more row, at the final observation."""
+    raw_rewards: Floats = np.zeros(0)
+    """As the environment paid them."""
+    final_observation: Floats = np.zeros(0)
+    terminated: bool = True
+    """Whether it came to its end. Otherwise it was cut short."""
+    bootstraps: bool = False
+    """Whether it was cut short and, by the agent's `truncation`, the value of the final
+    observation counts. An estimator that reads `raw_rewards` must then add that value itself."""

@@ -90,6 +90,11 @@ class Axes:
         return len(self.low)
 
     @property
+    def paths(self) -> list[Path]:
+        """For each axis, the keys and positions that lead to its part of an element."""
+        return [path for path, start, stop in self._parts for _ in range(start, stop)]
+
+    @property
     def countable(self) -> bool:
         """Whether the space has finitely many elements."""
         return bool(self.discrete.all() and np.isfinite(self.high - self.low).all())
@@ -125,8 +130,16 @@ class Axes:
             raise InputError(f"{element!r} does not have the form of {self.space}.") from None
         return out
 
-    def unflatten(self, row: Floats) -> Any:
-        """The element of the space that flattens to `row`."""
+    def holds(self, rows: Floats) -> Bools:
+        """For each row, whether it is finite, and its discrete axes are whole and within bounds."""
+        inside = (rows == np.floor(rows)) & (self.low <= rows) & (rows <= self.high)
+        return (np.isfinite(rows) & (inside | ~self.discrete)).all(axis=-1)
+
+    def unflatten(self, row: Floats, exact: bool = False) -> Any:
+        """The element of the space that flattens to `row`.
+
+        With `exact`, a part stays float64 where the space's own type would round it.
+        """
         pieces = (row[start:stop] for _, start, stop in self._parts)
 
         def build(space: Any) -> Any:
@@ -134,8 +147,11 @@ class Axes:
                 return {key: build(child) for key, child in _children(space)}
             if isinstance(space, spaces.Tuple):
                 return tuple(build(child) for child in space.spaces)
-            piece = next(pieces).astype(space.dtype).reshape(space.shape)
-            return int(piece) if isinstance(space, spaces.Discrete) else piece
+            given = next(pieces).reshape(space.shape)
+            piece = given.astype(space.dtype)
+            if exact and (piece != given).any():
+                piece = given.copy()
+            return piece.item() if isinstance(space, spaces.Discrete) else piece
 
         return build(self.space)
 

@@ -15,6 +15,8 @@ ROOT = Path(__file__).parents[1]
 def follow(page, bin_folder, skip=()):
     """Lines of `sh` blocks that start with one of `skip` are left out."""
     script = []
+    if not Path("examples").exists():
+        Path("examples").symlink_to(ROOT / "examples")
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.M | re.S):
         name, body = re.match(r"(?:# (\S+\.\w+)\n)?(.*)", block, re.S).groups()
         if name and name.startswith("examples/"):

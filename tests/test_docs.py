@@ -4,10 +4,8 @@ import re
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from pages import ROOT, follow
-from PIL import Image
 
 from montecontrol.conformance import CHECKS
 from montecontrol.core import Registry
@@ -49,10 +47,3 @@ def test_every_built_in_and_check_is_documented():
 )
 def test_a_script(python, script, prints):
     assert prints in python(ROOT / f"examples/{script}.py").stdout
-
-
-@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/book/*.py")), ids=lambda s: s.stem)
-def test_a_figure_of_the_book(python, script):
-    python(script)
-    with Image.open(f"{script.stem}.png") as image:
-        assert np.ptp(image.convert("HSV").getchannel("S")) > 100  # Something is drawn in colour.

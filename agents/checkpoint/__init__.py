@@ -1,9 +1,10 @@
 """Saving and loading. docs/checkpoints.md describes the format.
 
-`archive` is the file, `state` turns objects into JSON and arrays, and `saving` applies both to
-an agent.
+`archive` is the file, `state` turns objects into JSON and arrays, `saving` and `loading` apply both
+to an agent, and `migrations` brings an older file up to date.
 """
 
-from .saving import load, save
+from .loading import load
+from .saving import save
 
 __all__ = ["load", "save"]

@@ -12,7 +12,7 @@ import numpy as np
 from ...core import CheckpointError
 from ...core.files import replacing
 
-FORMAT, VERSION = "montecontrol-checkpoint", 1
+FORMAT, VERSION = "montecontrol-checkpoint", 2
 MANIFEST = "manifest.json"
 MAX_BYTES, MAX_MANIFEST_BYTES = 2**33, 2**28
 SEAL = 64  # The file ends with the SHA-256, in hexadecimal, of everything before.
@@ -63,10 +63,10 @@ def _read(file: BinaryIO) -> tuple[dict[str, Any], list[Any]]:
             manifest = json.loads(member.read(MAX_MANIFEST_BYTES))
         if manifest["format"] != FORMAT:
             raise CheckpointError("is not a montecontrol checkpoint.")
-        if manifest["version"] != VERSION:
+        if manifest["version"] not in range(1, VERSION + 1):
             raise CheckpointError(
-                f"has format version {manifest['version']!r}, and this montecontrol reads version "
-                f"{VERSION}. It was saved by a newer release: upgrade montecontrol."
+                f"has format version {manifest['version']!r}, and this montecontrol reads up to "
+                f"version {VERSION}. It was saved by a newer release: upgrade montecontrol."
             )
         members = archive.infolist()
         if sum(member.file_size for member in members) > size:

@@ -2,18 +2,29 @@
 
 import math
 import sys
-from typing import Any
+from collections.abc import Callable
 
 import attrs
 import numpy as np
 
-from ...core import Choice, PolicyImprover, Table, compilable
-from ...core.arrays import Baked, Bools, Floats
+from ...core import Choice, ComponentError, PolicyImprover, Table, Task, compilable
+from ...core.abilities import BeginsEpisodes, HasMarginal, TellsExploration, asks_every_step, offers
+from ...core.arrays import Baked, Bools, Floats, Ints
 from ...core.model import TOLERANCE
-from .abilities import ability, unreported
+from . import guards
+from .cells import Slots
+from .trace import Trace
 
 LARGEST = sys.float_info.max
 SIDES = {"first": 1.0, "zero": 0.0, "last": -1.0}
+
+
+def nothing(first: object, second: object) -> None:
+    """Stands in for an ability that a component lacks, so that the loop never has to ask."""
+
+
+def unreported(choice: Choice) -> float:
+    return math.nan
 
 
 @compilable
@@ -21,52 +32,127 @@ SIDES = {"first": 1.0, "zero": 0.0, "last": -1.0}
 class Policy:
     """Asks the improver about a cell, checks its answer, and keeps it for the episode."""
 
-    improver: PolicyImprover
-    begin_episode: Any
-    exploration: Any
+    probabilities: Callable[[Choice, Floats], None]
+    marginal: Callable[[Choice, Floats], None]
+    begin_episode: Callable[[int, np.random.Generator], None]
+    exploration: Callable[[Choice], float]
     table: Table
+    rng: np.random.Generator
+    averaged: bool
+    """Whether to ask for the probabilities before the improver's own draws."""
     untried_side: float
     """Whether untried actions stand just above the tried ones (1), below them (-1), or at 0."""
-    rng: np.random.Generator
+    masked: bool
+    every_step: Baked[bool]
 
+    slots: Slots
     chances: Baked[Floats]
-    """For each cell, the last answer."""
+    """For each slot, the last answer."""
     thresholds: Baked[Floats]
     """Its running sum, scaled to end on exactly 1."""
+    masks: Baked[Bools]
+    """The mask that it was for."""
+    answer: Baked[Floats]
     values: Baked[Floats]
     counts: Baked[Floats]
+    variances: Baked[Floats]
     mask: Baked[Bools]
+    refused: Bools
+    """Whether `answer` was no distribution, so that the message can name this improver."""
 
     @classmethod
     def of(
-        cls, improver: PolicyImprover, table: Table, untried: str, rng: np.random.Generator
+        cls,
+        improver: PolicyImprover,
+        task: Task,
+        table: Table,
+        rng: np.random.Generator,
+        untried: str,
+        masked: bool,
+        averaged: bool = False,
     ) -> "Policy":
-        shape = table.values.shape
+        every_step = asks_every_step(improver) or task.overlap > 1
+        slots = Slots.of(1 if every_step else task.cells, task.max_steps + 1)
+        shape = len(slots.cells), task.actions
         return cls(
-            improver,
-            ability(improver, "begin_episode"),
-            ability(improver, "exploration", unreported),
+            improver.probabilities,
+            improver.marginal if offers(improver, HasMarginal) else improver.probabilities,
+            improver.begin_episode if offers(improver, BeginsEpisodes) else nothing,
+            improver.exploration if offers(improver, TellsExploration) else unreported,
             table,
-            SIDES[untried],
             rng,
+            averaged,
+            SIDES[untried],
+            masked,
+            every_step,
+            slots,
             chances=np.zeros(shape),
             thresholds=np.zeros(shape),
-            values=np.zeros(shape[1]),
-            counts=np.zeros(shape[1]),
-            mask=np.zeros(shape[1], bool),
+            masks=np.zeros(shape, bool),
+            answer=np.zeros(task.actions),
+            values=np.zeros(task.actions),
+            counts=np.zeros(task.actions),
+            variances=np.zeros(task.actions),
+            mask=np.zeros(task.actions, bool),
+            refused=np.zeros(1, bool),
         )
 
-    def choice(self, cell: int, mask: Bools, number: int) -> Choice:
-        table, untried = self.table, False
+    def begin(self, number: int) -> None:
+        self.slots.used[0] = 0
+        self.begin_episode(number, self.rng)
+
+    def consult(self, trace: Trace, t: int) -> int:
+        """The slot that holds the probabilities for step t. The policy is fixed for the episode."""
+        slot = 0
+        if not self.every_step:
+            slot = self.slots.find(trace.places[t, 0])
+            if slot < 0:
+                slot = self.slots.add(trace.places[t, 0])
+            elif not (self.masked and self.differs(slot, trace.masks[t])):
+                return slot
+        self.ask(self.choice(trace, t), slot, trace.masks[t])
+        return slot
+
+    def differs(self, slot: int, mask: Bools) -> bool:
+        changed = False
         for a in range(len(mask)):
-            self.values[a] = table.values[cell, a]
-            self.counts[a] = count = table.counts[cell, a]
-            self.mask[a] = mask[a]
-            untried |= count == 0
+            changed |= mask[a] != self.masks[slot, a]
+        return changed
+
+    def choice(self, trace: Trace, t: int) -> Choice:
+        table, cells = self.table, trace.places[t]
+        untried = self.gather(cells)
+        for a in range(len(self.mask)):
+            self.mask[a] = trace.masks[t, a]
         if untried and self.untried_side:
             self.place_untried(self.untried_side)
-        visits = int(table.visits[cell])
-        return Choice(cell, self.values, self.counts, self.mask, number, visits, self.rng)
+        cell = int(cells[0])
+        return Choice(
+            cell,
+            self.values,
+            self.counts,
+            self.mask,
+            int(trace.number[0]),
+            int(table.visits[cell]),
+            self.rng,
+            self.variances,
+            cells,
+            trace.observations[t],
+            t,
+        )
+
+    def gather(self, cells: Ints) -> bool:
+        """Read the table, and say whether any action is untried."""
+        table, untried = self.table, False
+        for a in range(len(self.mask)):
+            count, variance = 0.0, 0.0
+            for k in range(len(cells)):
+                count += table.counts[cells[k], a]
+                variance += table.variances[cells[k], a]
+            self.values[a] = table.read(cells, a)
+            self.counts[a], self.variances[a] = count / len(cells), variance / len(cells)
+            untried |= count == 0
+        return untried
 
     def place_untried(self, side: float) -> None:
         edge = -math.inf
@@ -77,40 +163,39 @@ class Policy:
             if self.counts[a] == 0 and edge > -math.inf:
                 self.values[a] = side * min(edge + abs(edge) * 1e-12 + 1e-300, LARGEST)
 
-    def ask(self, cell: int, mask: Bools, number: int) -> bool:
-        """Whether the answer is a distribution over the legal actions."""
-        out, total, valid = self.chances[cell], 0.0, True
+    def ask(self, choice: Choice, slot: int, mask: Bools) -> None:
+        out, total, valid = self.answer, 0.0, True
         for a in range(len(out)):
             out[a] = 0.0
-        self.improver.probabilities(self.choice(cell, mask, number), out)
+        if self.averaged:
+            self.marginal(choice, out)
+        else:
+            self.probabilities(choice, out)
         for a in range(len(out)):
-            chance = out[a]
-            valid &= (chance >= 0) & (mask[a] | (chance == 0))
+            chance, legal = out[a], mask[a]
+            valid &= (chance >= 0) & (legal | (chance == 0))
             total += chance
-            self.thresholds[cell, a] = total
+            self.chances[slot, a], self.thresholds[slot, a] = chance, total
+            self.masks[slot, a] = legal
+        if not (valid and abs(total - 1) <= TOLERANCE):
+            self.refused[0] = True
+            raise ComponentError(guards.BAD_PROBABILITIES)
         if total != 1:
             for a in range(len(out)):
-                self.thresholds[cell, a] /= total
-        return valid and abs(total - 1) <= TOLERANCE
+                self.thresholds[slot, a] /= total
 
-    def draw(self, cell: int) -> int:
+    def draw(self, slot: int) -> int:
         u, action = self.rng.random(), 0
         for a in range(len(self.mask) - 1):
-            if u >= self.thresholds[cell, a]:
+            if u >= self.thresholds[slot, a]:
                 action += 1
         return action
 
-    def covers(self, other: "Policy", cell: int) -> bool:
+    def value(self, trace: Trace, t: int) -> float:
+        """The mean value of the tried actions at step t under this policy, or 0."""
+        slot, cells, total, share = self.consult(trace, t), trace.places[t], 0.0, 0.0
         for a in range(len(self.mask)):
-            if other.chances[cell, a] > 0 and self.chances[cell, a] == 0:
-                return False
-        return True
-
-    def value(self, cell: int) -> float:
-        """The mean value of the tried actions under the last answer, or 0."""
-        total, share = 0.0, 0.0
-        for a in range(len(self.mask)):
-            if self.table.counts[cell, a] > 0:
-                total += self.chances[cell, a] * self.table.values[cell, a]
-                share += self.chances[cell, a]
+            if self.table.count(cells, a) > 0:
+                total += self.chances[slot, a] * self.table.read(cells, a)
+                share += self.chances[slot, a]
         return total / share if share > 0 else 0.0

@@ -1,125 +1,59 @@
-"""The episode under way."""
-
-import math
+"""A trajectory as flat arrays: what the actor writes and the learner reads."""
 
 import attrs
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
-from ...core import Episode, InputError, Table, Task, compilable
+from ...core import Task, compilable
 from ...core.arrays import Baked, Bools, Floats, Ints
 
-MAX_NUMBERS = 200_000_000
+TERMINATED, TRUNCATED, CAPPED = range(3)
+"""How an episode ends: by itself, at its time limit, or at the agent's cap where it has none."""
 
 
 @compilable
 @attrs.frozen(eq=False)
 class Trace:
-    """Room for the longest episode, reused by every episode.
+    """Room for the longest episode, reused by all. Only the part that they reach takes memory.
 
-    A cell or pair has been seen in this episode if it bears the episode's stamp, so nothing of
-    the table's size is ever cleared.
+    Compiled code cannot assign to an attribute, so a single number is an array of one.
     """
 
     observations: Baked[Floats]
-    cells: Ints
+    masks: Baked[Bools]
+    places: Baked[Ints]
+    """The cells of each observation, which a policy finds as it acts."""
     actions: Ints
     rewards: Floats
-    first_pair: Bools
-    first_cell: Bools
     behaviour: Floats
-    target: Floats
 
-    stamp: Ints
-    cell_stamps: Ints
-    pair_stamps: Baked[Ints]
-    distinct: Ints
-    """How many pairs have been visited."""
-    firsts: Ints
-    """The step of each one's first visit."""
-    backup: Baked[Floats]
-    """Each one's value, count and weight before the update."""
+    number: Ints
+    """How many episodes the agent had finished before this one."""
+    limit: Ints
+    """The most steps that it may take."""
+    step: Ints
+    """The one being worked on, for the message if a guard stops the work."""
+    length: Ints
+    """0 until the episode is over."""
+    ending: Ints
+    total: Floats
+    exploration: Floats
+    located: Bools
+    """Whether `places` is filled in."""
+    own: Bools
+    """Whether the agent's own policy played it."""
 
     @classmethod
-    def of(cls, task: Task) -> "Trace":
-        room, width = task.max_steps + 1, len(task.axes)
-        if room * (width + 10) > MAX_NUMBERS:
-            raise InputError(
-                f"Episodes of {task.max_steps:,} steps are too long to keep. "
-                f"Give a max_steps of at most {MAX_NUMBERS // (width + 10) - 1:,}."
-            )
-        kinds = (np.int64, np.int64, float, bool, bool, float, float)
-        counts = (1, task.cells, (task.cells, task.actions), 1, room)
+    def of(cls, task: Task, masked: bool) -> "Trace":
+        room = task.max_steps + 1
+        shape = (room, task.actions)
+        all_legal = as_strided(np.ones(task.actions, bool), shape, (0, 1))
         return cls(
-            np.zeros((room, width)),
-            *(np.zeros(room, kind) for kind in kinds),  # pyright: ignore[reportArgumentType]
-            *(np.zeros(shape, np.int64) for shape in counts),  # pyright: ignore[reportArgumentType]
-            backup=np.zeros((room, 3)),
+            np.zeros((room, len(task.axes))),
+            np.zeros(shape, bool) if masked else all_legal,
+            np.zeros((room, task.overlap), np.int64),
+            np.zeros(room, np.int64),
+            np.zeros(room),
+            np.zeros(room),
+            *(np.zeros(1, kind) for kind in [np.int64] * 5 + [float] * 2 + [bool] * 2),  # pyright: ignore[reportArgumentType]
         )
-
-    def clear(self) -> None:
-        self.stamp[0] += 1
-
-    def observe(self, t: int, observation: Floats) -> bool:
-        """Keep the observation, and say whether it is finite."""
-        finite = True
-        for axis in range(len(observation)):
-            self.observations[t, axis] = x = observation[axis]
-            finite &= math.isfinite(x)
-        return finite
-
-    def enter(self, t: int, cell: int) -> bool:
-        """Keep the cell, and say whether it is new to this episode."""
-        self.cells[t] = cell
-        self.first_cell[t] = first = self.cell_stamps[cell] != self.stamp[0]
-        if first:
-            self.cell_stamps[cell] = self.stamp[0]
-        return first
-
-    def find_first_pairs(self, length: int) -> None:
-        distinct, stamp = 0, self.stamp[0]
-        for t in range(length):
-            cell, action = self.cells[t], self.actions[t]
-            self.first_pair[t] = first = self.pair_stamps[cell, action] != stamp
-            self.pair_stamps[cell, action] = stamp
-            self.firsts[distinct] = t  # Kept only if it is first; a branch would cost more.
-            distinct += 1 if first else 0
-        self.distinct[0] = distinct
-
-    def episode(self, number: int, gamma: float, length: int) -> Episode:
-        return Episode(
-            number,
-            gamma,
-            self.observations[:length],
-            self.cells[:length],
-            self.actions[:length],
-            self.rewards[:length],
-            self.first_pair[:length],
-            self.first_cell[:length],
-            self.behaviour[:length],
-            self.target[:length],
-        )
-
-    def back_up(self, table: Table) -> None:
-        for i in range(self.distinct[0]):
-            cell, action = self.cells[self.firsts[i]], self.actions[self.firsts[i]]
-            self.backup[i, 0] = table.values[cell, action]
-            self.backup[i, 1] = table.counts[cell, action]
-            self.backup[i, 2] = table.weights[cell, action]
-
-    def spoiled(self, table: Table) -> int:
-        """The first step whose pair is no longer finite, or -1."""
-        for i in range(self.distinct[0]):
-            cell, action = self.cells[self.firsts[i]], self.actions[self.firsts[i]]
-            size = table.counts[cell, action] + table.weights[cell, action]
-            if not (math.isfinite(table.values[cell, action]) and math.isfinite(size)):
-                return self.firsts[i]
-        return -1
-
-    def restore(self, table: Table) -> None:
-        steps = self.firsts[: self.distinct[0]]
-        pairs = self.cells[steps], self.actions[steps]
-        table.values[pairs], table.counts[pairs], table.weights[pairs] = self.backup[: len(steps)].T
-
-    def count_visits(self, table: Table) -> None:
-        for i in range(self.distinct[0]):
-            table.visits[self.cells[self.firsts[i]]] += self.first_cell[self.firsts[i]]

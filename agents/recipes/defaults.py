@@ -1,10 +1,11 @@
-"""The components that an agent gets when none is named. They follow the kind of space alone."""
+"""The components that an agent gets when none is named, by the kind of space and the estimator."""
 
 from typing import Any
 
 from gymnasium import spaces
 
-from ...core import Axes, default_registry
+from ...core import Actions, Axes, Registry, default_registry
+from ...core.abilities import HasDefaults, offers, target_of
 from ...core.registry.specs import Spec, is_spec
 from ...envs import make_env
 
@@ -32,14 +33,21 @@ SMALL_BOX = 100_000
 """A Box of whole numbers with more elements than this holds measurements, not labels."""
 
 
-def defaults(axes: Axes, off_policy: bool) -> dict[str, Spec]:
+def defaults(axes: Axes, actions: Actions, estimator: object = None) -> dict[str, Spec]:
+    """The components that suit these spaces and, if one is given, this estimator."""
     measured = axes.countable and isinstance(axes.space, spaces.Box) and axes.count > SMALL_BOX
     usual = DISCRETE if axes.countable and not measured else CONTINUOUS
-    return usual | (COVERING if off_policy else {})
+    if target_of(estimator) is not None:
+        usual = usual | COVERING
+    return usual | dict(estimator.defaults(axes) if offers(estimator, HasDefaults) else {})
 
 
-def defaults_for(table: dict[str, Any]) -> dict[str, Spec]:
+def defaults_for(table: dict[str, Any], registry: Registry | None = None) -> dict[str, Spec]:
     """The same for an experiment's keys."""
-    axes, estimator = Axes.of(make_env(table["env"]).observation_space), table.get("estimator")
-    built = default_registry().build("estimator", estimator) if is_spec(estimator) else estimator
-    return defaults(axes, getattr(built, "target", None) is not None)
+    registry, estimator = registry or default_registry(), table.get("estimator")
+    env = make_env(table["env"], registry, None, table.get("reset_options"), table.get("wrappers"))
+    return defaults(
+        Axes.of(env.observation_space),
+        Actions.of(env.action_space, table.get("action_levels")),
+        registry.build("estimator", estimator) if is_spec(estimator) else estimator,
+    )

@@ -1,104 +1,114 @@
 """An agent's options, other than its components."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import attrs
 import numpy as np
 
-from ...core import InputError, compilable
-from ...core.arrays import Baked
+from ...core import Actions, Axes, Environment, InputError
+from ...core.abilities import (
+    HasMasks,
+    StartsAnywhere,
+    StartsAt,
+    keeps_time,
+    obeys_masks,
+    offers,
+    time_limit,
+)
+from ...core.arrays import Floats
 from ...core.components import title
 from ...core.validation import checked, flag, number, numbers, one_of, whole
 
-STEP_CAP = 1000
-"""The time limit of an environment that has none."""
+Truncation = Literal["bootstrap", "terminal", "discard"]
+Untried = Literal["first", "zero"]
+EngineName = Literal["auto", "python", "compiled"]
+Starts = Literal["state", "state-action"]
+
+GAMMA = 0.99
+NEEDS = {
+    "exploring_starts": (StartsAnywhere, "reset_anywhere"),
+    "opening": (StartsAt, "reset_to"),
+    "masks": (HasMasks, "legal_actions"),
+}
+"""The options that call for an ability of the environment."""
 
 
-def _opening(name: str, value: Any) -> tuple[list[float], int]:
+def _pair(name: str, value: Any) -> tuple[Any, Any]:
     if not (isinstance(value, list | tuple) and len(value) == 2):
         raise InputError(f"{name} must be a pair, [observation, action], not {value!r}.")
-    observation = numbers("The opening observation", value[0]).ravel().tolist()
-    return observation, whole("The opening action", value[1])
+    return value[0], value[1]
+
+
+def _names(name: str, value: Any) -> list[str]:
+    listed = isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
+    if not listed or len({str(each) for each in value}) < len(value):
+        raise InputError(f"{name} must be a list of different names, not {value!r}.")
+    return [str(each) for each in value]
 
 
 @attrs.frozen(kw_only=True)
 class Settings:
     """As `MonteCarloAgent` documents them. None stands for a default that depends on the task."""
 
-    gamma: float = checked(0.99, number, 0, 1)
+    gamma: float = checked(GAMMA, number, 0, 1)
     truncation: str | None = checked(None, one_of, ("bootstrap", "terminal", "discard"))
     untried: str = checked("first", one_of, ("first", "zero"))
     max_steps: int | None = checked(None, whole, 1)
+    """Once resolved, None means that there is no limit."""
     seed: int | None = checked(None, whole, 0)
     engine: str = checked("auto", one_of, ("auto", "python", "compiled"))
     exploring_starts: str | None = checked(None, one_of, ("state", "state-action"))
-    opening: Any = checked(None, _opening)
+    opening: Any = checked(None, _pair)
     masks: bool | None = checked(None, flag)
     action_levels: int | None = checked(None, whole, 2)
     reset_options: Any = None
     wrappers: Any = None
+    axis_names: list[str] | None = checked(None, _names)
+    action_names: list[str] | None = checked(None, _names)
 
-    def resolved(self, env: Any) -> "Settings":
-        """With every default filled in."""
-        own = getattr(env, "max_steps", None)
-        limit = self.max_steps or own or STEP_CAP
-        masked = hasattr(env, "legal_actions") and not getattr(env, "masks_on_request", False)
+    def resolved(self, env: Environment, axes: Axes, actions: Actions) -> "Settings":
+        """With every default filled in, and checked against the environment."""
+        own = time_limit(env) or None
+        limit = self.max_steps or own
         settings = attrs.evolve(
             self,
             truncation=self.truncation or ("bootstrap" if self.gamma < 1 else "terminal"),
-            max_steps=min(limit, own) if own and getattr(env, "keeps_time", False) else limit,
+            max_steps=min(limit, own) if limit and own and keeps_time(env) else limit,
             seed=np.random.SeedSequence().generate_state(1)[0] if self.seed is None else self.seed,
-            masks=masked if self.masks is None else self.masks,
+            masks=obeys_masks(env) if self.masks is None else self.masks,
+            opening=self.opening and _plain_opening(*self.opening, axes, actions),
         )
-        for ability, option in settings.needs.items():
-            if not hasattr(env, ability):
-                raise InputError(f"{option} needs an environment with {ability}: not {title(env)}.")
+        for option, (ability, method) in NEEDS.items():
+            if getattr(settings, option) and not offers(env, ability):
+                raise InputError(f"{option} needs an environment with {method}: not {title(env)}.")
+        for option, count in {"axis_names": len(axes), "action_names": actions.count}.items():
+            if (names := getattr(self, option)) is not None and len(names) != count:
+                raise InputError(f"{option} needs {count:,} names, and has {len(names):,}.")
         return settings
 
-    @property
-    def needs(self) -> dict[str, str]:
-        """The environment's abilities that are called for, each with the option that does."""
-        needs = {
-            "reset_anywhere": "exploring_starts",
-            "reset_to": "opening",
-            "legal_actions": "masks",
-        }
-        return {ability: option for ability, option in needs.items() if getattr(self, option)}
+    def first_step(self, actions: Actions) -> tuple[Floats, int]:
+        """A resolved `opening` as a row and an action's number, which is -1 if there is none."""
+        if self.opening is None:
+            return np.zeros(0), -1
+        observation, action = self.opening
+        return np.array(observation, float), actions.number(_element(action, actions.axes))
 
 
-@compilable
-@attrs.frozen(eq=False)
-class Rules:
-    """Resolved settings, in the form that the loop reads."""
+def _element(given: Any, axes: Axes) -> Any:
+    """A file gives an element of a nested space as a flat list of numbers."""
+    flat = isinstance(given, list) and not any(isinstance(x, list | Mapping) for x in given)
+    if flat and len(given) == len(axes):
+        return axes.unflatten(numbers("opening", given), exact=True)
+    return given
 
-    learning: bool
-    """Otherwise the loop acts greedily from the usual start, and changes nothing."""
-    off_policy: Baked[bool]
-    gamma: float
-    max_steps: int
-    bootstrap: bool
-    discard: bool
-    untried_is_zero: bool
-    masks: bool
-    start_anywhere: bool
-    any_first_action: bool
-    opening_observation: Any
-    opening_action: int
 
-    @classmethod
-    def of(cls, settings: Any, learning: bool, off_policy: bool) -> "Rules":
-        observation, action = settings.opening if learning and settings.opening else ([], -1)
-        return cls(
-            learning,
-            off_policy,
-            settings.gamma,
-            settings.max_steps,
-            bootstrap=settings.truncation == "bootstrap",
-            discard=settings.truncation == "discard",
-            untried_is_zero=settings.untried == "zero",
-            masks=settings.masks,
-            start_anywhere=learning and settings.exploring_starts is not None,
-            any_first_action=learning and settings.exploring_starts == "state-action",
-            opening_observation=np.array(observation, float),
-            opening_action=action,
-        )
+def _plain_opening(observation: Any, action: Any, axes: Axes, actions: Actions) -> tuple[Any, Any]:
+    try:
+        row = axes.flatten(_element(observation, axes))
+        chosen = actions.row(actions.number(_element(action, actions.axes))).tolist()
+    except InputError as error:
+        raise InputError(f"In opening: {error}") from None
+    if not axes.holds(row):
+        raise InputError(f"In opening: the observation {observation!r} is not in {axes.space}.")
+    return row.tolist(), int(chosen[0]) if len(chosen) == 1 and not actions.continuous else chosen

@@ -1,21 +1,19 @@
-"""Runs the loop, a chunk at a time, in CPython or compiled."""
+"""Chooses, a chunk at a time, whether the loop runs in CPython or compiled."""
 
 import time
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import attrs
-import numpy as np
 
 from ...core import CompileError, PluginWarning
 from ...core.components import attributes, is_compilable, title
 from ...core.kinds import PROTOCOLS, is_a
-from ..control.loop import BUDGET, EPISODE, GOAL, STEP, Loop
-from . import faults
+from ..control.loop import Loop
 from .compiler import Kernel, kernel_for
-from .interrupts import between_updates
+from .keeper import Keeper
 
 WORTH_COMPILING = 100_000
 """Steps that take CPython about as long as loading Numba and compiling."""
@@ -62,38 +60,31 @@ class Engine:
             )
         return cls(mode, obstacle)
 
-    def advance(self, loop: Loop, env: Any, stop: int, goal: int) -> None:
-        """Run one chunk, which ends at episode `stop` or before, of a job that ends at `goal`."""
-        first = int(loop.clock[EPISODE])
-        if first == len(loop.history):
-            loop.history = loop.history.grown(first + max(first // 2, min(goal - first, 2**16)))
-        kernel = self._kernel(loop, goal - first)
+    def runner(self, loop: Loop, keeper: Keeper, episodes: int) -> Callable[[], None]:
+        """What runs the next chunk of a job that has so many `episodes` left."""
+        kernel = self._kernel(loop, keeper, episodes)
         self.compiled = kernel is not None
-        budget = self._budget if kernel else CHUNK_STEPS
-        loop.clock[GOAL], loop.clock[BUDGET] = min(stop, len(loop.history)), budget
-        started = time.perf_counter()
-        with between_updates(loop.clock), np.errstate(all="ignore"):
-            try:
-                (kernel or loop.run)()
-            except Exception as error:
-                explained = self._explain(error, loop, env)
-                raise explained from error.__cause__
-            finally:
-                loop.recover()
-                self.seconds += (elapsed := time.perf_counter() - started)
-        steps = budget - int(loop.clock[BUDGET])
-        self.steps += steps
-        if not kernel:
-            self._work += steps + EPISODE_COST * (int(loop.clock[EPISODE]) - first)
-        elif steps >= budget:
-            # The clock sets only the size of a chunk, which never changes a result.
-            self._budget = max(1, int(steps * min(4, CHUNK_SECONDS / elapsed)))
+        return kernel or loop.run
 
-    def _kernel(self, loop: Loop, episodes: int) -> Kernel | None:
+    @property
+    def budget(self) -> int:
+        """The steps in a chunk. It never changes a result."""
+        return self._budget if self.compiled else CHUNK_STEPS
+
+    def count(self, episodes: int, steps: int, seconds: float) -> None:
+        """Take note of a chunk that has been run."""
+        self.steps += steps
+        self.seconds += seconds
+        if not self.compiled:
+            self._work += steps + EPISODE_COST * episodes
+        elif steps >= self._budget:
+            self._budget = max(1, int(steps * min(4, CHUNK_SECONDS / seconds)))
+
+    def _kernel(self, loop: Loop, keeper: Keeper, episodes: int) -> Kernel | None:
         if self.mode == "python" or self.obstacle:
             return None
         kernel = kernel_for(loop)
-        if self.mode == "auto" and not self._worthwhile(kernel, loop, episodes):
+        if self.mode == "auto" and not self._worthwhile(kernel, keeper, episodes):
             return None
         started = time.perf_counter()
         try:
@@ -102,13 +93,13 @@ class Engine:
             if self.mode == "compiled":
                 raise CompileError(f"{error}\n{WAY_OUT}") from None
             self.obstacle = f"{error}\n{WAY_OUT}"
-            warnings.warn(f"Running in CPython. {self.obstacle}", PluginWarning, stacklevel=4)
+            warnings.warn(f"Running in CPython. {self.obstacle}", PluginWarning, stacklevel=6)
             return None
         finally:
             self.compile_seconds += time.perf_counter() - started
         return kernel
 
-    def _worthwhile(self, kernel: Kernel, loop: Loop, episodes: int) -> bool:
+    def _worthwhile(self, kernel: Kernel, keeper: Keeper, episodes: int) -> bool:
         if self.compiled:
             return True
         work = self._work
@@ -117,28 +108,6 @@ class Engine:
                 return True
             _shared_work[kernel.shape] += work
             work, self._work = _shared_work[kernel.shape], 0
-        done = int(loop.clock[EPISODE])
-        length = loop.history.lengths[max(0, done - 100) : done].mean() if done else 1
+        done = int(keeper.episodes[0])
+        length = keeper.history.lengths[max(0, done - 100) : done].mean() if done else 1
         return work + episodes * (length + EPISODE_COST) >= WORTH_COMPILING
-
-    def _explain(self, error: Exception, loop: Loop, env: Any) -> Exception:
-        t = loop.clock[STEP]
-        cell = loop.trace.cells[t]
-        improvers = loop.behaviour.improver, loop.target.improver
-        facts = {
-            "env": env,
-            "discretizer": loop.discretizer,
-            "estimator": loop.estimator,
-            "improver": improvers[0],
-            "target_improver": improvers[1],
-            "observation": loop.observation,
-            "reward": loop.trace.rewards[t],
-            "last_cell": str(len(loop.table.visits) - 1),
-            "behaviour": loop.behaviour.chances[cell],
-            "target": loop.target.chances[cell],
-        }
-        where = f"Stopped in episode {loop.clock[EPISODE]}, step {t}."
-        if self.compiled:
-            parts = nested(env, loop.discretizer, loop.estimator, *improvers)
-            faults.name_suspects(error, parts)
-        return faults.explain(error, facts, where)

@@ -1,4 +1,4 @@
-"""What the loop's guards say. Compiled code cannot format text, so the blanks are filled here."""
+"""Fills in the blanks of what a guard said, which compiled code cannot do."""
 
 import re
 from collections.abc import Iterable
@@ -8,30 +8,39 @@ import numpy as np
 
 from ...core import ComponentError
 from ...core.components import is_compilable, title
+from ..control.loop import Loop
 from .compiler.layout import is_built_in
+from .parts import Parts
 
-BAD_OBSERVATION = "The environment {env} gave an observation that is not finite: {observation}."
-BAD_REWARD = "The environment {env} gave a reward that is not finite: {reward}."
-NO_ACTION = "The environment {env} allows no action, though the episode has not ended."
-ILLEGAL_OPENING = "The environment {env} does not allow the opening action."
-BAD_CELL = (
-    "The discretizer {discretizer} has no cell from 0 to {last_cell} for {observation}. "
-    "Either it is out of range, or the observation is outside its space."
-)
-BAD_BEHAVIOUR = (
-    "The improver {improver} gave the probabilities {behaviour}. They must be non-negative, "
-    "sum to 1, and be 0 on masked actions; and be written into `out`, not returned."
-)
-BAD_TARGET = (
-    "The target improver {target_improver} gave the probabilities {target}. They must be "
-    "non-negative, sum to 1, and be 0 on masked actions."
-)
-NO_COVERAGE = (
-    "The behaviour policy {improver} gave {behaviour}, which does not cover the target policy "
-    "{target_improver}'s {target}. Off-policy learning needs a chance of every action that the "
-    "target may take: keep epsilon above 0."
-)
-BAD_UPDATE = "The estimator {estimator} made a value, count or weight that is not finite."
+
+def facts_of(parts: Parts, loop: Loop) -> dict[str, Any]:
+    """What the blanks stand for, at the step where the loop stopped."""
+    trace, learner, t = loop.trace, loop.learner, loop.trace.step[0]
+    playing = trace.length[0] == 0
+    facts = {
+        "env": parts.env,
+        "discretizer": parts.discretizer,
+        "estimator": parts.estimator,
+        "improver": parts.improver,
+        "target_improver": parts.target,
+        "observation": loop.actor.observation if playing else trace.observations[t],
+        "reward": trace.rewards[t],
+        "last_cell": str(parts.task.cells - 1),
+    }
+    for name, policy in {"behaviour": learner.behaviour, "target": learner.target}.items():
+        facts[name] = policy.chances[
+            0 if policy.every_step else policy.slots.find(trace.places[t, 0])
+        ]
+    asked = (
+        (loop.policy, parts.improver),
+        (learner.behaviour, parts.improver),
+        (learner.target, parts.target),
+    )
+    for policy, improver in asked:
+        if policy.refused[0]:
+            facts |= {"asked": improver, "answer": policy.answer}
+            policy.refused[0] = False
+    return facts
 
 
 def explain(error: Exception, facts: dict[str, Any], where: str) -> Exception:

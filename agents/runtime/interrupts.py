@@ -7,23 +7,23 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
-from ...core.arrays import Ints
-from ..control.loop import GOAL, PHASE, PLAYING
+from ..control.trace import Trace
+from .keeper import Keeper
 
 
 @contextlib.contextmanager
-def between_updates(clock: Ints) -> Iterator[None]:
+def between_updates(trace: Trace, keeper: Keeper) -> Iterator[None]:
     """Hold SIGINT and SIGTERM back until the episode is learned. A second one is not held back."""
     handlers: dict[int, Any] = {}
     held: list[int] = []
 
     def hold(number: int, frame: FrameType | None) -> None:
-        if clock[PHASE] == PLAYING or held:
+        if trace.length[0] == 0 or held:
             held.clear()
             handlers[number](number, frame)
         else:
             held.append(number)
-            clock[GOAL] = 0
+            keeper.goal[0] = 0
 
     try:
         if threading.current_thread() is threading.main_thread():

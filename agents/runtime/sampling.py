@@ -2,29 +2,32 @@
 
 import copy
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
-from ...core import Axes, ComponentError
+from ...core import Axes, ComponentError, InputError
 from ...core.arrays import Bools, Floats
 from ...core.components import title
+from ...envs.standins import CopyError
+from ..recipes.settings import Settings
+from .caps import MOST_STEPS
 from .streams import SAMPLING, generator
 
 Chooser = Callable[[Floats, Bools], int]
 
 
 def roam(
-    env: Any, settings: Any, actions: int, choose: Chooser | None = None
+    env: Any, settings: Settings, actions: int, choose: Chooser | None = None
 ) -> Iterator[tuple[Floats, bool]]:
     """Endless observations, each with whether it is an episode's last. By default, at random."""
-    rng = generator(settings.seed, SAMPLING)
+    rng = generator(settings.seed or 0, SAMPLING)
     observation = np.zeros(len(Axes.of(env.observation_space)))
     while True:
         env.reset(observation, rng)
-        for _ in range(settings.max_steps):
+        for _ in range(settings.max_steps or MOST_STEPS):
             yield observation, False
             mask = np.ones(actions, bool)
             if settings.masks:
@@ -40,15 +43,38 @@ class Sampler:
     """`Task.sample`."""
 
     env: Any
-    settings: Any
+    settings: Settings
     actions: int
 
     def __call__(self, count: int, choose: Chooser | None = None) -> Floats:
-        steps = roam(copy.deepcopy(self.env), self.settings, self.actions, choose)
-        met = (observation.copy() for observation, last in steps if not last)
-        rows = np.array(list(itertools.islice(met, count)))
+        try:
+            rows = self._from(copy.deepcopy(self.env), count, choose)
+        except CopyError:  # It can still be trained on, so it can be sampled too.
+            rows = self._from(self.env, count, choose)
         if not np.isfinite(rows).all():
             raise ComponentError(
                 f"The environment {title(self.env)} gave an observation that is not finite."
             )
         return rows
+
+    def _from(self, env: Any, count: int, choose: Chooser | None) -> Floats:
+        steps = roam(env, self.settings, self.actions, choose)
+        met = (observation.copy() for observation, last in steps if not last)
+        return np.array(list(itertools.islice(met, count)))
+
+
+@attrs.frozen
+class Given:
+    """`Task.sample` for an agent with no environment: an even spread of what it was given."""
+
+    axes: Axes
+    observations: Sequence[Any] | np.ndarray | None
+
+    def __call__(self, count: int) -> Floats:
+        if self.observations is None or not len(self.observations):
+            raise InputError(
+                "A component looks at observations before it learns, and this agent has no "
+                "environment to show them. Give for_spaces some, as sample=."
+            )
+        picks = np.arange(count) * len(self.observations) // count
+        return np.array([self.axes.flatten(self.observations[pick]) for pick in picks])

@@ -3,4 +3,4 @@
 from .folder import Run
 from .summary import summarize
 
-__all__ = ['Run', 'summarize']
+__all__ = ["Run", "summarize"]

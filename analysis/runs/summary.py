@@ -4,10 +4,13 @@ import math
 from typing import Any
 
 from ...agents import MonteCarloAgent
+from ...core.abilities import FormatsPolicy, Reports, offers
 from ...core.components import title
 from ...core.registry.specs import parse_spec
 from ...envs.making import twin_of
+from ...envs.standins import CopyError
 from ..exact import exact_figures, greedy_policy, model_of
+from .diagnosis import diagnose
 
 
 def summarize(
@@ -17,11 +20,17 @@ def summarize(
 
     docs/cli.md lists the keys.
     """
-    greedy, history, engine = agent.evaluate(episodes, seed), agent.history, agent.engine
-    parts = agent.discretizer, agent.estimator, agent.improver
+    history, engine, notes = agent.history, agent.engine, _reports(agent)
+    try:
+        greedy = None if agent.env is None else agent.evaluate(episodes, seed)
+    except CopyError as error:
+        greedy, notes = None, [*notes, f"The greedy policy was not scored. {error}"]
+    error = greedy.standard_error if greedy else math.nan
+    name = "no environment" if agent.env is None else title(agent.env)
+    wrapped = agent.settings.wrappers or agent.settings.reset_options
     summary = {
-        "env": parse_spec(agent.env_spec)[0] if agent.env_spec else title(agent.env),
-        "native_twin": twin_of(agent.env_spec) is not None,
+        "env": parse_spec(agent.env_spec)[0] if agent.env_spec else name,
+        "native_twin": not wrapped and twin_of(agent.env_spec) is not None,
         "discretizer": title(agent.discretizer),
         "estimator": title(agent.estimator),
         "improver": title(agent.improver),
@@ -31,21 +40,39 @@ def summarize(
         "episodes": agent.episodes,
         "steps": history.steps,
         "truncated_episodes": int(history.truncated.sum()),
+        "capped_episodes": int(history.capped.sum()),
         "engine": "compiled" if engine.compiled else "python",
         "train_seconds": engine.seconds,
         "steps_per_second": engine.steps / engine.seconds if engine.seconds else None,
         "compile_seconds": engine.compile_seconds,
-        "greedy_episodes": episodes,
-        "greedy_return": greedy.mean,
-        "greedy_standard_error": None if math.isnan(e := greedy.standard_error) else e,
-        "greedy_truncated": int(greedy.truncated.sum()),
-        "notes": [line for p in parts if hasattr(p, "report") for line in p.report(agent.table)],
+        "greedy_episodes": len(greedy or ()),
+        "greedy_return": greedy.mean if greedy else None,
+        "greedy_standard_error": None if math.isnan(error) else error,
+        "greedy_truncated": int(greedy.truncated.sum()) if greedy else 0,
+        "greedy_capped": int(greedy.capped.sum()) if greedy else 0,
+        "notes": [*notes, *diagnose(agent, greedy)],
     }
-    return summary | exact_figures(agent)
+    return summary if agent.env is None else summary | exact_figures(agent)
+
+
+def _reports(agent: MonteCarloAgent) -> list[str]:
+    parts = {id(part): part for part in (agent.discretizer, agent.estimator, agent.improver)}
+    lines = [
+        x for part in parts.values() if offers(part, Reports) for x in part.report(agent.table)
+    ]
+    if (actions := agent.actions).continuous:
+        levels = max(
+            n for n, whole in zip(actions.shape, actions.axes.discrete, strict=True) if not whole
+        )
+        lines.append(
+            f"Each continuous axis of the actions has {levels:,} levels, which makes "
+            f"{actions.count:,} actions. action_levels sets that."
+        )
+    return lines
 
 
 def format_policy(agent: MonteCarloAgent) -> str | None:
     """The greedy policy as text, if the environment can draw it."""
-    if not hasattr(agent.env, "format_policy") or model_of(agent.env) is None:
+    if not offers(env := agent.env, FormatsPolicy) or model_of(agent.env) is None:
         return None
-    return agent.env.format_policy(greedy_policy(agent))
+    return env.format_policy(greedy_policy(agent))

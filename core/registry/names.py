@@ -14,9 +14,10 @@ import pluggy
 
 from ..components import parameters
 from ..errors import InputError, PluginWarning, unknown
-from ..kinds import KINDS, PROTOCOLS, kind_of, require
+from ..kinds import KINDS, kinds_of, require
 from ..validation import one_of
 from . import hookspecs
+from .options import fitted, kind_named
 from .specs import Spec, is_spec, parse_spec
 
 BUILT_IN = "montecontrol"
@@ -79,8 +80,11 @@ class Registry:
 
     def register(self, name: str, item: Any) -> None:
         """Give a name to a component class, or to a recipe's dictionary."""
-        kind = "recipe" if isinstance(item, Mapping) else kind_of(item)
-        entry = Entry(kind, name, getattr(item, "__module__", "__main__"), item)
+        for kind in ["recipe"] if isinstance(item, Mapping) else kinds_of(item):
+            self._register(Entry(kind, name, getattr(item, "__module__", "__main__"), item))
+
+    def _register(self, entry: Entry) -> None:
+        kind, name, item = entry.kind, entry.name, entry.item
         _check(entry)
         for rival in self._named(kind, name):
             # Running a notebook's cell again replaces the class that it defined before.
@@ -115,14 +119,13 @@ class Registry:
         return next((entry for entry in self.entries if entry.item is type(component)), None)
 
     def build(self, kind: str, spec: Spec) -> Any:
-        """A new component. An option annotated as a protocol may itself be a spec."""
+        """A new component. Its options follow their annotations: one for a protocol takes a spec."""
         name, options = parse_spec(spec)
         factory = self.find(kind, name).item
         known = parameters(factory)
-        for key, value in options.items():
-            if key in known and is_spec(value) and (inner := _kind_named(known[key].annotation)):
-                options[key] = self.build(inner, value)
         try:
+            for key in options.keys() & known.keys():
+                options[key] = fitted(factory, known[key], options[key], self.build)
             if len(known) == len(inspect.signature(factory).parameters):
                 for key in options:
                     one_of("option", key, known)
@@ -139,7 +142,7 @@ class Registry:
         known = parameters(self.find(kind, name).item) if self.has(kind, name) else {}
         for key in known.keys() & options.keys():
             value, annotation = options[key], known[key].annotation
-            if is_spec(value) and (inner := _kind_named(annotation)):
+            if is_spec(value) and (inner := kind_named(known[key])):
                 yield from ((f"{key}.{k}", v) for k, v in self.path_options(inner, value))
             elif isinstance(value, str | Path) and re.search(r"\bPath\b", str(annotation)):
                 yield key, value
@@ -178,11 +181,6 @@ def _check(entry: Entry) -> None:
 
 def _title(item: object) -> str:
     return getattr(item, "__qualname__", "")
-
-
-def _kind_named(annotation: object) -> str | None:
-    words = re.findall(r"\w+", str(annotation))
-    return next((kind for kind, (protocol, _) in PROTOCOLS.items() if protocol in words), None)
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Specs: a component's name and options, as `name:key=value,...` or as a table with a `name`."""
 
+import json
 import re
 import tomllib
 from collections.abc import Mapping
@@ -11,6 +12,13 @@ Spec = str | Mapping[str, Any]
 
 # A Gymnasium id may hold a colon of its own, so the options start at the first `:key=`.
 _OPTIONS = re.compile(r":(?=\s*[\w-]+\s*=)")
+# A word or a path needs no quotes, which a shell would strip. Text in quotes is passed over.
+_BARE = re.compile(
+    r"""  "(?:\\.|[^"\\])*" | '[^']*'
+    | =\s*(?!(?i:true|false|inf|nan|none)\s*(?:[,}]|$))
+      ((?:[^\W\d]|\.{0,2}/)[^,={}\[\]"'\n]*) (?=[,}]|$)""",
+    re.VERBOSE,
+)
 
 
 def parse_spec(spec: Spec) -> tuple[str, dict[str, Any]]:
@@ -21,8 +29,9 @@ def parse_spec(spec: Spec) -> tuple[str, dict[str, Any]]:
             raise InputError(f"The table {dict(spec)!r} needs a `name`.")
         return name, options
     name, *rest = _OPTIONS.split(spec, maxsplit=1)
+    text = _BARE.sub(lambda m: f"={json.dumps(m[1].strip())}" if m[1] else m[0], "".join(rest))
     try:
-        return name.strip(), tomllib.loads(f"options = {{{''.join(rest)}}}")["options"]
+        return name.strip(), tomllib.loads(f"options = {{{text}}}")["options"]
     except tomllib.TOMLDecodeError:
         raise InputError(
             f"Cannot read the options in {spec!r}. Write name:key=value,key=value with each key "

@@ -9,21 +9,23 @@ logarithms, because a product of a thousand ratios fits no float.
 """
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
 from ...core import ComponentError, Episode, PolicyImprover, Table, Task, array_field, compilable
 from ...core.arrays import Floats
-from ...core.components import set_up
+from ...core.columns import Split
 from ...core.kinds import require
+from ...core.records import Estimates
+from ...core.table import MOST_VARIANCE
 from ...core.validation import checked, flag
 from ..improvers.epsilon import Greedy
 
-# The layers of `moments`: the largest log weight so far, the sums of the weights and of their
-# squares in units of that weight, and the sum of squared deviations from the mean.
-SCALE, SUM, SQUARES, DEVIATIONS = range(4)
+# The layers of `Moments.sums`: the sums of the weights and of their squares, and the sum of
+# squared deviations from the mean.
+SUM, SQUARES, DEVIATIONS = range(3)
 
 OVERFLOW = "The estimator {estimator} met a weighted return that fits no float. Try 'weighted'."
 
@@ -33,17 +35,19 @@ OVERFLOW = "The estimator {estimator} met a weighted return that fits no float. 
 class Moments:
     """What standard errors and effective sample sizes need, beside a table of means."""
 
+    scales: Floats
+    """The largest log weight so far, which is the unit of the sums of weights."""
     sums: Floats
 
     def weigh(self, cell: int, action: int, log_weight: float) -> float:
         """Count a weight, and return its share of all the weights counted for the pair."""
-        sums = self.sums[cell, action]
-        if sums[SUM] == 0 or log_weight > sums[SCALE]:
-            shrink = math.exp(sums[SCALE] - log_weight) if sums[SUM] > 0 else 0.0
-            sums[SCALE] = log_weight
+        sums, scale = self.sums[cell, action], self.scales[cell, action]
+        if sums[SUM] == 0 or log_weight > scale:
+            shrink = math.exp(scale - log_weight) if sums[SUM] > 0 else 0.0
+            self.scales[cell, action] = scale = log_weight
             sums[SUM] *= shrink
             sums[SQUARES] *= shrink * shrink
-        weight = math.exp(log_weight - sums[SCALE])
+        weight = math.exp(log_weight - scale)
         sums[SUM] += weight
         sums[SQUARES] += weight * weight
         return weight / sums[SUM]
@@ -51,7 +55,7 @@ class Moments:
     @property
     def effective_sample_size(self) -> Floats:
         """Kish's (sum of weights)^2 / (sum of squared weights); 0 where there is no weight."""
-        return self.sums[..., SUM] ** 2 / np.maximum(self.sums[..., SQUARES], 1)
+        return self.sums[..., SUM] ** 2 / np.maximum(self.sums[..., SQUARES], 1e-300)
 
     def standard_errors(self, counts: Floats) -> Floats:
         """Of a plain mean of `counts` independent terms; NaN below two."""
@@ -76,10 +80,18 @@ class _ImportanceSampling:
     weighted: ClassVar[bool] = False
 
     def setup(self, task: Task) -> None:
-        set_up(self.target, task)
-        self.states = Table.zeros(task.cells, 1)
-        self.state_moments = Moments(np.zeros((task.cells, 1, 4)))
-        self.pair_moments = Moments(np.zeros((task.cells, task.actions, 4)))
+        def of_states(name: str, *shape: int, on_split: Split = "copy") -> Floats:
+            return task.column(f"state_{name}", (1, *shape), per="cell", on_split=on_split)
+
+        self.states = Table(
+            of_states("values"),
+            of_states("counts", on_split="scale"),
+            of_states("weights", on_split="scale"),
+            np.zeros(0, np.int64),
+            of_states("variances"),
+        )
+        self.state_moments = Moments(of_states("scales"), of_states("sums", 3, on_split="scale"))
+        self.pair_moments = Moments(task.column("scales"), task.column("sums", 3, on_split="scale"))
         self.terms = np.zeros((task.max_steps, 2))
 
     def find_terms(self, episode: Episode) -> None:
@@ -107,10 +119,24 @@ class _ImportanceSampling:
         if not self.weighted:
             table.add(cell, action, term)
             after = table.values[cell, action]
-            moments.sums[cell, action, DEVIATIONS] += (term - before) * (term - after)
+            deviations = moments.sums[cell, action, DEVIATIONS] + (term - before) * (term - after)
+            moments.sums[cell, action, DEVIATIONS] = min(deviations, MOST_VARIANCE)
         elif share > 0:
             table.weights[cell, action] = 1 - share
             table.add(cell, action, term, share)
+
+    def estimates(self, table: Table) -> tuple[Estimates, Estimates]:
+        def of(table: Table, moments: Moments, part: Any) -> Estimates:
+            # Only a plain mean of independent terms has the usual error.
+            plain = not (self.weighted or self.every_visit)
+            return Estimates(
+                np.where(table.counts > 0, table.values, np.nan)[part],
+                table.counts[part].copy(),
+                np.where(plain, moments.standard_errors(table.counts), np.nan)[part],
+                moments.effective_sample_size[part],
+            )
+
+        return of(self.states, self.state_moments, np.s_[:, 0]), of(table, self.pair_moments, ...)
 
     def report(self, table: Table) -> list[str]:
         tried = table.counts > 0

@@ -4,6 +4,7 @@ G(T) = 0,    G(t) = rewards[t] + gamma G(t + 1)        (Sutton & Barto, section 
 """
 
 import math
+from typing import ClassVar
 
 import attrs
 
@@ -17,6 +18,8 @@ class _Mean:
     """If not 0, a constant step size. A pair's first return is still taken whole."""
     recency: float = checked(0.0, number, 0, 16)
     """Episode k weighs k ** recency: old policies' returns fade, yet the mean converges."""
+
+    several_cells: ClassVar[bool] = True
 
     def __attrs_post_init__(self) -> None:
         if self.alpha and self.recency:
@@ -32,16 +35,12 @@ class _Mean:
 
     def update(self, table: Table, episode: Episode) -> None:
         weight = math.pow(episode.number + 1.0, self.recency)
+        power = math.inf if self.alpha > 0 else 1.0  # Then only the least step is left.
         g = 0.0
         for t in range(len(episode.cells) - 1, -1, -1):
             g = episode.rewards[t] + episode.gamma * g
             if self.takes(episode, t):
-                cell, action = episode.cells[t], episode.actions[t]
-                if self.alpha > 0 and table.counts[cell, action] > 0:
-                    table.weights[cell, action] = 1 - self.alpha
-                    table.add(cell, action, g, self.alpha)
-                else:
-                    table.add(cell, action, g, weight)
+                table.write(episode.places[t], episode.actions[t], g, weight, power, self.alpha)
 
 
 @compilable
@@ -71,5 +70,9 @@ class EveryEntry(_Mean):
     """
 
     def takes(self, episode: Episode, t: int) -> bool:
-        cells, actions = episode.cells, episode.actions
-        return t == 0 or cells[t] != cells[t - 1] or actions[t] != actions[t - 1]
+        if t == 0 or episode.actions[t] != episode.actions[t - 1]:
+            return True
+        places, moved = episode.places, False
+        for k in range(places.shape[1]):
+            moved |= places[t, k] != places[t - 1, k]
+        return moved

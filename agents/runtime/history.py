@@ -1,7 +1,6 @@
 """What is reported about each episode."""
 
 import math
-from typing import Any
 
 import attrs
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from ...core import compilable
 from ...core.arrays import Bools, Floats
+from ..control.trace import CAPPED, TERMINATED
 
 
 @compilable
@@ -19,22 +19,13 @@ class History:
     returns: Floats
     """The sum of its rewards, with no discount and no bootstrap."""
     lengths: NDArray[np.int32]
-    truncated: Bools
-    """Whether it hit the time limit."""
+    endings: NDArray[np.int8]
     epsilon: NDArray[np.float32]
     """The improver's `exploration` at its first step; NaN if it has none."""
 
     @classmethod
     def zeros(cls, episodes: int) -> "History":
-        return cls(*(np.zeros(episodes, kind) for kind in (float, np.int32, bool, np.float32)))
-
-    def write(
-        self, number: int, total: float, length: int, truncated: bool, epsilon: float
-    ) -> None:
-        self.returns[number] = total
-        self.lengths[number] = length
-        self.truncated[number] = truncated
-        self.epsilon[number] = epsilon
+        return cls(*(np.zeros(episodes, kind) for kind in (float, np.int32, np.int8, np.float32)))
 
     def grown(self, episodes: int) -> "History":
         longer = History.zeros(episodes)
@@ -42,8 +33,8 @@ class History:
             new[: len(old)] = old
         return longer
 
-    def _columns(self) -> tuple[Any, ...]:
-        return self.returns, self.lengths, self.truncated, self.epsilon
+    def _columns(self) -> tuple[np.ndarray, ...]:
+        return self.returns, self.lengths, self.endings, self.epsilon
 
     def __getitem__(self, episodes: slice) -> "History":
         """A view that cannot be written to."""
@@ -56,7 +47,18 @@ class History:
         return len(self.returns)
 
     def __repr__(self) -> str:
-        return f"History(episodes={len(self)}, steps={self.steps}, mean={self.mean:.6g})"
+        capped = f", capped={count}" if (count := self.capped.sum()) else ""
+        return f"History(episodes={len(self)}, steps={self.steps}, mean={self.mean:.6g}{capped})"
+
+    @property
+    def truncated(self) -> Bools:
+        """Whether it was cut short, by a time limit or by the agent's cap."""
+        return self.endings != TERMINATED
+
+    @property
+    def capped(self) -> Bools:
+        """Whether the agent cut it short, in an environment with no limit of its own."""
+        return self.endings == CAPPED
 
     @property
     def steps(self) -> int:

@@ -1,0 +1,72 @@
+"""Brings the manifest and the arrays of an older format up to date."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ...core.table import LEAST_VARIANCE, MOST_VARIANCE
+from ..runtime.parts import LEARNERS, Parts
+
+
+def update(manifest: dict[str, Any], arrays: list[Any]) -> None:
+    if manifest["version"] == 1:
+        _from_version_1(manifest, arrays)
+
+
+def finish(manifest: dict[str, Any], parts: Parts) -> None:
+    """What needs the spaces: version 1 kept the opening action as its number."""
+    if opening := manifest.get("numbered_opening"):
+        asked = attrs.evolve(parts.settings, opening=(opening[0], parts.actions.nth(opening[1])))
+        parts.settings = asked.resolved(parts.env, parts.task.axes, parts.actions)
+
+
+def _from_version_1(manifest: dict[str, Any], arrays: list[Any]) -> None:
+    def array(tagged: Any) -> Any:
+        return arrays[tagged["array"]]
+
+    def tagged(array: Any) -> dict[str, int]:
+        arrays.append(np.ascontiguousarray(array))
+        return {"array": len(arrays) - 1}
+
+    history, table = manifest["history"], manifest["table"]["object"]
+    history["endings"] = tagged(array(history.pop("truncated")).astype(np.int8))
+    # It kept no variances. No return strays further from a mean than all of them span, and the
+    # episodes' returns, with the values, are the nearest measure of that span that it has.
+    seen = [array(history["returns"]), array(table["values"]).ravel()]
+    span = min(np.ptp(np.concatenate(seen)), np.sqrt(MOST_VARIANCE))
+
+    def variances(counts: Any) -> dict[str, int]:
+        bound = span**2 / np.maximum(array(counts), 1) + LEAST_VARIANCE
+        return tagged(np.where(array(counts) > 0, bound, 0.0))
+
+    columns, estimator = {}, manifest["estimator"]["state"]["object"]
+    # The off-policy estimators, and their subclasses, kept what are now columns.
+    if {"states", "state_moments", "pair_moments"} <= estimator.keys():
+        states = estimator.pop("states")["object"]
+        columns = {f"state_{name}": states[name] for name in ("values", "counts", "weights")}
+        columns["state_variances"] = variances(states["counts"])
+        for prefix, name in (("state_", "state_moments"), ("", "pair_moments")):
+            moments = array(estimator.pop(name)["object"]["sums"])
+            columns[f"{prefix}scales"] = tagged(moments[..., 0])
+            columns[f"{prefix}sums"] = tagged(moments[..., 1:])
+    manifest |= {
+        "table": table | {"variances": variances(table["counts"])},
+        "columns": columns,
+        "usual": {},
+        "cap": [0, 0],
+        "numbered_opening": manifest["settings"].pop("opening"),
+    }
+    for kind in LEARNERS:
+        manifest[kind]["began_as"] = None
+        _spell_out(manifest[kind], manifest[kind]["state"])
+
+
+def _spell_out(recipe: dict[str, Any], state: Any) -> None:
+    """A fixed policy's actions were numbers, so its probabilities take their place."""
+    held = state.get("object", {}) if isinstance(state, dict) else {}
+    if recipe["class"] == "Fixed" and held.get("policy"):
+        recipe["options"]["policy"]["value"] = held["policy"] = held["rows"]
+    for key, option in recipe["options"].items():
+        if "kind" in option:
+            _spell_out(option, held.get(key))

@@ -1,0 +1,16 @@
+"""The bar of `train(progress=True)`, in a terminal or a notebook."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+
+@contextlib.contextmanager
+def progress_bar(total: int, shown: bool) -> Iterator[Callable[[int], object]]:
+    """Yields `show(done)`."""
+    if not shown:
+        yield lambda done: None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(total=total, desc="Training", unit=" episodes") as bar:
+        yield lambda done: bar.update(done - bar.n)

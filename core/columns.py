@@ -1,0 +1,165 @@
+"""What components keep for each cell beside the values. The table owns all of it."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+import attrs
+import numpy as np
+
+from .arrays import Baked, Floats, Ints
+from .components import compilable
+from .errors import InputError, unknown
+from .validation import one_of, whole
+
+MAX_NUMBERS = 1_000_000_000
+"""In one array that is sized by the cells: 8 GB, which is also what a checkpoint holds."""
+SPLITS = ("copy", "scale", "reset")
+COPY, SCALE, RESET = range(3)
+
+Per = Literal["pair", "cell"]
+Split = Literal["copy", "scale", "reset"]
+
+
+def check_room(what: str, *shape: int) -> None:
+    """Refuse an array of this shape before it is allocated, if it is past the limit."""
+    if (size := math.prod(shape)) > MAX_NUMBERS:
+        raise InputError(
+            f"{what} would need {size:,} numbers, and the limit is {MAX_NUMBERS:,}. "
+            "Use fewer cells."
+        )
+
+
+@attrs.frozen(eq=False)
+class Column:
+    array: Floats
+    per: Per
+    initial: float
+    on_split: Split
+
+    @property
+    def block(self) -> Floats:
+        """The same memory as `[cell, action, entry]`; a cell's own column has one action."""
+        shape = self.array.shape
+        return self.array.reshape(shape[0], shape[1] if self.per == "pair" else 1, -1)
+
+
+@attrs.frozen(eq=False)
+class Declared(Mapping[str, Floats]):
+    """The columns that an agent's components have declared, by name."""
+
+    found: dict[str, Column] = attrs.Factory(dict)
+
+    def declare(
+        self,
+        name: str,
+        rows: tuple[int, int],
+        shape: int | Sequence[int],
+        per: Per,
+        initial: float,
+        on_split: Split,
+    ) -> Floats:
+        if not rows[0]:
+            raise InputError("A discretizer cannot declare a column, since it decides the cells.")
+        one_of("per", per, ("pair", "cell"))
+        one_of("on_split", on_split, SPLITS)
+        if math.isnan(initial):
+            raise InputError(f"The column {name!r} cannot start as NaN, which marks a fault.")
+        entry = [whole("A column's shape", size, 1) for size in np.ravel(shape).tolist()]
+        full = (*(rows if per == "pair" else rows[:1]), *entry)
+        if (old := self.found.get(name)) is None:
+            check_room(f"The column {name!r}", *full)
+            array = np.full(full, float(initial)) if initial else np.zeros(full)
+            old = self.found[name] = Column(array, per, float(initial), on_split)
+        if (old.array.shape, old.per, old.initial, old.on_split) != (full, per, initial, on_split):
+            raise InputError(f"The column {name!r} is declared twice, in different ways.")
+        return old.array
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self.found:
+            raise InputError(
+                f"{unknown('column', name, self.found)} The estimator must declare it, with "
+                f"task.column({name!r})."
+            )
+        return self.found[name].array
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.found
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.found)
+
+    def __len__(self) -> int:
+        return len(self.found)
+
+
+@compilable
+@attrs.frozen(eq=False)
+class Columns:
+    """The declared columns, in the form that the loop goes through. `columns[name]` is one."""
+
+    declared: Declared
+    some: Baked[bool]
+    blocks: tuple[Floats, ...]
+    """Never empty, for Numba's sake: with no columns it holds one of no width."""
+    splits: Ints
+    initials: Floats
+
+    @classmethod
+    def of(cls, declared: Declared) -> "Columns":
+        columns = declared.found.values()
+        return cls(
+            declared,
+            bool(columns),
+            tuple(column.block for column in columns) or (np.zeros((0, 0, 0)),),
+            np.array([SPLITS.index(column.on_split) for column in columns], np.int64),
+            np.array([column.initial for column in columns]),
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Columns.of, (self.declared,)  # A copy of a view would not be a view.
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.declared[name]
+
+    def split(self, parent: int, child: int, counts: Floats, keep: float) -> None:
+        """`counts` are the parent's, before they are cut down to `keep`."""
+        total = 0.0
+        for count in counts:
+            total += count
+        for i in range(len(self.splits)):
+            block = self.blocks[i]
+            for action in range(block.shape[1]):
+                count = counts[action] if block.shape[1] > 1 else total
+                for entry in range(block.shape[2]):
+                    if self.splits[i] == RESET:
+                        block[parent, action, entry] = self.initials[i]
+                    elif self.splits[i] == SCALE and count > keep:
+                        block[parent, action, entry] *= keep / count
+                    block[child, action, entry] = block[parent, action, entry]
+
+    def keep(self, cell: int, out: Floats) -> None:
+        """Copy the cell's entries into `out`, end to end."""
+        at = 0
+        for block in self.blocks:
+            for action in range(block.shape[1]):
+                for entry in range(block.shape[2]):
+                    out[at] = block[cell, action, entry]
+                    at += 1
+
+    def restore(self, cells: Ints, kept: Floats) -> None:
+        """Put back what `keep` copied, a row for each of `cells`. This is never compiled."""
+        for block in self.blocks if self.some else ():
+            size = block[0].size
+            block[cells], kept = kept[:, :size].reshape(-1, *block.shape[1:]), kept[:, size:]
+
+    def sound(self, cell: int) -> bool:
+        """Whether each of the cell's entries is finite, or still as it began."""
+        for i in range(len(self.initials)):
+            block = self.blocks[i]
+            for action in range(block.shape[1]):
+                for entry in range(block.shape[2]):
+                    x = block[cell, action, entry]
+                    if not (math.isfinite(x) or x == self.initials[i]):
+                        return False
+        return True
