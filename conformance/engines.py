@@ -108,7 +108,7 @@ def _discretizer(subject: Subject, example: Example) -> None:
 
 def _estimator(subject: Subject, example: Example) -> None:
     estimator, task = subject.ready(example, actions=[3])
-    table = Table.zeros(task.cells, task.actions)
+    table = Table.zeros(task.cells, task.actions, task.columns)
     for name in ("episode", "next episode"):
         _compare(estimator, "update", table, example.draw(name, episodes_for(estimator, task)))
 

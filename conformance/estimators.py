@@ -3,7 +3,6 @@
 import copy
 from typing import Any
 
-import attrs
 import numpy as np
 from hypothesis import strategies as st
 
@@ -40,7 +39,7 @@ def episodes_for(estimator: Any, task: Task) -> Any:
 
 def _experienced(subject: Subject, example: Example) -> tuple[Any, Task, Table]:
     estimator, task = subject.ready(example)
-    table = Table.zeros(task.cells, task.actions)
+    table = Table.zeros(task.cells, task.actions, task.columns)
     for number in range(example.data.draw(st.integers(0, 2))):
         episode = example.data.draw(episodes_for(estimator, task))._replace(number=number)
         estimator.update(table, example.note(f"earlier episode {number}", episode))
@@ -73,7 +72,7 @@ def check_finite(subject: Subject, example: Example) -> None:
     episode = example.draw("episode", episodes_for(estimator, task))
     if example.pick("repeated to 1,200 steps", (False, False, False, True)):
         steps = (np.resize(c, MAX_STEPS) for c in (episode.cells, episode.actions, episode.rewards))
-        more = {"number": episode.number, "gamma": episode.gamma}
+        more = {"number": episode.number, "gamma": episode.gamma, "width": task.actions}
         if getattr(estimator, "target", None) is not None:
             more["target"] = np.ones(MAX_STEPS)  # Every ratio is 2.
         episode = strategies.episode_of(*steps, **more)
@@ -81,7 +80,7 @@ def check_finite(subject: Subject, example: Example) -> None:
         estimator.update(table, episode)
     except ComponentError as refusal:
         raise NothingToCheck(f"It refused every episode: {refusal}") from None
-    for name, array in attrs.asdict(table, recurse=False).items():
+    for name, array in table.arrays.items():
         require(np.isfinite(array).all(), f"It made the {name} {array.tolist()}.")
 
 
@@ -89,7 +88,7 @@ def check_finite(subject: Subject, example: Example) -> None:
 def check_first_returns(subject: Subject, example: Example) -> None:
     """On an empty table, one episode without repeats gives exactly its returns, each counted."""
     estimator, task = subject.ready(example)
-    table, shape = Table.zeros(task.cells, task.actions), (task.cells, task.actions)
+    table, shape = Table.zeros(task.cells, task.actions, task.columns), (task.cells, task.actions)
     episode = example.draw("episode", strategies.episodes(*shape, task.gamma, repeats=False))
     discounts = task.gamma ** np.arange(len(episode.rewards))
     returns = np.convolve(episode.rewards[::-1], discounts)[: len(discounts)][::-1]

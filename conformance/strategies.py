@@ -42,35 +42,49 @@ def choices(draw: st.DrawFn, actions: int, cells: int = 1) -> Choice:
     """Anything that an improver may be asked."""
     counts = draw(_rows(st.sampled_from([1, 0, 2, 10, 10**9]), actions, float))
     episode = draw(lifetimes())
+    cell = draw(st.integers(0, cells - 1))
     return Choice(
-        cell=draw(st.integers(0, cells - 1)),
+        cell=cell,
         values=draw(value_rows(actions)),
         counts=counts,
         mask=draw(masks(actions)),
         episode=episode,
         visits=draw(st.integers(0, episode)),
         rng=np.random.default_rng(draw(st.integers(0, 100))),
+        variances=draw(_rows(st.sampled_from([1.0, 0.0, 1e-200, 1e300]), actions, float)),
+        cells=np.array([cell], np.int64),
+        observation=np.array([cell], float),
+        step=draw(st.integers(0, 3)),
     )
 
 
 def episode_of(cells: Any, actions: Any, rewards: Any, **more: Any) -> Episode:
-    """An `Episode` from lists. `more` sets other fields: by default it is on-policy, at gamma 1."""
+    """An `Episode` from lists. `more` sets other fields: by default it is on-policy, at gamma 1.
+
+    It terminates, and its masks allow `width` actions, or as many as it shows.
+    """
 
     def firsts(keys: list[Any]) -> Bools:
         first = {key: t for t, key in reversed(list(enumerate(keys)))}
         return np.array([first[key] == t for t, key in enumerate(keys)], bool)
 
+    steps, width = len(cells), more.pop("width", max(actions) + 1)
+    shown = more.get("observations", np.array(cells, float).reshape(-1, 1))
     return Episode(
         number=0,
         gamma=1.0,
-        observations=np.array(cells, float).reshape(-1, 1),
+        observations=shown,
         cells=np.array(cells, np.int64),
         actions=np.array(actions, np.int64),
         rewards=np.array(rewards, float),
         first_pair=firsts(list(zip(cells, actions, strict=True))),
         first_cell=firsts(list(cells)),
         behaviour=np.full(len(cells), 0.5),
-        target=np.full(len(cells), 0.5),
+        target=np.full(steps, 0.5),
+        places=np.array([*cells, -1], np.int64).reshape(-1, 1),
+        masks=np.ones((steps + 1, width), bool),
+        raw_rewards=np.array(rewards, float),
+        final_observation=shown[-1].copy(),
     )._replace(**more)
 
 
@@ -88,7 +102,9 @@ def episodes(
     step = st.tuples(st.integers(0, cells - 1), st.integers(0, actions - 1), rewards)
     unique = None if repeats else lambda step: step[0]
     steps = draw(st.lists(step, min_size=1, max_size=12, unique_by=unique))
-    episode = episode_of(*zip(*steps, strict=True), number=draw(lifetimes()), gamma=gamma)
+    episode = episode_of(
+        *zip(*steps, strict=True), number=draw(lifetimes()), gamma=gamma, width=actions
+    )
     if off_policy:
         return episode._replace(target=draw(_rows(st.sampled_from([0.5, 1, 0]), len(steps), float)))
     return episode

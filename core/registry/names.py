@@ -119,7 +119,7 @@ class Registry:
         return next((entry for entry in self.entries if entry.item is type(component)), None)
 
     def build(self, kind: str, spec: Spec) -> Any:
-        """A new component. Its options follow their annotations: one for a protocol takes a spec."""
+        """A new component. Its options follow their annotations, so one may be a spec itself."""
         name, options = parse_spec(spec)
         factory = self.find(kind, name).item
         known = parameters(factory)

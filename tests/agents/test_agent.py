@@ -142,7 +142,7 @@ def test_memory_grows_only_by_the_history():
         ({"max_steps": 0}, "max_steps"),
         ({"max_steps": 10**12}, "too long to keep"),
         ({"masks": True}, "legal_actions"),
-        ({"opening": [3, 4]}, "an action below 4"),
+        ({"opening": [3, 4]}, "The action 4 is not in Discrete"),
         ({"improver": Greedy}, r"Pass an object: Greedy\(\)"),
         ({"estimator": Greedy()}, "no estimator"),
     ],
