@@ -17,7 +17,9 @@ Row = tuple[int, list[str]]
 WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 UNCLEAR = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 """The mark may stand between thousands."""
-NUMERIC = re.compile(r"[+-]?([.,]?\d[\d.,/]*(e[+-]?\d+)?%?|inf|nan)|true|false|yes|no", re.I)
+GROUPED = re.compile(r"[+-]?\d{1,3}(?P<by>[., '])\d{3}((?P=by)\d{3})*(?!(?P=by))(?P<mark>[.,])\d+")
+"""Thousands and decimals both, which leaves no doubt."""
+NUMERIC = re.compile(r"[+-]?([.,]?\d[\d.,/ ']*(e[+-]?\d+)?%?|inf|nan)|true|false|yes|no", re.I)
 
 
 @attrs.frozen
@@ -66,15 +68,20 @@ class Sheet:
         top = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), None)
         if top is None:
             raise InputError(f"There are no rows of numbers in {self.source}.")
-        header = rows[top - 1][1] if top else []
-        body = [row for row in rows[top:] if row[1] != header]
-        width = max(len(cells) for _, cells in body)
-        labelled = width > 1 and not any(NUMERIC.fullmatch(cells[0]) for _, cells in body)
-        if not labelled and len(header) == width > 1 and _is_corner(header[0]):
-            if (np.diff(self._column(body, 0)) != 1).any():
-                raise InputError(f"The first column of {self.source} must count the rows in order.")
-            labelled = True
-        table = np.column_stack([self._column(body, place) for place in range(labelled, width)])
+        above = [cells for _, cells in rows[:top]]
+        body = [row for row in rows[top:] if row[1] not in above]
+        places = list(range(max(len(cells) for _, cells in body)))
+        headers = [cells for cells in above if len(cells) == len(places) > 1]
+        counts = [i for h in headers for i, cell in enumerate(h) if _counts_rows(cell, i)]
+        if places[1:] and all(_is_name(cells[0]) for _, cells in body):
+            places.remove(0)
+        elif counts:
+            if (np.diff(self._column(body, counts[0])) != 1).any():
+                raise InputError(
+                    f"Column {counts[0] + 1} of {self.source} must count the rows in order."
+                )
+            places.remove(counts[0])
+        table = np.column_stack([self._column(body, place) for place in places])
         return table[:, 0] if table.shape[1] == 1 else table
 
     def _column(self, rows: list[Row], place: int) -> Floats:
@@ -101,6 +108,8 @@ class Sheet:
         if cell.count("/") == 1:
             above, below = cell.split("/")
             return int(above) / int(below)
+        if grouped := GROUPED.fullmatch(cell):
+            return self._number(cell.replace(grouped["by"], ""))
         other = {".": ",", ",": ".", None: ""}[self.mark]
         if (other in cell) if other else UNCLEAR.fullmatch(cell):
             raise ValueError(cell)
@@ -108,6 +117,8 @@ class Sheet:
 
 
 def _decimal_mark(cell: str) -> str | None:
+    if grouped := GROUPED.fullmatch(cell):
+        return grouped["mark"]
     marks = re.findall("[.,]", cell)
     return marks[0] if len(marks) == 1 and not UNCLEAR.fullmatch(cell) else None
 
@@ -116,10 +127,18 @@ def _remark(cells: list[str]) -> bool:
     return bool(re.match(r"#(\s|$|[a-z])", cells[0]))
 
 
-def _is_corner(cell: str) -> bool:
-    return cell.lower() in ("", "state", "s", "index", "unnamed: 0")
+def _counts_rows(heading: str, place: int) -> bool:
+    return heading.lower() in ("state", "index", "unnamed: 0") or (place, heading) == (0, "")
+
+
+def _is_name(cell: str) -> bool:
+    return cell[:1].isalpha() and not NUMERIC.fullmatch(cell)
 
 
 def _is_data(cells: list[str]) -> bool:
-    filled = [cell for cell in cells[1:] if cell] or cells[:1]
-    return not _is_corner(cells[0]) and all(map(NUMERIC.fullmatch, filled))
+    """One number is enough, so that a slip in the first row does not make a header of it. But a
+    header may number its columns, as pandas does."""
+    counted = any(cells[1:] == [str(n + i) for i in range(len(cells) - 1)] for n in (0, 1))
+    if _counts_rows(cells[0], 0) and (counted or cells[0]):
+        return False
+    return any(map(NUMERIC.fullmatch, cells))

@@ -191,6 +191,7 @@ def test_a_table_of_transitions(text):
         ",0,1\n0,0,0\n1,0,1\n2,4,2\n",
         "state,wait,cut\n1,0,0\n2,0,1\n3,4,2\n",
         "Timber\n;wait;cut\nyoung;0;0\nmiddle;0;1\nold;4,0;2\n",
+        "wait,state,cut\n0,0,0\n0,1,1\n4,2,2\n",
         "# wait cut\n0 0\n0  1\n4e0 2\n",
         "action,state,reward\n1,1,1\n0,2,4\n1,2,2\n",
     ],
@@ -210,6 +211,7 @@ def test_matrices_in_csv(rewards):
         ("state,wait,cut\n2,4,2\n0,0,0\n1,0,1\n", "count the rows in order"),
         ("state,action,reward\n1,1,1\n1,1,2\n", "two rewards for state 1, action 1"),
         ("state,action,reward\n1,2,1\n", "action 2, which does not exist"),
+        ("state,wait,cut\n0,n/a,0\n1,0,1\n2,4,2\n", "Line 2 of rewards.csv has 'n/a'"),
         ("", "no rows of numbers"),
     ],
 )
@@ -217,6 +219,12 @@ def test_a_csv_that_is_unclear(rewards, message):
     Path("rewards.csv").write_text(rewards)
     with pytest.raises(InputError, match=message):
         MatrixMDP(FOREST, rewards="rewards.csv")
+
+
+@pytest.mark.parametrize("cell", ["1,250.5", "1.250,5", "1 250,5", "1.2505E+03"])
+def test_thousands_beside_decimals(cell):
+    Path("rewards.csv").write_text(f"0;0\n0;0\n{cell};0\n")
+    assert solve(MatrixMDP(FOREST, rewards="rewards.csv"), 0).values[2] == 1250.5
 
 
 def test_transitions_are_never_taken_for_rewards():
