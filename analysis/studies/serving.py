@@ -28,7 +28,9 @@ class Answer(NamedTuple):
     files: dict[str, str | None]
     """The user's files that it used, each with its stamp at the time."""
     modules: set[str]
-    """The user's modules that it used, and the top-level names of all packages."""
+    """The user's modules that it used."""
+    packages: set[str]
+    """The top-level names of those, and of the installed ones."""
 
 
 def serve(jobs: BinaryIO, answers: BinaryIO) -> None:
@@ -46,7 +48,7 @@ def serve(jobs: BinaryIO, answers: BinaryIO) -> None:
     while True:
         outcome = _attempt(waiting.get(), witness)
         packages = {name.partition(".")[0] for name, _, _ in sources.modules()}
-        pickle.dump(Answer(outcome, witness.files(), packages | {*sources.own_modules()}), answers)
+        pickle.dump(Answer(outcome, witness.files(), set(sources.own_modules()), packages), answers)
         answers.flush()
 
 
@@ -58,6 +60,8 @@ def _attempt(job: Job, witness: sources.Witness) -> Outcome:
             return plan.carry_out(agent, job.variant)
         finally:
             getattr(agent, "close", int)()
+            if isinstance(plan.experiment.env, gymnasium.Env):
+                plan.experiment.env.close()  # It is this run's own copy.
     except (Exception, SystemExit) as error:
         return Outcome(job.variant, job.seed, error=f"{type(error).__name__}: {error}")
 

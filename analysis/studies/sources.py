@@ -65,11 +65,12 @@ def file_stamp(path: str) -> str | None:
 
 
 def package_stamp(name: str) -> str:
-    """Where a top-level name leads; if it was installed, the sizes and dates of its code too."""
+    """Where a top-level name leads; if it was installed, the sizes and dates of its code."""
     facts: list[Any] = []
     for place in _places(name):
-        facts.append(_from_here(place))
-        if _origin(place) == "installed":
+        if _origin(place) != "installed":
+            facts.append(_from_here(place))
+        else:
             files = [Path(place)] if os.path.isfile(place) else sorted(Path(place).rglob("*.py"))
             facts += [(stat.st_size, stat.st_mtime_ns) for stat in map(os.stat, files)]
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]

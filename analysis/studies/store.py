@@ -39,10 +39,10 @@ class Store:
         folder.mkdir(exist_ok=True)
 
     def keep(self, key: str, answer: Answer) -> None:
-        outcome, files, modules = answer
+        outcome, files, modules, packages = answer
         used = {
             "files": files,
-            "packages": {m: self._stamps["packages"](m) for m in sorted(modules) if "." not in m},
+            "packages": {m: self._stamps["packages"](m) for m in sorted(packages)},
             "values": {m: self._stamps["values"](m) for m in sorted(modules)},
         }
         file = self.folder / f"{key}-{outcome.seed}.json"

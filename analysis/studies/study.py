@@ -120,7 +120,7 @@ class Study:
             shared = {k: v for k, v in first.items() if all(t.get(k) == v for t in tables.values())}
             variants = {
                 name: {k: v for k, v in table.items() if k not in shared}
-                | {"columns": columns[name]}
+                | {"columns": {k: v for k, v in columns[name].items() if k != "environment"}}
                 for name, table in tables.items()
             }
             study = {key: getattr(self, key) for key in KEYS[2:] if getattr(self, key) is not None}

@@ -109,7 +109,7 @@ def with_environments(variants: dict[str, Variant]) -> dict[str, Variant]:
         problem = digest([_sorted(env) if is_spec(env) else id(env), options])
         if problem not in labels:
             label = " ".join(f"{_label(env)} {options or ''}".split())
-            label = columns.get("environment", label if len(label) < 80 else f"{label[:76]}...")
+            label = label if len(label) < 80 else f"{label[:76]}..."
             labels[problem] = _unique(label, labels.values())
         columns["environment"] = labels[problem]
     return variants

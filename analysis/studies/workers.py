@@ -5,6 +5,7 @@ process has one run at a time, so its death is that run's alone.
 """
 
 import contextlib
+import functools
 import itertools
 import os
 import pickle
@@ -35,6 +36,7 @@ from {Job.__module__} import serve
 serve(*pipes)
 """
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+DIED = "Its worker process died."
 
 _lock = threading.Lock()
 _processes: dict[tuple[str, int], "subprocess.Popen[bytes]"] = {}
@@ -49,32 +51,40 @@ def working(workers: int | None, scheduler: str | None) -> Iterator[Work]:
     count = joblib.cpu_count() if workers is None else whole("workers", workers, 1)
     study, ahead = uuid.uuid4().hex, 1000 if scheduler else count
     with _cluster(study, scheduler) if scheduler else _threads(study, count) as executor:
-
-        def work(jobs: Iterable[Job]) -> Iterator[Answer]:
-            jobs, sent = iter(jobs), {}
-            while True:
-                for job in itertools.islice(jobs, ahead - len(sent)):
-                    sent[executor.submit(_delegate, study, pickle.dumps(job))] = job
-                if not sent:
-                    return
-                for future in futures.wait(sent, return_when=futures.FIRST_COMPLETED).done:
-                    yield _answer(future, sent.pop(future))
-
-        yield work
+        yield functools.partial(_work, executor, study, ahead)
 
 
-def _answer(future: "futures.Future[Answer]", job: Job) -> Answer:
-    try:
-        return future.result()
-    except futures.CancelledError:
-        raise ConnectionError("The Dask scheduler has gone. Finished runs are kept.") from None
-    except Exception as error:
-        died = isinstance(error, EOFError) or type(error).__name__ == "KilledWorker"
-        cause = "Its worker process died." if died else f"{type(error).__name__}: {error}"
-        return Answer(Outcome(job.variant, job.seed, error=cause), {}, set())
+def _work(
+    executor: futures.Executor, study: str, ahead: int, jobs: Iterable[Job]
+) -> Iterator[Answer]:
+    jobs, sent, suspects = iter(jobs), {}, []
+    while True:
+        for job in itertools.islice(jobs, ahead - len(sent)):
+            sent[executor.submit(_delegate, study, pickle.dumps(job))] = job
+        if not sent:
+            break
+        for future in futures.wait(sent, return_when=futures.FIRST_COMPLETED).done:
+            job = sent.pop(future)
+            if future.cancelled():
+                raise ConnectionError("The Dask scheduler has gone, or cancelled the study.")
+            if (error := future.exception()) is None:
+                yield future.result()
+            elif type(error).__name__ != "KilledWorker":
+                yield _failed(job, f"{type(error).__name__}: {error}")
+            elif ahead > 1:
+                suspects.append(job)
+            else:
+                yield _failed(job, DIED)
+    # When one of its own workers keeps dying, Dask blames every run that it held. Each goes alone.
+    if suspects:
+        yield from _work(executor, study, 1, suspects)
 
 
-def _delegate(study: str, job: bytes) -> Answer:
+def _failed(job: Job, cause: str) -> Answer:
+    return Answer(Outcome(job.variant, job.seed, error=cause), {}, set(), set())
+
+
+def _delegate(study: str, packed: bytes) -> Answer:
     """Hands a job to this thread's process, and waits."""
     key = study, threading.get_ident()
     with _lock:
@@ -87,12 +97,12 @@ def _delegate(study: str, job: bytes) -> Answer:
     _end(lambda other: other[1] == key[1] and other != key)
     assert process.stdin and process.stdout
     try:
-        process.stdin.write(job)
+        process.stdin.write(packed)
         process.stdin.flush()
         return pickle.load(process.stdout)
     except (OSError, EOFError, ValueError, pickle.UnpicklingError):
         _end(lambda other: other == key)
-        raise EOFError from None
+        return _failed(pickle.loads(packed), DIED)
 
 
 def _end(which: Callable[[tuple[str, int]], bool]) -> None:

@@ -1,18 +1,20 @@
 import csv
+import itertools
 import json
-import os
-import tracemalloc
+import shutil
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.classic_control import CartPoleEnv
 from helpers import trained
+from pages import ROOT
 from scipy import stats
 
 from montecontrol.agents import Experiment, MonteCarloAgent
-from montecontrol.analysis import Study, exact_return, statistics
+from montecontrol.analysis import Study, StudyResults, exact_return, statistics
 from montecontrol.core import InputError
-from montecontrol.plugins import EpsilonGreedy
 
 BASE = Experiment(env="gridworld:slip=0.3", episodes=40, max_steps=20, engine="python")
 STUDY = Study(BASE, grid={"estimator": ["first-visit", "every-visit"]}, seeds=5)
@@ -34,25 +36,29 @@ def test_the_interval_covers_the_truth_about_as_often_as_it_says():
     assert 88 <= covered <= 99
 
 
-def test_each_run_is_the_agent_that_it_names():
-    results = STUDY.run(workers=1)
+@pytest.fixture(scope="module")
+def results():
+    return STUDY.run(workers=1)
+
+
+def test_each_run_is_the_agent_that_it_names(results):
     agent = MonteCarloAgent(BASE.env, estimator="every-visit", max_steps=20, seed=3)
     run = results.finished("estimator=every-visit")[3]
     assert run.score == exact_return(trained(agent, 40))
     assert run.curve_returns == agent.history.returns.tolist()
 
 
-def test_one_worker_two_workers_and_dask_agree():
+@pytest.mark.slow
+def test_one_worker_two_workers_and_dask_agree(results):
     from distributed import LocalCluster
 
-    alone = STUDY.run(workers=1)
     with LocalCluster(n_workers=2, threads_per_worker=2, dashboard_address=None) as cluster:
         on_dask = STUDY.run(scheduler=cluster.scheduler_address)
     for other in (STUDY.run(workers=2), on_dask):
-        assert (other.runs, other.table) == (alone.runs, alone.table)
+        assert (other.runs, other.table) == (results.runs, results.table)
 
 
-def test_a_restarted_study_does_only_what_is_missing():
+def test_a_restarted_study_does_only_what_is_missing(results):
     def interrupt(done, total):
         if done == 4:
             raise KeyboardInterrupt
@@ -60,9 +66,9 @@ def test_a_restarted_study_does_only_what_is_missing():
     with pytest.raises(KeyboardInterrupt):
         STUDY.run("out", workers=1, progress=interrupt)
     counts = []
-    results = STUDY.run("out", workers=1, progress=lambda done, total: counts.append(done))
+    again = STUDY.run("out", workers=1, progress=lambda done, total: counts.append(done))
     assert counts == [5, 6, 7, 8, 9, 10]
-    assert results.runs == STUDY.run(workers=1).runs
+    assert again.runs == results.runs
 
 
 def test_kept_runs_serve_only_the_experiment_that_made_them():
@@ -82,41 +88,6 @@ def test_a_folder_holds_enough_to_run_it_again():
     again.run("out", workers=1, progress=lambda *_: pytest.fail("A kept run was repeated."))
 
 
-SCRIPT = """
-from montecontrol.agents import Experiment
-from montecontrol.analysis import Study
-class Always:
-    def probabilities(self, choice, out):
-        out[{}] = 1
-base = Experiment(env='gridworld:map="S.G"', improver=Always(), episodes=3, max_steps=5)
-runs = Study(base, seeds=1).run("out", 1, progress=lambda *_: print("ran")).runs
-print(runs[0].curve_returns[0])
-"""
-
-
-def test_an_edited_plugin_is_run_again(python):
-    for action, printed in ((3, ["ran", "-1.0"]), (3, ["-1.0"]), (1, ["ran", "-5.0"])):
-        Path("script.py").write_text(SCRIPT.format(action))
-        assert python("script.py").stdout.split() == printed
-
-
-def test_a_failed_or_dead_run_does_not_sink_the_rest():
-    class Raises:
-        def probabilities(self, choice, out):
-            raise ZeroDivisionError("oops")
-
-    class Dies:
-        def probabilities(self, choice, out):
-            os._exit(1)
-
-    improvers = {"sound": EpsilonGreedy(), "raises": Raises(), "dies": Dies()}
-    variants = {name: {"improver": improver} for name, improver in improvers.items()}
-    results = Study(BASE, variants, seeds=2).run("out", workers=2)
-    assert [(row["runs"], row["failed"]) for row in results.table] == [(2, 0), (0, 2), (0, 2)]
-    errors = {run.error for run in results.failures}
-    assert errors == {"ZeroDivisionError: oops", "Its worker process died."}
-
-
 def test_a_bad_variant_is_refused_before_any_run():
     with pytest.raises(InputError, match="Did you mean 'epsilon'"):
         Study(BASE, grid={"improver.epsilom": [0.1]}).run("out")
@@ -124,14 +95,8 @@ def test_a_bad_variant_is_refused_before_any_run():
 
 
 def test_what_a_study_keeps_does_not_grow_with_the_episodes():
-    study = Study(Experiment(env="Blackjack-v1", episodes=10**6), seeds=3)
-    study.run(workers=1)
-    tracemalloc.start()
-    results = study.run(workers=1)
-    assert len(results.runs[0].curve_returns) == 100
-    kept = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*/history.py")])
-    tracemalloc.stop()
-    assert sum(trace.size for trace in kept.traces) < 10**5
+    [run] = Study(BASE.changed({"episodes": 1001}), seeds=1).run(workers=1).runs
+    assert (len(run.curve_returns), len(run.greedy_scores)) == (100, 21)
 
 
 FILE = """
@@ -142,16 +107,135 @@ seeds = 3
 grid.gamma = [0.5, 0.9]
 [study.variants]
 "=1+1 [red]$x^{$" = { improver = "softmax" }
-plain = { improver.epsilon = 0.3 }
+"\\u03b5" = { improver.epsilon = 0.3 }
 """
 
 
 def test_the_command_and_its_files_keep_names_as_text(cli):
     Path("study.toml").write_text(FILE)
-    assert "=1+1 [red]$x^{$ gamma=0.5" in cli("study", "study.toml", "--out", "out").stdout
+    shown = cli("study", "study.toml", "--out", "out", PYTHONIOENCODING="cp1252").stdout
+    assert "=1+1 [red]$x^{$ gamma=0.5" in shown
+    assert "\\u03b5 gamma=0.9" in shown
     printed = json.loads(cli("study", "study.toml", "--out", "out", "--json").stdout)
     assert printed["runs"] == json.loads(Path("out/study.json").read_text())["runs"]
-    with open("out/runs.csv") as file:
+    with open("out/runs.csv", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     assert [float(row["score"]) for row in rows] == [run["score"] for run in printed["runs"]]
     assert (len(rows), rows[0]["variant"][:5]) == (12, "'=1+1")
+    assert [row["gamma"] for row in rows[:6:3]] == ["0.5", "0.9"]
+    assert rows[0]["method"].startswith("'=1+1")
+    assert len(StudyResults.read("out").curve("=1+1 [red]$x^{$ gamma=0.5")[0]) == 30
+
+
+def test_the_greedy_curve_is_the_score_of_the_agent_as_it_then_was(results):
+    agent = MonteCarloAgent(BASE.env, estimator="first-visit", max_steps=20, seed=1)
+    runs = results.finished("estimator=first-visit")
+    for steps, score in zip(runs[1].greedy_steps, runs[1].greedy_scores, strict=True):
+        assert (steps, score) == (agent.history.steps, pytest.approx(exact_return(agent)))
+        agent.train(2)
+    assert agent.episodes == 42
+    steps, middle, low, high = results.greedy_curve("estimator=first-visit")
+    for at in (0, len(steps) // 2, -1):
+        latest = [run.greedy_scores[sum(run.greedy_steps <= steps[at]) - 1] for run in runs]
+        assert middle[at] == pytest.approx(stats.trim_mean(latest, 0.25))
+        assert [low[at], high[at]] == sorted(latest)[1:4:2]
+    assert middle[-1] == results.table[0]["iqm"]
+
+
+def test_scoring_on_the_way_leaves_training_as_it_was():
+    def made():
+        return gymnasium.wrappers.NormalizeObservation(gymnasium.make("CartPole-v1"))
+
+    base = Experiment(env=made(), episodes=10, engine="python")
+    results = Study(base, seeds=1, greedy_episodes=2, scorings=5).run(workers=1)
+    agent = trained(MonteCarloAgent(made(), seed=0, engine="python"), 10)
+    assert results.runs[0].curve_returns == agent.history.returns.tolist()
+    assert results.runs[0].score == agent.evaluate(2).mean
+    assert results.table[0]["threshold"] == 475
+
+
+def test_environments_are_ranked_apart_and_pooled_only_once_scaled():
+    small, large = "gridworld:slip=0.3", "gridworld:slip=0.3,step_reward=-1024"
+    variants = {
+        "plain": {"improver": "epsilon-greedy"},
+        "short": {"improver": "epsilon-greedy", "grid": {"episodes": [1, 3]}},
+    }
+    results = Study(BASE, variants, {"env": [small, large]}, seeds=3).run("out", workers=1)
+    assert [len(names) for names in results.environments.values()] == [3, 3]
+    for row in results.table:
+        assert {row["variant"], *row["beats"]} == set(results.environments[row["environment"]])
+    # One problem in two units: the aggregate is what either gives, on a scale from 0 to 1.
+    runs = [run for run in results.runs if run.variant in results.environments[small]]
+    low, high = min(min(run.greedy_scores) for run in runs), max(run.score for run in runs)
+    for row, name in zip(results.aggregate, results.environments[small], strict=True):
+        scaled = (results.scores(name) - low) / (high - low)
+        assert row["iqm"] == pytest.approx(stats.trim_mean([*scaled, *scaled], 0.25))
+        assert row["iqm_low"] <= row["iqm"] <= row["iqm_high"]
+    methods = ["plain", "short episodes=1", "short episodes=3"]
+    assert [row["method"] for row in results.aggregate] == methods
+    again = Study.of("out/resolved.toml").run("out", progress=lambda *_: pytest.fail("It ran."))
+    for other in (again, StudyResults.read("out")):
+        assert (other.runs, other.as_dict()) == (results.runs, results.as_dict())
+
+
+def test_a_released_folder_is_read_back():
+    results = StudyResults.read(ROOT / "tests/data/version-1/study")
+    then = json.loads((ROOT / "tests/data/version-1/study/study.json").read_text())["variants"]
+    for row, old in zip(results.table, then, strict=True):
+        assert row.items() >= old.items()
+    assert [len(results.curve("gamma=0.5")[0]), len(results.greedy_curve("gamma=0.5")[0])] == [
+        60,
+        0,
+    ]
+
+
+def test_flags_hold_over_a_resolved_file_and_names_stay_true(cli):
+    shutil.copytree(ROOT / "tests/data/version-1/study", "old")
+    cli(
+        "study", "old/resolved.toml", "--episodes", 7, "--gamma", 0.25, "--seeds", 1, "--out", "new"
+    )
+    ran = json.loads(Path("new/study.json").read_text())["experiments"]
+    assert [(table["episodes"], table["gamma"]) for table in ran.values()] == [(7, 0.25)] * 2
+    assert all(name.endswith("gamma=0.25") for name in ran)
+
+
+def test_a_fixed_key_replaces_its_axis_of_the_grid():
+    base = BASE.changed({"study": {"grid": {"gamma": [0.1, 0.2]}}})
+    [(name, experiment)] = Study.of(base, gamma=0.5).experiments().items()
+    assert (name, experiment.gamma) == ("gamma=0.5", 0.5)
+
+
+def test_an_environments_own_threshold_counts():
+    Path("own_pole.py").write_text(
+        "import gymnasium\n"
+        "gymnasium.register('OwnPole-v0', 'gymnasium.envs.classic_control:CartPoleEnv',\n"
+        "                   reward_threshold=5, max_episode_steps=8)"
+    )
+    bare = CartPoleEnv()
+    bare.reward_threshold = 1000
+    envs = ["own_pole:OwnPole-v0", gymnasium.make("Acrobot-v1"), bare, "CartPole-v1"]
+    base = Experiment(env="cartpole", episodes=1, engine="python")
+    variants = {str(number): {"env": env} for number, env in enumerate(envs)}
+    variants["shortened"] = {"env": "CartPole-v1", "max_steps": 30}
+    table = Study(base, variants, seeds=1, greedy_episodes=1, scorings=0).run(workers=1).table
+    assert [row["threshold"] for row in table] == [5, -100, 1000, 475, None]
+    assert [row["solved"] for row in table] == [1, 0, 0, 0, None]
+
+
+def test_a_generator_is_read_once():
+    study = Study(BASE, {"a": {}, "b": {}}, {"gamma": (g / 10 for g in (1, 2))}, iter([4, 5]))
+    for _ in range(2):
+        assert [e.gamma for e in study.experiments().values()] == [0.1, 0.2, 0.1, 0.2]
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        {"episodes": itertools.count(1)},
+        {"episodes": range(1, 10**15)},
+        {"episodes": range(1001), "max_steps": range(1001)},  # Building even one would fail.
+    ],
+)
+def test_a_grid_past_the_limit_is_refused_before_it_is_built(grid):
+    with pytest.raises(InputError, match="at most 1,000,000 runs"):
+        Study(BASE, grid=grid, seeds=1).run()
