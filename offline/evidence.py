@@ -16,7 +16,7 @@ from .question import Question
 from .steps import Steps
 from .weights import Habits, Weights
 
-ENOUGH = 100
+ENOUGH = 50
 """The effective sample size from which a mean is taken to be about normal."""
 MOST_LOST = 0.02
 """The share of a policy's episodes that may leave the log before that no longer holds."""

@@ -19,7 +19,7 @@ from .steps import Steps
 
 STRIDES = (1.0, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1)
 """How far a candidate goes from the behaviour to the bold policy."""
-SPARE = 1.6
+SPARE = 2.5
 """The effective sample size must be so many times enough, since the test's will differ."""
 EVIDENCE = ["action", "instead_of", "before", "after", "advantage", "error", "tries", "tries_other"]
 
