@@ -77,7 +77,8 @@ def _entry(part: Part) -> linking.Fragment:
 def _is_extended() -> bool:
     """Whether someone has taught Numba a function. That code is out of the sight of `Sources`."""
     templates = (*builtin_registry.functions, *builtin_registry.attributes)
-    return not all(is_native(getattr(template, "_overload_func", len)) for template in templates)
+    overloads = (getattr(template, "_overload_func", len) for template in templates)
+    return any(overload.__module__ and not is_native(overload) for overload in overloads)
 
 
 @contextlib.contextmanager
