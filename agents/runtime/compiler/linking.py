@@ -71,7 +71,7 @@ def link(root: Fragment) -> llvm.ModuleRef:
 
 def generate(module: llvm.ModuleRef) -> machine.Code:
     target = machine.target()
-    options = llvm.create_pipeline_tuning_options(speed_level=3)
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
     builder = llvm.create_pass_builder(target, options)
     passes = builder.getModulePassManager()
     passes.add_refprune_pass()
