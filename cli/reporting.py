@@ -1,5 +1,29 @@
 """report."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from . import options as o
+from .console import guarded, say
+
 app = typer.Typer()
+
+
+@app.command()
+@guarded
+def report(
+    folder: Annotated[
+        Path,
+        typer.Argument(metavar="DIR", help="The folder of a run or a study, or a saved agent."),
+    ],
+    env: o.Env = None,
+    out: Annotated[
+        Path | None, o.flag("--out", "FILE", "An .html file, or a folder. By default, in DIR.")
+    ] = None,
+) -> None:
+    """Write one HTML page, which works offline, about a run or a study."""
+    from ..analysis.report import write_report
+
+    say(write_report(folder, out, env=env))

@@ -1,0 +1,55 @@
+// The table of decisions: searched, sorted, and shown a page at a time.
+const { columns, rows, axes, verdict } = data.table;
+const PAGE = 100;
+const lower = (cell) => String(cell ?? "").toLowerCase();
+const numeric = columns.map((_, i) => rows.every((row) => typeof row[i] !== "string"));
+let shown = PAGE;
+
+// "stock=3" looks in one column, a number among the states, and a word anywhere.
+function test(term) {
+  const [, name, value] = term.match(/^(.+?)=(.+)$/) ?? [];
+  const names = columns.map(lower);
+  const column = names.includes(name) ? names.indexOf(name) : names.findIndex((c) => name && c.includes(name));
+  const isNumber = (text) => !isNaN(text);
+  const holds = (cell, text) =>
+    isNumber(text) && isNumber(cell) ? cell !== null && +cell === +text : lower(cell).includes(text);
+  if (column >= 0) return (row) => holds(row[column], value);
+  return (row) => row.slice(0, isNumber(term) ? axes : undefined).some((cell) => holds(cell, term));
+}
+
+function cell(value, i) {
+  const text = typeof value === "string" || i < axes ? String(value ?? "–") : figure(value);
+  const made = element("td", { className: numeric[i] ? "number" : "" }, text);
+  if (i === verdict) made.dataset.verdict = value;
+  return made;
+}
+
+function show() {
+  const typed = lower(byId("search").value).replaceAll("−", "-").replace(/\b\s*=\s*/g, "=");
+  const tests = (typed.match(/\S+/g) ?? []).map(test);
+  const wanted = byId("verdicts").value;
+  const found = rows.filter((row) => (!wanted || row[verdict] === wanted) && tests.every((t) => t(row)));
+  byId("rows").replaceChildren(...found.slice(0, shown).map((row) => element("tr", {}, ...row.map(cell))));
+  byId("found").textContent = `${figure(found.length)} of ${counted(rows.length, "row")}`;
+  byId("more").hidden = found.length <= shown;
+}
+
+function sort(heading, i) {
+  const sign = heading.ariaSort === "ascending" ? -1 : 1;
+  const words = new Intl.Collator("en", { numeric: true }).compare;
+  const start = (text) => parseFloat(String(text).replace(/^[[(]/, "").replace("-inf", "-Infinity"));
+  const order = (a, b) => start(a) - start(b) || words(a, b);
+  rows.sort((a, b) => (a[i] === null) - (b[i] === null) || sign * order(a[i], b[i]));
+  for (const other of byId("columns").children) other.ariaSort = null;
+  heading.ariaSort = sign > 0 ? "ascending" : "descending";
+  show();
+}
+
+columns.forEach((name, i) => {
+  const heading = element("th", { scope: "col", className: numeric[i] ? "number" : "" });
+  heading.append(element("button", { onclick: () => sort(heading, i) }, name));
+  byId("columns").append(heading);
+});
+byId("search").oninput = byId("verdicts").onchange = () => { shown = PAGE; show(); };
+byId("more").onclick = () => { shown += 5 * PAGE; show(); };
+show();
