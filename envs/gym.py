@@ -18,13 +18,10 @@ from .copying import copy_env, is_rebuilt, pack_env
 from .drawing import drawable
 from .finite.grid import Grid
 from .layers import GymnasiumEnv, exposed, layers, listed, wrap
+from .old_api import OLD_API, name_old_api
 
 SEEDS = 2**31
 """`np.random.seed` takes 32 bits, and a simulator in C often a signed integer."""
-OLD_API = (
-    "For the old Gym API, where `reset` takes no seed and `step` gives four values, use Shimmy: "
-    "shimmy.GymV21CompatibilityV0(env=env)."
-)
 Start = Callable[[Floats, np.random.Generator], None]
 
 
@@ -60,6 +57,8 @@ class GymEnv:
         self.max_steps = min(limits, default=None)
         self._axes, self._mask, self._lender = Axes.of(self.observation_space), None, None
         self._actions: Actions | None = None
+        self._shape = (len(self._axes),)
+        self._elements: dict[int, Any] = {}
         self._first = int(self.action_space.start) if type(self.action_space) is Discrete else None
 
     @property
@@ -86,14 +85,14 @@ class GymEnv:
 
     def use_levels(self, actions: Actions) -> None:
         """Number continuous actions as the agent does."""
-        self._actions = actions
+        self._actions, self._elements = actions, {}
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
         options = {"options": copy.deepcopy(self.reset_options)} if self.reset_options else {}
         try:
             given = self.env.reset(seed=int(rng.integers(SEEDS)), **options)
         except (TypeError, ValueError, AssertionError) as error:
-            self._name_old_api(error)
+            name_old_api(self.title, error)
             raise
         if not (isinstance(given, tuple | list) and len(given) == 2) or np.isscalar(given[1]):
             raise ComponentError(
@@ -104,13 +103,17 @@ class GymEnv:
     def step(
         self, action: int, observation: Floats, rng: np.random.Generator
     ) -> tuple[float, bool, bool]:
-        element = self.actions.nth(action) if self._first is None else self._first + int(action)
+        element = self._element(action) if self._first is None else self._first + int(action)
         try:
             shown, reward, terminated, truncated, info = self.env.step(element)
         except (ValueError, AssertionError) as error:
-            self._name_old_api(error)
+            name_old_api(self.title, error)
             raise
-        self._show(shown, info, observation)
+        # Most steps are of this kind, and a call would cost them several per cent.
+        if type(shown) is np.ndarray and not info and shown.shape == self._shape:
+            observation[...], self._mask = shown, None
+        else:
+            self._show(shown, info, observation)
         try:
             return float(reward), terminated, truncated
         except (TypeError, ValueError):
@@ -119,13 +122,17 @@ class GymEnv:
         raise ComponentError(f"{self.title} gave the reward {reward!r}, not a number.")
 
     def legal_actions(self, observation: Floats, mask: Bools) -> None:
-        if self._mask is not None:
-            try:
-                mask[:] = self.actions.mask(self._mask)
-            except InputError as error:
-                raise ComponentError(
-                    f"In the `info` of {self.title}, {error} To ignore it, give masks=False."
-                ) from None
+        if (given := self._mask) is None:
+            return
+        usual = (
+            type(given) is np.ndarray and given.shape == mask.shape and given.dtype.kind in "biu"
+        )
+        try:
+            mask[...] = given if usual else self.actions.mask(given)
+        except InputError as error:
+            raise ComponentError(
+                f"In the `info` of {self.title}, {error} To ignore it, give masks=False."
+            ) from None
 
     @property
     def reset_anywhere(self) -> Start:
@@ -196,6 +203,14 @@ class GymEnv:
         vars(new).update(vars(self), env=env, _close=close)
         return new
 
+    def _element(self, action: int) -> Any:
+        """A copy each time, since an environment may clip its action in place."""
+        if (known := self._elements.get(action)) is not None:
+            return known.copy()
+        if type(element := self.actions.nth(action)) is np.ndarray:
+            self._elements[action] = element.copy()
+        return element
+
     def _show(self, shown: Any, info: Any, observation: Floats) -> None:
         self._mask = info.get("action_mask") if isinstance(info, dict) else None
         try:
@@ -205,16 +220,6 @@ class GymEnv:
                 f"{self.title} showed {shown!r}, which does not have the form of "
                 f"{self.observation_space}."
             ) from None
-
-    def _name_old_api(self, error: Exception) -> None:
-        """A wrapper may be the first to trip over it, so only the error tells."""
-        signs = ("expected 5, got 4", "keyword argument 'seed'", "keyword argument 'options'")
-        if any(sign in str(error) for sign in signs):
-            raise ComponentError(
-                f"{self.title} does not follow Gymnasium's API ({error}). It needs reset(seed=, "
-                "options=) to give (observation, info), and step to give (observation, reward, "
-                f"terminated, truncated, info). {OLD_API}"
-            ) from error
 
     def _start(self, name: str, stack: list[Any]) -> Start:
         if offers.offering(stack, name) is None:

@@ -10,9 +10,10 @@ from ..core.components import duplicate, title
 from ..core.kinds import require
 from ..core.registry.specs import Spec, is_spec, parse_spec
 from .copying import uncopyable
-from .gym import OLD_API, GymEnv
+from .gym import GymEnv
 from .layers import GymnasiumEnv, allow_local_modules, listed
 from .offers import takes
+from .old_api import OLD_API
 from .standins import CopyError
 
 # Each stock id that has a twin: the twin, and the class and options that the id is registered with.
