@@ -1,5 +1,6 @@
 """A recipe that can make its agent."""
 
+import functools
 from typing import Any
 
 import attrs
@@ -15,8 +16,10 @@ class Experiment(Recipe):
 
     def agent(self, registry: Registry | None = None, **changes: Any) -> MonteCarloAgent:
         """A new agent, with `changes` to its arguments."""
+        load = functools.partial(MonteCarloAgent.load, registry=registry)
         try:
-            return MonteCarloAgent(**self.changed(changes).arguments(), registry=registry)
+            arguments = self.changed(changes, registry).arguments(load)
+            return MonteCarloAgent(**arguments, registry=registry)
         except InputError as error:
             if not (self.recipe and (brought := self._brought(registry or default_registry()))):
                 raise
@@ -24,6 +27,13 @@ class Experiment(Recipe):
                 f"{error} {self.recipe!r} was taken as the recipe, which sets {brought}. For the "
                 f"bare environment, add a colon: {self.recipe}:"
             ) from None
+
+    def _defaults(self, table: dict[str, Any], registry: Registry | None) -> dict[str, Any]:
+        """With `start_from`, the components that it hands down."""
+        if table.get("start_from") is None:
+            return super()._defaults(table, registry)
+        with attrs.evolve(self.of(table), folder=self.folder).agent(registry) as agent:
+            return agent.defaults
 
     def _brought(self, registry: Registry) -> str:
         """The components that a recipe brought along, if an environment has its name too."""

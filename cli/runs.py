@@ -33,6 +33,8 @@ def train(
     exploring_starts: o.Starts = None,
     masks: o.Masks = None,
     action_levels: o.Levels = None,
+    wrapper: o.Wrappers = None,
+    start_from: o.StartFrom = None,
     out: o.Out = None,
     checkpoint_every: o.Every = 2.0,
     watch: Annotated[bool, typer.Option("--watch", help="See a grid's policy change.")] = False,
@@ -56,6 +58,8 @@ def train(
         exploring_starts=exploring_starts,
         masks=masks,
         action_levels=action_levels,
+        wrappers=wrapper or None,
+        start_from=start_from and str(start_from.resolve()),
     )
     with quiet(as_json):
         experiment = Experiment.find(target).changed(changes)
@@ -78,6 +82,7 @@ def resume(
     folder: o.Folder,
     episodes: o.Episodes = None,
     env: o.Env = None,
+    wrapper: o.Wrappers = None,
     engine: o.Engine = None,
     checkpoint_every: o.Every = 2.0,
     as_json: o.Json = False,
@@ -86,7 +91,7 @@ def resume(
     from ..analysis import Run
 
     with quiet(as_json):
-        run = Run.open(folder, env, engine=engine)
+        run = Run.open(folder, env, engine=engine, wrappers=wrapper or None)
         with _following(run.agent, episodes or run.experiment.episodes, folder) as follow:
             summary = run.finish(episodes, checkpoint_every, **follow)
     _report(run.agent, summary, as_json, folder)
@@ -99,36 +104,41 @@ def evaluate(
     episodes: Annotated[int, typer.Option(metavar="N", help="Greedy episodes to play.")] = 100,
     seed: o.Seed = None,
     env: o.Env = None,
+    wrapper: o.Wrappers = None,
     as_json: o.Json = False,
 ) -> None:
     """Score the greedy policy of a run, or of a saved agent."""
     from ..analysis import summarize
 
     with quiet(as_json):
-        agent = _saved(folder, env)
+        agent = _saved(folder, env, wrapper)
         summary = summarize(agent, episodes, seed)
     _report(agent, summary, as_json)
 
 
 @app.command()
 @guarded
-def show(folder: o.Folder, env: o.Env = None, out: o.Out = None) -> None:
+def show(
+    folder: o.Folder, env: o.Env = None, wrapper: o.Wrappers = None, out: o.Out = None
+) -> None:
     """Draw every picture that applies to a run, and a GIF of its greedy agent."""
     from ..analysis import plots
 
     for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
         os.environ.setdefault(driver, "dummy")  # Or pygame looks for a screen, and complains.
     for path in plots.show(
-        _saved(folder, env), out or (folder.parent if folder.is_file() else folder)
+        _saved(folder, env, wrapper), out or (folder.parent if folder.is_file() else folder)
     ):
         say(path)
 
 
-def _saved(path: Path, env: str | None) -> Any:
+def _saved(path: Path, env: str | None, wrappers: list[str] | None = None) -> Any:
     from ..agents import MonteCarloAgent
     from ..analysis import Run
 
-    return MonteCarloAgent.load(path, env) if path.is_file() else Run.open(path, env).agent
+    if path.is_file():
+        return MonteCarloAgent.load(path, env, wrappers=wrappers or None)
+    return Run.open(path, env, wrappers=wrappers or None).agent
 
 
 @contextlib.contextmanager

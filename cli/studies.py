@@ -34,6 +34,7 @@ def study(
     max_steps: o.MaxSteps = None,
     masks: o.Masks = None,
     action_levels: o.Levels = None,
+    start_from: o.StartFrom = None,
     solved: Annotated[float | None, o.flag("--solved", "X", "The score that counts.")] = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
@@ -47,6 +48,7 @@ def study(
     parts = o.given(discretizer=discretizer, estimator=estimator, improver=improver)
     changes = parts | o.given(episodes=episodes, gamma=gamma, engine=engine)
     changes |= o.given(max_steps=max_steps, masks=masks, action_levels=action_levels)
+    changes |= o.given(start_from=start_from and str(start_from.resolve()))
     if both := sorted(changes.keys() & (grid := _grid(vary)).keys()):
         raise InputError(f"{both[0]} is both varied and set by a flag. Give one or the other.")
     with quiet(as_json), progress_bar("Runs") as update:

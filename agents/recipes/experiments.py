@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,10 +11,10 @@ import attrs
 import cattrs
 import gymnasium
 
-from ...core import InputError, Registry, default_registry
+from ...core import CheckpointError, InputError, Registry, default_registry
 from ...core.files import read_text
 from ...core.registry.specs import is_spec, parse_spec
-from ...core.validation import checked, one_of, whole
+from ...core.validation import checked, number, one_of, whole
 from .defaults import defaults_for
 from .settings import Settings
 
@@ -24,6 +24,7 @@ COMPONENTS = {
     "estimator": "estimator",
     "improver": "improver",
 }
+CHECKPOINT = "checkpoint.npz"
 NOT_KEYS = {"folder", "recipe"}
 NOT_ARGUMENTS = {"episodes", "study", "tune", "versions"}
 
@@ -38,6 +39,11 @@ class Recipe(Settings):
     discretizer: Any = None
     estimator: Any = None
     improver: Any = None
+    # Unset, these two follow `start_from`.
+    gamma: float | None = checked(None, number, 0, 1)  # pyright: ignore
+    untried: str | None = checked(None, one_of, ("first", "zero"))  # pyright: ignore
+    start_from: Any = None
+    """An agent, or the path of a run's folder or of a checkpoint."""
     episodes: int = checked(10_000, whole, 1, 2**53)
     study: Any = None
     """What `montecontrol study` varies."""
@@ -95,13 +101,13 @@ class Recipe(Settings):
         given = attrs.asdict(self, recurse=False)
         return {k: value for k, value in given.items() if value is not None and k not in NOT_KEYS}
 
-    def changed(self, changes: Mapping[str, Any]) -> Self:
+    def changed(self, changes: Mapping[str, Any], registry: Registry | None = None) -> Self:
         """A copy with other values. A key such as "improver.epsilon" changes one option."""
         table = self.table()
         for key in sorted(changes, key=lambda key: key.count(".")):
             head, *path = key.split(".")
             if path and one_of("component", head, [*COMPONENTS, "reset_options"]) not in table:
-                table[head] = defaults_for(table)[head] if head in COMPONENTS else {}
+                table[head] = self._defaults(table, registry)[head] if head in COMPONENTS else {}
             table[head] = _with_option(table.get(head), path, changes[key])
         return attrs.evolve(self.of(table), folder=self.folder, recipe=self.recipe)
 
@@ -113,18 +119,36 @@ class Recipe(Settings):
         """A copy that names its files by their full paths."""
         return self.changed({key: str(file) for key, file in self.files(registry)})
 
-    def arguments(self) -> dict[str, Any]:
-        """Those of its keys that the agent takes."""
-        return {k: v for k, v in self.table().items() if k not in NOT_ARGUMENTS}
+    def arguments(self, load: Callable[..., Any] | None = None) -> dict[str, Any]:
+        """Those of its keys that the agent takes. `load` reads a saved agent for `start_from`."""
+        taken = {k: v for k, v in self.table().items() if k not in NOT_ARGUMENTS}
+        if load and (saved := self._saved_start()):
+            try:
+                taken["start_from"] = load(saved)
+            except CheckpointError:  # It may not be able to make its own environment.
+                made = {"wrappers": self.wrappers, "reset_options": self.reset_options}
+                taken["start_from"] = load(saved, self.env, **made)
+        return taken
 
     def files(self, registry: Registry | None) -> Iterator[tuple[str, Path]]:
-        """Each option that is annotated as a `Path` and names a file, with that file."""
+        """Each key that names a file, with that file: `start_from`, and options typed `Path`."""
         registry = registry or default_registry()
         for key, kind in COMPONENTS.items():
             if is_spec(spec := getattr(self, key)):
                 for option, value in registry.path_options(kind, spec):
                     if os.path.isfile(file := self.folder / value):
                         yield f"{key}.{option}", file.resolve()
+        if (saved := self._saved_start()) and os.path.isfile(saved):
+            yield "start_from", saved.resolve()
+
+    def _saved_start(self) -> Path | None:
+        if not isinstance(self.start_from, str | Path):
+            return None
+        path = self.folder / self.start_from
+        return path / CHECKPOINT if os.path.isdir(path) else path
+
+    def _defaults(self, table: dict[str, Any], registry: Registry | None) -> dict[str, Any]:
+        return defaults_for(table, registry)
 
 
 def _hint(text: str, error: Exception) -> str:

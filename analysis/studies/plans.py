@@ -1,6 +1,5 @@
 """One run of a study: what it needs, how it is scored, and what is kept of it."""
 
-import contextlib
 import math
 from typing import Any
 
@@ -11,7 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 from ...agents import Experiment, MonteCarloAgent
 from ...core import Registry
 from ...core.registry.specs import is_spec, parse_spec
-from ..exact import bounded_optimum, bounded_return
+from ..exact import bounded_optimum, bounded_score
 from ..statistics import block_means
 
 CURVE_POINTS = 100
@@ -31,7 +30,10 @@ class Outcome:
     """The mean training return of the block of episodes that ends at each count."""
     error: str | None = None
     capped: int = 0
-    """How many of its episodes, in training and for the score, our own step cap cut."""
+    """How many of its episodes, in training and for the score, our own step cap cut.
+
+    An exact score that the cap decided counts as one.
+    """
     greedy_steps: list[int] = attrs.field(factory=list, repr=False)
     greedy_scores: list[float] = attrs.field(factory=list, repr=False)
     """The score after each count of training steps."""
@@ -69,7 +71,7 @@ class Plan:
             history.steps,
             ends.tolist(),
             means.tolist(),
-            capped=capped + _capped(history),
+            capped=capped + int(history.capped.sum()),
             greedy_steps=[*steps, history.steps],
             greedy_scores=[*scores, score],
         )
@@ -81,7 +83,7 @@ def usual_threshold(agent: MonteCarloAgent) -> float | None:
     if usual is None and stock:  # A native twin stands in for it.
         usual = stock.reward_threshold
     limit = stock.max_episode_steps if stock else getattr(agent.env, "max_steps", None)
-    if limit not in (None, agent.task.max_steps):
+    if limit not in (None, agent.settings.max_steps):
         usual = None  # It was set for episodes of another length.
     if (best := bounded_optimum(agent)) is None:
         return None if usual is None else float(usual)
@@ -89,16 +91,10 @@ def usual_threshold(agent: MonteCarloAgent) -> float | None:
 
 
 def _score(agent: MonteCarloAgent, episodes: int) -> tuple[float, int]:
-    if (exact := bounded_return(agent)) is not None:
-        return exact, 0
+    if exact := bounded_score(agent):
+        return exact[0], int(exact[1])
     greedy = agent.evaluate(episodes)
-    return greedy.mean, _capped(greedy)
-
-
-def _capped(history: Any) -> int:
-    with contextlib.suppress(AttributeError):
-        return int(history.capped.sum())
-    return 0
+    return greedy.mean, int(greedy.capped.sum())
 
 
 def _registered(env: Any) -> EnvSpec | None:

@@ -95,7 +95,8 @@ def ranges_of(table: Any, prefix: str = "") -> dict[str, Range]:
 def usual_ranges(experiment: Experiment, registry: Registry) -> dict[str, Range]:
     """For the discount, and for what each component of a resolved experiment declares."""
     found = {"gamma": GAMMA}
-    for kind in ("discretizer", "estimator", "improver"):
+    # A warm start brings its own cells.
+    for kind in ("discretizer", "estimator", "improver")[experiment.start_from is not None :]:
         found |= dict(_declared(kind, kind, getattr(experiment, kind), registry))
     return ranges_of(found)
 

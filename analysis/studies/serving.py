@@ -59,7 +59,7 @@ def _attempt(job: Job, witness: sources.Witness) -> Outcome:
         try:
             return plan.carry_out(agent, job.variant)
         finally:
-            getattr(agent, "close", int)()
+            agent.close()
             if isinstance(plan.experiment.env, gymnasium.Env):
                 plan.experiment.env.close()  # It is this run's own copy.
     except (Exception, SystemExit) as error:
@@ -79,4 +79,4 @@ def _set_up(job: Job) -> tuple[Plan, MonteCarloAgent]:
             agent = plan.experiment.agent(plan.registry, seed=job.seed)
         if sources.own_modules().keys() <= known:
             return plan, agent
-        getattr(agent, "close", int)()
+        agent.close()

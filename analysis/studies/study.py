@@ -86,7 +86,7 @@ class Study:
             if self.solved is None and (problem := (columns["environment"], rules)) not in usual:
                 usual[problem] = usual_threshold(agent)
             thresholds[name] = usual.get((columns["environment"], rules), self.solved)
-            getattr(agent, "close", int)()
+            agent.close()
         experiments = {name: plan.experiment for name, plan in plans.items()}
         columns = {name: variant.columns for name, variant in variants.items()}
         packed, total = parcels(plans), len(plans) * len(self.seeds)

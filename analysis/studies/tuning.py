@@ -134,9 +134,9 @@ class Tuning:
 
 
 def _plan(base: Experiment, changes: dict[str, Any], registry: Registry, episodes: int) -> Plan:
-    experiment = base.changed(changes).located(registry)
+    experiment = base.changed(changes, registry).located(registry)
     agent = experiment.agent(registry)
-    getattr(agent, "close", int)()
+    agent.close()
     return Plan(attrs.evolve(resolved(experiment, agent), seed=None), registry, episodes, 0)
 
 

@@ -96,7 +96,7 @@ def expanded(
             ours = {k: v for k, v in labels.items() if k.partition(".")[0] not in PROBLEM}
             method = _named(given["columns"].get("method", name), ours)
             columns = given["columns"] | labels | {"method": method}
-            experiment = base.changed({**changes, **point, **fixed}).located(registry)
+            experiment = base.changed({**changes, **point, **fixed}, registry).located(registry)
             found[label] = Variant(experiment, columns)
     return with_environments(found)
 

@@ -9,13 +9,17 @@ import sys
 import time
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
+import gymnasium
 import numpy as np
 import pytest
 from helpers import assert_same, trained
+from pages import ROOT
 
-from montecontrol.agents import MonteCarloAgent
-from montecontrol.analysis import Run
+from montecontrol.agents import Experiment, MonteCarloAgent
+from montecontrol.analysis import Run, output, plots
+from montecontrol.analysis.runs import snapshots
 from montecontrol.analysis.runs.folder import locked
 from montecontrol.core import InputError
 
@@ -77,6 +81,149 @@ def test_a_module_is_imported_only_when_the_user_names_it(cli):
     assert "--env" in cli("resume", "run", status=2).stderr
     summary = json.loads(cli("resume", "run", "--env", "own:Own-v0", "--json").stdout)
     assert summary["optimal_return"] == 1  # So the ice is still not slippery.
+
+
+def edit(file, old, new):
+    text = Path(file).read_text()
+    assert old in text
+    Path(file).write_text(text.replace(old, new))
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Drawing the curve is most of what a short run costs."""
+    monkeypatch.setattr(plots, "save", lambda *_: None)
+
+
+@pytest.mark.usefixtures("undrawn")
+@pytest.mark.parametrize("released", [False, True])
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("experiment.toml", "gamma = 0.99", "gamma = 0.5", "ran with gamma = 0.99"),
+        ("experiment.toml", "seed = 1", "seed = 2", "ran with seed = 1"),
+        ("experiment.toml", "recency=3", "recency=1", "estimator"),
+        ("experiment.toml", "scale=60", "scale=6", "improver"),
+        ("experiment.toml", "slip = 0.1", "slip = 0.2", "'slip': 0.1"),
+        ("data/a238d091/maze.txt", "#", ".", "maze.txt has been edited"),
+    ],
+)
+def test_an_edited_record_is_refused_until_the_edit_is_undone(released, file, old, new, message):
+    shutil.copytree(ROOT / "tests/data/version-1/run", "run")
+    if not released:
+        Run.open("run").finish(61)
+    original = Path("run", file).read_bytes()
+    edit(f"run/{file}", old, new)
+    with pytest.raises(InputError, match=message):
+        Run.open("run").finish(70)
+    Path("run", file).write_bytes(original)
+    assert Run.open("run").agent.episodes < 62
+    assert Run.open("run").finish(62)["episodes"] == 62
+
+
+def test_edited_episodes_are_obeyed_and_an_old_summary_does_not_outlive_its_run():
+    Run.start("run", "gridworld").finish(10)
+    edit("run/experiment.toml", "episodes = 10\n", "episodes = 30\n")
+    with pytest.raises(ZeroDivisionError):
+        Run.open("run").finish(callback=lambda agent: 1 / 0, every=20)
+    assert not Path("run/summary.json").exists()
+    assert Run.open("run").finish()["episodes"] == 30
+
+
+def test_a_run_goes_on_only_in_the_environment_that_it_records():
+    lake = "FrozenLake-v1:is_slippery=false"
+    Run.start("run", Experiment(env=lake, episodes=5))
+    others = ["FrozenLake-v1:is_slippery=true", gymnasium.make("FrozenLake-v1")]
+    for same in (lake, "FrozenLake-v1", gymnasium.make("FrozenLake-v1", is_slippery=False)):
+        for other in others:
+            with pytest.raises(InputError, match="only as it began"):
+                Run.open("run", other).finish(20)
+        assert Run.open("run", same).finish()["optimal_return"] == 1
+    assert Run.open("run", others[0]).agent.evaluate(1).steps  # It may still be tried there.
+
+
+WRAPPED = """
+env = "CartPole-v1"
+episodes = 3
+seed = 0
+engine = "python"
+reset_options = { low = -0.2, high = -0.19 }
+wrappers = [{ name = "scaling:Scaled", by = 3 }]
+axis_names = ["x", "v", "=angle", "spin"]
+action_names = ["left", "right"]
+"""
+SCALING = """
+import gymnasium
+def Scaled(env, by):
+    return gymnasium.wrappers.TransformReward(env, lambda reward: by * reward)
+"""
+
+
+def test_options_wrappers_and_names_survive_the_folder(cli):
+    Path("scaling.py").write_text(SCALING)
+    Path("pole.toml").write_text(WRAPPED)
+    Run.start("run", "pole.toml")
+    for episodes in (3, 4):  # Before the first checkpoint, and after.
+        with pytest.raises(InputError, match="--wrapper"):
+            Run.open("run")
+        Run.open("run", wrappers=["scaling:Scaled"]).finish(episodes)
+    cli("resume", "run", "--episodes", 6, "--wrapper", "scaling:Scaled")
+    agent = Run.open("run", wrappers=["scaling:Scaled"]).agent
+    assert_same(agent, trained(MonteCarloAgent.from_recipe("pole.toml"), 6))
+    assert agent.history.returns.tolist() == (3 * agent.history.lengths).tolist()
+    assert agent.settings == MonteCarloAgent.from_recipe("run/experiment.toml").settings
+    assert agent.settings.axis_names[2] == "=angle"
+    with pytest.raises(InputError, match="ran with the wrappers"):
+        Run.open("run", wrappers=["scaling:Scaled:by=2"]).finish(9)
+    del sys.modules["scaling"]
+
+
+def test_a_warm_start_is_recorded_and_can_be_repeated_without_its_source(cli):
+    first = Experiment(env="gridworld", gamma=0.8, improver="softmax", episodes=30, max_steps=20)
+    Run.start("first", first).finish()
+    flags = ("--episodes", 10, "--seed", 1, "--max-steps", 20, "--start-from", "first")
+    cli("train", "gridworld:slip=0.1", *flags, "--out", "warm")
+    source = Run.open("first").agent
+    expected = MonteCarloAgent("gridworld:slip=0.1", seed=1, max_steps=20, start_from=source)
+    shutil.rmtree("first")
+    run = Run.open("warm")
+    assert_same(run.agent, trained(expected, 10))
+    assert (run.experiment.gamma, Path(run.experiment.start_from).is_file()) == (0.8, True)
+    assert_same(trained(Experiment.read("warm/experiment.toml").agent(), 10), expected)
+    assert_same(trained(MonteCarloAgent.from_recipe("warm/experiment.toml"), 10), expected)
+    warmer = Experiment(env="gridworld", start_from="warm").changed({"improver.temperature": 2})
+    assert warmer.improver["name"] == "softmax"
+
+
+def test_snapshots_are_the_policy_as_it_then_was_however_the_run_was_stopped(monkeypatch):
+    monkeypatch.setattr(snapshots, "MOST", 4)
+    experiment = Experiment(env="CartPole-v1", discretizer="adaptive:patience=2", seed=0)
+    run = Run.start("run", experiment.changed({"engine": "python", "episodes": 30}))
+
+    def interrupt(agent):
+        if agent.episodes == 10:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run.finish(progress=interrupt)
+    (run := Run.open("run")).finish()
+    agent, seen = experiment.agent(engine="python"), []
+    rows = np.random.default_rng(0).normal(0, 0.1, (50, 4))
+    for episodes, past in run.snapshots():
+        seen.append(trained(agent, episodes - agent.episodes).episodes)
+        for row in rows:
+            np.testing.assert_array_equal(past.values_at(row), agent.values_at(row))
+    assert seen == [2, 5, 10, 20]
+    assert_same(run.agent, trained(agent, 10))
+
+
+def test_a_hint_is_quoted_for_the_systems_shell(monkeypatch):
+    Run.start("my run", "gridworld")
+    with pytest.raises(InputError, match="resume 'my run'"):
+        Run.start("my run", "gridworld")
+    monkeypatch.setattr(output, "sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(InputError, match='resume "my run"'):
+        Run.start("my run", "gridworld")
 
 
 def start(*arguments):

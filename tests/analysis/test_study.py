@@ -222,6 +222,34 @@ def test_an_environments_own_threshold_counts():
     assert [row["solved"] for row in table] == [1, 0, 0, 0, None]
 
 
+def test_a_long_episode_is_played_whole_and_a_cut_one_is_reported():
+    class Long(gymnasium.Env):
+        observation_space = action_space = gymnasium.spaces.Discrete(1)
+
+        def reset(self, *, seed=None, options=None):
+            self.left = 1500
+            return 0, {}
+
+        def step(self, action):
+            self.left -= 1
+            return 0, 100.0 * (not self.left), not self.left, False, {}
+
+    base = Experiment(env=Long(), episodes=1, engine="python")
+    circles = {"env": "CliffWalking-v1", "improver": "fixed"}
+    study = Study(base, {"long": {}, "circles": circles}, seeds=1, greedy_episodes=1, scorings=0)
+    long, cut = study.run(workers=1).table
+    assert (long["iqm"], long["capped"]) == (100, 0)
+    assert cut["capped"] > 0
+
+
+def test_a_recipe_that_does_not_suit_a_variant_is_named_up_front():
+    grid = {"estimator": ["weighted"]}
+    with pytest.raises(InputError, match=r"taken as the recipe.*'greedy'.*gridworld:$"):
+        Study("gridworld", grid=grid).run()
+    [bare] = Study("gridworld:", grid=grid).experiments().values()
+    assert bare.agent().train(3).steps
+
+
 def test_a_generator_is_read_once():
     study = Study(BASE, {"a": {}, "b": {}}, {"gamma": (g / 10 for g in (1, 2))}, iter([4, 5]))
     for _ in range(2):

@@ -1,0 +1,98 @@
+"""Where a resumed run would depart from the record in its folder."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+import gymnasium
+
+from ...agents import Experiment, MonteCarloAgent
+from ...agents.recipes.experiments import COMPONENTS
+from ...core import Registry
+from ...core.components import is_compilable, options, title
+from ...core.registry.specs import is_spec, parse_spec
+from ...envs.layers import listed, modules_named
+from .recording import DATA, copy_of
+
+FREE = ("episodes", "engine", "study", "tune", "versions")
+"""The keys that change no episode."""
+
+
+def as_recorded(experiment: Experiment, env: Any, wrappers: Any) -> tuple[Any, Any]:
+    """`env` and `wrappers`, with the recorded options where the user only named the module."""
+    name, chosen = parse_spec(experiment.env)
+    if isinstance(env, str) and env == parse_spec(env)[0] != name and _id(env) == _id(name):
+        env = {"name": env, **chosen}  # The same id, from a module that was not named before.
+    names = [parse_spec(wrapper)[0] for wrapper in listed(experiment.wrappers)]
+    if wrappers and all(wrapper in names for wrapper in listed(wrappers)):
+        trusted = modules_named(wrappers) | (modules_named(env) if is_spec(env) else set())
+        wrappers = experiment.wrappers if modules_named(names) <= trusted else wrappers
+    return env, wrappers
+
+
+def in_arguments(experiment: Experiment, env: Any, wrappers: Any) -> Iterator[str]:
+    if env is not None and not _is_same_env(env, experiment.env):
+        given = repr(env) if is_spec(env) else title(env)
+        yield f"it ran on {experiment.env!r}, and {given} is not known to be that"
+    if wrappers is not None and _parsed(wrappers) != _parsed(experiment.wrappers):
+        yield f"it ran with the wrappers {listed(experiment.wrappers)}, not {listed(wrappers)}"
+
+
+def in_file(now: Experiment, then: Experiment) -> Iterator[str]:
+    ours, theirs = now.table(), then.table()
+    for key in sorted((ours | theirs).keys() - FREE):
+        new, old = ours.get(key), theirs.get(key)
+        if new != old and not (key in COMPONENTS and _parsed(new) == _parsed(old)):
+            yield f"it ran with {key} = {old!r}, and its file says {new!r}"
+
+
+def in_data(experiment: Experiment, folder: Path, registry: Registry) -> Iterator[str]:
+    for _, file in experiment.files(registry):
+        ours = file.is_relative_to(folder.resolve() / DATA)
+        if ours and file != folder.resolve() / copy_of(file):
+            yield f"{file} has been edited"
+
+
+def in_agent(experiment: Experiment, agent: MonteCarloAgent) -> Iterator[str]:
+    """For a folder with no second copy of its record, the checkpoint is the only witness."""
+    table, registry = experiment.table(), agent.registry
+    located = {key.removeprefix("env.") for key, _ in experiment.files(registry)}
+    then_spec = agent.env_spec or experiment.env
+    specs = [parse_spec(spec) for spec in (experiment.env, then_spec)]
+    now, then = ((_id(n), {k: v for k, v in o.items() if k not in located}) for n, o in specs)
+    if now != then:
+        yield f"it ran on {agent.env_spec!r}, and its file says {experiment.env!r}"
+        return
+    with experiment.agent(registry, env=experiment.env if located else then_spec) as fresh:
+        for key, value in attrs.asdict(agent.settings).items():
+            if key not in FREE and key in table and getattr(fresh.settings, key) != value:
+                yield f"it ran with {key} = {value!r}, and its file says {table[key]!r}"
+        for kind in ("discretizer", "estimator", "improver"):
+            part, new = getattr(agent, kind), getattr(fresh, kind)
+            # Plain Python may change its own options as it learns.
+            named = parse_spec(table[kind])[1] if kind in table and is_compilable(part) else {}
+            held = [[type(x), *(repr(options(x).get(key)) for key in named)] for x in (part, new)]
+            if held[0] != held[1]:
+                yield f"it ran with another {kind} than {table.get(kind)!r}"
+
+
+def _is_same_env(env: Any, recorded: Any) -> bool:
+    name, chosen = parse_spec(recorded)
+    if is_spec(env):
+        given, its_own = parse_spec(env)
+        return _id(given) == _id(name) and (env == name or its_own == chosen)
+    made, stock = getattr(env, "spec", None), gymnasium.registry.get(_id(name))
+    if not (made and stock and made.id == stock.id):
+        return False
+    facts = [(s.max_episode_steps, s.additional_wrappers) for s in (made, stock)]
+    return facts[0] == facts[1] and repr(made.kwargs) == repr(stock.kwargs | chosen)
+
+
+def _id(name: str) -> str:
+    return name.rpartition(":")[2]
+
+
+def _parsed(specs: Any) -> list[Any]:
+    """So that a spec compares equal as a string and as a table."""
+    return [parse_spec(spec) if is_spec(spec) else spec for spec in listed(specs)]
