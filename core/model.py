@@ -92,10 +92,12 @@ class Model:
             ) from None
         if isinstance(start, Mapping):
             raise InputError("start must be a state, or a list with a probability for each state.")
-        if not isinstance(start, Iterable):
+        if isinstance(start, Iterable):
+            first = list(start)
+        else:
             count = 1 + max(*states, *integers("next_states", after).tolist())
-            start = np.arange(count) == whole("start", start, 0, count - 1)
-        columns: Any = pairs, chances, after, rewards, ends, list(start)
+            first = np.arange(count) == whole("start", start, 0, count - 1)
+        columns: Any = pairs, chances, after, rewards, ends, first
         return cls(actions, *columns, **more)
 
     def __attrs_post_init__(self) -> None:
@@ -119,7 +121,7 @@ class Model:
         object.__setattr__(self, "start", self.start / self.start.sum())
         if not offered.all():
             object.__setattr__(self, "legal", offered & self._allowed(None))
-        if (stuck := ~self._allowed(None).any(axis=1)).any():
+        if (stuck := self._allowed(None).sum(axis=1) == 0).any():
             if (unable := stuck & (self.start > 0)).any():
                 raise InputError(f"The start state {unable.argmax()} has no legal action.")
             problem = "a next state with no legal action, and does not end the episode"
@@ -179,7 +181,7 @@ class Model:
         actions (by default, the legal ones) has a chance of going on for ever."""
         usable = self._allowed(allowed) & self.offered & (self.expect(self.ends) == 0)
         onward = self._onward(usable)
-        endless = sustainable(usable, self.pairs[onward], self.next_states[onward]).any(axis=1)
+        endless = sustainable(usable, self.pairs[onward], self.next_states[onward]).sum(axis=1) > 0
         if self.start[endless].any():
             return True
         return bool(endless.any() and endless[self.reachable(allowed)].any())

@@ -65,7 +65,7 @@ class Chain:
             values, gain = values + gain, following
         return values
 
-    def values(self, gamma: float) -> Floats:
+    def values(self, gamma: float, longest: float = LONGEST) -> Floats:
         """NaN for a state from which, with no discount, the return is not finite."""
         size = len(self.rewards)
         if gamma < 1:
@@ -75,8 +75,9 @@ class Chain:
         unbounded = self.leading_to(~transient & (self.rewards != 0))
         passing = (transient & ~unbounded) * 1.0
         system = sparse.eye_array(size, format="csr") - sparse.diags_array(passing) @ self.moves
-        values, lengths = solved(system, np.array([self.rewards * passing, passing]), self.budget)
-        values[unbounded | self.leading_to(~(abs(lengths) <= LONGEST))] = np.nan
+        sides = np.array([self.rewards * passing, passing], float)
+        values, lengths = solved(system, sides, self.budget)
+        values[unbounded | self.leading_to(~(abs(lengths) <= longest))] = np.nan
         return values
 
     def _transient(self) -> Bools:

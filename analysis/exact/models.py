@@ -1,5 +1,6 @@
 """An environment's model, and how its numbers stand to the environment's spaces."""
 
+import contextlib
 from typing import Any
 
 import attrs
@@ -8,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ...core import Actions, Axes, InputError, Model
+from ...core.abilities import Closes, offers
 from ...core.arrays import Floats, Ints
 from ...core.chances import are_distributions
 from ...core.components import title
@@ -29,7 +31,10 @@ class Known:
         if env is None:
             return None
         if isinstance(env, gymnasium.Env) or not hasattr(env, "step"):
-            env = make_env(env)
+            made = make_env(env)
+            with contextlib.closing(made) if offers(made, Closes) else contextlib.nullcontext():
+                return cls.find(made)
+        # A user's own attribute may have that name too.
         if (model := env.model() if callable(getattr(env, "model", None)) else None) is None:
             return None
         if not isinstance(model, Model):
@@ -98,7 +103,7 @@ def _showing(model: Model, env: Any) -> Model:
     """The model, whose states show elements of the observation space."""
     axes, shown = Axes.of(env.observation_space), model.observations
     if shown.shape[1] == len(axes):
-        outside = (axes.discrete & ((shown < axes.low) | (shown > axes.high))).any(axis=1)
+        outside = ~axes.holds(shown)
         if not outside.any():
             return model
         numbered = len(axes) == 1 and (shown[:, 0] == np.arange(model.states)).all()

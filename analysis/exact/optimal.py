@@ -71,7 +71,10 @@ def _policy_iteration(dynamics: Dynamics, gamma: float, policy: Ints) -> tuple[F
     """Between exact evaluations, sweeps of value iteration carry each improvement further."""
     sweeps = 50
     while True:
-        values = dynamics.choosing(policy).values(gamma)
+        chain = dynamics.choosing(policy)
+        # A policy that takes too long to be valued exactly can still be improved on.
+        if (rough := np.isnan(values := chain.values(gamma))).any():
+            values = chain.values(gamma, longest=np.inf)
         if np.isnan(values).any():
             raise UnboundedError(int(np.isnan(values).argmax()), ENDLESS)
         margin, before = 1e-11 * abs(values).max(), policy.copy()
@@ -84,6 +87,8 @@ def _policy_iteration(dynamics: Dynamics, gamma: float, policy: Ints) -> tuple[F
             policy[gains] = q[:, gains].argmax(axis=0)
             ahead[gains] = q[policy[gains], gains]
         if np.array_equal(policy, before):
+            if rough.any():
+                raise UnboundedError(int(rough.argmax()), ENDLESS)
             return values, policy
         sweeps = min(2 * sweeps, 400)
 

@@ -48,7 +48,7 @@ def policy_value(env: Any, policy: Any, gamma: float = 1.0, horizon: int | None 
         after = chain.values(gamma)
     else:
         after = chain.values_within(whole("horizon", horizon, 1) - 1, gamma)
-    after[chain.leading_to(missing.any(axis=0))] = np.nan
+    after[chain.leading_to(missing.sum(axis=0) > 0)] = np.nan
     if (lost := np.isnan(after) & (dynamics.start > 0)).any():
         raise UnboundedError(int(lost.argmax()), ENDLESS)
     q = dynamics.action_values(after, gamma)

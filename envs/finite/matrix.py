@@ -92,7 +92,8 @@ class MatrixMDP(Masked):
         state, action, after = (moves.indices[axis] for axis in AXES)
         kept = self._used(states, actions)[state, action] & (moves.values > 0)
         rows = np.flatnonzero(kept)[np.lexsort((after[kept], action[kept], state[kept]))]
-        state, action, after, paid, done = (x[rows] for x in (state, action, after, paid, done))
+        state, action, after = state[rows], action[rows], after[rows]
+        paid, done = paid[rows], done[rows]
 
         acts = np.bincount(state, minlength=states) > 0
         ends = self._listed(states)

@@ -105,7 +105,8 @@ class Racetrack(Masked):
         shared = (crashes[crashing] / len(starts)).repeat(len(starts))
         chances = np.concatenate([1 - chance, chance, shared])
         after = np.concatenate([steered, coasted, np.tile(starts, len(crashing))])
-        pairs, chances, after = (x[(after >= 0) & (chances > 0)] for x in (pairs, chances, after))
+        kept = (after >= 0) & (chances > 0)
+        pairs, chances, after = pairs[kept], chances[kept], after[kept]
         rewards, ends = finished[pairs // len(CHANGES), 0] - 1.0, finished[after, 0]
         start = np.isin(np.arange(len(states)), starts) / len(starts)
         model = Model(len(CHANGES), pairs, chances, after, rewards, ends, start, states, legal)
@@ -120,7 +121,7 @@ def _landings(cells: NDArray[np.str_], numbers: Ints) -> Ints:
     The car goes straight from centre to centre. The first wall or goal that it enters decides.
     """
     edged = np.pad(cells, SPEEDS, constant_values=WALL)
-    row, column = np.indices(cells.shape)
+    row, column = np.mgrid[: cells.shape[0], : cells.shape[1]]
     landings = np.full(numbers.shape, -1)
     # At these speeds the line changes cells only at multiples of 1/24 of the way.
     shares = (np.arange(24) + 0.5) / 24

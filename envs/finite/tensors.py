@@ -16,7 +16,7 @@ from ...core.model import integers
 from ...core.sheets import Sheet
 from ...core.validation import numbers
 
-AXES = ("state", "action", "next")
+AXES: tuple[str, ...] = ("state", "action", "next")
 HEADINGS = {
     "state": "state s from fromstate currentstate idstatefrom",
     "action": "action a idaction",
@@ -58,7 +58,7 @@ def _is_sparse(value: Any) -> bool:
 def _sparse(name: str, matrices: Sequence[Any], shape: tuple[int, ...]) -> Plain:
     from scipy import sparse
 
-    stack = sparse.vstack([sparse.csr_array(matrix) for matrix in matrices], format="coo")
+    stack: Any = sparse.vstack([sparse.csr_array(matrix) for matrix in matrices], format="coo")
     stack.sum_duplicates()
     places = stack.row.astype(np.int64) * shape[-1] + stack.col
     return {"shape": list(map(int, shape)), "places": places, "values": numbers(name, stack.data)}

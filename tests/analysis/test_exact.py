@@ -229,6 +229,13 @@ def test_an_end_too_far_for_the_arithmetic_is_not_guessed_at():
     assert exact_return(MonteCarloAgent(mdp(drift), engine="python")) == pytest.approx(-100_000)
 
 
+def test_a_sure_way_is_found_beside_a_shorter_lottery():
+    lottery = [[(0.1, (s + 1) % 12, -1, s == 11), (0.9, 0, -1, False)] for s in range(12)]
+    table = [[ticket, [(1, 12, -1, False)]] for ticket in lottery]
+    table += [[[(1, min(s + 1, 41), -1, s == 41)]] for s in range(12, 42)]
+    assert solve(mdp(table)).expected_return == pytest.approx(-31)
+
+
 def test_figures_past_the_budget_are_left_out_and_named(monkeypatch):
     agent = MonteCarloAgent("gridworld:rows=410,slip=0.1", max_steps=5, engine="python")
     assert exact_figures(agent).keys() == {"exact_note"}
