@@ -57,8 +57,10 @@ def measure(name, trials, most_error=None, least_gain=None):
     met = covered.mean() >= 0.92 and worse <= 0.05
     met &= error <= (most_error or np.inf) and gains.mean() >= (least_gain or -np.inf)
     print(
-        f"| {name.replace('_', ' ')} | {error:.3g} | {covered.mean():.0%} | {np.median(widths):.3g} "
-        f"| {accepted.mean():.0%} | {worse:.0%} | {gains.mean():.3g} |{'' if met else ' MISSED'}",
+        f"| {name.replace('_', ' ')} | {error:.3g} | {covered.mean():.0%} "
+        f"| {np.median(widths):.3g} | {accepted.mean():.0%} | {worse:.0%} | {gains.mean():.3g} |"
+        + " MISSED"
+        * (not met),
         flush=True,
     )
 

@@ -22,7 +22,9 @@ class Trial:
 def bandit(arms, behaviour, target, bounds):
     """Each arm is a list of (probability, reward)."""
     table = [[[(p, 0, reward, True) for p, reward in arm] for arm in arms]]
-    return Problem(Model.from_table(table, [1]), 1, bounds, np.array([behaviour]), np.array([target]))
+    return Problem(
+        Model.from_table(table, [1]), 1, bounds, np.array([behaviour]), np.array([target])
+    )
 
 
 def rare_disaster(seed):
@@ -45,7 +47,7 @@ def unseen_disaster(seed):
 
 
 def heavy_weights(seed):
-    """A part of the target's choices goes to a far better arm, which the log all but never tries."""
+    """The target at times takes a far better arm, which the log all but never tries."""
     rng = np.random.default_rng(seed)
     rare, part = 10 ** rng.uniform(-4.5, -2), 10 ** rng.uniform(-2, -0.3)
     arms = [[(0.98, 0), (0.02, 1)], [(0.3, 0), (0.7, 1)]]
@@ -85,7 +87,9 @@ def unfinished(seed):
     """The log was taken while some episodes were still going on."""
     problem, rng = random_mdp(seed), np.random.default_rng(seed)
     frame, some = problem.log(3000, seed), 10 ** rng.uniform(-2.5, -0.5)
-    cuts = np.where(rng.random(3000) < some, rng.integers(1, problem.horizon, 3000), problem.horizon)
+    cuts = np.where(
+        rng.random(3000) < some, rng.integers(1, problem.horizon, 3000), problem.horizon
+    )
     return Trial(problem, frame[frame.step < cuts[frame.episode]])
 
 

@@ -1,5 +1,165 @@
 """log evaluate and log improve."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from . import options as o
+from .console import guarded, progress_bar, quiet, say, say_json
+from .runs import _saved
+
+if TYPE_CHECKING:
+    from ..offline import Estimate, Improvement, Log
+
 app = typer.Typer()
+log_app = typer.Typer(help="Learn from a log of past decisions.", no_args_is_help=True)
+app.add_typer(log_app, name="log")
+
+ROLES = ("episode", "step", "action", "reward", "probability", "terminated", "truncated", "legal")
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Parquet or a Minari folder.")]
+Observation = Annotated[
+    list[str] | None, o.flag("--observation", "COLUMNS", "Such as stock,day. May be repeated.")
+]
+Columns = Annotated[
+    list[str] | None,
+    o.flag("--column", "ROLE=NAME", f"Rename, or with no NAME do without: {', '.join(ROLES)}."),
+]
+Gamma = Annotated[float, typer.Option("--gamma", metavar="G", help="The discount, from 0 to 1.")]
+Bounds = Annotated[
+    tuple[float, float] | None, o.flag("--bounds", "LOW HIGH", "Of any episode's return.")
+]
+Confidence = Annotated[float, typer.Option("--confidence", metavar="C", help="Below 1.")]
+Truncation = Annotated[str | None, o.flag("--truncation", "T", "terminal or bootstrap.")]
+Unconfounded = Annotated[
+    bool,
+    typer.Option(
+        "--unconfounded", help="With no probabilities: the choices rested only on the observation."
+    ),
+]
+Picture = Annotated[Path | None, o.flag("--picture", "FILE", "Draw the result in this PNG file.")]
+
+
+@log_app.command()
+@guarded
+def evaluate(
+    file: File,
+    policy: Annotated[
+        Path, o.flag("--policy", "PATH", "A run's folder, a saved agent or a CSV table.")
+    ],
+    observation: Observation = None,
+    column: Columns = None,
+    gamma: Gamma = 1.0,
+    bounds: Bounds = None,
+    confidence: Confidence = 0.95,
+    discretizer: o.Discretizer = None,
+    truncation: Truncation = None,
+    unconfounded: Unconfounded = False,
+    env: o.Env = None,
+    picture: Picture = None,
+    as_json: o.Json = False,
+) -> None:
+    """Say what a policy would earn, with an interval."""
+    from ..offline import evaluate_policy
+
+    _check_output(picture, ".png", file, policy)
+    with quiet(as_json), progress_bar("Evaluating") as update:
+        log = _read(file, observation, column)
+        estimate = evaluate_policy(
+            log,
+            _saved(policy, env) if policy.is_dir() or policy.suffix == ".npz" else policy,
+            gamma,
+            bounds,
+            confidence=confidence,
+            discretizer=discretizer,
+            truncation=truncation,
+            unconfounded=unconfounded,
+            progress=update,
+        )
+    _report(estimate, picture, as_json)
+
+
+@log_app.command()
+@guarded
+def improve(
+    file: File,
+    observation: Observation = None,
+    column: Columns = None,
+    gamma: Gamma = 1.0,
+    bounds: Bounds = None,
+    confidence: Confidence = 0.95,
+    discretizer: o.Discretizer = None,
+    truncation: Truncation = None,
+    unconfounded: Unconfounded = False,
+    seed: Annotated[int, typer.Option("--seed", metavar="S", help="Halves the log.")] = 0,
+    out: Annotated[
+        Path | None, o.flag("--out", "FILE", "Write the policy, if accepted, as a CSV table.")
+    ] = None,
+    picture: Picture = None,
+    as_json: o.Json = False,
+) -> None:
+    """Look for a policy that is safely better than the logged behaviour."""
+    from .. import offline
+
+    _check_output(picture, ".png", file)
+    _check_output(out, ".csv", file)
+    with quiet(as_json), progress_bar("Improving") as update:
+        result = offline.improve(
+            _read(file, observation, column),
+            gamma,
+            bounds,
+            confidence=confidence,
+            discretizer=discretizer,
+            truncation=truncation,
+            unconfounded=unconfounded,
+            seed=seed,
+            progress=update,
+        )
+    _report(result, picture, as_json)
+    if out and result.policy:
+        result.policy.export(out)
+        say(f"The policy is in {out}", err=as_json)
+    elif out:
+        say(f"Nothing was written to {out}.", err=as_json)
+
+
+def _read(file: Path, observation: list[str] | None, columns: list[str] | None) -> "Log":
+    from ..core.errors import InputError, unknown
+    from ..offline import read_log
+
+    names: dict[str, Any] = {}
+    for given in columns or ():
+        role, equals, name = given.partition("=")
+        if role not in ROLES:
+            raise unknown("role of a column", role, ROLES)
+        if not equals or (not name and role in ("action", "reward")):
+            raise InputError(f"--column needs the column's name, as in {role}=NAME.")
+        names[role] = name.split(",") if role == "action" else name or None
+    parts = [name for given in observation or () for name in given.split(",") if name]
+    return read_log(file, parts if observation else None, **names)
+
+
+def _check_output(path: Path | None, suffix: str, *inputs: Path) -> None:
+    from ..core import InputError
+
+    if path is None:
+        return
+    if path.suffix.lower() != suffix:
+        raise InputError(f"Cannot write {path}: end its name in {suffix}.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
+        raise InputError(f"Cannot write {path}: it is a file that this command reads.")
+
+
+def _report(result: "Estimate | Improvement", picture: Path | None, as_json: bool) -> None:
+    if as_json:
+        say_json(result.to_dict())
+    else:
+        say(result)
+    if picture:
+        from ..analysis.plots.canvas import save
+
+        save(type(result).plot, result, picture)
+        say(f"The picture is in {picture}", err=as_json)

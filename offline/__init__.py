@@ -6,6 +6,7 @@ from .log import Log
 from .proposal import TablePolicy
 from .reading import read_log
 from .results import Estimate, Figure, Improvement
+from .writing import write_log
 
 __all__ = [
     "Estimate",
@@ -16,4 +17,5 @@ __all__ = [
     "evaluate_policy",
     "improve",
     "read_log",
+    "write_log",
 ]

@@ -8,6 +8,7 @@ from numbers import Real
 
 import numpy as np
 
+from ..analysis.output import spreadsheet_text
 from ..core.arrays import Floats, Ints
 
 EXACT = 2**53
@@ -28,6 +29,11 @@ def tidy(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
     return text[1:].strip() if text[:1] == "'" and re.match(r"'\s*[-=+@']", text) else text
+
+
+def guarded(text: str) -> str:
+    """With that mark, where it is needed."""
+    return f"'{text}" if text.lstrip().startswith("'") else spreadsheet_text(text)
 
 
 def decimal_mark(texts: list[str]) -> str | None:
@@ -113,6 +119,8 @@ def key(label: object) -> Hashable:
         if abs(number := _number(text, ".")) < EXACT:
             return key(number)
         return {"true": 1, "false": 0}.get(text.casefold(), text)
+    if isinstance(label, int):
+        return int(label)
     if isinstance(label, Real) and math.isfinite(label):
         # A level of a continuous action may have been through float32.
         return int(float(label)) if label % 1 == 0 else float(np.float32(float(label)))

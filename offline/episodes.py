@@ -83,7 +83,7 @@ def _owners(sheet: Sheet, name: str | None, flags: list[Bools]) -> Ints:
     if not sheet.has(name):
         raise InputError(
             f"{sheet.title} has no column {name!r}, only {sheet.header}. Name the one that tells "
-            "the episodes apart. If each row is an episode, give episode=None, or --episode ''."
+            "the episodes apart. If each row is an episode, give episode=None, or --column episode="
         )
     if (column := sheet.column(name)).dtype == np.int64:
         return column.to_numpy()

@@ -57,7 +57,9 @@ class Evidence:
 
     @cached_property
     def weights(self) -> Weights:
-        return Weights.of(self.steps, self.habits, self.target, self.question.gamma)
+        return Weights.of(
+            self.steps, self.habits, self.target, self.question.gamma, self.returns[0]
+        )
 
     @cached_property
     def returns(self) -> tuple[Floats, Floats, Floats]:
@@ -160,12 +162,14 @@ class Evidence:
         low, high = self.question.bounds or (least.min(), most.max())
         ours, theirs = (least, most) if side < 0 else (most, least)
         terms = terms + self.weights.last * (ours - returns)
-        value, weights = np.clip(terms.mean(), low, high), self.weights.by_pair
-        rooms = (value - low, high - value)[::-side]
         # An outcome that the log lacks would count by the weight of its state and action.
-        shock = max(weights.max(), 1) * rooms[0]
-        if gain:
-            terms, shock = terms - theirs, max(shock - rooms[0], rooms[1])
+        value, weights = np.clip(terms.mean(), low, high), self.weights.by_pair
+        usual, worst = self.weights.returns, (low if side < 0 else high)
+        shock = np.nanmax(
+            abs(usual - worst) * (weights - gain), initial=abs(value - worst) * (not gain)
+        )
+        if gain:  # Or the behaviour may have a rare windfall, where the policy does not go.
+            terms, shock = terms - theirs, max(shock, abs(low + high - worst - value))
         found = -side * score_bound(-side * terms, shock, risk) + side * self.lost * (high - low)
         return found if gain or not self.question.bounds else min(max(found, low), high)
 

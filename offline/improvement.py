@@ -65,7 +65,7 @@ def improve(
             low, reason = evidence.blind_bound(-1, risk, gain=True), BLIND
         value = evidence.modelled[0] if evidence.obstacle else evidence.modelled[1].mean()
         gain = max(float(value - evidence.returns[0].mean()), low)
-    accepted = bool(low > 0)
+        accepted, size = bool(low > 0), evidence.weights.effective_sample_size
     return Improvement(
         **facts,
         policy=policy if accepted else None,
@@ -73,7 +73,7 @@ def improve(
         low=low,
         reason=None if accepted else reason or "the test cannot tell the proposal's gain from luck",
         tested=testing.episodes,
-        effective_sample_size=evidence.weights.effective_sample_size,
+        effective_sample_size=size,
         changes=_changes(proposal, policy) if accepted else pd.DataFrame(),
         notes=tuple(notes),
     )

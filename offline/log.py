@@ -2,20 +2,20 @@
 
 from collections.abc import Hashable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 import numpy as np
 from gymnasium import spaces
 
-from ..core import Axes, InputError
+from ..agents import MonteCarloAgent
+from ..core import Axes, InputError, Trajectory
 from ..core.arrays import Bools, Floats, Ints
 from .entries import key
 from .steps import Steps
 
-if TYPE_CHECKING:
-    from ..agents import MonteCarloAgent
-    from ..core import Trajectory
+SAMPLE = 5000
+"""So many observations are shown to a discretizer that looks before it learns."""
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -110,22 +110,24 @@ class Log:
         """An observation in the log's own words, as an element of `observation_space`."""
         return Axes.of(self.observation_space).unflatten(self.flatten(observation))
 
-    def agent(self, **arguments: Any) -> "MonteCarloAgent":
+    def agent(self, **arguments: Any) -> MonteCarloAgent:
         """A new agent with the log's spaces and names, ready to `learn(log.trajectories())`."""
-        from ..agents import MonteCarloAgent
-
-        names = {"axis_names": self.columns or None, "action_names": list(map(str, self.actions))}
+        rows = self.flat[self.steps.situations[:: 1 + self.rows // SAMPLE]]
+        ours = {
+            "axis_names": list(self.columns) or None,
+            "action_names": list(map(str, self.actions)),
+            "masks": self.legal is not None or None,
+            "sample": list(map(Axes.of(self.observation_space).unflatten, rows)),
+        }
         return MonteCarloAgent.for_spaces(
-            self.observation_space, self.action_space, **(names | arguments)
+            self.observation_space, self.action_space, **(ours | arguments)
         )
 
-    def trajectories(self) -> Iterator["Trajectory"]:
+    def trajectories(self) -> Iterator[Trajectory]:
         """The episodes, in elements of `observation_space` and `action_space`.
 
         Where the log does not show what followed a truncated episode, its last row serves as that.
         """
-        from ..core import Trajectory
-
         steps, axes, start = self.steps, Axes.of(self.observation_space), self.action_space.start
         for episode, place in enumerate(self.places.tolist()):
             rows, cut = steps.offsets[: steps.lengths[place]] + place, bool(steps.truncated[place])

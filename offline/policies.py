@@ -135,7 +135,7 @@ class _Reader:
             alike = isinstance(first, tuple) and len(first) == len(found)
         else:
             alike = any(isinstance(a, Real) for a in self.places) and isinstance(found, Real)
-        if not alike or found != found:
+        if not (alike and found == found) and action is not ...:
             raise unknown("action", action, map(str, self.log.actions))
         return len(self.places)
 

@@ -2,13 +2,14 @@
 
 import json
 import re
+import warnings
 from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ..core import InputError
-from ..core.arrays import Bools, Floats, Ints
+from ..core.arrays import Bools, Ints
 from . import entries
 from .entries import key
 from .log import Log, is_text
@@ -19,6 +20,7 @@ ANY = "*"
 RANGE = re.compile(r"\[([^,]+),([^,]+)\)")
 
 Answer = dict[Hashable, float]
+UNKNOWN: Answer = {...: 1.0}
 
 
 def read_policy(log: Log, source: Any) -> Iterator[Answer]:
@@ -47,12 +49,15 @@ def read_policy(log: Log, source: Any) -> Iterator[Answer]:
             raise InputError(f"{sheet.title}: rows {rows} disagree at {log.name(situations[0])}.")
         chosen[situations] = best[0]
     if len(missing := np.flatnonzero(chosen < 0)):
-        raise InputError(
+        gap = (
             f"{sheet.title} has no row for {len(missing):,} of the log's {len(chosen):,} "
-            f"observations, such as {log.name(missing[0])}. Add a row with {ANY} in each "
-            "observation column, to say what the policy does elsewhere."
+            f"observations, such as {log.name(missing[0])}."
         )
-    return (answers[rule] for rule in chosen)
+        # An agent's own table, which has verdicts, lists only the states that the agent has met.
+        if len(missing) == len(chosen) or not sheet.has("verdict"):
+            raise InputError(f"{gap} A row with {ANY} in each column of them would cover the rest.")
+        warnings.warn(f"{gap} The interval allows for any action there.", stacklevel=4)
+    return (answers[rule] if rule >= 0 else UNKNOWN for rule in chosen)
 
 
 def _observation_columns(log: Log, sheet: Sheet) -> list[str]:
@@ -82,32 +87,37 @@ def _fits(log: Log, axis: int, sheet: Sheet, name: str, texts: list[str]) -> Int
     """For each distinct entry, the run of the log's labels that it fits, as (first, beyond)."""
     labels, runs = log.labels[axis], np.zeros((len(texts), 2), np.int64)
     values, codes = sheet.parsed(name)
-    places = {key(label): place for place, label in enumerate(labels.tolist())}
+    places = {key(x): place for place, x in enumerate(labels)} if is_text(labels) else {}
     spellings = {entries.spelling(x): x for x in places if isinstance(x, str)}
     for entry, (text, value) in enumerate(zip(texts, values, strict=True)):
-        found, problem = key(text if np.isnan(value) else value), None
+        found, problem = key(text), None
         if text == ANY:
             runs[entry] = 0, len(labels)
         elif found in places:
             runs[entry] = places[found], places[found] + 1
-        elif is_text(labels):
+        elif places:
             if usual := spellings.get(entries.spelling(text)):
                 problem = f"{{}} is written {usual!r} in the log"
-        elif (ends := RANGE.fullmatch(text)) and _is_range(ends := _ends(ends)):
+        elif np.isfinite(value := found if text.isalpha() and found in (0, 1) else value):
+            slack = 1e-7 * abs(value) if value % 1 else 0  # One side may have been float32.
+            runs[entry] = (
+                labels.searchsorted(value - slack),
+                labels.searchsorted(value + slack, "right"),
+            )
+        elif ends := _range(text):
             runs[entry] = labels.searchsorted(ends)
-        elif isinstance(found, str):
+        else:
             problem = f"a number, a range such as [0, 5) or {ANY} is needed, not {{}}"
         if problem:
             sheet.refuse(codes % len(texts) == entry, name, problem)
     return runs
 
 
-def _ends(found: re.Match[str]) -> Floats:
-    return entries.numbers([end.strip() for end in found.groups()], ".")
-
-
-def _is_range(ends: Floats) -> bool:
-    return bool(ends[0] < ends[1])
+def _range(text: str) -> list[float] | None:
+    if not (found := RANGE.fullmatch(text)):
+        return None
+    low, high = entries.numbers([end.strip() for end in found.groups()], ".")
+    return [low, high] if low < high else None
 
 
 def _match(log: Log, runs: list[Ints], patterns: Ints) -> Iterator[tuple[Ints, Ints]]:

@@ -1,6 +1,7 @@
 """A policy that stays with the logged behaviour, except where the log speaks against it."""
 
 import itertools
+import json
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,13 @@ import pandas as pd
 from ..analysis import output
 from ..core import InputError
 from ..core.arrays import Floats
+from .entries import guarded
 from .model import Outcomes
 from .policy_tables import ANY
 from .question import Question
 from .states import States
 from .steps import Steps
 from .weights import Habits
-from .writing import entry
 
 FEWEST = 3
 """An action must have been tried so often in a state to be favoured there."""
@@ -124,8 +125,14 @@ class TablePolicy:
     def export(self, path: str | Path) -> None:
         """Write `table()` as a CSV file, which `evaluate_policy` reads."""
         table = self.table()
-        rows = (map(entry, row) for row in table.itertuples(index=False))
-        output.write_csv(Path(path), map(str, map(entry, table.columns)), rows)
+        rows = (map(_entry, row) for row in table.itertuples(index=False))
+        output.write_csv(Path(path), map(guarded, table.columns), rows)
+
+
+def _entry(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return json.dumps(value)
+    return guarded(value) if isinstance(value, str) else value
 
 
 def _among(chances: Floats, legal: Any) -> Floats:

@@ -81,8 +81,9 @@ class Question:
         slack = 1e-6 * (high - low) if self.bounds else 0
         if (outside := ((returns < low - slack) | (returns > high + slack)) & ~unfinished).any():
             raise InputError(
-                f"bounds must hold every episode's return, and {outside.sum():,} of the log's lie "
-                f"outside {low:g} to {high:g}. They run from {returns.min():g} to {returns.max():g}."
+                f"bounds must hold every episode's return, and {outside.sum():,} of the log's "
+                f"lie outside {low:g} to {high:g}: they reach from {returns.min():g} to "
+                f"{returns.max():g}."
             )
         least, most = returns.copy(), returns.copy()
         if self.gamma < 1:

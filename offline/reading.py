@@ -112,8 +112,8 @@ def read_log(
     steps, places = Steps.lay_out(
         episodes.lengths,
         episodes.truncated,
-        episodes.arranged(situations),
-        episodes.arranged(taken),
+        episodes.arranged(situations.astype(np.int32)),
+        episodes.arranged(taken.astype(np.int16)),
         episodes.arranged(sheet.numbers(reward)),
         chances,
     )

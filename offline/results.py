@@ -8,6 +8,8 @@ import attrs
 import pandas as pd
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from .proposal import TablePolicy
 
 SHOWN = 10
@@ -99,11 +101,14 @@ class Estimate(_Readable):
             parts += [_heading("Where the policy leaves the log", self.departures), self.departures]
         return [*parts, *self.notes]
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the estimates with their intervals, on Matplotlib axes, which it returns."""
-        from .pictures import plot_estimate
+        from .pictures import plot_intervals
 
-        return plot_estimate(self, ax)
+        rows = [(name, it.value, it.low, it.high) for name, it in self.estimates.items()]
+        rows.insert(0, ("recommended", self.value, self.low, self.high))
+        mark = ("logged behaviour", self.behaviour)
+        return plot_intervals(rows, mark, str(self.parts()[0]), "Mean return", ax)
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -152,11 +157,12 @@ class Improvement(_Readable):
             *self.notes,
         ]
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the gain with its lower bound, on Matplotlib axes, which it returns."""
-        from .pictures import plot_improvement
+        from .pictures import plot_intervals
 
-        return plot_improvement(self, ax)
+        rows, mark = [("proposal", self.gain, self.low, math.inf)], ("logged behaviour", 0)
+        return plot_intervals(rows, mark, str(self.parts()[0]), "Gain in mean return", ax)
 
 
 def percent(share: float) -> str:

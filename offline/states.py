@@ -7,6 +7,8 @@ from typing import Any
 import attrs
 import numpy as np
 
+from ..core import InputError
+from ..core.abilities import Admits, HasRanges, Refines, offers
 from ..core.arrays import Floats, Ints
 from .log import Log, is_text
 from .numbering import combined, numbered
@@ -14,6 +16,8 @@ from .steps import Steps
 
 MOST_LABELS = 32
 """A column of fractions with more values than this holds measurements."""
+MOST_TAUGHT = 20_000
+"""A discretizer that grows with experience gets so many steps of it."""
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -93,10 +97,53 @@ def _grid(log: Log, steps: Steps) -> States:
         return ends
 
     def cell(row: Floats) -> Hashable:
-        return tuple((x if x % 1 == 0 else np.float32(x)) for x in box(row).clip(-1e38)[:, 0])
+        return tuple(box(row)[:, 0])
 
     return States(log, combined(parts, len(log.codes))[0], cell, box)
 
 
-def _cells(log: Log, steps: Steps, discretizer: Any) -> States:
-    raise NotImplementedError
+def _cells(log: Log, steps: Steps, given: Any) -> States:
+    """The discretizer divides the columns of numbers. Text has no order, so it stays as it is."""
+    numeric = [axis for axis, labels in enumerate(log.labels) if not is_text(labels)]
+    texts = [axis for axis in range(len(log.labels)) if axis not in numeric]
+    if not numeric:
+        raise InputError(f"A discretizer needs a column of numbers, and {log.columns} has none.")
+    shown = attrs.evolve(
+        log,
+        columns=tuple(log.columns[axis] for axis in numeric),
+        labels=tuple(log.labels[axis] for axis in numeric),
+        codes=log.codes[:, numeric],
+        steps=steps,
+        places=np.random.default_rng(0).permutation(steps.episodes),
+        finals=None,
+    )
+    agent = shown.agent(discretizer=given, seed=0, engine="python", gamma=1)
+    discretizer, taught = agent.discretizer, 0
+    if offers(discretizer, Refines):
+        for trajectory in shown.trajectories():
+            agent.learn(trajectory)
+            if (taught := taught + len(trajectory)) >= MOST_TAUGHT:
+                break
+    if offers(discretizer, Admits):
+        for row in shown.flat[np.unique(steps.situations)]:
+            discretizer.admit(row)
+
+    def cell(row: Floats) -> Hashable:
+        try:
+            # Where cells overlap, the first of each observation's divide the space between them.
+            return agent.cells_of_row(row[numeric])[0], *row[texts]
+        except InputError:
+            return None
+
+    cells, met = numbered(np.array([agent.cells_of_row(row)[0] for row in shown.flat]))
+    of = combined([cells, *log.codes.T[texts]], len(cells))[0]
+    ranges = discretizer.ranges(met) if offers(discretizer, HasRanges) else None
+    if ranges is None or np.isnan(ranges).any():
+        return States(log, of, cell, None)
+
+    def box(row: Floats) -> Floats:
+        ends = np.column_stack([row, row])
+        ends[numeric] = ranges[met.searchsorted(agent.cells_of_row(row[numeric])[0])]
+        return ends
+
+    return States(log, of, cell, box)

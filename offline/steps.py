@@ -1,12 +1,14 @@
 """The numbers of a log, laid out so that one step of every episode is one slice."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import attrs
 import numpy as np
 
 from ..core.arrays import Bools, Floats, Ints
+
+BLOCK = 4096
+"""Episodes are moved so many at a time, which keeps the work in the processor's cache."""
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -38,13 +40,22 @@ class Steps:
     ) -> tuple["Steps", Ints]:
         """From rows that stand episode after episode. Also gives each episode's new place."""
         order = np.argsort(-lengths, kind="stable")
-        firsts = (lengths.cumsum() - lengths)[order]
-        rows = np.concatenate([firsts[:width] + t for t, width in enumerate(_widths(lengths))])
         places = np.empty_like(order)
         places[order] = np.arange(len(order))
-        columns = (situations[rows], actions[rows], rewards[rows])
-        chances = None if probabilities is None else probabilities[rows]
-        return cls(lengths[order], truncated[order], *columns, chances), places
+        given = [situations, actions, rewards, probabilities]
+        laid = [np.empty_like(column) for column in given if column is not None]
+        widths, ends = _widths(lengths), lengths.cumsum()
+        offsets = widths.cumsum() - widths
+        for first in range(0, len(lengths), BLOCK):
+            some = slice(first, first + BLOCK)
+            counts, starts = lengths[some], ends[some] - lengths[some]
+            rows = slice(starts[0], ends[some][-1])
+            times = np.arange(rows.start, rows.stop) - starts.repeat(counts)
+            targets = offsets[times] + places[some].repeat(counts)
+            for column, out in zip(given, laid, strict=False):
+                out[targets] = column[rows]
+        chances = None if probabilities is None else laid[3]
+        return cls(lengths[order], truncated[order], *laid[:3], chances), places
 
     @property
     def episodes(self) -> int:
@@ -60,11 +71,11 @@ class Steps:
         """The first row of each step."""
         return self.widths.cumsum() - self.widths
 
-    def slices(self, backwards: bool = False) -> Iterator[tuple[int, slice]]:
+    def slices(self, backwards: bool = False) -> list[tuple[int, slice]]:
         """For each step, how many episodes reach it, and their rows."""
-        pairs = list(zip(self.widths.tolist(), self.offsets.tolist(), strict=True))
-        for width, offset in reversed(pairs) if backwards else pairs:
-            yield width, slice(offset, offset + width)
+        pairs = zip(self.widths.tolist(), self.offsets.tolist(), strict=True)
+        slices = [(width, slice(offset, offset + width)) for width, offset in pairs]
+        return slices[::-1] if backwards else slices
 
     def returns(self, gamma: float) -> Floats:
         returns = np.zeros(self.episodes)

@@ -1,6 +1,7 @@
 """How much each logged episode counts for a policy, and where that policy leaves the log."""
 
 import math
+from functools import cached_property
 
 import attrs
 import numpy as np
@@ -40,7 +41,7 @@ class Habits:
         return (self.counts == 0) & (complete | ~self.counts.any(axis=0))
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Weights:
     """With ratio(t) = target / behaviour, an episode weighs ratio(0) ... ratio(t) at step t."""
 
@@ -54,16 +55,20 @@ class Weights:
     """How often an episode of the policy meets each situation."""
     by_pair: Floats
     """The mean weight of the rows of each state and action."""
+    returns: Floats
+    """The mean return of their episodes, by those weights; NaN where they have none."""
     forced: float
     """How often an episode of the policy departs from an action that was certain."""
 
     @classmethod
-    def of(cls, steps: Steps, habits: Habits, target: Floats, gamma: float) -> "Weights":
+    def of(
+        cls, steps: Steps, habits: Habits, target: Floats, gamma: float, returns: Floats
+    ) -> "Weights":
         """`steps` must have probabilities. `target` has a row for each situation."""
         assert steps.probabilities is not None
         ratios, arrivals = np.empty(len(steps.rewards)), np.zeros(len(target))
         logarithms, per_decision = np.zeros((2, steps.episodes))
-        weights, by_pair, forced = np.ones(steps.episodes), np.zeros(habits.counts.size), 0.0
+        weights, by_pair, forced = np.ones(steps.episodes), np.zeros((2, habits.counts.size)), 0.0
         for t, (width, rows) in enumerate(steps.slices()):
             here, behaviour, now = (
                 steps.situations[rows],
@@ -77,23 +82,25 @@ class Weights:
             ratios[rows] = ratio = ratio / behaviour
             logarithms[:width] += np.log(ratio)
             now *= ratio
-            np.add.at(by_pair, habits.pairs[rows], now)
+            np.add.at(by_pair[0], habits.pairs[rows], now)
+            np.add.at(by_pair[1], habits.pairs[rows], now * returns[:width])
             per_decision[:width] += gamma**t * now * steps.rewards[rows]
-        by_pair = by_pair.reshape(habits.counts.shape) / np.maximum(habits.counts, 1)
+        total, earned = by_pair.reshape(2, *habits.counts.shape)
+        means = total / np.maximum(habits.counts, 1), earned / total
         count = steps.episodes
-        return cls(ratios, logarithms, per_decision, arrivals / count, by_pair, forced / count)
+        return cls(ratios, logarithms, per_decision, arrivals / count, *means, forced / count)
 
-    @property
+    @cached_property
     def last(self) -> Floats:
         return np.exp(self.logarithms)
 
-    @property
+    @cached_property
     def relative(self) -> Floats:
         """In units of the largest."""
         return np.nan_to_num(np.exp(self.logarithms - self.logarithms.max()))
 
-    @property
+    @cached_property
     def effective_sample_size(self) -> float:
         relative = self.relative
-        sums = np.array([self.logarithms.max(), relative.sum(), relative @ relative, 0])
-        return float(Moments(sums).effective_sample_size)
+        sums = np.array([relative.sum(), relative @ relative, 0])
+        return float(Moments(self.logarithms.max(), sums).effective_sample_size)
