@@ -19,6 +19,7 @@ def report(
         typer.Argument(metavar="DIR", help="The folder of a run or a study, or a saved agent."),
     ],
     env: o.Env = None,
+    wrapper: o.Wrappers = None,
     out: Annotated[
         Path | None, o.flag("--out", "FILE", "An .html file, or a folder. By default, in DIR.")
     ] = None,
@@ -26,4 +27,4 @@ def report(
     """Write one HTML page, which works offline, about a run or a study."""
     from ..analysis.report import write_report
 
-    say(write_report(folder, out, env=env))
+    say(write_report(folder, out, env=env, wrappers=wrapper or None))

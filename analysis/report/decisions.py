@@ -1,18 +1,21 @@
 """The policy table, cut to the rows that fit in a page."""
 
-import json
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...agents import readable
-from .rendering import rounded
+from .rendering import rounded, to_json
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 MAX_ROWS, MAX_CELLS, MAX_BYTES = 20_000, 200_000, 1_500_000
 HEADINGS = {"action": "best action", "runner_up": "runner-up"}
+KEY = (
+    "The gap is how far the best action leads the runner-up. A decision is sure if its lead is "
+    "well beyond the noise in the returns, and hardly tried if some action has too few of them."
+)
 FIGURES = {"value": rounded, "gap": rounded, "visits": int}
 
 
@@ -21,25 +24,25 @@ def decisions(table: "DataFrame") -> dict[str, Any] | None:
     if not len(table):
         return None
     most = table.sort_values("visits", ascending=False, kind="stable")
-    most = most[: min(MAX_ROWS, MAX_CELLS // len(table.columns))]
+    most = most.head(min(MAX_ROWS, MAX_CELLS // len(table.columns)))
     text = readable.as_text(most)
-    columns = [map(FIGURES[name], most[name]) if name in FIGURES else text[name] for name in text]
+    names = [name for name in text.columns if name != "verdict"]
+    axes = names.index("action")
+    names.insert(axes + 1, "verdict")
+    columns = [map(FIGURES[name], most[name]) if name in FIGURES else text[name] for name in names]
     rows = list(zip(*columns, strict=True))
-    sizes = np.cumsum([len(json.dumps(row)) for row in rows])
+    sizes = np.cumsum([len(to_json(row)) for row in rows])
     rows = rows[: max(1, int(sizes.searchsorted(MAX_BYTES)))]
-    note = "The gap is how far the best action leads the runner-up. " + table.attrs["note"]
+    notes = [KEY, table.attrs["note"]]
     if len(rows) < len(table):
-        note += (
-            f" These are the {len(rows):,} most visited of {len(table):,} rows; "
+        notes.append(
+            f"These are the {len(rows):,} most visited of {len(table):,} rows; "
             "montecontrol export writes them all to a CSV file."
         )
-    names = list(text.columns)
     return {
         "columns": [HEADINGS.get(name, name) for name in names],
         "rows": rows,
-        "axes": names.index("action"),
-        "verdict": names.index("verdict"),
-        "verdicts": list(text["verdict"][: len(rows)].value_counts().index),
-        "example": f"{names[0].split()[-1] if names[0].split() else 'visits'}={rows[0][0].split()[0]}",
-        "note": note,
+        "axes": axes,
+        "verdicts": list(dict.fromkeys(row[axes + 1] for row in rows)),
+        "note": " ".join(notes),
     }

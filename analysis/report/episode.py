@@ -31,7 +31,7 @@ EPSILON = 0.3
 @attrs.frozen
 class Step:
     t: int
-    state: str
+    state: list[str]
     cell: str
     """What its cell holds, if that is more than the state."""
     action: str
@@ -59,6 +59,7 @@ class Step:
 class Lesson:
     origin: str
     estimator: str
+    axes: list[str]
     steps: list[Step]
     length: int
     pairs: int
@@ -179,13 +180,18 @@ class _Watcher:
         if episode.bootstraps:
             ending += f" The value of its last state, {figure(returns[-1])}, stands for the rest."
         pairs = int(episode.first_pair.sum())
-        self.lesson = Lesson(self.origin, title(self.inner), steps, length, pairs, taken, ending)
+        axes = _few(names.axes)
+        self.lesson = Lesson(
+            self.origin, title(self.inner), axes, steps, length, pairs, taken, ending
+        )
 
-    def _where(self, episode: Episode, t: int, axes: list[str]) -> tuple[str, str]:
-        parts = [f"{k} {short(x)}" for k, x in zip(axes, episode.observations[t], strict=True)]
+    def _where(self, episode: Episode, t: int, axes: list[str]) -> tuple[list[str], str]:
+        state = list(map(short, episode.observations[t]))
         [cell] = readable.describe(self.agent, [episode.cells[t]])
-        if cell == ", ".join(parts):
-            cell = ""
-        elif len(axes) > 2:
-            cell = f"cell {episode.cells[t]}"
-        return ", ".join(parts[:AXES]) + ", \N{HORIZONTAL ELLIPSIS}" * (len(parts) > AXES), cell
+        if cell == ", ".join(map(" ".join, zip(axes, state, strict=True))):
+            return _few(state), ""
+        return _few(state), cell if len(axes) <= 2 else f"cell {episode.cells[t]}"
+
+
+def _few(parts: list[str]) -> list[str]:
+    return parts[:AXES] + ["\N{HORIZONTAL ELLIPSIS}"] * (len(parts) > AXES)

@@ -57,7 +57,7 @@ def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[
     called = readable.names(agent)
     arrows = ["↑←↓→"["^<v>".index(arrow)] for arrow in grid.arrows] if grid else []
     return {
-        "actions": called.actions if called.labelled or not grid else arrows,
+        "actions": called.actions,
         "marks": arrows or _initials(called.actions),
         "episodes": [*sorted(kept), agent.episodes],
         "returns": returns,
@@ -92,7 +92,7 @@ def _views(agent: MonteCarloAgent) -> Iterator[View]:
 def _plane_view(agent: MonteCarloAgent, last: ValueMap) -> View:
     space, names = agent.task.axes, readable.names(agent).axes
     (x, across), (y, up) = zip(last.axes, (last.x, last.y), strict=True)
-    places = [f"{names[x]} {short(a)}, {names[y]} {short(b)}" for b in up for a in across]
+    places = [f"{names[x]} = {short(a)}, {names[y]} = {short(b)}" for b in up for a in across]
     rulers = _ruler(names[x], across, space.discrete[x]), _ruler(names[y], up, space.discrete[y])
     held = f", at {last.held}" if last.held and space.discrete.all() else ""
     return View(f"{names[x]} and {names[y]}{held}", last, _layout(*rulers, places))
@@ -102,7 +102,7 @@ def _line_view(agent: MonteCarloAgent, name: str) -> View:
     """A strip; or, for many whole numbers, lines of them as in a calendar."""
     discrete = agent.task.axes.discrete[0]
     last = readable.value_map(agent, size=ALONG if discrete else 4 * TICKS)
-    places = [f"{name} {short(x)}" for x in last.x]
+    places = [f"{name} = {short(x)}" for x in last.x]
     if not discrete or len(last.x) <= TICKS:
         return View(name, last, _layout(_ruler(name, last.x, discrete), _ruler("", [0]), places))
     width = 10 if len(last.x) <= 200 else 20

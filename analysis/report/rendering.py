@@ -39,6 +39,13 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def to_json(data: object) -> str:
+    """Safe inside a script element."""
+    from jinja2.utils import htmlsafe_json_dumps
+
+    return htmlsafe_json_dumps(data, separators=(",", ":"), allow_nan=False)
+
+
 @functools.cache
 def _templates() -> "jinja2.Environment":
     import jinja2
@@ -53,6 +60,5 @@ def _templates() -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {f.__name__: f for f in (figure, percent, counted, source)}
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    templates.filters |= {f.__name__: f for f in (figure, percent, counted, to_json, source)}
     return templates

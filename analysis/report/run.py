@@ -19,7 +19,8 @@ from .maps import maps_of
 from .rendering import render, rounded
 from .verdict import verdict_on
 
-POINTS = 120
+POINTS, BLOCK = 80, 5
+"""The most points of the curve; and the fewest episodes to a point, once they are averaged."""
 
 
 def run_page(subject: Run | MonteCarloAgent, name: str | None, episode: Trajectory | None) -> str:
@@ -27,7 +28,7 @@ def run_page(subject: Run | MonteCarloAgent, name: str | None, episode: Trajecto
     lesson = lesson_of(agent, episode)
     summary = summarize(agent)
     table = readable.policy_table(agent)
-    snapshots = getattr(run, "snapshots", tuple)
+    snapshots = run.snapshots if run else tuple
     data = {
         "curve": _curve(agent.history, summary),
         "map": maps_of(agent, snapshots, "exact_return" in summary) if len(table) else None,
@@ -51,16 +52,15 @@ def run_page(subject: Run | MonteCarloAgent, name: str | None, episode: Trajecto
 def _curve(history: History, summary: dict[str, Any]) -> dict[str, Any] | None:
     if not len(history):
         return None
-    ends, means = block_means(history.returns, POINTS)
+    points = POINTS if len(history) <= POINTS else min(POINTS, len(history) // BLOCK)
+    ends, means = block_means(history.returns, points)
     blocks = np.split(history.returns, ends[:-1])
-    low, high = np.transpose([np.quantile(block, [0.25, 0.75]) for block in blocks])
-    columns = {"y": means, "low": low, "high": high}
+    errors = np.array([block.std() / max(1, len(block) - 1) ** 0.5 for block in blocks])
+    columns = {"y": means, "low": means - errors, "high": means + errors}
     return {name: list(map(rounded, column)) for name, column in columns.items()} | {
         "x": ends.tolist(),
         "block": round(len(history) / len(ends)),
-        "levels": {"Best possible": summary["optimal_return"]}
-        if "optimal_return" in summary
-        else {},
+        "best": summary.get("optimal_return"),
     }
 
 

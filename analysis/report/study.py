@@ -38,7 +38,6 @@ def study_page(results: StudyResults, folder: Path | None) -> str:
             [*results.environments, folder.resolve().name if folder else "study"]
         ),
         verdict=_tuned(_verdict(results, boards), folder),
-        methods=methods,
         boards=boards,
         scales=results.scales,
         failures=results.failures[:FAILURES],

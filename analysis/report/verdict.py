@@ -28,19 +28,18 @@ def verdict_on(
     agent: MonteCarloAgent, summary: dict[str, Any], table: "DataFrame", planned: int
 ) -> Verdict:
     headline, detail, figures = _score(summary)
-    if summary["greedy_return"] is not None and "optimal_return" not in summary:
-        if (threshold := usual_threshold(agent)) is not None:
-            reached = summary.get("exact_return", summary["greedy_return"]) >= threshold
-            headline = (
-                f"{headline[:-1]}, {'enough' if reached else 'too little'} to count as solved."
-            )
-            figures.append(("Counts as solved", figure(threshold), "The environment's threshold"))
+    earned = summary.get("exact_return", summary["greedy_return"])
+    threshold = None if earned is None or "optimal_return" in summary else usual_threshold(agent)
+    if threshold is not None:
+        enough = "enough" if earned >= threshold else "too little"
+        headline = f"{headline[:-1]}, {enough} to count as solved."
+        figures.append(("Counts as solved", figure(threshold), "The environment's threshold"))
     if not agent.episodes and not len(table):
         headline = "This agent has not been trained."
     if len(table) and (table["verdict"] != "no basis").any():
         sure = table["verdict"] == "sure"
         share = table["visits"][sure].sum() / max(1, table["visits"].sum())
-        remark = f"They take {math.floor(100 * share)}% of the visits"
+        remark = f"They take {math.floor(100 * share)}% of the visits" if sure.any() else "None yet"
         figures.append(("Sure decisions", f"{sure.sum():,} of {len(table):,}", remark))
     figures.append(
         ("Episodes trained", f"{agent.episodes:,}", counted(agent.history.steps, "step"))
@@ -73,7 +72,7 @@ def _score(summary: dict[str, Any]) -> tuple[str, str, list[Figure]]:
     exactly = "The return is worked out exactly, from the environment's model."
     if (best := summary.get("optimal_return")) is None:
         return f"The policy earns {figure(earned, 4)} an episode.", exactly + limit, figures
-    figures.append(("Best possible", figure(best), "No policy earns more"))
+    figures.append(("Best possible", figure(best), "An upper bound for any policy"))
     if (gap := best - earned) <= 1e-9 * max(abs(best), abs(earned)):
         headline = f"The policy is optimal: it earns {figure(earned, 4)} an episode."
         return headline, exactly + limit, figures

@@ -1,6 +1,8 @@
 """Finds what there is to report on, and writes its page."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ...agents import MonteCarloAgent
 from ...core import InputError, Trajectory
@@ -20,7 +22,8 @@ def write_report(
     source: Subject | str | Path,
     out: str | Path | None = None,
     *,
-    env: object = None,
+    env: Any = None,
+    wrappers: Sequence[Any] | None = None,
     episode: Trajectory | None = None,
 ) -> Path:
     """Write one HTML file that needs no network, and return its path. `source` is not changed.
@@ -29,11 +32,11 @@ def write_report(
         source: an agent, a run or a study's results; or the file or folder that keeps one.
         out: a name that ends in .html, or a folder for report.html. By default the page goes
             beside what it reports on, or else into the working directory.
-        env: for a saved run or agent, as for `MonteCarloAgent.load`.
+        env, wrappers: for a saved run or agent, as for `MonteCarloAgent.load`.
         episode: the one to step through, in place of one that a copy of the agent plays.
     """
     if isinstance(source, str | Path):
-        home, subject = Path(source), _opened(Path(source), env)
+        home, subject = Path(source), _opened(Path(source), env=env, wrappers=wrappers)
     elif isinstance(source, Subject):
         home, subject = source.folder if isinstance(source, Run) else None, source
     else:
@@ -52,13 +55,13 @@ def write_report(
     return path
 
 
-def _opened(path: Path, env: object) -> Subject:
+def _opened(path: Path, **needs: Any) -> Subject:
     if path.is_file():
-        return MonteCarloAgent.load(path, env)
+        return MonteCarloAgent.load(path, **needs)
     if not path.exists():
         raise InputError(f"There is no file or folder {path}.")
     if (path / EXPERIMENT).is_file():
-        return Run.open(path, env)
+        return Run.open(path, **needs)
     if (path / RECORD).is_file():
         return StudyResults.read(path)
     raise InputError(

@@ -21,7 +21,8 @@ const swatch = (colour) => element("span", { className: "swatch", style: `backgr
 
 // Fixed, so that a finger on a chart scrolls the page.
 const axis = (title, more) => ({
-  title: { text: plain(title), standoff: 8 },
+  title: { text: plain(title), standoff: 8, font: { size: 13 } },
+  ticklabelstandoff: 4,
   automargin: true, fixedrange: true, zeroline: false, gridcolor: "#e9edf0", ...more,
 });
 
@@ -54,6 +55,6 @@ function level(name, value, upright = false) {
     type: "line", line: { color: "#566270", width: 1, dash: "dash" },
     [`${along}ref`]: "paper", [`${along}0`]: 0, [`${along}1`]: 1,
     [`${across}0`]: value, [`${across}1`]: value,
-    label: { text: plain(name), textposition: "start", yanchor: "top", font: { size: 12 } },
+    label: { text: plain(name), textposition: "start", yanchor: "bottom", font: { size: 12 } },
   };
 }

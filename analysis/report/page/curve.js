@@ -8,6 +8,7 @@ const texts = curve.x.map((last, i) => {
 draw(byId("curve"), banded(curve, "#2a66a3", texts), {
   xaxis: axis("Episodes", { rangemode: "tozero" }),
   yaxis: axis("Return"),
+  margin: { l: 10, r: 10, t: 24, b: 10 },
   hovermode: "x",
-  shapes: Object.entries(curve.levels).map(([name, value]) => level(name, value)),
+  shapes: curve.best === null ? [] : [level("Best possible", curve.best)],
 });

@@ -28,8 +28,8 @@ function lines(point) {
 function choose(point) {
   chosen = point;
   const [place, best, ...others] = lines(point);
-  const rest = others.map((line) => ` · ${line}`);
-  byId("readout").replaceChildren(element("div", {}, place), element("b", {}, best), ...rest);
+  const items = [element("b", {}, best), ...others].map((line) => element("li", {}, line));
+  byId("readout").replaceChildren(place, element("ul", { className: "key" }, ...items));
 }
 
 function shapes() {
@@ -49,7 +49,9 @@ function show() {
   const gap = roomy ? 1 : 0;
   const heat = { type: "heatmap", x: x.ticks, y: y.ticks, xgap: gap, ygap: gap, hoverinfo: "text" };
   heat.hovertext = table((point) => lines(point).map(plain).join("<br>"));
-  const letters = (text) => (roomy ? { text: table((point) => plain(text(point))), texttemplate: "%{text}" } : {});
+  const wide = x.ticks.length <= actionMap.clientWidth / 56;
+  const letters = (text, size = wide ? 18 : 12) =>
+    roomy && { text: table((point) => plain(text(point))), texttemplate: "%{text}", textfont: { size } };
   const walls = {
     ...heat, z: table((point) => (ends[point] ? Object.keys(GROUND).indexOf(ends[point]) : null)),
     ...stepped(Object.values(GROUND).map(([shade]) => shade)), hoverongaps: false,
@@ -64,6 +66,7 @@ function show() {
   const values = {
     ...heat, z: table((point) => known[point][1] ?? null), zmin: Math.min(...last), zmax: Math.max(...last),
     colorscale: [[0, "#f5f0d8"], [0.5, "#7fbfb4"], [1, "#25508a"]],
+    ...(wide && letters((point) => (known[point].length ? figure(+known[point][1].toPrecision(3)) : ""), 11)),
     colorbar: { thickness: 10, outlinewidth: 0, xpad: 4 },
   };
   const ruler = ({ name, ticks, discrete }, more) =>
@@ -71,13 +74,13 @@ function show() {
   for (const [chart, trace] of [[actionMap, choices], [valueMap, values]]) {
     const height = Math.min(380, 80 + 44 * y.ticks.length);
     chart.style.height = `${height}px`;
-    draw(chart, Object.keys(ends).length ? [trace, { ...walls }] : [trace], {
+    draw(chart, Object.keys(ends).length ? [trace, walls] : [trace], {
       height, shapes: shapes(), xaxis: ruler(x), yaxis: ruler(y, downwards && { autorange: "reversed" }),
     });
   }
   const key = (a) => element("li", {}, swatch(colour(a)), actions[a].startsWith(marks[a] ?? "") ? actions[a] : `${marks[a]} ${actions[a]}`);
   byId("actions").replaceChildren(...used.slice(0, 30).map(key));
-  byId("held").textContent = held && `The other axes are held at: ${held}.`;
+  byId("held").textContent = view().label.includes(held) ? "" : `The other axes are held at ${held}.`;
   const score = returns[moment] === null ? "" : `: greedy return ${figure(returns[moment])}`;
   byId("when").textContent = byId("moment").ariaValueText = `After ${counted(episodes[moment], "episode")}${score}`;
   if (chosen !== null) choose(chosen);

@@ -3,6 +3,7 @@ const COLOURS = ["#2a66a3", "#d9822b", "#2e9470", "#c2455a", "#8463b5", "#8c6d4a
 const DASHES = ["solid", "dash", "dot", "dashdot"];
 const colour = (number) => COLOURS[number % COLOURS.length];
 const switches = [...document.querySelectorAll("fieldset input")];
+const off = new Set();
 
 function scores(chart, board, rows) {
   const traces = rows.flatMap((row, y) => {
@@ -17,7 +18,9 @@ function scores(chart, board, rows) {
         hovertext: `${plain(row.method)}<br>${figure(row.iqm)}`, hoverinfo: "text" },
     ];
   });
-  const ticktext = rows.map((row) => `Rank ${board.rows.indexOf(row) + 1} `);
+  const room = Math.floor(chart.clientWidth / 26);
+  const fitted = (name) => (name.length > room ? `…${name.slice(1 - room)}` : name);
+  const ticktext = rows.map((row) => plain(`${board.rows.indexOf(row) + 1}. ${fitted(row.method)}`));
   const height = 90 + 34 * Math.max(rows.length, 1);
   chart.style.height = `${height}px`;
   draw(chart, traces, {
@@ -41,7 +44,7 @@ function curves(chart, board, rows) {
 
 function show() {
   data.boards.forEach((board, i) => {
-    const rows = board.rows.filter((row) => row.runs && switches[row.number].checked);
+    const rows = board.rows.filter((row) => row.runs && !off.has(row.number));
     for (const chart of byId(`board-${i}`).querySelectorAll(".chart")) {
       (chart.dataset.chart === "scores" ? scores : curves)(chart, board, rows);
     }
@@ -49,5 +52,11 @@ function show() {
 }
 
 for (const mark of document.querySelectorAll("[data-method]")) mark.style.background = colour(mark.dataset.method);
-for (const box of switches) box.onchange = show;
+for (const box of switches) {
+  box.onchange = () => {
+    off[box.checked ? "delete" : "add"](+box.value);
+    for (const other of switches) other.checked = !off.has(+other.value);
+    show();
+  };
+}
 show();

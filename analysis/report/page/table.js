@@ -1,20 +1,30 @@
 // The table of decisions: searched, sorted, and shown a page at a time.
-const { columns, rows, axes, verdict } = data.table;
+const { columns, rows, axes } = data.table;
+const verdict = axes + 1;
 const PAGE = 100;
 const lower = (cell) => String(cell ?? "").toLowerCase();
+const keys = columns.map((name) => lower(name).replace(/\s/g, "_"));
 const numeric = columns.map((_, i) => rows.every((row) => typeof row[i] !== "string"));
 let shown = PAGE;
 
+// The ends of a range such as "[0.5, inf)", or a number twice. Of other text, NaN.
+function ends(cell) {
+  const texts = String(cell).match(/^\[(.+), (.+)\)$/)?.slice(1) ?? [cell, cell];
+  return texts.map((text) => Number(String(text).replace("inf", "Infinity") || NaN));
+}
+
+function holds(cell, text) {
+  const [low, high] = ends(cell);
+  if (isNaN(text) || isNaN(low)) return lower(cell).includes(text);
+  return low === +text || (low < +text && +text < high);
+}
+
 // "stock=3" looks in one column, a number among the states, and a word anywhere.
 function test(term) {
-  const [, name, value] = term.match(/^(.+?)=(.+)$/) ?? [];
-  const names = columns.map(lower);
-  const column = names.includes(name) ? names.indexOf(name) : names.findIndex((c) => name && c.includes(name));
-  const isNumber = (text) => !isNaN(text);
-  const holds = (cell, text) =>
-    isNumber(text) && isNumber(cell) ? cell !== null && +cell === +text : lower(cell).includes(text);
-  if (column >= 0) return (row) => holds(row[column], value);
-  return (row) => row.slice(0, isNumber(term) ? axes : undefined).some((cell) => holds(cell, term));
+  const [, name, value] = term.match(/^(.+?)=(.*)$/) ?? [];
+  const column = keys.includes(name) ? keys.indexOf(name) : keys.findIndex((key) => name && key.includes(name));
+  if (column >= 0) return (row) => !value || holds(row[column], value);
+  return (row) => row.slice(0, isNaN(term) ? undefined : axes).some((cell) => holds(cell, term));
 }
 
 function cell(value, i) {
@@ -37,8 +47,7 @@ function show() {
 function sort(heading, i) {
   const sign = heading.ariaSort === "ascending" ? -1 : 1;
   const words = new Intl.Collator("en", { numeric: true }).compare;
-  const start = (text) => parseFloat(String(text).replace(/^[[(]/, "").replace("-inf", "-Infinity"));
-  const order = (a, b) => start(a) - start(b) || words(a, b);
+  const order = (a, b) => ends(a)[0] - ends(b)[0] || words(a, b);
   rows.sort((a, b) => (a[i] === null) - (b[i] === null) || sign * order(a[i], b[i]));
   for (const other of byId("columns").children) other.ariaSort = null;
   heading.ariaSort = sign > 0 ? "ascending" : "descending";
@@ -50,6 +59,7 @@ columns.forEach((name, i) => {
   heading.append(element("button", { onclick: () => sort(heading, i) }, name));
   byId("columns").append(heading);
 });
+byId("search").placeholder = `Search for a word, or ${keys[0]}=${ends(rows[0][0]).find(isFinite) ?? 0}`;
 byId("search").oninput = byId("verdicts").onchange = () => { shown = PAGE; show(); };
 byId("more").onclick = () => { shown += 5 * PAGE; show(); };
 show();
