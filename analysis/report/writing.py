@@ -44,6 +44,8 @@ def write_report(
     if out is None:
         out = home.with_suffix(".html") if home and home.is_file() else home or Path()
     path = Path(out) if Path(out).suffix.lower() in (".html", ".htm") else Path(out, REPORT)
+    if path.parent.is_file():
+        raise InputError(f"{path.parent} is a file. Give a folder, or a name that ends in .html.")
     path.parent.mkdir(parents=True, exist_ok=True)
     if not isinstance(subject, StudyResults):
         page = run_page(subject, home.resolve().name if home else None, episode)

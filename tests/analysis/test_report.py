@@ -1,0 +1,308 @@
+"""What a report says. test_report_browser.py has what it does in a browser."""
+
+import copy
+import shutil
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+from helpers import assert_same, endless_loop, mdp
+from pages import ROOT
+from reports import Page, Shop, agent_on, run_in
+
+from montecontrol.agents import Experiment, MonteCarloAgent
+from montecontrol.analysis import Run, Study, StudyResults, exact_return
+from montecontrol.analysis.report import write_report
+from montecontrol.analysis.studies.plans import Outcome
+from montecontrol.core import InputError, Trajectory
+
+RELEASED = ROOT / "tests/data/version-1"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_the_verdict_is_exact_where_the_model_is_known():
+    bandit = mdp([[[(1, 0, 1, True)], [(1, 0, 3, True)]]])
+    agent = agent_on(bandit, 50)
+    assert Page(write_report(agent)).headline == "The policy is optimal: it earns 3 an episode."
+    agent.table.values[0] = [5, 0]
+    page = Page(write_report(agent))
+    assert page.headline == "The policy earns 1 an episode, 2 short of the best."
+    assert Page(write_report(agent_on(bandit, 0))).headline == "This agent has not been trained."
+
+
+def test_otherwise_it_is_the_greedy_mean_against_the_threshold():
+    agent = agent_on("CartPole-v1", 5)
+    page = Page(write_report(agent))
+    assert f"about {agent.evaluate().mean:.4g} an episode, too little" in page.headline
+    assert "Counts as solved 475" in page.text
+
+
+@pytest.mark.parametrize(
+    ("env", "more"), [(Shop(), {}), ("CartPole-v1", {"max_steps": 30}), ("gridworld", {})], ids=str
+)
+def test_a_report_changes_nothing_in_the_agent(env, more):
+    reported, other = (agent_on(copy.deepcopy(env), 20, **more) for _ in range(2))
+    write_report(reported)
+    reported.train(20), other.train(20)
+    assert_same(reported, other)
+
+
+def test_the_slider_holds_the_agent_as_it_was_and_the_folder_is_untouched():
+    run_in("run", "frozen-lake", episodes=300)
+    before = contents("run")
+    page = Page(write_report("run", "elsewhere"))
+    assert contents("run") == before
+    maps = page.data["map"]
+    assert maps["episodes"] == [1, 2, 5, 10, 20, 50, 100, 200, 300]
+    [view] = maps["views"]
+    assert view["ends"] == {"5": "pit", "7": "pit", "11": "pit", "12": "pit", "15": "goal"}
+    agent = Run.open("run").experiment.agent()
+    for episodes, frame, score in zip(
+        maps["episodes"], view["frames"], maps["returns"], strict=True
+    ):
+        agent.train(episodes - agent.episodes)
+        assert score == pytest.approx(exact_return(agent))
+        for state, listed in enumerate(frame):
+            assert sorted(listed[::3]) == np.flatnonzero(agent.table.counts[state]).tolist()
+            assert listed[:1] in ([], [agent.act(state)])
+            assert listed[1::3] == pytest.approx(agent.action_values(state)[listed[::3]], rel=1e-5)
+
+
+def test_blackjack_has_a_view_with_and_without_an_ace():
+    agent = agent_on("Blackjack-v1", 1500, axis_names=["sum", "dealer", "ace"])
+    views = Page(write_report(agent)).data["map"]["views"]
+    assert [view["held"] for view in views] == ["ace = 0", "ace = 1"]
+    for ace, view in enumerate(views):
+        points = [(x, y, ace) for y in view["y"]["ticks"] for x in view["x"]["ticks"]]
+        known = [(p, at[0]) for p, at in zip(points, view["frames"][-1], strict=True) if at]
+        assert len(known) > 50
+        assert all(agent.act(tuple(map(int, point))) == action for point, action in known)
+
+
+def test_the_table_is_the_policy_table_in_the_users_names():
+    agent = agent_on(Shop(), 200, action_names=["none", "one", "two"])
+    table = Page(write_report(agent)).data["table"]
+    assert table["columns"][:4] == ["day", "stock", "best action", "verdict"]
+    assert len(table["rows"]) == np.count_nonzero(agent.table.visits)
+    for day, stock, action, *_ in table["rows"]:
+        chosen = agent.act({"day": int(day), "stock": int(stock)})
+        assert action == ["none", "one", "two"][chosen]
+
+
+# Three visits to state 0, two in a row; undiscounted returns of 15, 14, 12 and 8.
+WALK = Trajectory([0, 0, 1, 0, 2], [0] * 4, [1, 2, 4, 8], terminated=True, probabilities=[1] * 4)
+
+
+def learner(estimator, **more):
+    settings = {"gamma": 1, "estimator": estimator, "seed": 0} | more
+    return MonteCarloAgent.for_spaces(spaces.Discrete(3), spaces.Discrete(1), **settings)
+
+
+class LastVisit:
+    """It reads the episode whole, and writes the arrays itself."""
+
+    def update(self, table, episode):
+        returns = np.cumsum(episode.rewards[::-1])[::-1]
+        pairs = zip(episode.cells.tolist(), episode.actions.tolist(), strict=True)
+        for pair, total in dict(zip(pairs, returns, strict=True)).items():
+            table.counts[pair] += 1
+            table.values[pair] += (total - table.values[pair]) / table.counts[pair]
+
+
+class FirstVisit(LastVisit):
+    """Its name misleads."""
+
+
+class Deaf:
+    def update(self, table, episode):
+        table.add(0, 0, 7.0)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "counted", "value"),
+    [
+        ("first-visit", "yes no yes no", 15),
+        ("every-visit", "yes yes yes yes", (15 + 14 + 8) / 3),
+        ("every-entry", "yes no yes yes", (15 + 8) / 2),
+        (FirstVisit(), "no no yes yes", 8),
+        (Deaf(), "unknown unknown no unknown", 7),
+    ],
+    ids=str,
+)
+def test_which_visits_counted_is_observed(estimator, counted, value):
+    agent = learner(estimator)
+    page = Page(write_report(agent, episode=WALK))
+    assert page.steps("return") == [15, 14, 12, 8]
+    assert page.steps("visit") == ["1 of 3", "2 of 3", "only", "3 of 3"]
+    assert page.steps("counted") == counted.split()
+    assert page.steps("before") == ["untried"] * 4
+    assert page.steps("after")[0] == pytest.approx(value, rel=1e-4)
+    assert "First-visit takes one return of this pair: 15. Every-visit takes all 3" in page.text
+    assert not agent.table.counts.any()
+
+
+def test_equal_returns_do_not_hide_which_visit_counted():
+    walk = Trajectory([0, 0, 0, 2], [0] * 3, [0, 0, 0], terminated=True)
+    assert Page(write_report(learner(LastVisit()), episode=walk)).steps("counted")[-1] == "yes"
+
+
+@pytest.mark.parametrize(
+    ("env", "more"),
+    [
+        ("frozen-lake", {"estimator": "weighted"}),
+        ("frozen-lake", {"estimator": "ordinary"}),
+        ("frozen-lake", {"estimator": "per-decision"}),
+        ("cliff-walking", {"estimator": "lambda-return", "max_steps": 20}),
+        ("CartPole-v1", {"max_steps": 15}),
+        ("CartPole-v1", {"discretizer": "tiles", "max_steps": 15}),
+        ("Pendulum-v1", {"discretizer": "forest", "max_steps": 10}),
+    ],
+    ids=str,
+)
+def test_the_values_are_those_of_learning_the_episode(env, more):
+    agent = agent_on(env, 30, **more)
+    episode = max((agent.play() for _ in range(5)), key=len)
+    page = Page(write_report(agent, episode=episode))
+    numbers = map(agent.actions.number, episode.actions)
+    pairs = list(zip(episode.observations, numbers, strict=False))
+    assert "unknown" not in page.steps("counted")
+    for column in ("before", "after"):
+        values = [agent.action_values(state)[action] for state, action in pairs]
+        shown = [(x, values[int(t)]) for t, x in zip(*map(page.steps, ("t", column)), strict=True)]
+        known = [(x, true) for x, true in shown if not isinstance(x, str)]
+        assert known
+        assert all(x == pytest.approx(true, rel=1e-4) for x, true in known)
+        agent.learn(episode)
+
+
+def test_a_long_episode_shows_its_ends_and_its_bootstrap():
+    agent = agent_on(endless_loop(), 3, gamma=0.9, max_steps=100, estimator="first-visit")
+    page = Page(write_report(agent))
+    assert page.steps("t") == [*range(30), *range(70, 100)]
+    assert page.steps("counted") == ["yes"] + ["no"] * 59
+    assert page.steps("return")[-1] == pytest.approx(1 + 0.9 * agent.table.values[0, 0], rel=1e-4)
+    assert "40 steps not shown" in page.text
+
+
+def test_an_agent_that_never_strays_still_gives_a_revisit():
+    page = Page(write_report(agent_on("gridworld", 300, improver="greedy")))
+    assert "a copy played with epsilon 0.3" in page.text
+    assert any(visit.startswith("2 of") for visit in page.steps("visit"))
+
+
+def test_an_agent_with_no_environment():
+    agent = learner("first-visit")
+    agent.learn(WALK)
+    page = Page(write_report(agent))
+    assert page.headline == "This policy has not been scored."
+    assert "Give write_report an episode" in page.text
+    assert [row[3] for row in page.data["table"]["rows"]] == [15, 12]
+
+
+def study_of(**scores):
+    runs = [Outcome(k, seed, float(x)) for k in scores for seed, x in enumerate(scores[k])]
+    columns = {name: {"method": name, "environment": "gridworld"} for name in scores}
+    experiments = dict.fromkeys(scores, Experiment.find("gridworld"))
+    return StudyResults(runs, dict.fromkeys(scores), experiments, columns)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "headline"),
+    [
+        (range(8), range(20, 28), "b is clearly best."),
+        (range(8), range(1, 9), "No variant is clearly best."),
+        ([0, 1], [20, 21], "There are too few seeds to name a winner."),
+        ([1] * 8, [1] * 8, "The variants are level."),
+        ([4], [], "The greedy return is 4."),
+        ([], [], "No run finished."),
+    ],
+)
+def test_a_study_claims_no_more_than_it_shows(a, b, headline):
+    assert Page(write_report(study_of(a=a, b=b))).headline == headline
+
+
+def test_a_study_of_several_environments_ranks_each_and_their_aggregate():
+    grid = {"env": ["gridworld", "frozen-lake"], "gamma": [0.5, 0.99]}
+    base = Experiment.find("frozen-lake").changed({"episodes": 30, "engine": "python"})
+    results = Study(base, grid=grid, seeds=2).run("study", workers=1)
+    overall, *boards = Page(write_report("study")).data["boards"]
+    assert [board["title"] for board in boards] == ["gridworld", "frozen-lake"]
+    best = sorted((row["iqm"] for row in results.aggregate), reverse=True)
+    assert [row["iqm"] for row in overall["rows"]] == best
+    for row in (row for board in boards for row in board["rows"]):
+        steps, scores, *_ = results.greedy_curve(row["variant"])
+        assert row["greedy"]["x"] == steps.tolist()
+        assert row["greedy"]["y"] == pytest.approx(scores, rel=1e-5)
+
+
+def test_what_the_release_saved(cli):
+    shutil.copytree(RELEASED, "old")
+    assert cli("report", "old/run").stdout.strip() == str(Path("old/run/report.html"))
+    assert "earns \N{MINUS SIGN}458.4 an episode" in Page(Path("old/run/report.html")).headline
+    assert "gamma=0.99 \N{MINUS SIGN}308.18" in Page(write_report("old/study")).text
+    assert write_report("old/taxi.npz") == Path("old/taxi.html")
+
+
+def test_a_users_module_is_named_with_env(cli):
+    Path("shops.py").write_text(
+        f"import sys, gymnasium; sys.path.append({str(ROOT / 'tests')!r})\n"
+        "gymnasium.register('Shop-v0', 'reports:Shop')"
+    )
+    cli("train", "shops:Shop-v0", "--episodes", 20, "--out", "run")
+    assert "--env" in cli("report", "run", status=2).stderr
+    cli("report", "run", "--env", "shops:Shop-v0", "--out", "mail/shop.html")
+    assert Page(Path("mail/shop.html")).data["table"]["columns"][:2] == ["day", "stock"]
+
+
+def test_bad_input_is_named_and_nothing_is_overwritten():
+    Path("empty").mkdir()
+    for source, message in (("empty", "holds no run"), ("typo", "no file or folder"), (3, "not 3")):
+        with pytest.raises(InputError, match=message):
+            write_report(source)
+    agent_on("gridworld", 1).save("agent.npz")
+    before = contents(".")
+    with pytest.raises(InputError, match=r"ends in \.html"):
+        write_report("agent.npz", "agent.npz")
+    assert contents(".") == before
+
+
+class Wide(gym.Env):
+    observation_space = spaces.MultiDiscrete([60, 60, 60])
+    action_space = spaces.Discrete(8)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.np_random.integers(60, size=3), {}
+
+    def step(self, action):
+        return self.np_random.integers(60, size=3), self.np_random.normal(), True, False, {}
+
+
+@pytest.mark.slow
+def test_a_big_table_is_cut_to_its_most_visited_rows():
+    agent = agent_on(
+        Wide(), 1, discretizer="identity", action_names=["<" * 40 + x for x in "abcdefgh"]
+    )
+    rng, table = np.random.default_rng(0), agent.table
+    table.values[:], table.counts[:] = rng.normal(size=table.values.shape), 123_456
+    table.visits[:] = rng.permutation(len(table.visits)) + 1
+    path = write_report(agent)
+    assert path.stat().st_size < 10_000_000
+    visits = [row[-1] for row in Page(path).data["table"]["rows"]]
+    assert visits == list(range(216_000, 216_000 - len(visits), -1))
+    assert f"the {len(visits):,} most visited of 216,000 rows" in Page(path).text
+
+
+@pytest.mark.slow
+def test_a_million_episodes():
+    run = run_in("run", "Blackjack-v1", episodes=1_000_000, engine="auto")
+    path = write_report("run")
+    assert path.stat().st_size < 10_000_000
+    curve = Page(path).data["curve"]
+    assert curve["x"][-1] == 1_000_000
+    assert np.mean(curve["y"]) == pytest.approx(run.agent.history.mean, rel=1e-4)
