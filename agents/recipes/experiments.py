@@ -26,7 +26,7 @@ COMPONENTS = {
 }
 CHECKPOINT = "checkpoint.npz"
 NOT_KEYS = {"folder", "recipe"}
-NOT_ARGUMENTS = {"episodes", "study", "tune", "versions"}
+TABLES = ("study", "tune", "versions")
 
 _converter = cattrs.Converter(prefer_attrib_converters=True, detailed_validation=False)
 
@@ -58,8 +58,12 @@ class Recipe(Settings):
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> Self:
-        for key in table:
-            one_of("key", key, attrs.fields_dict(cls).keys() - NOT_KEYS)
+        keys = attrs.fields_dict(cls).keys() - NOT_KEYS
+        for key, value in table.items():
+            one_of("key", key, keys)
+            # A line that is added at the end of a file falls into its last table.
+            if key in TABLES and isinstance(value, Mapping) and (stray := keys & value.keys()):
+                raise InputError(f"{min(stray)} is under [{key}]. Move it above the first table.")
         if "env" not in table:
             raise InputError('The key env is required, as in env = "CartPole-v1".')
         return _converter.structure(table, cls)
@@ -121,7 +125,7 @@ class Recipe(Settings):
 
     def arguments(self, load: Callable[..., Any] | None = None) -> dict[str, Any]:
         """Those of its keys that the agent takes. `load` reads a saved agent for `start_from`."""
-        taken = {k: v for k, v in self.table().items() if k not in NOT_ARGUMENTS}
+        taken = {k: v for k, v in self.table().items() if k not in ("episodes", *TABLES)}
         if load and (saved := self._saved_start()):
             try:
                 taken["start_from"] = load(saved)

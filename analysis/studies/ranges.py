@@ -109,7 +109,7 @@ def _declared(key: str, kind: str, spec: Any, registry: Registry) -> Iterator[tu
             declared[option] = span
     for option, span in declared.items():
         value, inner = options.get(option), f"{key}.{option}"
-        if is_spec(value) and registry.has("schedule", schedule := parse_spec(value)[0]):
+        if value and is_spec(value) and registry.has("schedule", schedule := parse_spec(value)[0]):
             yield from _declared(inner, "schedule", value, registry)
             if "start" in parameters(registry.find("schedule", schedule).item):
                 yield f"{inner}.start", span

@@ -81,12 +81,10 @@ def expanded(
     found: dict[str, Variant] = {}
     for name, given in variants.items():
         changes = {key: value for key, value in given.items() if key not in ("grid", "columns")}
-        # A name must not promise what a fixed key has replaced.
         beaten = {
             key: _label(value)
             for key, value in fixed.items()
-            if key in changes and key not in grids[name]
-            if any(digest(other.get(key)) != digest(changes[key]) for other in variants.values())
+            if key not in grids[name] and _promises_another(given, key, value, variants.values())
         }
         for point, labels in _points(grids[name]):
             labels = beaten | labels
@@ -113,6 +111,16 @@ def with_environments(variants: dict[str, Variant]) -> dict[str, Variant]:
             labels[problem] = _unique(label, labels.values())
         columns["environment"] = labels[problem]
     return variants
+
+
+def _promises_another(
+    variant: Mapping[str, Any], key: str, value: Any, variants: Iterable[Mapping[str, Any]]
+) -> bool:
+    """Whether its name stands for another value of a key: one that sets it apart, or a column."""
+    if key in variant["columns"]:
+        return variant["columns"][key] != _label(value)
+    own = digest(variant.get(key, value))
+    return own != digest(value) and any(digest(other.get(key)) != own for other in variants)
 
 
 def _points(grid: Grid) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:

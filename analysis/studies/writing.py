@@ -90,9 +90,9 @@ def read(folder: Path) -> dict[str, Any]:
         ) from None
 
 
-def _curves(folder: Path, names: Iterable[str]) -> dict[tuple[str, int], dict[str, list[Any]]]:
+def _curves(folder: Path, names: Iterable[str]) -> dict[tuple[str, int], dict[str, Any]]:
     written = {output.spreadsheet_text(name): name for name in names}
-    found: dict[tuple[str, int], dict[str, list[Any]]] = {}
+    found: dict[tuple[str, int], dict[str, Any]] = {}
     for table, (x, y) in {"curves": CURVES[:2], "greedy": CURVES[2:]}.items():
         if (file := folder / f"{table}.csv").exists():
             with file.open(encoding="utf-8-sig", newline="") as text:

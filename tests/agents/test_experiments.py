@@ -79,6 +79,7 @@ def test_another_encoding_is_named_as_the_cause(encoding):
         ('env = "taxi"\n[improver]\nepsilon = 0.1', "needs a `name`"),
         ('env = "taxi"\n[improver]\nname = "softmax"\ntemprature = 1', "mean 'temperature'"),
         ('env =\xa0"taxi"', r"line is 'env =\\xa0"),
+        ('env = "taxi"\n[versions]\ngamma = 0.5', r"gamma is under \[versions\]"),
         ("episodes = 5", "env is required"),
         ('[env]\nname = "gridworld"\nmap = "C:\\Users\\maze.txt"', "single quotes"),
         ('[env]\nname = "gridworld"\nmap = "none.txt"', "Cannot read none.txt"),

@@ -203,6 +203,8 @@ def test_a_fixed_key_replaces_its_axis_of_the_grid():
     base = BASE.changed({"study": {"grid": {"gamma": [0.1, 0.2]}}})
     [(name, experiment)] = Study.of(base, gamma=0.5).experiments().items()
     assert (name, experiment.gamma) == ("gamma=0.5", 0.5)
+    base = BASE.changed({"study": {"variants": {"gamma=0.1": {"columns": {"gamma": 0.1}}}}})
+    assert list(Study.of(base, gamma=0.5).experiments()) == ["gamma=0.1 gamma=0.5"]
 
 
 def test_an_environments_own_threshold_counts():
