@@ -57,6 +57,8 @@ class Acrobot(Physical):
     max_steps: int = checked(500, whole, 1)
 
     gym_id: ClassVar[str] = "Acrobot-v1"
+    axis_names: ClassVar[tuple[str, ...]] = ("cos_1", "sin_1", "cos_2", "sin_2", "spin_1", "spin_2")
+    action_names: ClassVar[tuple[str, ...]] = ("clockwise", "coast", "anticlockwise")
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
         for axis in range(4):

@@ -30,6 +30,8 @@ class CartPole(Physical):
     agent chooses, so that the processor can divide while it does."""
 
     gym_id: ClassVar[str] = "CartPole-v1"
+    axis_names: ClassVar[tuple[str, ...]] = ("position", "velocity", "angle", "spin")
+    action_names: ClassVar[tuple[str, ...]] = ("left", "right")
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
         for axis in range(4):

@@ -23,6 +23,8 @@ class MountainCar(Physical):
     max_steps: int = checked(200, whole, 1)
 
     gym_id: ClassVar[str] = "MountainCar-v0"
+    axis_names: ClassVar[tuple[str, ...]] = ("position", "velocity")
+    action_names: ClassVar[tuple[str, ...]] = ("left", "coast", "right")
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
         self.state[0], self.state[1] = between(-0.6, -0.4, rng), 0.0

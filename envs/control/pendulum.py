@@ -27,6 +27,7 @@ class Pendulum(Physical):
     """What each level costs."""
 
     gym_id: ClassVar[str] = "Pendulum-v1"
+    axis_names: ClassVar[tuple[str, ...]] = ("cos", "sin", "spin")
 
     def __attrs_post_init__(self) -> None:
         self.use_levels(Actions.of(self.action_space))

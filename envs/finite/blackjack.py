@@ -91,6 +91,8 @@ class Blackjack(Sampled):
     start: list[int] | None = checked(None, _observation)
 
     gym_id: ClassVar[str] = "Blackjack-v1"
+    axis_names: ClassVar[tuple[str, ...]] = ("sum", "dealer", "usable_ace")
+    action_names: ClassVar[tuple[str, ...]] = ("stick", "hit")
 
     @property
     def observation_space(self) -> gymnasium.Space[Any]:

@@ -35,6 +35,7 @@ class GridWorld(Sampled):
     legend: dict[str, str] | None = checked(None, legend_option)
 
     arrows: ClassVar[str] = "^<v>"
+    action_names: ClassVar[tuple[str, ...]] = ("up", "left", "down", "right")
 
     @property
     def grid(self) -> Grid:

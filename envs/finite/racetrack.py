@@ -2,7 +2,7 @@
 
 import itertools
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -48,6 +48,9 @@ class Racetrack(Masked):
     map: str | Path | list[str] = attrs.field(factory=lambda: list(RIGHT_TURN), repr=False)
     noise: float = checked(0.1, number, 0, 1)
     legend: dict[str, str] | None = checked(None, legend_option)
+
+    axis_names: ClassVar[tuple[str, ...]] = ("row", "column", "speed_up", "speed_right")
+    action_names: ClassVar[tuple[str, ...]] = tuple(f"up {a:+} right {b:+}" for a, b in CHANGES)
 
     def floor_plan(self) -> NDArray[np.str_]:
         """The symbol of each cell."""

@@ -48,6 +48,8 @@ class FrozenLake(_ToyText):
 
     size: str = checked("4x4", one_of, ("4x4", "8x8"))
 
+    action_names: ClassVar[tuple[str, ...]] = ("left", "down", "right", "up")
+
     @property
     def gym_id(self) -> str:
         return "FrozenLake-v1" if self.size == "4x4" else "FrozenLake8x8-v1"
@@ -69,6 +71,7 @@ class CliffWalking(_ToyText):
     """Walk along a cliff that sends you back to the start. The twin of CliffWalking-v1."""
 
     grid: ClassVar[Grid] = Grid.of([FLOOR * 12] * 3 + [START + PIT * 10 + GOAL], "^>v<")
+    action_names: ClassVar[tuple[str, ...]] = ("up", "right", "down", "left")
 
     @property
     def gym_id(self) -> str:
@@ -85,6 +88,15 @@ class CliffWalking(_ToyText):
 @attrs.define(eq=False)
 class Taxi(_ToyText, Masked):
     """Fetch a passenger and deliver them. The twin of Taxi-v4, with its masks."""
+
+    action_names: ClassVar[tuple[str, ...]] = (
+        "south",
+        "north",
+        "east",
+        "west",
+        "pick up",
+        "drop off",
+    )
 
     @property
     def gym_id(self) -> str:

@@ -95,6 +95,16 @@ def test_blackjack_in_distribution():
         )
 
 
+@pytest.mark.parametrize("name", [*sorted(TWINS), "gridworld", "racetrack"])
+@pytest.mark.filterwarnings("ignore:.*out of date")
+def test_there_is_a_name_for_each_axis_and_action_or_none(name):
+    env = make_env(name)
+    axes, actions = getattr(env, "axis_names", ()), getattr(env, "action_names", ())
+    assert axes or actions
+    assert len(set(axes)) in (0, len(Axes.of(env.observation_space)))
+    assert len(set(actions)) in (0, Actions.of(env.action_space).count)
+
+
 def test_only_a_stock_id_with_no_options_is_replaced(monkeypatch):
     assert isinstance(make_env(gym.make("CartPole-v1")), GymEnv)
     assert isinstance(make_env("FrozenLake-v1:is_slippery=false"), GymEnv)
