@@ -20,6 +20,5 @@ def export(
     env: o.Env = None,
 ) -> None:
     """Write a run's policy as a module that needs only the standard library, or as a table."""
-    from ..agents import readable
-
-    say(readable.export(_saved(folder, env), file))
+    _saved(folder, env).export(file)
+    say(file)

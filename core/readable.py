@@ -1,13 +1,12 @@
 """What a discretizer may offer so that people can read its policy, and run it elsewhere."""
 
 from collections.abc import Iterable
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from .arrays import Floats, Ints
 from .table import Table
 
 
-@runtime_checkable
 class HasRanges(Protocol):
     """A discretizer that puts an observation in one cell, and can say what each cell holds."""
 
@@ -20,7 +19,6 @@ class HasRanges(Protocol):
         ...
 
 
-@runtime_checkable
 class HasLandmarks(Protocol):
     """A discretizer whose cells overlap, or are not boxes. Its policy is listed at points."""
 
@@ -29,7 +27,6 @@ class HasLandmarks(Protocol):
         ...
 
 
-@runtime_checkable
 class HasSource(Protocol):
     """A discretizer that can write its lookup down, for an exported policy."""
 

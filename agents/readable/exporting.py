@@ -14,16 +14,16 @@ from .subject import Subject
 from .table import policy_table
 
 
-def export(agent: Subject, path: str | Path) -> Path:
+def export(agent: Subject, path: str | Path) -> None:
     """Write a module that needs only the standard library (.py), or the policy table (.csv)."""
     path = Path(path)
     writers = {".py": module_source, ".csv": _csv}
     if path.suffix.lower() not in writers:
         raise InputError(f"Cannot export to {path}: end its name in .py or in .csv.")
     text = writers[path.suffix.lower()](agent)
+    path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file:
         file.write(text.encode())
-    return path
 
 
 def _csv(agent: Subject) -> str:

@@ -12,7 +12,8 @@ from ...core.errors import unknown
 from ...core.validation import numbers, whole
 from .naming import names, short
 from .places import whereabouts
-from .subject import Subject, overlaps, read, scores
+from .subject import Subject, overlaps, read
+from .verdicts import scores
 
 TICKS, TICKS_IF_OVERLAPPING = 120, 60
 MAX_ENTRIES = 5_000_000

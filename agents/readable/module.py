@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from ...core import ComponentError, InputError
+from ...core.abilities import offers
 from ...core.arrays import Floats
 from ...core.components import title
 from ...core.readable import HasSource
 from .naming import names, parts, plain
 from .places import describe, has_cell, ranges_of, visited, whereabouts
-from .subject import Subject, cells_at, overlaps, scores
+from .subject import Subject, overlaps
 from .template import FUNCTIONS, HEAD
+from .verdicts import scores
 
 PROBES = 200
 
@@ -22,7 +24,7 @@ PROBES = 200
 def module_source(agent: Subject) -> str:
     """The text of a module whose `act` is the agent's."""
     discretizer = agent.discretizer
-    if not isinstance(discretizer, HasSource):
+    if not offers(discretizer, HasSource):
         raise InputError(
             f"The discretizer {title(discretizer)} cannot be exported as a module: it has no "
             "method `source` that writes its lookup down. A .csv file needs none."
@@ -94,7 +96,7 @@ def _check(agent: Subject, lookup: str, call: str) -> None:
     if (needed := call.strip("[").partition("(")[0]) not in scope:
         raise ComponentError(f"The `source` of the discretizer {name} does not define {needed}(x).")
     for row in _probes(agent):
-        own = [int(cell) for cell in cells_at(agent, row)]
+        own = [int(cell) for cell in agent.cells_of_row(row)]
         written = scope[needed](row.tolist())
         if list(np.ravel(written)) != own:
             raise ComponentError(

@@ -25,9 +25,9 @@ class Names:
 
 def names(agent: Subject) -> Names:
     """From the agent's `axis_names` and `action_names`, or else from its spaces."""
-    actions, labels = agent.actions, getattr(agent.settings, "action_names", None)
+    actions, labels = agent.actions, agent.settings.action_names
     return Names(
-        distinct(getattr(agent.settings, "axis_names", None) or _from_keys(agent.task.axes)),
+        distinct(agent.settings.axis_names or _from_keys(agent.task.axes)),
         list(labels or (short(actions.nth(number)) for number in range(actions.count))),
         labelled=bool(labels),
     )
@@ -46,7 +46,7 @@ def distinct(wanted: Iterable[str], taken: Iterable[str] = (), suffix: str = "_"
 
 def parts(axes: Axes) -> Iterator[tuple[tuple[Any, ...], spaces.Space[Any]]]:
     """The innermost spaces in flat order, each with the keys that lead to it."""
-    for path, _, _ in axes._parts:
+    for path in dict.fromkeys(axes.paths):
         space: Any = axes.space
         for key in path:
             space = space[key]

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core import Axes, ComponentError, InputError
+from ...core.abilities import offers
 from ...core.arrays import Floats, Ints
 from ...core.components import title
 from ...core.readable import HasLandmarks, HasRanges
 from .naming import names, short_range
-from .subject import Subject, cells_at, overlaps
+from .subject import Subject, overlaps
 
 SPOT_CHECKS = 50
 
@@ -21,7 +22,7 @@ def visited(agent: Subject) -> Ints:
 def ranges_of(agent: Subject, cells: Ints) -> Floats | None:
     """As `HasRanges` gives them, but on a discrete axis from one whole number to another."""
     discretizer, axes = agent.discretizer, agent.task.axes
-    if not isinstance(discretizer, HasRanges) or overlaps(agent):
+    if not offers(discretizer, HasRanges) or overlaps(agent):
         return None
     shape = (len(cells), len(axes), 2)
     ranges = np.array(discretizer.ranges(cells), float) if len(cells) else np.zeros(shape)
@@ -64,7 +65,7 @@ def inside(ranges: Floats, axes: Axes) -> Floats:
 def landmarks_of(agent: Subject) -> Floats | None:
     """Each once, and with whole numbers on discrete axes."""
     discretizer, axes = agent.discretizer, agent.task.axes
-    if not isinstance(discretizer, HasLandmarks):
+    if not offers(discretizer, HasLandmarks):
         return None
     rows = np.array(discretizer.landmarks(agent.table), float).reshape(-1, len(axes))
     rows = rows[np.isfinite(rows).all(axis=1)].clip(axes.low, axes.high)
@@ -80,12 +81,12 @@ def whereabouts(agent: Subject) -> tuple[Floats, Floats]:
         return rows[known], agent.table.visits[cells[known]].astype(float)
     if (rows := landmarks_of(agent)) is None:
         return np.zeros((0, len(agent.task.axes))), np.zeros(0)
-    return rows, np.array([agent.table.visits[cells_at(agent, row)].mean() for row in rows])
+    return rows, np.array([agent.table.visits[agent.cells_of_row(row)].mean() for row in rows])
 
 
 def has_cell(agent: Subject, row: Floats) -> bool:
     try:
-        cells_at(agent, row)
+        agent.cells_of_row(row)
     except InputError:
         return False
     return True

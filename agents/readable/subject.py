@@ -1,20 +1,21 @@
 """What this package needs of an agent."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from ...core import Actions, Discretizer, ReturnEstimator, Table, Task
+from ...core import Actions, Discretizer, Environment, PolicyImprover, ReturnEstimator, Table, Task
+from ...core.abilities import Overlaps, offers
 from ...core.arrays import Bools, Floats, Ints
 from ..recipes.settings import Settings
+from ..runtime.history import History
 
 
 class Subject(Protocol):
     """`MonteCarloAgent` is one."""
 
     @property
-    def env(self) -> Any: ...
+    def env(self) -> Environment | None: ...
     @property
     def task(self) -> Task: ...
     @property
@@ -28,36 +29,23 @@ class Subject(Protocol):
     @property
     def estimator(self) -> ReturnEstimator: ...
     @property
+    def improver(self) -> PolicyImprover: ...
+    @property
     def episodes(self) -> int: ...
-    def cells_of_row(self, row: Floats) -> Sequence[int] | Ints: ...
+    @property
+    def history(self) -> History: ...
+    def cells_of_row(self, row: Floats) -> Ints: ...
     def values_at(self, row: Floats) -> tuple[Floats, Floats]: ...
     def greedy_at(self, row: Floats, mask: Bools) -> int: ...
 
 
 def overlaps(agent: Subject) -> bool:
-    return hasattr(agent.discretizer, "cells_of")
-
-
-def cells_at(agent: Any, row: Floats) -> Any:  # UNTIL THE NEW CORE
-    return agent.cells_of_row(row) if hasattr(agent, "cells_of_row") else [agent.cell_of_row(row)]
+    return offers(agent.discretizer, Overlaps)
 
 
 def read(agent: Subject, rows: Floats) -> tuple[Floats, Floats]:
     """The value and the count of each action, for each flattened observation."""
-    values, counts = np.zeros((2, len(rows), agent.actions.count))
+    values, counts = np.zeros((2, len(rows), agent.task.actions))
     for index, row in enumerate(rows):
-        if not hasattr(agent, "values_at"):  # UNTIL THE NEW CORE
-            cell = cells_at(agent, row)[0]
-            values[index], counts[index] = agent.table.values[cell], agent.table.counts[cell]
-            continue
         values[index], counts[index] = agent.values_at(row)
     return values, counts
-
-
-def scores(agent: Subject, values: Floats, counts: Floats) -> Floats:
-    """What ranks the actions: the first of the highest is the greedy one.
-
-    Which actions are legal is not known away from an episode. Those that were tried have been.
-    """
-    counted = agent.settings.untried == "zero" and not agent.settings.masks
-    return np.where(counted | (counts > 0), values, -np.inf)

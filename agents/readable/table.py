@@ -9,8 +9,8 @@ from ...core.arrays import Floats, Ints
 from ...core.components import title
 from .naming import distinct, names, short, short_range
 from .places import landmarks_of, ranges_of, visited
-from .subject import Subject, cells_at, overlaps, read, scores
-from .verdicts import VERDICTS, judge, lack_of_basis
+from .subject import Subject, overlaps, read
+from .verdicts import VERDICTS, judge, lack_of_basis, scores
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -35,7 +35,7 @@ def policy_table(agent: Subject) -> "DataFrame":
     if ranges is None and (rows := landmarks_of(agent)) is not None:
         values, counts = read(agent, rows)
         rows, values, counts = (array[counts.any(axis=1)] for array in (rows, values, counts))
-        shared = np.array([cells_at(agent, row) for row in rows], np.int64)
+        shared = np.array([agent.cells_of_row(row) for row in rows], np.int64)
         visits = table.visits[shared].mean(axis=-1).round() if len(rows) else np.zeros(0)
         cells = shared.ravel() if not overlaps(agent) else None
         where = {"landmark": np.arange(1, len(rows) + 1)}

@@ -75,6 +75,8 @@ def legal(mask):
     axes = per_axis(mask) if isinstance(mask, (dict, tuple, list)) else [numbers(mask)]
     if [len(flags) for flags in axes] not in (POLICY_SHAPE, [len(POLICY_ACTIONS)]):
         raise ValueError(f"action_mask needs {{len(POLICY_ACTIONS)}} entries, not {{mask!r}}.")
+    if not all(math.isfinite(flag) for flags in axes for flag in flags):
+        raise ValueError(f"action_mask needs finite entries, not {{mask!r}}.")
     allowed = [n for n, flags in enumerate(itertools.product(*axes)) if all(flags)]
     if not allowed:
         raise ValueError("action_mask leaves no action legal.")

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from ...core.files import replacing
 
 SIZE = (6.4, 4.2)
+VALUE_COLOURS = "viridis"
 
 
 def axes_or_new(ax: Any) -> Any:
@@ -25,3 +26,9 @@ def save(plot: Callable[..., Any], subject: Any, path: str | Path) -> None:
     plot(subject, ax=figure.add_subplot())
     with replacing(path) as file:
         figure.savefig(file, format="png")
+
+
+def caption(text: str, most: int = 40) -> str:
+    """A user's text, on one short line that Matplotlib will not read as mathematics."""
+    line = "".join(letter if letter.isprintable() else " " for letter in text)
+    return (line if len(line) <= most else line[: most - 1] + "…").replace("$", r"\$")

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core import Episode, Table, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
+from ...core.columns import check_room
 from ...core.readable import listing
 from ...core.table import check_table_size
 from ...core.validation import checked, number, whole
@@ -55,6 +56,7 @@ class Adaptive:
 
     def setup(self, task: Task) -> None:
         check_table_size(self.cells, task.actions)
+        check_room("The adaptive tree", self.cells, len(task.axes), 3)
         self.children = np.full(2 * self.cells, ~0, np.int64)
         self.axes = np.zeros(2 * self.cells, np.int64)
         self.thresholds = np.zeros(2 * self.cells)

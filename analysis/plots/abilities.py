@@ -1,0 +1,32 @@
+"""What an environment may offer so that it can be drawn."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core import Environment
+from ...core.arrays import Floats
+from ...envs import Grid
+
+
+class HasLayout(Protocol):
+    def grid_layout(self) -> Grid | None:
+        """How its states lie on a grid, if they do."""
+        ...
+
+
+class HasRoutes(Protocol):
+    def floor_plan(self) -> NDArray[np.str_]:
+        """A picture's background, in the symbols of `Grid.cells`, with row 0 on top."""
+        ...
+
+    def route(self, observations: Floats, /) -> Floats:
+        """An episode as (row, column) points on that plan, with a row of NaN at each jump."""
+        ...
+
+
+class RendersOnACopy(Protocol):
+    def for_rendering(self) -> Environment:
+        """A copy that can `render`, to be reset, stepped and closed in place of this one."""
+        ...

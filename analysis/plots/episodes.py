@@ -1,0 +1,98 @@
+"""Greedy episodes to look at."""
+
+import contextlib
+import copy
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from PIL import Image
+
+from ...agents import MonteCarloAgent
+from ...core import InputError
+from ...core.abilities import Closes, Freezes, Renders, offers
+from ...core.arrays import Floats
+from ...core.components import title
+from ...core.files import replacing
+from ...core.validation import whole
+from .abilities import RendersOnACopy
+
+MAX_STEPS, MAX_FRAMES, WIDTH, COLOURS = 1000, 150, 360, 64
+
+
+@contextlib.contextmanager
+def stage(agent: MonteCarloAgent) -> Iterator[Any]:
+    """A copy of the agent's environment that can draw itself, closed afterwards."""
+    own = agent.env
+    env = own.for_rendering() if offers(own, RendersOnACopy) else copy.deepcopy(own)
+    try:
+        if offers(env, Freezes):
+            env.freeze()
+        yield env
+    finally:
+        if offers(env, Closes):
+            env.close()
+
+
+def greedy_episode(
+    agent: MonteCarloAgent, env: Any, rng: np.random.Generator, most: int
+) -> Iterator[Floats]:
+    """Its observations, the last included, while `env` is in each state. At `most` steps."""
+    observation = np.zeros(len(agent.task.axes))
+    env.reset(observation, rng)
+    for _ in range(min(most, agent.task.max_steps)):
+        yield observation.copy()
+        mask = np.ones(agent.task.actions, bool)
+        if agent.settings.masks:
+            env.legal_actions(observation, mask)
+        if any(env.step(agent.greedy_at(observation, mask), observation, rng)[1:]):
+            break
+    yield observation
+
+
+def write_gif(agent: MonteCarloAgent, path: str | Path, seed: int | None = None) -> Path:
+    """One greedy episode, or its first 1,000 steps. `seed` picks another episode."""
+    if not offers(agent.env, Renders):
+        raise InputError(f"{subject(agent)} cannot draw itself.")
+    rng = np.random.default_rng(agent.seed if seed is None else whole("seed", seed))
+    frames, stride, last = [], 1, None
+    try:
+        with stage(agent) as env:
+            for step, observation in enumerate(greedy_episode(agent, env, rng, MAX_STEPS)):
+                # Every step is drawn, since drawing may be what moves smoke and the like along.
+                if (last := env.render(observation)) is None:
+                    raise InputError(f"{subject(agent)} cannot draw itself.")
+                last = np.array(last, np.uint8)
+                if step % stride == 0:
+                    frames.append(_small(last))
+                if len(frames) > MAX_FRAMES:
+                    frames, stride = frames[::2], 2 * stride
+    except gymnasium.error.DependencyNotInstalled:
+        raise InputError('Drawing needs pygame-ce. In the clone: pip install ".[gif]"') from None
+    pause = 300 if len(frames) < 50 else 20 * stride + 10
+    first, *rest = _in_one_palette([*frames, _small(last)])
+    with replacing(path) as file:
+        timing = {"duration": [pause] * len(frames) + [1000], "loop": 0}
+        first.save(file, "GIF", save_all=True, append_images=rest, **timing)
+    return Path(path)
+
+
+def _small(picture: Any) -> Image.Image:
+    image = Image.fromarray(picture).convert("RGB")
+    image.thumbnail((WIDTH, WIDTH))
+    return image
+
+
+def _in_one_palette(frames: list[Image.Image]) -> list[Image.Image]:
+    """So that the file needs only what changes from one frame to the next."""
+    some = frames[:: len(frames) // 16 + 1] + frames[-1:]
+    pixels = np.concatenate([np.reshape(frame, (-1, 1, 3)) for frame in some])
+    palette = Image.fromarray(pixels).quantize(COLOURS, Image.Quantize.FASTOCTREE)
+    return [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
+
+
+def subject(agent: MonteCarloAgent) -> str:
+    """What a message calls the agent's environment."""
+    return "An agent with no environment" if agent.env is None else title(agent.env)

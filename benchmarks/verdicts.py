@@ -1,0 +1,83 @@
+"""How often the policy table's "sure" is right, against exact answers.
+
+python benchmarks/verdicts.py [FIRST_SEED]
+"""
+
+import collections
+import sys
+
+import numpy as np
+
+from montecontrol.agents import MonteCarloAgent
+from montecontrol.analysis import solve
+from montecontrol.core import Model
+from montecontrol.envs import Blackjack, FiniteMDP
+
+AGENTS = {
+    "the default": {},
+    "`first-visit`, epsilon 0.1": {"estimator": "first-visit", "improver": "epsilon-greedy"},
+    "`first-visit`, epsilon 0.5": {
+        "estimator": "first-visit",
+        "improver": "epsilon-greedy:epsilon=0.5",
+    },
+    "`every-visit`, epsilon 0.1": {"estimator": "every-visit", "improver": "epsilon-greedy"},
+    "`first-visit:alpha=0.05`": {"estimator": "first-visit:alpha=0.05"},
+    "`weighted`": {"estimator": "weighted"},
+    "`ordinary`": {"estimator": "ordinary"},
+}
+STAGES = (1000, 10_000, 100_000, 500_000)
+# States, successors of a pair, the chance that a step ends the episode, and the rewards' noise.
+SHAPES = [(8, 8, 0.3, 1.0), (20, 3, 0.1, 0.5), (40, 2, 0.05, 0.0), (15, 1, 0.1, 0.0)]
+SEEDS = 5
+
+
+def random_mdp(rng, states, successors, ending, noise, actions=4):
+    def outcomes():
+        reward, chances = rng.normal(), rng.dirichlet(np.ones(successors))
+        return [
+            (chance * share / 2, after, reward + sign * noise, over)
+            for chance, after in zip(chances, rng.choice(states, successors, False), strict=True)
+            for share, over in ((1 - ending, False), (ending, True))
+            for sign in (-1, 1)
+        ]
+
+    table = [[outcomes() for _ in range(actions)] for _ in range(states)]
+    return FiniteMDP(Model.from_table(table, np.full(states, 1 / states)))
+
+
+def problems(first):
+    for seed in range(first, first + SEEDS):
+        yield "Blackjack", Blackjack(), seed
+        for shape in SHAPES:
+            yield "random MDPs", random_mdp(np.random.default_rng([seed, shape[0]]), *shape), seed
+
+
+def judged(agent):
+    """The table's verdicts, and whether each row's action is optimal."""
+    model, table = agent.env.model(), agent.policy_table()
+    state = {tuple(row): number for number, row in enumerate(model.observations.tolist())}
+    states = [
+        state[tuple(row)] for row in table.iloc[:, : len(agent.task.axes)].to_numpy().tolist()
+    ]
+    return table["verdict"].to_numpy(), solve(model, agent.task.gamma).best[states, table["action"]]
+
+
+def main(first=0):
+    print("| Agent | Problem |", " | ".join(f"{n:,} episodes" for n in STAGES), "|")
+    print("|---" * (2 + len(STAGES)) + "|")
+    for name, arguments in AGENTS.items():
+        tallies = collections.defaultdict(lambda: np.zeros((len(STAGES), 3), int))
+        for kind, env, seed in problems(first):
+            agent = MonteCarloAgent(env, seed=seed, **arguments)
+            for tally, episodes in zip(tallies[kind], STAGES, strict=True):
+                agent.train(episodes - agent.episodes)
+                verdicts, optimal = judged(agent)
+                sure = verdicts == "sure"
+                tally += len(sure), sure.sum(), optimal[sure].sum()
+        for kind, stages in tallies.items():
+            cells = [f"{s / n:.0%}, {right / s:.1%}" if s else "none" for n, s, right in stages]
+            print(f"| {name} | {kind} |", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
