@@ -244,6 +244,24 @@ def test_a_long_episode_is_played_whole_and_a_cut_one_is_reported():
     assert cut["capped"] > 0
 
 
+@pytest.mark.slow
+def test_a_policy_that_circles_is_not_played_again_and_again():
+    class Circles(gymnasium.Env):
+        """Training ends each episode, by the action that costs more."""
+
+        observation_space, action_space = gymnasium.spaces.Discrete(1), gymnasium.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            return 0, {}
+
+        def step(self, action):
+            return 0, -float(action), bool(action), False, {}
+
+    base = Experiment(env=Circles(), episodes=200, gamma=0.1, improver="fixed", engine="python")
+    [run] = Study(base, seeds=1, greedy_episodes=1).run(workers=1).runs
+    assert (len(run.greedy_scores), run.capped) == (2, 1)
+
+
 def test_a_recipe_that_does_not_suit_a_variant_is_named_up_front():
     grid = {"estimator": ["weighted"]}
     with pytest.raises(InputError, match=r"taken as the recipe.*'greedy'.*gridworld:$"):
