@@ -18,7 +18,7 @@ import gymnasium
 import numpy as np
 
 from ..core.components import attributes
-from .layers import stateless
+from .layers import keep_quick, stateless
 from .standins import FILES, is_window
 
 Path = tuple[str, ...]
@@ -56,12 +56,14 @@ def contents(layer: object) -> dict[Path, Held]:
     own = {name: value for name, value in attributes(layer).items() if name not in aside}
     found: dict[Path, Held] = {(): Held(layer, "", parts=own)}
     seen = {id(layer)}
+    keep_quick(layer)
     queue = collections.deque[tuple[Path, Any]](((name,), value) for name, value in own.items())
     while queue:
         path, value = queue.popleft()
         found[path] = held = Held(value, "") if id(value) in seen else look_at(value)
         if held.parts is not None:
             seen.add(id(value))
+            keep_quick(value)
             queue.extend(((*path, key), part) for key, part in held.parts.items())
     return found
 

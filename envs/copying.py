@@ -18,7 +18,7 @@ import gymnasium
 from gymnasium.utils import EzPickle
 
 from ..core.components import attributes
-from .layers import layers, stateless
+from .layers import keep_quick, layers, stateless
 from .standins import (
     FILES,
     CopyError,
@@ -41,7 +41,10 @@ def copy_env(env: T, *, successor: bool = False) -> T:
     it. A `successor` is stepped in place of the original, so it takes such things over.
     """
     copier = _Copier(env, successor)
-    return _Reader(copier.packed(), copier.kept).load()
+    made = _Reader(copier.packed(), copier.kept).load()
+    for layer in layers(made):
+        keep_quick(layer)
+    return made
 
 
 def pack_env(env: object) -> bytes:

@@ -161,8 +161,8 @@ class GymEnv:
         return self._around(*drawable(self.env))
 
     def render(self, observation: Floats) -> Any:
-        made = self if self.env.render_mode == "rgb_array" else self.for_rendering()
-        return made.env.render() if made.env.render_mode == "rgb_array" else None
+        """None, unless it was made to draw, as by `for_rendering`."""
+        return self.env.render() if self.env.render_mode == "rgb_array" else None
 
     def freeze(self) -> None:
         """Stop running statistics, so that an evaluation's episodes all meet the same policy."""

@@ -43,6 +43,15 @@ def stateless(layer: object) -> Collection[str]:
     return [names] if isinstance(names, str) else names
 
 
+def keep_quick(obj: object) -> None:
+    """Once `vars` has been read, CPython finds an object's attributes by a slower way.
+
+    That costs CartPole an eighth of its speed. Taking one out and putting it back undoes it.
+    """
+    if type(held := getattr(obj, "__dict__", None)) is dict and held:
+        held.update([held.popitem()])
+
+
 def allow_local_modules() -> None:
     """A console script cannot import from the working directory. It goes last, to hide nothing."""
     if os.getcwd() not in sys.path:
