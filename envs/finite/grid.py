@@ -1,13 +1,12 @@
 """How a grid of states looks, as text and as a picture."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Ints
 
 FLOOR, START, GOAL, PIT, WALL = ".SGX#"
 LEGEND = {FLOOR: "floor", START: "start", GOAL: "goal", PIT: "pit", WALL: "wall"}
@@ -34,24 +33,6 @@ class Grid:
             " ".join(MARKS.get(cell, self.arrows[a]) for cell, a in zip(row, chosen, strict=True))
             for row, chosen in zip(self.cells, actions.reshape(self.cells.shape), strict=True)
         )
-
-
-class HasGrid(Protocol):
-    def grid_layout(self) -> Grid | None:
-        """The grid whose cells are its states, if it is one."""
-        ...
-
-
-class HasFloorPlan(Protocol):
-    """An environment whose episodes are paths over a map."""
-
-    def floor_plan(self) -> NDArray[np.str_]:
-        """A symbol of the legend for each cell, with row 0 on top."""
-        ...
-
-    def route(self, observations: Floats, /) -> Floats:
-        """The (row, column) points of an episode's observations, with a row of NaN at a jump."""
-        ...
 
 
 def picture(cells: NDArray[np.str_], place: tuple[int, int]) -> NDArray[np.uint8]:

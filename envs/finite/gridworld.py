@@ -37,12 +37,11 @@ class GridWorld(Sampled):
     arrows: ClassVar[str] = "^<v>"
     action_names: ClassVar[tuple[str, ...]] = ("up", "left", "down", "right")
 
-    @property
-    def grid(self) -> Grid:
+    def grid_layout(self) -> Grid:
         if self.map is not None:
             if self.rows or self.columns:
                 raise InputError("Give a map, or rows and columns, but not both.")
-            self.map, cells = read_map(self.map, self.legend, LEGEND)
+            cells = read_map(self.map, self.legend, LEGEND)[1]
             check_table_size(cells.size, len(self.arrows))
             return Grid(cells, self.arrows)
         rows = self.rows or self.columns or 4
@@ -52,7 +51,9 @@ class GridWorld(Sampled):
         return Grid(cells, self.arrows)
 
     def build(self) -> Model:
-        cells = self.grid.cells
+        if self.map is not None:  # A checkpoint holds the rows, not the name of their file.
+            self.map = read_map(self.map, self.legend, LEGEND)[0]
+        cells = self.grid_layout().cells
         flat, here = cells.ravel(), np.arange(cells.size)
         still = np.isin(flat, [GOAL, PIT, WALL])
         row, column = np.divmod(here, cells.shape[1])
@@ -74,12 +75,9 @@ class GridWorld(Sampled):
         rewards = np.where(still[pairs // 4], 0, pay[after])
         return Model(4, pairs, chances, after, rewards, still[after], start / start.sum())
 
-    def grid_layout(self) -> Grid:
-        return self.grid
-
     def format_policy(self, actions: Ints) -> str:
-        return self.grid.format(actions)
+        return self.grid_layout().format(actions)
 
     def render(self, observation: Floats) -> Any:
-        cells = self.grid.cells
+        cells = self.grid_layout().cells
         return picture(cells, divmod(int(observation[0]), cells.shape[1]))

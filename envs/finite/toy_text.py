@@ -54,15 +54,11 @@ class FrozenLake(_ToyText):
     def gym_id(self) -> str:
         return "FrozenLake-v1" if self.size == "4x4" else "FrozenLake8x8-v1"
 
-    @property
-    def grid(self) -> Grid:
+    def grid_layout(self) -> Grid:
         return lake_grid(original(self.gym_id).desc)
 
-    def grid_layout(self) -> Grid:
-        return self.grid
-
     def format_policy(self, actions: Ints) -> str:
-        return self.grid.format(actions)
+        return self.grid_layout().format(actions)
 
 
 @compilable
@@ -70,7 +66,6 @@ class FrozenLake(_ToyText):
 class CliffWalking(_ToyText):
     """Walk along a cliff that sends you back to the start. The twin of CliffWalking-v1."""
 
-    grid: ClassVar[Grid] = Grid.of([FLOOR * 12] * 3 + [START + PIT * 10 + GOAL], "^>v<")
     action_names: ClassVar[tuple[str, ...]] = ("up", "right", "down", "left")
 
     @property
@@ -78,10 +73,10 @@ class CliffWalking(_ToyText):
         return "CliffWalking-v1"
 
     def grid_layout(self) -> Grid:
-        return self.grid
+        return Grid.of([FLOOR * 12] * 3 + [START + PIT * 10 + GOAL], "^>v<")
 
     def format_policy(self, actions: Ints) -> str:
-        return self.grid.format(actions)
+        return self.grid_layout().format(actions)
 
 
 @compilable
