@@ -6,6 +6,7 @@ python benchmarks/logs.py [targets] [traps] [bandit] [speed]     (all, if none i
 """
 
 import functools
+import os
 import sys
 import tempfile
 import time
@@ -107,19 +108,20 @@ def bandit():
 
 
 def speed():
-    """In CPU time, of all threads. The bare reads give the same columns as arrays."""
-    problem, found = problems.taxi(), {}
+    """In CPU time, of all threads: the program's own, and then with the system's page faults."""
+    problem, found, memory = problems.taxi(), {}, {}
+    clocks = {"User": lambda: os.times().user, "All": time.process_time}
 
     def estimate(path):
         evaluate_policy(read_log(path), lambda state: problem.target[state], bounds=problem.bounds)
 
-    def timed(job, path):
-        start = time.process_time()
+    def timed(job, path, clock):
+        start = clock()
         job(path)
-        return time.process_time() - start
+        return clock() - start
 
     jobs = {
-        "DuckDB's read": lambda path: duckdb.read_parquet(path).df(),
+        "DuckDB's read": lambda path: duckdb.read_parquet(path).fetchnumpy(),
         "pandas' read": pd.read_parquet,
         "to an estimate": estimate,
     }
@@ -130,17 +132,24 @@ def speed():
             frame.head(millions * 10**6).to_parquet(path, index=False)
             assert len(frame) >= millions * 10**6
             del frame
-            named = {f"{millions} million rows: {name}": job for name, job in jobs.items()}
-            seconds = medians({k: functools.partial(timed, v, path) for k, v in named.items()}, "s")
+            for name, clock in clocks.items():
+                contenders = {
+                    f"{millions} million rows, {name}: {job}": functools.partial(
+                        timed, run, path, clock
+                    )
+                    for job, run in jobs.items()
+                }
+                found[name, millions] = list(medians(contenders, "s").values())
             tracemalloc.start()
             estimate(path)
-            found[millions] = *seconds.values(), tracemalloc.get_traced_memory()[1]
+            memory[millions] = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
-    by_duckdb, by_pandas, seconds, memory = found[10]
-    ratio("To an estimate / DuckDB's read", seconds / by_duckdb, at_most=5)
-    ratio("To an estimate / pandas' read", seconds / by_pandas, at_most=5)
-    ratio("Time, 10 million rows / 1 million", seconds / found[1][2], at_most=12)
-    ratio(f"Memory ({memory / 1e6:,.0f} MB), the same", memory / found[1][3], at_most=12)
+    for name in clocks:
+        by_duckdb, by_pandas, seconds = found[name, 10]
+        ratio(f"{name}: to an estimate / DuckDB's read", seconds / by_duckdb, at_most=5)
+        ratio(f"{name}: to an estimate / pandas' read", seconds / by_pandas, at_most=5)
+        ratio(f"{name}: 10 million rows / 1 million", seconds / found[name, 1][2], at_most=12)
+    ratio(f"Memory ({memory[10] / 1e6:,.0f} MB): the same", memory[10] / memory[1], at_most=12)
 
 
 if __name__ == "__main__":

@@ -47,24 +47,23 @@ class Episodes:
                 f"{MAX_STEPS:,}. Is {episode!r} the column that tells the episodes apart?"
             )
 
-        def row_after(where: Bools) -> int:
-            place = int(where.argmax()) + 1
-            return place if order is None else int(order[place])
+        def row(place: int | np.integer) -> int:
+            return int(place if order is None else order[place])
 
         notes = []
         if step and times is not None:
-            gaps, within = np.diff(times), ~last[:-1]
-            if (repeated := (gaps == 0) & within).any():
-                raise sheet.fault(row_after(repeated), step, "its episode has the step {} already")
-            skips = (gaps != 1) & within
-            if 0 < (count := np.count_nonzero(skips)) < np.count_nonzero(within) / 2:
+            odd = np.flatnonzero((times[1:] != times[:-1] + 1) & ~last[:-1]) + 1
+            if len(repeated := odd[times[odd] == times[odd - 1]]):
+                raise sheet.fault(row(repeated[0]), step, "its episode has the step {} already")
+            if 0 < len(odd) < (len(last) - len(ends)) / 2:
                 notes.append(
-                    f"The steps skip a number {count:,} times, first at row "
-                    f"{sheet.frame.index[row_after(skips)]}. If rows are missing, so are rewards."
+                    f"The steps skip a number {len(odd):,} times, first at row "
+                    f"{sheet.frame.index[row(odd[0])]}. If rows are missing, so are rewards."
                 )
         for name, raised in flags.items():
             if (early := (raised if order is None else raised[order]) & ~last).any():
-                raise sheet.fault(row_after(early), name, "this row comes after its episode's end")
+                problem = "this row comes after its episode's end"
+                raise sheet.fault(row(early.argmax() + 1), name, problem)
         last_rows = ends if order is None else order[ends]
         if terminated:
             cut = ~flags[terminated][last_rows]

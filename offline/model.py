@@ -72,7 +72,7 @@ class Outcomes:
         after = count + (steps.truncated | (steps.lengths == steps.lengths[0]))
         keys = np.empty(len(steps.rewards), np.int64)
         for width, rows in steps.slices(backwards=True):
-            here = states[steps.situations[rows]]
+            here = states.take(steps.situations[rows])
             keys[rows] = ((here * actions + steps.actions[rows]) * (count + 2) + after[:width]) * 2
             if folds is not None:
                 keys[rows] += folds[:width]
@@ -84,10 +84,10 @@ class Outcomes:
                 "steps is too large. Give a discretizer with fewer cells."
             )
         pairs, after = np.divmod(met // 2, count + 2)
-        weights = np.ones(len(kinds)) if steps.probabilities is None else 1 / steps.probabilities
-        sums = np.bincount(kinds), np.bincount(kinds, weights)
-        weights *= steps.rewards
-        return cls(shape, pairs, after, met % 2, *sums, np.bincount(kinds, weights))
+        sums = [
+            np.bincount(kinds, it) for it in (None, steps.inverses, steps.inverses * steps.rewards)
+        ]
+        return cls(shape, pairs, after, met % 2, *sums)
 
     def by_pair(self, amounts: np.ndarray) -> Floats:
         return np.bincount(self.pairs, amounts, self.shape[0] * self.shape[1]).reshape(self.shape)

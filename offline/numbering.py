@@ -13,11 +13,14 @@ def numbered(values: np.ndarray) -> tuple[Ints, np.ndarray]:
     if values.dtype.kind == "i":
         low, high = int(values.min()), int(values.max())
         if high - low < 4 * len(values):
-            places = np.subtract(values, low, dtype=np.int64) if low else values
-            places = places.astype(np.int64, copy=False)
-            met = np.zeros(high - low + 1, bool)
+            # Small numbers serve as places as they are, which saves a copy.
+            shift = 0 if 0 <= low <= high - low else low
+            places = np.subtract(values, shift, dtype=np.int64) if shift else values
+            met = np.zeros(high - shift + 1, bool)
             met[places] = True
-            return places if met.all() else (met.cumsum() - 1)[places], np.flatnonzero(met) + low
+            if not met.all():
+                places = (met.cumsum() - 1).take(places)
+            return places.astype(np.int64, copy=False), np.flatnonzero(met) + shift
     codes, distinct = pd.factorize(values, sort=True)
     return codes, np.asarray(distinct)
 

@@ -34,7 +34,7 @@ def read_policy(log: Log, source: Any) -> Iterator[Answer]:
     names = _observation_columns(log, sheet)
     columns = [_entries(sheet, name) for name in names]
     rules, patterns = combined([codes for codes, _ in columns], len(sheet.frame))
-    answers = _answers(log, sheet, names, rules)
+    answers = _answers(log, sheet, rules)
     stars, tests = np.zeros(len(patterns), np.int64), []
     for axis, (_, texts) in enumerate(columns):
         stars += np.array([text == ANY for text in texts])[patterns[:, axis]]
@@ -80,7 +80,7 @@ def _entries(sheet: Sheet, name: str) -> tuple[Ints, list[str]]:
     codes, texts = sheet.texts(name)
     blank = np.array([not text for text in texts])[codes]
     sheet.refuse(blank, name, f"the entry is missing. For any value, write {ANY}")
-    return codes % len(texts), texts
+    return codes, texts
 
 
 def _fits(log: Log, axis: int, sheet: Sheet, name: str, texts: list[str]) -> Ints:
@@ -98,6 +98,8 @@ def _fits(log: Log, axis: int, sheet: Sheet, name: str, texts: list[str]) -> Int
         elif places:
             if usual := spellings.get(entries.spelling(text)):
                 problem = f"{{}} is written {usual!r} in the log"
+            else:
+                warnings.warn(f"{sheet.title}: the log has no {name} {text!r}.", stacklevel=5)
         elif np.isfinite(value := found if text.isalpha() and found in (0, 1) else value):
             slack = 1e-7 * abs(value) if value % 1 else 0  # One side may have been float32.
             runs[entry] = (
@@ -109,7 +111,7 @@ def _fits(log: Log, axis: int, sheet: Sheet, name: str, texts: list[str]) -> Int
         else:
             problem = f"a number, a range such as [0, 5) or {ANY} is needed, not {{}}"
         if problem:
-            sheet.refuse(codes % len(texts) == entry, name, problem)
+            sheet.refuse(codes == entry, name, problem)
     return runs
 
 
@@ -141,17 +143,16 @@ def _match(log: Log, runs: list[Ints], patterns: Ints) -> Iterator[tuple[Ints, I
             yield situations, fitting[touching]
 
 
-def _answers(log: Log, sheet: Sheet, names: list[str], rules: Ints) -> list[Answer]:
+def _answers(log: Log, sheet: Sheet, rules: Ints) -> list[Answer]:
     """For each distinct observation of the table."""
     answers: list[Answer] = [{} for _ in range(rules.max() + 1)]
     if not sheet.has("action") and any(sheet.has(str(action)) for action in log.actions):
-        others = [it for it in sheet.header if it and plain_name(it) not in map(plain_name, names)]
-        spelt = {plain_name(action): action for action in log.actions}
-        given = [{spelt.get(plain_name(it), it): sheet.numbers(it, 0)} for it in others]
+        columns = {key(it): sheet.numbers(str(it), 0) for it in log.actions if sheet.has(str(it))}
         rows = [
-            {key(a): p[row] for it in given for a, p in it.items()} for row in range(len(rules))
+            dict(zip(columns, row, strict=True))
+            for row in np.transpose([*columns.values()]).tolist()
         ]
-        name, adding = others[0], False
+        name, adding = next(filter(sheet.has, map(str, log.actions))), False
     else:
         worded = any(isinstance(key(action), str) for action in log.actions)
         name = "action_name" if worded and sheet.has("action_name") else "action"

@@ -110,7 +110,8 @@ class Sheet:
         """The distinct entries as text, and which of them each row holds."""
         codes, values = pd.factorize(self.column(name))
         texts = [entries.tidy(str(value)) for value in values.tolist()]
-        return codes, [*texts, ""] if (codes < 0).any() else texts
+        merged, texts = pd.factorize(np.array([*texts, ""] if (codes < 0).any() else texts, object))
+        return merged[codes], texts.tolist()
 
     def labels(self, name: str, strict: bool = True) -> tuple[Ints, np.ndarray]:
         """The distinct entries in order, as numbers if all are, and which each row holds.
@@ -129,7 +130,7 @@ class Sheet:
         numbers = self._parse(name, codes, texts)
         values = entries.typed(texts, numbers)
         if strict and values.dtype == object and (slip := entries.slip(texts, numbers, codes)):
-            self.refuse(codes == slip[0] % len(texts), name, slip[1])
+            self.refuse(codes == slip[0], name, slip[1])
         merged, values = numbered(values)
         return merged[codes], values
 
@@ -172,7 +173,7 @@ def _from_parquet(path: Path, wanted: Callable[[str], bool]) -> Sheet:
     import duckdb
 
     try:
-        with duckdb.connect() as connection:
+        with duckdb.cursor() as connection:
             table = connection.read_parquet(glob.escape(str(path.resolve())))
             _check_size(str(path), len(table))
             places = _places(table.columns, wanted) or [0]

@@ -71,6 +71,11 @@ class Steps:
         """The first row of each step."""
         return self.widths.cumsum() - self.widths
 
+    @cached_property
+    def inverses(self) -> Floats:
+        """One over each row's probability; 1 if there are none."""
+        return np.ones(len(self.rewards)) if self.probabilities is None else 1 / self.probabilities
+
     def slices(self, backwards: bool = False) -> list[tuple[int, slice]]:
         """For each step, how many episodes reach it, and their rows."""
         pairs = zip(self.widths.tolist(), self.offsets.tolist(), strict=True)

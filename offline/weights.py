@@ -26,12 +26,12 @@ class Habits:
 
     @classmethod
     def of(cls, steps: Steps, states: Ints, shape: tuple[int, int]) -> "Habits":
-        pairs = (states * shape[1])[steps.situations]
+        pairs = (states * shape[1]).take(steps.situations)
         pairs += steps.actions
         counts = np.bincount(pairs, minlength=math.prod(shape)).reshape(shape)
         if steps.probabilities is None:
             return cls(pairs, counts, counts / np.maximum(counts.sum(axis=1), 1)[:, None])
-        inverses = np.bincount(pairs, 1 / steps.probabilities, counts.size).reshape(shape)
+        inverses = np.bincount(pairs, steps.inverses, counts.size).reshape(shape)
         return cls(pairs, counts, counts / np.maximum(inverses, 1))
 
     @property

@@ -1,5 +1,6 @@
 """Writes played episodes as a log, so that the whole job can be rehearsed on a simulator."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,16 +14,7 @@ from .entries import guarded, whole_if_so
 from .reading import NEXT
 from .sheets import plain_name
 
-RESERVED = [
-    "episode",
-    "step",
-    "action",
-    "probability",
-    "reward",
-    "terminated",
-    "truncated",
-    "legal_actions",
-]
+RESERVED = re.compile(r"episode|step|action|probability|reward|terminated|truncated")
 
 
 def write_log(path: str | Path, episodes: Iterable[Trajectory], agent: MonteCarloAgent) -> None:
@@ -34,7 +26,7 @@ def write_log(path: str | Path, episodes: Iterable[Trajectory], agent: MonteCarl
     if (suffix := Path(path).suffix.lower()) not in (".csv", ".parquet"):
         raise InputError(f"Cannot write a log to {path}: end its name in .csv or in .parquet.")
     names = readable.names(agent).axes
-    names = [f"{name}_observed" if plain_name(name) in RESERVED else name for name in names]
+    names = [f"{name}_observed" if RESERVED.fullmatch(plain_name(name)) else name for name in names]
     tables = [_table(number, episode, agent, names) for number, episode in enumerate(episodes)]
     if not tables or any(table.keys() != tables[0].keys() for table in tables):
         raise InputError("A log needs episodes, all with probabilities and masks or all without.")

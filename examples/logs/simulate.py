@@ -35,9 +35,7 @@ if __name__ == "__main__":
     rng = np.random.default_rng(0)
     with Path(__file__).with_name("shop.csv").open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(
-            ["episode", "step", "day", "stock", "action", "probability", "reward", "terminated"]
-        )
+        file.write("episode,step,day,stock,action,probability,reward,terminated\n")
         for episode in range(1, BATCHES + 1):
             for step, row in enumerate(batch(lambda observation: HABIT, rng)):
                 writer.writerow([episode, step, *row[:-1], int(row[-1])])
