@@ -248,6 +248,7 @@ def test_what_the_release_saved(cli):
     assert write_report("old/taxi.npz") == Path("old/taxi.html")
 
 
+@pytest.mark.slow
 def test_a_users_module_is_named_with_env(cli):
     Path("shops.py").write_text(
         f"import sys, gymnasium; sys.path.append({str(ROOT / 'tests')!r})\n"

@@ -7,7 +7,8 @@ const colour = (action) =>
   actions.length <= COLOURS.length ? COLOURS[action] : `hsl(${215 - (190 * action) / (actions.length - 1)},55%,70%)`;
 const [actionMap, valueMap] = [byId("action-map"), byId("value-map")];
 const view = () => views[byId("view").selectedIndex];
-const frame = () => view().frames[byId("moment").value];
+// The last line of a view may be short.
+const listed = (point) => view().frames[byId("moment").value][point] ?? [];
 let chosen = null;
 
 function table(entry) {
@@ -17,7 +18,7 @@ function table(entry) {
 
 function lines(point) {
   const { places, ends } = view();
-  const known = frame()[point];
+  const known = listed(point);
   const each = [];
   for (let i = 0; i < known.length; i += 3) {
     each.push(`${actions[known[i]]}: ${figure(known[i + 1])} (${counted(known[i + 2], "return")})`);
@@ -43,7 +44,8 @@ function shapes() {
 
 function show() {
   const { x, y, ends, held, downwards } = view();
-  const [known, moment] = [frame(), byId("moment").value];
+  const moment = byId("moment").value;
+  const known = table(listed).flat();
   const used = [...new Set(known.map((entry) => entry[0]))].filter((a) => a !== undefined).sort((a, b) => a - b);
   const roomy = x.ticks.length <= actionMap.clientWidth / 16 && y.ticks.length <= 25;
   const gap = roomy ? 1 : 0;
