@@ -1,6 +1,7 @@
 """The agent: a typed facade over four components, a table and the loop."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
@@ -167,7 +168,8 @@ class MonteCarloAgent:
     def from_recipe(cls, recipe: str | Path, **changes: Unpack[Changes]) -> Self:
         """The agent of a recipe or an experiment's file, with `changes` to its arguments."""
         registry = changes.pop("registry", None)
-        return cls(**Recipe.find(recipe, registry).changed(changes).arguments(), registry=registry)
+        found = Recipe.find(recipe, registry).changed(changes, registry)
+        return cls(**found.arguments(partial(cls.load, registry=registry)), registry=registry)
 
     @classmethod
     def load(

@@ -69,6 +69,9 @@ def check(
     ] = None,
     every: Annotated[bool, typer.Option("--all", help="Every registered component.")] = False,
     env: Annotated[str | None, o.flag("--env", "ENV", "The environment that it is for.")] = None,
+    estimator: Annotated[
+        str | None, o.flag("--estimator", "SPEC", "The one whose columns an improver reads.")
+    ] = None,
     waive: Annotated[list[str] | None, o.flag("--waive", "CHECK=REASON", "Skip a check.")] = None,
 ) -> None:
     """Property-test components against their contracts. Exits 1 if a promise is broken."""
@@ -77,11 +80,13 @@ def check(
     reasons = {name: reason for name, _, reason in (w.partition("=") for w in waive or [])}
     with tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)  # Or it leaves a .hypothesis folder behind.
-        failed = _check(names or [], every, env, reasons)
+        failed = _check(names or [], every, env, estimator, reasons)
     raise typer.Exit(int(failed))
 
 
-def _check(names: list[str], every: bool, env: str | None, waive: dict[str, str]) -> bool:
+def _check(
+    names: list[str], every: bool, env: str | None, estimator: str | None, waive: dict[str, str]
+) -> bool:
     from .. import conformance
     from ..core import InputError, default_registry
 
@@ -93,7 +98,7 @@ def _check(names: list[str], every: bool, env: str | None, waive: dict[str, str]
     failed = list(registry.problems) if every else []
     for name, kind in subjects:
         try:
-            report = conformance.check(name, env=env, waive=waive, kind=kind)
+            report = conformance.check(name, env=env, waive=waive, kind=kind, estimator=estimator)
         except InputError as error:
             if not every:
                 raise

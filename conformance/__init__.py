@@ -6,6 +6,7 @@ In a pytest file, one line gives a test for each check:
 """
 
 from . import strategies
+from .convergence import Problem
 from .running import CHECKS, Report, Result, check, conformance_tests
 
-__all__ = ["CHECKS", "Report", "Result", "check", "conformance_tests", "strategies"]
+__all__ = ["CHECKS", "Problem", "Report", "Result", "check", "conformance_tests", "strategies"]

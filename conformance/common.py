@@ -10,6 +10,7 @@ import numpy as np
 
 from ..agents import MonteCarloAgent
 from .engines import check_engines_agree
+from .naming import check_names
 from .promises import Example, promise, require
 from .subject import Subject
 
@@ -18,8 +19,7 @@ EPISODES = 40
 
 def _alike(one: MonteCarloAgent, other: MonteCarloAgent) -> bool:
     pairs = (
-        (one.table.values, other.table.values),
-        (one.table.counts, other.table.counts),
+        *zip(one.table.arrays.values(), other.table.arrays.values(), strict=True),
         (one.history.returns, other.history.returns),
     )
     return all(np.array_equal(*pair) for pair in pairs)
@@ -56,10 +56,10 @@ def check_survives_checkpoint(subject: Subject, example: Example) -> None:
     agent = _trained(subject.agent(subject.pick_env(example)))
     with tempfile.TemporaryDirectory() as folder:
         agent.save(path := Path(folder, "agent.npz"))
-        given = {"env": subject.env, subject.argument: subject.for_agent()}
+        given = {"env": subject.env, "estimator": subject.estimator} | subject.for_agent()
         loaded = MonteCarloAgent.load(path, **given, registry=subject.registry)
     same = _alike(_trained(agent), _trained(loaded))
     require(same, "The loaded agent went its own way. Keep what it learns in array fields.")
 
 
-CHECKS = (check_seeded, check_copies, check_survives_checkpoint, check_engines_agree)
+CHECKS = (check_names, check_seeded, check_copies, check_survives_checkpoint, check_engines_agree)

@@ -5,26 +5,62 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete, MultiDiscrete
 
 from ..core import Episode, Table, Task
+from ..core.abilities import Admits, Overlaps, Refines, offers, overlap_of
+from ..core.arrays import Bools, Floats, Ints
 from ..plugins import EveryVisit
 from . import strategies
-from .promises import Example, NothingToCheck, promise, require
+from .promises import Broken, Example, NothingToCheck, promise, require
 from .subject import Subject
 
 STEPS = 6
+
+
+DISCRETE = (
+    *(Discrete(3), Discrete(4, start=-2)),
+    *(MultiDiscrete(sizes) for sizes in ([2, 2], [2, 3], [3, 2], [2, 5], [5, 2], [2, 3, 4])),
+    MultiDiscrete([3, 3], start=[-1, -1]),
+)
+MOST_LISTED = 20_000
+
+
+def cells_of(discretizer: Any, row: Floats) -> list[Any]:
+    """Whatever it answers, for the checks to judge."""
+    if not offers(discretizer, Overlaps):
+        return [discretizer.cell(row)]
+    discretizer.cells_of(row, out := np.full(discretizer.overlap, -1, np.int64))
+    return out.tolist()
 
 
 def experience(discretizer: Any, task: Task, table: Table, count: int) -> Iterator[Episode]:
     """Random episodes, each learned from and ready for `refine`."""
     rng = np.random.default_rng(0)
     for number, rows in enumerate(task.sample(count * STEPS).reshape(count, STEPS, -1)):
-        cells = [discretizer.cell(row.copy()) for row in rows]
+        for row in rows if offers(discretizer, Admits) else ():
+            discretizer.admit(row.copy())
+        places = np.array([cells_of(discretizer, row.copy()) for row in rows], np.int64)
         actions, rewards = rng.integers(task.actions, size=STEPS), rng.normal(size=STEPS)
-        episode = strategies.episode_of(cells, actions, rewards, number=number, observations=rows)
+        episode = strategies.episode_of(
+            places[:, 0].tolist(),
+            actions,
+            rewards,
+            number=number,
+            observations=rows,
+            width=task.actions,
+            places=np.vstack([places, np.full_like(places[:1], -1)]),
+        )
         EveryVisit().update(table, episode)
-        table.visits[episode.cells[episode.first_cell]] += 1
+        table.visits[np.unique(places)] += 1
         yield episode
+
+
+def _age(discretizer: Any, task: Task, count: int) -> None:
+    table = Table.zeros(discretizer.cells, task.actions)
+    for episode in experience(discretizer, task, table, count):
+        if offers(discretizer, Refines):
+            discretizer.refine(table, episode)
 
 
 def _aged(subject: Subject, example: Example) -> tuple[Any, Any]:
@@ -32,20 +68,24 @@ def _aged(subject: Subject, example: Example) -> tuple[Any, Any]:
     discretizer, task = subject.ready(example)
     cells = getattr(discretizer, "cells", None)
     require(isinstance(cells, Integral) and int(cells) > 0, f"Its `cells` is {cells!r}.")
-    if hasattr(discretizer, "refine") and (count := example.pick("episodes", (0, 0, 0, 0, 60))):
-        table = Table.zeros(discretizer.cells, task.actions)
-        for episode in experience(discretizer, task, table, count):
-            discretizer.refine(table, episode)
+    learns = offers(discretizer, Refines) or offers(discretizer, Admits)
+    if learns and (count := example.pick("episodes", (0, 0, 0, 0, 0, 0, 0, 30))):
+        _age(discretizer, task, count)
     return discretizer, strategies.observations(task.axes.space, beyond=True)
 
 
-@promise()
+@promise(120)
 def check_in_range(subject: Subject, example: Example) -> None:
     """It gives a whole number from 0 to `cells - 1`, on the bounds and far beyond them too."""
     discretizer, observations = _aged(subject, example)
-    cell = discretizer.cell(example.draw("observation", observations))
-    fits = isinstance(cell, Integral) and 0 <= int(cell) < discretizer.cells
-    require(fits, f"It gave {cell!r}, and has {discretizer.cells} cells.")
+    observation = example.draw("observation", observations)
+    first, cells = discretizer.cell(observation.copy()), cells_of(discretizer, observation)
+    for cell in cells:
+        fits = isinstance(cell, Integral) and 0 <= int(cell) < discretizer.cells
+        require(fits, f"It gave {cell!r}, and has {discretizer.cells} cells.")
+    if offers(discretizer, Overlaps):
+        require(len(set(cells)) == len(cells), f"It gave a cell twice: {cells}.")
+        require(first == cells[0], f"`cell` gave {first}, and `cells_of` began with {cells[0]}.")
 
 
 @promise(100)
@@ -53,10 +93,10 @@ def check_repeatable(subject: Subject, example: Example) -> None:
     """An observation keeps its cell whatever is asked in between, and is left as it is."""
     discretizer, observations = _aged(subject, example)
     observation = example.draw("observation", observations)
-    first = discretizer.cell(given := observation.copy())
+    first = cells_of(discretizer, given := observation.copy())
     require(np.array_equal(given, observation), f"It made the observation {given.tolist()}.")
-    discretizer.cell(example.draw("in between", observations))
-    second = discretizer.cell(given)
+    cells_of(discretizer, example.draw("in between", observations))
+    second = cells_of(discretizer, given)
     require(first == second, f"It gave {first}, and then {second}.")
 
 
@@ -64,28 +104,56 @@ def check_repeatable(subject: Subject, example: Example) -> None:
 def check_refinement_keeps_values(subject: Subject, example: Example) -> None:
     """After `refine`, each observation has the values that it had, and tried actions stay tried."""
     discretizer, task = subject.ready(example)
-    if not hasattr(discretizer, "refine"):
+    if not offers(subject.build(), Refines):
         raise NothingToCheck("It has no `refine`.")
     table, probes, changes = Table.zeros(discretizer.cells, task.actions), task.sample(10), 0
-    cells = [discretizer.cell(row.copy()) for row in probes]
-    for episode in experience(discretizer, task, table, 1000):
-        before, values, tried = cells, table.values[cells], table.counts[cells] > 0
+
+    def look() -> tuple[Ints, Floats, Bools]:
+        places = np.array([cells_of(discretizer, row.copy()) for row in probes])
+        values = [[table.read(cells, a) for a in range(task.actions)] for cells in places]
+        return places, np.array(values), table.counts[places].any(axis=1)
+
+    for episode in experience(discretizer, task, table, 1000 // overlap_of(discretizer)):
+        before, values, tried = look()
         discretizer.refine(table, episode)
-        cells = [discretizer.cell(row.copy()) for row in probes]
-        kept = np.isclose(table.values[cells], values) & ((table.counts[cells] > 0) == tried)
-        if not kept.all():
-            worst = int(kept.all(axis=1).argmin())
+        after, now, tried_now = look()
+        if not (kept := (np.isclose(now, values) & (tried_now == tried)).all(axis=1)).all():
+            worst = int(kept.argmin())
             example.note("observation", probes[worst])
-            now = table.values[cells[worst]].tolist(), table.counts[cells[worst]].tolist()
-            require(
-                False,
-                f"After episode {episode.number} its values went from {values[worst].tolist()} "
-                f"to {now[0]}, with counts {now[1]}. Call table.split(parent, child, keep).",
+            raise Broken(
+                f"After episode {episode.number} its values went from {values[worst].tolist()} to "
+                f"{now[worst].tolist()}, and being tried from {tried[worst].tolist()} to "
+                f"{tried_now[worst].tolist()}. Call table.split(parent, child, keep)."
             )
-        if (changes := changes + (cells != before)) == 4:
+        if (changes := changes + int((after != before).any())) == 4:
             return
     if not changes:
-        raise NothingToCheck("No observation changed its cell in 1,000 episodes.")
+        raise NothingToCheck("No observation ever changed its cell.")
 
 
-CHECKS = (check_in_range, check_repeatable, check_refinement_keeps_values)
+@promise(30)
+def check_keeps_apart(subject: Subject, example: Example) -> None:
+    """Where it has room for every observation of a discrete space, no two share a cell."""
+    discretizer, task = subject.ready(example, among=DISCRETE)
+    axes, room = task.axes, discretizer.cells // overlap_of(discretizer)
+    if not axes.countable or axes.count > min(room, MOST_LISTED):
+        raise NothingToCheck("It never has room for every observation.")
+    rows = [axes.flatten(axes.nth(number)) for number in range(axes.count)]
+    for row in rows if offers(discretizer, Admits) else ():
+        discretizer.admit(row.copy())
+    cells = [tuple(cells_of(discretizer, row.copy())) for row in rows]
+    if len(set(cells)) < len(cells) and offers(discretizer, Refines):
+        _age(discretizer, task, 100)
+        if len(set(cells)) == 1 or cells != [tuple(cells_of(discretizer, x.copy())) for x in rows]:
+            raise NothingToCheck("It tells observations apart as it learns.")
+    owners: dict[Any, Floats] = {}
+    for row, found in zip(rows, cells, strict=True):
+        other = owners.setdefault(found, row)
+        require(
+            other is row,
+            f"{other.tolist()} and {row.tolist()} both lie in {list(found)}, of "
+            f"{discretizer.cells} cells. If it hashes or coarsens on purpose, waive this.",
+        )
+
+
+CHECKS = (check_in_range, check_repeatable, check_refinement_keeps_values, check_keeps_apart)

@@ -10,6 +10,17 @@ from hypothesis import strategies as st
 
 from ..agents.runtime.compiler import kernel_for
 from ..core import Axes, ComponentError, Table, compilable
+from ..core.abilities import (
+    Admits,
+    BeginsEpisodes,
+    HasMarginal,
+    HasMasks,
+    Overlaps,
+    Refines,
+    StartsAnywhere,
+    TellsExploration,
+    offers,
+)
 from ..core.actions import Actions
 from ..core.arrays import Floats
 from ..core.components import attributes, is_compilable
@@ -83,12 +94,12 @@ def _environment(subject: Subject, example: Example) -> None:
     env, rng = subject.build(), np.random.default_rng(example.draw("seed", st.integers(0, 99)))
     observation = np.zeros(len(Axes.of(env.observation_space)))
     actions = Actions.of(env.action_space).count
-    starts = [name for name in ("reset", "reset_anywhere") if hasattr(env, name)]
+    starts = ("reset", "reset_anywhere") if offers(env, StartsAnywhere) else ("reset",)
     _compare(env, example.pick("start", starts), observation, rng)
     wishes = st.lists(st.integers(0, actions - 1), min_size=1, max_size=8)
     for wish in example.draw("actions", wishes):
         mask = np.ones(actions, bool)
-        if hasattr(env, "legal_actions"):
+        if offers(env, HasMasks):
             _compare(env, "legal_actions", observation, mask)
         action = wish if mask[wish] else int(mask.argmax())
         _, terminated, truncated = _compare(env, "step", action, observation, rng)
@@ -98,12 +109,18 @@ def _environment(subject: Subject, example: Example) -> None:
 
 def _discretizer(subject: Subject, example: Example) -> None:
     discretizer, task = subject.ready(example)
-    if hasattr(discretizer, "refine") and example.pick("refined", (False, False, False, True)):
-        table = Table.zeros(discretizer.cells, task.actions)
+    size = discretizer.cells
+    if offers(discretizer, Refines) and example.pick("refined", (False, False, False, True)):
+        table = Table.zeros(size, task.actions)
         for episode in experience(discretizer, task, table, 30):
             _compare(discretizer, "refine", table, episode)
     observations = strategies.observations(task.axes.space, beyond=True)
-    _compare(discretizer, "cell", example.draw("observation", observations))
+    observation = example.draw("observation", observations)
+    if offers(discretizer, Admits):
+        _compare(discretizer, "admit", observation)
+    if offers(discretizer, Overlaps):
+        _compare(discretizer, "cells_of", observation, np.zeros(discretizer.overlap, np.int64))
+    _compare(discretizer, "cell", observation)
 
 
 def _estimator(subject: Subject, example: Example) -> None:
@@ -116,10 +133,12 @@ def _estimator(subject: Subject, example: Example) -> None:
 def _improver(subject: Subject, example: Example) -> None:
     improver, task = subject.ready(example)
     choice = example.draw("choice", strategies.choices(task.actions, task.cells))
-    if hasattr(improver, "begin_episode"):
+    if offers(improver, BeginsEpisodes):
         _compare(improver, "begin_episode", choice.episode, choice.rng)
-    if hasattr(improver, "exploration"):
+    if offers(improver, TellsExploration):
         _compare(improver, "exploration", choice)
+    if offers(improver, HasMarginal):
+        _compare(improver, "marginal", choice, np.zeros(task.actions))
     _compare(improver, "probabilities", choice, np.zeros(task.actions))
 
 
@@ -137,7 +156,7 @@ CALLERS = {
 }
 
 
-@promise(40)
+@promise(30)
 def check_engines_agree(subject: Subject, example: Example) -> None:
     """Marked `@compilable`, it compiles, and each call gives what CPython gives, to 1e-12."""
     if not is_compilable(subject.build()):

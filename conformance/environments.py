@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from hypothesis import strategies as st
-from scipy import stats
 
 from ..analysis import model_of
 from ..core import Axes, Model
+from ..core.abilities import HasMasks, StartsAnywhere, obeys_masks, offers, time_limit
 from ..core.actions import Actions
-from .promises import Example, NothingToCheck, promise, require
+from .promises import Broken, Example, NothingToCheck, promise, require
 from .subject import Subject
 
 SAMPLES = 30_000
@@ -34,11 +34,11 @@ def wander(env: Any, seed: int) -> Iterator[Step]:
     rng, dice = np.random.default_rng(seed), np.random.default_rng([seed, 1])
     observation = np.zeros(len(Axes.of(env.observation_space)))
     actions = Actions.of(env.action_space).count
-    masked = hasattr(env, "legal_actions") and not getattr(env, "masks_on_request", False)
-    for anywhere in itertools.cycle((False, hasattr(env, "reset_anywhere"))):
+    masked = obeys_masks(env)
+    for anywhere in itertools.cycle((False, offers(env, StartsAnywhere))):
         (env.reset_anywhere if anywhere else env.reset)(observation, rng)
         yield Step(() if anywhere else None, -1, tuple(observation.tolist()))
-        for _ in range(min(getattr(env, "max_steps", None) or 200, 200)):
+        for _ in range(min(time_limit(env) or 200, 200)):
             before, mask = tuple(observation.tolist()), np.ones(actions, bool)
             if masked:
                 env.legal_actions(observation, mask)
@@ -50,6 +50,11 @@ def wander(env: Any, seed: int) -> Iterator[Step]:
             yield Step(before, action, tuple(observation.tolist()), outcome[0], bool(outcome[1]))
             if outcome[1] or outcome[2]:
                 break
+
+
+def lies_in(axes: Axes, observation: Any) -> bool:
+    row = np.array(observation)
+    return bool(axes.holds(row)) and axes.space.contains(axes.unflatten(row))
 
 
 @promise(10)
@@ -67,10 +72,10 @@ def check_in_space(subject: Subject, example: Example) -> None:
     env, seed = subject.build(), example.draw("seed", st.integers(0, 99))
     axes = Axes.of(env.observation_space)
     for step in itertools.islice(wander(env, seed), 500):
-        row = np.array(step.after)
-        inside = np.isfinite(row).all() and not (row[axes.discrete] % 1).any()
-        inside = inside and axes.space.contains(axes.unflatten(row))
-        require(inside, f"It showed {step.after} after {step.before}, outside {axes.space}.")
+        require(
+            lies_in(axes, step.after),
+            f"It showed {step.after} after {step.before}, outside {axes.space}.",
+        )
         require(math.isfinite(step.reward), f"It paid {step.reward} at {step.before}.")
 
 
@@ -90,6 +95,8 @@ def _declared(model: Model) -> dict[Any, dict[int, Counter[Any]]]:
 @promise(1)
 def check_model_agrees(subject: Subject, example: Example) -> None:
     """30,000 sampled steps fit its declared model: starts, outcomes, rewards and chances."""
+    from scipy import stats
+
     env = subject.build()
     if (model := model_of(env)) is None:
         raise NothingToCheck("It declares no model.")
@@ -120,4 +127,24 @@ def check_model_agrees(subject: Subject, example: Example) -> None:
     require(abs(surprise) <= 6 * math.sqrt(variance) + 20, "Its chances are not the model's.")
 
 
-CHECKS = (check_repeats, check_in_space, check_model_agrees)
+@promise(1)
+def check_masks_agree(subject: Subject, example: Example) -> None:
+    """Wherever it goes, the actions that it allows are those that its model calls legal."""
+    env = subject.build()
+    if (model := model_of(env)) is None or not (offers(env, HasMasks) or model.legal is not None):
+        raise NothingToCheck("It declares no model, or no masks.")
+    legal = np.ones((model.states, model.actions), bool) if model.legal is None else model.legal
+    declared = defaultdict(list)
+    for shown, allowed in zip(model.observations.tolist(), legal.tolist(), strict=True):
+        declared[tuple(shown)].append(allowed)
+    for step in itertools.islice(wander(env, 0), SAMPLES // 4):
+        if not step.terminated and step.after in declared:
+            mask = np.ones(model.actions, bool)
+            if offers(env, HasMasks):
+                env.legal_actions(np.array(step.after), mask)
+            if mask.tolist() not in (expected := declared[step.after]):
+                example.note("observation", step.after)
+                raise Broken(f"It allows {mask.tolist()}, and its model {expected[0]}.")
+
+
+CHECKS = (check_repeats, check_in_space, check_model_agrees, check_masks_agree)

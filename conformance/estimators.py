@@ -3,37 +3,23 @@
 import copy
 from typing import Any
 
+import attrs
 import numpy as np
+from gymnasium.spaces import Discrete
 from hypothesis import strategies as st
 
-from ..agents import MonteCarloAgent
-from ..analysis import policy_value
-from ..core import ComponentError, Model, Table, Task
-from ..envs import FiniteMDP
-from ..plugins import Fixed
+from ..core import ComponentError, Table, Task
+from ..core.abilities import limit_of, takes_several_cells, target_of
+from ..core.table import BAD_WEIGHT
 from . import strategies
 from .promises import Example, NothingToCheck, promise, require
-from .subject import MAX_STEPS, Subject
+from .subject import CELLS, MAX_STEPS, Subject
 
-# Each is a discount and `table[state][action]`: (probability, next, reward, terminated).
-LOOPS = {
-    "one state that loops with probability 0.6": (
-        1.0,
-        [[[(0.6, 0, 1, False), (0.4, 0, 1, True)], [(0.6, 0, 0.5, False), (0.4, 0, 0.5, True)]]],
-    ),
-    "two states that lead to each other, at gamma 0.7": (
-        0.7,
-        [
-            [[(0.7, 1, 1, False), (0.3, 0, 0, True)], [(0.5, 0, -1, False), (0.5, 0, 0, True)]],
-            [[(0.7, 0, 2, False), (0.3, 0, 1, True)], [(0.5, 1, 0, False), (0.5, 0, -1, True)]],
-        ],
-    ),
-}
-EPISODES, SHARE = 6000, 0.08
+DECLARE = "If it is not meant to take whole returns, declare its `converges_to`."
 
 
 def episodes_for(estimator: Any, task: Task) -> Any:
-    off_policy = getattr(estimator, "target", None) is not None
+    off_policy = target_of(estimator) is not None
     return strategies.episodes(task.cells, task.actions, task.gamma, off_policy=off_policy)
 
 
@@ -53,9 +39,10 @@ def check_only_visited(subject: Subject, example: Example) -> None:
     episode = example.draw("episode", episodes_for(estimator, task))
     before, given = copy.deepcopy((table, episode))
     estimator.update(table, given)
-    for name in ("values", "counts", "weights"):
-        changed = ~np.isclose(getattr(table, name), getattr(before, name), 0, 0, equal_nan=True)
-        changed[episode.cells, episode.actions] = False
+    for (name, now), then in zip(table.arrays.items(), before.arrays.values(), strict=True):
+        changed = ~np.isclose(now, then, 0, 0, equal_nan=True)
+        # A column may change anywhere in a visited cell, since it is taken back by the row.
+        changed[episode.cells if "column" in name else (episode.cells, episode.actions)] = False
         require(not changed.any(), f"It changed the {name} of {np.argwhere(changed).tolist()}.")
     require(
         np.array_equal(table.visits, before.visits), "It changed `visits`, which is the loop's."
@@ -69,25 +56,35 @@ def check_finite(subject: Subject, example: Example) -> None:
     """The table stays finite, late in life and on long episodes too, or it raises
     `ComponentError`."""
     estimator, task, table = _experienced(subject, example)
+    empty = Table.zeros(
+        task.cells,
+        task.actions,
+        subject.set_up(task.axes.space, task.actions, task.gamma)[1].columns,
+    )
     episode = example.draw("episode", episodes_for(estimator, task))
     if example.pick("repeated to 1,200 steps", (False, False, False, True)):
         steps = (np.resize(c, MAX_STEPS) for c in (episode.cells, episode.actions, episode.rewards))
         more = {"number": episode.number, "gamma": episode.gamma, "width": task.actions}
-        if getattr(estimator, "target", None) is not None:
+        if target_of(estimator) is not None:
             more["target"] = np.ones(MAX_STEPS)  # Every ratio is 2.
         episode = strategies.episode_of(*steps, **more)
     try:
         estimator.update(table, episode)
     except ComponentError as refusal:
+        require(str(refusal) != BAD_WEIGHT, BAD_WEIGHT.format(estimator=subject.name))
         raise NothingToCheck(f"It refused every episode: {refusal}") from None
     for name, array in table.arrays.items():
-        require(np.isfinite(array).all(), f"It made the {name} {array.tolist()}.")
+        sound = np.isfinite(array) | (array == empty.arrays[name])
+        require(sound.all(), f"It made the {name} {array.tolist()}.")
+    require((table.weights >= 0).all(), f"It made the weights {table.weights.tolist()}.")
 
 
 @promise(100)
 def check_first_returns(subject: Subject, example: Example) -> None:
     """On an empty table, one episode without repeats gives exactly its returns, each counted."""
     estimator, task = subject.ready(example)
+    if limit_of(estimator) is not None:
+        raise NothingToCheck("It declares what it converges to, so it may bootstrap.")
     table, shape = Table.zeros(task.cells, task.actions, task.columns), (task.cells, task.actions)
     episode = example.draw("episode", strategies.episodes(*shape, task.gamma, repeats=False))
     discounts = task.gamma ** np.arange(len(episode.rewards))
@@ -96,27 +93,33 @@ def check_first_returns(subject: Subject, example: Example) -> None:
     estimator.update(table, episode)
     found = table.values[pairs]
     close = np.allclose(found, returns, 0, slack + 1e-300)
-    require(close, f"The returns are {returns.tolist()}, and it has {found.tolist()}.")
+    require(close, f"The returns are {returns.tolist()}, and it has {found.tolist()}. {DECLARE}")
     require((table.counts[pairs] > 0).all(), "A visited pair's count is 0, which means untried.")
 
 
-@promise(len(LOOPS) + 1)
-def check_converges(subject: Subject, example: Example) -> None:
-    """Under a fixed policy on small MDPs with loops, 6,000 episodes bring every value within 8%
-    of the largest exact one."""
-    gamma, table = LOOPS[example.pick("MDP", LOOPS)]
-    env = FiniteMDP(Model.from_table(table, np.full(len(table), 1 / len(table))))
-    estimator, policy = subject.build(), [[0.5, 0.5]]
-    behaviour = Fixed(policy)
-    if getattr(estimator, "target", None) is not None:
-        policy = example.note("target policy", [[0.7, 0.3]])
-        object.__setattr__(estimator, "target", Fixed(policy))
-    agent = MonteCarloAgent(env, None, estimator, behaviour, gamma, seed=0, engine="python")
-    agent.train(EPISODES)
-    exact = policy_value(env, policy * len(table), gamma).action_values
-    close = abs(agent.table.values - exact).max() <= SHARE * abs(exact).max()
-    found = agent.table.values.round(3).tolist()
-    require(close, f"The exact values are {exact.round(3).tolist()}, and it has {found}.")
+@promise(40)
+def check_several_cells(subject: Subject, example: Example) -> None:
+    """With `several_cells`, it treats alike all the cells in which an observation lies."""
+    if not takes_several_cells(subject.build()):
+        raise NothingToCheck("It works with single cells.")
+    estimator, task = subject.set_up(Discrete(CELLS), 2, 0.5, overlap=2)
+    episode = example.draw("episode", episodes_for(estimator, attrs.evolve(task, cells=CELLS)))
+    table = Table.zeros(task.cells, task.actions, task.columns)
+    for (cell, action), value in np.ndenumerate(
+        np.random.default_rng(0).normal(size=table.values.shape)
+    ):
+        table.add(cell, action, value)
+    found, twins = [], np.where(episode.places < 0, -1, episode.places + CELLS)
+    for order in ((episode.places, twins), (twins, episode.places)):
+        one, its_table = copy.deepcopy((estimator, table))
+        places = np.hstack(order)
+        one.update(its_table, episode._replace(places=places, cells=places[:-1, 0].copy()))
+        found.append(its_table.values)
+    require(
+        np.allclose(*found, 1e-9, 1e-9),
+        "The values depend on which of a step's cells is listed first. Give `episode.places[t]` "
+        "to table.read and table.write, and leave the arrays alone.",
+    )
 
 
-CHECKS = (check_only_visited, check_finite, check_first_returns, check_converges)
+CHECKS = (check_only_visited, check_finite, check_first_returns, check_several_cells)

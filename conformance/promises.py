@@ -40,9 +40,13 @@ class Example:
         return value
 
 
+_UNTOLD = ("rng", "observation", "places", "masks", "final_observation", "first_pair", "first_cell")
+"""Fields that follow from the others, and would only lengthen an example."""
+
+
 def _text(value: Any) -> str:
     if hasattr(value, "_asdict"):
-        fields = (f"{k}={_text(v)}" for k, v in value._asdict().items() if k != "rng")
+        fields = (f"{k}={_text(v)}" for k, v in value._asdict().items() if k not in _UNTOLD)
         return ", ".join(fields)
     text = str(value.tolist() if hasattr(value, "tolist") else value)
     return text if len(text) < 200 else f"{text[:200]}..."
@@ -54,13 +58,16 @@ class Check:
     promise: str
     body: Callable[[Any, Example], None]
     examples: int
+    waived_with: str | None
+    """Another check, whose waiver covers this one too."""
 
 
-def promise(examples: int = 200) -> Callable[[Any], Check]:
+def promise(examples: int = 200, waived_with: str | None = None) -> Callable[[Any], Check]:
     """Makes `check_some_name(subject, example)` the check "some-name". Its docstring says what."""
 
     def make(body: Any) -> Check:
         name = body.__name__.removeprefix("check_").replace("_", "-")
-        return Check(name, " ".join(body.__doc__.split()), body, examples)
+        text = body.__doc__ or f"See {name} in the contracts."  # `python -OO` drops docstrings.
+        return Check(name, " ".join(text.split()), body, examples, waived_with)
 
     return make

@@ -11,15 +11,16 @@ import numpy as np
 from hypothesis import strategies as st
 
 from ..core import InputError, MonteControlError, Registry, default_registry
+from ..core.kinds import kinds_of
 from ..core.validation import one_of
-from . import common, discretizers, environments, estimators, improvers
+from . import common, convergence, discretizers, environments, estimators, improvers, starts
 from .promises import Broken, Check, Example, NothingToCheck
 from .subject import Subject
 
 CHECKS: dict[str, tuple[Check, ...]] = {
-    "environment": environments.CHECKS + common.CHECKS,
+    "environment": environments.CHECKS + starts.CHECKS + common.CHECKS,
     "discretizer": discretizers.CHECKS + common.CHECKS,
-    "estimator": estimators.CHECKS + common.CHECKS,
+    "estimator": estimators.CHECKS + convergence.CHECKS + common.CHECKS,
     "improver": improvers.CHECKS + common.CHECKS,
     "schedule": improvers.SCHEDULE_CHECKS + common.CHECKS,
 }
@@ -71,6 +72,7 @@ def check(
     env: Any = None,
     waive: Mapping[str, str] | None = None,
     kind: str | None = None,
+    estimator: Any = None,
     registry: Registry | None = None,
 ) -> Report:
     """Run every check of the component's kind, and report each failure.
@@ -80,17 +82,19 @@ def check(
         env: the environment that it is made for, if it does not suit all.
         waive: a reason for each check that does not apply. Its own `waivers` count too.
         kind: which is meant, if components of two kinds share a name.
+        estimator: for an improver, the estimator whose columns it reads.
     """
-    subject = Subject.of(component, env, registry or default_registry(), kind)
-    waivers = _waivers(subject, waive)
-    results = [_run(each, subject, waivers) for each in CHECKS[subject.kind]]
-    return Report(subject.name, subject.kind, results)
+    cases = _cases(component, env, estimator, registry, kind)
+    waivers = _waivers([subject for subject, _ in cases], waive)
+    kinds = " and ".join(dict.fromkeys(subject.kind for subject, _ in cases))
+    return Report(cases[0][0].name, kinds, [_run(each, s, waivers) for s, each in cases])
 
 
 def conformance_tests(
     *components: Any,
     env: Any = None,
     waive: Mapping[str, str] | None = None,
+    estimator: Any = None,
     registry: Registry | None = None,
 ) -> Any:
     """A pytest test for each component and check. Assign it to a name that starts with test_."""
@@ -98,16 +102,15 @@ def conformance_tests(
 
     if not components:
         raise InputError("conformance_tests needs at least one component.")
-    subjects = [Subject.of(given, env, registry or default_registry()) for given in components]
     cases = [
-        pytest.param(subject, each, id=f"{subject.name}-{each.name}")
-        for subject in subjects
-        for each in CHECKS[subject.kind]
+        pytest.param(subject, each, own, id=f"{subject.name}-{each.name}")
+        for own in (_cases(given, env, estimator, registry) for given in components)
+        for subject, each in own
     ]
 
-    @pytest.mark.parametrize(("subject", "each"), cases)
-    def test(subject: Subject, each: Check) -> None:
-        result = _run(each, subject, _waivers(subject, waive))
+    @pytest.mark.parametrize(("subject", "each", "own"), cases)
+    def test(subject: Subject, each: Check, own: list[tuple[Subject, Check]]) -> None:
+        result = _run(each, subject, _waivers([subject for subject, _ in own], waive))
         if result.status == "failed":
             pytest.fail(str(result), pytrace=False)
         if result.status != "passed":
@@ -116,22 +119,34 @@ def conformance_tests(
     return test
 
 
-def _waivers(subject: Subject, given: Mapping[str, str] | None) -> dict[str, str]:
+def _cases(
+    given: Any, env: Any, estimator: Any, registry: Registry | None, kind: str | None = None
+) -> list[tuple[Subject, Check]]:
+    """One object may be of several kinds. It then gets the checks of each, once."""
+    subject = Subject.of(given, env, registry or default_registry(), kind)
     try:
-        component = subject.build()
+        kinds = [subject.kind] if kind else dict.fromkeys([subject.kind, *kinds_of(subject.make())])
     except (TypeError, ValueError) as error:
         raise InputError(f"Cannot make {subject.name}: {error}") from error
-    waivers = {**getattr(component, "waivers", {}), **(given or {})}
+    cases: dict[Check, Subject] = {}
+    for each_kind in kinds:
+        for each in CHECKS[each_kind]:
+            cases.setdefault(each, attrs.evolve(subject, kind=each_kind, estimator=estimator))
+    return [(subject, each) for each, subject in cases.items()]
+
+
+def _waivers(subjects: list[Subject], given: Mapping[str, str] | None) -> dict[str, str]:
+    waivers = {**getattr(subjects[0].make(), "waivers", {}), **(given or {})}
     for name, reason in waivers.items():
-        one_of("check", name, [each.name for each in CHECKS[subject.kind]])
+        one_of("check", name, {each.name for subject in subjects for each in CHECKS[subject.kind]})
         if not (isinstance(reason, str) and reason.strip()):
             raise InputError(f"To waive {name!r}, give a reason.")
     return waivers
 
 
 def _run(each: Check, subject: Subject, waivers: dict[str, str]) -> Result:
-    if each.name in waivers:
-        return Result(each.name, each.promise, "waived", waivers[each.name])
+    if reason := waivers.get(each.name) or waivers.get(each.waived_with or ""):
+        return Result(each.name, each.promise, "waived", reason)
     failures: list[Result] = []
     checked, excuse = 0, ""
 

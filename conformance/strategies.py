@@ -88,6 +88,13 @@ def episode_of(cells: Any, actions: Any, rewards: Any, **more: Any) -> Episode:
     )._replace(**more)
 
 
+def cut_short(episode: Episode, cell: int, value: float) -> Episode:
+    """The episode, as if a time limit had stopped it on entering a cell of this value."""
+    places, rewards = episode.places.copy(), episode.raw_rewards.copy()
+    places[-1], rewards[-1] = cell, rewards[-1] + episode.gamma * value
+    return episode._replace(places=places, rewards=rewards, terminated=False, bootstraps=True)
+
+
 @st.composite
 def episodes(
     draw: st.DrawFn,
@@ -97,7 +104,7 @@ def episodes(
     repeats: bool = True,
     off_policy: bool = False,
 ) -> Episode:
-    """Of up to 12 steps. Without `repeats`, no cell is visited twice."""
+    """Of up to 12 steps. Without `repeats`, no cell is visited twice, and it terminates."""
     rewards = st.integers(-3, 3) | st.floats(-1e6, 1e6)
     step = st.tuples(st.integers(0, cells - 1), st.integers(0, actions - 1), rewards)
     unique = None if repeats else lambda step: step[0]
@@ -105,6 +112,8 @@ def episodes(
     episode = episode_of(
         *zip(*steps, strict=True), number=draw(lifetimes()), gamma=gamma, width=actions
     )
+    if repeats and draw(st.booleans()):
+        episode = cut_short(episode, draw(st.integers(0, cells - 1)), 0.0)
     if off_policy:
         return episode._replace(target=draw(_rows(st.sampled_from([0.5, 1, 0]), len(steps), float)))
     return episode

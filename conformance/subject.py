@@ -1,6 +1,7 @@
 """The component under test, and the surroundings that it is tested in."""
 
 import importlib
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -9,12 +10,13 @@ import numpy as np
 from gymnasium import spaces
 
 from ..agents import MonteCarloAgent
+from ..agents.runtime.parts import LEARNERS
 from ..core import Axes, InputError, Registry, Task
-from ..core.abilities import set_up
+from ..core.abilities import TakesLevels, offers, set_up
 from ..core.actions import Actions
 from ..core.arrays import Floats
 from ..core.components import duplicate, parameters, title
-from ..core.kinds import PROTOCOLS, kind_of
+from ..core.kinds import PROTOCOLS, kind_of, kinds_of
 from ..core.registry.specs import is_spec, parse_spec
 from ..core.validation import one_of
 from ..envs import make_env
@@ -39,11 +41,19 @@ CELLS, MAX_STEPS = 6, 1200
 class Subject:
     name: str
     kind: str
-    build: Any
-    """Makes a new one, not yet set up."""
+    make: Callable[[], Any]
     env: Any
     """The only environment that it is meant for, if there is one."""
     registry: Registry
+    estimator: Any = None
+    """The one whose columns it reads, if there is one."""
+
+    def build(self) -> Any:
+        """A new one, not yet set up."""
+        made = self.make()
+        if self.kind == "environment" and offers(made, TakesLevels):
+            made.use_levels(Actions.of(made.action_space))  # pyright: ignore[reportAttributeAccessIssue]
+        return made
 
     @classmethod
     def of(cls, given: Any, env: Any, registry: Registry, kind: str | None = None) -> "Subject":
@@ -75,21 +85,30 @@ class Subject:
             return cls(label, kind_of(found), lambda: found(**options), env, registry)
         return attrs.evolve(cls.of(found, env, registry), name=label)
 
-    def ready(self, example: Example, actions: Any = (1, 2, 3, 4, 7)) -> tuple[Any, Task]:
+    def ready(
+        self, example: Example, actions: Any = (1, 2, 3, 4, 7), among: Any = SPACES
+    ) -> tuple[Any, Task]:
         """A new one, set up for a task that is drawn."""
         if self.env is not None:
             env = make_env(self.env, self.registry)
             space, count = env.observation_space, Actions.of(env.action_space).count
         elif self.kind == "discretizer":
-            space, count = example.pick("space", SPACES), 2
+            space, count = example.pick("space", among), 2
         else:
             space, count = spaces.Discrete(CELLS), example.pick("actions", actions)
+        return self.set_up(space, count, example.pick("gamma", (1.0, 0.5, 0.0)))
+
+    def set_up(
+        self, space: spaces.Space[Any], actions: int, gamma: float, overlap: int = 1
+    ) -> tuple[Any, Task]:
         axes = Axes.of(space)
-        cells = axes.count if axes.countable else CELLS
-        task = Task(axes, count, example.pick("gamma", (1.0, 0.5, 0.0)), MAX_STEPS, _Cloud(axes))
-        task = attrs.evolve(task, cells=0 if self.kind == "discretizer" else cells)
-        component = self.build()
+        cells = 0 if self.kind == "discretizer" else axes.count if axes.countable else CELLS
+        task = Task(axes, actions, gamma, MAX_STEPS, _Cloud(axes), cells * overlap, overlap)
+        component, partner = self.build(), self.estimator
         try:
+            if partner is not None:
+                built = self.registry.build("estimator", partner) if is_spec(partner) else partner
+                set_up(duplicate(built), task)
             return set_up(component, task), task
         except ValueError as refusal:
             raise NothingToCheck(f"Its setup refused each task, as in: {refusal}") from None
@@ -101,21 +120,24 @@ class Subject:
 
     def agent(self, env: Any) -> MonteCarloAgent:
         """A small agent that has a new one."""
-        parts = {"env": env, "improver": "epsilon-greedy:epsilon=0.3"}
+        parts = {"env": env, "estimator": self.estimator, "improver": "epsilon-greedy:epsilon=0.3"}
         try:
-            parts[self.argument] = self.for_agent()
+            parts |= self.for_agent()
             settings = {"max_steps": 20, "seed": 0, "engine": "python", "registry": self.registry}
             return MonteCarloAgent(**parts, **settings)
         except ValueError as refusal:
             raise NothingToCheck(f"No agent would take it: {refusal}") from None
 
-    def for_agent(self) -> Any:
-        return Softmax(self.build()) if self.kind == "schedule" else self.build()
-
-    @property
-    def argument(self) -> str:
-        """The agent's argument that takes it."""
-        return {"environment": "env", "schedule": "improver"}.get(self.kind, self.kind)
+    def for_agent(self) -> dict[str, Any]:
+        """The agent's arguments that take a new one."""
+        component = self.build()
+        if self.kind in ("environment", "schedule"):
+            return (
+                {"env": component}
+                if self.kind == "environment"
+                else {"improver": Softmax(component)}
+            )
+        return dict.fromkeys({self.kind, *kinds_of(component)} & set(LEARNERS), component)
 
 
 @attrs.frozen

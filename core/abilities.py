@@ -219,6 +219,11 @@ def takes_several_cells(estimator: object) -> bool:
     return False
 
 
+def limit_of(estimator: object) -> Any:
+    """`converges_to`: "policy", "optimum", or a method from the kit's `Problem` to its values."""
+    return getattr(estimator, "converges_to", None)
+
+
 def is_on_policy_only(improver: object) -> bool:
     """`on_policy_only = True`: it can never be the behaviour of an off-policy estimator."""
     return bool(getattr(improver, "on_policy_only", False))
@@ -237,7 +242,7 @@ def asks_every_step(improver: object) -> bool:
 ATTRIBUTES: dict[str, tuple[str, ...]] = {
     "environment": ("max_steps", "keeps_time", "masks_on_request"),
     "discretizer": (),
-    "estimator": ("target", "several_cells"),
+    "estimator": ("target", "several_cells", "converges_to"),
     "improver": ("on_policy_only", "every_step", "unchanging"),
     "schedule": (),
 }

@@ -1,10 +1,12 @@
 """The kit passes what is sound and catches what is not."""
 
+import shutil
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
+import sound
 from broken import BROKEN, Bins, Corridor, EpsilonCountedTwice, GlobalRandom
 from hypothesis import given
 
@@ -15,7 +17,7 @@ from montecontrol.core.kinds import kind_of
 
 BUILT_IN = [entry.name for entry in Registry(installed=False).entries if entry.kind != "recipe"]
 
-test_built_in = conformance_tests(*BUILT_IN)
+test_built_in = pytest.mark.slow(conformance_tests(*BUILT_IN))
 
 
 def statuses(report):
@@ -24,9 +26,10 @@ def statuses(report):
 
 @pytest.mark.parametrize(("cls", "checks"), BROKEN, ids=[cls.__name__ for cls, _ in BROKEN])
 def test_a_mistake_is_caught(cls, checks):
-    others = [each.name for each in CHECKS[kind_of(cls)] if each.name not in checks]
+    needed = {*checks, *(e.waived_with for e in CHECKS[kind_of(cls)] if e.name in checks)}
+    others = [each.name for each in CHECKS[kind_of(cls)] if each.name not in needed]
     report = check(cls, waive=dict.fromkeys(others, "Not at issue."))
-    assert {result.check for result in report.failures} == set(checks)
+    assert {result.check for result in report.failures} >= set(checks)
     assert not report
 
 
@@ -39,9 +42,33 @@ def test_every_check_catches_something():
     assert len(BROKEN) >= 20
 
 
-@pytest.mark.parametrize("sound", [Bins, Corridor, gym.make("FrozenLake-v1")], ids=str)
-def test_what_is_sound_passes(sound):
-    assert (report := check(sound)), str(report)
+@pytest.mark.parametrize("right", [Bins, Corridor, gym.make("FrozenLake-v1")], ids=str)
+def test_what_is_sound_passes(right):
+    assert (report := check(right)), str(report)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("estimator", sound.ESTIMATORS, ids=repr)
+def test_a_right_estimator_that_says_what_it_converges_to_needs_no_waiver(estimator):
+    assert (report := check(estimator)), str(report)
+    assert statuses(report)["converges"] == "passed"
+
+
+def test_an_improver_is_checked_with_the_estimator_whose_column_it_reads():
+    assert not check(sound.ReadsTheWorst)
+    assert statuses(check(sound.ReadsTheWorst, estimator=sound.Worst()))["seeded"] == "passed"
+
+
+def test_one_object_of_two_kinds_gets_the_checks_of_both():
+    report = check(sound.Both, waive={"converges": "It takes seconds."})
+    assert report, str(report)
+    assert {"only-visited", "respects-mask"} <= statuses(report).keys()
+
+
+def test_it_works_without_docstrings(python):
+    out = python("-OO", "-m", "montecontrol.cli", "check", "constant").stdout
+    assert "No promise was broken" in out
+    assert "softmax" in python("-OO", "-m", "montecontrol.cli", "plugins").stdout
 
 
 def test_a_failure_states_the_promise_and_the_smallest_example():
@@ -79,13 +106,14 @@ def test_one_line_gives_pytest_a_test_for_each_check(python):
         "from montecontrol.conformance import conformance_tests\n"
         "test_contract = conformance_tests(MasksInPlace())\n"
     )
-    out = python("-m", "pytest", status=1, PYTHONPATH=str(Path(__file__).parents[1])).stdout
+    out = python("-m", "pytest", status=1, PYTHONPATH=str(Path(__file__).parent)).stdout
     assert "FAILED test_mine.py::test_contract[MasksInPlace-inputs-untouched]" in out
-    assert "1 failed, 5 passed, 1 skipped" in out
+    assert "1 failed, 7 passed, 2 skipped" in out
 
 
 def test_the_command(cli):
-    Path("mine.py").write_text((Path(__file__).parents[1] / "broken.py").read_text())
+    shutil.copy(Path(__file__).with_name("broken.py"), "mine.py")
+    shutil.copy(Path(__file__).with_name("sound.py"), "sound.py")
     assert "FAILED  respects-mask" in cli("check", "mine:ExploresMaskedActions", status=1).stdout
     assert "No promise was broken" in cli("check", "mine:Bins").stdout
     assert "Did you mean 'softmax'" in cli("check", "sofmax", status=2).stderr

@@ -7,6 +7,7 @@ import time
 import attrs
 import numpy as np
 from gymnasium import spaces
+from sound import NStep
 
 from montecontrol.core import Model, compilable
 from montecontrol.plugins import Adaptive, epsilon_greedy
@@ -118,6 +119,66 @@ class UsesGeneratorChoice:
         out[choice.rng.choice(np.flatnonzero(choice.mask))] = 1
 
 
+@fails("prefers-better")
+class TakesTheWorst:
+    def probabilities(self, choice, out):
+        epsilon_greedy(-choice.values, choice.mask, 0.1, out)
+
+
+@fails("prefers-better")
+class RanksBySize:
+    def probabilities(self, choice, out):
+        epsilon_greedy(abs(choice.values), choice.mask, 0.1, out)
+
+
+@fails("prefers-better")
+class SamplesAndTakesTheLeast:
+    def probabilities(self, choice, out):
+        epsilon_greedy(choice.rng.normal(size=len(out)) - choice.values, choice.mask, 0.0, out)
+
+
+@fails("prefers-better")
+class MasksByMultiplying:
+    def probabilities(self, choice, out):
+        out[:] = 0.1
+        out[np.argmax(choice.values * choice.mask)] += 1
+        out *= choice.mask / (out @ choice.mask)
+
+
+class Whimsical:
+    def probabilities(self, choice, out):
+        out[choice.rng.choice(np.flatnonzero(choice.mask))] = 1
+
+
+@fails("marginal")
+class MarginalForgetsTheMask(Whimsical):
+    def marginal(self, choice, out):
+        out[:] = choice.mask / len(out)
+
+
+@fails("marginal")
+class MarginalIsOneDraw(Whimsical):
+    def marginal(self, choice, out):
+        self.probabilities(choice, out)
+
+
+@fails("names")
+class MisspellsBeginEpisode(Whimsical):
+    def begin_epsiode(self, number, rng):
+        pass
+
+
+@fails("names")
+class MisspellsAFlag(Whimsical):
+    onpolicy_only = True
+
+
+@fails("names")
+class SetsUpWithNoTask(Whimsical):
+    def setup(self):
+        pass
+
+
 # Schedules
 
 
@@ -135,8 +196,8 @@ class Bins:
 
     def setup(self, task):
         self.low, self.high = task.axes.low[0], task.axes.high[0]
-        if not np.isfinite(self.high - self.low):
-            raise ValueError("It needs bounds.")
+        if len(task.axes) > 1 or not np.isfinite(self.high - self.low):
+            raise ValueError("It needs one axis, with bounds.")
 
     def share(self, observation):
         return (np.clip(observation[0], self.low, self.high) - self.low) / (self.high - self.low)
@@ -184,6 +245,36 @@ class ForgetsWhenItSplits(Adaptive):
         super().split(table, cell)
         if self.used[0] > before:
             table.values[before] = 0
+
+
+class Counts:
+    def setup(self, task):
+        if not task.axes.countable:
+            raise ValueError("It needs discrete observations.")
+        self.low, self.sizes, self.cells = task.axes.low, task.axes.shape, task.axes.count
+
+
+@fails("keeps-apart")
+class AddsTheAxes(Counts):
+    def cell(self, observation):
+        return int(sum(observation - self.low))
+
+
+@fails("keeps-apart")
+class StridesByTheWrongAxis(Counts):
+    def cell(self, observation):
+        cell = 0
+        for axis, x in enumerate(observation - self.low):
+            cell = cell * self.sizes[axis - 1] + int(x)
+        return cell % self.cells
+
+
+@fails("in-range")
+class TilingsShareCells(Bins):
+    overlap = 2
+
+    def cells_of(self, observation, out):
+        out[:] = self.cell(observation)
 
 
 # Estimators
@@ -261,6 +352,70 @@ class MultipliesRatios:
             weight *= episode.target[t] / episode.behaviour[t]
 
 
+@fails("converges")
+class UsesOnlyTheNextRatio(MultipliesRatios):
+    def update(self, table, episode):
+        ratios = [*(episode.target / episode.behaviour)[1:], 1]
+        for (cell, action, g), ratio in zip(visits(episode), ratios, strict=True):
+            table.add(cell, action, g, ratio)
+
+
+@fails("converges")
+class IgnoresTheRatios(MultipliesRatios):
+    def update(self, table, episode):
+        for cell, action, g in visits(episode):
+            table.add(cell, action, g)
+
+
+@fails("finite")
+class WeighsByAnOverflowingInteger:
+    def update(self, table, episode):
+        for cell, action, g in visits(episode):
+            table.add(cell, action, g, np.int64(episode.number + 1) ** 5)
+
+
+@fails("fixed-point")
+class DiscountsTheBootstrapOnce(NStep):
+    def discount(self, episode, steps):
+        return episode.gamma
+
+
+@fails("fixed-point")
+class BootstrapsPastTheEnd(NStep):
+    def rest(self, table, episode, t):
+        return table.read(episode.places[t], episode.actions[min(t, len(episode.actions) - 1)])
+
+
+@fails("fixed-point")
+class TakesATimeLimitForTheEnd:
+    def update(self, table, episode):
+        for cell, action, g in visits(episode._replace(rewards=episode.raw_rewards)):
+            table.add(cell, action, g)
+
+
+@fails("converges")
+class ClaimsTheOptimum(IgnoresTheRatios):
+    converges_to = "optimum"
+
+
+@fails("several-cells")
+class WritesOnlyTheFirstCell:
+    several_cells = True
+
+    def update(self, table, episode):
+        for cell, action, g in visits(episode):
+            table.add(cell, action, g)
+
+
+@fails("only-visited")
+class FadesAWholeColumn:
+    def setup(self, task):
+        self.traces = task.column("traces", initial=1.0)
+
+    def update(self, table, episode):
+        self.traces *= 0.9
+
+
 # Environments
 
 
@@ -317,3 +472,50 @@ class StaleChances(Corridor):
 @fails("model-agrees")
 class StaleRewards(Corridor):
     cost = -2.0
+
+
+@fails("masks-agree")
+class MasksWhatItsModelAllows(Corridor):
+    def legal_actions(self, observation, mask):
+        mask[0] = observation[0] != 2
+
+
+@fails("masks-agree")
+class AllowsWhatItsModelMasks(Corridor):
+    def model(self):
+        return attrs.evolve(super().model(), legal=np.arange(8).reshape(4, 2) != 2)
+
+
+@fails("starts-anywhere")
+class StartsOffTheEnd(Corridor):
+    model = None
+
+    def reset_anywhere(self, observation, rng):
+        observation[0] = rng.integers(5)
+
+
+@fails("starts-anywhere")
+class StartsOnTheGoal(Corridor):
+    def reset_anywhere(self, observation, rng):
+        observation[0] = rng.integers(4)
+
+
+@fails("starts-there")
+class ResetsAsUsual(Corridor):
+    def reset_to(self, observation, rng):
+        self.reset(observation, rng)
+
+
+@fails("starts-there")
+class KeepsItsOwnPlace(Corridor):
+    def reset(self, observation, rng):
+        self.place = np.zeros(1)
+        observation[0] = 0
+
+    def reset_to(self, observation, rng):
+        self.place = np.zeros(1)
+
+    def step(self, action, observation, rng):
+        outcome = super().step(action, self.place, rng)
+        observation[:] = self.place
+        return outcome

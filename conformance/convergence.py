@@ -1,0 +1,144 @@
+"""What an estimator's values come to."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from ..agents import MonteCarloAgent
+from ..analysis import policy_value, solve
+from ..core import Model, Table
+from ..core.abilities import limit_of, target_of
+from ..core.arrays import Floats
+from ..core.validation import one_of
+from ..envs import FiniteMDP
+from ..plugins import EpsilonGreedy, Fixed
+from . import strategies
+from .promises import Example, NothingToCheck, promise, require
+from .subject import Subject
+
+# Each is a discount and `table[state][action]`: (probability, next, reward, terminated).
+MDPS = {
+    "one state that loops with probability 0.6": (
+        1.0,
+        [[[(0.6, 0, 1, False), (0.4, 0, 1, True)], [(0.6, 0, 0.5, False), (0.4, 0, 0.5, True)]]],
+    ),
+    "two states that lead to each other, at gamma 0.7": (
+        0.7,
+        [
+            [[(0.7, 1, 1, False), (0.3, 0, 0, True)], [(0.5, 0, -1, False), (0.5, 0, 0, True)]],
+            [[(0.7, 0, 2, False), (0.3, 0, 1, True)], [(0.5, 1, 0, False), (0.5, 0, -1, True)]],
+        ],
+    ),
+    "four states in a row, where action 0 pays 1": (
+        1.0,
+        [[[(1, min(s + 1, 3), pay, s == 3)] for pay in (1, 0)] for s in range(4)],
+    ),
+}
+EPISODES, SHARE = 6000, 0.08
+LENGTHS, REPEATS = (1, 2, 3, 4, 6, 9, 17, 40, 70), 400
+
+
+@attrs.frozen(eq=False)
+class Problem:
+    """What an estimator's own `converges_to(problem)` is given. It returns `[state, action]`."""
+
+    model: Model
+    policy: Floats
+    """The probability of each action in each state, under the policy that is evaluated."""
+    gamma: float
+
+    def returns(self, state: int, action: int, count: int = 100_000) -> Floats:
+        """A seeded sample of the returns that follow the pair."""
+        model, rng = self.model, np.random.default_rng(0)
+        outcomes = np.where(
+            model.pairs == np.arange(self.policy.size)[:, None], model.probabilities, 0
+        )
+
+        def draw(rows: Floats) -> Any:
+            return (rows.cumsum(axis=1) > rng.random((len(rows), 1))).argmax(axis=1)
+
+        found, going, discount = np.zeros(count), np.arange(count), 1.0
+        pairs = np.full(count, state * model.actions + action)
+        while len(going):
+            drawn = draw(outcomes[pairs])
+            found[going] += discount * model.rewards[drawn]
+            going, states = going[~model.ends[drawn]], model.next_states[drawn][~model.ends[drawn]]
+            pairs, discount = (
+                states * model.actions + draw(self.policy[states]),
+                discount * self.gamma,
+            )
+        return found
+
+
+@promise(30, waived_with="converges")
+def check_fixed_point(subject: Subject, example: Example) -> None:
+    """Along a path with no chance in it, learned from its end backwards, the values come to its
+    returns, and stay there when a time limit cuts an episode short."""
+    if callable(limit_of(subject.build())):
+        raise NothingToCheck("It converges to values of its own.")
+    length, gamma = example.pick("steps", LENGTHS), example.pick("gamma", (0.5, 0.95, 1.0))
+    estimator, task = subject.set_up(Discrete(length), 1, gamma)
+    table, rewards = Table.zeros(length, 1, task.columns), 1.0 + np.arange(length) % 3
+    example.note("rewards", rewards)
+    exact = np.array([gamma ** np.arange(length - t) @ rewards[t:] for t in range(length)])
+    learned = 0
+
+    def learn(start: int, stop: int) -> bool:
+        nonlocal learned
+        cells, ones = list(range(start, stop)), np.ones(stop - start)
+        more = {"number": learned, "gamma": gamma, "behaviour": ones, "target": ones}
+        episode = strategies.episode_of(cells, [0] * len(cells), rewards[start:stop], **more)
+        if stop < length:
+            episode = strategies.cut_short(episode, stop, table.values[stop, 0])
+        estimator.update(table, episode)
+        learned += 1
+        return bool(np.allclose(table.values[start:, 0], exact[start:], 0.01))
+
+    def says(start: int, when: str) -> str:
+        found = table.values[start:, 0]
+        t = int(abs(found / exact[start:] - 1).argmax())
+        return f"{when}, step {start + t} has {found[t]:.6g}, not {exact[start + t]:.6g}."
+
+    for start in reversed(range(length)):
+        settled = any(learn(start, length) for _ in range(REPEATS))
+        require(settled, says(start, f"After {REPEATS} episodes from step {start}"))
+    for stop in dict.fromkeys([length, *range(1, min(length, 4))]):
+        for _ in range(3):
+            learn(0, stop)
+        when = f"After episodes that were cut at step {stop}" if stop < length else "Run again"
+        require(np.allclose(table.values[:, 0], exact, 0.02), says(0, when))
+
+
+@promise(len(MDPS) + 1)
+def check_converges(subject: Subject, example: Example) -> None:
+    """On small MDPs, 6,000 episodes bring every value within 8% of the largest one that it should
+    converge to: by default, the values of the policy that it evaluates."""
+    gamma, table = MDPS[example.pick("MDP", MDPS)]
+    start = np.full(2, 0.5) if len(table) == 2 else np.eye(len(table))[0]
+    env = FiniteMDP(Model.from_table(table, start))
+    parts = subject.for_agent()
+    estimator, policy = parts["estimator"], [[0.5, 0.5]]
+    limit, parts["improver"] = limit_of(estimator) or "policy", Fixed(policy)
+    if not callable(limit) and one_of("converges_to", limit, ("policy", "optimum")) == "optimum":
+        exact = solve(env, gamma).action_values
+        if target_of(estimator) is None:  # It may need the policy to turn greedy.
+            parts |= {"improver": EpsilonGreedy(0.02), "exploring_starts": "state-action"}  # pyright: ignore[reportArgumentType]
+    else:
+        if target_of(estimator) is not None:
+            policy = example.note("target policy", [[0.7, 0.3]] if len(table) < 4 else [[0.8, 0.2]])
+            object.__setattr__(estimator, "target", Fixed(policy))
+        problem = Problem(env.model(), np.array(policy * len(table)), gamma)
+        own = limit(problem) if callable(limit) else None
+        exact = (
+            policy_value(env, problem.policy, gamma).action_values if own is None else np.array(own)
+        )
+    agent = MonteCarloAgent(env, **parts, gamma=gamma, max_steps=1000, seed=0, engine="python")
+    agent.train(EPISODES)
+    close = abs(agent.table.values - exact).max() <= SHARE * abs(exact).max()
+    found = agent.table.values.round(3).tolist()
+    require(close, f"The exact values are {exact.round(3).tolist()}, and it has {found}.")
+
+
+CHECKS = (check_fixed_point, check_converges)

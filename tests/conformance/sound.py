@@ -1,0 +1,108 @@
+"""Right methods from the literature, written as a user would write them from the contracts."""
+
+import attrs
+import numpy as np
+
+from montecontrol.plugins import epsilon_greedy
+
+
+@attrs.define
+class NStep:
+    """n-step Sarsa (Sutton & Barto, section 7.2), with plain means."""
+
+    n: int = 3
+
+    converges_to = "policy"
+    several_cells = True
+
+    def discount(self, episode, steps):
+        return episode.gamma**steps
+
+    def rest(self, table, episode, t):
+        return table.read(episode.places[t], episode.actions[t]) if t < len(episode.actions) else 0
+
+    def update(self, table, episode):
+        for t in range(len(episode.actions)):
+            rewards = episode.rewards[t : t + self.n]
+            g = episode.gamma ** np.arange(len(rewards)) @ rewards
+            g += self.discount(episode, len(rewards)) * self.rest(table, episode, t + len(rewards))
+            table.write(episode.places[t], episode.actions[t], g)
+
+
+@attrs.define
+class Peng:
+    """Q(lambda) with no cut (Peng & Williams, 1996)."""
+
+    lam: float = 0.7
+
+    converges_to = "optimum"
+    several_cells = True
+
+    def update(self, table, episode):
+        g, last = 0.0, len(episode.actions) - 1
+        for t in range(last, -1, -1):
+            if t < last or episode.bootstraps:
+                after = episode.places[t + 1]
+                best = table.read(after, table.best(after, episode.masks[t + 1], False))
+                g = best + (self.lam * (g - best) if t < last else 0)
+            g = episode.raw_rewards[t] + episode.gamma * g
+            table.write(episode.places[t], episode.actions[t], g, power=0.8)
+
+
+@attrs.define(slots=False)
+class Cvar:
+    """The mean of the worst `share` of the returns, from a histogram of them."""
+
+    share: float = 0.25
+
+    def setup(self, task):
+        self.histogram = task.column("histogram", 401, on_split="scale")
+
+    def update(self, table, episode):
+        g, grid = 0.0, np.linspace(-10, 10, 401)
+        for t in reversed(range(len(episode.actions))):
+            g = episode.rewards[t] + episode.gamma * g
+            if episode.first_pair[t]:
+                pair = episode.cells[t], episode.actions[t]
+                self.histogram[pair][abs(grid - g).argmin()] += 1
+                table.counts[pair] += 1
+                tail = np.minimum(self.histogram[pair].cumsum() / table.counts[pair], self.share)
+                table.values[pair] = np.diff(tail, prepend=0) @ grid / self.share
+
+    def converges_to(self, problem):
+        def cvar(returns):
+            return np.sort(returns)[: int(self.share * len(returns))].mean()
+
+        states, actions = problem.policy.shape
+        return [[cvar(problem.returns(s, a)) for a in range(actions)] for s in range(states)]
+
+
+ESTIMATORS = [NStep(1), NStep(3), Peng(), Cvar()]
+
+
+class Worst:
+    """First-visit means, with the worst return of each pair beside them."""
+
+    def setup(self, task):
+        self.worst = task.column("worst", initial=np.inf)
+
+    def update(self, table, episode):
+        g = 0.0
+        for t in reversed(range(len(episode.actions))):
+            g = episode.rewards[t] + episode.gamma * g
+            if episode.first_pair[t]:
+                pair = episode.cells[t], episode.actions[t]
+                table.add(*pair, g)
+                self.worst[pair] = min(self.worst[pair], g)
+
+
+class ReadsTheWorst:
+    def setup(self, task):
+        self.worst = task.columns["worst"]
+
+    def probabilities(self, choice, out):
+        epsilon_greedy(self.worst[choice.cell], choice.mask, 0.1, out)
+
+
+class Both(Worst):
+    probabilities = ReadsTheWorst.probabilities
