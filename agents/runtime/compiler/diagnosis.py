@@ -24,18 +24,21 @@ class Refusal(Exception):
         return "\n".join([self.reason, *dict.fromkeys(self.places[:1] + self.places[-1:])])
 
 
-def explaining(compile: Callable[[Any], Any], function: types.FunctionType) -> Callable[[Any], Any]:
-    """`compile`, with any failure raised as a `Refusal`."""
+def explaining(dispatcher: Any, function: types.FunctionType) -> Callable[[Any], Any]:
+    """The dispatcher's `compile`, with any failure raised as a `Refusal`."""
+    compile = dispatcher.compile
 
     def explained(signature: Any) -> Any:
         try:
-            _screen(function)
+            if not is_built_in(function):
+                _screen(function)
             return compile(signature)
         except Refusal as refusal:
             if not (refusal.method or refusal.places or is_built_in(function)):
                 refusal.places.append(_place(function, None))
             raise
         except Exception as error:
+            dispatcher._compiler._failed_cache.clear()  # What it lacked may be defined later.
             refusal = Refusal(_reason(error))
             if not is_built_in(function):
                 refusal.places.append(_place(function, _line(error)))

@@ -34,7 +34,7 @@ def _enter(part: Any) -> None:
     part.run()
 
 
-def build(shape: Shape, sources: Sources) -> tuple[machine.Code, bool]:
+def build(shape: Shape, sources: Sources, draft: bool) -> tuple[machine.Code, bool]:
     """Code that calls `run()` on any block of this shape, and whether it suits other processes."""
     global _unit
     with global_compiler_lock, _our_settings():
@@ -44,7 +44,7 @@ def build(shape: Shape, sources: Sources) -> tuple[machine.Code, bool]:
             _unit = Unit()
         _unit.sources.append(sources)
         module = linking.link(_entry(Part.of(shape, _unit)))
-        code = linking.generate(module)
+        code = linking.generate(module, draft)
         addresses = any(v.name.startswith(linking.ADDRESSES) for v in module.global_variables)
         environments = [name for name in code.imports if lookup_environment(name)]
         for name in environments:

@@ -40,7 +40,7 @@ class Unit:
             lean = is_built_in(function)
             jit = numba.njit(**OPTIONS, _nrt=not lean, pipeline_class=Lean if lean else Whole)
             dispatcher: Any = jit(clone)
-            dispatcher.compile = explaining(dispatcher.compile, function)
+            dispatcher.compile = explaining(dispatcher, function)
             self._clones[function], attributes = dispatcher, names_in(code)
             for name in globals_in(code):
                 if name in function.__globals__:

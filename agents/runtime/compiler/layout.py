@@ -14,7 +14,9 @@ from typing import Any, NamedTuple, get_args
 import attrs
 import numpy as np
 
+from ....core.arrays import Ints
 from ....core.components import attributes, is_compilable
+from .watch import Watch
 
 PACKAGES = ("core", "plugins", "envs", "agents")
 UNROLLED = 8
@@ -46,17 +48,22 @@ class Shape(NamedTuple):
     built_in: bool = True
     baked: int | None = None
 
+    @property
+    def calls_back(self) -> bool:
+        return self.kind == "callback" or any(shape.calls_back for _, _, shape in self.fields)
+
 
 BOOL, INT, FLOAT, RNG, OPAQUE = map(Shape, ("bool", "int", "float", "rng", "opaque"))
 
 
-def lay_out(part: object) -> tuple[Shape, Any]:
-    """The shape and the words. The words are good for as long as the fields stay as they are."""
+def lay_out(part: object) -> tuple[Shape, Ints, Watch]:
+    """The shape and the words, which are good until the watch sees a change."""
     words: list[int] = []
-    return _write(part, words, ()), np.array(words or [0], np.int64)
+    watch = Watch()
+    return _write(part, words, watch, ()), np.array(words or [0], np.int64), watch
 
 
-def _write(value: Any, words: list[int], owners: tuple[object, ...]) -> Shape:
+def _write(value: Any, words: list[int], watch: Watch, owners: tuple[object, ...]) -> Shape:
     if type(value) is np.ndarray and value.dtype.kind in "biufc" and value.dtype.isnative:
         words += (id(value), value.ctypes.data, *value.shape, *value.strides)
         flags = value.flags
@@ -79,14 +86,15 @@ def _write(value: Any, words: list[int], owners: tuple[object, ...]) -> Shape:
         words.append(id(value))
         return Shape("callback", value.returns)
     if isinstance(value, types.MethodType) and is_compilable(value.__self__):
-        owner = _write(value.__self__, words, owners)
+        owner = _write(value.__self__, words, watch, owners)
         return Shape("method", value.__name__, (("self", 0, owner),), owner.built_in)
     if isinstance(value, types.FunctionType) and is_built_in(value):
         return Shape("constant", value)
     if is_compilable(value) and not any(value is owner for owner in owners):
         start, fields, baked = len(words), [], _baked_fields(type(value))
         for name, held in attributes(value).items():
-            offset, shape = len(words) - start, _write(held, words, (*owners, value))
+            offset, shape = len(words) - start, _write(held, words, watch, (*owners, value))
+            watch.read(getattr, value, name)
             fields.append((name, offset, _baked(shape, held) if name in baked else shape))
         built_in = is_built_in(type(value)) and all(shape.built_in for _, _, shape in fields)
         return Shape("part", type(value), tuple(fields), built_in)
@@ -94,12 +102,13 @@ def _write(value: Any, words: list[int], owners: tuple[object, ...]) -> Shape:
     if isinstance(value, tuple) and value and (arrays or not is_built_in(type(owners[-1]))):
         start, items = len(words), []
         for item in value:
-            items.append(("", len(words) - start, _write(item, words, owners)))
+            items.append(("", len(words) - start, _write(item, words, watch, owners)))
         if not any(shape.kind in ("constant", "opaque") for _, _, shape in items):
             return Shape("tuple", type(value), tuple(items), built_in=arrays)
     # No built-in method reads such a field, and its value would only multiply the shapes.
     if is_built_in(type(owners[-1])) or not _is_constant(value):
         return OPAQUE
+    watch.content(repr, value)
     return Shape("constant", value if callable(value) else Frozen(tupled(value)), built_in=False)
 
 

@@ -12,6 +12,10 @@ from llvmlite import ir
 from . import machine
 
 ADDRESSES = "numba.dynamic.globals"
+DRAFT_PASSES = (
+    *("sroa", "simplify_cfg", "always_inliner"),
+    *("sroa", "sccp", "simplify_cfg", "aggressive_dce", "global_dead_code_eliminate"),
+)
 
 
 class Fragment:
@@ -69,13 +73,20 @@ def link(root: Fragment) -> llvm.ModuleRef:
     return module
 
 
-def generate(module: llvm.ModuleRef) -> machine.Code:
-    target = machine.target()
-    options = llvm.create_pipeline_tuning_options(speed_level=2)
-    builder = llvm.create_pass_builder(target, options)
-    passes = builder.getModulePassManager()
+def generate(module: llvm.ModuleRef, draft: bool) -> machine.Code:
+    """A draft takes a sixth of the time to make, and five times as long to run."""
+    # Level 3 takes twice as long as level 2, for code that is no faster.
+    target = machine.target(0 if draft else 2)
+    builder = llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options(speed_level=2))
+    passes = llvm.create_new_module_pass_manager() if draft else builder.getModulePassManager()
+    for name in DRAFT_PASSES if draft else ():
+        getattr(passes, f"add_{name}_pass")()
     passes.add_refprune_pass()
     passes.run(module, builder)
     symbols = (*module.functions, *module.global_variables)
-    imports = [s.name for s in symbols if s.is_declaration and not s.name.startswith("llvm.")]
+    imports = [s.name for s in symbols if _is_import(s) and not s.name.startswith("llvm.")]
     return machine.Code(target.emit_object(module), imports)
+
+
+def _is_import(symbol: llvm.ValueRef) -> bool:
+    return symbol.is_declaration or symbol.linkage == llvm.Linkage.available_externally

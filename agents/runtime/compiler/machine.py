@@ -32,12 +32,12 @@ def processor() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
 
 
-def target() -> llvm.TargetMachine:
+def target(level: int = 2) -> llvm.TargetMachine:
     """This processor, described as Numba does for its own code."""
     triple, name, features = processor()
     family = llvm.Target.from_triple(triple)
     relocation = {"x86": "static", "ppc": "pic"}.get(family.name[:3], "default")
-    return family.create_target_machine(name, features, 2, relocation, "jitdefault", jit=True)
+    return family.create_target_machine(name, features, level, relocation, "jitdefault", jit=True)
 
 
 def load(code: Code) -> Callable[[int], None]:

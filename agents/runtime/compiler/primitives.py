@@ -8,9 +8,11 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing import signature
 
+from .indexing import Array
 from .words import WORD, member, struct
 
 SCALARS = (types.boolean, types.int64, types.float64)
+REAL = types.Boolean | types.Integer | types.Float
 RANDOM = (types.NumPyRandomGeneratorType, "random")
 
 
@@ -25,11 +27,10 @@ def find(function: Any, given: Any, keywords: Any) -> Primitive | None:
     if keywords or not isinstance(function, types.Function | types.BoundFunction):
         return None
     key, kinds = function.typing_key, [types.unliteral(kind) for kind in given]
-    scalars = all(kind in SCALARS for kind in kinds)
-    if key in (int, float, bool) and scalars and len(kinds) == 1:
+    if key in (int, float, bool) and len(kinds) == 1 and isinstance(kinds[0], REAL):
         kind = SCALARS[(bool, int, float).index(key)]
         return Primitive(signature(kind, *kinds), lambda lower, call: _values(lower, call, kind)[0])
-    if key in (min, max) and scalars and len(kinds) > 1:
+    if key in (min, max) and set(kinds) <= set(SCALARS) and len(kinds) > 1:
         kind = max(kinds, key=SCALARS.index)
         better = "<" if key is min else ">"
         return Primitive(signature(kind, *kinds), lambda *both: _best(*both, kind, better))
@@ -37,6 +38,8 @@ def find(function: Any, given: Any, keywords: Any) -> Primitive | None:
         return Primitive(signature(types.intp, *kinds), _length)
     if key is range and set(kinds) == {types.int64} and len(kinds) <= 3:
         return Primitive(signature(types.range_state64_type, *kinds), _range)
+    if key is slice and len(kinds) == 2 and set(kinds) <= {types.int64, types.none}:
+        return Primitive(signature(types.slice2_type, *kinds), _slice)
     if key == RANDOM and not kinds:
         return Primitive(signature(types.float64, recvr=function.this), _random)
     return None
@@ -56,7 +59,7 @@ def _best(lower: Any, call: Any, kind: Any, better: str) -> Any:
 
 
 def _length(lower: Any, call: Any) -> Any:
-    return lower.length(call.args[0], 0)
+    return Array(lower, call.args[0]).length(0)
 
 
 def _range(lower: Any, call: Any) -> Any:
@@ -64,6 +67,15 @@ def _range(lower: Any, call: Any) -> Any:
     start, stop, step = (*given, WORD(1))[:3] if given[1:] else (WORD(0), *given, WORD(1))
     kind = types.range_state64_type
     return struct(lower.context, lower.builder, kind, start=start, stop=stop, step=step)
+
+
+def _slice(lower: Any, call: Any) -> Any:
+    start, stop = (
+        WORD(end) if lower.typeof(given.name) == types.none else lower._cast_var(given, types.int64)
+        for given, end in zip(call.args, (0, 2**63 - 1), strict=True)
+    )
+    kind = types.slice2_type
+    return struct(lower.context, lower.builder, kind, start=start, stop=stop, step=WORD(1))
 
 
 def _random(lower: Any, call: Any) -> Any:

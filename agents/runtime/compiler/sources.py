@@ -9,15 +9,15 @@ import dis
 import enum
 import hashlib
 import inspect
-import operator
 import sys
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .layout import Frozen, Shape, is_built_in
+from .watch import Watch
 
 ABSENT = object()
 NATIVE = {"numpy", "numba", *sys.stdlib_module_names}
@@ -59,12 +59,13 @@ def globals_in(code: types.CodeType) -> list[str]:
     return sorted(found)
 
 
+def _places(owner: Any) -> list[Any]:
+    return [vars(place) for place in (owner.__mro__ if isinstance(owner, type) else (owner,))]
+
+
 def member(owner: Any, name: str) -> object:
     """What a class or a module defines. Nothing is run, as it might be by `getattr`."""
-    for place in owner.__mro__ if isinstance(owner, type) else (owner,):
-        if name in place.__dict__:
-            return place.__dict__[name]
-    return ABSENT
+    return next((place[name] for place in _places(owner) if name in place), ABSENT)
 
 
 def _native_name(value: Any) -> str | None:
@@ -93,33 +94,26 @@ class Sources:
         self.portable = True
         """Whether the digest means the same in another process."""
         self._facts: list[object] = []
-        self._reads: list[tuple[Callable[..., object], tuple[Any, ...], object]] = []
+        self._watch = Watch()
         self._numbers: dict[object, int] = {}
-        self._contents: list[tuple[Callable[[Any], object], object, object]] = []
         self._classes: dict[type, set[str]] = {}
         self._names = {"run"}
         self._shape(shape)
         while due := [cls for cls, seen in self._classes.items() if seen != self._names]:
             for cls in due:
                 names, self._classes[cls] = self._names - self._classes[cls], set(self._names)
-                for name in sorted(names):
-                    if member(cls, name) is not ABSENT:
-                        self._facts.append((self._numbers[cls], name))
-                        self._value(self._read(member, cls, name), [])
+                for name in sorted(names & set().union(*_places(cls))):
+                    self._facts.append((self._numbers[cls], name))
+                    self._value(self._member(cls, name), [])
         self.digest = hashlib.sha256(repr(self._facts).encode()).hexdigest()
 
     def are_current(self) -> bool:
         """Whether nothing has been edited since. It is much quicker than another digest."""
-        try:
-            return all(read(*where) is then for read, where, then in self._reads) and all(
-                read(held) == then for read, held, then in self._contents
-            )
-        except (AttributeError, LookupError, ValueError):
-            return False
+        return self._watch.sees_no_change()
 
-    def _read(self, read: Callable[..., Any], *where: Any) -> Any:
-        self._reads.append((read, where, value := read(*where)))
-        return value
+    def _member(self, owner: Any, name: str) -> object:
+        found = (self._watch.read(place.get, name, ABSENT) for place in _places(owner))
+        return next((value for value in found if value is not ABSENT), ABSENT)
 
     def _is_new(self, thing: object) -> bool:
         new = thing not in self._numbers
@@ -146,8 +140,7 @@ class Sources:
         if isinstance(value, enum.Enum):
             self._value((type(value), value.name), [])
         elif isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
-            self._contents.append((_content, value, content := _content(value)))  # pyright: ignore
-            note(content)
+            note(self._watch.content(_content, value))
         elif isinstance(value, int | float | complex | str | bytes | slice | np.dtype | None):
             note(repr(value))
         elif isinstance(value, tuple | list | frozenset):
@@ -174,28 +167,29 @@ class Sources:
     def _namespace(self, value: Any, attributes: list[str]) -> None:
         self._facts.append((is_native(value), value.__name__))
         for name in attributes:
-            if (found := self._read(member, value, name)) is not ABSENT:
+            if member(value, name) is not ABSENT:
                 self._facts.append(name)
-                self._value(found, [other for other in attributes if other != name])
+                others = [other for other in attributes if other != name]
+                self._value(self._member(value, name), others)
 
     def _sequence(self, value: Any, attributes: list[str]) -> None:
         self._facts.append((len(value), getattr(value, "_fields", None)))
         if isinstance(value, list):
-            self._contents.append((len, value, len(value)))
-            self._reads += [(operator.getitem, (value, i), item) for i, item in enumerate(value)]
+            self._watch.content(len, value)
+            value = [self._watch.read(value.__getitem__, i) for i in range(len(value))]
         for item in sorted(value, key=repr) if isinstance(value, frozenset) else value:
             self._value(item, attributes)
 
     def _function(self, function: types.FunctionType) -> None:
-        code = self._read(getattr, function, "__code__")
+        code = self._watch.read(getattr, function, "__code__")
         self._facts.append(is_built_in(function))
         self._names.update(names := names_in(code))
         self._value(code, [])
-        self._value(self._read(getattr, function, "__defaults__"), names)
+        self._value(self._watch.read(getattr, function, "__defaults__"), names)
         for name in globals_in(code):
-            self._value(self._read(function.__globals__.get, name, ABSENT), names)
+            self._value(self._watch.read(function.__globals__.get, name, ABSENT), names)
         for cell in function.__closure__ or ():
-            self._value(self._read(getattr, cell, "cell_contents"), names)
+            self._value(self._watch.read(getattr, cell, "cell_contents"), names)
 
     def _class(self, cls: Any) -> None:
         """An enumeration, a named tuple or an exception."""
