@@ -113,10 +113,10 @@ class Engine:
         if automatic and not (self.compiled or self._worthwhile(kernel, keeper, episodes)):
             return None
         # Beside a step of a Python environment, even slow machine code takes little.
-        draft = automatic and tally.calls_back and tally.work < WORTH_OPTIMISING
+        draft = tally.calls_back and tally.work < WORTH_OPTIMISING and kernel.shape.built_in
         started = time.perf_counter()
         try:
-            kernel.compile(draft, _announce)
+            kernel.compile(draft and automatic, _announce)
         except CompileError as error:
             if not automatic:
                 raise CompileError(f"{error}\n{WAY_OUT}") from None

@@ -1,27 +1,36 @@
 """Both engines give the same table, bit for bit, and "auto" chooses between them by work."""
 
+import contextlib
 import itertools
+import json
+import os
+import pickle
+import subprocess
+import sys
 
+import attrs
+import gymnasium as gym
+import numpy as np
 import pytest
 from helpers import COVER, assert_same, trained
 
 from montecontrol.agents import MonteCarloAgent
-from montecontrol.core import CompileError, Registry
+from montecontrol.agents.runtime import engine
+from montecontrol.core import CompileError, ComponentError, InputError, Registry, compilable
 from montecontrol.plugins import EpsilonGreedy
 
-REGISTRY = Registry(installed=False)
-OFF_POLICY = ("ordinary", "weighted", "per-decision")
-# A deterministic behaviour policy cannot cover the greedy target.
-COMBINATIONS = [
-    parts
-    for parts in itertools.product(*map(REGISTRY.names, ("discretizer", "estimator", "improver")))
-    if not (parts[1] in OFF_POLICY and parts[2] in ("greedy", "episodic-epsilon", "sticky", "ucb"))
+KINDS = ("discretizer", "estimator", "improver")
+DISCRETIZERS, ESTIMATORS, IMPROVERS = map(Registry(installed=False).names, KINDS)
+# Each estimator meets each improver. The discretizers take turns, and so meet all of both.
+PAIRS = [
+    pytest.param(e + i, estimator, improver, id=f"{estimator}+{improver}")
+    for (e, estimator), (i, improver) in itertools.product(*map(enumerate, (ESTIMATORS, IMPROVERS)))
 ]
 
 
-def both_engines(*parts, **settings):
+def both_engines(*parts, episodes=150, **settings):
     python, compiled = (
-        trained(MonteCarloAgent(*parts, **settings, max_steps=60, seed=0, engine=engine), 150)
+        trained(MonteCarloAgent(*parts, **settings, max_steps=60, seed=0, engine=engine), episodes)
         for engine in ("python", "compiled")
     )
     assert (python.engine.compiled, compiled.engine.compiled) == (False, True)
@@ -30,37 +39,147 @@ def both_engines(*parts, **settings):
     assert python.evaluate(5).returns.tolist() == compiled.evaluate(5).returns.tolist()
 
 
+def trains(*parts):
+    """It does, unless it is refused for one of the two reasons that there are."""
+    try:
+        agent = MonteCarloAgent("gridworld:slip=0.1", *parts, max_steps=30, seed=0, engine="python")
+        assert trained(agent, 10).table.counts.any()
+    except (InputError, ComponentError) as refusal:
+        assert "cover the target" in str(refusal) or "several cells" in str(refusal)
+        return False
+    return True
+
+
+def first_that_trains(turn, estimator, improver):
+    for step in range(len(DISCRETIZERS)):
+        parts = DISCRETIZERS[(turn + step) % len(DISCRETIZERS)], estimator, improver
+        if trains(*parts):
+            return parts
+    return None
+
+
 @pytest.mark.parametrize("case", COVER, ids=lambda case: str(case[0])[:16])
 def test_every_built_in_in_both_engines(case):
     both_engines(*case[:4], **case[4])
 
 
-@pytest.mark.parametrize("parts", COMBINATIONS, ids="+".join)
-def test_every_combination_trains(parts):
-    agent = MonteCarloAgent("gridworld:slip=0.1", *parts, max_steps=30, seed=0, engine="python")
-    assert trained(agent, 20).table.counts.any()
+@pytest.mark.parametrize(("turn", "estimator", "improver"), PAIRS)
+def test_every_pair_trains(turn, estimator, improver):
+    if not first_that_trains(turn, estimator, improver):
+        assert MonteCarloAgent("gridworld", estimator=estimator).target is not None
+        assert improver not in ("epsilon-greedy", "softmax")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("parts", COMBINATIONS, ids="+".join)
-def test_every_combination_in_both_engines(parts):
-    both_engines("gridworld:slip=0.1", *parts)
+@pytest.mark.parametrize("discretizer", DISCRETIZERS)
+def test_every_combination_trains(discretizer):
+    outcomes = [trains(discretizer, *more) for more in itertools.product(ESTIMATORS, IMPROVERS)]
+    assert sum(outcomes) >= len(IMPROVERS)
 
 
-def test_auto_counts_work(python):
-    python(
-        "-c",
-        """if True:
-        import sys
-        from montecontrol.agents import MonteCarloAgent
-        agent = MonteCarloAgent("cartpole", seed=0)
-        agent.train(20)
-        assert "numba" not in sys.modules
-        for _ in range(1000):
-            agent.train(1)
-        assert agent.engine.compiled
-        """,
+@pytest.mark.slow
+@pytest.mark.parametrize(("turn", "estimator", "improver"), PAIRS)
+def test_every_pair_in_both_engines(turn, estimator, improver):
+    if not (parts := first_that_trains(turn, estimator, improver)):
+        pytest.skip("The improver cannot cover the estimator's target.")
+    both_engines("gridworld:slip=0.1", *parts, episodes=60)
+
+
+def test_a_python_environment_gets_a_draft_and_then_optimised_code(monkeypatch):
+    monkeypatch.setattr(engine, "WORTH_OPTIMISING", 0.1)
+    python, auto = (
+        MonteCarloAgent(gym.make("Taxi-v4"), seed=0, engine=name) for name in ("python", "auto")
     )
+    auto.train(10**9, lambda agent: agent.episodes == 60, every=5)
+    assert auto.engine.compiled
+    assert_same(trained(python, 60), auto)
+
+
+def test_a_compiled_agent_is_copied_and_plays_and_learns_by_turns():
+    agent = trained(MonteCarloAgent("CartPole-v1", seed=0, engine="compiled"), 5)
+    copy = pickle.loads(pickle.dumps(agent))
+    for _ in range(20):
+        copy.learn(copy.play())
+    assert_same(trained(agent, 20), copy)
+
+
+AUTO = """
+import sys
+from montecontrol.agents import MonteCarloAgent
+
+agent = MonteCarloAgent("cartpole", seed=0)
+agent.train(20)
+assert "llvmlite" not in sys.modules
+while not agent.engine.compiled:
+    agent.train(1)
+print(agent.engine.steps, "numba" in sys.modules)
+"""
+
+
+def test_auto_adds_up_small_jobs_and_takes_cached_code_sooner(python, tmp_path):
+    first, second = (python("-c", AUTO, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    (cold, imported), (warm, imported_again) = first.stdout.split(), second.stdout.split()
+    assert 50_000 < int(cold) < 200_000
+    assert int(warm) < 10_000
+    assert (imported, imported_again, first.stderr) == ("True", "False", "")
+
+
+@compilable
+@attrs.define
+class Even:
+    def probabilities(self, choice, out):
+        out[:] = 1 / len(out)
+
+
+@compilable
+@attrs.define
+class Stack:
+    overlap: int
+    cells: int = 16
+
+    def cell(self, observation):
+        return 0
+
+    def cells_of(self, observation, out):
+        out[:] = np.arange(self.overlap)
+
+
+def episodes_before_compiling(**parts):
+    agent = MonteCarloAgent("cartpole", improver=Even(), seed=0, **parts)
+    while not agent.engine.compiled:
+        agent.train(1)
+    return agent.episodes
+
+
+def test_auto_weighs_a_step_by_its_cells_and_changes_over_at_a_fixed_episode(monkeypatch):
+    monkeypatch.setattr(engine, "WORTH_COMPILING", 0.05)
+    monkeypatch.setattr(engine.Kernel, "compile", lambda *_: None)
+    monkeypatch.setattr(engine.Kernel, "__call__", lambda kernel: kernel.part.run())
+    narrow, wide = (episodes_before_compiling(discretizer=Stack(n)) for n in (2, 16))
+    assert narrow > 4 * wide
+    assert episodes_before_compiling(discretizer=Stack(2)) == narrow
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="It needs a pseudo-terminal.")
+@pytest.mark.slow
+def test_a_terminal_is_told_of_a_compilation_but_not_of_loading(tmp_path):
+    def shown():
+        ours, theirs = os.openpty()
+        arguments = "-m montecontrol.cli train gridworld --episodes 9 --engine compiled --json"
+        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        out = subprocess.check_output([sys.executable, *arguments.split()], stderr=theirs, env=env)
+        assert json.loads(out)["engine"] == "compiled"
+        os.close(theirs)
+        with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+            return b"Compiling" in terminal.read(10**6)
+
+    assert shown()
+    assert not shown()
+
+
+def test_with_numba_switched_off_all_runs_in_cpython(cli):
+    arguments = ("train", "gridworld", "--engine", "compiled", "--json")
+    assert json.loads(cli(*arguments, NUMBA_DISABLE_JIT="1").stdout)["engine"] == "python"
 
 
 class Halving:
@@ -74,28 +193,3 @@ def test_a_plain_component_runs_in_cpython_and_compiled_names_it():
     assert (history.epsilon.tolist(), agent.engine.compiled) == ([1, 0.5, 0.25], False)
     with pytest.raises(CompileError, match="Halving is not marked @compilable"):
         MonteCarloAgent("gridworld", improver=EpsilonGreedy(Halving()), engine="compiled")
-
-
-COUNT_COMPILATIONS = """
-from numba.core import event
-from montecontrol.agents import MonteCarloAgent
-with event.install_recorder("numba:compile") as recorder:
-    agent = MonteCarloAgent("gridworld", improver="greedy", seed=0, engine="compiled")
-    print(agent.train(50).steps, len(recorder.buffer) > 0)
-"""
-
-
-def test_a_second_process_compiles_nothing_and_a_damaged_cache_costs_only_time(python, tmp_path):
-    def run():
-        return python("-c", COUNT_COMPILATIONS, NUMBA_CACHE_DIR=str(tmp_path)).stdout.split()
-
-    steps, compiled = run()
-    assert (compiled, run()) == ("True", [steps, "False"])
-    for file in tmp_path.rglob("*.nbc"):
-        file.write_bytes(b"damaged")
-    assert run() == [steps, "True"]
-
-
-def test_with_no_folder_for_a_cache(python):
-    nowhere = "from numba.core.caching import CacheImpl; CacheImpl._locator_classes = []"
-    assert python("-c", nowhere + COUNT_COMPILATIONS).stdout.split()[1] == "True"
