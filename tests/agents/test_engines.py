@@ -45,7 +45,7 @@ def trains(*parts):
         agent = MonteCarloAgent("gridworld:slip=0.1", *parts, max_steps=30, seed=0, engine="python")
         assert trained(agent, 10).table.counts.any()
     except (InputError, ComponentError) as refusal:
-        assert "cover the target" in str(refusal) or "several cells" in str(refusal)
+        assert "cover the target" in str(refusal) or "single cells" in str(refusal)
         return False
     return True
 
