@@ -18,7 +18,8 @@ def export(
     folder: o.Folder,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Its name ends in .py or .csv.")],
     env: o.Env = None,
+    wrapper: o.Wrappers = None,
 ) -> None:
     """Write a run's policy as a module that needs only the standard library, or as a table."""
-    _saved(folder, env).export(file)
+    _saved(folder, env, wrapper).export(file)
     say(file)

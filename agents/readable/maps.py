@@ -1,5 +1,6 @@
 """The policy and its values over two axes, as data that any chart can draw."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ from .places import whereabouts
 from .subject import Subject, overlaps, read
 from .verdicts import scores
 
-TICKS, TICKS_IF_OVERLAPPING = 120, 60
+TICKS, TICKS_IF_OVERLAPPING, MOST_TICKS = 120, 60, 1000
 MAX_ENTRIES = 5_000_000
 """Points by actions. With many actions a map has fewer ticks by default."""
 
@@ -84,8 +85,9 @@ def value_map(
     space = agent.task.axes
     chosen = None if axes is None else _numbered(agent, axes)
     usual = TICKS_IF_OVERLAPPING if overlaps(agent) else TICKS
-    most = max(2, min(usual, int((MAX_ENTRIES / agent.actions.count) ** 0.5)))
-    size = most if size is None else whole("size", size, 2, 1000)
+    room = MAX_ENTRIES // agent.task.actions
+    most = min(usual, math.isqrt(room)) if len(space) > 1 else min(MOST_TICKS, room)
+    size = max(2, most) if size is None else whole("size", size, 2, MOST_TICKS)
     met, span = _met(agent)
     chosen = chosen or _swaying(agent, met[:: len(met) // 300 + 1])
     fixed = _typical(met, space.discrete, chosen) if at is None else space.flatten(at)

@@ -24,13 +24,20 @@ class Names:
 
 
 def names(agent: Subject) -> Names:
-    """From the agent's `axis_names` and `action_names`, or else from its spaces."""
-    actions, labels = agent.actions, agent.settings.action_names
+    """From the agent's `axis_names` and `action_names`, its environment's, or else its spaces."""
+    axes, actions = agent.task.axes, agent.actions
+    labels = _given(agent, "action_names", actions.count)
     return Names(
-        distinct(agent.settings.axis_names or _from_keys(agent.task.axes)),
+        distinct(_given(agent, "axis_names", len(axes)) or _from_keys(axes)),
         list(labels or (short(actions.nth(number)) for number in range(actions.count))),
         labelled=bool(labels),
     )
+
+
+def _given(agent: Subject, option: str, count: int) -> list[str]:
+    found = getattr(agent.settings, option) or getattr(agent.env, option, None)
+    fits = isinstance(found, list | tuple) and len(found) == count
+    return list(map(str, found)) if found and fits else []
 
 
 def distinct(wanted: Iterable[str], taken: Iterable[str] = (), suffix: str = "_") -> list[str]:

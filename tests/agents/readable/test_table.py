@@ -52,6 +52,8 @@ def test_names_come_from_keys_or_positions():
     ]:
         called = readable.names(MonteCarloAgent.for_spaces(space, spaces.Box(-2, 2, (1,))))
         assert (called.axes, called.actions) == (expected, ["-2", "0", "2"])
+    called = readable.names(MonteCarloAgent("blackjack", axis_names=["a", "b", "c"]))
+    assert (called.axes, called.actions) == (["a", "b", "c"], ["stick", "hit"])
 
 
 @pytest.mark.parametrize("untried", ["first", "zero"])
@@ -76,7 +78,7 @@ def test_overlapping_cells_are_listed_at_landmarks(discretizer):
     assert "overlap" in table.attrs["note"]
     assert "sure" not in set(table.verdict)
     for row in table.itertuples():
-        assert row.action == agent.act(point := [row.axis_0, row.axis_1])
+        assert row.action == agent.act(point := [row.position, row.velocity])
         assert row.value == agent.action_values(point)[row.action]
 
 
