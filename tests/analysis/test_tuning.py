@@ -11,7 +11,9 @@ import pytest
 from scipy import stats
 
 from montecontrol.agents import Experiment
+from montecontrol.analysis.runs.recording import resolved
 from montecontrol.analysis.studies import Tuning
+from montecontrol.analysis.studies.ranges import usual_ranges
 from montecontrol.core import InputError, Registry
 
 # Without a discount above 0, no step is better than another until the goal is next door.
@@ -118,3 +120,21 @@ def test_a_bad_range_is_refused_before_any_run(ranges, message):
     with pytest.raises(InputError, match=message):
         Tuning("gridworld:", ranges).run("out")
     assert not Path("out").exists()
+
+
+BUILT_IN = Registry(installed=False)
+
+
+@pytest.mark.parametrize("kind", ["discretizer", "estimator", "improver"])
+def test_the_ends_of_every_usual_range_are_allowed(kind):
+    searched = set()
+    for name in BUILT_IN.names(kind):
+        env = "gridworld" if name in ("identity", "seen") else "mountain-car"
+        base = Experiment(env=env, max_steps=5, **{kind: name})
+        start = resolved(base, base.agent())
+        for key, span in usual_ranges(start, BUILT_IN).items():
+            if key.startswith(kind):
+                searched.add(name)
+                for value in span.values:
+                    start.changed({key: value}).agent()
+    assert len(searched) >= 3
