@@ -1,6 +1,7 @@
 """The maps of a run's page: a few views of the policy, each at several moments of training."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -9,16 +10,17 @@ import numpy as np
 
 from ...agents import MonteCarloAgent, readable
 from ...agents.readable import ValueMap
-from ...agents.readable.naming import short
 from ...agents.readable.subject import overlaps
-from ...envs.finite.grid import LEGEND, MARKS
+from ...envs.finite.grid import LEGEND, MARKS, Grid
 from ..exact import bounded_return, model_of
 from .rendering import rounded
 
 Snapshots = Callable[[], Iterable[tuple[int, MonteCarloAgent]]]
 
-ENTRIES = 150_000
-"""Action values in all the maps together: about 2.5 MB."""
+ENTRIES = 120_000
+"""Action values in all the maps together: about 2 MB."""
+READ = 2_000_000
+"""The most points by actions in one map."""
 LISTED = 6
 """How many of a state's actions are listed, best first."""
 TICKS, ALONG, MAX_GRID, MAX_VIEWS = 40, 1000, 20_000, 12
@@ -34,7 +36,8 @@ class View:
     last: ValueMap
     """The map of the agent as it is now."""
     layout: dict[str, Any]
-    """Where the page draws each point of it, and what it calls that point."""
+    """Where the page draws its points: the rulers `x` and `y`; for a single axis that is folded
+    into lines, the `states`; and for a grid, which of them are `ends`."""
 
 
 def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[str, Any]:
@@ -54,11 +57,13 @@ def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[
     for then in itertools.chain((a for episodes, a in snapshots() if episodes in kept), [agent]):
         frames.append([_frame(v.last if then is agent else v.last.redrawn(then)) for v in views])
         returns.append(bounded_return(then) if model and model.states <= SCORED else None)
-    called = readable.names(agent)
+    called = readable.names(agent).actions
+    listed = {a for moment in frames for frame in moment for point in frame for a in point[::3]}
     arrows = ["↑←↓→"["^<v>".index(arrow)] for arrow in grid.arrows] if grid else []
     return {
-        "actions": called.actions,
-        "marks": arrows or _initials(called.actions),
+        "actions": {action: called[action] for action in sorted(listed)},
+        "count": len(called),
+        "marks": arrows or _initials(called),
         "episodes": [*sorted(kept), agent.episodes],
         "returns": returns,
         "views": [
@@ -75,6 +80,7 @@ def _views(agent: MonteCarloAgent) -> Iterator[View]:
         yield _line_view(agent, names[0])
         return
     size = TICKS * 3 // 4 if overlaps(agent) else TICKS
+    size = max(2, min(size, math.isqrt(READ // agent.actions.count)))
     main = readable.value_map(agent, size=size)
     yield _plane_view(agent, main)
     others = [axis for axis in range(len(space)) if axis not in main.axes]
@@ -91,59 +97,57 @@ def _views(agent: MonteCarloAgent) -> Iterator[View]:
 
 def _plane_view(agent: MonteCarloAgent, last: ValueMap) -> View:
     space, names = agent.task.axes, readable.names(agent).axes
-    (x, across), (y, up) = zip(last.axes, (last.x, last.y), strict=True)
-    places = [f"{names[x]} = {short(a)}, {names[y]} = {short(b)}" for b in up for a in across]
-    rulers = _ruler(names[x], across, space.discrete[x]), _ruler(names[y], up, space.discrete[y])
-    held = f", at {last.held}" if last.held and space.discrete.all() else ""
-    return View(f"{names[x]} and {names[y]}{held}", last, _layout(*rulers, places))
+    ticks = zip(last.axes, (last.x, last.y), strict=True)
+    x, y = (_ruler(names[axis], along, space.discrete[axis]) for axis, along in ticks)
+    held = f", at {last.held}" if last.held and space.discrete.all() and len(space) < 5 else ""
+    return View(f"{x['name']} and {y['name']}{held}", last, {"x": x, "y": y})
 
 
 def _line_view(agent: MonteCarloAgent, name: str) -> View:
     """A strip; or, for many whole numbers, lines of them as in a calendar."""
-    discrete = agent.task.axes.discrete[0]
-    last = readable.value_map(agent, size=ALONG if discrete else 4 * TICKS)
-    places = [f"{name} = {short(x)}" for x in last.x]
+    space = agent.task.axes
+    discrete, size = space.discrete[0], max(2, min(ALONG, READ // agent.actions.count))
+    limits = [(*space.low, *space.high)] if space.countable and space.count <= size else None
+    last = readable.value_map(agent, limits=limits, size=size if discrete else min(size, 4 * TICKS))
     if not discrete or len(last.x) <= TICKS:
-        return View(name, last, _layout(_ruler(name, last.x, discrete), _ruler("", [0]), places))
+        return View(name, last, {"x": _ruler(name, last.x, discrete), "y": _ruler("", [0])})
     width = 10 if len(last.x) <= 200 else 20
-    rulers = _ruler("", range(width)), _ruler(f"{name} at the start of the line", last.x[::width])
-    return View(name, last, _layout(*rulers, places) | {"downwards": True})
+    x, y = _ruler("", range(width)), _ruler(f"{name} at the start of the line", last.x[::width])
+    return View(name, last, {"x": x, "y": y, "states": last.x.tolist()})
 
 
-def _grid_view(agent: MonteCarloAgent, grid: Any) -> View:
-    (height, width), states = grid.cells.shape, np.arange(grid.cells.size, dtype=float)
-    last = ValueMap.of(agent, [0], states, np.zeros(1), np.zeros(1))
-    places = [f"state {s}: row {s // width}, column {s % width}" for s in range(len(states))]
-    layout = _layout(_ruler("column", range(width)), _ruler("row", range(height)), places)
-    ends = {s: LEGEND[cell] for s, cell in enumerate(grid.cells.flat) if cell in MARKS}
-    return View("The grid", last, layout | {"downwards": True, "ends": ends})
+def _grid_view(agent: MonteCarloAgent, grid: Grid) -> View:
+    (height, width), states = grid.cells.shape, np.arange(grid.cells.size)
+    last = ValueMap.of(agent, [0], states.astype(float), np.zeros(1), np.zeros(1))
+    x, y = _ruler("column", range(width)), _ruler("row", range(height))
+    ends = {state: LEGEND[cell] for state, cell in enumerate(grid.cells.flat) if cell in MARKS}
+    layout = {"x": x, "y": y, "states": states.tolist(), "ends": ends}
+    return View(readable.names(agent).axes[0], last, layout)
 
 
 def _ruler(name: str, ticks: Iterable[float], discrete: bool = True) -> dict[str, Any]:
     return {"name": name, "ticks": list(map(float, ticks)), "discrete": bool(discrete)}
 
 
-def _layout(x: dict[str, Any], y: dict[str, Any], places: list[str]) -> dict[str, Any]:
-    return {"x": x, "y": y, "places": places, "downwards": False, "ends": {}}
-
-
-def _frame(moment: ValueMap) -> list[list[float | None]]:
+def _frame(moment: ValueMap) -> list[list[Any]]:
     """For each point, (action, value, returns) for its best actions, the greedy one first."""
-    shape = moment.actions.size, -1
-    values, counts = (
-        np.nan_to_num(moment.action_values).reshape(shape),
-        moment.counts.reshape(shape),
-    )
-    frame = []
-    for best, value, count in zip(moment.actions.ravel().tolist(), values, counts, strict=True):
-        others = [a for a in np.argsort(-value, kind="stable").tolist() if count[a] and a != best]
-        listed = [best, *others][: LISTED if best >= 0 else 0]
-        frame.append([x for a in listed for x in (a, rounded(value[a]), int(np.ceil(count[a])))])
-    return frame
+    greedy = moment.actions.reshape(-1, 1)
+    values = moment.action_values.reshape(len(greedy), -1)
+    first = np.arange(values.shape[1]) == greedy
+    actions = np.argsort(np.where(first, -np.inf, -values), kind="stable")[:, :LISTED]
+    counts = np.take_along_axis(np.ceil(moment.counts).reshape(values.shape), actions, 1)
+    values = np.nan_to_num(np.take_along_axis(values, actions, 1))
+    columns = actions.tolist(), values.tolist(), counts.astype(int).tolist()
+    return [
+        [x for a, q, n in zip(*point, strict=True) if n or a == best for x in (a, rounded(q), n)]
+        for best, *point in zip(greedy.ravel().tolist(), *columns, strict=True)
+    ]
 
 
 def _initials(actions: list[str]) -> list[str]:
     """What to write in a square, so that colour is not the only sign; nothing, if none will do."""
+    if len(actions) > 100:
+        return []
     if max(map(len, actions)) <= 3:
         return actions
     for marks in ([action[:length] for action in actions] for length in (1, 2)):

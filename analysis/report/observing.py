@@ -6,6 +6,7 @@ table, and see whether the pair's value rises.
 """
 
 import copy
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -15,8 +16,8 @@ import numpy as np
 from ...core import Episode, ReturnEstimator, Table
 from ...core.arrays import Floats, Ints
 
-WORK = 100_000
-"""The most steps, times their cells, that are learned again to see into one pair."""
+WORK = 2_000_000
+"""The experiments stop once they have learned so many steps, times their cells."""
 
 Estimate = tuple[float | None, float]
 """A value, or None if untried, and how many returns it rests on."""
@@ -51,7 +52,8 @@ def observe(
     trial.learn(episode)
     after = {t: _estimate(table, episode, t) for t in steps}
     taken = {pair: round(table.counts[pair] - count) for pair, count in counts.items()}
-    counted = {p: _which(trial, episode, fellows[p], taken[p]) for p in {pairs[t] for t in steps}}
+    shown = dict.fromkeys(pairs[t] for t in steps)
+    counted = {p: _which(trial, episode, fellows[p], taken[p]) for p in shown}
     visits = {}
     for t, pair in ((t, pairs[t]) for t in steps):
         known = None if (which := counted[pair]) is None else t in which
@@ -65,11 +67,13 @@ class _Trial:
     def __init__(self, estimator: ReturnEstimator, table: Table, cells: Ints) -> None:
         self.estimator, self.table, self.cells = estimator, table, cells
         self.rows = {name: array[cells] for name, array in table.arrays.items()}
+        self.work = 0
 
     def learn(self, episode: Episode) -> Floats:
         for name, array in self.table.arrays.items():
             array[self.cells] = self.rows[name]
         copy.deepcopy(self.estimator).update(self.table, copy.deepcopy(episode))
+        self.work += episode.places.size
         return self.table.values
 
 
@@ -82,26 +86,32 @@ def _estimate(table: Table, episode: Episode, t: int) -> Estimate:
 def _which(trial: _Trial, episode: Episode, fellows: list[int], taken: int) -> list[int] | None:
     if not 0 < taken < len(fellows):
         return fellows if taken else []
-    if len(fellows) * len(episode.cells) * episode.places.shape[1] > WORK:
-        return None
-    pair = episode.cells[fellows[0]], episode.actions[fellows[0]]
     # A return may count and yet be multiplied by a ratio of 0. So try ratios of 1 as well.
     for version in (episode, episode._replace(target=episode.behaviour)):
-        usual, found = trial.learn(version)[pair], []
-        size = 1e3 * (1 + abs(usual) + abs(episode.rewards).sum())
-        for t in fellows:
-            if trial.learn(_raised(version, t, size))[pair] - usual > 1e-13 * size:
-                found.append(t)
-        if len(found) == taken:
+        if found := _felt(trial, version, fellows, taken):
             return found
     return None
 
 
-def _raised(episode: Episode, t: int, size: float) -> Episode:
-    """With the return from step t higher by `size`, and every other return as it was."""
-    change = np.zeros(len(episode.rewards))
-    change[t] = size
-    if t:
-        change[t - 1] = -episode.gamma * size
+def _felt(trial: _Trial, episode: Episode, fellows: list[int], taken: int) -> list[int]:
+    """The visits whose returns move their pair's value, if there are just `taken` of them."""
+    if trial.work > WORK:
+        return []
+    pair = episode.cells[fellows[0]], episode.actions[fellows[0]]
+    usual = trial.learn(episode)[pair]
+    size = 1e3 * (1 + abs(usual) + abs(episode.rewards).sum())
+
+    def rises(steps: list[int]) -> bool:
+        return trial.learn(_raised(episode, steps, size))[pair] - usual > 1e-13 * size
+
+    found = list(itertools.islice((t for t in fellows if trial.work <= WORK and rises([t])), taken))
+    return found if len(found) == taken and not rises(sorted({*fellows} - {*found})) else []
+
+
+def _raised(episode: Episode, steps: list[int], size: float) -> Episode:
+    """With the returns from `steps` higher by `size`, and every other return as it was."""
+    returns = np.zeros(len(episode.rewards) + 1)
+    returns[steps] = size
+    change = returns[:-1] - episode.gamma * returns[1:]
     rewards, raw = episode.rewards + change, episode.raw_rewards + change
     return episode._replace(rewards=rewards, raw_rewards=raw)

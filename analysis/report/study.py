@@ -89,7 +89,7 @@ def _verdict(results: StudyResults, boards: list[Row]) -> Verdict:
     if failed := len(results.failures):
         cautions.append(f"{counted(failed, 'run')} failed, and the scores leave out what failed.")
     if capped := sum(row["capped"] or 0 for row in results.table):
-        cautions.append(f"{counted(capped, 'episode')} ran into the cap on an episode's steps.")
+        cautions.append(f"{counted(capped, 'episode')} had to be cut: no time limit is declared.")
     if len(boards) > 1 and not board["normalised"]:
         detail = "Each environment has its own ranking below."
         return Verdict("No variant finished on every environment.", detail, [], cautions)
@@ -97,17 +97,21 @@ def _verdict(results: StudyResults, boards: list[Row]) -> Verdict:
         return Verdict("No run finished.", "The errors are below.", [], cautions)
     score = "normalised score" if board["normalised"] else "greedy return"
     figures = [
-        (row["method"], figure(row["iqm"]), _interval(row) or f"From {counted(row['runs'], 'run')}")
+        (
+            row["method"],
+            figure(row["iqm"], 4),
+            _interval(row) or f"From {counted(row['runs'], 'run')}",
+        )
         for row in ranked[:3]
     ]
     best, *others = ranked
     if not others:
         detail = f"That is the interquartile mean over {counted(best['runs'], 'run')}."
-        return Verdict(f"The {score} is {figure(best['iqm'])}.", detail, figures, cautions)
+        return Verdict(f"The {score} is {figure(best['iqm'], 4)}.", detail, figures, cautions)
     seeds = min(row["runs"] for row in results.table if row["runs"])
     lead = f"{best['method']} has the highest {score}"
     if all(row["iqm"] == best["iqm"] for row in others):
-        words = "The variants are level.", f"Each has a {score} of {figure(best['iqm'])}."
+        words = "The variants are level.", f"Each has a {score} of {figure(best['iqm'], 4)}."
     elif seeds < ENOUGH_SEEDS:
         few = f"{counted(seeds, 'seed')} cannot tell that from luck. Run {ENOUGH_SEEDS} or more"
         words = "There are too few seeds to name a winner.", f"{lead}, but {few}."
@@ -127,7 +131,7 @@ def _tuned(verdict: Verdict, folder: Path | None) -> Verdict:
     try:
         record = json.loads(read_text(folder / RECORD))
         improved, winner = record["improved"], dict(record["winner"])
-        gain, low, high = (figure(record[key]) for key in ("gain", "gain_low", "gain_high"))
+        gain, low, high = (figure(record[key], 4) for key in ("gain", "gain_low", "gain_high"))
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{folder / RECORD} is damaged. Run the search again.") from None
     detail = "No trial could be shown to beat the starting settings."
@@ -143,4 +147,4 @@ def _tuned(verdict: Verdict, folder: Path | None) -> Verdict:
 def _interval(row: Row) -> str | None:
     if row["iqm_low"] is None:
         return None
-    return f"95% interval: {figure(row['iqm_low'])} to {figure(row['iqm_high'])}"
+    return f"95% interval: {figure(row['iqm_low'], 4)} to {figure(row['iqm_high'], 4)}"

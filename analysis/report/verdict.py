@@ -72,7 +72,7 @@ def _score(summary: dict[str, Any]) -> tuple[str, str, list[Figure]]:
     exactly = "The return is worked out exactly, from the environment's model."
     if (best := summary.get("optimal_return")) is None:
         return f"The policy earns {figure(earned, 4)} an episode.", exactly + limit, figures
-    figures.append(("Best possible", figure(best), "An upper bound for any policy"))
+    figures.append(("Best possible", figure(best), "An upper bound"))
     if (gap := best - earned) <= 1e-9 * max(abs(best), abs(earned)):
         headline = f"The policy is optimal: it earns {figure(earned, 4)} an episode."
         return headline, exactly + limit, figures

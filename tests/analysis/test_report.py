@@ -1,6 +1,7 @@
 """What a report says. test_report_browser.py has what it does in a browser."""
 
 import copy
+import json
 import shutil
 from pathlib import Path
 
@@ -146,6 +147,18 @@ def test_which_visits_counted_is_observed(estimator, counted, value):
     assert not agent.table.counts.any()
 
 
+class MeanOfVisits:
+    """One return an episode, made of all its visits."""
+
+    def update(self, table, episode):
+        table.add(0, 0, np.cumsum(episode.rewards[::-1])[::-1][episode.cells == 0].mean())
+
+
+def test_no_visit_is_singled_out_if_all_are_mixed():
+    page = Page(write_report(learner(MeanOfVisits()), episode=WALK))
+    assert page.steps("counted") == ["unknown", "unknown", "no", "unknown"]
+
+
 def test_equal_returns_do_not_hide_which_visit_counted():
     walk = Trajectory([0, 0, 0, 2], [0] * 3, [0, 0, 0], terminated=True)
     assert Page(write_report(learner(LastVisit()), episode=walk)).steps("counted")[-1] == "yes"
@@ -226,6 +239,15 @@ def test_a_study_claims_no_more_than_it_shows(a, b, headline):
     assert Page(write_report(study_of(a=a, b=b))).headline == headline
 
 
+def test_a_search_is_judged_by_its_own_comparison():
+    study_of(start=range(8), tuned=range(1, 9)).write("search")
+    record = {"improved": True, "winner": {"gamma": 0.9}, "gain": 1, "gain_low": 1, "gain_high": 1}
+    Path("search/tuning.json").write_text(json.dumps(record))
+    page = Page(write_report("search"))
+    assert page.headline == "Tuning improved the score."
+    assert "chose gamma=0.9" in page.text
+
+
 def test_a_study_of_several_environments_ranks_each_and_their_aggregate():
     grid = {"env": ["gridworld", "frozen-lake"], "gamma": [0.5, 0.99]}
     base = Experiment.find("frozen-lake").changed({"episodes": 30, "engine": "python"})
@@ -244,7 +266,7 @@ def test_what_the_release_saved(cli):
     shutil.copytree(RELEASED, "old")
     assert cli("report", "old/run").stdout.strip() == str(Path("old/run/report.html"))
     assert "earns \N{MINUS SIGN}458.4 an episode" in Page(Path("old/run/report.html")).headline
-    assert "gamma=0.99 \N{MINUS SIGN}308.18" in Page(write_report("old/study")).text
+    assert "gamma=0.99 \N{MINUS SIGN}308.2" in Page(write_report("old/study")).text
     assert write_report("old/taxi.npz") == Path("old/taxi.html")
 
 

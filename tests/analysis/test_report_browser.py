@@ -87,7 +87,7 @@ def test_a_run_from_the_keyboard(opened):
         tab_to(page, "#maps")
         for key in ("ArrowRight", "ArrowRight", "ArrowRight", "ArrowDown"):
             page.keyboard.press(key)
-        expect(page.locator("#readout")).to_contain_text("state 6: row 1, column 2")
+        expect(page.locator("#readout")).to_contain_text("state = 6 (row = 1, column = 2)")
         best = page.locator("#readout b").inner_text().replace("\N{MINUS SIGN}", "-")
         value = run.agent.action_values(6)[run.agent.act(6)]
         assert float(best.split(": ")[1].split()[0]) == pytest.approx(value, rel=1e-4)

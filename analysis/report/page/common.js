@@ -19,11 +19,12 @@ function element(tag, properties, ...children) {
 
 const swatch = (colour) => element("span", { className: "swatch", style: `background:${colour}` });
 
-// Fixed, so that a finger on a chart scrolls the page.
+// A mouse zooms by dragging. A finger scrolls the page.
+const fixedrange = matchMedia("(pointer: coarse)").matches;
 const axis = (title, more) => ({
   title: { text: plain(title), standoff: 8, font: { size: 13 } },
   ticklabelstandoff: 4,
-  automargin: true, fixedrange: true, zeroline: false, gridcolor: "#e9edf0", ...more,
+  automargin: true, fixedrange, zeroline: false, gridcolor: "#e9edf0", ...more,
 });
 
 function draw(chart, traces, layout) {
@@ -32,7 +33,7 @@ function draw(chart, traces, layout) {
     hoverlabel: { bgcolor: "white", bordercolor: "#a9b3bd", align: "left", font: { color: "#1f2933" } },
     margin: { l: 10, r: 10, t: 10, b: 10 },
     showlegend: false,
-    dragmode: false,
+    dragmode: fixedrange ? false : "zoom",
   };
   return Plotly.react(chart, traces, { ...look, ...layout }, { displayModeBar: false, responsive: true });
 }

@@ -1,12 +1,12 @@
 // The policy and its values over two axes, at each moment of training that was kept.
 // A frame has, for each point, a flat list of (action, value, returns), the greedy action first.
-const { actions, marks, episodes, returns, views } = data.map;
+const { actions, count, marks, episodes, returns, views } = data.map;
 const COLOURS = ["#8fb8de", "#f2c879", "#9ccfae", "#e9a3a0", "#bfaede", "#c9b79c", "#8fd3d8", "#c5ccd3"];
 const GROUND = { wall: ["#4a5560", ""], goal: ["#2e9470", "★"], pit: ["#b5483f", "✕"] };
 const colour = (action) =>
-  actions.length <= COLOURS.length ? COLOURS[action] : `hsl(${215 - (190 * action) / (actions.length - 1)},55%,70%)`;
+  count <= COLOURS.length ? COLOURS[action] : `hsl(${215 - (190 * action) / (count - 1)},55%,70%)`;
 const [actionMap, valueMap] = [byId("action-map"), byId("value-map")];
-const view = () => views[byId("view").selectedIndex];
+const view = () => ({ ends: {}, ...views[byId("view").selectedIndex] });
 // The last line of a view may be short.
 const listed = (point) => view().frames[byId("moment").value][point] ?? [];
 let chosen = null;
@@ -16,21 +16,29 @@ function table(entry) {
   return y.ticks.map((_, row) => x.ticks.map((_, column) => entry(row * x.ticks.length + column)));
 }
 
+function place(point) {
+  const { x, y, states, label } = view();
+  const at = [[y, Math.floor(point / x.ticks.length)], [x, point % x.ticks.length]];
+  const parts = at.map(([ruler, i]) => `${ruler.name} = ${figure(ruler.ticks[i])}`);
+  if (!states) return y.name ? parts.reverse().join(", ") : parts[1];
+  return point < states.length ? `${label} = ${states[point]}${x.name && ` (${parts.join(", ")})`}` : "";
+}
+
 function lines(point) {
-  const { places, ends } = view();
+  const { ends } = view();
   const known = listed(point);
   const each = [];
   for (let i = 0; i < known.length; i += 3) {
     each.push(`${actions[known[i]]}: ${figure(known[i + 1])} (${counted(known[i + 2], "return")})`);
   }
-  return [places[point] ?? "", ...(each.length ? each : [ends[point] ?? "Nothing was tried here."])];
+  return [place(point), ...(each.length ? each : [ends[point] ?? "Nothing was tried here."])];
 }
 
 function choose(point) {
   chosen = point;
-  const [place, best, ...others] = lines(point);
+  const [where, best, ...others] = lines(point);
   const items = [element("b", {}, best), ...others].map((line) => element("li", {}, line));
-  byId("readout").replaceChildren(place, element("ul", { className: "key" }, ...items));
+  byId("readout").replaceChildren(where, element("ul", { className: "key" }, ...items));
 }
 
 function shapes() {
@@ -43,7 +51,7 @@ function shapes() {
 }
 
 function show() {
-  const { x, y, ends, held, downwards } = view();
+  const { x, y, ends, held, states } = view();
   const moment = byId("moment").value;
   const known = table(listed).flat();
   const used = [...new Set(known.map((entry) => entry[0]))].filter((a) => a !== undefined).sort((a, b) => a - b);
@@ -77,7 +85,7 @@ function show() {
     const height = Math.min(380, 80 + 44 * y.ticks.length);
     chart.style.height = `${height}px`;
     draw(chart, Object.keys(ends).length ? [trace, walls] : [trace], {
-      height, shapes: shapes(), xaxis: ruler(x), yaxis: ruler(y, downwards && { autorange: "reversed" }),
+      height, shapes: shapes(), xaxis: ruler(x), yaxis: ruler(y, states && { autorange: "reversed" }),
     });
   }
   const key = (a) => element("li", {}, swatch(colour(a)), actions[a].startsWith(marks[a] ?? "") ? actions[a] : `${marks[a]} ${actions[a]}`);
@@ -95,8 +103,8 @@ function stepped(colours) {
 }
 
 function step(event) {
-  const { x, y, downwards } = view();
-  const up = downwards ? -1 : 1;
+  const { x, y, states } = view();
+  const up = states ? -1 : 1;
   const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, up], ArrowDown: [0, -up] }[event.key];
   if (!move) return;
   event.preventDefault();
