@@ -15,6 +15,7 @@ from ...core.abilities import set_up, target_of
 from ...core.components import title
 from ...envs.standins import CopyError
 from ...plugins.improvers.epsilon import EpsilonGreedy
+from ...plugins.schedules import Constant
 from .observing import Visit, observe
 from .rendering import DIGITS, figure
 
@@ -105,7 +106,8 @@ def _chosen(agent: MonteCarloAgent) -> tuple[Trajectory, str]:
     """A well trained agent may never retrace its steps. Then one that strays is tried."""
     own, revisits = _best_of_many(agent, None)
     if not revisits:
-        straying, revisits = _best_of_many(agent, set_up(EpsilonGreedy(EPSILON), agent.task))
+        improver = set_up(EpsilonGreedy(Constant(EPSILON)), agent.task)
+        straying, revisits = _best_of_many(agent, improver)
         if revisits:
             return straying, (
                 f"This agent seldom comes back to a state, so a copy played with epsilon {EPSILON} "

@@ -44,7 +44,7 @@ def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[
     """As page/map.js reads them. With `scored`, each moment has its exact return."""
     earlier = [episodes for episodes, _ in snapshots() if episodes < agent.episodes]
     room = ENTRIES // (LISTED if overlaps(agent) else min(agent.actions.count, LISTED))
-    grid = agent.env.grid_layout() if hasattr(agent.env, "grid_layout") else None
+    grid = getattr(agent.env, "grid_layout", lambda: None)()
     grid = grid if grid and grid.cells.size <= MAX_GRID else None
     candidates = iter([_grid_view(agent, grid)]) if grid else _views(agent)
     views = [next(candidates)]

@@ -51,7 +51,7 @@ def observe(
     counts = {pair: table.counts[pair] for pair in fellows}
     trial.learn(episode)
     after = {t: _estimate(table, episode, t) for t in steps}
-    taken = {pair: round(table.counts[pair] - count) for pair, count in counts.items()}
+    taken = {pair: round(float(table.counts[pair] - count)) for pair, count in counts.items()}
     shown = dict.fromkeys(pairs[t] for t in steps)
     counted = {p: _which(trial, episode, fellows[p], taken[p]) for p in shown}
     visits = {}

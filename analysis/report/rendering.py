@@ -51,7 +51,7 @@ def _templates() -> "jinja2.Environment":
     import jinja2
 
     def source(name: str) -> str:
-        return (files(__package__) / "page" / name).read_text(encoding="utf-8")
+        return (files(str(__package__)) / "page" / name).read_text(encoding="utf-8")
 
     templates = jinja2.Environment(
         loader=jinja2.FunctionLoader(source),

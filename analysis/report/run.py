@@ -8,6 +8,7 @@ import numpy as np
 from ...agents import History, MonteCarloAgent, readable
 from ...core import Trajectory
 from ...core.components import options, title
+from ...core.files import read_text
 from ...core.kinds import PROTOCOLS, is_a
 from .. import output
 from ..runs import Run, summarize
@@ -42,7 +43,7 @@ def run_page(subject: Run | MonteCarloAgent, name: str | None, episode: Trajecto
         gamma=agent.settings.gamma,
         lesson=lesson,
         facts=_facts(agent, summary),
-        files={EXPERIMENT: (run.folder / EXPERIMENT).read_text("utf-8-sig")} if run else {},
+        files={EXPERIMENT: read_text(run.folder / EXPERIMENT)} if run else {},
         versions=output.versions(),
         data=data,
         scripts=scripts + ["episode.js"] * (not isinstance(lesson, str)),

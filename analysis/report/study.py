@@ -8,10 +8,10 @@ import attrs
 import numpy as np
 
 from ...core import InputError
-from ...core.arrays import Floats
 from ...core.files import read_text
 from .. import output
 from ..studies import StudyResults
+from ..studies.results import Curve
 from ..studies.tuned import RECORD
 from .rendering import counted, figure, render, rounded
 from .verdict import Verdict
@@ -76,7 +76,7 @@ def _ranked(rows: list[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: np.inf if row["iqm"] is None else -row["iqm"])
 
 
-def _curve(columns: tuple[Floats, ...], points: int) -> dict[str, list[float | None]] | None:
+def _curve(columns: Curve, points: int) -> dict[str, list[float | None]] | None:
     if not (length := len(columns[0])):
         return None
     kept = np.unique(np.linspace(0, length - 1, points).round().astype(int))

@@ -29,8 +29,8 @@ def verdict_on(
 ) -> Verdict:
     headline, detail, figures = _score(summary)
     earned = summary.get("exact_return", summary["greedy_return"])
-    threshold = None if earned is None or "optimal_return" in summary else usual_threshold(agent)
-    if threshold is not None:
+    threshold = None if "optimal_return" in summary else usual_threshold(agent)
+    if earned is not None and threshold is not None:
         enough = "enough" if earned >= threshold else "too little"
         headline = f"{headline[:-1]}, {enough} to count as solved."
         figures.append(("Counts as solved", figure(threshold), "The environment's threshold"))
