@@ -2,13 +2,20 @@
 
 from .discretizers.adaptive import Adaptive
 from .discretizers.bins import Quantile, Uniform
+from .discretizers.forest import Forest
 from .discretizers.identity import Identity
+from .discretizers.seen import Seen
+from .discretizers.tiles import Tiles
+from .estimators.bootstrapped import LambdaReturn, NStep
+from .estimators.discounting import DiscountingAware
 from .estimators.importance import Ordinary, PerDecision, Weighted
 from .estimators.means import EveryEntry, EveryVisit, FirstVisit
 from .improvers.epsilon import EpisodicEpsilon, EpsilonGreedy, Greedy, Optimistic, Sticky
 from .improvers.fixed import Fixed
+from .improvers.regional import Regional
 from .improvers.scores import UCB, Softmax
 from .improvers.shares import epsilon_greedy
+from .improvers.thompson import Thompson
 from .schedules import Constant, Decay, Exponential, Linear, scheduled
 
 __all__ = [
@@ -16,6 +23,7 @@ __all__ = [
     "Adaptive",
     "Constant",
     "Decay",
+    "DiscountingAware",
     "EpisodicEpsilon",
     "EpsilonGreedy",
     "EveryEntry",
@@ -23,15 +31,22 @@ __all__ = [
     "Exponential",
     "FirstVisit",
     "Fixed",
+    "Forest",
     "Greedy",
     "Identity",
+    "LambdaReturn",
     "Linear",
+    "NStep",
     "Optimistic",
     "Ordinary",
     "PerDecision",
     "Quantile",
+    "Regional",
+    "Seen",
     "Softmax",
     "Sticky",
+    "Thompson",
+    "Tiles",
     "Uniform",
     "Weighted",
     "epsilon_greedy",

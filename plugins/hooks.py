@@ -3,18 +3,33 @@
 from ..core import hookimpl
 from .discretizers.adaptive import Adaptive
 from .discretizers.bins import Quantile, Uniform
+from .discretizers.forest import Forest
 from .discretizers.identity import Identity
+from .discretizers.seen import Seen
+from .discretizers.tiles import Tiles
+from .estimators.bootstrapped import LambdaReturn, NStep
+from .estimators.discounting import DiscountingAware
 from .estimators.importance import Ordinary, PerDecision, Weighted
 from .estimators.means import EveryEntry, EveryVisit, FirstVisit
 from .improvers.epsilon import EpisodicEpsilon, EpsilonGreedy, Greedy, Optimistic, Sticky
 from .improvers.fixed import Fixed
+from .improvers.regional import Regional
 from .improvers.scores import UCB, Softmax
+from .improvers.thompson import Thompson
 from .schedules import Constant, Decay, Exponential, Linear
 
 
 @hookimpl
 def register_discretizers() -> dict[str, type]:
-    return {"identity": Identity, "uniform": Uniform, "quantile": Quantile, "adaptive": Adaptive}
+    return {
+        "identity": Identity,
+        "uniform": Uniform,
+        "quantile": Quantile,
+        "adaptive": Adaptive,
+        "forest": Forest,
+        "tiles": Tiles,
+        "seen": Seen,
+    }
 
 
 @hookimpl
@@ -26,6 +41,9 @@ def register_estimators() -> dict[str, type]:
         "ordinary": Ordinary,
         "weighted": Weighted,
         "per-decision": PerDecision,
+        "discounting-aware": DiscountingAware,
+        "lambda-return": LambdaReturn,
+        "n-step": NStep,
     }
 
 
@@ -36,9 +54,11 @@ def register_improvers() -> dict[str, type]:
         "epsilon-greedy": EpsilonGreedy,
         "optimistic": Optimistic,
         "sticky": Sticky,
+        "regional": Regional,
         "episodic-epsilon": EpisodicEpsilon,
         "softmax": Softmax,
         "ucb": UCB,
+        "thompson": Thompson,
         "fixed": Fixed,
     }
 

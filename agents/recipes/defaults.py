@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from gymnasium import spaces
-
 from ...core import Actions, Axes, Registry, default_registry
 from ...core.abilities import HasDefaults, offers, target_of
 from ...core.registry.specs import Spec, is_spec
+from ...core.table import MAX_PAIRS
 from ...envs import make_env
+from ...plugins.spaces import holds_labels
 
 DISCRETE: dict[str, Spec] = {
     "discretizer": "identity",
@@ -29,14 +29,13 @@ CONTINUOUS: dict[str, Spec] = {
 }
 COVERING: dict[str, Spec] = {"improver": "epsilon-greedy:epsilon=0.1"}
 """An off-policy estimator learns its target's values, so the behaviour need never turn greedy."""
-SMALL_BOX = 100_000
-"""A Box of whole numbers with more elements than this holds measurements, not labels."""
 
 
 def defaults(axes: Axes, actions: Actions, estimator: object = None) -> dict[str, Spec]:
     """The components that suit these spaces and, if one is given, this estimator."""
-    measured = axes.countable and isinstance(axes.space, spaces.Box) and axes.count > SMALL_BOX
-    usual = DISCRETE if axes.countable and not measured else CONTINUOUS
+    usual = DISCRETE if holds_labels(axes) else CONTINUOUS
+    if holds_labels(axes) and axes.count * actions.count > MAX_PAIRS:
+        usual = usual | {"discretizer": "seen"}
     if target_of(estimator) is not None:
         usual = usual | COVERING
     return usual | dict(estimator.defaults(axes) if offers(estimator, HasDefaults) else {})

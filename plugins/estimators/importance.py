@@ -97,6 +97,10 @@ class _ImportanceSampling:
     def find_terms(self, episode: Episode) -> None:
         raise NotImplementedError
 
+    def step_back(self, log_weight: float, gamma: float) -> float:
+        """The log weight of a pair's return, from that of the next state's."""
+        return log_weight
+
     def update(self, table: Table, episode: Episode) -> None:
         self.find_terms(episode)
         for t in range(len(episode.cells)):
@@ -110,6 +114,7 @@ class _ImportanceSampling:
             log_weight += _log_ratio(episode, t)
             if self.every_visit or episode.first_cell[t]:
                 self.fold(self.states, self.state_moments, cell, 0, self.terms[t, 1], log_weight)
+            log_weight = self.step_back(log_weight, episode.gamma)
 
     def fold(
         self, table: Table, moments: Moments, cell: int, action: int, term: float, log_weight: float

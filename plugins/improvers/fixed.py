@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from ...core import Actions, Choice, ComponentError, InputError, Task, compilable
 from ...core.arrays import Floats
+from ...core.chances import are_distributions
 from ...core.files import array_option
-from ...core.model import TOLERANCE
 from ...core.validation import checked, flag
 from .shares import epsilon_greedy, normalize
 
@@ -51,7 +51,7 @@ class Fixed:
                 f"A fixed policy needs {cells} actions, one for each cell, or probabilities "
                 f"of shape ({cells}, {actions}) or (1, {actions}). It has shape {rows.shape}."
             )
-        valid = (rows >= 0).all(axis=1) & (abs(rows.sum(axis=1) - 1) <= TOLERANCE)
+        valid = are_distributions(rows)
         if not valid.all():
             raise InputError(f"Row {valid.argmin()} of the fixed policy is not a distribution.")
         self.rows = rows

@@ -1,0 +1,171 @@
+"""Several adaptive trees over the same observations."""
+
+import math
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from ...core import Episode, InputError, Table, Task, array_field, compilable
+from ...core.arrays import Floats, Ints
+from ...core.readable import listing
+from ...core.table import check_table_size
+from ...core.validation import checked, number, whole
+from .cuts import Cutter
+
+STRIDE = 3  # One step in so many is sampled. It is odd, so as not to fall in with an oscillation.
+CARRY, EXPLAINED = 0.6, 0.6
+"""Cuts are guided by a lambda-return over the sampled steps, less this share of the value. Taking
+off all of it would leave mostly noise, and taking none would repeat the other trees' cuts."""
+SOURCE = """\
+# A cut is (axis, other axis, slope, threshold, below, above). A child, like a root, is the number
+# of another cut or, if negative, the complement of a cell.
+{}
+{}
+
+def cells_of(x):
+    cells = []
+    for node in ROOTS:
+        while node >= 0:
+            axis, other, slope, threshold, below, above = CUTS[node]
+            node = above if x[axis] + slope * x[other] > threshold else below
+        cells.append(~node)
+    return cells
+"""
+
+
+@compilable
+@attrs.define(eq=False)
+class Forest:
+    """`trees` that each start as one cell, and split where the agent goes. It needs no bounds.
+
+    An observation lies in a leaf of every tree. Its value is the mean over those leaves, and each
+    leaf moves by the error of that mean, so the trees make up for one another's coarseness: tile
+    coding (Sutton & Barto, section 9.5.4) with tiles that adapt.
+
+    A leaf at depth d splits once `patience` x `growth` ** d episodes have visited it. The cut is
+    slanted over two axes, drawn at random with a leaning to those along which the errors vary.
+    Both halves start from its values, which then weigh at most `keep` returns. The trees share
+    `cells` between them.
+    """
+
+    trees: int = checked(16, whole, 1, 1024)
+    cells: int = checked(32_768, whole, 1)
+    patience: float = checked(0.65, number, 0.01)
+    growth: float = checked(1.5, number, 1, 100)
+    keep: float = checked(5, number, 1e-6)
+
+    # A cut has the number of the cell that it added, which is at least `trees`.
+    children: Ints = array_field()
+    """Tree k's root at k, and cut n's sides at 2n and 2n + 1: a cut, or ~cell for a leaf."""
+    axes: Ints = array_field()
+    lines: Floats = array_field()
+    """By cut, the slope and the threshold."""
+    # By cell.
+    homes: Ints = array_field()
+    """Where `children` holds it."""
+    waits: Floats = array_field()
+    due: Floats = array_field()
+    cutter: Cutter = array_field()
+    used: Ints = array_field()
+
+    tunable: ClassVar[dict[str, Any]] = {
+        "growth": {"low": 1.2, "high": 2.0},
+        "keep": {"low": 2.0, "high": 100.0},
+    }
+
+    def setup(self, task: Task) -> None:
+        if self.cells < self.trees:
+            raise InputError(f"{self.trees} trees need as many cells at least, not {self.cells}.")
+        check_table_size(self.cells, task.actions)
+        self.cutter = Cutter.of(self.cells, len(task.axes), task.seed)
+        self.children, self.homes = np.zeros(2 * self.cells, np.int64), np.arange(self.cells)
+        self.children[: self.trees] = ~self.homes[: self.trees]
+        self.axes, self.lines = np.zeros((self.cells, 2), np.int64), np.zeros((self.cells, 2))
+        self.waits, self.due = (np.full(self.cells, self.patience) for _ in range(2))
+        self.used = np.full(1, self.trees, np.int64)
+
+    @property
+    def overlap(self) -> int:
+        return self.trees
+
+    def cell(self, observation: Floats) -> int:
+        node = self.children[0]
+        while node >= 0:
+            node = self.below(node, observation)
+        return int(~node)
+
+    def cells_of(self, observation: Floats, out: Ints) -> None:
+        # A level of every tree at a time, so that the processor can work on several at once.
+        for k in range(len(out)):
+            out[k] = self.children[k]
+        walking = True
+        while walking:
+            walking = False
+            for k in range(len(out)):
+                if out[k] >= 0:
+                    out[k], walking = self.below(out[k], observation), True
+        for k in range(len(out)):
+            out[k] = ~out[k]
+
+    def below(self, cut: int, observation: Floats) -> int:
+        x, y = float(observation[self.axes[cut, 0]]), float(observation[self.axes[cut, 1]])
+        above = x + float(self.lines[cut, 0]) * y > self.lines[cut, 1]
+        return self.children[2 * cut + int(above)]
+
+    def refine(self, table: Table, episode: Episode) -> None:
+        if self.used[0] == self.cells:
+            return
+        self.sample(table, episode)
+        for t in range(episode.number % STRIDE, len(episode.cells), STRIDE):
+            for cell in episode.places[t]:
+                if table.visits[cell] >= self.due[cell] and self.used[0] < self.cells:
+                    self.split(table, cell)
+
+    def sample(self, table: Table, episode: Episode) -> None:
+        """Show the cutter some observations, each with its error."""
+        g = 0.0
+        for t in range(len(episode.cells) - 1, -1, -1):
+            g = episode.rewards[t] + episode.gamma * g
+            if t % STRIDE == episode.number % STRIDE:
+                cells = episode.places[t]
+                value = table.read(cells, table.best(cells, episode.masks[t], True))
+                for cell in cells:
+                    self.cutter.note(cell, episode.observations[t], g - EXPLAINED * value)
+                g = value + CARRY * (g - value)
+
+    def split(self, table: Table, cell: int) -> None:
+        axis, other, slope, threshold = self.cutter.cut(cell)
+        if axis < 0 or not math.isfinite(threshold):
+            return
+        new, wait = self.used[0], self.waits[cell] * self.growth
+        table.split(cell, new, self.keep)
+        self.used[0] += 1
+        self.axes[new, 0], self.axes[new, 1] = axis, other
+        self.lines[new, 0], self.lines[new, 1] = slope, threshold
+        self.children[self.homes[cell]] = new
+        for home, half in ((2 * new, cell), (2 * new + 1, new)):
+            self.children[home], self.homes[half] = ~half, home
+            self.waits[half], self.due[half] = wait, table.visits[half] + wait
+        self.cutter.forget(cell)
+
+    def landmarks(self, table: Table) -> Floats:
+        """The mean of what each leaf of the first tree has seen."""
+        leaves, pending = [], [int(self.children[0])]
+        while pending:
+            if (node := pending.pop()) < 0:
+                leaves.append(~node)
+            else:
+                pending += self.children[2 * node : 2 * node + 2].tolist()[::-1]
+        return self.cutter.centres(np.array(leaves))
+
+    def source(self) -> str:
+        children = np.where(self.children < 0, self.children, self.children - self.trees).tolist()
+        cuts = (
+            (*self.axes[n].tolist(), *self.lines[n].tolist(), *children[2 * n : 2 * n + 2])
+            for n in range(self.trees, self.used[0])
+        )
+        return SOURCE.format(f"ROOTS = {children[: self.trees]}", listing("CUTS", cuts))
+
+    def report(self, table: Table) -> list[str]:
+        return [f"The {self.trees} trees have {self.used[0]:,} cells, of at most {self.cells:,}."]

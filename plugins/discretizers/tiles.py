@@ -1,0 +1,114 @@
+"""Tile coding."""
+
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from ...core import InputError, Table, Task, array_field, compilable
+from ...core.arrays import Floats, Ints
+from ...core.readable import listing
+from ...core.table import MAX_PAIRS, check_table_size
+from ...core.validation import checked, whole
+from .bins import _bounds, _counts, _per_axis
+
+BINS, USUAL_CELLS, SAMPLES = 8, 500_000, 2000
+SOURCE = """\
+# For each axis: its bounds, how many tiles fit a unit, and how many a tiling has.
+{}
+# By how much of a tile each tiling is shifted along each axis.
+{}
+
+def cells_of(x):
+    cells = []
+    for cell, shifts in enumerate(SHIFTS):
+        for value, (low, high, density, size), shift in zip(x, AXES, shifts):
+            place = (min(max(value, low), high) - low) * density + shift
+            cell = cell * size + min(int(place), size - 1)
+        cells.append(cell)
+    return cells
+"""
+
+
+@compilable
+@attrs.define(eq=False)
+class Tiles:
+    """`tilings` grids of equal tiles, each shifted by part of a tile (Sutton & Barto, 9.5.4).
+
+    Tiling k of n is shifted along axis i by (2i + 1) k / n of a tile, modulo 1, as Miller and
+    Glanz advise. `bins` tiles span `low` to `high`, and what falls outside counts as on the bound.
+    By default there are 8, or fewer if the axes are many, between the space's own bounds. Where
+    it has none, they are those of what a random policy meets.
+    """
+
+    tilings: int = checked(8, whole, 1, 1024)
+    bins: int | list[int] | None = checked(None, _counts)
+    low: float | list[float] | None = checked(None, _bounds)
+    high: float | list[float] | None = checked(None, _bounds)
+
+    cells: int = attrs.field(init=False, repr=False, default=0)
+    bounds: Floats = array_field()
+    densities: Floats = array_field()
+    sizes: Ints = array_field()
+    """A shifted tiling needs one tile more than `bins` to cover an axis."""
+    shifts: Floats = array_field()
+
+    tunable: ClassVar[dict[str, Any]] = {"tilings": [4, 8, 16], "bins": {"low": 2, "high": 12}}
+
+    def setup(self, task: Task) -> None:
+        axes = task.axes
+        room = min(USUAL_CELLS, MAX_PAIRS // task.actions) / self.tilings
+        usual = min(BINS, max(1, int(room ** (1 / len(axes))) - 1))
+        sizes = [bins + 1 for bins in _per_axis("bins", self.bins or usual, axes)]
+        self.cells = self.tilings * np.prod(sizes, dtype=object)
+        check_table_size(self.cells, task.actions)
+        low, high = self.bounds = self.find_bounds(task)
+        self.sizes = np.array(sizes, np.int64)
+        self.densities = (self.sizes - 1) / np.where(low < high, high - low, np.inf)
+        odd = 2 * np.arange(len(axes)) + 1
+        self.shifts = np.outer(np.arange(self.tilings), odd) % self.tilings / self.tilings
+
+    def find_bounds(self, task: Task) -> Floats:
+        axes = task.axes
+        low = np.array(_per_axis("low", axes.low if self.low is None else self.low, axes))
+        high = np.array(_per_axis("high", axes.high if self.high is None else self.high, axes))
+        if len(empty := np.flatnonzero(~(low < high) & ~((low == high) & (axes.low == axes.high)))):
+            raise InputError(f"low must be below high, and is not on axes {empty.tolist()}.")
+        if not np.isfinite([low, high]).all():
+            met = task.sample(SAMPLES)
+            low = np.where(np.isfinite(low), low, np.minimum(met.min(axis=0), high))
+            high = np.where(np.isfinite(high), high, np.maximum(met.max(axis=0), low))
+        return np.array([low, high])
+
+    @property
+    def overlap(self) -> int:
+        return self.tilings
+
+    def cell(self, observation: Floats) -> int:
+        return self.tile(0, observation)
+
+    def cells_of(self, observation: Floats, out: Ints) -> None:
+        for tiling in range(len(out)):
+            out[tiling] = self.tile(tiling, observation)
+
+    def tile(self, tiling: int, observation: Floats) -> int:
+        cell = tiling
+        for axis in range(len(observation)):
+            low, high, size = self.bounds[0, axis], self.bounds[1, axis], self.sizes[axis]
+            place = (min(max(observation[axis], low), high) - low) * self.densities[axis]
+            cell = cell * size + min(int(place + self.shifts[tiling, axis]), size - 1)
+        return int(cell)
+
+    def landmarks(self, table: Table) -> Floats:
+        """The centre of each visited tile of the first tiling."""
+        visited = np.flatnonzero(table.visits[: self.cells // self.tilings])
+        tiles, (low, high) = np.transpose(np.unravel_index(visited, tuple(self.sizes))), self.bounds
+        return np.minimum(low + (tiles + 0.5) * (high - low) / (self.sizes - 1), high)
+
+    def source(self) -> str:
+        axes = zip(*self.bounds.tolist(), self.densities.tolist(), self.sizes.tolist(), strict=True)
+        return SOURCE.format(listing("AXES", axes), listing("SHIFTS", self.shifts.tolist()))
+
+    def report(self, table: Table) -> list[str]:
+        visited = np.count_nonzero(table.visits)
+        return [f"Visited {visited:,} of {self.cells:,} tiles, in {self.tilings} tilings."]

@@ -1,0 +1,72 @@
+"""Exploration that lasts, however fine the cells are."""
+
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from ...core import Choice, Schedule, Task, array_field, compilable
+from ...core.arrays import Floats, Ints
+from ..schedules import scheduled
+from .epsilon import EpsilonGreedy
+from .shares import epsilon_greedy
+
+MOST_CUTS = 3
+
+
+@compilable
+@attrs.define(eq=False)
+class Regional(EpsilonGreedy):
+    """Epsilon-greedy, but with probability `hold` a whole region keeps a random action.
+
+    Each episode cuts the space through its first observation, along one to three random axes,
+    and each region draws for itself. Random steps cancel out, whereas "push left whenever the
+    speed is negative" leads somewhere new.
+    """
+
+    hold: Schedule = scheduled(0.1, 0, 1)
+
+    cuts: Ints = array_field()
+    """The axes along which this episode is cut; -1 for none."""
+    origin: Floats = array_field()
+    draws: Floats = array_field()
+    """By region: the number that decides whether it holds, then a rank for each action."""
+
+    on_policy_only: ClassVar[bool] = True
+    every_step: ClassVar[bool] = True
+    tunable: ClassVar[dict[str, Any]] = {
+        "epsilon": {"low": 0.003, "high": 1.0},
+        "hold": {"low": 0.003, "high": 1.0},
+    }
+
+    def setup(self, task: Task) -> None:
+        self.cuts, self.origin = np.full(MOST_CUTS, -1), np.zeros(len(task.axes))
+        self.draws = np.ones((2**MOST_CUTS, 1 + task.actions))
+
+    def begin_episode(self, number: int, rng: np.random.Generator) -> None:
+        count = 1 + int(rng.random() * MOST_CUTS)
+        for i in range(MOST_CUTS):
+            self.cuts[i] = int(rng.random() * len(self.origin)) if i < count else -1
+        for region in range(len(self.draws)):
+            for i in range(self.draws.shape[1]):
+                self.draws[region, i] = rng.random()
+
+    def probabilities(self, choice: Choice, out: Floats) -> None:
+        if choice.step == 0:
+            for axis in range(len(choice.observation)):
+                self.origin[axis] = choice.observation[axis]
+        region = 0
+        for axis in self.cuts:
+            above = axis >= 0 and choice.observation[axis] > self.origin[axis]
+            region = 2 * region + int(above)
+        if self.draws[region, 0] < self.hold.at(choice.episode, choice.visits):
+            for a in range(len(out)):
+                out[a] = self.draws[region, 1 + a]
+            epsilon_greedy(out, choice.mask, 0.0, out)
+        else:
+            epsilon_greedy(choice.values, choice.mask, self.exploration(choice), out)
+
+    def marginal(self, choice: Choice, out: Floats) -> None:
+        hold = self.hold.at(choice.episode, choice.visits)
+        epsilon = 1 - (1 - hold) * (1 - self.exploration(choice))
+        epsilon_greedy(choice.values, choice.mask, epsilon, out)

@@ -1,0 +1,77 @@
+"""Exploration in proportion to doubt."""
+
+import math
+from statistics import NormalDist
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from ...core import Choice, Task, array_field, compilable
+from ...core.arrays import Floats
+from ...core.validation import checked, number
+from .shares import epsilon_greedy, normalize
+
+NARROWEST, WIDEST = 1e-100, 1e100
+QUANTILES = 64
+
+
+@compilable
+@attrs.define(eq=False)
+class Thompson:
+    """Draws each value from a normal belief, and takes the best draw (Thompson, 1933).
+
+        draw = value + `scale` sqrt(variance + (spread / n) ** 2) Z
+
+    The variance is the table's, of a value that rests on n returns. A few equal returns prove
+    little, so one more is imagined, off by the cell's spread: the range of its values, or the
+    largest standard deviation of its returns. Nothing here is in the units of the reward.
+    """
+
+    scale: float = checked(1.0, number, 1e-6, 1e6)
+
+    quantiles: Floats = array_field()
+
+    on_policy_only: ClassVar[bool] = True
+    tunable: ClassVar[dict[str, Any]] = {"scale": {"low": 0.3, "high": 10.0}}
+
+    def setup(self, task: Task) -> None:
+        shares = (np.arange(QUANTILES) + 0.5) / QUANTILES
+        self.quantiles = np.array([NormalDist().inv_cdf(share) for share in shares])
+
+    def probabilities(self, choice: Choice, out: Floats) -> None:
+        spread = _spread(choice)
+        for a in range(len(out)):
+            out[a] = choice.values[a] + self.doubt(choice, a, spread) * choice.rng.standard_normal()
+        epsilon_greedy(out, choice.mask, 0.0, out)
+
+    def marginal(self, choice: Choice, out: Floats) -> None:
+        """Each action's chance of the best draw, integrated over the quantiles of its own."""
+        spread = _spread(choice)
+        for a in range(len(out)):
+            for z in self.quantiles:
+                if choice.mask[a]:
+                    out[a] += self.beats_all(choice, a, float(z), spread)
+        normalize(out)
+
+    def beats_all(self, choice: Choice, action: int, z: float, spread: float) -> float:
+        chance, luck = 1.0, z * self.doubt(choice, action, spread)
+        for a in range(len(choice.mask)):
+            if choice.mask[a] and a != action:
+                lead = float(choice.values[action]) - float(choice.values[a]) + luck
+                chance *= 0.5 * math.erfc(-lead / (math.sqrt(2.0) * self.doubt(choice, a, spread)))
+        return chance
+
+    def doubt(self, choice: Choice, action: int, spread: float) -> float:
+        imagined = spread / max(float(choice.counts[action]), 1.0)
+        deviation = math.sqrt(float(choice.variances[action]) + imagined * imagined)
+        return self.scale * min(max(deviation, NARROWEST), WIDEST)
+
+
+def _spread(choice: Choice) -> float:
+    low, high, spread = math.inf, -math.inf, 0.0
+    for a in range(len(choice.mask)):
+        if choice.mask[a] and choice.counts[a] > 0:
+            low, high = min(low, float(choice.values[a])), max(high, float(choice.values[a]))
+            spread = max(spread, math.sqrt(float(choice.variances[a]) * float(choice.counts[a])))
+    return min(max(spread, high - low), WIDEST)
