@@ -1,9 +1,9 @@
-"""Exact values, prediction, runs in folders, and studies. The figures are in `analysis.plots`."""
+"""Exact values, prediction, runs, studies and reports. The figures are in `analysis.plots`."""
 
-from .exact.chains import UnboundedError
-from .exact.solver import (
+from .exact import (
     Optimum,
     Solution,
+    UnboundedError,
     exact_return,
     greedy_policy,
     model_of,
@@ -12,10 +12,9 @@ from .exact.solver import (
     suboptimal_states,
 )
 from .prediction import Prediction, predict
-from .runs.folder import Run
-from .runs.summary import summarize
-from .studies.results import StudyResults
-from .studies.study import Study
+from .report import write_report
+from .runs import Run, summarize
+from .studies import Study, StudyResults, Tuning, TuningResults
 
 __all__ = [
     "Optimum",
@@ -24,6 +23,8 @@ __all__ = [
     "Solution",
     "Study",
     "StudyResults",
+    "Tuning",
+    "TuningResults",
     "UnboundedError",
     "exact_return",
     "greedy_policy",
@@ -33,4 +34,5 @@ __all__ = [
     "solve",
     "suboptimal_states",
     "summarize",
+    "write_report",
 ]

@@ -130,7 +130,7 @@ class Episode(NamedTuple):
     """The learner's view of an episode. Index t is the step that took `actions[t]`."""
 
     number: int
-    """How many episodes came before it."""
+    """How many episodes came before it, with some for what `start_from` brought."""
     gamma: float
     observations: Floats
     cells: Ints

@@ -17,11 +17,44 @@ def endless_loop():
     return mdp([[[(1, 0, 1, False)]]])
 
 
+class LongWait(gym.Env):
+    """It declares no limit, always looks the same, and pays 100 when it ends by itself."""
+
+    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(1)
+
+    def __init__(self, steps=1500):
+        self.steps = steps
+
+    def reset(self, *, seed=None, options=None):
+        self.t = 0
+        return 0, {}
+
+    def step(self, action):
+        self.t += 1
+        return 0, 100.0 * (self.t == self.steps), self.t == self.steps, False, {}
+
+
+class Bandit(gym.Env):
+    """One step, which pays the sum of the action."""
+
+    observation_space = gym.spaces.Discrete(1)
+
+    def __init__(self, action_space):
+        self.action_space = action_space
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        return 0, float(np.sum(action)), True, False, {}
+
+
 def assert_same(one, other):
     """Bit for bit."""
-    for name in ("values", "counts", "weights", "visits"):
-        np.testing.assert_array_equal(getattr(one.table, name), getattr(other.table, name))
-    for name in ("returns", "lengths", "truncated", "epsilon"):
+    np.testing.assert_equal(one.table.arrays, other.table.arrays)
+    np.testing.assert_array_equal(one.table.visits, other.table.visits)
+    for name in ("returns", "lengths", "truncated", "capped", "epsilon"):
         np.testing.assert_array_equal(getattr(one.history, name), getattr(other.history, name))
 
 

@@ -3,13 +3,14 @@
 import importlib
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from pages import ROOT
 
 from montecontrol.agents import MonteCarloAgent
-from montecontrol.analysis import Run, Study
+from montecontrol.analysis import Run, Study, solve
 
 SAVED = ROOT / "tests/data/version-1"
 CHECKPOINTS = sorted({file.stem for file in SAVED.glob("*.npz")} - {"expected"})
@@ -60,6 +61,16 @@ def test_a_run_opens_and_goes_on():
     run = Run.open(shutil.copytree(SAVED / "run", "run"))
     assert_as_saved(run.agent, "run")
     assert run.finish(100)["episodes"] == 100
+
+
+def test_a_matrix_is_read_as_it_was_when_it_was_saved():
+    folder = shutil.copytree(SAVED / "matrices", Path("matrices"))
+    then = json.loads((folder / "values.json").read_text())
+    envs = [(name, MonteCarloAgent.load(folder / f"{name}.npz").env) for name in then]
+    run = Run.open(folder / "run")
+    assert run.finish(5)["episodes"] == 5
+    for name, env in [*envs, ("square", run.agent.env), ("square", Run.open(run.folder).agent.env)]:
+        np.testing.assert_allclose(solve(env, 0.9).action_values, then[name])
 
 
 def test_a_study_runs_again_to_the_same_scores():

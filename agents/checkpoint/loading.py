@@ -62,6 +62,7 @@ def _life(manifest: Any, decoder: Decoder, given: Mapping[str, Any], own: Regist
             decoder.decode(manifest[kind]["state"], component)
             parts.digests[kind] = manifest[kind]["began_as"]
     _fill(parts, manifest, decoder)
+    parts.age = int(manifest["age"])
     migrations.finish(manifest, parts)
     life = Life.of(parts)
     keeper = life.keeper

@@ -54,9 +54,12 @@ def _from_version_1(manifest: dict[str, Any], arrays: list[Any]) -> None:
         "table": table | {"variances": variances(table["counts"])},
         "columns": columns,
         "usual": {},
+        "age": 0,
         "cap": [0, 0],
         "numbered_opening": manifest["settings"].pop("opening"),
     }
+    if (env := manifest["env"])["class"] == "MatrixMDP" and env["name"]:
+        _settle_matrix(env["options"], arrays)
     for kind in LEARNERS:
         manifest[kind]["began_as"] = None
         _spell_out(manifest[kind], manifest[kind]["state"])
@@ -70,3 +73,25 @@ def _spell_out(recipe: dict[str, Any], state: Any) -> None:
     for key, option in recipe["options"].items():
         if "kind" in option:
             _spell_out(option, held.get(key))
+
+
+def _settle_matrix(options: dict[str, Any], arrays: list[Any]) -> None:
+    """Spell out how version 1 read a matrix MDP, where today's reading would ask or differ."""
+
+    def listed(name: str) -> list[Any] | None:
+        return (options[name]["value"] or {}).get("list")
+
+    def arranged(name: str, axes: list[str]) -> Any:
+        array, full = arrays[options[name]["value"]["array"]], ["state", "action", "next"]
+        order = [*axes, *(axis for axis in full if axis not in axes)]
+        return array[(..., *[None] * (3 - array.ndim))].transpose([*map(order.index, full)])
+
+    axes, terminal = listed("axes") or [], listed("terminal")
+    usual = {1: ["next"], 2: [axis for axis in axes if axis != "next"], 3: axes}
+    reward_axes = listed("reward_axes") or usual[arrays[options["rewards"]["value"]["array"]].ndim]
+    if terminal is None:
+        chances, rewards = arranged("transitions", axes), arranged("rewards", reward_axes)
+        idle = np.diagonal((chances == 1) & (rewards == 0), axis1=0, axis2=2).all(axis=0)
+        terminal = np.flatnonzero(idle).tolist()
+    options["reward_axes"]["value"] = {"list": reward_axes}
+    options["terminal"]["value"] = {"list": sorted(set(terminal))}

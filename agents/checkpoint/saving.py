@@ -30,6 +30,7 @@ def save(life: Life, path: str | Path) -> None:
         "columns": {k: encoder.encode(v, k) for k, v in parts.task.columns.items()},
         "history": {k: encoder.encode(v, k) for k, v in attributes(keeper.finished).items()},
         "streams": encoder.encode([keeper.streams.env, keeper.streams.policy], "the streams"),
+        "age": parts.age,
         "cap": keeper.cap.state.tolist(),
     }
     earlier: dict[str, Any] = {}

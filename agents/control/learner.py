@@ -30,6 +30,8 @@ class Learner:
     rewards: Floats
     targets: Floats
     gamma: float
+    age: int
+    """The episodes that inherited values count for."""
     admits: Baked[bool]
     off_policy: Baked[bool]
     bootstrap: bool
@@ -53,7 +55,7 @@ class Learner:
         if bootstraps:
             self.rewards[length - 1] += self.gamma * self.target.value(trace, length)
         return Episode(
-            int(trace.number[0]),
+            int(trace.number[0]) + self.age,
             self.gamma,
             trace.observations[:length],
             journal.cells[:length],

@@ -16,7 +16,9 @@ from .parts import LEARNERS, Parts
 KEPT_RETURNS = 10
 """At most so many stand behind an inherited value, so that a changed world soon shows."""
 KEPT_VISITS = 300
-"""And so many visits behind a cell: enough that a schedule per cell does not start at random."""
+"""A cell keeps half of its visits, and at most so many: it explores again, but not at random."""
+KEPT_AGE = 1000
+"""An estimator that fades old returns by the episode's number would forget all at number 0."""
 
 
 def heir_of(
@@ -35,7 +37,8 @@ def heir_of(
     table, counts = new.table, np.minimum(old.table.counts, KEPT_RETURNS)
     table.values[...], table.counts[...] = old.table.values, counts
     table.variances[...] = old.table.variances * (old.table.counts / np.maximum(counts, 1e-9))
-    table.visits[...] = np.minimum(old.table.visits, KEPT_VISITS)
+    table.visits[...] = np.minimum((old.table.visits + 1) // 2, KEPT_VISITS)
+    new.age = min(int(old.table.visits.max()), KEPT_AGE)
     return new
 
 

@@ -96,6 +96,8 @@ class Parts:
     """The components as they were before `setup`."""
     env_origin: list[Origin]
     own_registry: Registry | None
+    age: int = 0
+    """The episodes that inherited values count for."""
     digests: dict[str, str | None] = attrs.Factory(dict)
     """Of the originals, where a checkpoint knew them from before the agent's first episode."""
 

@@ -70,6 +70,7 @@ def _learner(parts: Parts, keeper: Keeper, trace: Trace) -> Learner:
         rewards=np.zeros(task.max_steps),
         targets=trace.behaviour if parts.target is None else np.zeros(task.max_steps),
         gamma=settings.gamma,
+        age=parts.age,
         admits=offers(discretizer, Admits),
         off_policy=parts.target is not None,
         bootstrap=settings.truncation == "bootstrap",

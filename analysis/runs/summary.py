@@ -9,8 +9,11 @@ from ...core.components import title
 from ...core.registry.specs import parse_spec
 from ...envs.making import twin_of
 from ...envs.standins import CopyError
-from ..exact import exact_figures, greedy_policy, model_of
+from ..exact import exact_figures, greedy_numbers, model_of
 from .diagnosis import diagnose
+
+MOST_SHOWN = 5000
+"""States, in a policy that is printed."""
 
 
 def summarize(
@@ -73,6 +76,6 @@ def _reports(agent: MonteCarloAgent) -> list[str]:
 
 def format_policy(agent: MonteCarloAgent) -> str | None:
     """The greedy policy as text, if the environment can draw it."""
-    if not offers(env := agent.env, FormatsPolicy) or model_of(agent.env) is None:
+    if not offers(env := agent.env, FormatsPolicy) or (model := model_of(agent.env)) is None:
         return None
-    return env.format_policy(greedy_policy(agent))
+    return env.format_policy(greedy_numbers(agent)) if model.states <= MOST_SHOWN else None

@@ -5,10 +5,12 @@ import pickle
 import random
 import tracemalloc
 
+import attrs
+import joblib
 import numpy as np
 import pytest
 from gymnasium import spaces
-from helpers import assert_same, endless_loop, mdp, trained
+from helpers import Bandit, assert_same, endless_loop, mdp, trained
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.core import InputError
@@ -86,8 +88,52 @@ def test_terminated_wins():
     assert not agent.history.truncated.any()
 
 
-def test_an_environment_with_no_limit_gets_the_cap():
-    assert MonteCarloAgent(endless_loop()).train(1).lengths.tolist() == [1000]
+def test_it_keeps_its_environment():
+    with pytest.raises(InputError, match="start_from"):
+        MonteCarloAgent("gridworld").env = endless_loop()
+
+
+def test_the_opening_is_in_elements_of_the_spaces():
+    class Shifted(Bandit):
+        def reset_to(self, observation):
+            return 0, {}
+
+    agent = MonteCarloAgent(Shifted(spaces.Discrete(3, start=1)), opening=[0, 1], seed=0)
+    assert agent.train(1).returns.tolist() == [1]
+
+
+def test_an_agent_with_a_big_table_trains_on_in_a_worker():
+    agent = MonteCarloAgent(
+        "cartpole", "adaptive:cells=100000", "weighted", seed=0, engine="python"
+    )
+    [back] = joblib.Parallel(2)([joblib.delayed(trained)(trained(agent, 20), 20)])
+    assert_same(back, trained(agent, 20))
+
+
+def test_scratch_is_sized_by_the_episode():
+    def peak(cells):
+        tracemalloc.start()
+        env = Bandit(spaces.Discrete(4))
+        MonteCarloAgent(env, Wide(cells), max_steps=10, seed=0).train(3)
+        found = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found
+
+    table = 4 * 8 + 8 / 4  # Four numbers for a pair, and one for its cell.
+    assert (peak(10**6) - peak(10)) / (4 * 10**6) < table + 4
+
+
+@attrs.define
+class Wide:
+    cells: int
+
+    def cell(self, observation):
+        return 0
+
+
+def test_a_progress_bar(capsys):
+    MonteCarloAgent("gridworld", seed=0).train(30, progress=True)
+    assert "30/30" in capsys.readouterr().err
 
 
 def test_untried_is_not_zero():
@@ -143,6 +189,11 @@ def test_memory_grows_only_by_the_history():
         ({"max_steps": 10**12}, "too long to keep"),
         ({"masks": True}, "legal_actions"),
         ({"opening": [3, 4]}, "The action 4 is not in Discrete"),
+        ({"opening": [99, 0]}, "observation 99 is not in"),
+        ({"opening": [0, 0]}, "cannot start there"),
+        ({"action_levels": 5}, "is discrete"),
+        ({"action_names": ["up"]}, "needs 4 names"),
+        ({"start_from": "runs/old"}, "must be an agent"),
         ({"improver": Greedy}, r"Pass an object: Greedy\(\)"),
         ({"estimator": Greedy()}, "no estimator"),
     ],

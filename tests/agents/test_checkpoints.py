@@ -28,6 +28,7 @@ agent.save("agent.npz")
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engines", [("python", "compiled"), ("compiled", "python")], ids="-".join)
 @pytest.mark.parametrize("case", COVER, ids=lambda case: str(case[0])[:16])
 def test_500_then_500_in_a_new_process_is_1000(python, case, engines):
@@ -38,6 +39,14 @@ def test_500_then_500_in_a_new_process_is_1000(python, case, engines):
     trained(agent(engines[0]), 500).save("agent.npz")
     python("-c", GO_ON, engines[1], *([env.spec.id] if env else []))
     assert_same(MonteCarloAgent.load("agent.npz", env), trained(agent("compiled"), 1000))
+
+
+@pytest.mark.parametrize("case", COVER, ids=lambda case: str(case[0])[:16])
+def test_20_then_20_is_40(case):
+    agent = MonteCarloAgent(*case[:4], **case[4], max_steps=20, seed=0, engine="python")
+    trained(agent, 20).save("agent.npz")
+    again = MonteCarloAgent.load("agent.npz", case[0] if isinstance(case[0], gym.Env) else None)
+    assert_same(trained(again, 20), trained(agent, 20))
 
 
 def test_version_1_opens_whole():
@@ -90,8 +99,8 @@ def test_any_truncation_or_changed_byte_is_refused(saved):
 
 
 def test_a_newer_file_is_refused(saved):
-    rewrite(saved, lambda manifest: manifest.update(version=2))
-    with pytest.raises(CheckpointError, match=r"version 2.*upgrade"):
+    rewrite(saved, lambda manifest: manifest.update(version=3))
+    with pytest.raises(CheckpointError, match=r"version 3.*upgrade"):
         MonteCarloAgent.load(saved)
 
 
@@ -147,8 +156,50 @@ def test_a_missing_plugin_is_named_and_can_be_given():
     with pytest.raises(CheckpointError, match=r"improver Tiring \('tiring', from .*missing"):
         MonteCarloAgent.load("agent.npz")
     agent.train(30)
-    for way in ({"registry": registry}, {"improver": Tiring()}):
+    for way in ({"registry": registry}, {"improver": Tiring(0.999)}):
         assert_same(trained(MonteCarloAgent.load("agent.npz", **way), 30), agent)
+    with pytest.raises(CheckpointError, match="saved with another rate"):
+        MonteCarloAgent.load("agent.npz", improver=Tiring(0.5))
+
+
+class Fading:
+    """Its option is its state."""
+
+    def __init__(self, epsilon=1.0):
+        self.epsilon = epsilon
+
+    def probabilities(self, choice, out):
+        self.epsilon *= 0.99
+        epsilon_greedy(choice.values, choice.mask, self.epsilon, out)
+
+
+def test_a_component_that_is_passed_as_it_began_goes_on_where_it_was():
+    agent = trained(MonteCarloAgent("gridworld", improver=Fading(), seed=0), 10)
+    again = agent
+    for _ in range(2):
+        again.save("agent.npz")
+        again = MonteCarloAgent.load("agent.npz", improver=Fading())
+    assert again.improver.epsilon == agent.improver.epsilon < 1
+
+
+def test_what_is_passed_to_load_is_honoured_or_refused():
+    parts = "adaptive:cells=8", "first-visit", "epsilon-greedy:epsilon=0.1"
+    agent = trained(MonteCarloAgent("cartpole", *parts, seed=0), 30)
+    agent.save("agent.npz")
+
+    def load(**given):
+        return MonteCarloAgent.load("agent.npz", **given)
+
+    changed = load(improver="epsilon-greedy:epsilon=0.9", estimator="first-visit:alpha=0.5")
+    assert_same(changed, agent)
+    assert (changed.train(1).epsilon[0], changed.estimator.alpha) == (pytest.approx(0.9), 0.5)
+    assert load(discretizer="adaptive").discretizer.cells == 8
+    for given, message in [
+        ({"discretizer": "adaptive:cells=8,keep=3"}, "another keep"),
+        ({"improver": "softmax"}, "EpsilonGreedy, not Softmax.*start_from"),
+    ]:
+        with pytest.raises(CheckpointError, match=message):
+            load(**given)
 
 
 def test_a_gymnasium_object_must_be_given_again_and_must_fit():
