@@ -23,8 +23,8 @@ SHOWN = 60
 """Of a longer episode, half as many from each end."""
 HANDY = 10
 """The length that is easiest to follow."""
-PLAYS, STEPS = 100, 10_000
-"""How long to look for an episode with a revisit."""
+PLAYS, READS = 100, 100_000
+"""How long to look for a revisit: in episodes, and in values read from the table."""
 AXES = 8
 EPSILON = 0.3
 
@@ -45,7 +45,7 @@ class Step:
     returns: list[float]
     """Those of all its pair's visits."""
     settled_at: int
-    """The pair's earliest step on the page, which tells how the value changed."""
+    """The earliest step on the page that has the same value, and tells how it changed."""
 
     @property
     def nth(self) -> int:
@@ -122,9 +122,10 @@ def _best_of_many(
 ) -> tuple[Trajectory, bool]:
     """One that would be learned from, has a revisit and is of a handy length, as far as can be."""
     played: list[Trajectory] = []
+    reads = max(10, agent.task.actions * agent.task.overlap)
     with _twin(agent) as twin:
         twin._life.parts.improver = improver or twin.improver
-        while len(played) < PLAYS and sum(map(len, played)) < STEPS:
+        while len(played) < PLAYS and sum(map(len, played)) * reads < READS:
             played.append(twin.play())
 
     def revisits(trajectory: Trajectory) -> bool:
@@ -163,7 +164,7 @@ class _Watcher:
             returns[-1] = (episode.rewards[-1] - episode.raw_rewards[-1]) / episode.gamma
         for t in reversed(range(length)):
             returns[t] = episode.raw_rewards[t] + episode.gamma * returns[t + 1]
-        names = readable.names(self.agent)
+        names, places = readable.names(self.agent), episode.places
         steps = [
             Step(
                 t,
@@ -174,7 +175,7 @@ class _Watcher:
                 returns[t + 1],
                 visit,
                 returns[visit.fellows].tolist(),
-                next(fellow for fellow in visit.fellows if fellow in visits),
+                next(s for s in shown if s in visit.fellows and (places[s] == places[t]).all()),
             )
             for t, visit in visits.items()
         ]

@@ -11,6 +11,7 @@ import numpy as np
 from ...agents import MonteCarloAgent, readable
 from ...agents.readable import ValueMap
 from ...agents.readable.subject import overlaps
+from ...core.abilities import offers
 from ...envs.finite.grid import LEGEND, MARKS, Grid
 from ..exact import bounded_return, model_of
 from .rendering import rounded
@@ -44,8 +45,7 @@ def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[
     """As page/map.js reads them. With `scored`, each moment has its exact return."""
     earlier = [episodes for episodes, _ in snapshots() if episodes < agent.episodes]
     room = ENTRIES // (LISTED if overlaps(agent) else min(agent.actions.count, LISTED))
-    grid = getattr(agent.env, "grid_layout", lambda: None)()
-    grid = grid if grid and grid.cells.size <= MAX_GRID else None
+    grid = _grid_of(agent)
     candidates = iter([_grid_view(agent, grid)]) if grid else _views(agent)
     views = [next(candidates)]
     fit = max(1, room // views[0].last.actions.size)
@@ -116,11 +116,22 @@ def _line_view(agent: MonteCarloAgent, name: str) -> View:
     return View(name, last, {"x": x, "y": y, "states": last.x.tolist()})
 
 
+def _grid_of(agent: MonteCarloAgent) -> Grid | None:
+    from ..plots.abilities import HasLayout  # Its package imports Matplotlib.
+
+    return agent.env.grid_layout() if offers(agent.env, HasLayout) else None
+
+
 def _grid_view(agent: MonteCarloAgent, grid: Grid) -> View:
-    (height, width), states = grid.cells.shape, np.arange(grid.cells.size)
+    """Of a very large grid, evenly spaced rows and columns."""
+    height, width = grid.cells.shape
+    stride = next(k for k in itertools.count(1) if grid.cells[::k, ::k].size <= MAX_GRID)
+    states = np.arange(height * width).reshape(height, width)[::stride, ::stride].ravel()
     last = ValueMap.of(agent, [0], states.astype(float), np.zeros(1), np.zeros(1))
-    x, y = _ruler("column", range(width)), _ruler("row", range(height))
-    ends = {state: LEGEND[cell] for state, cell in enumerate(grid.cells.flat) if cell in MARKS}
+    every = f" (one in {stride})" if stride > 1 else ""
+    x = _ruler(f"column{every}", range(0, width, stride))
+    y = _ruler(f"row{every}", range(0, height, stride))
+    ends = {n: LEGEND[cell] for n, cell in enumerate(grid.cells.flat[states]) if cell in MARKS}
     layout = {"x": x, "y": y, "states": states.tolist(), "ends": ends}
     return View(readable.names(agent).axes[0], last, layout)
 

@@ -41,6 +41,7 @@ def run_page(subject: Run | MonteCarloAgent, name: str | None, episode: Trajecto
         name=" \N{MIDDLE DOT} ".join(filter(None, [summary["env"], name])),
         verdict=verdict_on(agent, summary, table, run.experiment.episodes if run else 0),
         gamma=agent.settings.gamma,
+        overlap=agent.task.overlap,
         lesson=lesson,
         facts=_facts(agent, summary),
         files={EXPERIMENT: read_text(run.folder / EXPERIMENT)} if run else {},

@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import attrs
+import numpy as np
 
 from ...agents import MonteCarloAgent
 from ..studies.plans import usual_threshold
@@ -62,9 +63,10 @@ def _score(summary: dict[str, Any]) -> tuple[str, str, list[Figure]]:
     limit = f" The time limit ended {cut:,} of {played} played." if cut else ""
     if (earned := summary.get("exact_return")) is None:
         earned, error = summary["greedy_return"], summary["greedy_standard_error"]
+        digits = int(np.clip(np.log10(abs(earned) / error or 1) + 1, 2, 4)) if error else 4
         remark = f"Standard error {figure(error, 2)}"
         return (
-            f"The policy earns {'about ' if error else ''}{figure(earned, 4)} an episode.",
+            f"The policy earns {'about ' if error else ''}{figure(earned, digits)} an episode.",
             f"That is its mean return over {played} without exploring.{limit}",
             [("Greedy return", figure(earned), remark)],
         )

@@ -39,7 +39,8 @@ def test_the_verdict_is_exact_where_the_model_is_known():
 def test_otherwise_it_is_the_greedy_mean_against_the_threshold():
     agent = agent_on("CartPole-v1", 5)
     page = Page(write_report(agent))
-    assert f"about {agent.evaluate().mean:.4g} an episode, too little" in page.headline
+    assert f"Greedy return {agent.evaluate().mean:.5g} " in page.text
+    assert "too little to count as solved" in page.headline
     assert "Counts as solved 475" in page.text
 
 

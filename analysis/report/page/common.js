@@ -39,13 +39,13 @@ function draw(chart, traces, layout) {
 }
 
 // A line, in a band from `low` to `high`.
-function banded({ x, y, low, high }, colour, hovertext, dash = "solid") {
-  const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
+function banded({ x, y, low, high }, colour, hovertext, { dash, shape } = {}) {
+  const edge = { x, mode: "lines", line: { width: 0, shape }, hoverinfo: "skip" };
   const mode = x.length > 12 ? "lines" : "lines+markers";
   return [
     { ...edge, y: low },
     { ...edge, y: high, fill: "tonexty", fillcolor: `${colour}24` },
-    { x, y, mode, line: { color: colour, width: 2, dash }, hovertext, hoverinfo: "text" },
+    { x, y, mode, line: { color: colour, width: 2, dash, shape }, hovertext, hoverinfo: "text" },
   ];
 }
 

@@ -77,7 +77,7 @@ function show() {
     ...heat, z: table((point) => known[point][1] ?? null), zmin: Math.min(...last), zmax: Math.max(...last),
     colorscale: [[0, "#f5f0d8"], [0.5, "#7fbfb4"], [1, "#25508a"]],
     ...(wide && letters((point) => (known[point].length ? figure(+known[point][1].toPrecision(3)) : ""), 11)),
-    colorbar: { thickness: 10, outlinewidth: 0, xpad: 4 },
+    colorbar: { thickness: 10, outlinewidth: 0, xpad: 4, nticks: y.ticks.length > 2 ? 6 : 3 },
   };
   const ruler = ({ name, ticks, discrete }, more) =>
     axis(name, { showgrid: false, visible: name !== "", ...(discrete && ticks.length <= 12 && { tickvals: ticks }), ...more });

@@ -37,7 +37,7 @@ function curves(chart, board, rows) {
   const traces = rows.filter((row) => row[kind]).flatMap(({ method, number, [kind]: curve }) => {
     const texts = curve.x.map((x, i) => `${plain(method)}<br>${unit} ${figure(x)}: ${figure(curve.y[i])}`);
     const dash = DASHES[Math.floor(number / COLOURS.length) % DASHES.length];
-    return banded(curve, colour(number), texts, dash);
+    return banded(curve, colour(number), texts, { dash, shape: kind === "greedy" ? "hv" : "linear" });
   });
   draw(chart, traces, { xaxis: axis(unit), yaxis: axis("Return") });
 }
