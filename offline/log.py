@@ -1,5 +1,6 @@
 """A log of past decisions, in its owner's own words."""
 
+import zlib
 from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import Any
@@ -106,6 +107,14 @@ class Log:
         consecutive = type(first) is int and self.actions == tuple(range(first, first + count))
         return spaces.Discrete(count, start=first if consecutive else 0)
 
+    @cached_property
+    def axis_names(self) -> list[str]:
+        """Of `observation_space`. One for text says what its numbers stand for."""
+        pairs = zip(self.columns, self.labels, strict=True)
+        return [
+            f"{name} ({_legend(labels)})" if is_text(labels) else name for name, labels in pairs
+        ]
+
     def encode(self, observation: Any) -> Any:
         """An observation in the log's own words, as an element of `observation_space`."""
         return Axes.of(self.observation_space).unflatten(self.flatten(observation))
@@ -114,7 +123,7 @@ class Log:
         """A new agent with the log's spaces and names, ready to `learn(log.trajectories())`."""
         rows = self.flat[self.steps.situations[:: 1 + self.rows // SAMPLE]]
         ours = {
-            "axis_names": list(self.columns) or None,
+            "axis_names": self.axis_names or None,
             "action_names": list(map(str, self.actions)),
             "masks": self.legal is not None or None,
             "sample": list(map(Axes.of(self.observation_space).unflatten, rows)),
@@ -162,6 +171,11 @@ class Log:
 
 def is_text(labels: np.ndarray) -> bool:
     return labels.dtype.kind not in "biuf"
+
+
+def _legend(labels: np.ndarray) -> str:
+    text = ", ".join(f"{place} {label}" for place, label in enumerate(labels))
+    return text if len(text) <= 80 else f"{text[:60]}... #{zlib.crc32(text.encode()):x}"
 
 
 def _space(labels: np.ndarray) -> spaces.Space[Any]:

@@ -57,14 +57,13 @@ def _of_function(log: Log, policy: Callable[..., Any]) -> Iterator[Any]:
 def _of_agent(log: Log, agent: MonteCarloAgent) -> Iterator[Any]:
     """Its greedy action. Text means nothing to an agent unless it was made for this log."""
     axes, actions, settings = agent.task.axes, agent.actions, agent.settings
-    ours, theirs = (list(map(plain_name, it or ())) for it in (log.columns, settings.axis_names))
+    ours, theirs = (list(map(plain_name, it or ())) for it in (log.axis_names, settings.axis_names))
     rows = log.flat
     if len(axes) != rows.shape[1]:
         raise InputError(
             f"The agent's observations have {len(axes)} parts, and the log's are {log.columns}."
         )
-    made_for_it = ours == theirs and axes.space == log.observation_space
-    if any(map(is_text, log.labels)) and not (made_for_it or axes.space is log.observation_space):
+    if any(map(is_text, log.labels)) and ours != theirs and axes.space is not log.observation_space:
         raise InputError(
             "The log's observations hold text, which this agent does not know. Make it with "
             "log.agent(), or give a function that translates an observation for it."

@@ -30,7 +30,7 @@ def read_policy(log: Log, source: Any) -> Iterator[Answer]:
     probability under each action's name. An entry of the observation is a value, a range
     `[low, high)`, or `*`. Of the rows that fit, those with the fewest `*` count.
     """
-    sheet = Sheet.read(source, [*log.columns, "action", *map(str, log.actions)])
+    sheet = Sheet.read(source, [*log.columns, "action"])
     names = _observation_columns(log, sheet)
     columns = [_entries(sheet, name) for name in names]
     rules, patterns = combined([codes for codes, _ in columns], len(sheet.frame))
@@ -45,7 +45,7 @@ def read_policy(log: Log, source: Any) -> Iterator[Answer]:
     for situations, fitting in _match(log, tests, patterns):
         best = fitting[stars[fitting] == stars[fitting].min()]
         if other := next((rule for rule in best if answers[rule] != answers[best[0]]), None):
-            rows = sheet.frame.index[first_rows[[best[0], other]]].tolist()
+            rows = sorted(sheet.frame.index[first_rows[[best[0], other]]].tolist())
             raise InputError(f"{sheet.title}: rows {rows} disagree at {log.name(situations[0])}.")
         chosen[situations] = best[0]
     if len(missing := np.flatnonzero(chosen < 0)):
@@ -68,7 +68,10 @@ def _observation_columns(log: Log, sheet: Sheet) -> list[str]:
             f"{sheet.title} shows samples or cells of a policy, not what it does at each "
             "observation. Give the run's folder, or the agent, as the policy."
         )
-    names = [f"{n}_observed" if sheet.has(f"{n}_observed") else n for n in log.columns]
+    names = [
+        next(filter(sheet.has, (f"{name}_observed", axis_name)), name)
+        for name, axis_name in zip(log.columns, log.axis_names, strict=True)
+    ]
     before = sheet.header[: header.index("action")] if "action" in header else []
     if not all(map(sheet.has, names)):
         named = any(map(sheet.has, names))
@@ -86,6 +89,8 @@ def _entries(sheet: Sheet, name: str) -> tuple[Ints, list[str]]:
 def _fits(log: Log, axis: int, sheet: Sheet, name: str, texts: list[str]) -> Ints:
     """For each distinct entry, the run of the log's labels that it fits, as (first, beyond)."""
     labels, runs = log.labels[axis], np.zeros((len(texts), 2), np.int64)
+    if is_text(labels) and name == log.axis_names[axis]:  # The table of an agent of this log.
+        labels = np.arange(len(labels))
     values, codes = sheet.parsed(name)
     places = {key(x): place for place, x in enumerate(labels)} if is_text(labels) else {}
     spellings = {entries.spelling(x): x for x in places if isinstance(x, str)}
