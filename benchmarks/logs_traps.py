@@ -1,4 +1,4 @@
-"""Logs built to make an interval narrow and wrong. No threshold was chosen on any of them.
+"""Logs built to make an interval narrow and wrong.
 
 Each is a function from a seed to a `Trial`.
 """
@@ -65,6 +65,33 @@ def combination_lock(seed):
     model, habit = Model.from_table(table, np.eye(length)[0]), np.tile([0.45, 0.55], (length, 1))
     problem = Problem(model, length, (0, 1), habit, np.array([[0.05, 0.95]]), np.zeros(length, int))
     return Trial(problem, problem.log(5000, seed))
+
+
+def hidden_run(seed):
+    """The same, but a wrong move goes unnoticed, so a log without the prize looks complete."""
+    rng = np.random.default_rng([seed, 5])
+    length, keen, prize = int(rng.integers(8, 14)), rng.uniform(0.62, 0.82), rng.choice([-1, 1])
+    table = [
+        [
+            [(1, 2 * ((t + 1) % length) + on, (t == length - 1) * on * prize, t == length - 1)]
+            for on in (0, right)
+        ]
+        for t in range(length)
+        for right in (0, 1)
+    ]
+    model, habit = Model.from_table(table, np.eye(2 * length)[1]), np.full((2 * length, 2), 0.5)
+    target, shown = np.tile([1 - keen, keen], (length, 1)), np.arange(2 * length) // 2
+    problem = Problem(model, length, (-1, 1), habit, target, shown)
+    return Trial(problem, problem.log(1000, seed))
+
+
+def hidden_ruin(seed):
+    """Each right move pays a little, and an unbroken run of them is a disaster."""
+    problem = hidden_run(seed).problem
+    model, steps = problem.model, problem.horizon
+    rewards = model.pairs % 2 / steps - 20 * abs(model.rewards)
+    problem = attrs.evolve(problem, model=attrs.evolve(model, rewards=rewards), bounds=(-20, 1))
+    return Trial(problem, problem.log(3000, seed))
 
 
 def long_horizon(seed):
@@ -150,6 +177,8 @@ TRAPS = [
     rare_prize,
     heavy_weights,
     combination_lock,
+    hidden_run,
+    hidden_ruin,
     long_horizon,
     tiny_logs,
     unfinished,

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .evidence import Evidence
+from .intervals import standard_error
 from .log import Log
 from .policies import Progress, ask
 from .question import Question
@@ -107,11 +108,12 @@ def _figures(evidence: Evidence, risk: float) -> dict[str, Figure]:
         "per-decision": weights.per_decision,
         "doubly robust": robust,
     }
-    sides = () if evidence.obstacle or evidence.question.blind else (-1, 1)
-    return {
-        name: Figure(float(it.mean()), *(evidence.usual_bound(it, side, risk) for side in sides))
-        for name, it in terms.items()
-    } | {"fitted model": Figure(model)}
+    figures = {name: Figure(float(it.mean())) for name, it in terms.items()}
+    if not (evidence.obstacle or evidence.question.blind):
+        for name, it in terms.items():
+            low, high = (evidence.usual_bound(it, side, risk) for side in (-1, 1))
+            figures[name] = Figure(figures[name].value, low, high, standard_error(it))
+    return figures | {"fitted model": Figure(model)}
 
 
 def _recommended(evidence: Evidence, figures: dict[str, Figure], low: float, high: float) -> float:

@@ -141,7 +141,7 @@ class Evidence:
                 "the log never shows in that state"
             )
         if not size >= ENOUGH:
-            return f"the effective sample size is only {math.floor(size)}, and {ENOUGH} is needed"
+            return f"the effective sample size is only {size:.1f}, and {ENOUGH} is needed"
         if not self.lost <= MOST_LOST:
             return f"the log has nothing like about {share(self.lost)} of the policy's episodes"
         if not (np.isfinite(least).all() and np.isfinite(most).all()):
@@ -162,11 +162,12 @@ class Evidence:
         low, high = self.question.bounds or (least.min(), most.max())
         ours, theirs = (least, most) if side < 0 else (most, least)
         terms = terms + self.weights.last * (ours - returns)
-        # An outcome that the log lacks would count by the weight of its state and action.
-        value, weights = np.clip(terms.mean(), low, high), self.weights.by_pair
-        usual, worst = self.weights.returns, (low if side < 0 else high)
+        # An outcome that the log lacks would count by the weight of its state and action or, if it
+        # depends on what the states hide, by that of its episode.
+        value, worst = np.clip(terms.mean(), low, high), low if side < 0 else high
         shock = np.nanmax(
-            abs(usual - worst) * (weights - gain), initial=abs(value - worst) * (not gain)
+            abs(self.weights.returns - worst) * (self.weights.by_pair - gain),
+            initial=abs(value - worst) * (self.weights.heavy - gain),
         )
         if gain:  # Or the behaviour may have a rare windfall, where the policy does not go.
             terms, shock = terms - theirs, max(shock, abs(low + high - worst - value))

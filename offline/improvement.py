@@ -17,10 +17,12 @@ from .results import Improvement
 from .states import States
 from .steps import Steps
 
-STRIDES = (1.0, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1)
+STRIDES = (1.0, 0.9, 0.8, 0.72, 0.66, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
 """How far a candidate goes from the behaviour to the bold policy."""
 SPARE = 2.5
 """The effective sample size must be so many times enough, since the test's will differ."""
+CUSHION = 0.25
+"""The lower bound must keep so much of the gain, for the same reason."""
 EVIDENCE = ["action", "instead_of", "before", "after", "advantage", "error", "tries", "tries_other"]
 
 
@@ -86,18 +88,18 @@ def _evidence(question: Question, steps: Steps, policy: TablePolicy) -> Evidence
 def _choose(
     question: Question, steps: Steps, states: States, proposal: Proposal, progress: Progress | None
 ) -> TablePolicy:
-    """The boldest candidate that a test as large as `steps` could vouch for."""
+    """The boldest candidate that a test as large as `steps` could vouch for, or the surest."""
     change, best = proposal.bold(proposal.values) - proposal.usual, None
     for done, stride in enumerate(STRIDES):
         if progress:
             progress(done, len(STRIDES))
         policy = TablePolicy(states, (proposal.usual + stride * change).clip(0))
         evidence = _evidence(question, steps, policy)
-        if evidence.weights.effective_sample_size < SPARE * ENOUGH and steps.episodes > 2 * ENOUGH:
+        if evidence.weights.effective_sample_size < SPARE * min(ENOUGH, steps.episodes / 4):
             continue
         low = evidence.bound(-1, 1 - question.confidence, gain=True)
-        if best and low <= best[0] and not evidence.obstacle:
-            break
+        if low > CUSHION * max(evidence.modelled[0] - evidence.returns[0].mean(), 0):
+            return policy
         if not best or low > best[0]:
             best = low, policy
     return best[1] if best else policy  # pyright: ignore[reportPossiblyUnboundVariable]

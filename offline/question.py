@@ -53,7 +53,7 @@ class Question:
             choice = one_of("truncation", truncation, ("terminal", "bootstrap"))
             limit = 0 if choice == "terminal" else math.inf
         if limit == math.inf and steps.truncated.any():
-            fading = math.log(1e-9) / math.log(gamma) if 0 < gamma < 1 else LONGEST_TAIL * gamma
+            fading = math.log(1e-9) / math.log(gamma) if 0 < gamma < 1 else 10 * horizon * gamma
             horizon += int(min(fading, LONGEST_TAIL))
         return cls(
             gamma,

@@ -48,6 +48,8 @@ class Figure:
     value: float
     low: float | None = None
     high: float | None = None
+    error: float | None = None
+    """The standard error, which unlike the interval allows for nothing that the log lacks."""
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -89,8 +91,8 @@ class Estimate(_Readable):
                 "the return would give it ends.",
             ]
         table = pd.DataFrame(
-            [(name, it.value, it.low, it.high) for name, it in self.estimates.items()],
-            columns=["estimate", "value", "low", "high"],
+            [(name, it.value, it.error, it.low, it.high) for name, it in self.estimates.items()],
+            columns=["estimate", "value", "error", "low", "high"],
         )
         parts += [
             f"The logged behaviour earned {figure(self.behaviour, width)}. The effective sample "

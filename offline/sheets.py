@@ -108,7 +108,9 @@ class Sheet:
 
     def texts(self, name: str) -> tuple[Ints, list[str]]:
         """The distinct entries as text, and which of them each row holds."""
-        codes, values = pd.factorize(self.column(name))
+        if not pd.api.types.is_scalar((column := self.column(name)).iloc[0]):
+            raise self.fault(0, name, "give each part of {} a column of its own")
+        codes, values = pd.factorize(column)
         texts = [entries.tidy(str(value)) for value in values.tolist()]
         merged, texts = pd.factorize(np.array([*texts, ""] if (codes < 0).any() else texts, object))
         return merged[codes], texts.tolist()
@@ -116,7 +118,7 @@ class Sheet:
     def labels(self, name: str, strict: bool = True) -> tuple[Ints, np.ndarray]:
         """The distinct entries in order, as numbers if all are, and which each row holds.
 
-        With `strict`, text that differs only in its capitals is taken for a slip.
+        With `strict`, text in a CSV file that differs only in its capitals is taken for a slip.
         """
         column = self.column(name)
         if column.dtype.kind in "biufM" and not column.hasnans:
@@ -127,9 +129,11 @@ class Sheet:
         codes, texts = self.texts(name)
         if "" in texts:
             self.refuse(np.array([not text for text in texts])[codes], name, "the entry is missing")
-        numbers = self._parse(name, codes, texts)
-        values = entries.typed(texts, numbers)
-        if strict and values.dtype == object and (slip := entries.slip(texts, numbers, codes)):
+        numbers, typed = self._parse(name, codes, texts), self.separator is None
+        as_text = typed and isinstance(column.iloc[0], str)
+        values = np.array(texts, object) if as_text else entries.typed(texts, numbers)
+        strict = strict and not typed and values.dtype == object
+        if strict and (slip := entries.slip(texts, numbers, codes)):
             self.refuse(codes == slip[0], name, slip[1])
         merged, values = numbered(values)
         return merged[codes], values

@@ -59,6 +59,8 @@ class Weights:
     """The mean return of their episodes, by those weights; NaN where they have none."""
     forced: float
     """How often an episode of the policy departs from an action that was certain."""
+    expected: float
+    """The mean square of the last weight of the policy's episodes, were steps independent."""
 
     @classmethod
     def of(
@@ -69,6 +71,7 @@ class Weights:
         ratios, arrivals = np.empty(len(steps.rewards)), np.zeros(len(target))
         logarithms, per_decision = np.zeros((2, steps.episodes))
         weights, by_pair, forced = np.ones(steps.episodes), np.zeros((2, habits.counts.size)), 0.0
+        expected, ended, alive = 1.0, 0.0, steps.episodes
         for t, (width, rows) in enumerate(steps.slices()):
             here, behaviour, now = (
                 steps.situations[rows],
@@ -81,14 +84,20 @@ class Weights:
             np.add.at(arrivals, here, now)
             ratios[rows] = ratio = ratio / behaviour
             logarithms[:width] += np.log(ratio)
+            before = now.sum()
             now *= ratio
+            if (total := (after := now.sum()) + (ended := ended + alive - before)) > 0:
+                expected *= (now @ ratio**2 + ended) / total
+            alive = after
             np.add.at(by_pair[0], habits.pairs[rows], now)
             np.add.at(by_pair[1], habits.pairs[rows], now * returns[:width])
             per_decision[:width] += gamma**t * now * steps.rewards[rows]
         total, earned = by_pair.reshape(2, *habits.counts.shape)
         means = total / np.maximum(habits.counts, 1), earned / total
         count = steps.episodes
-        return cls(ratios, logarithms, per_decision, arrivals / count, *means, forced / count)
+        return cls(
+            ratios, logarithms, per_decision, arrivals / count, *means, forced / count, expected
+        )
 
     @cached_property
     def last(self) -> Floats:
@@ -98,6 +107,11 @@ class Weights:
     def relative(self) -> Floats:
         """In units of the largest."""
         return np.nan_to_num(np.exp(self.logarithms - self.logarithms.max()))
+
+    @cached_property
+    def heavy(self) -> float:
+        """The root mean square weight of the policy's episodes, as seen or as the ratios promise."""
+        return math.sqrt(max(self.expected, self.last**2 @ self.relative / self.relative.sum()))
 
     @cached_property
     def effective_sample_size(self) -> float:

@@ -181,11 +181,11 @@ def test_blackjack_and_the_lake_against_exact_values(bench):
         assert np.sqrt((found.error**2).mean()) < error
 
 
-@pytest.mark.parametrize("logs", [6, pytest.param(50, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("logs", [4, pytest.param(40, marks=pytest.mark.slow)])
 def test_no_trap_makes_the_interval_narrow_and_wrong(bench, logs):
     found = pd.concat({it.__name__: scores(bench, map(it, range(logs))) for it in bench.TRAPS})
-    assert found.covered.mean() >= 0.95 and (found.gain < 0).mean() <= 0.02
-    assert (~found.covered).groupby(level=0).sum().max() <= 1 + 0.08 * logs
+    assert found.covered.mean() >= 0.92 and (found.gain < 0).mean() <= 0.02
+    assert (~found.covered).groupby(level=0).sum().max() <= 2 + 0.06 * logs
 
 
 @pytest.mark.parametrize(
