@@ -104,6 +104,40 @@ class Edited(Probe):
         self.out[0] = self.gain * bonus()
 
 
+def factorial(n):
+    return 1 if n < 2 else n * factorial(n - 1)
+
+
+def evens(n):
+    for k in range(n):
+        yield 2 * k
+
+
+def negated(x):
+    return -x
+
+
+@compilable
+@attrs.define
+class Ornate(Probe):
+    def run(self):
+        try:
+            if self.out[0] == 0:
+                raise ValueError("caught")
+        except Exception:
+            self.out[0] = factorial(4) + sorted([1, len(self.out) + 1], key=negated)[0]
+        for k in evens(3):
+            self.out[0] += k
+        if self.out[1]:
+            raise ValueError("too large", self.out[1])
+
+
+def test_recursion_generators_keys_and_exceptions():
+    assert run(Ornate()) == 24 + 3 + 6
+    with pytest.raises(ValueError, match=r"too large.*7\.5"):
+        run(Ornate(np.array([0, 7.5])))
+
+
 def test_no_edit_runs_stale_code(monkeypatch):
     module, part = sys.modules[__name__], Edited()
     assert run(part) == 3.01

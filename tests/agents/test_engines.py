@@ -16,6 +16,7 @@ from helpers import COVER, assert_same, trained
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.agents.runtime import engine
+from montecontrol.agents.runtime.compiler import kernel_for
 from montecontrol.core import CompileError, ComponentError, InputError, Registry, compilable
 from montecontrol.plugins import EpsilonGreedy
 
@@ -35,6 +36,7 @@ def both_engines(*parts, episodes=150, **settings):
     )
     assert (python.engine.compiled, compiled.engine.compiled) == (False, True)
     assert python.table.counts.any()
+    assert kernel_for(compiled._life.loop).cached
     assert_same(python, compiled)
     assert python.evaluate(5).returns.tolist() == compiled.evaluate(5).returns.tolist()
 

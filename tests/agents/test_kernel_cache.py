@@ -101,6 +101,10 @@ class ClassConstant:
     SIZE: ClassVar[int] = N
     def value(self): return self.SIZE
 @part
+class ByName:
+    SIZE: ClassVar[int] = N
+    def value(self): return getattr(self, "SIZE")
+@part
 class OtherClass:
     def value(self): return Settings.size
 @part
@@ -148,9 +152,9 @@ def test_a_rerun_compiles_nothing_and_no_edit_is_missed(run):
         Path("helper.py").write_text(helper)
         return run(re.sub(r"\bN\b", str(n), EDITED))
 
-    assert with_number(1) == {"found": [1] * 18, "compiled": True}
-    assert with_number(1) == {"found": [1] * 18, "compiled": False}
-    assert with_number(2) == {"found": [2] * 18, "compiled": True}
+    assert with_number(1) == {"found": [1] * 19, "compiled": True}
+    assert with_number(1) == {"found": [1] * 19, "compiled": False}
+    assert with_number(2) == {"found": [2] * 19, "compiled": True}
 
 
 # What cannot be told from the source, or lives only in one process.

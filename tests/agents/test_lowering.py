@@ -57,7 +57,11 @@ def items(self, i, j):
 def swaps(self, i, j, more=2):
     for _ in range(3):
         i, j = j, i + more
-    chosen = self.line if i > j else self.grid[1]
+    chosen, flag = self.line, self.on
+    if i > j:
+        chosen, flag = self.grid[1], False
+    if flag:
+        i += 1
     if i > 0:
         late = 0.5
     return chosen[1] + (late if i > 0 else i) + (7 if self.on else self.missing)

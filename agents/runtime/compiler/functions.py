@@ -38,8 +38,8 @@ class Unit:
             clone = types.FunctionType(code, names, function.__name__, function.__defaults__, cells)
             # Only users' functions may allocate: counting references costs a third of the speed.
             lean = is_built_in(function)
-            jit = numba.njit(**OPTIONS, _nrt=not lean, pipeline_class=Lean if lean else Whole)
-            dispatcher: Any = jit(clone)
+            options = OPTIONS | {"_nrt": not lean, "pipeline_class": Lean if lean else Whole}
+            dispatcher: Any = numba.njit(**options)(clone)
             dispatcher.compile = explaining(dispatcher, function)
             self._clones[function], attributes = dispatcher, names_in(code)
             for name in globals_in(code):

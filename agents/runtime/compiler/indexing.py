@@ -13,7 +13,7 @@ def result(kind: Any, index: Any) -> Any:
         return None
     if index == types.slice2_type:
         return kind if kind.layout == "C" else None
-    axes = index if isinstance(index, types.BaseTuple) else [index]
+    axes: Any = index if isinstance(index, types.BaseTuple) else [index]
     if not (axes and all(isinstance(axis, types.Integer) for axis in axes)):
         return None
     if len(axes) < kind.ndim and kind.layout == "C":
@@ -98,7 +98,7 @@ def _index(step: Any) -> Any:
 
 def _integers(lower: Any, index: ir.Var) -> list[Any]:
     kinds, value = lower.typeof(index.name), lower.loadvar(index.name)
-    if not isinstance(kinds, types.BaseTuple):
+    if isinstance(kinds, types.Integer):
         return [lower.context.cast(lower.builder, value, kinds, types.intp)]
     pairs = zip(cgutils.unpack_tuple(lower.builder, value, len(kinds)), kinds, strict=True)
     return [lower.context.cast(lower.builder, *pair, types.intp) for pair in pairs]

@@ -12,6 +12,8 @@ from llvmlite import ir
 from . import machine
 
 ADDRESSES = "numba.dynamic.globals"
+RECURSIVE = ".numba.unresolved$"
+"""Starts the name of a pointer to a function that was called before it was finished."""
 DRAFT_PASSES = (
     *("sroa", "simplify_cfg", "always_inliner"),
     *("sroa", "sccp", "simplify_cfg", "aggressive_dce", "global_dead_code_eliminate"),
@@ -43,6 +45,13 @@ class Fragment:
     def set_env(self, name: str, environment: Any) -> None:
         self.environments[name] = environment
 
+    def _ensure_finalized(self) -> None:
+        pass
+
+    def _get_module_for_linking(self) -> llvm.ModuleRef:
+        """For a function of Numba's that calls a user's, as `sorted` calls its key."""
+        return _joined(self, "linkonce_odr")
+
 
 def _reached(library: Any, found: dict[Any, None]) -> dict[Any, None]:
     if library not in found:
@@ -52,7 +61,7 @@ def _reached(library: Any, found: dict[Any, None]) -> dict[Any, None]:
     return found
 
 
-def link(root: Fragment) -> llvm.ModuleRef:
+def _joined(root: Fragment, linkage: str) -> llvm.ModuleRef:
     libraries = _reached(root, {})
     texts = [text for library in libraries for text in getattr(library, "texts", ())]
     module, *others = map(llvm.parse_assembly, texts)
@@ -62,9 +71,20 @@ def link(root: Fragment) -> llvm.ModuleRef:
     for library in libraries:
         if not isinstance(library, Fragment):
             module.link_in(library._get_module_for_linking(), preserve=True)
+    for name in [v.name for v in module.global_variables if v.name.startswith(RECURSIVE)]:
+        callee = name.removeprefix(RECURSIVE)
+        text = f'declare void @"{callee}"()\n@"{name}" = weak_odr constant ptr @"{callee}"'
+        module.link_in(llvm.parse_assembly(text))
     for function in module.functions:
-        if not function.is_declaration and function.name != machine.ENTRY:
-            function.linkage = "internal"
+        private = function.linkage == llvm.Linkage.internal
+        if not (function.is_declaration or private or function.name == machine.ENTRY):
+            function.linkage = linkage
+    return module
+
+
+def link(root: Fragment) -> llvm.ModuleRef:
+    """All that `root` calls, with only the entry left in view."""
+    module = _joined(root, "internal")
     for variable in module.global_variables:
         if variable.linkage == llvm.Linkage.common:
             # Numba's pointer to a function's Python constants. If used, it is now an import.

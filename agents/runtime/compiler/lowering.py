@@ -7,7 +7,7 @@ proportion. Whatever is not known here is left to it.
 
 import functools
 import operator
-from typing import Any
+from typing import Any, cast
 
 from numba.core import cgutils, ir, types
 from numba.core.lowering import Lower
@@ -121,7 +121,7 @@ class LeanLower(Lower):
         builder.position_at_end(onward)
 
     def _count(self, counter: Any, pair: Any) -> Any:
-        context, builder = self.context, self.builder
+        context, builder = self.context, cast(Any, self.builder)
         place, stop, step = (
             member(context, builder, COUNTER, counter, name) for name in ("iter", "stop", "step")
         )

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
+from .diagnosis import Refusal
+
 ENTRY = "run"
 
 
@@ -47,7 +49,7 @@ def load(code: Code) -> Callable[[int], None]:
             provide()
     # LLVM would end the process over a symbol that it cannot find.
     if missing := [name for name in code.imports if not llvm.address_of_symbol(name)]:
-        raise LookupError(f"The machine code needs {missing[0]}, which this process lacks.")
+        raise Refusal(f"Its machine code needs {missing[0]}, which this process lacks.")
     engine.add_object_file(llvm.ObjectFileRef.from_data(code.binary))
     engine.finalize_object()
     # This kind of function keeps the interpreter's lock, and raises any exception left set.
@@ -67,7 +69,7 @@ def _provide_helpers() -> None:
 
 def _provide_runtime() -> None:
     from numba.core.registry import cpu_target
-    from numba.core.runtime import rtsys
+    from numba.core.runtime.nrt import rtsys
 
     rtsys.initialize(cpu_target.target_context)
 
@@ -75,4 +77,4 @@ def _provide_runtime() -> None:
 def _provide_everything() -> None:
     from numba.core.registry import cpu_target
 
-    cpu_target.target_context.refresh()
+    cpu_target.target_context.refresh()  # pyright: ignore[reportAttributeAccessIssue]

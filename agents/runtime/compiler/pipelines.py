@@ -1,4 +1,5 @@
 # pyright: reportAttributeAccessIssue=false, reportIncompatibleMethodOverride=false
+# pyright: reportPrivateImportUsage=false, reportAssignmentType=false
 """Takes a function from bytecode to LLVM code: a user's the whole way, a built-in by short cuts."""
 
 import functools
@@ -52,7 +53,7 @@ class _Lowering(typed_passes.NativeLowering):
 class _Typer(typing.Context):
     """Numba's typing context, but it knows the primitives and remembers its answers."""
 
-    def __init__(self, usual: typing.Context) -> None:
+    def __init__(self, usual: Any) -> None:
         self.__dict__ = usual.__dict__
 
     def resolve_function_type(self, function: Any, given: Any, keywords: Any) -> Any:
@@ -90,17 +91,19 @@ def _call(function: Any, given: Any) -> Any:
 def _bake_flags(code: Any, arguments: Any) -> None:
     """Put each baked flag's value in place of its name, so that the branch not taken is dropped."""
 
-    def shape_of(variable: Any) -> Any:
-        match ir_utils.guard(code.get_definition, variable):
+    def shape_of(value: Any) -> Any:
+        match value:
+            case ir.Var(name=name) if len(definitions := code._definitions[name]) == 1:
+                return shape_of(definitions[0])
             case ir.Arg(index=index):
                 return getattr(arguments[index], "shape", None)
-            case ir.Expr(op="getattr") as read if owner := shape_of(read.value):
-                return next((shape for name, _, shape in owner.fields if name == read.attr), None)
+            case ir.Expr(op="getattr") if owner := shape_of(value.value):
+                return next((shape for name, _, shape in owner.fields if name == value.attr), None)
+        return None
 
     for block in code.blocks.values():
         for step in block.find_insts(ir.Assign):
-            if isinstance(step.value, ir.Expr) and step.value.op == "getattr":
-                shape = shape_of(step.target)
-                if shape and shape.kind == "bool" and shape.baked is not None:
-                    step.value = ir.Const(bool(shape.baked), step.loc)
+            shape = isinstance(step.value, ir.Expr) and shape_of(step.value)
+            if shape and shape.kind == "bool" and shape.baked is not None:
+                step.value = ir.Const(bool(shape.baked), step.loc)
     code._definitions = ir_utils.build_definitions(code.blocks)

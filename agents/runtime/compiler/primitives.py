@@ -1,12 +1,13 @@
 # pyright: reportAttributeAccessIssue=false, reportIncompatibleMethodOverride=false
 """The commonest calls in built-ins. Numba would compile a whole function for most of them."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.typing import signature
+from numba.core.typing.templates import signature
 
 from .indexing import Array
 from .words import WORD, member, struct
@@ -33,7 +34,7 @@ def find(function: Any, given: Any, keywords: Any) -> Primitive | None:
     if key in (min, max) and set(kinds) <= set(SCALARS) and len(kinds) > 1:
         kind = max(kinds, key=SCALARS.index)
         better = "<" if key is min else ">"
-        return Primitive(signature(kind, *kinds), lambda *both: _best(*both, kind, better))
+        return Primitive(signature(kind, *kinds), functools.partial(_best, kind, better))
     if key is len and len(kinds) == 1 and isinstance(kinds[0], types.Array) and kinds[0].ndim:
         return Primitive(signature(types.intp, *kinds), _length)
     if key is range and set(kinds) == {types.int64} and len(kinds) <= 3:
@@ -49,7 +50,7 @@ def _values(lower: Any, call: Any, kind: Any) -> list[Any]:
     return [lower._cast_var(argument, kind) for argument in call.args]
 
 
-def _best(lower: Any, call: Any, kind: Any, better: str) -> Any:
+def _best(kind: Any, better: str, lower: Any, call: Any) -> Any:
     builder, (best, *others) = lower.builder, _values(lower, call, kind)
     compare = {types.float64: builder.fcmp_ordered, types.int64: builder.icmp_signed}
     for other in others:

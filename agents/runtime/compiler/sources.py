@@ -73,7 +73,9 @@ def _native_name(value: Any) -> str | None:
     home = "numpy" if isinstance(value, np.ufunc) else getattr(value, "__module__", None)
     name = getattr(value, "__name__", None)
     if str(home).partition(".")[0] in NATIVE and isinstance(name, str):
-        return f"{home}.{name}" if getattr(sys.modules.get(home), name, None) is value else None
+        return (
+            f"{home}.{name}" if getattr(sys.modules.get(str(home)), name, None) is value else None
+        )
     return None
 
 
@@ -129,7 +131,7 @@ class Sources:
         else:
             self._value(shape.detail.value if type(shape.detail) is Frozen else shape.detail, [])
         if shape.kind == "method":
-            self._names.add(shape.detail)
+            self._names.add(str(shape.detail))
         for _, _, field in shape.fields:
             self._shape(field)
 
@@ -143,6 +145,8 @@ class Sources:
             note(self._watch.content(_content, value))
         elif isinstance(value, int | float | complex | str | bytes | slice | np.dtype | None):
             note(repr(value))
+            if isinstance(value, str):
+                self._names.add(value)  # It may be given to `getattr`.
         elif isinstance(value, tuple | list | frozenset):
             self._sequence(value, attributes)
         elif isinstance(value, property | staticmethod):
