@@ -4,6 +4,8 @@ Left to itself, Numba would optimise each function and generate machine code for
 both again within each of its callers.
 """
 
+import weakref
+from collections.abc import MutableMapping
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -31,10 +33,13 @@ class Fragment:
         self.codegen, self._reload_init = self, set()
         self.texts: list[str] = []
         self.callees: dict[Any, None] = {}
-        self.environments: dict[str, Any] = {}
+        self.recursions: list[str] = []
 
     def add_ir_module(self, module: ir.Module) -> None:
         self.texts.append(str(module))
+        _homes.update({function.name: self for function in module.functions if function.blocks})
+        pointers = (name for name in module.globals if name.startswith(RECURSIVE))
+        self.recursions += (name.removeprefix(RECURSIVE) for name in pointers)
 
     def add_linking_library(self, library: Any) -> None:
         self.callees[library] = None
@@ -43,7 +48,7 @@ class Fragment:
         return 0
 
     def set_env(self, name: str, environment: Any) -> None:
-        self.environments[name] = environment
+        pass
 
     def _ensure_finalized(self) -> None:
         pass
@@ -53,11 +58,16 @@ class Fragment:
         return _joined(self, "linkonce_odr")
 
 
+_homes: MutableMapping[str, Fragment] = weakref.WeakValueDictionary()
+"""By the name of each function."""
+
+
 def _reached(library: Any, found: dict[Any, None]) -> dict[Any, None]:
     if library not in found:
         found[library] = None
-        for callee in getattr(library, "callees", ()):
-            _reached(callee, found)
+        if isinstance(library, Fragment):
+            for callee in (*library.callees, *filter(None, map(_homes.get, library.recursions))):
+                _reached(callee, found)
     return found
 
 
