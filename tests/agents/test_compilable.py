@@ -174,6 +174,7 @@ print(agent.table.counts.any(axis=0).tolist())
 """
 
 
+@pytest.mark.slow
 def test_from_a_script_and_from_a_prompt_with_a_helper_edited_between(python):
     Path("script.py").write_text(SCRIPT)
     Path("helper.py").write_text("def share(): return 1.0")
