@@ -1,77 +1,106 @@
-"""How well the defaults learn, beside the textbook's settings. Prints a Markdown table.
+"""What `lambda-return` and the Monte Carlo defaults learn from few episodes, as a Markdown table.
 
-Give Gymnasium ids to run only those rows.
+Give the start of some tasks' names to run only those rows. Give `unseen` first for tasks that took
+no part in choosing the defaults, or `long` for the Monte Carlo defaults beside the textbook's.
 """
 
+import importlib.util
 import sys
+from collections.abc import Callable
+from typing import NamedTuple
 
 import gymnasium
+import learning_long
+import learning_tasks as tasks
 import numpy as np
 from joblib import Parallel, delayed
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.analysis import exact_return, model_of
 
-# For each id: the episodes, the seeds, and the target.
-ROWS = {
-    "CartPole-v1": (2000, 100, "95 seeds at 475"),
-    "Acrobot-v1": (50_000, 10, "median -100"),
-    "MountainCar-v0": (200_000, 10, "median -110"),
-    "Taxi-v4": (200_000, 10, "median 7.9, worst 7.5"),
-    "FrozenLake-v1": (200_000, 10, "median 0.72"),
-    "FrozenLake8x8-v1": (200_000, 10, "median 0.84"),
-    "CliffWalking-v1": (200_000, 10, "worst -17"),
-    "Blackjack-v1": (5_000_000, 10, "median -0.0441"),
+SEEDS, ESTIMATORS = range(10), {"Monte Carlo defaults": None, "`lambda-return`": "lambda-return"}
+
+
+class Row(NamedTuple):
+    env: str | Callable
+    """A Gymnasium id, or a function from the seed to an environment."""
+    targets: dict
+    """By number of episodes, the median that `lambda-return` is to reach, or None."""
+    settings: tuple = ()
+    needs: str = "gymnasium"
+
+
+TARGETS = {
+    "Taxi, `masks=False`": Row("Taxi-v4", {2000: 7.9}, (("masks", False),)),
+    "CliffWalking": Row("CliffWalking-v1", {200: -13}),
+    "FrozenLake": Row("FrozenLake-v1", {5000: 0.735}),
+    "FrozenLake8x8": Row("FrozenLake8x8-v1", {20_000: 0.85}),
+    "Mazes, 21 x 21, steps lost": Row(tasks.maze, {1000: 0, 10_000: 0}),
+    "Custom lake": Row(tasks.lake, {3000: -2.874}),
+    "CartPole": Row("CartPole-v1", {100: None, 300: 495}),
+    "Acrobot": Row("Acrobot-v1", {1000: None, 5000: -88}),
+    "MountainCar": Row("MountainCar-v0", {1000: -126}),
+    "Pendulum": Row("Pendulum-v1", {1000: -200}),
+    "LunarLander": Row("LunarLander-v3", {500: 200, 2000: 200}, needs="Box2D"),
+    "MiniGrid Empty-5x5": Row(tasks.empty_room, {300: 0.9}, needs="minigrid"),
+    "MiniGrid DoorKey-5x5": Row(tasks.door_and_key, {3000: 0.9}, needs="minigrid"),
 }
-SHORT = (5000, 20_000)
+UNSEEN = {
+    "Blackjack": Row("Blackjack-v1", {100_000: None}),
+    "Taxi in the rain": Row(tasks.rainy_taxi, {5000: None}),
+    "CliffWalking, slippery": Row(tasks.slippery_cliff, {1000: None}),
+    "FrozenLake8x8, not slippery": Row(tasks.firm_lake, {3000: None}),
+    "MountainCarContinuous": Row("MountainCarContinuous-v0", {200: None}),
+    "MountainCar, disguised": Row(tasks.disguised_car, {1000: None}),
+    "CartPole, disguised": Row(tasks.disguised_pole, {300: None}),
+    "CartPole, binned": Row(tasks.binned_pole, {1000: None}),
+}
 
 
-def textbook(env_id):
-    """Plain first-visit means, epsilon 0.1, and 6 uniform bins over the space's bounds."""
-    space = gymnasium.make(env_id).observation_space
-    settings = {"estimator": "first-visit", "improver": "epsilon-greedy:epsilon=0.1"}
-    if isinstance(space, gymnasium.spaces.Box):
-        low, high = (np.nan_to_num(bound, posinf=3, neginf=-3) for bound in (space.low, space.high))
-        settings["discretizer"] = {"name": "uniform", "low": low, "high": high}
-    return settings
-
-
-def score(agent, env_id):
+def score(agent, row, seed):
     """Exact where the model is known; else 100 greedy episodes in Gymnasium's own environment."""
     if model_of(agent.env) is not None:
-        return exact_return(agent)
-    env, total = gymnasium.make(env_id), 0.0
-    for seed in range(100):
-        (observation, _), done = env.reset(seed=seed), False
-        while not done:
-            observation, reward, terminated, truncated, _ = env.step(agent.act(observation))
-            total, done = total + reward, terminated or truncated
-    return total / 100
+        return exact_return(agent) + (tasks.shortest_walk(seed) if row.env is tasks.maze else 0)
+    env = gymnasium.make(row.env) if isinstance(row.env, str) else row.env(seed)
+    return MonteCarloAgent(env, start_from=agent).evaluate(100, seed=10_000).returns.mean()
 
 
-def scores(env_id, settings, seed, budgets):
-    agent, found = MonteCarloAgent(env_id, **settings, seed=seed), {}
-    for budget in sorted(budgets):
-        agent.train(budget - agent.episodes)
-        found[budget] = score(agent, env_id)
-    return [found[budget] for budget in budgets]
+def scores(row, estimator, seed):
+    env = row.env if isinstance(row.env, str) else row.env(seed)
+    agent, found = MonteCarloAgent(env, estimator=estimator, seed=seed, **dict(row.settings)), []
+    for episodes in row.targets:
+        agent.train(episodes - agent.episodes)
+        found.append(score(agent, row, seed))
+    return found
 
 
-def cell(env_id, results):
-    if env_id == "CartPole-v1":
-        return f"{(results >= 475).sum()} seeds"
-    return f"{np.median(results):.4g} ({results.min():.4g})"
+def print_row(name, row):
+    if importlib.util.find_spec(row.needs) is None:
+        print(f"| {name} | | needs {row.needs} | | |")
+        return
+    runs = (delayed(scores)(row, each, seed) for each in ESTIMATORS.values() for seed in SEEDS)
+    found = np.reshape(Parallel(-1)(runs), (len(ESTIMATORS), len(SEEDS), -1))
+    for (episodes, target), results in zip(
+        row.targets.items(), found.transpose(2, 0, 1), strict=True
+    ):
+        cells = [f"{np.median(each):.4g} ({each.min():.4g})" for each in results]
+        met = target is None or np.median(results[-1]) >= target - 1e-9
+        verdict = "" if target is None else f"{target}" + ("" if met else ", MISSED")
+        print("|", " | ".join([name, f"{episodes:,}", *cells, verdict]), "|", flush=True)
+
+
+def main(rows, starts):
+    print("|", " | ".join(["Task", "Episodes", *ESTIMATORS, "Target"]), "|\n" + "|---" * 5 + "|")
+    for name, row in rows.items():
+        if name.startswith(tuple(starts) or ""):
+            print_row(name, row)
 
 
 if __name__ == "__main__":
-    print("| Environment | Settings | 5,000 | 20,000 | Full run | Episodes | Target |")
-    print("|---" * 7 + "|")
-    for env_id in sys.argv[1:] or ROWS:
-        episodes, seeds, target = ROWS[env_id]
-        for name, settings in {"defaults": {}, "textbook": textbook(env_id)}.items():
-            runs = (delayed(scores)(env_id, settings, s, (*SHORT, episodes)) for s in range(seeds))
-            cells = [cell(env_id, column) for column in np.array(Parallel(-1)(runs)).T]
-            ends = ("", "") if settings else (f"{episodes:,}", target)
-            print(
-                "|", " | ".join(["" if settings else env_id, name, *cells, *ends]), "|", flush=True
-            )
+    match sys.argv[1:]:
+        case ["long", *ids]:
+            learning_long.main(ids)
+        case ["unseen", *starts]:
+            main(UNSEEN, starts)
+        case starts:
+            main(TARGETS, starts)

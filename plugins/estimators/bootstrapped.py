@@ -20,7 +20,7 @@ SIGN, TURNS = range(2)
 DISCRETE: dict[str, Any] = {
     "improver": {
         "name": "optimistic",
-        "epsilon": "decay:scale=30,power=0.7,per_cell=true",
+        "epsilon": "decay:scale=10,power=0.4,per_cell=true",
         "optimism": 1.0,
     },
 }
@@ -42,7 +42,7 @@ class _Bootstrapped:
 
     - "mean": 1 / n, the plain mean.
     - "root": 1 / sqrt(n), and never below 0.02, since the targets keep moving.
-    - "kesten": 1 / sqrt(1 + how often the pair's error has changed sign). It stays 1 while a value
+    - "kesten": (1 + how often the pair's error has changed sign) ** -0.7. It stays 1 while a value
       only falls or only rises, as in a maze (Kesten, Accelerated stochastic approximation, 1958).
     """
 
@@ -62,7 +62,7 @@ class _Bootstrapped:
     def write(self, table: Table, cells: Ints, action: int, g: float) -> None:
         step = 0.0
         if len(self.signs) and table.count(cells, action) > 0:
-            step = 1 / math.sqrt(1 + self.turns(cells, action, g - table.read(cells, action)))
+            step = math.pow(1 + self.turns(cells, action, g - table.read(cells, action)), -0.7)
         table.write(cells, action, g, 1.0, self.power, max(step, self.least))
 
     def turns(self, cells: Ints, action: int, error: float) -> float:

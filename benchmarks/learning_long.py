@@ -1,0 +1,72 @@
+"""The Monte Carlo defaults over long runs, beside the textbook's settings: `learning.py long`."""
+
+import gymnasium
+import numpy as np
+from joblib import Parallel, delayed
+
+from montecontrol.agents import MonteCarloAgent
+from montecontrol.analysis import exact_return, model_of
+
+# For each id: the episodes, the seeds, and the target.
+ROWS = {
+    "CartPole-v1": (2000, 100, "95 seeds at 475"),
+    "Acrobot-v1": (50_000, 10, "median -100"),
+    "MountainCar-v0": (200_000, 10, "median -110"),
+    "Taxi-v4": (200_000, 10, "median 7.9, worst 7.5"),
+    "FrozenLake-v1": (200_000, 10, "median 0.72"),
+    "FrozenLake8x8-v1": (200_000, 10, "median 0.84"),
+    "CliffWalking-v1": (200_000, 10, "worst -17"),
+    "Blackjack-v1": (5_000_000, 10, "median -0.0441"),
+}
+SHORT = (5000, 20_000)
+
+
+def textbook(env_id):
+    """Plain first-visit means, epsilon 0.1, and 6 uniform bins over the space's bounds."""
+    space = gymnasium.make(env_id).observation_space
+    settings = {"estimator": "first-visit", "improver": "epsilon-greedy:epsilon=0.1"}
+    if isinstance(space, gymnasium.spaces.Box):
+        low, high = (np.nan_to_num(bound, posinf=3, neginf=-3) for bound in (space.low, space.high))
+        settings["discretizer"] = {"name": "uniform", "low": low, "high": high}
+    return settings
+
+
+def score(agent, env_id):
+    """Exact where the model is known; else 100 greedy episodes in Gymnasium's own environment."""
+    if model_of(agent.env) is not None:
+        return exact_return(agent)
+    env, total = gymnasium.make(env_id), 0.0
+    for seed in range(100):
+        (observation, _), done = env.reset(seed=seed), False
+        while not done:
+            observation, reward, terminated, truncated, _ = env.step(agent.act(observation))
+            total, done = total + reward, terminated or truncated
+    return total / 100
+
+
+def scores(env_id, settings, seed, budgets):
+    agent, found = MonteCarloAgent(env_id, **settings, seed=seed), {}
+    for budget in sorted(budgets):
+        agent.train(budget - agent.episodes)
+        found[budget] = score(agent, env_id)
+    return [found[budget] for budget in budgets]
+
+
+def cell(env_id, results):
+    if env_id == "CartPole-v1":
+        return f"{(results >= 475).sum()} seeds"
+    return f"{np.median(results):.4g} ({results.min():.4g})"
+
+
+def main(ids):
+    print("| Environment | Settings | 5,000 | 20,000 | Full run | Episodes | Target |")
+    print("|---" * 7 + "|")
+    for env_id in ids or ROWS:
+        episodes, seeds, target = ROWS[env_id]
+        for name, settings in {"defaults": {}, "textbook": textbook(env_id)}.items():
+            runs = (delayed(scores)(env_id, settings, s, (*SHORT, episodes)) for s in range(seeds))
+            cells = [cell(env_id, column) for column in np.array(Parallel(-1)(runs)).T]
+            ends = ("", "") if settings else (f"{episodes:,}", target)
+            print(
+                "|", " | ".join(["" if settings else env_id, name, *cells, *ends]), "|", flush=True
+            )
