@@ -64,7 +64,7 @@ def in_agent(experiment: Experiment, agent: MonteCarloAgent) -> Iterator[str]:
     if now != then:
         yield f"it ran on {agent.env_spec!r}, and its file says {experiment.env!r}"
         return
-    with experiment.agent(registry, env=experiment.env if located else then_spec) as fresh:
+    with experiment.agent(registry, env=agent.env) as fresh:
         for key, value in attrs.asdict(agent.settings).items():
             if key not in FREE and key in table and getattr(fresh.settings, key) != value:
                 yield f"it ran with {key} = {value!r}, and its file says {table[key]!r}"
