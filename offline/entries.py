@@ -1,5 +1,6 @@
 """What the text in a table's entries stands for: a number, a flag or a label."""
 
+import datetime
 import math
 import re
 import unicodedata
@@ -31,8 +32,13 @@ def tidy(text: str) -> str:
     return text[1:].strip() if text[:1] == "'" and re.match(r"'\s*[-=+@']", text) else text
 
 
+def plain_name(name: object) -> str:
+    """A column's name, whatever its capitals and spaces."""
+    return "_".join(tidy(str(name)).casefold().split())
+
+
 def guarded(text: str) -> str:
-    """With that mark, where it is needed."""
+    """With the mark that `tidy` takes off, where it is needed."""
     return f"'{text}" if text.lstrip().startswith("'") else spreadsheet_text(text)
 
 
@@ -124,4 +130,4 @@ def key(label: object) -> Hashable:
     if isinstance(label, Real) and math.isfinite(label):
         # A level of a continuous action may have been through float32.
         return int(float(label)) if label % 1 == 0 else float(np.float32(float(label)))
-    return label if isinstance(label, Hashable) else repr(label)
+    return str(label) if isinstance(label, datetime.date) else label

@@ -63,7 +63,7 @@ def evaluate_policy(
                 notes.append(f"If they did (say `unconfounded`), it is {low:.4g} to {high:.4g}.")
             low, high = (evidence.blind_bound(side, risk) for side in (-1, 1))
             reason = BLIND
-        low, high = sorted((low, high))
+        low, high = sorted(map(float, (low, high)))
         return Estimate(
             value=min(max(value, low), high),
             low=low,
@@ -139,7 +139,7 @@ def _departures(log: Log, states: States, evidence: Evidence) -> pd.DataFrame:
     pairs = pairs[np.argsort(-rates.ravel()[pairs], kind="stable")[:1000]]
     actions, visits = (*log.actions, "(not in the log)"), evidence.habits.counts.sum(axis=1)
     rows = [
-        (*states.describe(examples[s]).values(), actions[a], visits[s], rates[s, a])
+        (*states.describe(int(examples[s])), actions[a], visits[s], rates[s, a])
         for s, a in zip(*np.divmod(pairs, rates.shape[1]), strict=True)
     ]
-    return pd.DataFrame(rows, columns=[*log.columns, "action", "visits", "per_episode"])
+    return pd.DataFrame(rows, columns=states.headings(["action", "visits", "per_episode"]))

@@ -148,7 +148,8 @@ class Evidence:
             return f"{self.question.unfinished(self.steps).sum():,} episodes are unfinished"
         if unbounded and least.min() == most.max():
             return f"every logged return is {returns[0]:g}, which shows nothing of the rare others"
-        return None if np.isfinite(self.modelled[1]).all() else "the weights fit no float"
+        fits = math.isfinite(standard_error(self.modelled[1]) + self.weights.heavy)
+        return None if fits else "the weighted returns fit no float"
 
     def bound(self, side: int, risk: float, gain: bool = False) -> float:
         """The lower (-1) or upper (1) bound on the value, or on its `gain` over the behaviour's."""

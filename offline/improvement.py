@@ -71,8 +71,8 @@ def improve(
     return Improvement(
         **facts,
         policy=policy if accepted else None,
-        gain=gain,
-        low=low,
+        gain=float(gain),
+        low=float(low),
         reason=None if accepted else reason or "the test cannot tell the proposal's gain from luck",
         tested=testing.episodes,
         effective_sample_size=size,
@@ -114,7 +114,7 @@ def _changes(proposal: Proposal, policy: TablePolicy) -> pd.DataFrame:
     changed = changed[np.argsort(-((moved * values).sum(axis=1) * counts.sum(axis=1))[changed])]
     rows = [
         (
-            *states.describe(state).values(),
+            *states.describe(state),
             actions[new],
             actions[old],
             proposal.usual[state, new],
@@ -128,4 +128,4 @@ def _changes(proposal: Proposal, policy: TablePolicy) -> pd.DataFrame:
             changed, moved[changed].argmax(axis=1), moved[changed].argmin(axis=1), strict=True
         )
     ]
-    return pd.DataFrame(rows, columns=[*states.log.columns, *EVIDENCE])
+    return pd.DataFrame(rows, columns=states.headings(EVIDENCE))

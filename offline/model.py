@@ -59,7 +59,7 @@ class Outcomes:
     after: Ints
     """The next state; `shape[0]` for an end, and one more where the log does not tell."""
     folds: Ints
-    counts: Ints
+    counts: Floats
     weights: Floats
     totals: Floats
 
@@ -85,12 +85,14 @@ class Outcomes:
             )
         pairs, after = np.divmod(met // 2, count + 2)
         sums = [
-            np.bincount(kinds, it) for it in (None, steps.inverses, steps.inverses * steps.rewards)
+            np.bincount(kinds, it).astype(float)
+            for it in (None, steps.inverses, steps.inverses * steps.rewards)
         ]
         return cls(shape, pairs, after, met % 2, *sums)
 
     def by_pair(self, amounts: np.ndarray) -> Floats:
-        return np.bincount(self.pairs, amounts, self.shape[0] * self.shape[1]).reshape(self.shape)
+        sums = np.bincount(self.pairs, amounts, self.shape[0] * self.shape[1])
+        return sums.astype(float, copy=False).reshape(self.shape)
 
     def fitted(self, without: int | None = None) -> Fitted:
         """The model of all the episodes, or of those outside one fold."""

@@ -13,10 +13,9 @@ import pandas as pd
 from ..agents import MonteCarloAgent
 from ..core.arrays import Floats
 from ..core.errors import InputError, unknown
-from .entries import key, spelling
+from .entries import key, plain_name, spelling
 from .log import Log, is_text
 from .policy_tables import read_policy
-from .sheets import plain_name
 
 Progress = Callable[[int, int], object]
 TOLERANCE = 0.011
@@ -70,6 +69,8 @@ def _of_agent(log: Log, agent: MonteCarloAgent) -> Iterator[Any]:
         )
     if theirs and sorted(ours) == sorted(theirs):
         rows = rows[:, [ours.index(name) for name in theirs]]
+    elif any(name in theirs and name != other for name, other in zip(ours, theirs, strict=False)):
+        raise InputError(f"Give the log's columns {ours} in the order of the agent's: {theirs}.")
 
     logged = {key(action): place for place, action in enumerate(log.actions)}
     labels: list[Any] = [key(actions.row(number)) for number in range(actions.count)]

@@ -11,10 +11,10 @@ import numpy as np
 from ..core import InputError
 from ..core.arrays import Bools, Ints
 from . import entries
-from .entries import key
+from .entries import key, plain_name
 from .log import Log, is_text
 from .numbering import combined
-from .sheets import Sheet, plain_name
+from .sheets import Sheet
 
 ANY = "*"
 RANGE = re.compile(r"\[([^,]+),([^,]+)\)")

@@ -75,7 +75,9 @@ class Proposal:
 
 def _usual(habits: Habits) -> Floats:
     """Only the actions that were seen in a state, since no test could vouch for others."""
-    usual = np.where(habits.counts.any(axis=1)[:, None], habits.chances, habits.counts.sum(axis=0))
+    usual = np.where(
+        habits.counts.any(axis=1, keepdims=True), habits.chances, habits.counts.sum(axis=0)
+    )
     return usual / usual.sum(axis=1, keepdims=True)
 
 
@@ -108,19 +110,19 @@ class TablePolicy:
     def table(self) -> pd.DataFrame:
         """A row for each state and possible action. `*` stands for any other observation."""
         states, log = self.states, self.states.log
-        if states.box is None:
+        if not states.are_ranges:
             raise InputError(
                 "This discretizer's cells are not ranges, so the policy makes no table. Use it as "
                 "a function, or choose a discretizer such as 'quantile' or 'adaptive'."
             )
-        names = [list(states.describe(state).values()) for state in range(states.count)]
+        names = [states.describe(state) for state in range(states.count)]
         names += [[ANY] * len(log.columns)] if log.columns else []
         rows = [
             (*name, log.actions[action], chances[action])
             for name, chances in zip(names, self.chances, strict=False)
             for action in np.flatnonzero(chances)
         ]
-        return pd.DataFrame(rows, columns=[*log.columns, "action", "probability"])
+        return pd.DataFrame(rows, columns=states.headings(["action", "probability"]))
 
     def export(self, path: str | Path) -> None:
         """Write `table()` as a CSV file, which `evaluate_policy` reads."""

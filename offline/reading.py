@@ -10,19 +10,18 @@ import numpy as np
 
 from ..core import InputError
 from ..core.arrays import Bools, Floats, Ints
-from .entries import key
+from .entries import key, plain_name
 from .episodes import Episodes
 from .log import Log, is_text
 from .minari import read_minari
 from .numbering import combined, numbered
-from .sheets import Sheet, plain_name
+from .sheets import Sheet
 from .steps import Steps
 
 MAX_ACTIONS = 10_000
 MAX_PAIRS = 50_000_000
 """Of distinct observations and actions: a policy has a probability for each."""
 OBSERVATION = re.compile(r"(observation|state|axis)(_\d+)?")
-"""The columns that make the observation when none is named."""
 ACTION = re.compile(r"action(_\d+)?")
 NEXT = "next_"
 
@@ -46,7 +45,8 @@ def read_log(
     Args:
         source: a CSV or Parquet file, a pandas DataFrame, or a Minari data set's folder.
         observation: the columns that the decision was based on. With one, an observation is that
-            value; with several, a tuple.
+            value; with several, a tuple. By default `state` or `observation`, and any column NAME
+            that has a `next_NAME` beside it.
         episode: tells the episodes apart. With None an episode runs to a row that is terminated
             or truncated or, if neither column is there, each row is one.
         step: orders an episode's rows, by number or ISO date. Without it they stand in order.
@@ -78,20 +78,23 @@ def read_log(
     }
     named = {plain_name(name) for name in [*needed, *optional.values()] if name}
 
-    def wanted(name: str) -> bool:
-        name = name if name in named else name.removeprefix(NEXT)
-        usual = observation is None and OBSERVATION.fullmatch(name)
-        return name in named or bool(usual or ACTION.fullmatch(name))
+    def wanted(name: str, header: list[str]) -> bool:
+        own = {name, name.removeprefix(NEXT)}
+        usual = observation is None and any(_observed(it, header) for it in own)
+        return bool(own & named or usual or ACTION.fullmatch(name))
 
     sheet = Sheet.read(source, needed, wanted)
     step, probability, terminated, truncated, legal = (
         None if name == usual and not sheet.has(usual) else name for usual, name in optional.items()
     )
     if action == "action" and not sheet.has("action"):
-        done = _matching(sheet, ACTION) or done
+        done = [name for name in sheet.header if ACTION.fullmatch(plain_name(name))] or done
     for name in [*done, reward]:
         sheet.column(name)
-    if observation is None and not (seen := _matching(sheet, OBSERVATION)):
+    if observation is None:
+        header = list(map(plain_name, sheet.header))
+        seen = [name for name in header if name not in named and _observed(name, header)]
+    if observation is None and not seen:
         others = [name for name in sheet.header if name and plain_name(name) not in named]
         raise InputError(
             f"Say which columns of {sheet.title} make the observation, with observation= or "
@@ -138,9 +141,9 @@ def _names(given: str | Sequence[str] | None) -> list[str]:
     return [] if given is None else [given] if isinstance(given, str) else list(map(str, given))
 
 
-def _matching(sheet: Sheet, pattern: re.Pattern[str]) -> list[str]:
-    names = [name for name in map(plain_name, sheet.header) if pattern.fullmatch(name)]
-    return sorted(names, key=lambda name: (len(name), name))
+def _observed(name: str, header: list[str]) -> bool:
+    """Whether a column is part of the observation, when none is named."""
+    return bool(OBSERVATION.fullmatch(name)) or NEXT + name in header
 
 
 def _probabilities(sheet: Sheet, name: str) -> Floats:

@@ -1,13 +1,7 @@
 """A user's table, from CSV, Parquet or a DataFrame, with its columns found by name."""
 
-import csv
-import glob
-import gzip
-import itertools
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import attrs
@@ -17,16 +11,9 @@ import pandas as pd
 from ..core.arrays import Bools, Floats, Ints
 from ..core.errors import InputError, unknown
 from . import entries
+from .entries import plain_name
 from .numbering import numbered
-
-MAX_ROWS = 100_000_000
-TITLE_LINES = 100
-"""How far down a CSV file its header may stand."""
-
-
-def plain_name(name: object) -> str:
-    """A column's name, whatever its capitals and spaces."""
-    return "_".join(entries.tidy(str(name)).casefold().split())
+from .sources import Wanted, load
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -37,30 +24,19 @@ class Sheet:
     header: list[str]
     frame: pd.DataFrame
     """Of the columns that were wanted, by their place in the header."""
-    separator: str | None = None
+    separator: str | None
+    """Of a CSV file, whose entries are all text."""
 
     @classmethod
-    def read(
-        cls, source: Any, needed: Sequence[str], wanted: Callable[[str], bool] = lambda name: True
-    ) -> "Sheet":
-        """The header is the line that names what is `needed`. `wanted` gets each plain name."""
-        if isinstance(source, pd.DataFrame):
-            sheet = _from_frame(source, wanted)
-        elif not isinstance(source, str | Path):
-            raise InputError(f"Give a path or a pandas DataFrame, not a {type(source).__name__}.")
-        elif not (path := Path(source)).is_file():
-            raise InputError(f"Cannot read {path}: there is no such file.")
-        elif path.suffix.lower() in (".parquet", ".pq"):
-            sheet = _from_parquet(path, wanted)
-        else:
-            sheet = _from_csv(path, needed, wanted)
+    def read(cls, source: Any, needed: Sequence[str], wanted: Wanted = lambda *_: True) -> "Sheet":
+        """The header is the line that names what is `needed`."""
+        sheet = cls(*load(source, needed, wanted))
         frame = sheet.frame
         if frame.shape[1] and (blank := frame[frame.columns[-1]].isna()).any():
             blank &= frame.isna().all(axis=1)
             sheet = attrs.evolve(sheet, frame=frame.loc[~blank])
         if not len(sheet.frame):
             raise InputError(f"{sheet.title} has no rows.")
-        _check_size(sheet.title, len(sheet.frame))
         return sheet
 
     def has(self, name: str) -> bool:
@@ -77,7 +53,7 @@ class Sheet:
     def fault(self, place: int, name: str, problem: str) -> InputError:
         """The error for one entry, which `{}` in `problem` stands for."""
         entry = self.column(name).iloc[place : place + 1].tolist()[0]
-        problem = problem.replace("{}", "a blank" if pd.isna(entry) else repr(entry))
+        problem = problem.replace("{}", "a blank" if pd.isna(entry) is True else repr(entry))
         return InputError(
             f"{self.title}, row {self.frame.index[place]}, column {name!r}: {problem}."
         )
@@ -156,83 +132,3 @@ class Sheet:
             return None
         texts = [text for key in self.frame for text in self.frame[key].dropna().unique()]
         return entries.decimal_mark(texts) or ("." if self.separator == "," else None)
-
-
-def _check_size(title: str, rows: int) -> None:
-    if rows > MAX_ROWS:
-        raise InputError(f"{title} has more than {MAX_ROWS:,} rows. Use a sample of its episodes.")
-
-
-def _places(header: list[str], wanted: Callable[[str], bool]) -> list[int]:
-    return [place for place, name in enumerate(header) if wanted(plain_name(name))]
-
-
-def _from_frame(frame: pd.DataFrame, wanted: Callable[[str], bool]) -> Sheet:
-    header = [str(name) for name in frame.columns]
-    places = _places(header, wanted)
-    return Sheet("The DataFrame", header, frame.iloc[:, places].set_axis(places, axis=1))
-
-
-def _from_parquet(path: Path, wanted: Callable[[str], bool]) -> Sheet:
-    import duckdb
-
-    try:
-        with duckdb.cursor() as connection:
-            table = connection.read_parquet(glob.escape(str(path.resolve())))
-            _check_size(str(path), len(table))
-            places = _places(table.columns, wanted) or [0]
-            columns = table.project(", ".join(f"#{place + 1}" for place in places)).fetchnumpy()
-            header = table.columns
-    except duckdb.Error as error:
-        raise InputError(f"Cannot read {path} as Parquet. {error}") from None
-    frame = pd.DataFrame(dict(zip(places, columns.values(), strict=True)), copy=False)
-    frame.index += 1
-    return Sheet(str(path), header, frame)
-
-
-def _from_csv(path: Path, needed: Sequence[str], wanted: Callable[[str], bool]) -> Sheet:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            above, separator, header = _header(list(itertools.islice(file, TITLE_LINES)), needed)
-            file.seek(0)
-            for _ in range(above + 1):
-                file.readline()
-            with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-                frame = pd.read_csv(
-                    file,
-                    sep=separator,
-                    names=range(len(header)),
-                    index_col=False,
-                    dtype=object,
-                    keep_default_na=False,
-                    na_values=[""],
-                    skipinitialspace=True,
-                    skip_blank_lines=False,
-                    nrows=MAX_ROWS + 1,
-                )
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or Parquet.") from None
-    except (OSError, EOFError, csv.Error) as error:
-        raise InputError(f"Cannot read {path}: {error}.") from None
-    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        raise InputError(
-            f"{path} has a row with more entries than its header, or an open quote. Counting from "
-            f"below the header: {str(error).strip()}"
-        ) from None
-    frame.index += above + 2
-    return Sheet(str(path), header, frame[_places(header, wanted)], separator)
-
-
-def _header(lines: list[str], needed: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The first line that names most of the columns: its place, its separator and its names."""
-    names = set(map(plain_name, needed))
-    readings = [
-        (above, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-        for above, line in enumerate(lines or ["\n"])
-        for separator in ",;\t|"
-    ]
-    above, separator, header = max(
-        readings, key=lambda it: (len(names & set(map(plain_name, it[2]))), -it[0], len(it[2]))
-    )
-    return above, separator, [entries.tidy(name) for name in header] or [""]

@@ -55,7 +55,7 @@ class Steps:
             for column, out in zip(given, laid, strict=False):
                 out[targets] = column[rows]
         chances = None if probabilities is None else laid[3]
-        return cls(lengths[order], truncated[order], *laid[:3], chances), places
+        return cls(lengths[order], truncated[order], laid[0], laid[1], laid[2], chances), places
 
     @property
     def episodes(self) -> int:

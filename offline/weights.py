@@ -80,15 +80,14 @@ class Weights:
             )
             ratio = target.ravel()[here * target.shape[1] + steps.actions[rows]]
             if (certain := behaviour >= 1).any():
-                forced += now[certain] @ (1 - ratio[certain])
+                forced += float(now[certain] @ (1 - ratio[certain]))
             np.add.at(arrivals, here, now)
             ratios[rows] = ratio = ratio / behaviour
             logarithms[:width] += np.log(ratio)
-            before = now.sum()
+            ended += alive - now.sum()  # An episode that is over keeps its weight.
             now *= ratio
-            if (total := (after := now.sum()) + (ended := ended + alive - before)) > 0:
-                expected *= (now @ ratio**2 + ended) / total
-            alive = after
+            if (alive := now.sum()) + ended > 0:
+                expected *= float((now @ ratio**2 + ended) / (alive + ended))
             np.add.at(by_pair[0], habits.pairs[rows], now)
             np.add.at(by_pair[1], habits.pairs[rows], now * returns[:width])
             per_decision[:width] += gamma**t * now * steps.rewards[rows]
@@ -110,7 +109,7 @@ class Weights:
 
     @cached_property
     def heavy(self) -> float:
-        """The root mean square weight of the policy's episodes, as seen or as the ratios promise."""
+        """The root mean square weight of the policy's episodes: as seen, or as expected."""
         return math.sqrt(max(self.expected, self.last**2 @ self.relative / self.relative.sum()))
 
     @cached_property

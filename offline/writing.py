@@ -10,9 +10,8 @@ import pandas as pd
 from ..agents import MonteCarloAgent, readable
 from ..core import InputError, Trajectory
 from ..core.files import replacing
-from .entries import guarded, whole_if_so
+from .entries import guarded, plain_name, whole_if_so
 from .reading import NEXT
-from .sheets import plain_name
 
 RESERVED = re.compile(r"episode|step|action|probability|reward|terminated|truncated")
 

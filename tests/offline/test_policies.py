@@ -137,7 +137,7 @@ def test_a_proposal_keeps_to_the_legal_actions():
     frame = frame.assign(reward=action, legal_actions=np.where(few, "0|1", "0|1|2"))
     policy = improve(read_log(frame, episode=None)).policy
     assert policy(0)[2] > 0.5 and policy(0, [1, 1, 0])[2] == 0
-    with pytest.raises(InputError, match="not among '0|1'"):
+    with pytest.raises(InputError, match=r"not among '0\|1'"):
         read_log(frame.assign(action=2), episode=None)
 
 

@@ -217,7 +217,7 @@ def test_a_damaged_data_set_is_refused_and_imports_nothing(monkeypatch):
     collect(gymnasium.make("FrozenLake-v1"), "hdf5", monkeypatch)
     with h5py.File("trial-v0/data/main_data.hdf5", "a") as file:
         file["episode_10/actions"][0] = 7
-    with pytest.raises(InputError, match="row 0 of episode 10.* 7 is not one of the actions"):
+    with pytest.raises(InputError, match=r"row 0 of episode 10.* 7 is not one of the actions"):
         read_log("trial-v0")
     with h5py.File("trial-v0/data/main_data.hdf5", "a") as file:
         file["episode_2/rewards"].resize((0,))
