@@ -15,6 +15,7 @@ from montecontrol.envs import Blackjack, FiniteMDP
 
 AGENTS = {
     "the default": {},
+    "`thompson`": {"improver": "thompson"},
     "`first-visit`, epsilon 0.1": {"estimator": "first-visit", "improver": "epsilon-greedy"},
     "`first-visit`, epsilon 0.5": {
         "estimator": "first-visit",

@@ -40,7 +40,7 @@ def ranges_of(agent: Subject, cells: Ints) -> Floats | None:
     # A subclass may have changed `cell`, and kept the `ranges` of its parent.
     some = slice(None, None, len(cells) // SPOT_CHECKS + 1)
     for cell, point in zip(cells[some], inside(ranges[some], axes), strict=True):
-        if np.isfinite(point).all() and (found := discretizer.cell(point)) != cell:
+        if np.isfinite(point).all() and (found := agent.discretizer.cell(point)) != cell:
             raise ComponentError(
                 f"The discretizer {title(discretizer)} puts {point.tolist()} in cell {found}, "
                 f"but its `ranges` put it in cell {cell}."

@@ -95,6 +95,7 @@ def _action_columns(agent: Subject, column: str, numbers: Ints) -> dict[str, Any
     """The number -1 stands for no action."""
     import pandas as pd
 
+    columns: dict[str, Any]
     used, which = np.unique(numbers, return_inverse=True)
     elements = [agent.actions.nth(number) if number >= 0 else None for number in used]
     if isinstance(agent.actions.nth(0), int):

@@ -88,7 +88,7 @@ def _small(picture: Any) -> Image.Image:
 def _in_one_palette(frames: list[Image.Image]) -> list[Image.Image]:
     """So that the file needs only what changes from one frame to the next."""
     some = frames[:: len(frames) // 16 + 1] + frames[-1:]
-    pixels = np.concatenate([np.reshape(frame, (-1, 1, 3)) for frame in some])
+    pixels = np.concatenate([np.array(frame).reshape(-1, 1, 3) for frame in some])
     palette = Image.fromarray(pixels).quantize(COLOURS, Image.Quantize.FASTOCTREE)
     return [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
 

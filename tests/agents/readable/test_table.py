@@ -2,7 +2,6 @@
 
 import runpy
 from html.parser import HTMLParser
-from typing import ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -14,7 +13,7 @@ from pages import ROOT
 from montecontrol.agents import MonteCarloAgent, readable
 from montecontrol.analysis import solve
 from montecontrol.core import ComponentError, InputError, Trajectory
-from montecontrol.plugins import FirstVisit, Uniform
+from montecontrol.plugins import Uniform
 
 QUICK = {"seed": 0, "engine": "python"}
 BENCHMARK = runpy.run_path(str(ROOT / "benchmarks/verdicts.py"))
@@ -113,16 +112,12 @@ class ByHand:
         table.values[pair] += (episode.rewards[0] - table.values[pair]) / table.counts[pair]
 
 
-class Bootstrapping(FirstVisit):
-    bootstraps: ClassVar[bool] = True
-
-
 def test_no_basis_is_said_with_its_reason():
     table = bandit(estimator=ByHand())
     assert table.verdict.tolist() == ["no basis", "no basis", "hardly tried", "no basis"]
     assert "ByHand keeps no variances" in table.attrs["note"]
     for more, reason in [
-        ({"estimator": Bootstrapping()}, "its own values"),
+        ({"estimator": "lambda-return"}, "its own values"),
         ({"improver": "fixed"}, "fixed policy"),
     ]:
         agent = trained(MonteCarloAgent("gridworld", **QUICK | more), 3)
