@@ -1,5 +1,6 @@
 """Two ways to divide a log's observations: a grid of our own, and any discretizer."""
 
+import math
 from collections.abc import Hashable
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..core import InputError
 from ..core.abilities import Admits, HasRanges, Refines, offers
 from ..core.arrays import Floats, Ints
 from .log import Log, is_text
-from .numbering import numbered
+from .numbering import combined, numbered
 from .steps import Steps
 
 MOST_LABELS = 32
@@ -34,12 +35,18 @@ class Grid:
             for axis, labels in enumerate(log.labels)
             if labels.dtype.kind == "f" and len(labels) > MOST_LABELS
         ]
-        cells = np.sqrt(len(steps.rewards) / len(log.actions))
-        bins = int(np.clip(cells ** (1 / max(len(measured), 1)), 2, MOST_LABELS))
+        if not measured:
+            return cls({})
+        others = [log.codes[:, axis] for axis in range(len(log.labels)) if axis not in measured]
+        pairs = len(combined(others, len(log.codes))[1]) * len(log.actions)
+        cells = np.sqrt(len(steps.rewards) / pairs) / 2
+        bins = int(np.clip(cells ** (1 / len(measured)), 2, MOST_LABELS))
         sample, edges = steps.situations[:: 1 + len(steps.situations) // 100_000], {}
         for axis in measured:
-            inner = np.quantile(log.flat[sample, axis], np.arange(1, bins) / bins)
-            edges[axis] = np.unique([-np.inf, *inner, np.inf])
+            cuts = np.unique(np.quantile(log.flat[sample, axis], np.linspace(0, 1, bins + 1)))
+            digits = 1 - math.floor(math.log10(np.diff(cuts).min())) if len(cuts) > 1 else 0
+            inner = [round(cut, digits) for cut in cuts[1:-1].tolist()]
+            edges[axis] = np.array([-np.inf, *inner, np.inf])
         return cls(edges)
 
     def divide(self, log: Log) -> list[Ints]:

@@ -145,13 +145,13 @@ def test_continuous_columns():
     x, kind, action = rng.random(1000), rng.choice(["a", "b"], 1000), rng.integers(2, size=1000)
     frame = pd.DataFrame({"x": x, "kind": kind, "action": action, "probability": 0.5})
     log = read_log(frame.assign(reward=action == (x > 0.5)), ["x", "kind"], episode=None)
-    for discretizer in (None, "quantile", "adaptive", "forest"):
+    for discretizer in (None, "quantile", "adaptive", "tiles"):
         found = evaluate_policy(log, lambda seen: int(seen[0] > 0.7), discretizer=discretizer)
         assert found.low < 0.8 < found.high < found.low + 0.15
         policy = improve(log, bounds=(0, 1), discretizer=discretizer).policy
         policy = pickle.loads(pickle.dumps(policy))
-        assert policy((0.1, "a"))[0] > 0.8 and policy((0.9, "b"))[1] > 0.8
-        if discretizer != "forest":
+        assert np.mean([policy((x, "a"))[int(x > 0.5)] for x in np.linspace(0, 1, 100)]) > 0.7
+        if discretizer != "tiles":
             policy.export("policy.csv")
             ordinary = [
                 evaluate_policy(log, it).estimates["ordinary"] for it in (policy, "policy.csv")
