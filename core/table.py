@@ -92,14 +92,11 @@ class Table:
         """
         estimate = self.read(cells, action)
         for k in range(len(cells)):
-            cell = cells[k]
-            if self.weights[cell, action] == 0:  # Returns that were inherited weigh like this one.
-                self.weights[cell, action] = self.counts[cell, action] * weight
-            self._move(cell, action, value, estimate, weight, power, least)
+            self._move(cells[k], action, value, estimate, weight, power, least, True)
 
     def add(self, cell: int, action: int, value: float, weight: float = 1.0) -> None:
         """Fold a return into one cell's weighted mean."""
-        self._move(cell, action, value, self.values[cell, action], weight, 1.0, 0.0)
+        self._move(cell, action, value, self.values[cell, action], weight, 1.0, 0.0, False)
 
     def _move(
         self,
@@ -110,26 +107,30 @@ class Table:
         weight: float,
         power: float,
         least: float,
+        inherits: bool,
     ) -> None:
         if not weight > 0:
             if weight == 0:
                 return
             raise ComponentError(BAD_WEIGHT)
-        pair = cell, action
-        self.weights[pair] = total = self.weights[pair] + weight
-        step, count = weight / total, self.counts[pair]
+        count, total = float(self.counts[cell, action]), float(self.weights[cell, action])
+        if inherits and total == 0:  # Returns that `start_from` brought weigh like this one.
+            total = count * weight
+        total += weight
+        self.counts[cell, action], self.weights[cell, action] = count + 1, total
+        step = weight / total
         if power != 1:
             step = math.sqrt(step) if power == 0.5 else math.pow(step, power)
-        step = max(step, least)
-        self.counts[pair] = count + 1
+        step = step if step > least else least
         if count > 0:
-            move = (value - estimate) * step
-            self.values[pair] += move
-            variance = (1 - step) * (1 - step) * self.variances[pair] + move * move
-            self.variances[pair] = min(variance + LEAST_VARIANCE, MOST_VARIANCE)
+            move = float(value - estimate) * step
+            self.values[cell, action] += move
+            variance = (1 - step) * (1 - step) * float(self.variances[cell, action])
+            variance += move * move + LEAST_VARIANCE
+            self.variances[cell, action] = variance if variance < MOST_VARIANCE else MOST_VARIANCE
         else:
-            self.values[pair] += (value - self.values[pair]) * step
-            self.variances[pair] = LEAST_VARIANCE
+            self.values[cell, action] += (value - self.values[cell, action]) * step
+            self.variances[cell, action] = LEAST_VARIANCE
 
     def split(self, parent: int, child: int, keep: float) -> None:
         """Start `child` from `parent`'s values; in both, each rests on at most `keep` returns."""

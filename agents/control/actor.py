@@ -106,7 +106,7 @@ class Actor:
             return policy.table.best(trace.places[t], self.mask, self.untried_is_zero)
         slot = policy.consult(trace, t)
         if t == 0:
-            trace.exploration[0] = policy.exploration(policy.choice(trace, t))
+            trace.exploration[0] = policy.explored[0]
             if trace.number[0] == 0 and self.opening_action >= 0:
                 if not self.mask[self.opening_action]:
                     raise ComponentError(guards.ILLEGAL_OPENING)

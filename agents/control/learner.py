@@ -46,21 +46,22 @@ class Learner:
         if self.admits or not trace.located[0]:
             self.locate(trace)
         journal.open(trace)
-        self.behaviour.slots.used[0] = 0
+        self.behaviour.forget()
         if self.off_policy:
             self.weigh(trace)
-        for t in range(length):
-            self.rewards[t] = trace.rewards[t]
-        bootstraps = self.locate_end(trace)
+        rewards, bootstraps = trace.rewards, self.locate_end(trace)
         if bootstraps:
-            self.rewards[length - 1] += self.gamma * self.target.value(trace, length)
+            rewards = self.rewards
+            for t in range(length):
+                rewards[t] = trace.rewards[t]
+            rewards[length - 1] += self.gamma * self.target.value(trace, length)
         return Episode(
             int(trace.number[0]) + self.age,
             self.gamma,
             trace.observations[:length],
-            journal.cells[:length],
+            trace.cells[:length],
             trace.actions[:length],
-            self.rewards[:length],
+            rewards[:length],
             journal.first_pair[:length],
             journal.first_cell[:length],
             trace.behaviour[:length],

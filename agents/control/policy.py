@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core import Choice, ComponentError, PolicyImprover, Table, Task, compilable
 from ...core.abilities import BeginsEpisodes, HasMarginal, TellsExploration, asks_every_step, offers
 from ...core.arrays import Baked, Bools, Floats, Ints
 from ...core.model import TOLERANCE
 from . import guards
-from .cells import Slots
 from .trace import Trace
 
 LARGEST = sys.float_info.max
@@ -42,10 +42,15 @@ class Policy:
     """Whether to ask for the probabilities before the improver's own draws."""
     untried_side: float
     """Whether untried actions stand just above the tried ones (1), below them (-1), or at 0."""
-    masked: bool
+    masked: Baked[bool]
     every_step: Baked[bool]
 
-    slots: Slots
+    slots: NDArray[np.int32]
+    """For each cell, its slot, if that slot is in use and holds it (Briggs & Torczon, 1993). So
+    the answers take room by the episode, and nothing of the table's size is ever cleared."""
+    held: Ints
+    """For each slot, its cell."""
+    used: Ints
     chances: Baked[Floats]
     """For each slot, the last answer."""
     thresholds: Baked[Floats]
@@ -57,6 +62,8 @@ class Policy:
     counts: Baked[Floats]
     variances: Baked[Floats]
     mask: Baked[Bools]
+    explored: Floats
+    """The improver's `exploration` at the episode's first step."""
     refused: Bools
     """Whether `answer` was no distribution, so that the message can name this improver."""
 
@@ -72,8 +79,8 @@ class Policy:
         averaged: bool = False,
     ) -> "Policy":
         every_step = asks_every_step(improver) or task.overlap > 1
-        slots = Slots.of(1 if every_step else task.cells, task.max_steps + 1)
-        shape = len(slots.cells), task.actions
+        cells = 1 if every_step else task.cells
+        shape = min(cells, task.max_steps + 1), task.actions
         return cls(
             improver.probabilities,
             improver.marginal if offers(improver, HasMarginal) else improver.probabilities,
@@ -85,7 +92,9 @@ class Policy:
             SIDES[untried],
             masked,
             every_step,
-            slots,
+            slots=np.zeros(cells, np.int32),
+            held=np.zeros(shape[0], np.int64),
+            used=np.zeros(1, np.int64),
             chances=np.zeros(shape),
             thresholds=np.zeros(shape),
             masks=np.zeros(shape, bool),
@@ -94,23 +103,32 @@ class Policy:
             counts=np.zeros(task.actions),
             variances=np.zeros(task.actions),
             mask=np.zeros(task.actions, bool),
+            explored=np.zeros(1),
             refused=np.zeros(1, bool),
         )
 
     def begin(self, number: int) -> None:
-        self.slots.used[0] = 0
+        self.forget()
         self.begin_episode(number, self.rng)
+
+    def forget(self) -> None:
+        self.used[0] = 0
 
     def consult(self, trace: Trace, t: int) -> int:
         """The slot that holds the probabilities for step t. The policy is fixed for the episode."""
         slot = 0
         if not self.every_step:
-            slot = self.slots.find(trace.places[t, 0])
-            if slot < 0:
-                slot = self.slots.add(trace.places[t, 0])
+            cell = trace.cells[t]
+            slot = int(self.slots[cell])
+            if self.held[slot] != cell or slot >= self.used[0]:
+                slot = int(self.used[0])
+                self.slots[cell], self.held[slot], self.used[0] = slot, cell, slot + 1
             elif not (self.masked and self.differs(slot, trace.masks[t])):
                 return slot
-        self.ask(self.choice(trace, t), slot, trace.masks[t])
+        choice = self.choice(trace, t)
+        self.ask(choice, slot, trace.masks[t])
+        if t == 0:
+            self.explored[0] = self.exploration(choice)
         return slot
 
     def differs(self, slot: int, mask: Bools) -> bool:
@@ -120,13 +138,19 @@ class Policy:
         return changed
 
     def choice(self, trace: Trace, t: int) -> Choice:
-        table, cells = self.table, trace.places[t]
-        untried = self.gather(cells)
+        table, cells, untried = self.table, trace.places[t], False
+        cell = int(cells[0])
         for a in range(len(self.mask)):
+            self.values[a] = table.values[cell, a]
+            self.counts[a] = table.counts[cell, a]
+            self.variances[a] = table.variances[cell, a]
             self.mask[a] = trace.masks[t, a]
+        if len(cells) > 1:
+            self.average(cells)
+        for count in self.counts:
+            untried |= count == 0
         if untried and self.untried_side:
             self.place_untried(self.untried_side)
-        cell = int(cells[0])
         return Choice(
             cell,
             self.values,
@@ -141,18 +165,14 @@ class Policy:
             t,
         )
 
-    def gather(self, cells: Ints) -> bool:
-        """Read the table, and say whether any action is untried."""
-        table, untried = self.table, False
+    def average(self, cells: Ints) -> None:
+        table = self.table
         for a in range(len(self.mask)):
-            count, variance = 0.0, 0.0
-            for k in range(len(cells)):
-                count += table.counts[cells[k], a]
-                variance += table.variances[cells[k], a]
-            self.values[a] = table.read(cells, a)
-            self.counts[a], self.variances[a] = count / len(cells), variance / len(cells)
-            untried |= count == 0
-        return untried
+            variance = 0.0
+            for cell in cells:
+                variance += table.variances[cell, a]
+            self.values[a], self.counts[a] = table.read(cells, a), table.count(cells, a)
+            self.variances[a] = variance / len(cells)
 
     def place_untried(self, side: float) -> None:
         edge = -math.inf

@@ -23,6 +23,8 @@ class Trace:
     masks: Baked[Bools]
     places: Baked[Ints]
     """The cells of each observation, which a policy finds as it acts."""
+    cells: Ints
+    """The first of each: a view of the same memory."""
     actions: Ints
     rewards: Floats
     behaviour: Floats
@@ -48,10 +50,12 @@ class Trace:
         room = task.max_steps + 1
         shape = (room, task.actions)
         all_legal = as_strided(np.ones(task.actions, bool), shape, (0, 1))
+        places = np.zeros((room, task.overlap), np.int64)
         return cls(
             np.zeros((room, len(task.axes))),
             np.zeros(shape, bool) if masked else all_legal,
-            np.zeros((room, task.overlap), np.int64),
+            places,
+            places[:, 0],
             np.zeros(room, np.int64),
             np.zeros(room),
             np.zeros(room),

@@ -28,9 +28,7 @@ def facts_of(parts: Parts, loop: Loop) -> dict[str, Any]:
         "last_cell": str(parts.task.cells - 1),
     }
     for name, policy in {"behaviour": learner.behaviour, "target": learner.target}.items():
-        facts[name] = policy.chances[
-            0 if policy.every_step else policy.slots.find(trace.places[t, 0])
-        ]
+        facts[name] = policy.chances[0 if policy.every_step else policy.slots[trace.cells[t]]]
     asked = (
         (loop.policy, parts.improver),
         (learner.behaviour, parts.improver),

@@ -82,7 +82,7 @@ class Queries:
             with np.errstate(all="ignore"):
                 return policy.consult(trace, t)
         except Exception as error:
-            policy.slots.used[0] = 0
+            policy.forget()
             if not isinstance(error, ComponentError):
                 raise
             facts = {"asked": self.parts.improver, "answer": policy.answer}

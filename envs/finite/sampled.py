@@ -19,6 +19,9 @@ class Outcomes:
     rows: Ints
     """Row r runs from `rows[r]` up to `rows[r + 1]`."""
     cumulative: Floats
+    guides: Ints
+    """Entry j of a row of n is an outcome at or before the one where `cumulative` passes j / n. A
+    search from there takes a step or two (Chen & Asau, 1974)."""
     states: Ints
     rewards: Floats
     ends: Bools
@@ -35,9 +38,12 @@ class Outcomes:
         order = order[chances[order] > 0]
         rows = np.searchsorted(pairs[order], np.arange(count * model.actions + 2))
         running = np.append(0, np.cumsum(chances[order]))
+        low, high = rows[pairs[order]], rows[pairs[order] + 1]
+        shares = (np.arange(len(order)) - low) / (high - low) - 1e-7  # Wider than any rounding.
         return cls(
             rows,
-            running[1:] - running[rows[pairs[order]]],
+            running[1:] - running[low],
+            np.clip(np.searchsorted(running[1:], running[low] + shares), low, high - 1),
             np.append(model.next_states, np.arange(count))[order],
             np.append(model.rewards, blank)[order],
             np.append(model.ends, blank)[order],
@@ -50,12 +56,10 @@ class Outcomes:
         u, low, high = rng.random(), self.rows[row], self.rows[row + 1] - 1
         if high < low:
             raise InputError("The model has no such action in this state. Leave masks on.")
-        while low < high:
-            middle = (low + high) >> 1
-            if self.cumulative[middle] > u:
-                high = middle
-            else:
-                low = middle + 1
+        if low < high:
+            low = self.guides[low + int(u * (high - low + 1))]
+            while low < high and self.cumulative[low] <= u:
+                low += 1
         return low
 
 

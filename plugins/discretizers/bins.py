@@ -81,6 +81,12 @@ class _Bins:
                 high = middle
         return low
 
+    def searched(self, observation: Floats) -> int:
+        cell = 0
+        for axis in range(len(observation)):
+            cell = cell * self.sizes[axis] + self.search(axis, observation[axis])
+        return cell
+
     def refine(self, table: Table, episode: Episode) -> None:
         """The bins stay as they are; this only watches how well they fit."""
         for t in range(episode.number % STRIDE, len(episode.cells), STRIDE):
@@ -160,16 +166,16 @@ class Uniform(_Bins):
         self.clearance = 0.5 - float(slack) - 1e-15
 
     def cell(self, observation: Floats) -> int:
-        cell = 0
+        cell, furthest = 0, 0.0
         for axis in range(len(observation)):
-            x = observation[axis]
-            place = (x - self.origins[axis]) * self.densities[axis]
-            place = min(place if place > 0.5 else 0.5, self.tops[axis])
+            place = float((observation[axis] - self.origins[axis]) * self.densities[axis])
+            place, top = place if place > 0.5 else 0.5, float(self.tops[axis])
+            place = place if place < top else top
             k = int(place)
-            if abs(place - k - 0.5) >= self.clearance:
-                k = self.search(axis, x)
-            cell = cell * self.sizes[axis] + k
-        return cell
+            off = abs(place - k - 0.5)
+            furthest = off if off > furthest else furthest
+            cell = cell * int(self.sizes[axis]) + k
+        return cell if furthest < self.clearance else self.searched(observation)
 
 
 @compilable
@@ -190,7 +196,4 @@ class Quantile(_Bins):
         self.lay_out(edges, sample.min(axis=0), sample.max(axis=0))
 
     def cell(self, observation: Floats) -> int:
-        cell = 0
-        for axis in range(len(observation)):
-            cell = cell * self.sizes[axis] + self.search(axis, observation[axis])
-        return cell
+        return self.searched(observation)
