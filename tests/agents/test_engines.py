@@ -60,7 +60,14 @@ def first_that_trains(turn, estimator, improver):
     return None
 
 
-@pytest.mark.parametrize("case", COVER, ids=lambda case: str(case[0])[:16])
+MORE = [
+    ("CartPole-v1", "forest", "lambda-return", "regional", {"episodes": 40}),
+    ("mountain-car", "tiles", "n-step", "thompson", {"episodes": 20}),
+    ("frozen-lake", "seen", "discounting-aware", None, {}),
+]
+
+
+@pytest.mark.parametrize("case", COVER + MORE, ids=lambda case: str(case[0])[:16])
 def test_every_built_in_in_both_engines(case):
     both_engines(*case[:4], **case[4])
 
@@ -118,6 +125,7 @@ print(agent.engine.steps, "numba" in sys.modules)
 """
 
 
+@pytest.mark.slow
 def test_auto_adds_up_small_jobs_and_takes_cached_code_sooner(python, tmp_path):
     first, second = (python("-c", AUTO, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
     (cold, imported), (warm, imported_again) = first.stdout.split(), second.stdout.split()
