@@ -14,7 +14,7 @@ MAX_ROWS, MAX_CELLS, MAX_BYTES = 20_000, 200_000, 1_500_000
 HEADINGS = {"action": "best action", "runner_up": "runner-up"}
 KEY = (
     "The gap is how far the best action leads the runner-up. A decision is sure if its lead is "
-    "well beyond the noise in the returns, and hardly tried if some action has too few of them."
+    "beyond the noise in the returns, and hardly tried if some action has too few of them."
 )
 FIGURES = {"value": rounded, "gap": rounded, "visits": int}
 

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from ...agents import MonteCarloAgent
+from ...agents.readable.verdicts import lack_of_basis
 from ..studies.plans import usual_threshold
 from .rendering import counted, figure
 
@@ -37,7 +38,7 @@ def verdict_on(
         figures.append(("Counts as solved", figure(threshold), "The environment's threshold"))
     if not agent.episodes and not len(table):
         headline = "This agent has not been trained."
-    if len(table) and (table["verdict"] != "no basis").any():
+    if len(table) and not lack_of_basis(agent):
         sure = table["verdict"] == "sure"
         share = table["visits"][sure].sum() / max(1, table["visits"].sum())
         remark = f"They take {math.floor(100 * share)}% of the visits" if sure.any() else "None yet"

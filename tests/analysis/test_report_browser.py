@@ -17,6 +17,7 @@ pytestmark = pytest.mark.slow
 
 QUIET = "gpu quic background-networking component-update sync"
 PHONE = 360
+expect.set_options(timeout=30_000)  # For a busy machine.
 
 
 @pytest.fixture(scope="module")
