@@ -1,6 +1,8 @@
 """How often the policy table's "sure" is right, against exact answers.
 
 python benchmarks/verdicts.py [FIRST_SEED]
+
+Each entry is the share of rows that are sure, and how many of those are not optimal.
 """
 
 import collections
@@ -15,14 +17,18 @@ from montecontrol.envs import Blackjack, FiniteMDP
 
 AGENTS = {
     "the default": {},
+    "`first-visit`": {"estimator": "first-visit"},
+    "`first-visit`, exploring starts": {
+        "estimator": "first-visit",
+        "improver": "greedy",
+        "exploring_starts": "state-action",
+    },
     "`thompson`": {"improver": "thompson"},
-    "`first-visit`, epsilon 0.1": {"estimator": "first-visit", "improver": "epsilon-greedy"},
     "`first-visit`, epsilon 0.5": {
         "estimator": "first-visit",
         "improver": "epsilon-greedy:epsilon=0.5",
     },
     "`every-visit`, epsilon 0.1": {"estimator": "every-visit", "improver": "epsilon-greedy"},
-    "`first-visit:alpha=0.05`": {"estimator": "first-visit:alpha=0.05"},
     "`weighted`": {"estimator": "weighted"},
     "`ordinary`": {"estimator": "ordinary"},
 }
@@ -63,7 +69,7 @@ def judged(agent):
     return table["verdict"].to_numpy(), solve(model, agent.task.gamma).best[states, table["action"]]
 
 
-def main(first=0):
+def main(first=200):
     print("| Agent | Problem |", " | ".join(f"{n:,} episodes" for n in STAGES), "|")
     print("|---" * (2 + len(STAGES)) + "|")
     for name, arguments in AGENTS.items():
@@ -76,7 +82,7 @@ def main(first=0):
                 sure = verdicts == "sure"
                 tally += len(sure), sure.sum(), optimal[sure].sum()
         for kind, stages in tallies.items():
-            cells = [f"{s / n:.0%}, {right / s:.1%}" if s else "none" for n, s, right in stages]
+            cells = [f"{s / n:.0%} ({s - right} of {s:,})" for n, s, right in stages]
             print(f"| {name} | {kind} |", " | ".join(cells), "|", flush=True)
 
 

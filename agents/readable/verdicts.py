@@ -22,6 +22,8 @@ ERRORS = 1.645
 UNSEEN = 10
 """So many typical squared deviations are added to each pair's, since a run of equal returns
 does not show that there are no others."""
+STALE = 0.5
+"""The share of the policy's progress that an action with older returns may have missed."""
 
 
 def scores(agent: Subject, values: Floats, counts: Floats) -> Floats:
@@ -37,6 +39,8 @@ def lack_of_basis(agent: Subject) -> str | None:
         return f"the cells of {title(agent.discretizer)} overlap, and share their errors"
     if (table.variances[table.counts > 0] == 0).any():
         return f"{estimator} keeps no variances, as `table.write` and `table.add` would"
+    if "converges" in getattr(agent.estimator, "waivers", ()):
+        return f"{estimator} does not converge, as it is set"
     if _later_steps(agent) > 0:
         if getattr(agent.estimator, "bootstraps", False):
             return f"{estimator} learns from its own values, so its errors are not independent"
@@ -51,20 +55,36 @@ def judge(agent: Subject, cells: Ints | None, values: Floats, counts: Floats, be
     hardly = ((counts < FEW) & ~illegal).any(axis=1)
     if cells is None or hardly.all() or lack_of_basis(agent):
         return np.where(hardly, HARDLY_TRIED, NO_BASIS)
-    rows, returns = np.arange(len(best)), np.maximum(counts, 1)
-    variances, share = agent.table.variances[cells], counts / counts.sum()
-    typical = (variances * counts * share).sum()
-    # Returns from one episode are not independent, so no more count than there were episodes.
-    repeats = np.maximum(returns / np.maximum(agent.table.visits[cells, None], 1), 1)
-    variances = (variances + UNSEEN * typical / returns**2) * repeats
-    errors = np.sqrt(variances + variances[rows, best, None])
-    # A return includes the mistakes made after its step, and more returns do not shrink those.
-    gaps = values[rows, best, None] - values
-    mistakes = (gaps * share).sum() * math.sqrt(_later_steps(agent))
+    rows, weights = np.arange(len(best)), agent.table.weights[cells]
+    # Where old returns weigh less, an action that was dropped long ago has few that count.
+    usual = (weights / np.maximum(counts, 1)).max(axis=1, keepdims=True)
+    hardly |= ((weights < FEW * usual) & ~illegal).any(axis=1)
+    gaps, variances = values[rows, best, None] - values, _variances(agent, cells)
+    noise = ERRORS * np.sqrt(variances + variances[rows, best, None])
     rounding = 1e-9 * abs(values).max(axis=1, keepdims=True)
-    beaten = illegal | (gaps > ERRORS * errors + mistakes + rounding)
+    beaten = illegal | (gaps > noise + _bias(agent, gaps, counts, weights) + rounding)
     beaten[rows, best] = True
     return np.select([hardly, beaten.all(axis=1)], [HARDLY_TRIED, SURE], CLOSE)
+
+
+def _variances(agent: Subject, cells: Ints) -> Floats:
+    variances, counts = agent.table.variances[cells], agent.table.counts[cells]
+    typical, returns = np.average(variances * counts, weights=counts), np.maximum(counts, 1)
+    # Returns from one episode are not independent, so no more count than there were episodes.
+    repeats = np.maximum(returns / np.maximum(agent.table.visits[cells, None], 1), 1)
+    return (variances + UNSEEN * typical / returns**2) * repeats
+
+
+def _bias(agent: Subject, gaps: Floats, counts: Floats, weights: Floats) -> Floats | float:
+    """An allowance for the steps after each pair's, which were not those of an optimal policy."""
+    if not (later := _later_steps(agent)):
+        return 0.0
+    mistakes = np.average(gaps, weights=counts) * math.sqrt(later)
+    # A plain mean of fewer returns may rest on the first episodes, when the policy was worse.
+    means = np.cumsum(agent.history.returns) / np.arange(1, agent.episodes + 1)
+    early = counts / np.maximum(counts.max(axis=1, keepdims=True), 1) * (len(means) - 1)
+    progress = np.maximum(means[-1] - means[np.ceil(early).astype(np.int64)], 0)
+    return mistakes + (weights == counts) * STALE * progress * later / (later + 1)
 
 
 def _later_steps(agent: Subject) -> float:

@@ -118,6 +118,7 @@ def test_no_basis_is_said_with_its_reason():
     assert "ByHand keeps no variances" in table.attrs["note"]
     for more, reason in [
         ({"estimator": "lambda-return"}, "its own values"),
+        ({"estimator": "first-visit:alpha=0.1"}, "does not converge"),
         ({"improver": "fixed"}, "fixed policy"),
     ]:
         agent = trained(MonteCarloAgent("gridworld", **QUICK | more), 3)
@@ -139,6 +140,13 @@ def test_a_value_that_exploration_spoils_is_not_sure():
     assert table.verdict.tolist() == ["too close to call", "too close to call", "sure"]
 
 
+def test_an_action_dropped_long_ago_is_hardly_tried_where_old_returns_fade():
+    steps = [(0, 0, 0)] * 30 + [(0, 1, 1)] * 200
+    for estimator, verdict in [("first-visit", "sure"), ("first-visit:recency=3", "hardly tried")]:
+        agent = taught(spaces.Discrete(1), spaces.Discrete(2), steps, estimator=estimator)
+        assert agent.policy_table().verdict.tolist() == [verdict]
+
+
 @pytest.mark.parametrize("untried", ["first", "zero"])
 def test_a_masked_action_is_not_recommended_nor_waited_for(untried):
     outcomes = [[(1, 0, reward, True)] for reward in (9, -5, -1)]
@@ -150,7 +158,7 @@ def test_a_masked_action_is_not_recommended_nor_waited_for(untried):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["the default", "`every-visit`, epsilon 0.1"])
+@pytest.mark.parametrize("name", ["the default", "`first-visit`"])
 def test_sure_rows_are_optimal(name):
     right = {"Blackjack": [], "random MDPs": []}
     for kind, env, seed in BENCHMARK["problems"](0):
