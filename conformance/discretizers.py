@@ -111,7 +111,7 @@ def check_refinement_keeps_values(subject: Subject, example: Example) -> None:
     def look() -> tuple[Ints, Floats, Bools]:
         places = np.array([cells_of(discretizer, row.copy()) for row in probes])
         values = [[table.read(cells, a) for a in range(task.actions)] for cells in places]
-        return places, np.array(values), table.counts[places].any(axis=1)
+        return places, np.array(values), table.counts[places].sum(axis=1) > 0
 
     for episode in experience(discretizer, task, table, 1000 // overlap_of(discretizer)):
         before, values, tried = look()
@@ -135,7 +135,8 @@ def check_refinement_keeps_values(subject: Subject, example: Example) -> None:
 def check_keeps_apart(subject: Subject, example: Example) -> None:
     """Where it has room for every observation of a discrete space, no two share a cell."""
     discretizer, task = subject.ready(example, among=DISCRETE)
-    axes, room = task.axes, discretizer.cells // overlap_of(discretizer)
+    axes, size = task.axes, discretizer.cells
+    room = size // overlap_of(discretizer)
     if not axes.countable or axes.count > min(room, MOST_LISTED):
         raise NothingToCheck("It never has room for every observation.")
     rows = [axes.flatten(axes.nth(number)) for number in range(axes.count)]
@@ -152,7 +153,7 @@ def check_keeps_apart(subject: Subject, example: Example) -> None:
         require(
             other is row,
             f"{other.tolist()} and {row.tolist()} both lie in {list(found)}, of "
-            f"{discretizer.cells} cells. If it hashes or coarsens on purpose, waive this.",
+            f"{size} cells. If it hashes or coarsens on purpose, waive this.",
         )
 
 

@@ -116,7 +116,7 @@ def check_several_cells(subject: Subject, example: Example) -> None:
         one.update(its_table, episode._replace(places=places, cells=places[:-1, 0].copy()))
         found.append(its_table.values)
     require(
-        np.allclose(*found, 1e-9, 1e-9),
+        np.allclose(found[0], found[1], 1e-9, 1e-9),
         "The values depend on which of a step's cells is listed first. Give `episode.places[t]` "
         "to table.read and table.write, and leave the arrays alone.",
     )

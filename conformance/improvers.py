@@ -19,13 +19,17 @@ DRAWS, SLACK = 200, 0.2
 """An improver that draws is averaged over so many draws, and may then be off by so much."""
 
 
+def _begin(improver: object, choice: Choice) -> None:
+    if offers(improver, BeginsEpisodes):
+        improver.begin_episode(choice.episode, choice.rng)
+
+
 def _ask(subject: Subject, example: Example) -> tuple[Choice, Choice, Floats]:
     """The choice as it was, as the improver left it, and the answer."""
     improver, task = subject.ready(example)
     choice = example.draw("choice", strategies.choices(task.actions, task.cells))
     given, out = copy.deepcopy(choice), np.zeros(task.actions)
-    if offers(improver, BeginsEpisodes):
-        improver.begin_episode(choice.episode, given.rng)
+    _begin(improver, given)
     returned = improver.probabilities(given, out)
     require(returned is None or out.any(), "It returned its answer instead of filling `out`.")
     return choice, given, out
@@ -62,10 +66,9 @@ def _on_average(improver: Any, choice: Choice) -> tuple[Floats, float]:
     total, rng = np.zeros(len(choice.values)), np.random.default_rng(0)
     unused, improver = rng.bit_generator.state, copy.deepcopy(improver)
     for _ in range(DRAWS):
-        if offers(improver, BeginsEpisodes):
-            improver.begin_episode(choice.episode, rng)
         given = choice._replace(values=choice.values.copy(), mask=choice.mask.copy(), rng=rng)
-        improver.probabilities(given, out := np.zeros_like(total))  # pyright: ignore[reportAttributeAccessIssue]
+        _begin(improver, given)
+        improver.probabilities(given, out := np.zeros_like(total))
         if rng.bit_generator.state == unused:
             return out, 1e-9
         total += out
@@ -114,9 +117,8 @@ def check_marginal(subject: Subject, example: Example) -> None:
     improver, choice = _plain_choice(subject, example)
     choice = choice._replace(mask=example.draw("mask", strategies.masks(len(choice.mask))))
     asked, out = copy.deepcopy(improver), np.zeros(len(choice.mask))
-    if offers(asked, BeginsEpisodes):
-        asked.begin_episode(choice.episode, choice.rng)
-    asked.marginal(copy.deepcopy(choice), out)  # pyright: ignore[reportAttributeAccessIssue]
+    _begin(asked, choice)
+    asked.marginal(copy.deepcopy(choice), out)
     valid = (out >= 0).all() and abs(out.sum() - 1) <= TOLERANCE and not out[~choice.mask].any()
     require(valid, f"It gave {out.tolist()}, whose sum is {out.sum()}.")
     mean = _on_average(improver, choice)[0]

@@ -77,7 +77,7 @@ class Settings:
             max_steps=min(limit, own) if limit and own and keeps_time(env) else limit,
             seed=np.random.SeedSequence().generate_state(1)[0] if self.seed is None else self.seed,
             masks=obeys_masks(env) if self.masks is None else self.masks,
-            opening=self.opening and _plain_opening(*self.opening, axes, actions),
+            opening=self.opening and _plain_opening(self.opening, axes, actions),
         )
         for option, (ability, method) in NEEDS.items():
             if getattr(settings, option) and not offers(env, ability):
@@ -103,7 +103,8 @@ def _element(given: Any, axes: Axes) -> Any:
     return given
 
 
-def _plain_opening(observation: Any, action: Any, axes: Axes, actions: Actions) -> tuple[Any, Any]:
+def _plain_opening(opening: Any, axes: Axes, actions: Actions) -> tuple[Any, Any]:
+    observation, action = opening
     try:
         row = axes.flatten(_element(observation, axes))
         chosen = actions.row(actions.number(_element(action, actions.axes))).tolist()

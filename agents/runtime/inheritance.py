@@ -55,7 +55,7 @@ def _check_fit(old: Parts, new: Parts) -> None:
             f"start_from does not fit: its observations are {was.space}, and these are {now.space}."
         )
     ends = [[each.actions.axes.low, each.actions.axes.high] for each in (old, new)]
-    if old.actions.shape != new.actions.shape or not np.array_equal(*ends):
+    if old.actions.shape != new.actions.shape or not np.array_equal(ends[0], ends[1]):
         raise InputError(
             f"start_from does not fit: it has {old.actions.count:,} actions in "
             f"{old.actions.axes.space}, and there are {new.actions.count:,} in "

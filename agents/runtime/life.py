@@ -84,9 +84,9 @@ class Life:
         self._require_env()
         keeper = _keeper(self.parts, seed, EVALUATION, self._greedy_circles())
         env, engine = copy.deepcopy(self.parts.env), copy.copy(self.engine)
+        loop = wire(self.parts, env, keeper, greedy=True)
         if offers(env, Freezes):
             env.freeze()
-        loop = wire(self.parts, env, keeper, greedy=True)
         try:
             while keeper.episodes[0] < episodes:
                 self._advance(loop, keeper, engine, episodes, episodes, learns=False)

@@ -110,9 +110,7 @@ class Parts:
         axes = Axes.of(made.observation_space)
         actions = Actions.of(made.action_space, asked.action_levels)
         if actions.continuous:
-            if not offers(made, TakesLevels):
-                raise InputError(f"{title(made)} has continuous actions, so it needs use_levels.")
-            made.use_levels(actions)
+            _give_levels(made, actions)
         origin = Origin.of(made)
         settings = asked.resolved(made, axes, actions)
         _try_opening(made, settings, actions)
@@ -187,6 +185,12 @@ def _chosen(
     estimator = make("estimator", defaults(axes, actions))
     usual = defaults(axes, actions, estimator)
     return usual, {k: estimator if k == "estimator" else make(k, usual) for k in LEARNERS}
+
+
+def _give_levels(env: Environment, actions: Actions) -> None:
+    if not offers(env, TakesLevels):
+        raise InputError(f"{title(env)} has continuous actions, so it needs use_levels.")
+    env.use_levels(actions)
 
 
 def _longest(settings: Settings, width: int) -> int:

@@ -77,4 +77,4 @@ class Given:
                 "environment to show them. Give for_spaces some, as sample=."
             )
         picks = np.arange(count) * len(self.observations) // count
-        return np.array([self.axes.flatten(self.observations[pick]) for pick in picks])
+        return np.array([self.axes.flatten(self.observations[pick]) for pick in picks.tolist()])

@@ -92,7 +92,7 @@ def _length(given: Trajectory, most: int) -> int:
 
 def _rows(given: Trajectory, axes: Axes) -> Floats:
     rows = np.array(_each("observations", given.observations, axes.flatten))
-    _require("observations", rows, np.isfinite(rows).all(axis=1), "which is not finite")
+    _require("observations", rows, np.asarray(np.isfinite(rows).all(axis=1)), "which is not finite")
     if given.exploration is None:  # What the agent played, its discretizer has taken already.
         _require("observations", rows, axes.holds(rows[:-1]), f"which is not in {axes.space}")
     return rows

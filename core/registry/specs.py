@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
 from ..errors import InputError
 
@@ -39,5 +39,5 @@ def parse_spec(spec: Spec) -> tuple[str, dict[str, Any]]:
         ) from None
 
 
-def is_spec(value: object) -> bool:
+def is_spec(value: object) -> TypeGuard[Spec]:
     return isinstance(value, str | Mapping)

@@ -60,7 +60,7 @@ class Outcomes:
             low = self.guides[low + int(u * (high - low + 1))]
             while low < high and self.cumulative[low] <= u:
                 low += 1
-        return low
+        return int(low)
 
 
 @attrs.define(eq=False)
