@@ -1,16 +1,19 @@
 PYTHON ?= python3
 BIN = .venv/bin
+PIP = install --quiet --disable-pip-version-check
+PACKAGES = agents core plugins envs analysis analysis.plots offline conformance \
+	conformance.strategies core.abilities core.readable core.records core.actions
 
-.PHONY: demo test test-slow lint bench bench-learning
+.PHONY: demo test test-slow lint api bench bench-race bench-learning bench-logs
 
 demo: .venv/.base
 	$(BIN)/montecontrol train cartpole
 
 test: .venv/.test
-	$(BIN)/python -m pytest -q -n auto -m "not slow"
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow"
 
 test-slow: .venv/.test
-	$(BIN)/python -m pytest -q -n auto -m slow
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m slow
 
 lint: .venv/.lint
 	$(BIN)/ruff check
@@ -18,21 +21,30 @@ lint: .venv/.lint
 	$(BIN)/basedpyright --pythonpath $(BIN)/python
 	$(BIN)/lint-imports
 
+api: .venv/.lint
+	$(BIN)/pdoc --docformat google --output-directory build/api $(PACKAGES:%=montecontrol.%)
+
 bench: .venv/.bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/processes.py
+	$(BIN)/python benchmarks/waiting.py
+	$(MAKE) bench-race
 
-bench-learning: .venv/.base
+bench-learning: .venv/.bench-learning
 	$(BIN)/python benchmarks/learning.py
+	$(BIN)/python benchmarks/learning.py long
+
+bench-logs: .venv/.base
+	$(BIN)/python benchmarks/logs.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.base: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/pip $(PIP) --editable .
 	@touch $@
 
-.venv/.test .venv/.lint .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
+.venv/.test .venv/.lint .venv/.bench .venv/.bench-learning: .venv/.%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip $(PIP) --editable ".[$*]"
 	@touch $@

@@ -240,10 +240,17 @@ def asks_every_step(improver: object) -> bool:
 
 
 ATTRIBUTES: dict[str, tuple[str, ...]] = {
-    "environment": ("max_steps", "keeps_time", "masks_on_request"),
-    "discretizer": (),
-    "estimator": ("target", "several_cells", "converges_to"),
-    "improver": ("on_policy_only", "every_step", "unchanging"),
+    "environment": (
+        "max_steps",
+        "keeps_time",
+        "masks_on_request",
+        "reward_threshold",
+        "axis_names",
+        "action_names",
+    ),
+    "discretizer": ("tunable",),
+    "estimator": ("target", "several_cells", "converges_to", "bootstraps", "tunable"),
+    "improver": ("on_policy_only", "every_step", "unchanging", "tunable"),
     "schedule": (),
 }
-"""The abilities that are a plain attribute. The functions above read them."""
+"""The abilities that are a plain attribute. The contracts say what each means."""

@@ -9,6 +9,7 @@ from pages import ROOT, follow
 
 from montecontrol.conformance import CHECKS
 from montecontrol.core import Registry
+from montecontrol.core.abilities import ABILITIES, ATTRIBUTES, members
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 WITH_CODE = [page for page in PAGES if re.search("```(python|sh)", page.read_text())]
@@ -16,6 +17,7 @@ WITH_CODE = [page for page in PAGES if re.search("```(python|sh)", page.read_tex
 INSTALLING = ("make", "pip", "pytest", "montecontrol train gambler")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.name)
 def test_a_pages_code_runs(page):
     follow(page, Path(sys.executable).parent, INSTALLING)
@@ -37,6 +39,14 @@ def test_every_built_in_and_check_is_documented():
     assert all(f"`{check.name}`" in contracts for checks in CHECKS.values() for check in checks)
 
 
+@pytest.mark.parametrize("kind", ABILITIES)
+def test_every_ability_is_in_the_contracts(kind):
+    contracts = (ROOT / "docs/contracts.md").read_text()
+    names = [*ATTRIBUTES[kind], *(name for each in ABILITIES[kind] for name in members(each))]
+    assert [name for name in names if not re.search(rf"`{name}\b", contracts)] == []
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "prints"),
     [
