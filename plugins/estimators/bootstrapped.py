@@ -85,17 +85,20 @@ class LambdaReturn(_Bootstrapped):
         G(t) = rewards[t] + gamma ((1 - k) V(t + 1) + k G(t + 1)),    G(T) = V(T) = 0 at the end
 
     V is the highest value of a legal action, an untried one counting as 0. k is `lam` if the
-    action at t + 1 has that value, and otherwise `lam` (1 - `cut`). So `cut` 1, the default for
-    discrete observations, gives Watkins's Q(lambda) (Sutton & Barto, section 12.10), and `cut` 0
-    gives Peng and Williams's. For continuous ones it is 0.16. Where an episode was cut short, G(T)
-    is the agent's own bootstrap.
+    action at t + 1 has that value, and otherwise `lam` (1 - `cut`). So `cut` 1 gives Watkins's
+    Q(lambda) (Sutton & Barto, section 12.10), and `cut` 0 gives Peng and Williams's. Where an
+    episode was cut short, G(T) is the agent's own bootstrap, and no action counts as the best.
+
+    `lam` and `cut` are by default 0.6 and 1 for discrete observations, and 0.91 and 0.16 for
+    continuous ones, whose values are less to be trusted.
 
     With `lam=1,cut=0,steps=mean` it is exactly `every-visit`.
     """
 
-    lam: float = checked(0.91, number, 0, 1)
+    lam: float | None = checked(None, number, 0, 1)
     cut: float | None = checked(None, number, 0, 1)
 
+    lam_greedy: float = attrs.field(init=False, repr=False, default=0.0)
     lam_astray: float = attrs.field(init=False, repr=False, default=0.0)
 
     several_cells: ClassVar[bool] = True
@@ -106,7 +109,7 @@ class LambdaReturn(_Bootstrapped):
 
     @property
     def bootstraps(self) -> bool:
-        return self.lam < 1 or self.cut != 0
+        return (self.lam, self.cut) != (1, 0)
 
     @property
     def converges_to(self) -> str:
@@ -115,8 +118,9 @@ class LambdaReturn(_Bootstrapped):
 
     def setup(self, task: Task) -> None:
         super().setup(task)
-        usual = 1.0 if holds_labels(task.axes) else 0.16
-        self.lam_astray = self.lam * (1 - (usual if self.cut is None else self.cut))
+        lam, cut = (0.6, 1.0) if holds_labels(task.axes) else (0.91, 0.16)
+        self.lam_greedy = lam if self.lam is None else self.lam
+        self.lam_astray = self.lam_greedy * (1 - (cut if self.cut is None else self.cut))
 
     def update(self, table: Table, episode: Episode) -> None:
         length, g = len(episode.cells), 0.0
@@ -137,7 +141,7 @@ class LambdaReturn(_Bootstrapped):
             if episode.masks[t, a]:
                 value = table.read(episode.places[t], a)
                 best, taken = max(best, value), value if a == action else taken
-        return best, self.lam if taken == best else self.lam_astray
+        return best, self.lam_greedy if taken == best else self.lam_astray
 
 
 @compilable
