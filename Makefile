@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 PIP = install --quiet --disable-pip-version-check
 PACKAGES = agents core plugins envs analysis analysis.plots offline conformance \
-	conformance.strategies core.abilities core.readable core.records core.actions
+	core.abilities core.readable core.records core.actions
 
 .PHONY: demo test test-slow lint api bench bench-race bench-learning bench-logs
 
@@ -31,6 +31,9 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/waiting.py
 	$(MAKE) bench-race
 
+bench-race: .venv/.bench-learning .venv/peers/.made
+	$(BIN)/python benchmarks/race.py --peers .venv/peers/bin/python
+
 bench-learning: .venv/.bench-learning
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/learning.py long
@@ -47,4 +50,11 @@ $(BIN)/pip:
 
 .venv/.test .venv/.lint .venv/.bench .venv/.bench-learning: .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip $(PIP) --editable ".[$*]"
+	@touch $@
+
+# The peers get an environment of their own. Set TORCH to what gives PyTorch's CPU build here.
+TORCH ?= torch==2.13.0
+.venv/peers/.made: | $(BIN)/pip
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/pip $(PIP) $(TORCH) stable-baselines3 box2d pygame-ce
 	@touch $@
