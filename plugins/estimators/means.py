@@ -34,7 +34,7 @@ class _Mean:
         raise NotImplementedError
 
     def update(self, table: Table, episode: Episode) -> None:
-        weight = math.pow(episode.number + 1.0, self.recency)
+        weight = math.pow(episode.number + 1.0, self.recency) if self.recency else 1.0
         power = math.inf if self.alpha > 0 else 1.0  # Then only the least step is left.
         g = 0.0
         for t in range(len(episode.cells) - 1, -1, -1):

@@ -18,8 +18,6 @@ from .shares import any_one, epsilon_greedy, highest
 class Greedy:
     """Always the best action; tied actions share equally."""
 
-    on_policy_only: ClassVar[bool] = True
-
     def probabilities(self, choice: Choice, out: Floats) -> None:
         epsilon_greedy(choice.values, choice.mask, 0.0, out)
 

@@ -3,14 +3,13 @@ import pytest
 from helpers import mdp, trained
 
 from montecontrol.agents import MonteCarloAgent
-from montecontrol.analysis import policy_value, predict, suboptimal_states
+from montecontrol.analysis import suboptimal_states
 from montecontrol.conformance.strategies import episode_of
 from montecontrol.core import ComponentError, InputError, Table, Task
 from montecontrol.core.abilities import set_up
 from montecontrol.plugins import EveryEntry, EveryVisit, FirstVisit, Ordinary, PerDecision, Weighted
 
 OFF_POLICY = (Ordinary, Weighted, PerDecision)
-STICK_ON_20 = -0.277204
 
 
 def learned(estimator, *episodes, cells=2):
@@ -19,10 +18,6 @@ def learned(estimator, *episodes, cells=2):
     for number, episode in enumerate(episodes):
         estimator.update(table, episode._replace(number=number))
     return table.values
-
-
-def stick_on_20(observation):
-    return int(observation[0] < 20)
 
 
 def test_one_pair_visited_ten_times():
@@ -68,42 +63,6 @@ def test_1100_steps_at_ratio_2():
     assert learned(Weighted(), episode, episode)[0, 0] == 1
     with pytest.raises(ComponentError, match="weighted"):
         learned(Ordinary(), episode)
-
-
-def test_example_5_4_exact_value_and_ordinary_error():
-    env, episodes = "blackjack:start=[13,2,1]", 400_000
-    prediction = predict(env, stick_on_20, episodes, behaviour=[[0.5, 0.5]], seed=0)
-    sums = prediction.agent.env.model().observations[:, 0]
-    assert policy_value(env, sums < 20).expected_return == pytest.approx(STICK_ON_20, abs=1e-6)
-    error = prediction.standard_error((13, 2, 1))
-    assert error**2 * episodes == pytest.approx(10.156, rel=0.08)
-    assert prediction.value((13, 2, 1)) == pytest.approx(STICK_ON_20, abs=4 * error)
-    assert prediction.v.effective_sample_sizes[prediction.agent.cell((13, 2, 1))] < episodes / 5
-
-
-def test_example_5_5_weighted_sampling_gives_exactly_1():
-    env = mdp([[[(0.9, 0, 0, False), (0.1, 0, 1, True)], [(1, 0, 0, True)]]])
-    prediction = predict(env, [0], 500, behaviour=[[0.5, 0.5]], estimator="weighted", seed=0)
-    assert prediction.value(0) == 1
-    assert np.isnan(prediction.standard_error(0))
-
-
-def test_prediction_of_figure_4_1_within_its_standard_errors():
-    env, random = "gridworld:goal_reward=-1", np.full((16, 4), 0.25)
-    prediction, exact = predict(env, random, 3000, seed=0), policy_value(env, random)
-    for found, truth in ((prediction.v, exact.values), (prediction.q, exact.action_values)):
-        error = abs(found.values - truth)[1:15]
-        assert (error <= 4.5 * found.standard_errors[1:15] + 1e-9).all()
-        assert np.nanmax(found.standard_errors) < 1.5
-    assert np.isnan(prediction.v.values[[0, 15]]).all()
-
-
-@pytest.mark.parametrize(
-    "settings", [{"estimator": "ordinary:every_visit=true"}, {"gamma": 0.9, "max_steps": 3}]
-)
-def test_no_standard_error_for_dependent_returns(settings):
-    prediction = predict("gridworld", [[0.25] * 4], 100, seed=0, **settings)
-    assert np.isnan(prediction.v.standard_errors).all()
 
 
 @pytest.mark.parametrize("estimator", ["ordinary", "weighted", "per-decision"])

@@ -77,7 +77,7 @@ def test_overlapping_cells_fit_a_smooth_function(discretizer):
 
 
 def test_a_forest_cuts_the_axis_that_matters():
-    forest = fitted("forest:trees=4", POINTS, POINTS[:, 1]).discretizer
+    forest = fitted("forest:trees=4,patience=3", POINTS, POINTS[:, 1]).discretizer
     assert np.mean(forest.axes[4 : forest.used[0], 0] == 1) > 0.55  # A third by chance.
 
 
