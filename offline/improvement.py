@@ -11,17 +11,15 @@ from .evaluation import BLIND, remarks
 from .evidence import ENOUGH, Evidence
 from .log import Log
 from .policies import Progress
-from .proposal import Proposal, TablePolicy
+from .proposal import CAUTIONS, Proposal, TablePolicy
 from .question import Question
 from .results import Improvement
 from .states import States
 from .steps import Steps
 
-STRIDES = (1.0, 0.9, 0.8, 0.72, 0.66, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
-"""How far a candidate goes from the behaviour to the bold policy."""
 SPARE = 2.5
 """The effective sample size must be so many times enough, since the test's will differ."""
-CUSHION = 0.25
+CUSHION = 0.2
 """The lower bound must keep so much of the gain, for the same reason."""
 EVIDENCE = ["action", "instead_of", "before", "after", "advantage", "error", "tries", "tries_other"]
 
@@ -56,7 +54,7 @@ def improve(
     with np.errstate(all="ignore"):
         proposal = Proposal.of(question, training, states)
         policy = _choose(question, training, states, proposal, progress)
-        if np.allclose(policy.chances, proposal.usual):
+        if policy is None:
             reason = "in no state does one action seem better than another"
             return Improvement(**facts, reason=reason, notes=tuple(notes))
         evidence = _evidence(question, testing, policy)
@@ -87,13 +85,13 @@ def _evidence(question: Question, steps: Steps, policy: TablePolicy) -> Evidence
 
 def _choose(
     question: Question, steps: Steps, states: States, proposal: Proposal, progress: Progress | None
-) -> TablePolicy:
+) -> TablePolicy | None:
     """The boldest candidate that a test as large as `steps` could vouch for, or the surest."""
-    change, best = proposal.bold(proposal.values) - proposal.usual, None
-    for done, stride in enumerate(STRIDES):
+    best = policy = None
+    for done, chances in enumerate(proposal.candidates()):
         if progress:
-            progress(done, len(STRIDES))
-        policy = TablePolicy(states, (proposal.usual + stride * change).clip(0))
+            progress(done, len(CAUTIONS))
+        policy = TablePolicy(states, chances)
         evidence = _evidence(question, steps, policy)
         if evidence.weights.effective_sample_size < SPARE * min(ENOUGH, steps.episodes / 4):
             continue
@@ -102,7 +100,7 @@ def _choose(
             return policy
         if not best or low > best[0]:
             best = low, policy
-    return best[1] if best else policy  # pyright: ignore[reportPossiblyUnboundVariable]
+    return best[1] if best else policy
 
 
 def _changes(proposal: Proposal, policy: TablePolicy) -> pd.DataFrame:

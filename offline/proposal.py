@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ FEWEST = 3
 """An action must have been tried so often in a state to be favoured there."""
 MARGIN = 0.5
 """Another gives way if it is worse by so many standard errors of the favoured one's value."""
+CAUTIONS = (1e-9, 0.05, 0.2, 0.45, 0.7, 1, 1.25, 1.5, 2, 2.5, 3.3, 5, 10)
+"""An action gives way wholly if it is worse by so many typical gaps, and otherwise in part."""
 PRIOR = 2
 """A pair's variance starts from that of all pairs, which weighs as much as so many rows."""
 
@@ -71,6 +74,21 @@ class Proposal:
         )
         policy[states, best] += (self.usual - policy).sum(axis=1)
         return policy
+
+    def candidates(self) -> Iterator[Floats]:
+        """From the bold policy to one near the behaviour.
+
+        Moving probability in proportion to what it gains keeps the weights lightest for that gain.
+        """
+        change = self.bold(self.values) - self.usual
+        best = np.arange(len(change)), change.argmax(axis=1)
+        spare, gaps = (-change).clip(0), (self.values[best][:, None] - self.values).clip(0)
+        gains = spare * gaps * self.counts.sum(axis=1, keepdims=True)
+        for caution in CAUTIONS if gains.any() else ():
+            moved = spare * (gaps / (caution * np.average(gaps, weights=gains))).clip(max=1)
+            policy = self.usual - moved
+            policy[best] += moved.sum(axis=1)
+            yield policy.clip(0)
 
 
 def _usual(habits: Habits) -> Floats:

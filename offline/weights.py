@@ -60,7 +60,7 @@ class Weights:
     forced: float
     """How often an episode of the policy departs from an action that was certain."""
     expected: float
-    """The mean square of the last weight of the policy's episodes, were steps independent."""
+    """The mean cube of the last weight of the policy's episodes, were steps independent."""
 
     @classmethod
     def of(
@@ -87,7 +87,7 @@ class Weights:
             ended += alive - now.sum()  # An episode that is over keeps its weight.
             now *= ratio
             if (alive := now.sum()) + ended > 0:
-                expected *= float((now @ ratio**2 + ended) / (alive + ended))
+                expected *= float((now @ (ratio * ratio * ratio) + ended) / (alive + ended))
             np.add.at(by_pair[0], habits.pairs[rows], now)
             np.add.at(by_pair[1], habits.pairs[rows], now * returns[:width])
             per_decision[:width] += gamma**t * now * steps.rewards[rows]
@@ -109,8 +109,9 @@ class Weights:
 
     @cached_property
     def heavy(self) -> float:
-        """The root mean square weight of the policy's episodes: as seen, or as expected."""
-        return math.sqrt(max(self.expected, self.last**2 @ self.relative / self.relative.sum()))
+        """A high weight among the policy's episodes: the cube root of its mean cube."""
+        seen = self.last**3 @ self.relative / self.relative.sum()
+        return float(max(self.expected, seen)) ** (1 / 3)
 
     @cached_property
     def effective_sample_size(self) -> float:
