@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from ...core import Episode, InputError, Table, Task, array_field, compilable
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Baked, Floats, Ints
 from ...core.readable import listing
 from ...core.table import check_table_size
 from ...core.validation import checked, number, whole
@@ -58,8 +58,8 @@ class Forest:
     # A cut has the number of the cell that it added, which is at least `trees`.
     children: Ints = array_field()
     """Tree k's root at k, and cut n's sides at 2n and 2n + 1: a cut, or ~cell for a leaf."""
-    axes: Ints = array_field()
-    lines: Floats = array_field()
+    axes: Baked[Ints] = array_field()
+    lines: Baked[Floats] = array_field()
     """By cut, the slope and the threshold."""
     # By cell.
     homes: Ints = array_field()
@@ -92,26 +92,24 @@ class Forest:
     def cell(self, observation: Floats) -> int:
         node = self.children[0]
         while node >= 0:
-            node = self.below(node, observation)
+            node = self.children[_side(self.axes, self.lines, node, observation)]
         return int(~node)
 
     def cells_of(self, observation: Floats, out: Ints) -> None:
         # A level of every tree at a time, so that the processor can work on several at once.
-        for k in range(len(out)):
-            out[k] = self.children[k]
-        walking = True
-        while walking:
-            walking = False
-            for k in range(len(out)):
-                if out[k] >= 0:
-                    out[k], walking = self.below(out[k], observation), True
-        for k in range(len(out)):
+        children, axes, lines, trees = self.children, self.axes, self.lines, len(out)
+        for k in range(trees):
+            out[k] = children[k]
+        signs = 0  # Negative once every tree has reached a leaf.
+        while signs >= 0:
+            signs = -1
+            for k in range(trees):
+                node = out[k]
+                if node >= 0:
+                    out[k] = node = children[_side(axes, lines, node, observation)]
+                    signs &= node
+        for k in range(trees):
             out[k] = ~out[k]
-
-    def below(self, cut: int, observation: Floats) -> int:
-        x, y = float(observation[self.axes[cut, 0]]), float(observation[self.axes[cut, 1]])
-        above = x + float(self.lines[cut, 0]) * y > self.lines[cut, 1]
-        return self.children[2 * cut + int(above)]
 
     def refine(self, table: Table, episode: Episode) -> None:
         if self.used[0] == self.cells:
@@ -169,3 +167,9 @@ class Forest:
 
     def report(self, table: Table) -> list[str]:
         return [f"The {self.trees} trees have {self.used[0]:,} cells, of at most {self.cells:,}."]
+
+
+def _side(axes: Ints, lines: Floats, cut: int, observation: Floats) -> int:
+    """Where `children` holds the side of the cut on which the observation lies."""
+    x, y = float(observation[axes[cut, 0]]), float(observation[axes[cut, 1]])
+    return 2 * cut + int(x + float(lines[cut, 0]) * y > lines[cut, 1])
