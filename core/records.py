@@ -16,6 +16,10 @@ Element = Any
 """An element of the user's own space: an observation or an action, as Gymnasium has it."""
 
 
+def _is_false(flag: object) -> bool:
+    return flag is False or flag is np.False_
+
+
 @attrs.frozen(eq=False)
 class Trajectory:
     """What happened in one episode of T steps, in the elements of the user's own spaces."""
@@ -24,11 +28,13 @@ class Trajectory:
     """T + 1 of them: the last is the one on which the episode ended."""
     actions: Sequence[Element] | np.ndarray
     rewards: ArrayLike
-    terminated: bool
-    """Whether it came to its end. Otherwise it was cut short, as by a time limit."""
+    terminated: bool | None = None
+    """Whether it came to its end. If false, it was cut short, as by a time limit."""
     truncated: bool = attrs.field(
-        default=attrs.Factory(lambda self: not self.terminated, takes_self=True), kw_only=True
+        default=attrs.Factory(lambda self: _is_false(self.terminated), takes_self=True),
+        kw_only=True,
     )
+    """The other way to say so. One of the two must be given."""
     masks: Sequence[Any] | np.ndarray | None = attrs.field(default=None, kw_only=True)
     """The legal actions at each observation; the last may be left out."""
     probabilities: ArrayLike | None = attrs.field(default=None, kw_only=True)

@@ -38,6 +38,14 @@ def heir_of(
     table.values[...], table.counts[...] = old.table.values, counts
     table.variances[...] = old.table.variances * (old.table.counts / np.maximum(counts, 1e-9))
     table.visits[...] = np.minimum((old.table.visits + 1) // 2, KEPT_VISITS)
+    for name, column in new.task.columns.found.items():
+        was = old.task.columns.found.get(name)
+        if was and was.array.shape == column.array.shape and column.on_split != "reset":
+            had = old.table.counts if was.per == "pair" else old.table.counts.sum(1, keepdims=True)
+            share = (
+                KEPT_RETURNS / np.maximum(had, KEPT_RETURNS) if column.on_split == "scale" else 1
+            )
+            column.block[...] = was.block * np.expand_dims(share, -1)
     new.age = min(int(old.table.visits.max()), KEPT_AGE)
     return new
 

@@ -57,9 +57,12 @@ class Checked(NamedTuple):
                 "An off-policy estimator needs the trajectory's `probabilities`: for each step, "
                 "the chance with which its action was taken, as in agent.probabilities."
             )
-        terminated = flag("terminated", given.terminated)
+        terminated = given.terminated is not None and flag("terminated", given.terminated)
         if not (terminated or flag("truncated", given.truncated)):
-            raise InputError("The trajectory is neither terminated nor truncated: it is not over.")
+            raise InputError(
+                "The trajectory is neither terminated nor truncated, so it is not over. Say how it "
+                "ended, as in terminated=True."
+            )
         ending = TERMINATED if terminated else CAPPED if given.capped else TRUNCATED
         masks = _masks(given, actions, parts)
         return cls(rows, actions, rewards, masks, chances, ending, given.exploration)

@@ -62,3 +62,10 @@ def test_it_has_the_old_policy_and_a_life_of_its_own():
 def test_what_does_not_fit_gets_a_message(env, more, message):
     with pytest.raises(InputError, match=message):
         MonteCarloAgent(env, start_from=MonteCarloAgent("gridworld"), **more)
+
+
+def test_columns_follow_as_at_a_split():
+    old = trained(MonteCarloAgent("gridworld", estimator="weighted", seed=0), 300)
+    new = MonteCarloAgent("gridworld:slip=0.1", start_from=old)
+    assert new.estimator.states.values.tolist() == old.estimator.states.values.tolist()
+    assert 0 < new.estimator.pair_moments.effective_sample_size.max() <= 10 < old.table.counts.max()
