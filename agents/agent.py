@@ -184,16 +184,19 @@ class MonteCarloAgent:
         registry: Registry | None = None,
         wrappers: Sequence[Any] | None = None,
         reset_options: Mapping[str, Any] | None = None,
+        env_state: bool = True,
     ) -> Self:
         """A saved agent. It runs no code from the file.
 
         Pass what the file cannot make: an object, or a class that has no registered name. What is
-        passed is used as it is, or refused.
+        passed is used as it is, or refused. With `env_state=False`, the environment does not get
+        its saved state.
         """
         given = {"discretizer": discretizer, "estimator": estimator, "improver": improver}
         made = {"env": env, "wrappers": wrappers, "reset_options": reset_options}
+        more = {"engine": engine, "env_state": env_state}
         agent = cls.__new__(cls)
-        agent._life = checkpoint.load(path, {**given, **made, "engine": engine}, registry)
+        agent._life = checkpoint.load(path, {**given, **made, **more}, registry)
         return agent
 
     def save(self, path: str | Path) -> None:

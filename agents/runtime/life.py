@@ -11,6 +11,7 @@ import numpy as np
 from ...core import InputError, Model, Trajectory
 from ...core.abilities import Closes, Freezes, HasModel, offers
 from ...core.arrays import Bools, Floats
+from ...envs.chance import global_chance
 from ..control.loop import Loop
 from . import faults
 from .audit import Audit
@@ -88,8 +89,9 @@ class Life:
         if offers(env, Freezes):
             env.freeze()
         try:
-            while keeper.episodes[0] < episodes:
-                self._advance(loop, keeper, engine, episodes, episodes, learns=False)
+            with global_chance(seed):
+                while keeper.episodes[0] < episodes:
+                    self._advance(loop, keeper, engine, episodes, episodes, learns=False)
         finally:
             if offers(env, Closes) and env is not self.parts.env:
                 env.close()
