@@ -1,8 +1,9 @@
 """Monte Carlo prediction: the values of a fixed policy (Sutton & Barto, sections 5.1 and 5.5)."""
 
+import functools
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
@@ -95,8 +96,8 @@ def predict(
 ) -> Prediction:
     """Estimate V and Q of `policy`, from its own episodes or from those of `behaviour`.
 
-    A policy is an agent, a function from an observation to an action or to probabilities, an
-    array as `Fixed` takes it, or an improver. On a policy's own episodes "ordinary", "weighted"
+    A policy is an agent, a function or a dictionary from observations to actions or probabilities,
+    an array as `Fixed` takes it, or an improver. On a policy's own episodes "ordinary", "weighted"
     and "per-decision" are each the plain first-visit mean. Episodes are played past the time
     limit, unless `settings`, which are further arguments of the agent, say what it is or means.
     """
@@ -166,6 +167,8 @@ def _improver(
     given: Any, env: Any, settings: dict[str, Any], registry: Registry, strict: bool
 ) -> PolicyImprover:
     given = given.act if isinstance(given, MonteCarloAgent) else given
+    if isinstance(given, Mapping) and "name" not in given:
+        given = functools.partial(_looked_up, given)
     if is_spec(given):
         return registry.build("improver", given)
     if is_a("improver", given):
@@ -181,6 +184,14 @@ def _improver(
         return _Asked(given, axes, actions)
     check_table_size(axes.count, actions.count)
     return Fixed([actions.distribution(given(axes.nth(i))) for i in range(axes.count)], strict)
+
+
+def _looked_up(policy: Mapping[Any, Any], observation: Element) -> Any:
+    key = tuple(observation.tolist()) if isinstance(observation, np.ndarray) else observation
+    try:
+        return policy[key]
+    except (KeyError, TypeError):
+        raise InputError(f"The policy has no entry for the observation {key!r}.") from None
 
 
 def _parameters_of(function: Any) -> Any:

@@ -28,7 +28,7 @@ SCALARS = {int, float, bool, str, type(None)}
 HIDDEN = b"hidden"
 SEQUENCES = (list, tuple, set, frozenset)
 CONTAINERS = list | tuple | set | frozenset | dict | collections.deque
-CODE = type | types.ModuleType | types.MethodType | logging.Logger | gymnasium.Space
+CODE = type | types.ModuleType | types.MethodType | logging.Logger
 # How it is shown and how it was made have no bearing on its episodes.
 ASIDE = {"spec", "metadata", "render_mode", "_cached_spec", "_metadata", "_saved_kwargs"}
 ASIDE |= {"_ezpickle_args", "_ezpickle_kwargs", "stateless_attributes"}
@@ -73,6 +73,9 @@ def look_at(value: Any) -> Held:
         return Held(value, repr(value), plain=True)
     if isinstance(value, CODE | gymnasium.Env):
         return Held(value, "")
+    if isinstance(value, gymnasium.Space):  # An environment may `sample` from it.
+        own = attributes(value)
+        return Held(value, "", parts={k: own[k] for k in ("_np_random", "spaces") if k in own})
     with contextlib.suppress(TypeError, RecursionError):
         data = None if is_window(value) else value
         return _held(value, _plain(_bare(data)), _bare(data) is value)

@@ -117,7 +117,7 @@ class GymEnv:
         try:
             return float(reward), terminated, truncated
         except (TypeError, ValueError):
-            if getattr(reward, "size", None) == 1:
+            if isinstance(reward, np.ndarray | list | tuple) and np.size(reward) == 1:
                 return float(np.asarray(reward).item()), terminated, truncated
         raise ComponentError(f"{self.title} gave the reward {reward!r}, not a number.")
 

@@ -27,8 +27,12 @@ def takes(method: Callable[..., object], count: int) -> bool:
 
 
 def offering(stack: list[Any], name: str) -> Any:
-    """The outermost layer that has such a method, or None."""
-    return next((layer for layer in stack if inspect.ismethod(getattr(layer, name, None))), None)
+    """The outermost layer that has such a method, or None. A function that it holds is its own."""
+    for layer in stack:
+        found = getattr(layer, name, None)
+        if inspect.ismethod(found) or (inspect.isfunction(found) and name not in vars(layer)):
+            return layer
+    return None
 
 
 def behaves_as(env: object, stock: type[GymnasiumEnv]) -> bool:

@@ -67,6 +67,8 @@ def pour(record: Any, agent: Any, given: Mapping[str, Any], decoder: Decoder) ->
         made = arguments(record, given, agent.registry, decoder)
         return make_env(registry=agent.registry, max_steps=agent.settings.max_steps, **made)
 
+    if not given.get("env_state", True):
+        return
     if "layers" in record:
         memory.recall(record, agent, decoder, again if as_saved else None)
     elif type(agent.env).__name__ == record["class"] and not hasattr(agent.env, "adapted"):

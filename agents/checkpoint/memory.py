@@ -2,9 +2,9 @@
 
 What has changed since the agent got it is its state; the rest says which problem it is. A state is
 given back only to the same problem, so that what the user passes to `load` is never overwritten.
+Where another problem would play differently for want of it, the load is refused.
 """
 
-import hashlib
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -14,6 +14,7 @@ from gymnasium.wrappers.utils import RunningMeanStd
 from ...core import InputError
 from ...core.components import attributes, parameters
 from ...envs.contents import Held, Path, contents, is_hidden, look_at
+from ...envs.layers import stateless
 from ...envs.origin import Origin, layers_of
 from .entries import Entry, is_random, links
 from .rehearsal import Rehearsal
@@ -63,13 +64,16 @@ def recall(record: Any, agent: Any, decoder: Decoder, again: Callable[[], Any] |
     if again:
         _redraw(saved, agent, decoder, again)
     origins, same, due = Origin.of(agent.env), len(saved) == len(record["layers"]), {}
+    withheld: dict[int, list[Entry]] = {}
     for depth, layer in saved.items():
         mine, entries = layers_of(agent.env)[depth], _entries(layer)
         now, alike = contents(mine), _is_same(layer, mine)
         used = layer["used"] or origins[depth].used
-        wanted = [e for e in entries if alike and (again or not _was_chosen(e, now, used))]
+        free = [e for e in entries if again or not _was_chosen(e, now, used)]
+        wanted = list(free) if alike else []
         wanted += [e for e in entries if _is_statistic(e.path, now) and e not in wanted]
         due[depth] = [entry for entry in wanted if not entry.is_in(now)]
+        withheld[depth] = [e for e in free if e not in wanted and _is_missed(e, now)]
         moving = frozenset(entry.path for entry in entries if alike)
         origins[depth], same = attrs.evolve(origins[depth], moving=moving), same and alike
         same = same and len(wanted) == len(entries)
@@ -81,6 +85,7 @@ def recall(record: Any, agent: Any, decoder: Decoder, again: Callable[[], Any] |
         agent.env.detach()
     agent.env_origin, stack = origins, layers_of(agent.env)
     lost = [name for d, entries in due.items() for name in _put(entries, stack[d], decoder)]
+    _refuse_if_needed(withheld, saved, agent, decoder)
     # `reset` may well replace what was lost. Where episodes repeat at all, they tell.
     played = set(record["rehearsals"])
     if lost and same and len(played) == 1 and (None in played or _differs(agent, played)):
@@ -99,6 +104,34 @@ def recall_version_1(state: dict[str, Any], agent: Any, decoder: Decoder, as_sav
     if differing and not as_saved and differing - {p[0] for p in Rehearsal.of(agent).changed[0]}:
         return
     decoder.decode({"object": {name: state[name] for name in differing}}, agent.env)
+
+
+def _refuse_if_needed(
+    withheld: dict[int, list[Entry]], saved: dict[int, Any], agent: Any, decoder: Decoder
+) -> None:
+    """Nothing tells a path or a flag from a price, so nothing tells whether the state fits."""
+    for depth, entries in withheld.items():
+
+        def give(env: Any, depth: int = depth) -> None:
+            _put(withheld[depth], layers_of(env)[depth], decoder)
+
+        without = Rehearsal.of(agent).digest if entries else None
+        if without and Rehearsal.of(agent, give).digest != without == Rehearsal.of(agent).digest:
+            layer = layers_of(agent.env)[depth]
+            state = sorted({entry.path[0] for entry in entries})
+            raise InputError(
+                f"{type(layer).__name__} has another {', '.join(_others(saved[depth], layer)[:5])} "
+                f"than it was saved with, and its episodes depend on saved state "
+                f"({', '.join(state[:5])}). If that state still holds, name what differs in the "
+                "class's `stateless_attributes`. To do without it, load with env_state=False."
+            )
+
+
+def _is_missed(entry: Entry, now: dict[Path, Held]) -> bool:
+    """Another generator gives other episodes, but of the same problem."""
+    held = now.get(entry.path)
+    chance = entry.path[-1].startswith("_np_random") or (held and is_random(held.value))
+    return bool(entry.data) and not chance and not entry.is_in(now)
 
 
 def _put(entries: list[Entry], layer: object, decoder: Decoder) -> list[str]:
@@ -145,14 +178,22 @@ def _entries(layer: Any) -> list[Entry]:
 
 
 def _is_same(layer: Any, mine: object) -> bool:
-    return layer["problem"] == _problem(mine, {entry.path for entry in _entries(layer)})
+    return not _others(layer, mine)
 
 
-def _problem(layer: object, moving: Collection[Path]) -> str:
-    fixed = sorted(
-        (p, x.digest) for p, x in contents(layer).items() if x.digest and not _within(p, moving)
-    )
-    return hashlib.sha256(repr(fixed).encode()).hexdigest()[:16]
+def _others(layer: Any, mine: object) -> list[str]:
+    """The attributes that make it another problem."""
+    then, now = layer["problem"], _problem(mine, {entry.path for entry in _entries(layer)})
+    return sorted({name for name, _ in then.items() ^ now.items()} - {*stateless(mine)})
+
+
+def _problem(layer: object, moving: Collection[Path]) -> dict[str, str]:
+    """For each attribute, a digest of what never changed in it."""
+    found: dict[str, str] = {}
+    for path, held in sorted(contents(layer).items()):
+        if held.digest and not _within(path, moving):
+            found[path[0]] = look_at((found.get(path[0]), *path, held.digest)).digest
+    return found
 
 
 def _was_chosen(entry: Entry, now: dict[Path, Held], used: bool) -> bool:

@@ -2,11 +2,13 @@
 
 import copy
 import hashlib
+from collections.abc import Callable
 from typing import Any
 
 import attrs
 import numpy as np
 
+from ...envs.chance import global_chance
 from ...envs.contents import Path
 from ...envs.origin import Origin
 
@@ -21,7 +23,9 @@ class Rehearsal:
     """For each layer."""
 
     @classmethod
-    def of(cls, agent: Any) -> "Rehearsal":
+    @global_chance(0)
+    def of(cls, agent: Any, prepare: Callable[[Any], object] = id) -> "Rehearsal":
+        """`prepare` may change the copy first."""
         before = Origin.of(agent.env)
         changed: list[set[Path]] = [set() for _ in before]
         digest, rng = hashlib.sha256(), np.random.default_rng(0)
@@ -33,6 +37,7 @@ class Rehearsal:
 
         try:
             env = copy.deepcopy(agent.env)
+            prepare(env)
             before = Origin.of(env)
             for episode in range(EPISODES):
                 env.reset(row, rng)

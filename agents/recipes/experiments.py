@@ -131,7 +131,7 @@ class Recipe(Settings):
                 taken["start_from"] = load(saved)
             except CheckpointError:  # It may not be able to make its own environment.
                 made = {"wrappers": self.wrappers, "reset_options": self.reset_options}
-                taken["start_from"] = load(saved, self.env, **made)
+                taken["start_from"] = load(saved, self.env, **made, env_state=False)
         return taken
 
     def files(self, registry: Registry | None) -> Iterator[tuple[str, Path]]:

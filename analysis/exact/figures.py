@@ -38,23 +38,23 @@ def exact_figures(agent: MonteCarloAgent) -> dict[str, float | str]:
     if agent.settings.gamma < 1:
         wanted["discount_gap"] = Judge.perfect_return
     figures: dict[str, float] = {}
-    capped = []
+    cuts: dict[int, list[str]] = {}
     for key, figure in wanted.items():
         if key == "discount_gap" and "optimal_return" not in figures:
             break
         judge = Judge.of(agent, model, Budget(OPERATIONS))
         if (value := _attempt(judge, figure)) is not None:
             figures[key] = value
-            capped += [key] * judge.capped
+            cuts.setdefault(judge.cut, []).append(key)
     if "discount_gap" in figures:
         gap = figures["optimal_return"] - figures["discount_gap"]
         figures["discount_gap"] = max(0.0, round(gap, 12))
-    notes = []
-    if capped:
-        notes.append(
-            f"The cap of {agent.task.max_steps:,} steps decided {_listed(capped)}: with no time "
-            "limit, rewards can go on for ever."
-        )
+    notes = [
+        f"A cap of {steps:,} steps decided {_listed(keys)}: with no time limit, rewards can go on "
+        "for ever."
+        for steps, keys in cuts.items()
+        if steps
+    ]
     if left_out := [key for key in wanted if key not in figures]:
         notes.append(
             f"Left out, past the budget of {OPERATIONS:,} operations: {_listed(left_out)}. "
@@ -70,7 +70,7 @@ def bounded_return(agent: MonteCarloAgent) -> float | None:
 
 def bounded_score(agent: MonteCarloAgent) -> tuple[float, bool] | None:
     """The same, with whether the cap on episodes decided it."""
-    return _attempt(_judge(agent), lambda judge: (judge.greedy_return(), judge.capped))
+    return _attempt(_judge(agent), lambda judge: (judge.greedy_return(), judge.cut > 0))
 
 
 def bounded_optimum(agent: MonteCarloAgent) -> float | None:

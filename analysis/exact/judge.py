@@ -1,5 +1,6 @@
 """An agent's greedy policy, judged by its environment's model."""
 
+import contextlib
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -7,6 +8,7 @@ import attrs
 import numpy as np
 
 from ...agents import MonteCarloAgent
+from ...agents.runtime.caps import LEAST_STEPS
 from ...core import Model
 from ...core.arrays import Bools, Ints
 from .budget import CALL, Budget
@@ -24,8 +26,8 @@ class Judge:
     agent: MonteCarloAgent
     model: Model
     dynamics: Dynamics
-    capped: bool = False
-    """Whether a figure had no finite value, so that the agent's cap on episodes decided it."""
+    cut: int = 0
+    """The steps that were counted, if a figure had no finite value."""
 
     @classmethod
     def of(cls, agent: MonteCarloAgent, model: Model, budget: Budget | None = None) -> "Judge":
@@ -55,14 +57,21 @@ class Judge:
         return greedy_in(self.agent, self.model, reachable), reachable
 
     def _return(self, policy: Ints) -> float:
-        return self._limited(lambda steps: return_of(self.dynamics, policy, steps))
+        found = self._limited(lambda steps: return_of(self.dynamics, policy, steps))
+        with contextlib.suppress(UnboundedError):
+            # Where the best episodes are longer than the cut, circling would seem to beat them.
+            if self.cut and found > optimum_of(self.dynamics, 1.0, None).expected_return:
+                self.cut = self.agent.task.max_steps
+                return return_of(self.dynamics, policy, self.cut)
+        return found
 
     def _limited(self, figure: Callable[[int | None], T]) -> T:
         try:
             return figure(self.agent.settings.max_steps)
         except UnboundedError:
-            self.capped = True
-            return figure(self.agent.task.max_steps)
+            # As an evaluation cuts a policy that circles, but with time to pass every state.
+            self.cut = min(max(LEAST_STEPS, self.model.states), self.agent.task.max_steps)
+            return figure(self.cut)
 
 
 def greedy_in(agent: MonteCarloAgent, model: Model, states: Bools) -> Ints:

@@ -72,7 +72,7 @@ def exact_return(agent: MonteCarloAgent) -> float:
     """The greedy policy's expected return: undiscounted, from the usual start, within the limit.
 
     With no limit, episodes count whole. If the return is then not finite, as when the policy
-    circles, it is that of the first `agent.task.max_steps` steps.
+    circles, it is that of the first 1,000 steps, or more in a larger problem: see docs/analysis.md.
     """
     return Judge.of(agent, Known.of(agent.env).model).greedy_return()
 

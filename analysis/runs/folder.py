@@ -17,7 +17,7 @@ from ...core.validation import whole
 from ...envs.layers import modules_named
 from .. import output
 from . import departures, snapshots
-from .recording import as_toml, portable, resolved
+from .recording import as_toml, code_changes, portable, record_code, resolved
 from .summary import summarize
 
 EXPERIMENT, SNAPSHOTS = "experiment.toml", "snapshots"
@@ -117,11 +117,13 @@ class Run:
             if agent.episodes < experiment.episodes:
                 for name in (SUMMARY, CURVE, PICTURE):  # They would pass for the longer run's.
                     (self.folder / name).unlink(missing_ok=True)
+                record_code(self.folder, agent.episodes)
             try:
                 self._train(keep, callback, whole("every", every, 1))
             finally:
                 self._save()
             summary = summarize(agent)
+            summary["notes"] += code_changes(self.folder)
             self._report(summary)
         return summary
 

@@ -1,7 +1,10 @@
 """Records an experiment in an output folder, so that it can be run again from there."""
 
 import hashlib
+import itertools
+import json
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +13,10 @@ import tomli_w
 
 from ...agents import Experiment, MonteCarloAgent
 from ...core import InputError, Registry
-from ...core.files import replacing
-from .. import output
+from ...core.files import read_text, replacing
+from .. import output, sources
 
-DATA = "data"
+DATA, CODE = "data", "code.json"
 
 
 def resolved(experiment: Experiment, agent: MonteCarloAgent) -> Experiment:
@@ -38,6 +41,33 @@ def portable(experiment: Experiment, folder: Path, registry: Registry) -> Experi
                 shutil.copyfileobj(data, written)
         experiment = experiment.changed({key: relative.as_posix()})
     return experiment
+
+
+def record_code(folder: Path, episodes: int) -> None:
+    """Note the user's modules with which training goes on from here. They may have been mended."""
+    modules = {
+        name: sources.file_stamp(vars(m)["__file__"]) for name, m in sources.own_modules().items()
+    }
+    stretches = [stretch for stretch in _stretches(folder) if stretch["from_episode"] < episodes]
+    known = stretches[-1]["modules"] if stretches else {}
+    if modules.items() - known.items():
+        stretches.append({"from_episode": episodes, "modules": known | modules})
+    if stretches:
+        output.write_json(folder / CODE, stretches)
+
+
+def code_changes(folder: Path) -> Iterator[str]:
+    for old, new in itertools.pairwise(_stretches(folder)):
+        if names := [name for name, was in old["modules"].items() if new["modules"][name] != was]:
+            after = new["from_episode"]
+            yield f"The code of {' and '.join(names)} changed after {after:,} episodes."
+
+
+def _stretches(folder: Path) -> list[dict[str, Any]]:
+    try:
+        return json.loads(read_text(folder / CODE)) if (folder / CODE).exists() else []
+    except ValueError:
+        raise InputError(f"{folder / CODE} is damaged. Delete it to go on.") from None
 
 
 def as_toml(table: dict[str, Any]) -> str:

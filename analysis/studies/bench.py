@@ -6,8 +6,8 @@ from pathlib import Path
 
 import attrs
 
+from .. import sources
 from ..runs.folder import locked
-from . import sources
 from .plans import Outcome, Plan
 from .serving import Job
 from .shipping import pack, whole_modules

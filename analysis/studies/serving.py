@@ -10,7 +10,8 @@ from typing import BinaryIO, NamedTuple
 import gymnasium
 
 from ...agents import MonteCarloAgent
-from . import sources
+from ...envs.chance import global_chance
+from .. import sources
 from .plans import Outcome, Plan
 from .shipping import unpack
 from .surroundings import Surroundings
@@ -57,7 +58,8 @@ def _attempt(job: Job, witness: sources.Witness) -> Outcome:
         plan, agent = _set_up(job)
         witness.files()  # Now, as a file may be edited while the run lasts.
         try:
-            return plan.carry_out(agent, job.variant)
+            with global_chance(job.seed):
+                return plan.carry_out(agent, job.variant)
         finally:
             agent.close()
             if isinstance(plan.experiment.env, gymnasium.Env):
@@ -75,7 +77,8 @@ def _set_up(job: Job) -> tuple[Plan, MonteCarloAgent]:
             gymnasium.registry.setdefault(spec.id, spec)
             if not known & job.surroundings.edited:
                 gymnasium.registry[spec.id] = spec
-        with warnings.catch_warnings(action="ignore"):  # The caller has shown them.
+        # The caller has shown the warnings.
+        with warnings.catch_warnings(action="ignore"), global_chance(0):
             agent = plan.experiment.agent(plan.registry, seed=job.seed)
         if sources.own_modules().keys() <= known:
             return plan, agent

@@ -9,8 +9,7 @@ import attrs
 
 from ...core import InputError
 from ...core.files import read_text
-from .. import output
-from . import sources
+from .. import output, sources
 from .plans import Outcome, Plan
 from .serving import Answer
 from .shipping import digest

@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from . import sources
+from .. import sources
 from .shipping import digest
 
 

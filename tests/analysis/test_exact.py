@@ -199,10 +199,17 @@ def test_episodes_that_end_count_whole():
 def test_the_cap_is_named_where_it_decides():
     agent = MonteCarloAgent("CliffWalking-v1", engine="python")
     found = exact_figures(agent)
-    assert (found["exact_return"], found["optimal_return"]) == (-100_000, -13)
-    assert "cap of 100,000 steps decided the exact return:" in found["exact_note"]
-    assert (bounded_return(agent), bounded_optimum(agent)) == (-100_000, -13)
+    assert (found["exact_return"], found["optimal_return"]) == (-1000, -13)
+    assert agent.evaluate(2).mean == -1000
+    assert "cap of 1,000 steps decided the exact return:" in found["exact_note"]
+    assert (bounded_return(agent), bounded_optimum(agent)) == (-1000, -13)
     assert "exact_note" not in exact_figures(MonteCarloAgent("CliffWalking-v1", max_steps=50))
+
+
+def test_a_policy_that_circles_never_beats_a_slow_one_that_ends():
+    slow = [(1e-4, 0, -1, True), (1 - 1e-4, 0, -1, False)]
+    found = exact_figures(MonteCarloAgent(mdp([[[(1, 0, -1, False)], slow]]), engine="python"))
+    assert (found["exact_return"], round(found["optimal_return"])) == (-100_000, -10_000)
 
 
 def test_long_horizons_are_skipped_only_where_that_is_right():
@@ -226,7 +233,7 @@ def test_an_end_too_far_for_the_arithmetic_is_not_guessed_at():
     ]
     with pytest.raises(UnboundedError):
         policy_value(mdp(drift), [0] * 30)
-    assert exact_return(MonteCarloAgent(mdp(drift), engine="python")) == pytest.approx(-100_000)
+    assert exact_return(MonteCarloAgent(mdp(drift), engine="python")) == pytest.approx(-1000)
 
 
 def test_a_sure_way_is_found_beside_a_shorter_lottery():

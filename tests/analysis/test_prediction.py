@@ -117,3 +117,12 @@ def test_any_estimator_predicts_and_cells_must_stay_put():
         predict(env, random, 5, behaviour=random, estimator="every-visit")
     with pytest.raises(InputError, match="stay as they are"):
         predict("CartPole-v1", [[0.5, 0.5]], 100, discretizer="adaptive", seed=0)
+
+
+def test_a_policy_may_be_a_dictionary():
+    two_steps = mdp(
+        [[[(1, 1, 1, False)], [(1, 1, 2, False)]], [[(1, 1, 10, True)], [(1, 1, 20, True)]]]
+    )
+    assert predict(two_steps, {0: 1, 1: 0}, 3, engine="python").value(0) == 12
+    with pytest.raises(InputError, match="no entry for the observation 1"):
+        predict(two_steps, {0: 1}, 3)

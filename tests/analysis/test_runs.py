@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 from helpers import assert_same, trained
 from pages import ROOT
+from users import Walker
 
 from montecontrol.agents import Experiment, MonteCarloAgent
 from montecontrol.analysis import Run, output, plots
@@ -119,6 +120,26 @@ def test_an_edited_record_is_refused_until_the_edit_is_undone(released, file, ol
     Path("run", file).write_bytes(original)
     assert Run.open("run").agent.episodes < 62
     assert Run.open("run").finish(62)["episodes"] == 62
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_a_run_goes_on_with_mended_code_and_says_so(monkeypatch):
+    Path("mended.py").write_text("PRICE = 1")
+    monkeypatch.syspath_prepend(Path.cwd())
+    __import__("mended")
+    Run.start("run", "gridworld").finish(10)
+    assert not any("code" in note for note in Run.open("run").finish(20)["notes"])
+    edit("mended.py", "1", "2")
+    for episodes in (30, 40):
+        notes = Run.open("run").finish(episodes)["notes"]
+        assert notes.count("The code of mended changed after 20 episodes.") == 1
+    del sys.modules["mended"]
+
+
+def test_a_warm_start_needs_none_of_the_old_environments_state():
+    trained(MonteCarloAgent(Walker(), seed=0), 20).save("old.npz")
+    agent = Experiment(env=Walker(price=50), start_from="old.npz").agent()
+    assert agent.evaluate(1).mean == 50
 
 
 def test_edited_episodes_are_obeyed_and_an_old_summary_does_not_outlive_its_run():

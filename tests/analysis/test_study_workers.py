@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import gymnasium
+import numpy as np
 import psutil
 import pytest
 from gymnasium.utils import EzPickle
@@ -244,3 +245,18 @@ def test_no_worker_outlives_its_parent(name):
         orphan.kill()
     assert workers
     assert not orphans
+
+
+def test_runs_that_draw_from_the_global_generators_follow_their_seeds():
+    class Lottery(gymnasium.Env):
+        observation_space = action_space = gymnasium.spaces.Discrete(1)
+
+        def reset(self, *, seed=None, options=None):
+            return 0, {}
+
+        def step(self, action):
+            return 0, np.random.rand(), True, False, {}
+
+    base = Experiment(env=Lottery(), episodes=5)
+    runs = Study(base, {"one": {}, "two": {}}, seeds=2, scorings=0).run(workers=1).runs
+    assert runs[0].curve_returns == runs[2].curve_returns != runs[1].curve_returns

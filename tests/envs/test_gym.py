@@ -158,14 +158,14 @@ def test_a_model_is_known_only_where_p_is_the_truth():
     assert model_of(gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), abs)) is None
 
 
-@pytest.mark.parametrize("engine", ["python", "compiled"])
+@pytest.mark.parametrize("engine", ["python", pytest.param("compiled", marks=pytest.mark.slow)])
 def test_a_reward_that_is_no_number_is_named(engine):
-    env = gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda reward: [reward])
+    env = gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda reward: [reward, 1])
     with pytest.raises(ComponentError, match=r"Lake-v1 gave the reward \[0.*episode 0"):
         MonteCarloAgent(env, engine=engine).train(1)
 
 
-@pytest.mark.parametrize("reward", [np.array([1.0]), np.ones((1, 1), np.int8), np.True_])
+@pytest.mark.parametrize("reward", [np.array([1.0]), np.ones((1, 1), np.int8), np.True_, [1.0]])
 def test_a_reward_of_one_element_is_that_number(reward):
     env = gym.wrappers.TransformReward(Shop(), lambda _: reward)
     assert MonteCarloAgent(env).train(2).returns.tolist() == [1, 1]
@@ -300,6 +300,13 @@ def test_an_attribute_that_is_merely_called_model_is_left_alone():
     env = Shop()
     env.model = lambda: pytest.fail("It is the user's own network.")
     assert model_of(env) is None
+
+
+def test_a_model_may_be_a_static_method():
+    class Static(Corridor):
+        model = staticmethod(lambda: Corridor().model())
+
+    assert model_of(Static()).states == 5
 
 
 def test_reset_options_reach_every_reset():

@@ -98,6 +98,9 @@ REMEMBERING = {
     "Generator": lambda: Holding(lambda: np.random.default_rng(1), lambda rng: rng.random()),
     "RandomState": lambda: Holding(lambda: np.random.RandomState(1), lambda rng: rng.rand()),
     "Random": lambda: Holding(lambda: random.Random(1), lambda rng: rng.random()),
+    "space": lambda: Holding(
+        lambda: spaces.Dict(n=spaces.Discrete(99), seed=1), lambda space: space.sample()["n"]
+    ),
     "file": lambda: Holding(rows, lambda file: file.readline()),
     "lock": lambda: Holding(threading.Lock, lambda lock: lock.acquire() + bool(lock.release())),
     "Box2D": lambda: gym.make("LunarLander-v3", max_episode_steps=15, enable_wind=True),
@@ -258,8 +261,45 @@ def test_what_is_passed_is_honoured_and_left_unaltered(cls):
     for price, first in ((1, 21), (50, 50)):
         env = cls(price=price)
         before = pickle.dumps(env)
-        assert scores(reloaded(agent, env), 1) == [first]
+        assert scores(reloaded(agent, env, env_state=price == 1), 1) == [first]
         assert pickle.dumps(env) == before
+
+
+def test_another_problem_is_taken_as_it_is_where_nothing_carries_over():
+    class Priced(Shop):
+        def __init__(self, price=1):
+            self.prices, self.sales = np.array([price]), 0
+
+        def pay(self):
+            self.sales += 1
+            return self.prices[0]
+
+    assert scores(reloaded(agent_on(Priced()), Priced(50)), 1) == [50]
+    assert scores(reloaded(agent_on(Drifting()), Drifting(50)), 1) == [50]
+
+
+def test_state_that_matters_is_never_dropped_without_a_word():
+    def logging_to(path):
+        env = Walker()
+        env.log = path
+        return env
+
+    agent, env = agent_on(logging_to("monday")), logging_to("tuesday")
+    with pytest.raises(CheckpointError, match=r"another log .* saved state \(cursor, row\)"):
+        reloaded(agent, env)
+    env.stateless_attributes = ["log"]
+    assert scores(reloaded(agent, env)) == scores(agent)
+
+
+def test_the_global_generators_repeat_in_an_evaluation_and_are_left_as_they_were():
+    def draw(_=None):
+        return np.random.rand() + random.random()
+
+    agent = agent_on(Holding(int, draw))
+    states = np.random.get_state(), random.getstate()
+    assert scores(agent) == scores(reloaded(agent, Holding(int, draw)))
+    assert len(set(scores(agent))) == 3
+    np.testing.assert_equal((np.random.get_state(), random.getstate()), states)
 
 
 def test_an_object_that_was_used_before_is_restored_too():
@@ -298,9 +338,11 @@ def test_an_id_that_now_means_something_else_is_honoured(monkeypatch):
     register(1)
     agent = agent_on("Walker-v0")
     assert scores(reloaded(agent), 1) == [21]
-    assert scores(reloaded(agent, "Walker-v0:price=50"), 1) == [50]
+    assert scores(reloaded(agent, "Walker-v0:price=50", env_state=False), 1) == [50]
     register(7)
-    assert scores(reloaded(agent), 1) == [7]
+    with pytest.raises(CheckpointError, match="another rows"):
+        reloaded(agent)
+    assert scores(reloaded(agent, env_state=False), 1) == [7]
 
 
 def test_wrappers_and_options_come_back_with_their_state():
