@@ -30,7 +30,7 @@ def _trained(agent: MonteCarloAgent) -> MonteCarloAgent:
     return agent
 
 
-@promise(4)
+@promise()
 def check_seeded(subject: Subject, example: Example) -> None:
     """The agent's seed fixes all that it does: it draws only from the `rng` that it is given."""
     before = pickle.dumps((random.getstate(), np.random.get_state()))
@@ -41,7 +41,7 @@ def check_seeded(subject: Subject, example: Example) -> None:
     require(_alike(first, second), "Two agents with the same seed learned different things.")
 
 
-@promise(4)
+@promise()
 def check_copies(subject: Subject, example: Example) -> None:
     """A deep copy behaves like the original, and shares nothing with it."""
     original = _trained(subject.agent(subject.pick_env(example)))
@@ -50,7 +50,7 @@ def check_copies(subject: Subject, example: Example) -> None:
     require(same, "A copy went its own way. Does it keep state in a class, module or closure?")
 
 
-@promise(4)
+@promise()
 def check_survives_checkpoint(subject: Subject, example: Example) -> None:
     """Saved and loaded into a new object, it goes on as if it had never stopped."""
     agent = _trained(subject.agent(subject.pick_env(example)))

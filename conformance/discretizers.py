@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.spaces import Discrete, MultiDiscrete
 
 from ..core import Episode, Table, Task
-from ..core.abilities import Admits, Overlaps, Refines, offers, overlap_of
+from ..core.abilities import Admits, Overlaps, Refines, SetsUp, offers, overlap_of
 from ..core.arrays import Bools, Floats, Ints
 from ..plugins import EveryVisit
 from . import strategies
@@ -63,49 +63,60 @@ def _age(discretizer: Any, task: Task, count: int) -> None:
             discretizer.refine(table, episode)
 
 
-def _aged(subject: Subject, example: Example) -> tuple[Any, Any]:
-    """A discretizer, new or refined a little, and a strategy for its observations."""
+def _aged(subject: Subject, example: Example) -> tuple[Any, Task]:
+    """A discretizer, new or refined a little."""
     discretizer, task = subject.ready(example)
     cells = getattr(discretizer, "cells", None)
     require(isinstance(cells, Integral) and int(cells) > 0, f"Its `cells` is {cells!r}.")
     learns = offers(discretizer, Refines) or offers(discretizer, Admits)
     if learns and (count := example.pick("episodes", (0, 0, 0, 0, 0, 0, 0, 30))):
         _age(discretizer, task, count)
-    return discretizer, strategies.observations(task.axes.space, beyond=True)
+    return discretizer, task
 
 
-@promise(120)
+def _probes(task: Task, example: Example) -> list[Floats]:
+    """A typical observation, the corners, points just beyond them, and any at all."""
+    axes, typical = task.axes, task.sample(1)[0]
+    low, high = (np.where(np.isfinite(end), end, typical) for end in (axes.low, axes.high))
+    drawn = example.untold(strategies.observations(axes.space, beyond=True))
+    return [typical, low, high, low - ~axes.discrete, high + ~axes.discrete, drawn]
+
+
+@promise(80)
 def check_in_range(subject: Subject, example: Example) -> None:
     """It gives a whole number from 0 to `cells - 1`, on the bounds and far beyond them too."""
-    discretizer, observations = _aged(subject, example)
-    observation = example.draw("observation", observations)
-    first, cells = discretizer.cell(observation.copy()), cells_of(discretizer, observation)
-    for cell in cells:
-        fits = isinstance(cell, Integral) and 0 <= int(cell) < discretizer.cells
-        require(fits, f"It gave {cell!r}, and has {discretizer.cells} cells.")
-    if offers(discretizer, Overlaps):
+    discretizer, task = _aged(subject, example)
+    for observation in _probes(task, example):
+        example.note("observation", observation)
+        first, cells = discretizer.cell(observation.copy()), cells_of(discretizer, observation)
+        for cell in cells:
+            fits = isinstance(cell, Integral) and 0 <= int(cell) < discretizer.cells
+            require(fits, f"It gave {cell!r}, and has {discretizer.cells} cells.")
         require(len(set(cells)) == len(cells), f"It gave a cell twice: {cells}.")
-        require(first == cells[0], f"`cell` gave {first}, and `cells_of` began with {cells[0]}.")
+        if offers(discretizer, Overlaps):
+            require(
+                first == cells[0], f"`cell` gave {first}, and `cells_of` began with {cells[0]}."
+            )
 
 
-@promise(100)
+@promise(30)
 def check_repeatable(subject: Subject, example: Example) -> None:
     """An observation keeps its cell whatever is asked in between, and is left as it is."""
-    discretizer, observations = _aged(subject, example)
-    observation = example.draw("observation", observations)
-    first = cells_of(discretizer, given := observation.copy())
-    require(np.array_equal(given, observation), f"It made the observation {given.tolist()}.")
-    cells_of(discretizer, example.draw("in between", observations))
-    second = cells_of(discretizer, given)
-    require(first == second, f"It gave {first}, and then {second}.")
+    discretizer, task = _aged(subject, example)
+    probes, firsts = _probes(task, example), {}
+    for index, observation in [*enumerate(probes)] * 2:
+        found = cells_of(discretizer, given := example.note("observation", observation).copy())
+        require(np.array_equal(given, observation), f"It made the observation {given.tolist()}.")
+        first = firsts.setdefault(index, found)
+        require(first == found, f"It gave {first}, and {found} once it had been asked of others.")
 
 
-@promise(12)
+@promise()
 def check_refinement_keeps_values(subject: Subject, example: Example) -> None:
     """After `refine`, each observation has the values that it had, and tried actions stay tried."""
-    discretizer, task = subject.ready(example)
     if not offers(subject.build(), Refines):
         raise NothingToCheck("It has no `refine`.")
+    discretizer, task = subject.ready(example)
     table, probes, changes = Table.zeros(discretizer.cells, task.actions), task.sample(10), 0
 
     def look() -> tuple[Ints, Floats, Bools]:
@@ -131,7 +142,13 @@ def check_refinement_keeps_values(subject: Subject, example: Example) -> None:
         raise NothingToCheck("No observation ever changed its cell.")
 
 
-@promise(30)
+def _bins(discretizer: Any, task: Task) -> bool:
+    """Whether it has cells between those of 0 and 1."""
+    rows = (np.full(len(task.axes), x) for x in np.linspace(0, 1, 9))
+    return len({tuple(cells_of(discretizer, row)) for row in rows}) > 2
+
+
+@promise()
 def check_keeps_apart(subject: Subject, example: Example) -> None:
     """Where it has room for every observation of a discrete space, no two share a cell."""
     discretizer, task = subject.ready(example, among=DISCRETE)
@@ -139,6 +156,8 @@ def check_keeps_apart(subject: Subject, example: Example) -> None:
     room = size // overlap_of(discretizer)
     if not axes.countable or axes.count > min(room, MOST_LISTED):
         raise NothingToCheck("It never has room for every observation.")
+    if subject.env is None and not offers(subject.build(), SetsUp) and _bins(discretizer, task):
+        raise NothingToCheck("It is made for real numbers, and is told of no space.")
     rows = [axes.flatten(axes.nth(number)) for number in range(axes.count)]
     for row in rows if offers(discretizer, Admits) else ():
         discretizer.admit(row.copy())

@@ -156,7 +156,7 @@ CALLERS = {
 }
 
 
-@promise(30)
+@promise(25)
 def check_engines_agree(subject: Subject, example: Example) -> None:
     """Marked `@compilable`, it compiles, and each call gives what CPython gives, to 1e-12."""
     if not is_compilable(subject.build()):

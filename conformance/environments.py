@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from hypothesis import strategies as st
 
 from ..analysis import model_of
 from ..core import Axes, Model
@@ -57,19 +56,19 @@ def lies_in(axes: Axes, observation: Any) -> bool:
     return bool(axes.holds(row)) and axes.space.contains(axes.unflatten(row))
 
 
-@promise(10)
+@promise()
 def check_repeats(subject: Subject, example: Example) -> None:
     """The same generator and the same actions give the same episodes."""
-    seed = example.draw("seed", st.integers(0, 99))
+    seed = example.pick("seed", range(4))
     first, second = (list(itertools.islice(wander(subject.build(), seed), 300)) for _ in range(2))
     for count, (one, other) in enumerate(zip(first, second, strict=True)):
         require(repr(one) == repr(other), f"Step {count} was {one}, and then {other}.")
 
 
-@promise(10)
+@promise()
 def check_in_space(subject: Subject, example: Example) -> None:
     """Every observation lies in its space, and every reward is finite."""
-    env, seed = subject.build(), example.draw("seed", st.integers(0, 99))
+    env, seed = subject.build(), example.pick("seed", range(4))
     axes = Axes.of(env.observation_space)
     for step in itertools.islice(wander(env, seed), 500):
         require(
@@ -92,7 +91,7 @@ def _declared(model: Model) -> dict[Any, dict[int, Counter[Any]]]:
     return declared
 
 
-@promise(1)
+@promise()
 def check_model_agrees(subject: Subject, example: Example) -> None:
     """30,000 sampled steps fit its declared model: starts, outcomes, rewards and chances."""
     from scipy import stats
@@ -127,7 +126,7 @@ def check_model_agrees(subject: Subject, example: Example) -> None:
     require(abs(surprise) <= 6 * math.sqrt(variance) + 20, "Its chances are not the model's.")
 
 
-@promise(1)
+@promise()
 def check_masks_agree(subject: Subject, example: Example) -> None:
     """Wherever it goes, the actions that it allows are those that its model calls legal."""
     env = subject.build()

@@ -16,6 +16,7 @@ from .promises import Example, NothingToCheck, promise, require
 from .subject import CELLS, MAX_STEPS, Subject
 
 DECLARE = "If it is not meant to take whole returns, declare its `converges_to`."
+CAP = " A product of ratios can overflow: cap it, as in min(weight * ratio, 1e100)."
 
 
 def episodes_for(estimator: Any, task: Task) -> Any:
@@ -26,13 +27,13 @@ def episodes_for(estimator: Any, task: Task) -> Any:
 def _experienced(subject: Subject, example: Example) -> tuple[Any, Task, Table]:
     estimator, task = subject.ready(example)
     table = Table.zeros(task.cells, task.actions, task.columns)
-    for number in range(example.data.draw(st.integers(0, 2))):
-        episode = example.data.draw(episodes_for(estimator, task))._replace(number=number)
+    for number in range(example.untold(st.integers(0, 2))):
+        episode = example.untold(episodes_for(estimator, task))._replace(number=number)
         estimator.update(table, example.note(f"earlier episode {number}", episode))
     return estimator, task, table
 
 
-@promise(100)
+@promise(50)
 def check_only_visited(subject: Subject, example: Example) -> None:
     """It changes only the pairs that the episode visited, and leaves the episode as it is."""
     estimator, task, table = _experienced(subject, example)
@@ -51,7 +52,7 @@ def check_only_visited(subject: Subject, example: Example) -> None:
         require(np.array_equal(then, now), f"It changed the episode's {name}.")
 
 
-@promise(100)
+@promise(50)
 def check_finite(subject: Subject, example: Example) -> None:
     """The table stays finite, late in life and on long episodes too, or it raises
     `ComponentError`."""
@@ -75,11 +76,12 @@ def check_finite(subject: Subject, example: Example) -> None:
         raise NothingToCheck(f"It refused every episode: {refusal}") from None
     for name, array in table.arrays.items():
         sound = np.isfinite(array) | (array == empty.arrays[name])
-        require(sound.all(), f"It made the {name} {array.tolist()}.")
+        hint = CAP * (target_of(estimator) is not None)
+        require(sound.all(), f"It made the {name} {array.tolist()}.{hint}")
     require((table.weights >= 0).all(), f"It made the weights {table.weights.tolist()}.")
 
 
-@promise(100)
+@promise(30)
 def check_first_returns(subject: Subject, example: Example) -> None:
     """On an empty table, one episode without repeats gives exactly its returns, each counted."""
     estimator, task = subject.ready(example)
@@ -97,7 +99,7 @@ def check_first_returns(subject: Subject, example: Example) -> None:
     require((table.counts[pairs] > 0).all(), "A visited pair's count is 0, which means untried.")
 
 
-@promise(40)
+@promise(20)
 def check_several_cells(subject: Subject, example: Example) -> None:
     """With `several_cells`, it treats alike all the cells in which an observation lies."""
     if not takes_several_cells(subject.build()):

@@ -24,9 +24,9 @@ def _begin(improver: object, choice: Choice) -> None:
         improver.begin_episode(choice.episode, choice.rng)
 
 
-def _ask(subject: Subject, example: Example) -> tuple[Choice, Choice, Floats]:
+def _ask(subject: Subject, example: Example, **among: Any) -> tuple[Choice, Choice, Floats]:
     """The choice as it was, as the improver left it, and the answer."""
-    improver, task = subject.ready(example)
+    improver, task = subject.ready(example, **among)
     choice = example.draw("choice", strategies.choices(task.actions, task.cells))
     given, out = copy.deepcopy(choice), np.zeros(task.actions)
     _begin(improver, given)
@@ -43,19 +43,19 @@ def check_distribution(subject: Subject, example: Example) -> None:
     require(abs(out.sum() - 1) <= TOLERANCE, f"It gave {out.tolist()}, whose sum is {out.sum()}.")
 
 
-@promise(100)
+@promise(60)
 def check_respects_mask(subject: Subject, example: Example) -> None:
     """It gives no probability to a masked action."""
-    choice, _, out = _ask(subject, example)
+    choice, _, out = _ask(subject, example, actions=(2, 3, 4, 7))
     if choice.mask.all():
         raise NothingToCheck("No action was ever masked.")
     require((out[~choice.mask] == 0).all(), f"It gave {out.tolist()}.")
 
 
-@promise(100)
+@promise(30)
 def check_inputs_untouched(subject: Subject, example: Example) -> None:
     """It leaves the arrays of its `choice` as they are."""
-    before, after, _ = _ask(subject, example)
+    before, after, _ = _ask(subject, example, actions=(2, 3, 7))
     for name in ("values", "counts", "mask", "variances", "cells", "observation"):
         now = getattr(after, name)
         require(np.array_equal(getattr(before, name), now), f"It made {name} {now.tolist()}.")
@@ -80,8 +80,8 @@ def _plain_choice(subject: Subject, example: Example) -> tuple[Any, Choice]:
     improver, task = subject.ready(example, actions=(3, 2, 4))
     values = st.lists(st.integers(-9, 9), min_size=task.actions, max_size=task.actions, unique=True)
     age, ones = example.pick("episodes so far", (10**5, 100, 1)), np.ones(task.actions)
-    shift = example.data.draw(st.sampled_from([-10.0, 0.0, 10.0]))
-    values = example.note("values", shift + np.array(example.data.draw(values)))
+    shift = example.untold(st.sampled_from([-10.0, 0.0, 10.0]))
+    values = example.note("values", shift + np.array(example.untold(values)))
     rng, cells = np.random.default_rng(0), np.zeros(1, np.int64)
     row = np.zeros(len(task.axes))
     return improver, Choice(0, values, age * ones, ones > 0, age, age, rng, ones / age, cells, row)

@@ -17,7 +17,7 @@ LEARNING = ("setup", "report", "begin_episode", "refine", "marginal")
 """Abilities that are easily put on a component of the wrong kind."""
 
 
-@promise(8)
+@promise()
 def check_names(subject: Subject, example: Example) -> None:
     """No name nearly matches an ability, and each ability takes the arguments that it is given."""
     component = subject.build()
@@ -43,11 +43,24 @@ def check_names(subject: Subject, example: Example) -> None:
             raise Broken(f"`{name}` is no ability of its kind, so nothing will ever call it.")
         rivals = [*methods, "converges_to"] if inspect.ismethod(value) else plain
         lacking = [r for r in rivals if r in known and getattr(component, r, None) is None]
-        for meant in difflib.get_close_matches(name.lower(), lacking, 1, CLOSE):
+        alike = [r for r in lacking if _stands_for(name, value, r, methods.get(r))]
+        for meant in difflib.get_close_matches(name.lower(), lacking, 1, CLOSE) + alike:
             if meant != "target" or is_a("improver", value):
                 raise Broken(f"Nothing will ever use its `{name}`. Did you mean `{meant}`?")
     if subject.kind not in ("environment", "schedule"):
         subject.ready(example)  # Good names alone pass nothing that cannot be set up.
+
+
+def _stands_for(name: str, own: Any, ability: str, declared: Any) -> bool:
+    """It shares a word and its arguments with the ability, as `start_episode(number, rng)` does."""
+    if name.startswith("_") or not (inspect.ismethod(own) and callable(declared)):
+        return False
+    has, wanted = (
+        list(inspect.signature(own).parameters),
+        list(inspect.signature(declared).parameters)[1:],
+    )
+    shares = any(word.rstrip("s") in name.lower() for word in ability.split("_") if len(word) > 2)
+    return shares and len(has) == len(wanted) > 1 and has[-1] == wanted[-1]
 
 
 def _check_arguments(name: str, own: Any, declared: Any) -> None:

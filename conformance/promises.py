@@ -26,14 +26,20 @@ def require(holds: Any, otherwise: str) -> None:
 class Example:
     """Draws a check's inputs, and keeps them as text for the report."""
 
-    data: st.DataObject
+    data: st.DataObject | None
+    """None in a check that only picks."""
     notes: dict[str, str] = attrs.Factory(dict)
 
     def draw(self, name: str, strategy: st.SearchStrategy[T]) -> T:
-        return self.note(name, self.data.draw(strategy))
+        return self.note(name, self.untold(strategy))
+
+    def untold(self, strategy: st.SearchStrategy[T]) -> T:
+        assert self.data is not None, "A check that draws must say how many examples it wants."
+        return self.data.draw(strategy)
 
     def pick(self, name: str, simplest_first: Any) -> Any:
-        return self.draw(name, st.sampled_from(list(simplest_first)))
+        options = list(simplest_first)
+        return self.note(name, options[self.untold(st.integers(0, len(options) - 1))])
 
     def note(self, name: str, value: T) -> T:
         self.notes[name] = _text(value)
@@ -57,12 +63,13 @@ class Check:
     name: str
     promise: str
     body: Callable[[Any, Example], None]
-    examples: int
+    examples: int | None
+    """How many to draw. With None it only picks, and every combination is tried."""
     waived_with: str | None
     """Another check, whose waiver covers this one too."""
 
 
-def promise(examples: int = 200, waived_with: str | None = None) -> Callable[[Any], Check]:
+def promise(examples: int | None = None, waived_with: str | None = None) -> Callable[[Any], Check]:
     """Makes `check_some_name(subject, example)` the check "some-name". Its docstring says what."""
 
     def make(body: Any) -> Check:

@@ -8,13 +8,13 @@ from typing import Any, Literal
 import attrs
 import hypothesis
 import numpy as np
-from hypothesis import strategies as st
 
 from ..core import InputError, MonteControlError, Registry, default_registry
 from ..core.kinds import kinds_of
 from ..core.validation import one_of
 from . import common, convergence, discretizers, environments, estimators, improvers, starts
 from .promises import Broken, Check, Example, NothingToCheck
+from .searching import try_all, try_some
 from .subject import Subject
 
 CHECKS: dict[str, tuple[Check, ...]] = {
@@ -147,44 +147,27 @@ def _waivers(subjects: list[Subject], given: Mapping[str, str] | None) -> dict[s
 def _run(each: Check, subject: Subject, waivers: dict[str, str]) -> Result:
     if reason := waivers.get(each.name) or waivers.get(each.waived_with or ""):
         return Result(each.name, each.promise, "waived", reason)
-    failures: list[Result] = []
-    checked, excuse = 0, ""
+    results: list[Result] = []
 
-    @hypothesis.settings(
-        max_examples=each.examples,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
-        report_multiple_bugs=False,
-        suppress_health_check=list(hypothesis.HealthCheck),  # pyright: ignore[reportArgumentType]
-        verbosity=hypothesis.Verbosity.quiet,
-    )
-    @hypothesis.given(st.data())
-    def test(data: st.DataObject) -> None:
-        nonlocal checked, excuse
-        example = Example(data)
+    def holds(example: Example) -> bool:
         try:
             with np.errstate(all="ignore"):
                 each.body(subject, example)
-            checked += 1
+            results.append(Result(each.name, each.promise, "passed"))
         except NothingToCheck as nothing:
-            excuse = str(nothing)
+            results.append(Result(each.name, each.promise, "skipped", str(nothing)))
         except hypothesis.errors.HypothesisException:  # pyright: ignore[reportAttributeAccessIssue]
             raise
         except Exception as error:
-            failures.append(Result(each.name, each.promise, "failed", _why(error), example.notes))
-            raise Broken from None
+            results.append(Result(each.name, each.promise, "failed", _why(error), example.notes))
+        return results[-1].status != "failed"
 
-    try:
-        test()
-    except Exception:
-        if not failures:
-            raise
-        return failures[-1]  # Hypothesis tries the smallest example last.
-    if not checked:
-        return Result(each.name, each.promise, "skipped", excuse)
-    return Result(each.name, each.promise, "passed")
+    if each.examples is None:
+        try_all(holds)
+    else:
+        try_some(holds, each.examples)
+    # Of the failures, the last is the smallest.
+    return max(reversed(results), key=lambda r: (r.status == "failed", r.status == "passed"))
 
 
 def _why(error: Exception) -> str:

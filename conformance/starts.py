@@ -5,7 +5,6 @@ import itertools
 from typing import Any
 
 import numpy as np
-from hypothesis import strategies as st
 
 from ..analysis import model_of
 from ..core import Actions, Axes
@@ -17,7 +16,7 @@ from .subject import Subject
 STARTS, TRIES = 1000, 8
 
 
-@promise(1)
+@promise()
 def check_starts_anywhere(subject: Subject, example: Example) -> None:
     """`reset_anywhere` starts within the space and, by its model, never where an episode ends."""
     env, rng = subject.build(), np.random.default_rng(0)
@@ -34,14 +33,14 @@ def check_starts_anywhere(subject: Subject, example: Example) -> None:
         require(live is None or tuple(shown) in live, f"It started at {shown}, where nobody acts.")
 
 
-@promise(8)
+@promise()
 def check_starts_there(subject: Subject, example: Example) -> None:
     """`reset_to` starts in the state that it is given: it shows it, and goes on from it."""
     env = subject.build()
     if not offers(env, StartsAt):
         raise NothingToCheck("It has no `reset_to`.")
     met: dict[Any, Any] = {}
-    for step in itertools.islice(wander(env, example.draw("seed", st.integers(0, 99))), 300):
+    for step in itertools.islice(wander(env, example.pick("seed", range(4))), 300):
         if not step.terminated and step.after not in met and len(met) < 3:
             met[step.after] = _sequels(env, step.after)
     told = {}

@@ -1,5 +1,6 @@
 """Hypothesis strategies for what components are given."""
 
+import functools
 import sys
 from typing import Any
 
@@ -12,12 +13,16 @@ from ..core.arrays import Bools, Floats
 from ..envs import FiniteMDP
 
 LARGEST = sys.float_info.max
+_COUNTS, _VARIANCES = st.sampled_from([1, 0, 2, 10, 10**9]), st.sampled_from([1, 0, 1e-200, 1e300])
+_REWARDS, _TARGETS = st.integers(-3, 3) | st.floats(-1e6, 1e6), st.sampled_from([0.5, 1, 0])
 
 
+@functools.cache
 def _rows(entries: st.SearchStrategy[Any], size: int, dtype: type) -> st.SearchStrategy[Any]:
-    return st.lists(entries, min_size=size, max_size=size).map(lambda row: np.array(row, dtype))
+    return st.tuples(*[entries] * size).map(lambda row: np.array(row, dtype))
 
 
+@functools.cache
 def value_rows(actions: int) -> st.SearchStrategy[Floats]:
     """Finite values: tied, ordinary, and as large as a float can be."""
     extreme = st.sampled_from([0.0, 1e3, -1e3, 1e308, -1e308, LARGEST, -LARGEST, 5e-324])
@@ -26,12 +31,14 @@ def value_rows(actions: int) -> st.SearchStrategy[Floats]:
     return st.one_of([_rows(entries, actions, float) for entries in kinds])
 
 
+@functools.cache
 def masks(actions: int) -> st.SearchStrategy[Bools]:
     """With at least one legal action."""
     barred = st.sets(st.integers(0, actions - 1), max_size=actions - 1)
     return barred.map(lambda some: ~np.isin(np.arange(actions), list(some)))
 
 
+@functools.cache
 def lifetimes() -> st.SearchStrategy[int]:
     """Counts of episodes, from a first one to far beyond any schedule's end."""
     return st.integers(0, 10) | st.integers(0, 10**4) | st.integers(10**7, 10**9)
@@ -40,7 +47,7 @@ def lifetimes() -> st.SearchStrategy[int]:
 @st.composite
 def choices(draw: st.DrawFn, actions: int, cells: int = 1) -> Choice:
     """Anything that an improver may be asked."""
-    counts = draw(_rows(st.sampled_from([1, 0, 2, 10, 10**9]), actions, float))
+    counts = draw(_rows(_COUNTS, actions, float))
     episode = draw(lifetimes())
     cell = draw(st.integers(0, cells - 1))
     return Choice(
@@ -51,7 +58,7 @@ def choices(draw: st.DrawFn, actions: int, cells: int = 1) -> Choice:
         episode=episode,
         visits=draw(st.integers(0, episode)),
         rng=np.random.default_rng(draw(st.integers(0, 100))),
-        variances=draw(_rows(st.sampled_from([1.0, 0.0, 1e-200, 1e300]), actions, float)),
+        variances=draw(_rows(_VARIANCES, actions, float)),
         cells=np.array([cell], np.int64),
         observation=np.array([cell], float),
         step=draw(st.integers(0, 3)),
@@ -105,8 +112,7 @@ def episodes(
     off_policy: bool = False,
 ) -> Episode:
     """Of up to 12 steps. Without `repeats`, no cell is visited twice, and it terminates."""
-    rewards = st.integers(-3, 3) | st.floats(-1e6, 1e6)
-    step = st.tuples(st.integers(0, cells - 1), st.integers(0, actions - 1), rewards)
+    step = st.tuples(st.integers(0, cells - 1), st.integers(0, actions - 1), _REWARDS)
     unique = None if repeats else lambda step: step[0]
     steps = draw(st.lists(step, min_size=1, max_size=12, unique_by=unique))
     episode = episode_of(
@@ -115,7 +121,7 @@ def episodes(
     if repeats and draw(st.booleans()):
         episode = cut_short(episode, draw(st.integers(0, cells - 1)), 0.0)
     if off_policy:
-        return episode._replace(target=draw(_rows(st.sampled_from([0.5, 1, 0]), len(steps), float)))
+        return episode._replace(target=draw(_rows(_TARGETS, len(steps), float)))
     return episode
 
 

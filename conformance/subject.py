@@ -96,7 +96,8 @@ class Subject:
             space, count = example.pick("space", among), 2
         else:
             space, count = spaces.Discrete(CELLS), example.pick("actions", actions)
-        return self.set_up(space, count, example.pick("gamma", (1.0, 0.5, 0.0)))
+        gamma = 1.0 if self.kind == "discretizer" else example.pick("gamma", (1.0, 0.5, 0.0))
+        return self.set_up(space, count, gamma)
 
     def set_up(
         self, space: spaces.Space[Any], actions: int, gamma: float, overlap: int = 1

@@ -39,6 +39,8 @@ def fitted(
         return build(kind, {"name": "constant", "value": value})
     if value is None:
         return None
+    if kind and isinstance(value, Real) and not {int, float} & {*choices}:
+        raise InputError(f"{name} takes the name or spec of some {kind}, not {value!r}.")
     return _first_fit(name, value, [choice for choice in choices if choice is not type(None)])
 
 

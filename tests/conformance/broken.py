@@ -7,7 +7,7 @@ import time
 import attrs
 import numpy as np
 from gymnasium import spaces
-from sound import NStep
+from sound import NStep, Peng
 
 from montecontrol.core import Model, compilable
 from montecontrol.plugins import Adaptive, epsilon_greedy
@@ -165,6 +165,12 @@ class MarginalIsOneDraw(Whimsical):
 @fails("names")
 class MisspellsBeginEpisode(Whimsical):
     def begin_epsiode(self, number, rng):
+        pass
+
+
+@fails("names")
+class RewordsBeginEpisode(Whimsical):
+    def on_episode_start(self, episode, rng):
         pass
 
 
@@ -384,6 +390,12 @@ class DiscountsTheBootstrapOnce(NStep):
 class BootstrapsPastTheEnd(NStep):
     def rest(self, table, episode, t):
         return table.read(episode.places[t], episode.actions[min(t, len(episode.actions) - 1)])
+
+
+@fails("fixed-point")
+class BootstrapsFromAMaskedAction(Peng):
+    def best(self, table, cells, mask):
+        return table.values[cells[0]].max()
 
 
 @fails("fixed-point")

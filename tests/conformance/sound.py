@@ -8,9 +8,10 @@ from montecontrol.plugins import epsilon_greedy
 
 @attrs.define
 class NStep:
-    """n-step Sarsa (Sutton & Barto, section 7.2), with plain means."""
+    """n-step Sarsa (Sutton & Barto, section 7.2), with plain means or a constant step."""
 
     n: int = 3
+    alpha: float = 0.0
 
     converges_to = "policy"
     several_cells = True
@@ -26,7 +27,7 @@ class NStep:
             rewards = episode.rewards[t : t + self.n]
             g = episode.gamma ** np.arange(len(rewards)) @ rewards
             g += self.discount(episode, len(rewards)) * self.rest(table, episode, t + len(rewards))
-            table.write(episode.places[t], episode.actions[t], g)
+            table.write(episode.places[t], episode.actions[t], g, least=self.alpha)
 
 
 @attrs.define
@@ -38,12 +39,14 @@ class Peng:
     converges_to = "optimum"
     several_cells = True
 
+    def best(self, table, cells, mask):
+        return table.read(cells, table.best(cells, mask, False))
+
     def update(self, table, episode):
         g, last = 0.0, len(episode.actions) - 1
         for t in range(last, -1, -1):
             if t < last or episode.bootstraps:
-                after = episode.places[t + 1]
-                best = table.read(after, table.best(after, episode.masks[t + 1], False))
+                best = self.best(table, episode.places[t + 1], episode.masks[t + 1])
                 g = best + (self.lam * (g - best) if t < last else 0)
             g = episode.raw_rewards[t] + episode.gamma * g
             table.write(episode.places[t], episode.actions[t], g, power=0.8)
@@ -77,7 +80,16 @@ class Cvar:
         return [[cvar(problem.returns(s, a)) for a in range(actions)] for s in range(states)]
 
 
-ESTIMATORS = [NStep(1), NStep(3), Peng(), Cvar()]
+ESTIMATORS = [NStep(1), NStep(3, alpha=0.1), Peng(), Cvar()]
+
+
+class Tenths:
+    """For one axis from 0 to 1, which it takes for granted."""
+
+    cells = 10
+
+    def cell(self, observation):
+        return int(10 * np.clip(observation[0], 0, 0.95))
 
 
 class Worst:

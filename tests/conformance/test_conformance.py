@@ -24,7 +24,12 @@ def statuses(report):
     return {result.check: result.status for result in report.results}
 
 
-@pytest.mark.parametrize(("cls", "checks"), BROKEN, ids=[cls.__name__ for cls, _ in BROKEN])
+def case(cls, checks):
+    marks = [pytest.mark.slow] * ("engines-agree" in checks)
+    return pytest.param(cls, checks, id=cls.__name__, marks=marks)
+
+
+@pytest.mark.parametrize(("cls", "checks"), [case(*each) for each in BROKEN])
 def test_a_mistake_is_caught(cls, checks):
     needed = {*checks, *(e.waived_with for e in CHECKS[kind_of(cls)] if e.name in checks)}
     others = [each.name for each in CHECKS[kind_of(cls)] if each.name not in needed]
@@ -42,7 +47,9 @@ def test_every_check_catches_something():
     assert len(BROKEN) >= 20
 
 
-@pytest.mark.parametrize("right", [Bins, Corridor, gym.make("FrozenLake-v1")], ids=str)
+@pytest.mark.parametrize(
+    "right", [Bins, sound.Tenths, Corridor, gym.make("FrozenLake-v1")], ids=str
+)
 def test_what_is_sound_passes(right):
     assert (report := check(right)), str(report)
 
@@ -65,6 +72,7 @@ def test_one_object_of_two_kinds_gets_the_checks_of_both():
     assert {"only-visited", "respects-mask"} <= statuses(report).keys()
 
 
+@pytest.mark.slow
 def test_it_works_without_docstrings(python):
     out = python("-OO", "-m", "montecontrol.cli", "check", "constant").stdout
     assert "No promise was broken" in out
@@ -83,7 +91,10 @@ def test_every_failure_is_reported():
 
 
 def test_waivers_need_a_real_check_and_a_reason():
-    assert statuses(check("first-visit:alpha=0.5"))["converges"] == "waived"
+    class Excused(EpsilonCountedTwice):
+        waivers = dict.fromkeys(["distribution", "respects-mask"], "It is only a sketch.")
+
+    assert statuses(check(Excused))["distribution"] == "waived"
     with pytest.raises(InputError, match="give a reason"):
         check("greedy", waive={"distribution": " "})
     with pytest.raises(InputError, match="Did you mean 'distribution'"):
@@ -100,6 +111,7 @@ def test_nothing_to_check_is_no_pass():
     assert not report.ok
 
 
+@pytest.mark.slow
 def test_one_line_gives_pytest_a_test_for_each_check(python):
     Path("test_mine.py").write_text(
         "from broken import MasksInPlace\n"
@@ -111,6 +123,7 @@ def test_one_line_gives_pytest_a_test_for_each_check(python):
     assert "1 failed, 7 passed, 2 skipped" in out
 
 
+@pytest.mark.slow
 def test_the_command(cli):
     shutil.copy(Path(__file__).with_name("broken.py"), "mine.py")
     shutil.copy(Path(__file__).with_name("sound.py"), "sound.py")

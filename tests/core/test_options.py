@@ -61,3 +61,8 @@ def test_a_word_or_a_path_needs_no_quotes():
     for wrong in ("x:a=.5", "x:a=True"):
         with pytest.raises(InputError, match="Cannot read"):
             parse_spec(wrong)
+
+
+def test_a_number_is_no_component():
+    with pytest.raises(InputError, match="target takes the name or spec of some improver, not 3"):
+        build("target=3")
