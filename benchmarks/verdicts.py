@@ -69,7 +69,7 @@ def judged(agent):
     return table["verdict"].to_numpy(), solve(model, agent.task.gamma).best[states, table["action"]]
 
 
-def main(first=200):
+def main(first=300):
     print("| Agent | Problem |", " | ".join(f"{n:,} episodes" for n in STAGES), "|")
     print("|---" * (2 + len(STAGES)) + "|")
     for name, arguments in AGENTS.items():

@@ -22,7 +22,7 @@ ERRORS = 1.645
 UNSEEN = 10
 """So many typical squared deviations are added to each pair's, since a run of equal returns
 does not show that there are no others."""
-STALE = 0.5
+STALE = 0.75
 """The share of the policy's progress that an action with older returns may have missed."""
 
 
