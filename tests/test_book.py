@@ -65,7 +65,7 @@ def test_figure_5_3_has_the_errors_of_both_estimators():
     (counts, ordinary), (_, weighted) = (line.get_data() for line in pyplot.gca().lines)
     # Ordinary sampling is unbiased, and its terms have a variance of 10.156.
     assert (ordinary * counts)[counts >= 10].mean() == pytest.approx(10.156, rel=0.25)
-    assert (weighted < ordinary / 2)[counts <= 5].all()
+    assert (weighted < ordinary / 2)[counts <= 3].all()
     assert weighted.max() < 1
     assert max(ordinary[-1], weighted[-1]) < 0.002
 

@@ -52,19 +52,20 @@ def lack_of_basis(agent: Subject) -> str | None:
 def judge(agent: Subject, cells: Ints | None, values: Floats, counts: Floats, best: Ints) -> Ints:
     """The number of each row's verdict. `cells` are the rows' own, unless cells overlap."""
     illegal = _illegal(agent, values, counts) & (agent.settings.untried == "first")
-    hardly = ((counts < FEW) & ~illegal).any(axis=1)
-    if cells is None or hardly.all() or lack_of_basis(agent):
-        return np.where(hardly, HARDLY_TRIED, NO_BASIS)
+    few = (counts < FEW) & ~illegal
+    if cells is None or not counts.any() or lack_of_basis(agent):
+        return np.where(few.any(axis=1), HARDLY_TRIED, NO_BASIS)
     rows, weights = np.arange(len(best)), agent.table.weights[cells]
     # Where old returns weigh less, an action that was dropped long ago has few that count.
     usual = (weights / np.maximum(counts, 1)).max(axis=1, keepdims=True)
-    hardly |= ((weights < FEW * usual) & ~illegal).any(axis=1)
+    few |= (weights < FEW * usual) & ~illegal
     gaps, variances = values[rows, best, None] - values, _variances(agent, cells)
     noise = ERRORS * np.sqrt(variances + variances[rows, best, None])
     rounding = 1e-9 * abs(values).max(axis=1, keepdims=True)
     beaten = illegal | (gaps > noise + _bias(agent, gaps, counts, weights) + rounding)
     beaten[rows, best] = True
-    return np.select([hardly, beaten.all(axis=1)], [HARDLY_TRIED, SURE], CLOSE)
+    close = (~beaten & ~few).any(axis=1) & ~few[rows, best]
+    return np.select([close, few.any(axis=1)], [CLOSE, HARDLY_TRIED], SURE)
 
 
 def _variances(agent: Subject, cells: Ints) -> Floats:
