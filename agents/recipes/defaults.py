@@ -3,10 +3,11 @@
 from typing import Any
 
 from ...core import Actions, Axes, Registry, default_registry
-from ...core.abilities import HasDefaults, offers, target_of
+from ...core.abilities import HasDefaults, Overlaps, offers, target_of
 from ...core.registry.specs import Spec, is_spec
 from ...core.table import MAX_PAIRS
 from ...envs import make_env
+from ...plugins.improvers.regional import FADING
 from ...plugins.spaces import holds_labels
 
 DISCRETE: dict[str, Spec] = {
@@ -31,11 +32,15 @@ COVERING: dict[str, Spec] = {"improver": "epsilon-greedy:epsilon=0.1"}
 """An off-policy estimator learns its target's values, so the behaviour need never turn greedy."""
 
 
-def defaults(axes: Axes, actions: Actions, estimator: object = None) -> dict[str, Spec]:
-    """The components that suit these spaces and, if one is given, this estimator."""
+def defaults(
+    axes: Axes, actions: Actions, estimator: object = None, discretizer: object = None
+) -> dict[str, Spec]:
+    """The components that suit these spaces and, if given, this estimator and discretizer."""
     usual = DISCRETE if holds_labels(axes) else CONTINUOUS
     if holds_labels(axes) and axes.count * actions.count > MAX_PAIRS:
         usual = usual | {"discretizer": "seen"}
+    if offers(discretizer, Overlaps):
+        usual = usual | {"improver": FADING}
     if target_of(estimator) is not None:
         usual = usual | COVERING
     return usual | dict(estimator.defaults(axes) if offers(estimator, HasDefaults) else {})
@@ -43,10 +48,11 @@ def defaults(axes: Axes, actions: Actions, estimator: object = None) -> dict[str
 
 def defaults_for(table: dict[str, Any], registry: Registry | None = None) -> dict[str, Spec]:
     """The same for an experiment's keys."""
-    registry, estimator = registry or default_registry(), table.get("estimator")
+    registry = registry or default_registry()
     env = make_env(table["env"], registry, None, table.get("reset_options"), table.get("wrappers"))
+    given = {kind: table.get(kind) for kind in ("estimator", "discretizer")}
     return defaults(
         Axes.of(env.observation_space),
         Actions.of(env.action_space, table.get("action_levels")),
-        registry.build("estimator", estimator) if is_spec(estimator) else estimator,
+        *(registry.build(kind, each) if is_spec(each) else each for kind, each in given.items()),
     )

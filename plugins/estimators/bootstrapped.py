@@ -12,6 +12,7 @@ import numpy as np
 from ...core import Axes, Episode, Table, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
 from ...core.validation import checked, number, one_of, whole
+from ..improvers.regional import FADING
 from ..spaces import holds_labels
 
 STEPS = ("mean", "root", "kesten")
@@ -24,14 +25,7 @@ DISCRETE: dict[str, Any] = {
         "optimism": 1.0,
     },
 }
-CONTINUOUS: dict[str, Any] = {
-    "discretizer": "forest",
-    "improver": {
-        "name": "regional",
-        "hold": "decay:start=0.28,scale=45",
-        "epsilon": "decay:start=0.35,scale=15",
-    },
-}
+CONTINUOUS: dict[str, Any] = {"discretizer": "forest", "improver": FADING}
 
 
 @attrs.define(eq=False)

@@ -12,6 +12,12 @@ from .epsilon import EpsilonGreedy
 from .shares import epsilon_greedy
 
 MOST_CUTS = 3
+FADING = {
+    "name": "regional",
+    "hold": "decay:start=0.28,scale=45",
+    "epsilon": "decay:start=0.35,scale=15",
+}
+"""The default improver where cells overlap."""
 
 
 @compilable
