@@ -25,6 +25,7 @@ def textbook(env_id):
     """Plain first-visit means, epsilon 0.1, and 6 uniform bins over the space's bounds."""
     space = gymnasium.make(env_id).observation_space
     settings = {"estimator": "first-visit", "improver": "epsilon-greedy:epsilon=0.1"}
+    settings["max_steps"] = gymnasium.spec(env_id).max_episode_steps or 1000
     if isinstance(space, gymnasium.spaces.Box):
         low, high = (np.nan_to_num(bound, posinf=3, neginf=-3) for bound in (space.low, space.high))
         settings["discretizer"] = {"name": "uniform", "low": low, "high": high}
