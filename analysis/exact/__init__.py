@@ -4,7 +4,7 @@ from .chains import UnboundedError
 from .figures import (
     bounded_optimum,
     bounded_return,
-    bounded_score,
+    bounded_scorer,
     bounded_suboptimal_states,
     exact_figures,
 )
@@ -25,7 +25,7 @@ __all__ = [
     "UnboundedError",
     "bounded_optimum",
     "bounded_return",
-    "bounded_score",
+    "bounded_scorer",
     "bounded_suboptimal_states",
     "exact_figures",
     "exact_return",

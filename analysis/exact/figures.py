@@ -68,9 +68,16 @@ def bounded_return(agent: MonteCarloAgent) -> float | None:
     return _attempt(_judge(agent), Judge.greedy_return)
 
 
-def bounded_score(agent: MonteCarloAgent) -> tuple[float, bool] | None:
-    """The same, with whether the cap on episodes decided it."""
-    return _attempt(_judge(agent), lambda judge: (judge.greedy_return(), judge.cut > 0))
+def bounded_scorer(agent: MonteCarloAgent) -> Callable[[float], tuple[float, bool] | None]:
+    """Gives the same as the agent learns, within a share of the budget, and whether it was cut."""
+    judge = _judge(agent)
+
+    def score(share: float) -> tuple[float, bool] | None:
+        if judge:
+            judge.dynamics.budget.left = share * OPERATIONS
+        return _attempt(judge, lambda judge: (judge.greedy_return(), judge.cut > 0))
+
+    return score
 
 
 def bounded_optimum(agent: MonteCarloAgent) -> float | None:

@@ -1,6 +1,7 @@
 """An agent's greedy policy, judged by its environment's model."""
 
-import contextlib
+import functools
+import math
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -19,7 +20,7 @@ from .solutions import optimum_of, return_of
 T = TypeVar("T")
 
 
-@attrs.define(eq=False)
+@attrs.define(eq=False, slots=False)
 class Judge:
     """Exact figures under an agent's masks and time limit."""
 
@@ -27,14 +28,14 @@ class Judge:
     model: Model
     dynamics: Dynamics
     cut: int = 0
-    """The steps that were counted, if a figure had no finite value."""
+    """The steps that were counted, if the last figure had no finite value."""
 
     @classmethod
     def of(cls, agent: MonteCarloAgent, model: Model, budget: Budget | None = None) -> "Judge":
         return cls(agent, model, Dynamics.of(model, bool(agent.settings.masks), budget))
 
     def greedy_return(self) -> float:
-        return self._return(self._greedy()[0])
+        return self._return(self._greedy())
 
     def optimal_return(self) -> float:
         return self._limited(lambda steps: optimum_of(self.dynamics, 1.0, steps).expected_return)
@@ -44,29 +45,39 @@ class Judge:
         return self._return(optimum_of(self.dynamics, self.agent.settings.gamma, None).policy)
 
     def suboptimal_states(self) -> Ints:
-        (policy, reachable), gamma = self._greedy(), self.agent.settings.gamma
+        policy, gamma = self._greedy(), self.agent.settings.gamma
         try:
             optimum = optimum_of(self.dynamics, gamma, None)
         except UnboundedError:
             optimum = optimum_of(self.dynamics, gamma, self.agent.task.max_steps)
-        return np.flatnonzero(reachable & ~optimum.best[np.arange(len(policy)), policy])
+        return np.flatnonzero(self._reachable & ~optimum.best[np.arange(len(policy)), policy])
 
-    def _greedy(self) -> tuple[Ints, Bools]:
-        reachable = self.dynamics.reachable(self.dynamics.legal)
-        self.dynamics.budget.spend(CALL * int(reachable.sum()))
-        return greedy_in(self.agent, self.model, reachable), reachable
+    def _greedy(self) -> Ints:
+        self.dynamics.budget.spend(CALL * int(self._reachable.sum()))
+        return greedy_in(self.agent, self.model, self._reachable)
 
     def _return(self, policy: Ints) -> float:
         found = self._limited(lambda steps: return_of(self.dynamics, policy, steps))
-        with contextlib.suppress(UnboundedError):
-            # Where the best episodes are longer than the cut, circling would seem to beat them.
-            if self.cut and found > optimum_of(self.dynamics, 1.0, None).expected_return:
-                self.cut = self.agent.task.max_steps
-                return return_of(self.dynamics, policy, self.cut)
+        # Where the best episodes are longer than the cut, circling would seem to beat them.
+        if self.cut and found > self._best_whole_return:
+            self.cut = self.agent.task.max_steps
+            return return_of(self.dynamics, policy, self.cut)
         return found
+
+    @functools.cached_property
+    def _best_whole_return(self) -> float:
+        try:
+            return optimum_of(self.dynamics, 1.0, None).expected_return
+        except UnboundedError:
+            return math.inf
+
+    @functools.cached_property
+    def _reachable(self) -> Bools:
+        return self.dynamics.reachable(self.dynamics.legal)
 
     def _limited(self, figure: Callable[[int | None], T]) -> T:
         try:
+            self.cut = 0
             return figure(self.agent.settings.max_steps)
         except UnboundedError:
             # As an evaluation cuts a policy that circles, but with time to pass every state.

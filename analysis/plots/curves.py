@@ -13,7 +13,7 @@ from ...core.validation import one_of
 from ..statistics import block_means
 from .canvas import axes_or_new, save
 
-LINES, PANELS = 10, 12
+LINES, PANELS, DWARFED = 10, 12, 30
 LABELS = {
     "episodes": ("Episode", "Return", "Returns while training"),
     "steps": ("Environment steps", "Greedy score", "The greedy policy's score"),
@@ -95,6 +95,12 @@ def _panel(results: Compared, ax: Any, by: str, label: str, colours: dict[str, s
         colour = colours.setdefault(name, f"C{len(colours) % LINES}")
         lines.append((*ax.plot(x, middle, color=colour), textwrap.fill(name, 60, max_lines=2)))
         ax.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
+    # The first scores may be so far off that all the later ones would lie on one line.
+    size = max((abs(scores[name]) for name in best), default=0)
+    if 0 < DWARFED * size < max(map(abs, ax.get_ylim())):
+        ax.set_yscale("symlog", linthresh=10 ** math.ceil(math.log10(size)))
+        ax.yaxis.set_major_formatter("{x:,g}")
+        ax.autoscale(axis="y")
     xlabel, ylabel, heading = LABELS[by]
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.set_title(label if several else f"{heading}: the middle half of seeds", parse_math=False)

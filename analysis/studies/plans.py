@@ -10,7 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 from ...agents import Experiment, MonteCarloAgent
 from ...core import Registry
 from ...core.registry.specs import is_spec, parse_spec
-from ..exact import bounded_optimum, bounded_score, model_of
+from ..exact import bounded_optimum, bounded_scorer, model_of
 from ..statistics import block_means
 
 CURVE_POINTS = 100
@@ -57,17 +57,21 @@ class Plan:
         # With no time limit, a policy that circles is dear to play, as an untrained one may be.
         due = int(agent.settings.max_steps is None and model_of(agent.env) is None)
 
+        exactly = bounded_scorer(agent)
+
         def score_now(agent: MonteCarloAgent) -> None:
             nonlocal due
             if self.scorings and agent.episodes < episodes and agent.history.steps >= due:
-                score, _, wasted = _score(agent, math.ceil(self.greedy_episodes / 10))
+                score, _, wasted = _score(
+                    agent, exactly(1 / self.scorings), math.ceil(self.greedy_episodes / 10)
+                )
                 steps.append(agent.history.steps)
                 scores.append(score)
                 due = steps[-1] + wasted
 
         score_now(agent)
         history = agent.train(episodes, score_now, math.ceil(episodes / max(1, self.scorings)))
-        score, capped, _ = _score(agent, self.greedy_episodes)
+        score, capped, _ = _score(agent, exactly(1), self.greedy_episodes)
         ends, means = block_means(history.returns, CURVE_POINTS)
         return Outcome(
             variant,
@@ -95,9 +99,11 @@ def usual_threshold(agent: MonteCarloAgent) -> float | None:
     return float(usual) if usual is not None and usual <= best else best - 0.01 * abs(best)
 
 
-def _score(agent: MonteCarloAgent, episodes: int) -> tuple[float, int, int]:
+def _score(
+    agent: MonteCarloAgent, exact: tuple[float, bool] | None, episodes: int
+) -> tuple[float, int, int]:
     """With how many episodes the cap cut, and their steps."""
-    if exact := bounded_score(agent):
+    if exact:
         return exact[0], int(exact[1]), 0
     greedy = agent.evaluate(episodes)
     return greedy.mean, int(greedy.capped.sum()), int(greedy.lengths[greedy.capped].sum())

@@ -1,17 +1,16 @@
 """What a worker needs in order to see the user's modules as the caller does."""
 
 import os
-import pickle
 import sys
 from collections.abc import Iterator
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import attrs
 import numpy as np
 
 from .. import sources
-from .shipping import digest
+from .shipping import digest, pack, unpack
 
 
 @attrs.frozen
@@ -19,7 +18,7 @@ class Surroundings:
     folder: str
     path: list[str]
     values: dict[str, bytes]
-    """By module, its plain data, which the caller may have assigned to since importing it."""
+    """By module, the plain data and script's functions that the caller may have assigned to it."""
     stamps: dict[str, str]
     edited: set[str]
     """Modules of which the caller holds an older version. A worker goes by their files."""
@@ -30,7 +29,7 @@ class Surroundings:
         own = {name: m for name, m in sources.own_modules().items() if name not in edited}
         values = {name: _values(module) for name, module in own.items()}
         stamps = {name: digest(held) for name, held in values.items()}
-        packed = {name: pickle.dumps(held) for name, held in values.items()}
+        packed = {name: pack(held) for name, held in values.items()}
         return cls(os.getcwd(), path, packed, stamps, edited)
 
     def enter(self) -> set[str]:
@@ -41,14 +40,14 @@ class Surroundings:
         own = sources.own_modules()
         for name in own.keys() & self.values.keys():
             holders = dict(_holders(own[name]))
-            for (where, key), value in pickle.loads(self.values[name]).items():
-                if (holder := holders.get(where)) is not None and key in vars(holder):
+            for (where, key), value in unpack(self.values[name]).items():
+                if (holder := holders.get(where)) is not None:
                     _assign(holder, key, value)
         return set(own)
 
 
 def _assign(holder: Any, key: str, value: Any) -> None:
-    if digest(vars(holder)[key]) != digest(value):
+    if key not in vars(holder) or digest(vars(holder)[key]) != digest(value):
         (setattr if isinstance(holder, type) else object.__setattr__)(holder, key, value)
 
 
@@ -57,8 +56,12 @@ def _values(module: ModuleType) -> dict[tuple[str, str], Any]:
         (where, key): value
         for where, holder in _holders(module)
         for key, value in vars(holder).items()
-        if not key.startswith("_") and _is_plain(value)
+        if (not key.startswith("_") and _is_plain(value)) or _is_patch(value)
     }
+
+
+def _is_patch(value: Any) -> bool:
+    return type(value) is FunctionType and value.__module__ == "__main__"
 
 
 def _holders(module: ModuleType) -> Iterator[tuple[str, Any]]:

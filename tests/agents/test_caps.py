@@ -7,7 +7,7 @@ from montecontrol.agents import MonteCarloAgent
 from montecontrol.analysis import summarize
 
 
-@pytest.mark.parametrize("steps", [1500, 100_000])
+@pytest.mark.parametrize("steps", [1500, pytest.param(100_000, marks=pytest.mark.slow)])
 def test_an_episode_that_ends_by_itself_is_played_whole(steps):
     agent = MonteCarloAgent(LongWait(steps), gamma=1, seed=0)
     for history in (agent.train(2), agent.evaluate(2)):

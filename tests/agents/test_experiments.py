@@ -12,6 +12,7 @@ from montecontrol.analysis import suboptimal_states
 from montecontrol.core import InputError
 
 
+@pytest.mark.slow
 def test_cartpole_textbook_as_published():
     early = late = 0
     for seed in range(100):
@@ -27,10 +28,12 @@ def optimal_seeds(recipe):
     return sum(not len(suboptimal_states(trained(agent, 1000))) for agent in agents)
 
 
+@pytest.mark.slow
 def test_gridworld_textbook_is_optimal_on_some_seeds_only():
     assert 0 < optimal_seeds("gridworld-textbook") < 50
 
 
+@pytest.mark.slow
 def test_gridworld_is_optimal_on_every_seed():
     assert optimal_seeds("gridworld") == 100
 
@@ -91,6 +94,7 @@ def test_a_bad_file_names_the_cause(text, message):
         MonteCarloAgent.from_recipe("bad.toml")
 
 
+@pytest.mark.slow
 def test_flags_override_the_file(cli):
     summary = json.loads(cli("train", written(), "--episodes", 7, "--json").stdout)
     assert (summary["episodes"], summary["seed"], summary["improver"]) == (7, 1, "Softmax")
@@ -107,6 +111,7 @@ rewards = "R.npy"
 """
 
 
+@pytest.mark.slow
 def test_the_tutorials_tensor_from_the_command_line(cli):
     tensor = np.zeros((16, 16, 4))
     for state in range(16):

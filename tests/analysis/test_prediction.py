@@ -16,6 +16,7 @@ def stick_on_20(observation):
     return int(observation[0] < 20)
 
 
+@pytest.mark.slow
 def test_example_5_4_exact_value_and_ordinary_error():
     env, episodes = "blackjack:start=[13,2,1]", 400_000
     prediction = predict(env, stick_on_20, episodes, behaviour=[[0.5, 0.5]], seed=0)
@@ -34,6 +35,7 @@ def test_example_5_5_weighted_sampling_gives_exactly_1():
     assert np.isnan(prediction.standard_error(0))
 
 
+@pytest.mark.slow
 def test_prediction_of_figure_4_1_within_its_standard_errors():
     env, random = "gridworld:goal_reward=-1", np.full((16, 4), 0.25)
     prediction, exact = predict(env, random, 3000, seed=0), policy_value(env, random)
@@ -52,6 +54,7 @@ def test_no_standard_error_for_dependent_returns(settings):
     assert np.isnan(prediction.v.standard_errors).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "policy", "start", "gamma", "episodes"),
     [

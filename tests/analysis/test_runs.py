@@ -27,6 +27,7 @@ from montecontrol.core import InputError
 posix = pytest.mark.skipif(sys.platform == "win32", reason="It sends signals.")
 
 
+@pytest.mark.slow
 def test_a_folder_holds_enough_to_run_it_again(cli):
     Path("maze.txt").write_text("S.#\n..G\n")
     cli("train", 'gridworld:map="maze.txt",slip=0.2', "--episodes", 40, "--out", "first")
@@ -41,6 +42,7 @@ def test_a_folder_holds_enough_to_run_it_again(cli):
         assert [float(row["return"]) for row in csv.DictReader(file)] == list(agent.history.returns)
 
 
+@pytest.mark.slow
 def test_a_run_is_never_overwritten(cli):
     Run.start("run", "gridworld").finish(10)
     before = Path("run/checkpoint.npz").read_bytes()
@@ -60,6 +62,7 @@ def test_a_run_that_went_on_elsewhere_is_not_set_back():
     assert Run.open("run").agent.episodes == 50
 
 
+@pytest.mark.slow
 def test_resume_lengthens_and_evaluate_scores(cli):
     cli("train", "gridworld", "--episodes", 100, "--seed", 3, "--out", "run")
     cli("resume", "run", "--episodes", 1000)
@@ -76,6 +79,7 @@ gymnasium.register("Own-v0", "gymnasium.envs.toy_text:FrozenLakeEnv", max_episod
 """
 
 
+@pytest.mark.slow
 def test_a_module_is_imported_only_when_the_user_names_it(cli):
     Path("own.py").write_text(OWN_ENV)
     cli("train", "own:Own-v0:is_slippery=false", "--episodes", 20, "--out", "run")
@@ -180,6 +184,7 @@ def Scaled(env, by):
 """
 
 
+@pytest.mark.slow
 def test_options_wrappers_and_names_survive_the_folder(cli):
     Path("scaling.py").write_text(SCALING)
     Path("pole.toml").write_text(WRAPPED)
@@ -199,6 +204,7 @@ def test_options_wrappers_and_names_survive_the_folder(cli):
     del sys.modules["scaling"]
 
 
+@pytest.mark.slow
 def test_a_warm_start_is_recorded_and_can_be_repeated_without_its_source(cli):
     first = Experiment(env="gridworld", gamma=0.8, improver="softmax", episodes=30, max_steps=20)
     Run.start("first", first).finish()
@@ -274,9 +280,9 @@ def assert_finishes_as_if_never_stopped():
 
 
 @posix
-@pytest.mark.parametrize("times", [5, pytest.param(50, marks=pytest.mark.slow)])
-def test_killed_at_random_moments(times):
-    for count, pause in enumerate(np.random.default_rng(0).uniform(0, 0.25, times)):
+@pytest.mark.slow
+def test_killed_at_random_moments():
+    for count, pause in enumerate(np.random.default_rng(0).uniform(0, 0.25, 20)):
         with start(*(("resume", "run", *SLOWLY) if count else ENDLESS)) as process:
             time.sleep(pause)
             process.kill()

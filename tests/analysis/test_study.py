@@ -4,16 +4,18 @@ import json
 import shutil
 from pathlib import Path
 
+import attrs
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 from helpers import trained
+from matplotlib.figure import Figure
 from pages import ROOT
 from scipy import stats
 
 from montecontrol.agents import Experiment, MonteCarloAgent
-from montecontrol.analysis import Study, StudyResults, exact_return, statistics
+from montecontrol.analysis import Study, StudyResults, exact_return, plots, statistics
 from montecontrol.core import InputError
 
 BASE = Experiment(env="gridworld:slip=0.3", episodes=40, max_steps=20, engine="python")
@@ -58,6 +60,7 @@ def test_one_worker_two_workers_and_dask_agree(results):
         assert (other.runs, other.table) == (results.runs, results.table)
 
 
+@pytest.mark.slow
 def test_a_restarted_study_does_only_what_is_missing(results):
     def interrupt(done, total):
         if done == 4:
@@ -71,6 +74,7 @@ def test_a_restarted_study_does_only_what_is_missing(results):
     assert again.runs == results.runs
 
 
+@pytest.mark.slow
 def test_kept_runs_serve_only_the_experiment_that_made_them():
     study = Study(BASE.changed({"env": 'gridworld:map="maze.txt"'}), seeds=2)
     for maze, best in (("S.G", -1), ("S..G", -2)):
@@ -78,6 +82,7 @@ def test_kept_runs_serve_only_the_experiment_that_made_them():
         assert study.run("out", workers=1).scores("base").tolist() == [best] * 2
 
 
+@pytest.mark.slow
 def test_a_folder_holds_enough_to_run_it_again():
     Path("maze.txt").write_text("S.#\n..G")
     variants = {"maze": {"env": 'gridworld:map="maze.txt"'}, "any": {"exploring_starts": "state"}}
@@ -111,6 +116,7 @@ grid.gamma = [0.5, 0.9]
 """
 
 
+@pytest.mark.slow
 def test_the_command_and_its_files_keep_names_as_text(cli):
     Path("study.toml").write_text(FILE)
     shown = cli("study", "study.toml", "--out", "out", PYTHONIOENCODING="cp1252").stdout
@@ -154,6 +160,7 @@ def test_scoring_on_the_way_leaves_training_as_it_was():
     assert results.table[0]["threshold"] == 475
 
 
+@pytest.mark.slow
 def test_environments_are_ranked_apart_and_pooled_only_once_scaled():
     small, large = "gridworld:slip=0.3", "gridworld:slip=0.3,step_reward=-1024"
     variants = {
@@ -189,6 +196,7 @@ def test_a_released_folder_is_read_back():
     ]
 
 
+@pytest.mark.slow
 def test_flags_hold_over_a_resolved_file_and_names_stay_true(cli):
     shutil.copytree(ROOT / "tests/data/version-1/study", "old")
     cli(
@@ -260,6 +268,15 @@ def test_a_policy_that_circles_is_not_played_again_and_again():
     base = Experiment(env=Circles(), episodes=200, gamma=0.1, improver="fixed", engine="python")
     [run] = Study(base, seeds=1, greedy_episodes=1).run(workers=1).runs
     assert (len(run.greedy_scores), run.capped) == (2, 1)
+
+
+def test_early_scores_that_dwarf_the_final_ones_do_not_flatten_the_picture(results):
+    runs = [attrs.evolve(run, greedy_scores=[-1e4, *run.greedy_scores[1:]]) for run in results.runs]
+    scales = [
+        plots.plot_study(each, Figure().add_subplot(), by="steps").get_yscale()
+        for each in (results, attrs.evolve(results, runs=runs))
+    ]
+    assert scales == ["linear", "symlog"]
 
 
 def test_a_recipe_that_does_not_suit_a_variant_is_named_up_front():

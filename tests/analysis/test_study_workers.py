@@ -80,22 +80,19 @@ def scores(env, out=None, seeds=1, **where):
     return results.scores("base").tolist(), len(ran)
 
 
-@pytest.mark.parametrize(
-    "sources",
-    [SOURCES[5:6], pytest.param(SOURCES[:5] + SOURCES[6:], marks=pytest.mark.slow)],
-    ids=len,
-)
-def test_a_run_is_reused_only_while_all_that_it_used_is_unchanged(shop, sources):
+@pytest.mark.slow
+def test_a_run_is_reused_only_while_all_that_it_used_is_unchanged(shop):
     assert scores("shop:Shop-v0", "out") == ([11111111], 1)
     Path("unused.py").write_text("")
     assert scores("shop:Shop-v0", "out") == ([11111111], 0)
     digits = dict.fromkeys(SOURCES, "1")
-    for source in sources:
+    for source in SOURCES:
         edit(source)
         digits[source] = "2"
         assert scores("shop:Shop-v0", "out") == ([int("".join(digits.values()))], 1), source
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*Overriding")
 def test_workers_see_what_this_process_has_reloaded_registered_or_assigned(shop):
     assert scores("Shop-v0", workers=2)[0] == [11111111]
@@ -103,7 +100,9 @@ def test_workers_see_what_this_process_has_reloaded_registered_or_assigned(shop)
     importlib.reload(shop)
     gymnasium.register("Shop-v0", "shop:make", kwargs={"given": 3})
     shop.CONSTANT = 4
-    assert scores("Shop-v0", workers=2)[0] == [32141111]
+    script = {"__name__": "__main__", "shop": shop}
+    exec("shop.Bonus.reward = lambda self, reward: 10 * reward + 5", script)
+    assert scores("Shop-v0", workers=2)[0] == [32141115]
 
 
 @pytest.mark.slow

@@ -32,6 +32,7 @@ held_out = 8
 """
 
 
+@pytest.mark.slow
 def test_a_poor_setting_is_improved_on_unseen_seeds_and_train_runs_the_result(cli):
     Path("poor.toml").write_text(POOR)
     found = json.loads(cli("tune", "poor.toml", "--out", "out", "--workers", 1, "--json").stdout)
@@ -62,6 +63,7 @@ def lottery():
     return Experiment(env="Lottery-v0", episodes=30, improver="softmax", engine="python")
 
 
+@pytest.mark.slow
 def test_no_gain_is_claimed_for_a_winner_that_was_only_lucky():
     results = Tuning(lottery(), trials=12, seeds=2, held_out=10, greedy_episodes=1).run(workers=1)
     del gymnasium.registry["Lottery-v0"]
@@ -87,6 +89,7 @@ def test_a_search_goes_on_from_its_folder_as_if_never_stopped():
     assert resumed.as_dict() == tuning.run(workers=2).as_dict()
 
 
+@pytest.mark.slow
 def test_a_plugin_declares_its_ranges_and_a_failed_trial_is_passed_over():
     @attrs.define
     class Picks:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 
+@pytest.mark.slow
 def test_json_is_one_object_and_nothing_else(cli):
     summary = json.loads(cli("train", "FrozenLake-v1", "--episodes", 50, "--json").stdout)
     promised = {"episodes", "steps", "train_seconds", "engine", "seed", "greedy_return"}

@@ -74,13 +74,18 @@ def test_dicts_are_read_by_key():
         ("CartPole-v1:colour=1", "colour"),
         ("no_such_module:Env-v0", "no_such_module"),
         (Guess(spaces.Text(4), spaces.Discrete(2)), "not supported"),
-        (Guess(spaces.MultiDiscrete([10**6] * 5), spaces.Discrete(2)), r"about 10\^30 cells"),
         (Guess(spaces.Box(0, 1, (40, 40)), spaces.Discrete(2)), "more than 1,000 axes"),
     ],
 )
 def test_refusals(env, message):
     with pytest.raises(InputError, match=message):
         MonteCarloAgent(env)
+
+
+def test_too_many_states_for_a_cell_each_are_refused():
+    env = Guess(spaces.MultiDiscrete([10**6] * 5), spaces.Discrete(2))
+    with pytest.raises(InputError, match=r"about 10\^30 cells"):
+        MonteCarloAgent(env, discretizer="identity")
 
 
 def test_an_object_is_stepped_as_it_is():

@@ -73,6 +73,7 @@ def test_pendulum_step_for_step(levels):
     assert fastest == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"sab": False, "natural": True}])
 def test_gymnasiums_blackjack_fits_our_model(options):
     env = gym.make("Blackjack-v1", **options)
@@ -81,6 +82,7 @@ def test_gymnasiums_blackjack_fits_our_model(options):
     assert results["model-agrees"].status == "passed", results["model-agrees"]
 
 
+@pytest.mark.slow
 def test_blackjack_in_distribution():
     games = 20_000
     policy = {"name": "fixed", "policy": (np.arange(32) < 17).repeat(22) * 1}
