@@ -5,9 +5,13 @@ from typing import Any
 
 import attrs
 
-from ..core import InputError, Registry, default_registry
+from ..core import ComponentError, InputError, Registry, default_registry
+from ..core.registry.specs import is_spec
 from .agent import MonteCarloAgent
 from .recipes.experiments import COMPONENTS, Recipe
+
+TRIAL = 10
+"""Episodes."""
 
 
 @attrs.frozen(kw_only=True)
@@ -17,11 +21,16 @@ class Experiment(Recipe):
     def agent(self, registry: Registry | None = None, **changes: Any) -> MonteCarloAgent:
         """A new agent, with `changes` to its arguments."""
         load = functools.partial(MonteCarloAgent.load, registry=registry)
+        brought = self._brought(registry or default_registry())
         try:
-            arguments = self.changed(changes, registry).arguments(load)
-            return MonteCarloAgent(**arguments, registry=registry)
-        except InputError as error:
-            if not (self.recipe and (brought := self._brought(registry or default_registry()))):
+            arguments = self.changed(changes, registry).arguments(load) | {"registry": registry}
+            agent = MonteCarloAgent(**arguments)
+            # Only play shows whether the recipe's improver covers an off-policy target.
+            if brought and agent.target and is_spec(self.env):
+                MonteCarloAgent(**arguments | {"seed": 0, "engine": "python"}).train(TRIAL)
+            return agent
+        except (InputError, ComponentError) as error:
+            if not brought:
                 raise
             raise InputError(
                 f"{error} {self.recipe!r} was taken as the recipe, which sets {brought}. For the "
