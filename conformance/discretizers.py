@@ -86,6 +86,7 @@ def _probes(task: Task, example: Example) -> list[Floats]:
 def check_in_range(subject: Subject, example: Example) -> None:
     """It gives a whole number from 0 to `cells - 1`, on the bounds and far beyond them too."""
     discretizer, task = _aged(subject, example)
+    overlaps = bool(offers(discretizer, Overlaps))
     for observation in _probes(task, example):
         example.note("observation", observation)
         first, cells = discretizer.cell(observation.copy()), cells_of(discretizer, observation)
@@ -93,10 +94,8 @@ def check_in_range(subject: Subject, example: Example) -> None:
             fits = isinstance(cell, Integral) and 0 <= int(cell) < discretizer.cells
             require(fits, f"It gave {cell!r}, and has {discretizer.cells} cells.")
         require(len(set(cells)) == len(cells), f"It gave a cell twice: {cells}.")
-        if offers(discretizer, Overlaps):
-            require(
-                first == cells[0], f"`cell` gave {first}, and `cells_of` began with {cells[0]}."
-            )
+        agrees = first == cells[0] or not overlaps
+        require(agrees, f"`cell` gave {first}, and `cells_of` began with {cells[0]}.")
 
 
 @promise(30)

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from hypothesis import strategies as st
 
-from ..agents.runtime.compiler import kernel_for
+from ..agents.runtime.compiler import is_switched_off, kernel_for
 from ..core import Axes, ComponentError, Table, compilable
 from ..core.abilities import (
     Admits,
@@ -161,4 +161,6 @@ def check_engines_agree(subject: Subject, example: Example) -> None:
     """Marked `@compilable`, it compiles, and each call gives what CPython gives, to 1e-12."""
     if not is_compilable(subject.build()):
         raise NothingToCheck("It is not marked @compilable.")
+    if is_switched_off():
+        raise NothingToCheck("Numba is switched off.")
     CALLERS[subject.kind](subject, example)

@@ -79,6 +79,11 @@ def test_it_works_without_docstrings(python):
     assert "softmax" in python("-OO", "-m", "montecontrol.cli", "plugins").stdout
 
 
+@pytest.mark.slow
+def test_with_numba_off_the_engines_are_not_compared(cli):
+    assert "skipped engines-agree" in cli("check", "constant", NUMBA_DISABLE_JIT="1").stdout
+
+
 def test_a_failure_states_the_promise_and_the_smallest_example():
     text = str(check(EpsilonCountedTwice))
     assert "non-negative and sum to 1" in text
