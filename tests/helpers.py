@@ -85,5 +85,9 @@ COVER = [
         "greedy",
         {},
     ),
+    ("cartpole", "forest:trees=3", "lambda-return", None, {}),
+    ("pendulum", "tiles:tilings=2", "n-step:steps=kesten", "thompson", {}),
+    ("racetrack", "seen", "lambda-return", None, {}),
+    ("Blackjack-v1", None, "discounting-aware", None, {}),
     (gym.make("Taxi-v4"), None, None, None, {"masks": True}),
 ]

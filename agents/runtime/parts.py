@@ -183,8 +183,11 @@ def _chosen(
 
     kept: list[object] = []
     estimator = make("estimator", defaults(axes, actions))
-    usual = defaults(axes, actions, estimator)
-    return usual, {k: estimator if k == "estimator" else make(k, usual) for k in LEARNERS}
+    discretizer = make("discretizer", defaults(axes, actions, estimator))
+    usual = defaults(axes, actions, estimator, discretizer)
+    return usual, dict(
+        zip(LEARNERS, (discretizer, estimator, make("improver", usual)), strict=True)
+    )
 
 
 def _give_levels(env: Environment, actions: Actions) -> None:

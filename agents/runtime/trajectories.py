@@ -42,7 +42,9 @@ class Checked(NamedTuple):
         if not isinstance(given, Trajectory):
             raise InputError(f"learn takes a Trajectory, or several, not {type(given).__name__}.")
         length = _length(given, parts.task.max_steps)
-        rows = _rows(given, parts.task.axes)
+        terminated = given.terminated is not None and flag("terminated", given.terminated)
+        last_counts = not terminated and parts.settings.truncation == "bootstrap"
+        rows = _rows(given, parts.task.axes, length + last_counts)
         actions = np.array(_each("actions", given.actions, parts.actions.number), np.int64)
         rewards = _per_step("rewards", given.rewards, length)
         _require("rewards", rewards, np.isfinite(rewards), "which is not finite")
@@ -57,7 +59,6 @@ class Checked(NamedTuple):
                 "An off-policy estimator needs the trajectory's `probabilities`: for each step, "
                 "the chance with which its action was taken, as in agent.probabilities."
             )
-        terminated = given.terminated is not None and flag("terminated", given.terminated)
         if not (terminated or flag("truncated", given.truncated)):
             raise InputError(
                 "The trajectory is neither terminated nor truncated, so it is not over. Say how it "
@@ -93,11 +94,12 @@ def _length(given: Trajectory, most: int) -> int:
     return length
 
 
-def _rows(given: Trajectory, axes: Axes) -> Floats:
+def _rows(given: Trajectory, axes: Axes, used: int) -> Floats:
+    """Only those that are `used` need a cell: an episode may end outside the space."""
     rows = np.array(_each("observations", given.observations, axes.flatten))
     _require("observations", rows, np.asarray(np.isfinite(rows).all(axis=1)), "which is not finite")
     if given.exploration is None:  # What the agent played, its discretizer has taken already.
-        _require("observations", rows, axes.holds(rows[:-1]), f"which is not in {axes.space}")
+        _require("observations", rows, axes.holds(rows[:used]), f"which is not in {axes.space}")
     return rows
 
 

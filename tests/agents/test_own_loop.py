@@ -132,6 +132,7 @@ GOOD = Trajectory([0, 1, 2], [1, 2], [0.0, 1.0], terminated=True)
         ({"observations": [0, np.nan, 2]}, r"observations\[1\] .* not finite"),
         ({"observations": [0, 7, 2]}, r"observations\[1\] .* not in Discrete"),
         ({"observations": [0, "a", 2]}, r"observations\[1\]"),
+        ({"observations": [0, 1, 7], "terminated": False, "truncated": True}, r"observations\[2\]"),
         ({"actions": [1, 0]}, r"actions\[1\]: The action 0 is not in"),
         ({"actions": [1, 1.5]}, r"actions\[1\]"),
         ({"masks": [[1, 1], [1, 0]]}, r"actions\[1\] is 2, which is illegal"),
