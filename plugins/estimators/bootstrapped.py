@@ -79,21 +79,26 @@ class LambdaReturn(_Bootstrapped):
         G(t) = rewards[t] + gamma ((1 - k) V(t + 1) + k G(t + 1)),    G(T) = V(T) = 0 at the end
 
     V is the highest value of a legal action, an untried one counting as 0. k is `lam` if the
-    action at t + 1 has that value, and otherwise `lam` (1 - `cut`). So `cut` 1 gives Watkins's
-    Q(lambda) (Sutton & Barto, section 12.10), and `cut` 0 gives Peng and Williams's. Where an
-    episode was cut short, G(T) is the agent's own bootstrap, and no action counts as the best.
+    action at t + 1 has that value, or is within the share `slack` of a positive one; otherwise it
+    is `lam` (1 - `cut`). So `cut=1,slack=0` is Watkins's Q(lambda) (Sutton & Barto, section 12.10),
+    and `cut=0` is Peng and Williams's. Where an episode was cut short, G(T) is the agent's own
+    bootstrap, and no action counts as the best.
 
-    `lam` and `cut` are by default 0.6 and 1 for discrete observations, and 0.91 and 0.16 for
-    continuous ones, whose values are less to be trusted.
+    By default `lam`, `cut` and `slack` are 0.6, 1 and 0.05 for discrete observations, and 0.91,
+    0.16 and 0 for continuous ones, whose values are less to be trusted. The slack lets returns
+    through where values differ only by noise. Costs get none, since their values start too high,
+    which is what drives exploration.
 
     With `lam=1,cut=0,steps=mean` it is exactly `every-visit`.
     """
 
     lam: float | None = checked(None, number, 0, 1)
     cut: float | None = checked(None, number, 0, 1)
+    slack: float | None = checked(None, number, 0, 1)
 
     lam_greedy: float = attrs.field(init=False, repr=False, default=0.0)
     lam_astray: float = attrs.field(init=False, repr=False, default=0.0)
+    near: float = attrs.field(init=False, repr=False, default=1.0)
 
     several_cells: ClassVar[bool] = True
     tunable: ClassVar[dict[str, Any]] = {
@@ -107,14 +112,15 @@ class LambdaReturn(_Bootstrapped):
 
     @property
     def converges_to(self) -> str:
-        """With `cut` below 1, the optimum only as the policy turns greedy."""
+        """Unless it is Watkins's, the optimum only as the policy turns greedy."""
         return "optimum" if self.bootstraps else "policy"
 
     def setup(self, task: Task) -> None:
         super().setup(task)
-        lam, cut = (0.6, 1.0) if holds_labels(task.axes) else (0.91, 0.16)
+        lam, cut, slack = (0.6, 1.0, 0.05) if holds_labels(task.axes) else (0.91, 0.16, 0.0)
         self.lam_greedy = lam if self.lam is None else self.lam
         self.lam_astray = self.lam_greedy * (1 - (cut if self.cut is None else self.cut))
+        self.near = 1 - (slack if self.slack is None else self.slack)
 
     def update(self, table: Table, episode: Episode) -> None:
         length, g = len(episode.cells), 0.0
@@ -135,7 +141,7 @@ class LambdaReturn(_Bootstrapped):
             if episode.masks[t, a]:
                 value = table.read(episode.places[t], a)
                 best, taken = max(best, value), value if a == action else taken
-        return best, self.lam_greedy if taken == best else self.lam_astray
+        return best, self.lam_greedy if taken >= min(best, self.near * best) else self.lam_astray
 
 
 @compilable

@@ -44,6 +44,12 @@ def test_the_lambda_return_blends_the_best_value_with_the_return(lam, cut, secon
     assert learned(estimator, two_steps(second), later=[10, 20]) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(("later", "expected"), [([19.5, 20], 51), ([-20.5, -20], -9)])
+def test_an_action_near_a_positive_best_does_not_cut_the_return(later, expected):
+    estimator = LambdaReturn(steps="mean", lam=1, cut=1, slack=0.05)
+    assert learned(estimator, two_steps(0), later=later) == pytest.approx(expected)
+
+
 def test_the_best_value_is_that_of_a_legal_action():
     masks = np.array([[1, 1], [1, 0], [1, 1]], bool)
     estimator = LambdaReturn(steps="mean", lam=0)
