@@ -23,11 +23,12 @@ class Experiment(Recipe):
         load = functools.partial(MonteCarloAgent.load, registry=registry)
         brought = self._brought(registry or default_registry())
         try:
-            arguments = self.changed(changes, registry).arguments(load) | {"registry": registry}
-            agent = MonteCarloAgent(**arguments)
+            arguments = self.changed(changes, registry).arguments(load)
+            agent = MonteCarloAgent(**arguments, registry=registry)
             # Only play shows whether the recipe's improver covers an off-policy target.
             if brought and agent.target and is_spec(self.env):
-                MonteCarloAgent(**arguments | {"seed": 0, "engine": "python"}).train(TRIAL)
+                arguments.update(seed=0, engine="python")
+                MonteCarloAgent(**arguments, registry=registry).train(TRIAL)
             return agent
         except (InputError, ComponentError) as error:
             if not brought:

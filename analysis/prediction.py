@@ -167,7 +167,7 @@ def _improver(
     given: Any, env: Any, settings: dict[str, Any], registry: Registry, strict: bool
 ) -> PolicyImprover:
     given = given.act if isinstance(given, MonteCarloAgent) else given
-    if isinstance(given, Mapping) and "name" not in given:
+    if _is_dictionary(given):
         given = functools.partial(_looked_up, given)
     if is_spec(given):
         return registry.build("improver", given)
@@ -184,6 +184,11 @@ def _improver(
         return _Asked(given, axes, actions)
     check_table_size(axes.count, actions.count)
     return Fixed([actions.distribution(given(axes.nth(i))) for i in range(axes.count)], strict)
+
+
+def _is_dictionary(given: object) -> bool:
+    """Not a spec, which is a table with a name."""
+    return isinstance(given, Mapping) and "name" not in given
 
 
 def _looked_up(policy: Mapping[Any, Any], observation: Element) -> Any:

@@ -191,7 +191,8 @@ def _problem(layer: object, moving: Collection[Path]) -> dict[str, str]:
     """For each attribute, a digest of what never changed in it."""
     found: dict[str, str] = {}
     for path, held in sorted(contents(layer).items()):
-        if held.digest and not _within(path, moving):
+        # Anyone may have sampled from its spaces.
+        if held.digest and not _within(path, moving) and path[-1] != "_np_random":
             found[path[0]] = look_at((found.get(path[0]), *path, held.digest)).digest
     return found
 

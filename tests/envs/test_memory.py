@@ -291,6 +291,13 @@ def test_state_that_matters_is_never_dropped_without_a_word():
     assert scores(reloaded(agent, env)) == scores(agent)
 
 
+def test_sampling_from_its_spaces_does_not_make_another_problem():
+    old, new = Walker(), Walker()
+    old.action_space, new.action_space = spaces.Discrete(2), spaces.Discrete(2)
+    new.action_space.sample()
+    assert scores(reloaded(agent_on(old), new)) == [21, 22, 23]
+
+
 def test_the_global_generators_repeat_in_an_evaluation_and_are_left_as_they_were():
     def draw(_=None):
         return np.random.rand() + random.random()
