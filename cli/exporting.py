@@ -7,7 +7,7 @@ import typer
 
 from . import options as o
 from .console import guarded, say
-from .runs import _saved
+from .runs import saved_agent
 
 app = typer.Typer()
 
@@ -21,5 +21,5 @@ def export(
     wrapper: o.Wrappers = None,
 ) -> None:
     """Write a run's policy as a module that needs only the standard library, or as a table."""
-    _saved(folder, env, wrapper).export(file)
+    saved_agent(folder, env, wrapper).export(file)
     say(file)

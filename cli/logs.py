@@ -7,7 +7,7 @@ import typer
 
 from . import options as o
 from .console import guarded, progress_bar, quiet, say, say_json
-from .runs import _saved
+from .runs import saved_agent
 
 if TYPE_CHECKING:
     from ..offline import Estimate, Improvement, Log
@@ -68,7 +68,7 @@ def evaluate(
         log = _read(file, observation, column)
         estimate = evaluate_policy(
             log,
-            _saved(policy, env) if policy.is_dir() or policy.suffix == ".npz" else policy,
+            saved_agent(policy, env) if policy.is_dir() or policy.suffix == ".npz" else policy,
             gamma,
             bounds,
             confidence=confidence,

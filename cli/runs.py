@@ -111,7 +111,7 @@ def evaluate(
     from ..analysis import summarize
 
     with quiet(as_json):
-        agent = _saved(folder, env, wrapper)
+        agent = saved_agent(folder, env, wrapper)
         summary = summarize(agent, episodes, seed)
     _report(agent, summary, as_json)
 
@@ -127,12 +127,12 @@ def show(
     for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
         os.environ.setdefault(driver, "dummy")  # Or pygame looks for a screen, and complains.
     for path in plots.show(
-        _saved(folder, env, wrapper), out or (folder.parent if folder.is_file() else folder)
+        saved_agent(folder, env, wrapper), out or (folder.parent if folder.is_file() else folder)
     ):
         say(path)
 
 
-def _saved(path: Path, env: str | None, wrappers: list[str] | None = None) -> Any:
+def saved_agent(path: Path, env: str | None, wrappers: list[str] | None = None) -> Any:
     from ..agents import MonteCarloAgent
     from ..analysis import Run
 

@@ -21,8 +21,9 @@ def require_grid(agent: Any) -> None:
 
 def _frame(agent: Any) -> str:
     from ..analysis.runs.summary import format_policy
+    from ..core.abilities import Reports, offers
 
-    notes = agent.improver.report(agent.table) if hasattr(agent.improver, "report") else []
+    notes = agent.improver.report(agent.table) if offers(agent.improver, Reports) else []
     return " ".join([f"Episode {agent.episodes:,}.", *notes]) + f"\n{format_policy(agent)}\n"
 
 

@@ -1,7 +1,7 @@
 """What a component may offer beyond its protocol. It has an ability by having these members.
 
-`offers(component, Ability)` finds one. `ABILITIES` lists them by kind, for the conformance
-kit, which also catches a misspelt name.
+`offers(component, Ability)` finds one. `ABILITIES` lists them by kind, with those of `drawable` and
+`readable`, for the conformance kit, which also catches a misspelt name.
 """
 
 import functools
@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from typing import Any, Protocol, TypeGuard, TypeVar
 
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from .actions import Actions
 from .arrays import Bools, Floats, Ints
 from .components import attributes
+from .drawable import FormatsPolicy, HasLayout, HasRoutes, Renders, RendersOnACopy
 from .kinds import is_a
 from .model import Model
 from .protocols import PolicyImprover
@@ -64,18 +64,6 @@ class HasModel(Protocol):
 class TakesLevels(Protocol):
     def use_levels(self, actions: Actions, /) -> None:
         """Learn what each action's number means, in a space with continuous axes."""
-        ...
-
-
-class Renders(Protocol):
-    def render(self, observation: Floats, /) -> NDArray[Any] | None:
-        """A picture of the current state, as height x width x 3."""
-        ...
-
-
-class FormatsPolicy(Protocol):
-    def format_policy(self, actions: Ints, /) -> str | None:
-        """A policy, one action for each state of the model, as text."""
         ...
 
 
@@ -150,7 +138,7 @@ _SHARED = (SetsUp, Reports)
 ABILITIES: dict[str, tuple[type, ...]] = {
     "environment": (
         *(StartsAnywhere, StartsAt, HasMasks, HasModel, TakesLevels),
-        *(Renders, FormatsPolicy, Freezes, Closes),
+        *(Renders, RendersOnACopy, FormatsPolicy, HasLayout, HasRoutes, Freezes, Closes),
     ),
     "discretizer": (*_SHARED, Overlaps, Admits, Refines, HasRanges, HasLandmarks, HasSource),
     "estimator": (*_SHARED, HasDefaults, Predicts),

@@ -1,11 +1,11 @@
 """The Gymnasium adapter, finite MDPs, and native twins of Gymnasium's classics."""
 
+from ..core.grid import Grid
 from .control.acrobot import Acrobot
 from .control.cartpole import CartPole
 from .control.mountain_car import MountainCar
 from .control.pendulum import Pendulum
 from .finite.blackjack import Blackjack
-from .finite.grid import Grid
 from .finite.gridworld import GridWorld
 from .finite.matrix import MatrixMDP
 from .finite.racetrack import Racetrack

@@ -13,10 +13,10 @@ from gymnasium.wrappers import TimeLimit
 from ..core import Axes, ComponentError, InputError, Model
 from ..core.actions import Actions
 from ..core.arrays import Bools, Floats, Ints
+from ..core.grid import Grid
 from . import offers
 from .copying import copy_env, is_rebuilt, pack_env
 from .drawing import drawable
-from .finite.grid import Grid
 from .layers import GymnasiumEnv, exposed, layers, listed, wrap
 from .old_api import OLD_API, name_old_api
 

@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium.envs import toy_text
 
 from ..core import Axes, ComponentError, Model
+from ..core.grid import FLOOR, GOAL, PIT, START, Grid
 from .finite.blackjack import blackjack_model
-from .finite.grid import FLOOR, GOAL, PIT, START, Grid
 from .finite.toy_text import table_model
 from .layers import GymnasiumEnv, exposed, layers
 

@@ -12,12 +12,12 @@ from PIL import Image
 
 from ...agents import MonteCarloAgent
 from ...core import InputError
-from ...core.abilities import Closes, Freezes, Renders, offers
+from ...core.abilities import Closes, Freezes, offers
 from ...core.arrays import Floats
 from ...core.components import title
+from ...core.drawable import Renders, RendersOnACopy
 from ...core.files import replacing
 from ...core.validation import whole
-from .abilities import RendersOnACopy
 
 MAX_STEPS, MAX_FRAMES, WIDTH, COLOURS = 1000, 150, 360, 64
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from ...agents import MonteCarloAgent, readable
 from ...core import InputError
-from ...core.abilities import Renders, offers
+from ...core.abilities import offers
+from ...core.drawable import Renders
 from .canvas import save
 from .curves import plot_curve
 from .episodes import write_gif

@@ -9,10 +9,10 @@ from matplotlib.patches import Rectangle
 from ...agents import MonteCarloAgent, readable
 from ...core import InputError
 from ...core.abilities import offers
+from ...core.drawable import HasLayout, HasRoutes
+from ...core.grid import COLOURS, MARKS, MOVES, START, WALL, Grid
 from ...core.validation import whole
-from ...envs.finite.grid import COLOURS, MARKS, MOVES, START, WALL, Grid
 from ..exact import bounded_suboptimal_states, greedy_numbers, model_of
-from .abilities import HasLayout, HasRoutes
 from .canvas import VALUE_COLOURS, axes_or_new
 from .episodes import greedy_episode, stage, subject
 

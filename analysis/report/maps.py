@@ -12,7 +12,8 @@ from ...agents import MonteCarloAgent, readable
 from ...agents.readable import ValueMap
 from ...agents.readable.subject import overlaps
 from ...core.abilities import offers
-from ...envs.finite.grid import LEGEND, MARKS, Grid
+from ...core.drawable import HasLayout
+from ...core.grid import LEGEND, MARKS, Grid
 from ..exact import bounded_return, model_of
 from .rendering import rounded
 
@@ -117,8 +118,6 @@ def _line_view(agent: MonteCarloAgent, name: str) -> View:
 
 
 def _grid_of(agent: MonteCarloAgent) -> Grid | None:
-    from ..plots.abilities import HasLayout  # Its package imports Matplotlib.
-
     return agent.env.grid_layout() if offers(agent.env, HasLayout) else None
 
 

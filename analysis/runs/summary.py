@@ -4,8 +4,9 @@ import math
 from typing import Any
 
 from ...agents import MonteCarloAgent
-from ...core.abilities import FormatsPolicy, Reports, offers
+from ...core.abilities import Reports, offers
 from ...core.components import title
+from ...core.drawable import FormatsPolicy
 from ...core.registry.specs import parse_spec
 from ...envs.making import twin_of
 from ...envs.standins import CopyError

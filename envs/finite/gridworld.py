@@ -8,9 +8,9 @@ import numpy as np
 
 from ...core import InputError, Model, compilable
 from ...core.arrays import Floats, Ints
+from ...core.grid import FLOOR, GOAL, LEGEND, MOVES, PIT, START, WALL, Grid, picture
 from ...core.table import check_table_size
 from ...core.validation import checked, number, whole
-from .grid import FLOOR, GOAL, LEGEND, MOVES, PIT, START, WALL, Grid, picture
 from .maps import legend_option, read_map
 from .sampled import Sampled
 

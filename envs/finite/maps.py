@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from ...core import InputError
 from ...core.files import read_text
+from ...core.grid import FLOOR, GOAL, LEGEND, PIT
 from ...core.validation import one_of
-from .grid import FLOOR, GOAL, LEGEND, PIT
 
 SYMBOLS = {word: symbol for symbol, word in LEGEND.items()}
 SYMBOLS |= {"hole": PIT, "track": FLOOR, "finish": GOAL}

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from ...core import InputError, Model, compilable
 from ...core.arrays import Floats, Ints
+from ...core.grid import FLOOR, GOAL, START, WALL, picture
 from ...core.table import check_table_size
 from ...core.validation import checked, number
-from .grid import FLOOR, GOAL, START, WALL, picture
 from .maps import legend_option, read_map
 from .sampled import Masked
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from ...core import Model, compilable
 from ...core.arrays import Floats, Ints
+from ...core.grid import FLOOR, GOAL, PIT, START, Grid
 from ...core.validation import checked, one_of
 from ..control.twins import draw, original
-from .grid import FLOOR, GOAL, PIT, START, Grid
 from .sampled import Masked, Sampled
 
 

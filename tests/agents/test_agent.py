@@ -102,6 +102,7 @@ def test_the_opening_is_in_elements_of_the_spaces():
     assert agent.train(1).returns.tolist() == [1]
 
 
+@pytest.mark.slow
 def test_an_agent_with_a_big_table_trains_on_in_a_worker():
     agent = MonteCarloAgent(
         "cartpole", "adaptive:cells=100000", "weighted", seed=0, engine="python"
@@ -168,6 +169,7 @@ def test_defaults_follow_the_kind_of_space():
     assert MonteCarloAgent("Blackjack-v1").task.cells == 32 * 11 * 2
 
 
+@pytest.mark.slow
 def test_memory_grows_only_by_the_history():
     agent = trained(MonteCarloAgent(COSTS, seed=0, engine="python"), 10)
     tracemalloc.start()

@@ -74,6 +74,7 @@ class Everything:
             result[:] = normalised(this.weights(situation.values, boost=this.scale))
 
 
+@pytest.mark.slow
 def test_ordinary_python_and_numpy():
     python, compiled = (
         trained(MonteCarloAgent("gridworld", improver=Everything(), seed=0, engine=engine), 100)
@@ -132,6 +133,7 @@ class Ornate(Probe):
             raise ValueError("too large", self.out[1])
 
 
+@pytest.mark.slow
 def test_recursion_generators_keys_and_exceptions():
     assert run(Ornate()) == 24 + 3 + 6
     with pytest.raises(ValueError, match=r"too large.*7\.5"):

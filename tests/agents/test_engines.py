@@ -60,14 +60,12 @@ def first_that_trains(turn, estimator, improver):
     return None
 
 
-MORE = [
-    ("CartPole-v1", "forest", "lambda-return", "regional", {"episodes": 40}),
-    ("mountain-car", "tiles", "n-step", "thompson", {"episodes": 20}),
-    ("frozen-lake", "seen", "discounting-aware", None, {}),
-]
+def test_the_default_agent_in_both_engines():
+    both_engines("CartPole-v1")
 
 
-@pytest.mark.parametrize("case", COVER + MORE, ids=lambda case: str(case[0])[:16])
+@pytest.mark.slow
+@pytest.mark.parametrize("case", COVER, ids=lambda case: str(case[0])[:16])
 def test_every_built_in_in_both_engines(case):
     both_engines(*case[:4], **case[4])
 

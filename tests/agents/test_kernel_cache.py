@@ -146,6 +146,7 @@ show(*(cls() for cls in classes if cls not in (Probe, Table)))
 """
 
 
+@pytest.mark.slow
 def test_a_rerun_compiles_nothing_and_no_edit_is_missed(run):
     def with_number(n):
         helper = f"CONSTANT = {n}\ndef near(): return {n}\ndef far(): return near()"
@@ -219,6 +220,7 @@ show(Reading(2), Reading(3), Adding(1), Adding(2))
 RIGHT = [2, "IndexError", 5, "IndexError"]
 
 
+@pytest.mark.slow
 def test_a_damaged_file_is_rebuilt(run, tmp_path):
     assert run(GUARDED) == {"found": RIGHT, "compiled": True}
     one, other = sorted(tmp_path.rglob("*.kernel"))
@@ -244,6 +246,7 @@ def test_processes_fill_one_cache_at_once(run, python, tmp_path):
     assert run(GUARDED) == {"found": RIGHT, "compiled": False}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "setting",
     [

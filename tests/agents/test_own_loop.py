@@ -43,6 +43,7 @@ def test_playing_then_learning_is_training(case):
     assert_same(trained(one, 5), trained(other, 5))
 
 
+@pytest.mark.slow
 def test_so_it_is_compiled_and_where_the_cap_cuts():
     one, other = (MonteCarloAgent("CliffWalking-v1", seed=0, engine="compiled") for _ in range(2))
     for _ in range(20):

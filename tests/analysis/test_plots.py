@@ -189,6 +189,7 @@ def test_show_writes_what_applies(env, special):
     assert sorted(paths) == sorted(Path("out").iterdir())
 
 
+@pytest.mark.slow
 def test_the_command(cli):
     Run.start("run", Experiment(env="gridworld", episodes=20, **QUICK)).finish()
     paths = [Path(line) for line in cli("show", "run").stdout.splitlines()]

@@ -263,6 +263,7 @@ def test_a_study_of_several_environments_ranks_each_and_their_aggregate():
         assert row["greedy"]["y"] == pytest.approx(scores, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_what_the_release_saved(cli):
     shutil.copytree(RELEASED, "old")
     assert cli("report", "old/run").stdout.strip() == str(Path("old/run/report.html"))

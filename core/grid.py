@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Ints
+from .arrays import Ints
 
 FLOOR, START, GOAL, PIT, WALL = ".SGX#"
 LEGEND = {FLOOR: "floor", START: "start", GOAL: "goal", PIT: "pit", WALL: "wall"}

@@ -5,9 +5,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import Environment
-from ...core.arrays import Floats
-from ...envs import Grid
+from .arrays import Floats, Ints
+from .grid import Grid
+from .protocols import Environment
 
 
 class HasLayout(Protocol):
@@ -29,4 +29,16 @@ class HasRoutes(Protocol):
 class RendersOnACopy(Protocol):
     def for_rendering(self) -> Environment:
         """A copy that can `render`, to be reset, stepped and closed in place of this one."""
+        ...
+
+
+class Renders(Protocol):
+    def render(self, observation: Floats, /) -> NDArray[np.uint8] | None:
+        """A picture of the current state, as height x width x 3."""
+        ...
+
+
+class FormatsPolicy(Protocol):
+    def format_policy(self, actions: Ints, /) -> str | None:
+        """A policy, one action for each state of the model, as text."""
         ...
