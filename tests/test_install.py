@@ -21,7 +21,7 @@ def run(*command):
 @pytest.fixture
 def bin_folder(tmp_path):
     """Of a new environment. A copy of the source is in `source`, so that no build dirties ours."""
-    left_out = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "runs")
+    left_out = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build")
     shutil.copytree(ROOT, "source", ignore=left_out)
     venv.create("clean", with_pip=True)
     for name in ("envs", "agents", "core", "plugins"):
