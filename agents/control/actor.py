@@ -52,7 +52,7 @@ class Actor:
     def play(self, policy: Policy, trace: Trace) -> None:
         """Generate an episode."""
         self.begin(policy, trace)
-        t, total, limit = 0, 0.0, trace.limit[0]
+        t, total, limit = 0, 0.0, int(trace.limit[0])
         terminated = truncated = False
         while True:
             self.observe(trace, t, terminated)
@@ -60,11 +60,12 @@ class Actor:
                 break
             trace.step[0] = t
             trace.actions[t] = action = self.choose(policy, trace, t)
-            reward, ended, cut = self.world.step(action, self.observation, self.rng)
-            trace.rewards[t], terminated, truncated = reward, bool(ended), bool(cut)
-            if not math.isfinite(trace.rewards[t]):
+            paid, ended, cut = self.world.step(action, self.observation, self.rng)
+            reward, terminated, truncated = float(paid), bool(ended), bool(cut)
+            if not math.isfinite(reward):
                 raise ComponentError(guards.BAD_REWARD)
-            total += trace.rewards[t]
+            trace.rewards[t] = reward
+            total += reward
             t += 1
         trace.ending[0] = TERMINATED if terminated else TRUNCATED if truncated else self.at_limit
         trace.total[0], trace.length[0] = total, t

@@ -49,9 +49,9 @@ class Journal:
         seen, pairs, places, noted = self.seen, self.pairs, trace.places, 0
         self.noted[0] = -1
         for t in range(trace.length[0]):
-            action, new = trace.actions[t], False
+            action, new = int(trace.actions[t]), False
             for k in range(places.shape[1] - 1, -1, -1):
-                cell = places[t, k]
+                cell = int(places[t, k])
                 new = not seen[cell, action]
                 seen[cell, action] = True
                 # It is kept only if it is new: a branch would be guessed wrong too often.

@@ -46,17 +46,22 @@ class CartPole(Physical):
     def step(
         self, action: int, observation: Floats, rng: np.random.Generator
     ) -> tuple[float, bool, bool]:
-        state = self.state
-        position, angle = state[0] + TICK * state[1], state[2] + TICK * state[3]
-        velocity, spin = state[1] + self.effects[action, 0], state[3] + self.effects[action, 1]
+        state, effects = self.state, self.effects
+        velocity, spin = float(state[1]), float(state[3])
+        position, angle = float(state[0]) + TICK * velocity, float(state[2]) + TICK * spin
+        velocity, spin = velocity + float(effects[action, 0]), spin + float(effects[action, 1])
         state[0], state[1], state[2], state[3] = position, velocity, angle, spin
-        self.show(observation)
+        observation[0], observation[1] = np.float32(position), np.float32(velocity)
+        observation[2], observation[3] = np.float32(angle), np.float32(spin)
+        self.foresee(angle, spin)
         return 1.0, abs(position) > MAX_POSITION or abs(angle) > MAX_ANGLE, False
 
     def show(self, observation: Floats) -> None:
-        angle, spin = self.state[2], self.state[3]
         for axis in range(4):
             observation[axis] = np.float32(self.state[axis])
+        self.foresee(float(self.state[2]), float(self.state[3]))
+
+    def foresee(self, angle: float, spin: float) -> None:
         # The order of operations is Gymnasium's, so that the last bit is too.
         cos, sin = math.cos(angle), math.sin(angle)
         inertia = HALF_LENGTH * (4 / 3 - POLE_MASS * (cos * cos) / TOTAL_MASS)
