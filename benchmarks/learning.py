@@ -1,7 +1,7 @@
 """What `lambda-return` and the Monte Carlo defaults learn from few episodes, as a Markdown table.
 
-Give the start of some tasks' names to run only those rows. Give `unseen` first for tasks that took
-no part in choosing the defaults, or `long` for the Monte Carlo defaults beside the textbook's.
+Give the start of some tasks' names to run only those rows. Give `other` first for tasks that have
+no target, or `long` for the Monte Carlo defaults beside the textbook's settings.
 """
 
 import importlib.util
@@ -47,7 +47,7 @@ TARGETS = {
     "MiniGrid Empty-5x5": Row(tasks.empty_room, {300: 0.9}, needs="minigrid", judged=0),
     "MiniGrid DoorKey-5x5": Row(tasks.door_and_key, {3000: 0.9}, needs="minigrid", judged=0),
 }
-UNSEEN = {
+OTHERS = {
     "Blackjack": Row("Blackjack-v1", {100_000: None}),
     "Taxi in the rain": Row(tasks.rainy_taxi, {5000: None}),
     "CliffWalking, slippery": Row(tasks.slippery_cliff, {1000: None}),
@@ -102,7 +102,7 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["long", *ids]:
             learning_long.main(ids)
-        case ["unseen", *starts]:
-            main(UNSEEN, starts)
+        case ["other", *starts]:
+            main(OTHERS, starts)
         case starts:
             main(TARGETS, starts)
