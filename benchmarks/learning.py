@@ -64,7 +64,7 @@ def score(agent, row, seed):
     if model_of(agent.env) is not None:
         return exact_return(agent) + (tasks.shortest_walk(seed) if row.env is tasks.maze else 0)
     env = gymnasium.make(row.env) if isinstance(row.env, str) else row.env(seed)
-    return MonteCarloAgent(env, start_from=agent).evaluate(100, seed=10_000).returns.mean()
+    return MonteCarloAgent(env, start_from=agent).evaluate(100, 10_000).mean
 
 
 def scores(row, estimator, seed):

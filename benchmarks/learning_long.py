@@ -36,13 +36,7 @@ def score(agent, env_id):
     """Exact where the model is known; else 100 greedy episodes in Gymnasium's own environment."""
     if model_of(agent.env) is not None:
         return exact_return(agent)
-    env, total = gymnasium.make(env_id), 0.0
-    for seed in range(100):
-        (observation, _), done = env.reset(seed=seed), False
-        while not done:
-            observation, reward, terminated, truncated, _ = env.step(agent.act(observation))
-            total, done = total + reward, terminated or truncated
-    return total / 100
+    return MonteCarloAgent(gymnasium.make(env_id), start_from=agent).evaluate(100, 10_000).mean
 
 
 def scores(env_id, settings, seed, budgets):
