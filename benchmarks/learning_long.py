@@ -40,7 +40,7 @@ def score(agent, env_id):
 
 
 def scores(env_id, settings, seed, budgets):
-    agent, found = MonteCarloAgent(env_id, **settings, seed=seed), {}
+    agent, found = MonteCarloAgent(env_id, **settings, masks=False, seed=seed), {}
     for budget in sorted(budgets):
         agent.train(budget - agent.episodes)
         found[budget] = score(agent, env_id)
@@ -56,7 +56,7 @@ def cell(env_id, results):
 def main(ids):
     print("| Environment | Settings | 5,000 | 20,000 | Full run | Episodes | Target |")
     print("|---" * 7 + "|")
-    for env_id in ids or ROWS:
+    for env_id in (row for row in ROWS if row.startswith(tuple(ids) or "")):
         episodes, seeds, target = ROWS[env_id]
         for name, settings in {"defaults": {}, "textbook": textbook(env_id)}.items():
             runs = (delayed(scores)(env_id, settings, s, (*SHORT, episodes)) for s in range(seeds))

@@ -24,4 +24,4 @@ def medians(contenders, unit, rounds=ROUNDS):
 def ratio(what, value, at_least=None, at_most=None):
     met = value >= at_least if at_most is None else value <= at_most
     target = f"at least {at_least}" if at_most is None else f"at most {at_most}"
-    print(f"{what:52}{value:>14.2f} {target}: {'met' if met else 'MISSED'}")
+    print(f"{what:52}{value:>14.3f} {target}: {'met' if met else 'MISSED'}")

@@ -1,6 +1,7 @@
 """Training steps per second, on one core and warm."""
 
 import importlib.util
+import itertools
 import sys
 import tempfile
 import time
@@ -69,7 +70,6 @@ def main(folder):
         "C loop": lambda: in_c(LONG),
         "compiled": lambda: ours(LONG),
         "default agent": lambda: ours(LONG, **defaults),
-        "forest of 16 trees": lambda: ours(2000, **defaults | {"estimator": "lambda-return"}),
         "tutorial's improver": lambda: ours(LONG, improver=Ranked()),
         "plain Python loop": lambda: plain_python(SHORT),
         "Gymnasium, no learner": lambda: no_learner(50_000),
@@ -77,13 +77,17 @@ def main(folder):
         "Blackjack": lambda: ours(3_000_000, "Blackjack-v1", discretizer="identity"),
         "Blackjack, plain Python loop": lambda: plain_python(10_000, "Blackjack-v1", tuple),
     }
+    for pair in itertools.product(("lambda-return", "every-entry"), ("forest", "adaptive")):
+        parts = defaults | {"estimator": pair[0], "discretizer": pair[1]}
+        contenders[", ".join(pair)] = lambda parts=parts: ours(2000, **parts)
     for kind in plain:
         contenders[f"plain {kind}"] = lambda k=kind: ours(SHORT, engine="auto", **{k: plain[k]})
     targets = [
         ("compiled", "C loop", 0.7),
         ("compiled", "plain Python loop", 150),
         ("default agent", "compiled", 0.5),
-        ("forest of 16 trees", "default agent", 1 / 16),
+        ("lambda-return, forest", "lambda-return, adaptive", 1 / 16),
+        ("every-entry, forest", "every-entry, adaptive", 1 / 16),
         ("tutorial's improver", "compiled", 0.5),
         ("gymnasium.Env object", "Gymnasium, no learner", 0.7),
         *((f"plain {kind}", "plain Python loop", 0.25) for kind in plain),

@@ -28,15 +28,15 @@ def cell(x):
 """
 
 
-def _counts(name: str, value: Any) -> int | list[int]:
+def as_counts(name: str, value: Any) -> int | list[int]:
     return [whole(name, n, 1) for n in value] if np.ndim(value) else whole(name, value, 1)
 
 
-def _bounds(name: str, value: Any) -> float | list[float]:
+def as_bounds(name: str, value: Any) -> float | list[float]:
     return numbers(name, value).tolist()
 
 
-def _per_axis(name: str, value: Any, axes: Axes) -> list[Any]:
+def per_axis(name: str, value: Any, axes: Axes) -> list[Any]:
     if np.shape(value) not in ((), (len(axes),)):
         raise InputError(f"{name} needs one number, or one for each of {len(axes)} axes: {value}.")
     return list(value) if np.ndim(value) else [value] * len(axes)
@@ -44,7 +44,7 @@ def _per_axis(name: str, value: Any, axes: Axes) -> list[Any]:
 
 @attrs.define(eq=False)
 class _Bins:
-    bins: int | list[int] = checked(6, _counts)
+    bins: int | list[int] = checked(6, as_counts)
 
     cells: int = attrs.field(init=False, repr=False, default=0)
     sizes: Baked[Ints] = array_field()
@@ -58,7 +58,7 @@ class _Bins:
         """A discrete axis gets no more bins than it has values."""
         axes = task.axes
         most = np.where(axes.discrete, axes.high - axes.low + 1, np.inf).tolist()
-        sizes = [int(min(n)) for n in zip(_per_axis("bins", self.bins, axes), most, strict=True)]
+        sizes = [int(min(n)) for n in zip(per_axis("bins", self.bins, axes), most, strict=True)]
         check_table_size(math.prod(sizes), task.actions)
         return sizes
 
@@ -122,8 +122,8 @@ class Uniform(_Bins):
     the edges then run from `low` to `high` inclusive.
     """
 
-    low: float | list[float] | None = checked(None, _bounds)
-    high: float | list[float] | None = checked(None, _bounds)
+    low: float | list[float] | None = checked(None, as_bounds)
+    high: float | list[float] | None = checked(None, as_bounds)
     outer: bool = checked(False, flag)
 
     origins: Baked[Floats] = array_field()
@@ -134,8 +134,8 @@ class Uniform(_Bins):
 
     def setup(self, task: Task) -> None:
         axes, sizes = task.axes, self.count_bins(task)
-        low = np.array(_per_axis("low", axes.low if self.low is None else self.low, axes))
-        high = np.array(_per_axis("high", axes.high if self.high is None else self.high, axes))
+        low = np.array(per_axis("low", axes.low if self.low is None else self.low, axes))
+        high = np.array(per_axis("high", axes.high if self.high is None else self.high, axes))
         if len(unbounded := np.flatnonzero(~np.isfinite(low) | ~np.isfinite(high))):
             raise InputError(
                 f"'uniform' needs bounds, and axes {unbounded.tolist()} are unbounded. Give "

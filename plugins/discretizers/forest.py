@@ -92,7 +92,7 @@ class Forest:
     def cell(self, observation: Floats) -> int:
         node = self.children[0]
         while node >= 0:
-            node = self.children[_side(self.axes, self.lines, node, observation)]
+            node = _child(self.children, self.axes, self.lines, node, observation)
         return int(~node)
 
     def cells_of(self, observation: Floats, out: Ints) -> None:
@@ -106,7 +106,7 @@ class Forest:
             for k in range(trees):
                 node = out[k]
                 if node >= 0:
-                    out[k] = node = children[_side(axes, lines, node, observation)]
+                    out[k] = node = _child(children, axes, lines, node, observation)
                     signs &= node
         for k in range(trees):
             out[k] = ~out[k]
@@ -169,7 +169,8 @@ class Forest:
         return [f"The {self.trees} trees have {self.used[0]:,} cells, of at most {self.cells:,}."]
 
 
-def _side(axes: Ints, lines: Floats, cut: int, observation: Floats) -> int:
-    """Where `children` holds the side of the cut on which the observation lies."""
+def _child(children: Ints, axes: Ints, lines: Floats, cut: int, observation: Floats) -> int:
+    """The side of the cut on which the observation lies. Fetching both hides the wait for one."""
+    below, above = int(children[2 * cut]), int(children[2 * cut + 1])
     x, y = float(observation[axes[cut, 0]]), float(observation[axes[cut, 1]])
-    return 2 * cut + int(x + float(lines[cut, 0]) * y > lines[cut, 1])
+    return below + (above - below) * int(x + float(lines[cut, 0]) * y > lines[cut, 1])

@@ -10,7 +10,7 @@ from ...core.arrays import Floats, Ints
 from ...core.readable import listing
 from ...core.table import MAX_PAIRS, check_table_size
 from ...core.validation import checked, whole
-from .bins import _bounds, _counts, _per_axis
+from .bins import as_bounds, as_counts, per_axis
 
 BINS, USUAL_CELLS, SAMPLES = 8, 500_000, 2000
 SOURCE = """\
@@ -42,9 +42,9 @@ class Tiles:
     """
 
     tilings: int = checked(8, whole, 1, 1024)
-    bins: int | list[int] | None = checked(None, _counts)
-    low: float | list[float] | None = checked(None, _bounds)
-    high: float | list[float] | None = checked(None, _bounds)
+    bins: int | list[int] | None = checked(None, as_counts)
+    low: float | list[float] | None = checked(None, as_bounds)
+    high: float | list[float] | None = checked(None, as_bounds)
 
     cells: int = attrs.field(init=False, repr=False, default=0)
     bounds: Floats = array_field()
@@ -59,7 +59,7 @@ class Tiles:
         axes = task.axes
         room = min(USUAL_CELLS, MAX_PAIRS // task.actions) / self.tilings
         usual = min(BINS, max(1, int(room ** (1 / len(axes))) - 1))
-        sizes = [bins + 1 for bins in _per_axis("bins", self.bins or usual, axes)]
+        sizes = [bins + 1 for bins in per_axis("bins", self.bins or usual, axes)]
         self.cells = self.tilings * np.prod(sizes, dtype=object)
         check_table_size(self.cells, task.actions)
         low, high = self.bounds = self.find_bounds(task)
@@ -70,8 +70,8 @@ class Tiles:
 
     def find_bounds(self, task: Task) -> Floats:
         axes = task.axes
-        low = np.array(_per_axis("low", axes.low if self.low is None else self.low, axes))
-        high = np.array(_per_axis("high", axes.high if self.high is None else self.high, axes))
+        low = np.array(per_axis("low", axes.low if self.low is None else self.low, axes))
+        high = np.array(per_axis("high", axes.high if self.high is None else self.high, axes))
         if len(empty := np.flatnonzero(~(low < high) & ~((low == high) & (axes.low == axes.high)))):
             raise InputError(f"low must be below high, and is not on axes {empty.tolist()}.")
         if not np.isfinite([low, high]).all():

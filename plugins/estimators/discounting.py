@@ -6,12 +6,12 @@ import attrs
 
 from ...core import Episode, compilable
 from ...core.validation import checked, flag
-from .importance import _ImportanceSampling, _log_ratio, _times
+from .importance import ImportanceSampling, log_ratio, weighed
 
 
 @compilable
 @attrs.define(eq=False)
-class DiscountingAware(_ImportanceSampling):
+class DiscountingAware(ImportanceSampling):
     """Off-policy: ratios beyond the discount's horizon hardly count (Sutton & Barto, section 5.8).
 
     A return is a blend of undiscounted partial returns, each weighted by its own ratios alone.
@@ -36,12 +36,12 @@ class DiscountingAware(_ImportanceSampling):
     def find_terms(self, episode: Episode) -> None:
         later, log_weight = 0.0, 0.0
         for t in range(len(episode.cells) - 1, -1, -1):
-            mean, of_state = episode.rewards[t] + later, log_weight + _log_ratio(episode, t)
-            self.terms[t, 0] = mean if self.weighted else _times(mean, log_weight)
-            self.terms[t, 1] = mean if self.weighted else _times(mean, of_state)
+            mean, of_state = episode.rewards[t] + later, log_weight + log_ratio(episode, t)
+            self.terms[t, 0] = mean if self.weighted else weighed(mean, log_weight)
+            self.terms[t, 1] = mean if self.weighted else weighed(mean, of_state)
             log_weight = self.step_back(of_state, episode.gamma)
             reaches = of_state > -math.inf and log_weight > -math.inf
-            later = _times(mean, _log(episode.gamma) + of_state - log_weight) if reaches else 0.0
+            later = weighed(mean, _log(episode.gamma) + of_state - log_weight) if reaches else 0.0
 
 
 def _log(x: float) -> float:

@@ -64,7 +64,7 @@ class Moments:
 
 
 @attrs.define(eq=False)
-class _ImportanceSampling:
+class ImportanceSampling:
     target: PolicyImprover = attrs.field(
         factory=Greedy, validator=lambda _, __, value: require("improver", value)
     )
@@ -111,7 +111,7 @@ class _ImportanceSampling:
             cell, action = episode.cells[t], episode.actions[t]
             if self.every_visit or episode.first_pair[t]:
                 self.fold(table, self.pair_moments, cell, action, self.terms[t, 0], log_weight)
-            log_weight += _log_ratio(episode, t)
+            log_weight += log_ratio(episode, t)
             if self.every_visit or episode.first_cell[t]:
                 self.fold(self.states, self.state_moments, cell, 0, self.terms[t, 1], log_weight)
             log_weight = self.step_back(log_weight, episode.gamma)
@@ -154,11 +154,11 @@ class _ImportanceSampling:
         ]
 
 
-def _log_ratio(episode: Episode, t: int) -> float:
+def log_ratio(episode: Episode, t: int) -> float:
     return math.log(episode.target[t] / episode.behaviour[t]) if episode.target[t] else -math.inf
 
 
-def _times(value: float, log_weight: float) -> float:
+def weighed(value: float, log_weight: float) -> float:
     if value == 0:
         return 0.0
     return value * (math.exp(log_weight) if log_weight < 709 else math.inf)
@@ -166,21 +166,21 @@ def _times(value: float, log_weight: float) -> float:
 
 @compilable
 @attrs.define(eq=False)
-class Ordinary(_ImportanceSampling):
+class Ordinary(ImportanceSampling):
     """Off-policy: the plain mean of W G. Unbiased, but its variance can be infinite."""
 
     def find_terms(self, episode: Episode) -> None:
         g, log_weight = 0.0, 0.0
         for t in range(len(episode.cells) - 1, -1, -1):
             g = episode.rewards[t] + episode.gamma * g
-            self.terms[t, 0] = _times(g, log_weight)
-            log_weight += _log_ratio(episode, t)
-            self.terms[t, 1] = _times(g, log_weight)
+            self.terms[t, 0] = weighed(g, log_weight)
+            log_weight += log_ratio(episode, t)
+            self.terms[t, 1] = weighed(g, log_weight)
 
 
 @compilable
 @attrs.define(eq=False)
-class Weighted(_ImportanceSampling):
+class Weighted(ImportanceSampling):
     """Off-policy: the mean of G, weighted by W. Biased at first, but never outside the returns."""
 
     weighted: ClassVar[bool] = True
@@ -194,7 +194,7 @@ class Weighted(_ImportanceSampling):
 
 @compilable
 @attrs.define(eq=False)
-class PerDecision(_ImportanceSampling):
+class PerDecision(ImportanceSampling):
     """Off-policy: like `ordinary`, but each reward is weighted only by the ratios before it.
 
     The plain mean of H(t) = rewards[t] + gamma ratio(t + 1) H(t + 1).
