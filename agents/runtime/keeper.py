@@ -48,7 +48,7 @@ class Keeper:
     def make_room(self, goal: int) -> int:
         """Grow the history if it is full, and return how far it now reaches."""
         if (done := int(self.episodes[0])) == len(self.history):
-            self.history = self.history.grown(done + max(done // 2, min(goal - done, 2**16)))
+            self.history = self.history.grown(done + max(done // 2, min(goal - done, 2**20)))
         return len(self.history)
 
     @property
