@@ -25,7 +25,6 @@ from ..core.components import title
 from ..core.records import Element
 from ..core.registry.specs import Spec
 from ..core.validation import whole
-from . import checkpoint
 from .recipes.experiments import Recipe
 from .recipes.settings import EngineName, Settings, Starts, Truncation, Untried
 from .runtime.engine import Engine
@@ -192,6 +191,8 @@ class MonteCarloAgent:
         passed is used as it is, or refused. With `env_state=False`, the environment does not get
         its saved state.
         """
+        from . import checkpoint
+
         given = {"discretizer": discretizer, "estimator": estimator, "improver": improver}
         made = {"env": env, "wrappers": wrappers, "reset_options": reset_options}
         more = {"engine": engine, "env_state": env_state}
@@ -201,6 +202,8 @@ class MonteCarloAgent:
 
     def save(self, path: str | Path) -> None:
         """Write everything to one file. An earlier file is replaced only by a whole one."""
+        from . import checkpoint
+
         checkpoint.save(self._life, path)
 
     def train(

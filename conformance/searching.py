@@ -3,10 +3,12 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
+from unittest import mock
 
 import attrs
 import hypothesis
 from hypothesis import strategies as st
+from hypothesis.internal.conjecture import providers
 
 from .promises import Broken, Example
 
@@ -69,8 +71,15 @@ def try_some(holds: Callable[[Example], bool], count: int) -> None:
             raise Broken
 
     try:
-        with contextlib.suppress(_Enough):
+        with contextlib.suppress(_Enough), _without_local_constants():
             test()
     except Exception:  # The failure, or Hypothesis's complaint that it does not repeat.
         if not shrinks:
             raise
+
+
+def _without_local_constants() -> Any:
+    """Hypothesis would read every imported source file for numbers to try. That is slow, and would
+    make the examples depend on what else has been imported."""
+    none = getattr(providers, "Constants", None)
+    return mock.patch.object(providers, "_get_local_constants", none, create=True)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from gymnasium.envs import toy_text
 
 from ..core import Axes, ComponentError, Model
 from ..core.grid import FLOOR, GOAL, PIT, START, Grid
@@ -45,6 +44,8 @@ def behaves_as(env: object, stock: type[GymnasiumEnv]) -> bool:
 
 def model(env: GymnasiumEnv, has_options: bool) -> Model | None:
     """Its own `model()`, or that of Gymnasium's code. Another `P` may not be what is stepped."""
+    from gymnasium.envs import toy_text
+
     stack = exposed(env)
     if (layer := offering(stack, "model")) is not None and takes(layer.model, 0):
         # Options may move the start, and `model()` is not told of them.
@@ -63,6 +64,8 @@ def model(env: GymnasiumEnv, has_options: bool) -> Model | None:
 
 def layout(env: GymnasiumEnv) -> Grid | None:
     """Its own `grid_layout()`, or the map of a lake or a cliff."""
+    from gymnasium.envs import toy_text
+
     stack = exposed(env)
     if (layer := offering(stack, "grid_layout")) is not None:
         return layer.grid_layout()

@@ -10,8 +10,6 @@ from .. import output
 from ..runs.folder import EXPERIMENT, Run
 from ..studies import StudyResults
 from ..studies.writing import RECORD
-from .run import run_page
-from .study import study_page
 
 REPORT = "report.html"
 
@@ -35,6 +33,9 @@ def write_report(
         env, wrappers: for a saved run or agent, as for `MonteCarloAgent.load`.
         episode: the one to step through, in place of one that a copy of the agent plays.
     """
+    from .run import run_page  # The pages' modules would slow the start of every other command.
+    from .study import study_page
+
     if isinstance(source, str | Path):
         home, subject = Path(source), _opened(Path(source), env=env, wrappers=wrappers)
     elif isinstance(source, Subject):
