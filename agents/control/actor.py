@@ -62,9 +62,9 @@ class Actor:
             trace.actions[t] = action = self.choose(policy, trace, t)
             paid, ended, cut = self.world.step(action, self.observation, self.rng)
             reward, terminated, truncated = float(paid), bool(ended), bool(cut)
+            trace.rewards[t] = reward
             if not math.isfinite(reward):
                 raise ComponentError(guards.BAD_REWARD)
-            trace.rewards[t] = reward
             total += reward
             t += 1
         trace.ending[0] = TERMINATED if terminated else TRUNCATED if truncated else self.at_limit

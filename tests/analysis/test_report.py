@@ -134,7 +134,7 @@ class Deaf:
         (FirstVisit(), "no no yes yes", 8),
         (Deaf(), "unknown unknown no unknown", 7),
     ],
-    ids=str,
+    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
 )
 def test_which_visits_counted_is_observed(estimator, counted, value):
     agent = learner(estimator)
