@@ -41,21 +41,21 @@ def both_engines(*parts, episodes=150, **settings):
     assert python.evaluate(5).returns.tolist() == compiled.evaluate(5).returns.tolist()
 
 
-def trains(*parts):
+def trains(*parts, episodes=10):
     """It does, unless it is refused for one of the two reasons that there are."""
     try:
-        agent = MonteCarloAgent("gridworld:slip=0.1", *parts, max_steps=30, seed=0, engine="python")
-        assert trained(agent, 10).table.counts.any()
+        agent = MonteCarloAgent("gridworld:slip=0.1", *parts, max_steps=60, seed=0, engine="python")
+        assert trained(agent, episodes).table.counts.any()
     except (InputError, ComponentError) as refusal:
         assert "cover the target" in str(refusal) or "single cells" in str(refusal)
         return False
     return True
 
 
-def first_that_trains(turn, estimator, improver):
+def first_that_trains(turn, estimator, improver, episodes=10):
     for step in range(len(DISCRETIZERS)):
         parts = DISCRETIZERS[(turn + step) % len(DISCRETIZERS)], estimator, improver
-        if trains(*parts):
+        if trains(*parts, episodes=episodes):
             return parts
     return None
 
@@ -87,7 +87,7 @@ def test_every_combination_trains(discretizer):
 @pytest.mark.slow
 @pytest.mark.parametrize(("turn", "estimator", "improver"), PAIRS)
 def test_every_pair_in_both_engines(turn, estimator, improver):
-    if not (parts := first_that_trains(turn, estimator, improver)):
+    if not (parts := first_that_trains(turn, estimator, improver, episodes=60)):
         pytest.skip("The improver cannot cover the estimator's target.")
     both_engines("gridworld:slip=0.1", *parts, episodes=60)
 
