@@ -139,3 +139,9 @@ def _build(
         build.set_result(function)
     except BaseException as error:
         build.set_exception(error)
+
+
+# CPython keeps frames in chunks of 16 kB, and maps and unmaps one whenever a call crosses an edge.
+# Numba's deep recursion would spend a fifth of its time so. A large frame gets a chunk twice its
+# size, which leaves room for all the calls that follow.
+_build.__code__ = _build.__code__.replace(co_stacksize=2**17)
