@@ -56,6 +56,7 @@ class GymEnv:
         limits = [w._max_episode_steps for w in layers(self.env) if isinstance(w, TimeLimit)]
         self.max_steps = min(limits, default=None)
         self._axes, self._mask, self._lender = Axes.of(self.observation_space), None, None
+        self._has_masker = offers.offering(layers(self.env), "action_masks") is not None
         self._actions: Actions | None = None
         self._shape = (len(self._axes),)
         self._elements: dict[int, Any] = {}
@@ -123,7 +124,9 @@ class GymEnv:
 
     def legal_actions(self, observation: Floats, mask: Bools) -> None:
         if (given := self._mask) is None:
-            return
+            if not self._has_masker:
+                return
+            given = offers.mask(self.env, self.actions.shape)
         usual = (
             type(given) is np.ndarray and given.shape == mask.shape and given.dtype.kind in "biu"
         )
@@ -131,7 +134,7 @@ class GymEnv:
             mask[...] = given if usual else self.actions.mask(given)
         except InputError as error:
             raise ComponentError(
-                f"In the `info` of {self.title}, {error} To ignore it, give masks=False."
+                f"For {self.title}, {error} To ignore it, give masks=False."
             ) from None
 
     @property
@@ -213,6 +216,8 @@ class GymEnv:
 
     def _show(self, shown: Any, info: Any, observation: Floats) -> None:
         self._mask = info.get("action_mask") if isinstance(info, dict) else None
+        if self._mask is None and isinstance(shown, dict):
+            self._mask = shown.get("action_mask")
         try:
             self._axes.write(shown, observation)
         except (TypeError, ValueError, LookupError):

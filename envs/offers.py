@@ -1,4 +1,4 @@
-"""What a Gymnasium environment offers beyond `reset` and `step`: a model, starts, a layout."""
+"""What a Gymnasium environment offers beside `reset` and `step`, such as a model or a start."""
 
 import contextlib
 import inspect
@@ -60,6 +60,13 @@ def model(env: GymnasiumEnv, has_options: bool) -> Model | None:
     if tabular or (behaves_as(inner, toy_text.TaxiEnv) and not inner.fickle_passenger):
         return table_model(inner)
     return None
+
+
+def mask(env: GymnasiumEnv, shape: tuple[int, ...]) -> Any:
+    """Its `action_masks()`, which by sb3-contrib's rule joins the axes' masks end to end."""
+    given = env.get_wrapper_attr("action_masks")()
+    joined = len(shape) > 1 and len(given) == sum(shape) and all(map(np.isscalar, given))
+    return np.split(np.asarray(given), np.cumsum(shape[:-1])) if joined else given
 
 
 def layout(env: GymnasiumEnv) -> Grid | None:

@@ -152,6 +152,63 @@ def test_masks_of_any_form(space, mask, played):
     assert env.played == played
 
 
+class Maskable(Masked):
+    """As written for sb3-contrib's MaskablePPO."""
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def action_masks(self):
+        return self.mask
+
+
+@pytest.mark.parametrize(
+    ("space", "mask", "played"),
+    [
+        (spaces.Discrete(3), [True, False, True], {(0,), (2,)}),
+        (spaces.MultiDiscrete([2, 3]), np.array([0, 1, 1, 0, 1], bool), {(1, 2), (1, 4)}),
+        (spaces.MultiDiscrete([2, 2]), [True, True, False, True], {(0, 3), (1, 3)}),
+        (spaces.MultiBinary(2), [False, True, True, True], {(0,), (0, 1)}),
+    ],
+)
+def test_an_action_masks_method_is_obeyed_under_wrappers(space, mask, played):
+    env = Maskable(space, mask)
+    MonteCarloAgent(gym.wrappers.ClipReward(env, 0, 1), seed=0).train(30)
+    assert env.played == played
+    MonteCarloAgent(env, masks=False, seed=0).train(30)
+    assert env.played > played
+
+
+class Auction(gym.Env):
+    """Each of three lots sells once, and the last pays most. It tells which are left in `way`."""
+
+    action_space = spaces.Discrete(3)
+
+    def __init__(self, way):
+        self.way = way
+        self.observation_space = spaces.Dict({way: spaces.MultiBinary(3)})
+
+    def reset(self, *, seed=None, options=None):
+        self.left = np.ones(3, np.int8)
+        return {self.way: self.left.copy()}, {}
+
+    def step(self, action):
+        self.left[action] = 0
+        return {self.way: self.left.copy()}, action, self.left.sum() == 1, False, {}
+
+
+class AskedAuction(Auction):
+    def action_masks(self):
+        return self.left
+
+
+@pytest.mark.parametrize("env", [Auction("action_mask"), AskedAuction("left")], ids=["in", "asked"])
+def test_changing_masks_outside_info_bind_training_and_evaluation(env):
+    agent = trained(MonteCarloAgent(env, max_steps=10, seed=0), 200)
+    assert agent.history.returns.max() == 3
+    assert agent.evaluate(3).returns.tolist() == [3, 3, 3]
+
+
 def test_a_mask_that_does_not_fit_is_named():
     with pytest.raises(ComponentError, match=r"Masked, action_mask needs 3.*masks=False"):
         MonteCarloAgent(Masked(spaces.Discrete(3), [1, 1])).train(1)
