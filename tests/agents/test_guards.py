@@ -13,7 +13,7 @@ from gymnasium import spaces
 from helpers import assert_same, trained
 
 from montecontrol.agents import MonteCarloAgent
-from montecontrol.core import ComponentError, compilable
+from montecontrol.core import ComponentError, InputError, compilable
 from montecontrol.plugins import FirstVisit
 
 REWARD, OBSERVATION, CELL, NEGATIVE, SUM, UPDATE, INDEX = range(1, 8)
@@ -106,6 +106,30 @@ def test_an_index_error_is_an_error(engine):
     with pytest.raises(IndexError) as raised:
         agent.train(1)
     assert "episode 0, step 2" in "".join(raised.value.__notes__)
+
+
+@compilable
+@attrs.define
+class FifthPower:
+    def update(self, table, episode):
+        table.add(episode.cells[0], episode.actions[0], 1.0, (episode.number + 1) ** 5)
+
+
+def test_a_weight_that_overflows_is_refused():
+    agent = MonteCarloAgent(Corridor(), Floor(), FifthPower(), Coin(), seed=0, engine="compiled")
+    with pytest.raises(ComponentError, match="FifthPower gave a return a weight that is negative"):
+        agent.train(10_000)
+    assert agent.episodes**5 < 2**63 <= (agent.episodes + 1) ** 5
+    assert (agent.table.weights >= 0).all()
+
+
+@pytest.mark.parametrize("discretizer", ["adaptive", "forest"])
+def test_many_cells_on_many_axes_are_refused_before_memory_runs_out(discretizer):
+    class Wide(Corridor):
+        observation_space = spaces.Box(0, 4, (1000,))
+
+    with pytest.raises(InputError, match="Use fewer cells"):
+        MonteCarloAgent(Wide(), f"{discretizer}:cells=9000000", engine="python").train(1)
 
 
 class Raising(gym.Wrapper):
