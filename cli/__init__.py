@@ -1,5 +1,7 @@
 """The `montecontrol` command. Each command imports what it needs only when it runs."""
 
+import gc
+
 import typer
 
 from . import components, exporting, logs, reporting, runs, studies
@@ -16,4 +18,5 @@ for module in (runs, exporting, reporting, studies, logs, components):
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # Imports make many objects, and none of them is garbage.
     app()

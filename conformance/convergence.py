@@ -7,7 +7,6 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..agents import MonteCarloAgent
-from ..analysis import policy_value, solve
 from ..core import Model, Table
 from ..core.abilities import limit_of, target_of
 from ..core.arrays import Floats
@@ -116,6 +115,8 @@ def check_fixed_point(subject: Subject, example: Example) -> None:
 def check_converges(subject: Subject, example: Example) -> None:
     """On small MDPs, 6,000 episodes bring every value, or its recent mean, within 8% of the largest
     one that it should converge to: by default, the values of the policy that it evaluates."""
+    from ..analysis import policy_value, solve
+
     gamma, table = MDPS[example.pick("MDP", MDPS)]
     start = np.full(2, 0.5) if len(table) == 2 else np.eye(len(table))[0]
     env = FiniteMDP(Model.from_table(table, start))

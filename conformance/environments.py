@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..analysis import model_of
 from ..core import Axes, Model
 from ..core.abilities import HasMasks, StartsAnywhere, obeys_masks, offers, time_limit
 from ..core.actions import Actions
@@ -96,6 +95,8 @@ def check_model_agrees(subject: Subject, example: Example) -> None:
     """30,000 sampled steps fit its declared model: starts, outcomes, rewards and chances."""
     from scipy import stats
 
+    from ..analysis import model_of
+
     env = subject.build()
     if (model := model_of(env)) is None:
         raise NothingToCheck("It declares no model.")
@@ -129,6 +130,8 @@ def check_model_agrees(subject: Subject, example: Example) -> None:
 @promise()
 def check_masks_agree(subject: Subject, example: Example) -> None:
     """Wherever it goes, the actions that it allows are those that its model calls legal."""
+    from ..analysis import model_of
+
     env = subject.build()
     if (model := model_of(env)) is None or not (offers(env, HasMasks) or model.legal is not None):
         raise NothingToCheck("It declares no model, or no masks.")

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis import model_of
 from ..core import Actions, Axes
 from ..core.abilities import StartsAnywhere, StartsAt, obeys_masks, offers
 from .environments import lies_in, wander
@@ -19,6 +18,8 @@ STARTS, TRIES = 1000, 8
 @promise()
 def check_starts_anywhere(subject: Subject, example: Example) -> None:
     """`reset_anywhere` starts within the space and, by its model, never where an episode ends."""
+    from ..analysis import model_of
+
     env, rng = subject.build(), np.random.default_rng(0)
     if not offers(env, StartsAnywhere):
         raise NothingToCheck("It has no `reset_anywhere`.")
