@@ -38,7 +38,8 @@ bench-learning: .venv/.bench-learning
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/learning.py long
 
-bench-logs: .venv/.base
+# That extra brings pyarrow, which pandas needs for Parquet.
+bench-logs: .venv/.minari
 	$(BIN)/python benchmarks/logs.py
 
 $(BIN)/pip:
@@ -48,7 +49,7 @@ $(BIN)/pip:
 	$(BIN)/pip $(PIP) --editable .
 	@touch $@
 
-.venv/.test .venv/.lint .venv/.bench .venv/.bench-learning: .venv/.%: pyproject.toml | $(BIN)/pip
+.venv/.test .venv/.lint .venv/.bench .venv/.bench-learning .venv/.minari: .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip $(PIP) --editable ".[$*]"
 	@touch $@
 
