@@ -59,9 +59,8 @@ def measure(name, trials, most_error=None, least_gain=None):
     met &= error <= (most_error or np.inf) and gains.mean() >= (least_gain or -np.inf)
     print(
         f"| {name.replace('_', ' ')} | {error:.3g} | {covered.mean():.0%} "
-        f"| {np.median(widths):.3g} | {accepted.mean():.0%} | {100 * worse:g}% | {gains.mean():.3g} |"
-        + " MISSED"
-        * (not met),
+        f"| {np.median(widths):.3g} | {accepted.mean():.0%} | {100 * worse:g}% "
+        f"| {gains.mean():.3g} |" + " MISSED" * (not met),
         flush=True,
     )
 
