@@ -21,9 +21,10 @@ def check_starts_anywhere(subject: Subject, example: Example) -> None:
     from ..analysis import model_of
 
     env, rng = subject.build(), np.random.default_rng(0)
+    space = env.observation_space
     if not offers(env, StartsAnywhere):
         raise NothingToCheck("It has no `reset_anywhere`.")
-    axes, model = Axes.of(subject.build().observation_space), model_of(env)
+    axes, model = Axes.of(space), model_of(env)
     live = None if model is None else set(map(tuple, model.observations[model.live].tolist()))
     observation = np.zeros(len(axes))
     for count in range(STARTS):

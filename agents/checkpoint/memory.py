@@ -49,7 +49,7 @@ def remember(agent: Any, encoder: Encoder, remade: bool) -> dict[str, Any]:
             {
                 "class": type(layer).__name__,
                 "used": origin.used,
-                "problem": _problem(layer, moving),
+                "problem": _problem(now, moving),
                 "state": [attrs.asdict(entry, recurse=False) for entry in state],
                 "fixed": [[p, encoder.encode(h.value, "env")] for p, h in fixed.items() if kept],
             }
@@ -183,14 +183,15 @@ def _is_same(layer: Any, mine: object) -> bool:
 
 def _others(layer: Any, mine: object) -> list[str]:
     """The attributes that make it another problem."""
-    then, now = layer["problem"], _problem(mine, {entry.path for entry in _entries(layer)})
+    moving = {entry.path for entry in _entries(layer)}
+    then, now = layer["problem"], _problem(contents(mine), moving)
     return sorted({name for name, _ in then.items() ^ now.items()} - {*stateless(mine)})
 
 
-def _problem(layer: object, moving: Collection[Path]) -> dict[str, str]:
+def _problem(now: dict[Path, Held], moving: Collection[Path]) -> dict[str, str]:
     """For each attribute, a digest of what never changed in it."""
     found: dict[str, str] = {}
-    for path, held in sorted(contents(layer).items()):
+    for path, held in sorted(now.items()):
         # Anyone may have sampled from its spaces.
         if held.digest and not _within(path, moving) and path[-1] != "_np_random":
             found[path[0]] = look_at((found.get(path[0]), *path, held.digest)).digest

@@ -35,8 +35,9 @@ def save(life: Life, path: str | Path) -> None:
     }
     earlier: dict[str, Any] = {}
     for kind, component in parts.learners.items():
+        began = parts.digests[kind] if kind in parts.digests else digest(parts.originals[kind])
         manifest[kind] = recipe_of(component, parts.registry, encoder, earlier) | {
-            "began_as": parts.digests.get(kind, digest(parts.originals[kind])),
+            "began_as": began,
             # The table's arrays and the earlier components are saved where they belong.
             "state": encoder.encode(
                 component, title(component), (*parts.task.columns.values(), *earlier.values())
