@@ -10,7 +10,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import typer
 
@@ -40,6 +40,13 @@ def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     console.width = console.width if console.is_terminal else 160
     console.print(table)
+
+
+def end_with(failures: Sequence[Any]) -> NoReturn:
+    """Name each run that failed, and exit with 1 if there was one."""
+    for run in failures:
+        say(f"Failed: {run.variant}, seed {run.seed}: {run.error}", err=True)
+    raise typer.Exit(int(bool(failures)))
 
 
 def quiet(as_json: bool) -> Any:

@@ -8,7 +8,7 @@ import typer
 
 from . import options as o
 from . import tuning
-from .console import guarded, progress_bar, quiet, say, say_json, say_table
+from .console import end_with, guarded, progress_bar, quiet, say, say_json, say_table
 
 Vary = Annotated[
     list[str] | None,
@@ -60,9 +60,7 @@ def study(
         _print(results)
         if out:
             say(f"The tables and curves are in {out}")
-    for run in results.failures:
-        say(f"Failed: {run.variant}, seed {run.seed}: {run.error}", err=True)
-    raise typer.Exit(int(bool(results.failures)))
+    end_with(results.failures)
 
 
 app.add_typer(tuning.app)

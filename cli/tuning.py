@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from . import options as o
-from .console import guarded, progress_bar, quiet, say, say_json
+from .console import end_with, guarded, progress_bar, quiet, say, say_json
 
 Ranges = Annotated[
     list[str] | None,
@@ -51,9 +51,7 @@ def tune(
         say_json(results.as_dict())
     else:
         _print(results, out)
-    for run in results.held_out.failures:
-        say(f"Failed: {run.variant}, seed {run.seed}: {run.error}", err=True)
-    raise typer.Exit(int(bool(results.held_out.failures)))
+    end_with(results.held_out.failures)
 
 
 def _range(text: str) -> tuple[str, dict[str, Any]]:

@@ -2,10 +2,10 @@
 
 import difflib
 import inspect
-import types
 from collections.abc import Iterator
 from typing import Any
 
+from ..agents.runtime.compiler.sources import names_in
 from ..core.abilities import ABILITIES, ATTRIBUTES, members
 from ..core.components import attributes
 from ..core.kinds import PROTOCOLS, is_a, kinds_of
@@ -73,13 +73,7 @@ def _check_arguments(name: str, own: Any, declared: Any) -> None:
 
 def _names_used(cls: type) -> Iterator[str]:
     """A helper that the class's own methods use is no misspelling."""
-
-    def within(code: types.CodeType) -> Iterator[str]:
-        yield from code.co_names
-        for inner in code.co_consts:
-            yield from within(inner) if isinstance(inner, types.CodeType) else ()
-
     for name, member in inspect.getmembers_static(cls):
         function = getattr(member, "fget", member)
         if inspect.isfunction(function) and not name.startswith("__"):
-            yield from within(function.__code__)
+            yield from names_in(function.__code__)

@@ -14,6 +14,7 @@ from .actions import Actions
 from .arrays import Bools, Floats, Ints
 from .components import attributes
 from .drawable import FormatsPolicy, HasLayout, HasRoutes, Renders, RendersOnACopy
+from .grid import Grid
 from .kinds import is_a
 from .model import Model
 from .protocols import PolicyImprover
@@ -185,6 +186,10 @@ def keeps_time(env: object) -> bool:
 def obeys_masks(env: object) -> bool:
     """Whether its masks count by default, which `masks_on_request = True` turns off."""
     return offers(env, HasMasks) and not getattr(env, "masks_on_request", False)
+
+
+def layout_of(env: object) -> Grid | None:
+    return env.grid_layout() if offers(env, HasLayout) else None
 
 
 def overlap_of(discretizer: object) -> int:

@@ -10,10 +10,8 @@ import numpy as np
 from ..core import Axes, ComponentError, Model
 from ..core.grid import FLOOR, GOAL, PIT, START, Grid
 from .finite.blackjack import blackjack_model
-from .finite.toy_text import table_model
+from .finite.toy_text import lake_grid, table_model
 from .layers import GymnasiumEnv, exposed, layers
-
-LAKE = {b"S": START, b"H": PIT, b"G": GOAL}
 
 
 def takes(method: Callable[..., object], count: int) -> bool:
@@ -78,7 +76,7 @@ def layout(env: GymnasiumEnv) -> Grid | None:
         return layer.grid_layout()
     inner = stack[-1]
     if behaves_as(inner, toy_text.FrozenLakeEnv):
-        return Grid(np.array([[LAKE.get(c, FLOOR) for c in row] for row in inner.desc]), "<v>^")
+        return lake_grid(inner.desc)
     if behaves_as(inner, toy_text.CliffWalkingEnv):
         cells = np.where(inner._cliff, PIT, FLOOR)
         cells.flat[[inner.start_state_index, -1]] = START, GOAL

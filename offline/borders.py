@@ -124,4 +124,4 @@ class Cells:
         return ends
 
     def _first(self, row: Floats) -> int:
-        return int(self.agent.cells_of_row(row[self.numeric])[0])
+        return self.agent.cell_of_row(row[self.numeric])

@@ -8,12 +8,12 @@ from typing import Any
 
 from ...agents import MonteCarloAgent, readable
 from ...core import InputError
-from ...core.abilities import offers
+from ...core.abilities import layout_of, offers
 from ...core.drawable import Renders
 from .canvas import save
 from .curves import plot_curve
 from .episodes import write_gif
-from .grids import has_routes, layout_of, plot_grid, plot_routes
+from .grids import has_routes, plot_grid, plot_routes
 from .maps import draw_actions, draw_values
 from .policies import is_blackjack, plot_blackjack, plot_visits
 
@@ -21,7 +21,7 @@ from .policies import is_blackjack, plot_blackjack, plot_visits
 def show(agent: MonteCarloAgent, folder: str | Path) -> list[Path]:
     """Write the pictures into `folder`, and return their paths. A GIF that fails is a warning."""
     plots: dict[str, Callable[..., Any]] = {"curve": plot_curve, "visits": plot_visits}
-    if layout_of(agent) is not None:
+    if layout_of(agent.env) is not None:
         plots["grid"] = plot_grid
     elif is_blackjack(agent):
         plots["blackjack"] = plot_blackjack

@@ -8,9 +8,9 @@ from matplotlib.patches import Rectangle
 
 from ...agents import MonteCarloAgent, readable
 from ...core import InputError
-from ...core.abilities import offers
-from ...core.drawable import HasLayout, HasRoutes
-from ...core.grid import COLOURS, MARKS, MOVES, START, WALL, Grid
+from ...core.abilities import layout_of, offers
+from ...core.drawable import HasRoutes
+from ...core.grid import COLOURS, MARKS, MOVES, START, WALL
 from ...core.validation import whole
 from ..exact import bounded_suboptimal_states, greedy_numbers, model_of
 from .canvas import VALUE_COLOURS, axes_or_new
@@ -20,17 +20,13 @@ MARKED = 50 * 50  # A grid with more cells has no room for letters.
 ROUTE_STEPS = 200
 
 
-def layout_of(agent: MonteCarloAgent) -> Grid | None:
-    return agent.env.grid_layout() if offers(agent.env, HasLayout) else None
-
-
 def has_routes(agent: MonteCarloAgent) -> bool:
     return offers(agent.env, HasRoutes)
 
 
 def plot_grid(agent: MonteCarloAgent, ax: Any = None) -> Any:
     """A grid's greedy arrows over its values. Cells that are not optimal are framed in red."""
-    if (grid := layout_of(agent)) is None:
+    if (grid := layout_of(agent.env)) is None:
         raise InputError(f"{subject(agent)} is not a grid: it has no `grid_layout`.")
     ax, cells, width = axes_or_new(ax), grid.cells.ravel(), grid.cells.shape[1]
     states = agent.task.axes.low[0] + np.arange(len(cells))

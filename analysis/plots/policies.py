@@ -8,9 +8,9 @@ from matplotlib.ticker import MaxNLocator
 
 from ...agents import MonteCarloAgent, readable
 from ...core import InputError
+from ...core.abilities import layout_of
 from .canvas import axes_or_new
 from .episodes import subject
-from .grids import layout_of
 
 
 def is_blackjack(agent: MonteCarloAgent) -> bool:
@@ -45,7 +45,7 @@ def plot_blackjack(agent: MonteCarloAgent, ax: Any = None) -> Any:
 def plot_visits(agent: MonteCarloAgent, ax: Any = None) -> Any:
     """How many episodes visited each cell: on the grid if there is one, else in rank order."""
     ax, visits = axes_or_new(ax), agent.table.visits
-    if (grid := layout_of(agent)) is not None:
+    if (grid := layout_of(agent.env)) is not None:
         states = agent.task.axes.low + np.arange(grid.cells.size)[:, None]
         there = np.array([visits[agent.cells_of_row(state)].mean() for state in states])
         image = ax.imshow(there.reshape(grid.cells.shape), norm=LogNorm(1, max(visits.max(), 2)))

@@ -11,8 +11,7 @@ import numpy as np
 from ...agents import MonteCarloAgent, readable
 from ...agents.readable import ValueMap
 from ...agents.readable.subject import overlaps
-from ...core.abilities import offers
-from ...core.drawable import HasLayout
+from ...core.abilities import layout_of
 from ...core.grid import LEGEND, MARKS, Grid
 from ..exact import bounded_return, model_of
 from .rendering import rounded
@@ -46,7 +45,7 @@ def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[
     """As page/map.js reads them. With `scored`, each moment has its exact return."""
     earlier = [episodes for episodes, _ in snapshots() if episodes < agent.episodes]
     room = ENTRIES // (LISTED if overlaps(agent) else min(agent.actions.count, LISTED))
-    grid = _grid_of(agent)
+    grid = layout_of(agent.env)
     candidates = iter([_grid_view(agent, grid)]) if grid else _views(agent)
     views = [next(candidates)]
     fit = max(1, room // views[0].last.actions.size)
@@ -115,10 +114,6 @@ def _line_view(agent: MonteCarloAgent, name: str) -> View:
     width = 10 if len(last.x) <= 200 else 20
     x, y = _ruler("", range(width)), _ruler(f"{name} at the start of the line", last.x[::width])
     return View(name, last, {"x": x, "y": y, "states": last.x.tolist()})
-
-
-def _grid_of(agent: MonteCarloAgent) -> Grid | None:
-    return agent.env.grid_layout() if offers(agent.env, HasLayout) else None
 
 
 def _grid_view(agent: MonteCarloAgent, grid: Grid) -> View:
