@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 PIP = install --quiet --disable-pip-version-check
 PACKAGES = agents core plugins envs analysis analysis.plots offline conformance \
-	core.abilities core.drawable core.readable core.records core.actions
+	rules core.capabilities core.records core.actions
 
 .PHONY: demo test test-slow lint api bench bench-race bench-learning bench-logs
 

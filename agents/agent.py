@@ -21,19 +21,20 @@ from ..core import (
     Trajectory,
 )
 from ..core.arrays import Bools, Floats, Ints
-from ..core.components import title
+from ..core.components import display_name
 from ..core.records import Element
 from ..core.registry.specs import Spec
-from ..core.validation import whole
+from ..core.validation import integer
+from .recipes.action_levels import ActionLevels
 from .recipes.experiments import Recipe
 from .recipes.settings import EngineName, Settings, Starts, Truncation, Untried
-from .runtime.engine import Engine
-from .runtime.history import History
-from .runtime.inheritance import heir_of
-from .runtime.life import Life
-from .runtime.parts import Parts, Spaces
-from .runtime.progress import progress_bar
-from .runtime.trajectories import Checked
+from .trainer.components import AgentComponents, SpacesOnly
+from .trainer.engine import Engine
+from .trainer.history import History
+from .trainer.progress import progress_bar
+from .trainer.trainer import Trainer
+from .trainer.trajectories import Checked
+from .trainer.warm_start import heir_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,7 +55,7 @@ class Learning(TypedDict, total=False):
     max_steps: int | None
     seed: int | None
     engine: EngineName
-    action_levels: int | None
+    action_levels: ActionLevels | None
     axis_names: Sequence[str] | None
     action_names: Sequence[str] | None
     start_from: "MonteCarloAgent | None"
@@ -112,7 +113,7 @@ class MonteCarloAgent:
         exploring_starts: Starts | None = None,
         opening: Sequence[Element] | None = None,
         masks: bool | None = None,
-        action_levels: int | None = None,
+        action_levels: ActionLevels | None = None,
         reset_options: Mapping[str, Any] | None = None,
         wrappers: Sequence[Any] | None = None,
         axis_names: Sequence[str] | None = None,
@@ -144,9 +145,11 @@ class MonteCarloAgent:
         )
         given = {"discretizer": discretizer, "estimator": estimator, "improver": improver}
         if start_from:
-            self._life = Life.of(heir_of(start_from._life.parts, env, given, asked, registry))
+            self._trainer = Trainer.of(
+                heir_of(start_from._trainer.components, env, given, asked, registry)
+            )
         else:
-            self._life = Life.of(Parts.of(env, given, asked, registry))
+            self._trainer = Trainer.of(AgentComponents.of(env, given, asked, registry))
 
     @classmethod
     def for_spaces(
@@ -161,7 +164,7 @@ class MonteCarloAgent:
 
         `sample` holds typical observations, for a discretizer that looks at some first.
         """
-        return cls(Spaces(observation_space, action_space, sample), **arguments)
+        return cls(SpacesOnly(observation_space, action_space, sample), **arguments)
 
     @classmethod
     def from_recipe(cls, recipe: str | Path, **changes: Unpack[Changes]) -> Self:
@@ -197,14 +200,14 @@ class MonteCarloAgent:
         made = {"env": env, "wrappers": wrappers, "reset_options": reset_options}
         more = {"engine": engine, "env_state": env_state}
         agent = cls.__new__(cls)
-        agent._life = checkpoint.load(path, {**given, **made, **more}, registry)
+        agent._trainer = checkpoint.load(path, {**given, **made, **more}, registry)
         return agent
 
     def save(self, path: str | Path) -> None:
         """Write everything to one file. An earlier file is replaced only by a whole one."""
         from . import checkpoint
 
-        checkpoint.save(self._life, path)
+        checkpoint.save(self._trainer, path)
 
     def train(
         self,
@@ -219,12 +222,12 @@ class MonteCarloAgent:
         stops the run by returning true. `progress=True` shows a bar; a function is called with
         the agent several times a second.
         """
-        first, every = self.episodes, whole("every", every, 1)
-        goal = first + whole("episodes", episodes, 0, 2**53)
+        first, every = self.episodes, integer("every", every, 1)
+        goal = first + integer("episodes", episodes, 0, 2**53)
         with progress_bar(goal - first, shown=progress is True) as show:
             while self.episodes < goal:
                 due = self.episodes + every - self.episodes % every if callback else goal
-                self._life.train(min(due, goal), goal)
+                self._trainer.train(min(due, goal), goal)
                 show(self.episodes - first)
                 if callable(progress):
                     progress(self)
@@ -234,24 +237,24 @@ class MonteCarloAgent:
 
     def play(self) -> Trajectory:
         """One episode of the behaviour policy, not learned from: `learn(play())` is `train(1)`."""
-        return self._life.play()
+        return self._trainer.play()
 
     def learn(self, trajectories: Trajectory | Iterable[Trajectory]) -> History:
         """Learn from episodes, whoever played them, and return their history.
 
         A list is checked whole before any of it is learned from; an iterator, as it goes.
         """
-        first, parts = self.episodes, self._life.parts
+        first, parts = self.episodes, self._trainer.components
         given = trajectories if isinstance(trajectories, Iterable) else [trajectories]
         checked = (Checked.of(trajectory, parts) for trajectory in given)
         for trajectory in list(checked) if isinstance(given, Collection) else checked:
-            self._life.learn(trajectory)
+            self._trainer.learn(trajectory)
         return self.history[first:]
 
     def evaluate(self, episodes: int = 100, seed: int | None = None) -> History:
         """Greedy episodes from the usual start. They change nothing, and repeat for one `seed`."""
-        seed = self.seed if seed is None else whole("seed", seed)
-        return self._life.evaluate(whole("episodes", episodes, 1, 2**53), seed)
+        seed = self.seed if seed is None else integer("seed", seed)
+        return self._trainer.evaluate(integer("episodes", episodes, 1, 2**53), seed)
 
     def act(self, observation: Element, action_mask: Mask = None) -> Element:
         """The greedy action, ready for `env.step`. Of equals, always the lowest."""
@@ -267,7 +270,7 @@ class MonteCarloAgent:
         episode before that, pass `first=True` with its first observation.
         """
         row, mask = self.task.axes.flatten(observation), self._mask(action_mask)
-        return self.actions.nth(self._life.queries.explore(row, mask, self.episodes, first))
+        return self.actions.nth(self._trainer.queries.explore(row, mask, self.episodes, first))
 
     def action_values(self, observation: Element) -> Floats:
         """The value of each action, in the order of `actions`; 0 where untried."""
@@ -276,19 +279,19 @@ class MonteCarloAgent:
     def probabilities(self, observation: Element, action_mask: Mask = None) -> Floats:
         """The behaviour policy, as the next episode would have it. Changes nothing."""
         row, mask = self.task.axes.flatten(observation), self._mask(action_mask)
-        return self._life.queries.probabilities(row, mask, self.episodes)
+        return self._trainer.queries.probabilities(row, mask, self.episodes)
 
     def policy_table(self) -> "pd.DataFrame":
         """A row for each visited state or cell: its best action, and how sure that is."""
-        from . import readable
+        from . import export
 
-        return readable.policy_table(self)
+        return export.policy_table(self)
 
     def export(self, path: str | Path) -> None:
         """Write the greedy policy as a .py module that needs nothing else, or as a .csv table."""
-        from . import readable
+        from . import export
 
-        readable.export(self, path)
+        export.export(self, path)
 
     def cell(self, observation: Element) -> int:
         """The row of the table for an observation; the first, if it lies in several."""
@@ -304,7 +307,7 @@ class MonteCarloAgent:
 
     def cells_of_row(self, row: Floats) -> Ints:
         """`cells`, for an observation that is flattened already."""
-        return self._life.queries.cells(row)
+        return self._trainer.queries.cells(row)
 
     def values_at(self, row: Floats) -> tuple[Floats, Floats]:
         """For a flattened observation, each action's value and how many returns it rests on."""
@@ -314,16 +317,16 @@ class MonteCarloAgent:
 
     def greedy_at(self, row: Floats, mask: Bools) -> int:
         """The number of the best legal action for a flattened observation."""
-        return self._life.greedy_at(row, mask)
+        return self._trainer.greedy_at(row, mask)
 
     def close(self) -> None:
         """Close the environment, if the agent made it. `with agent:` does the same."""
-        self._life.close()
+        self._trainer.close()
 
     @property
     def env(self) -> Environment | None:
         """None for an agent that has only spaces."""
-        return self._life.parts.env if self._life.parts.has_env else None
+        return self._trainer.components.env if self._trainer.components.has_env else None
 
     @env.setter
     def env(self, _: object) -> None:
@@ -335,55 +338,55 @@ class MonteCarloAgent:
     @property
     def env_spec(self) -> Spec | None:
         """What named the environment, unless it was an object."""
-        return self._life.parts.env_spec
+        return self._trainer.components.env_spec
 
     @property
     def discretizer(self) -> Discretizer:
-        return self._life.parts.discretizer
+        return self._trainer.components.discretizer
 
     @property
     def estimator(self) -> ReturnEstimator:
-        return self._life.parts.estimator
+        return self._trainer.components.estimator
 
     @property
     def improver(self) -> PolicyImprover:
-        return self._life.parts.improver
+        return self._trainer.components.improver
 
     @property
     def target(self) -> PolicyImprover | None:
         """The improver that an off-policy estimator evaluates."""
-        return self._life.parts.target
+        return self._trainer.components.target
 
     @property
     def table(self) -> Table:
-        return self._life.parts.table
+        return self._trainer.components.table
 
     @property
     def task(self) -> Task:
-        return self._life.parts.task
+        return self._trainer.components.task
 
     @property
     def actions(self) -> Actions:
         """The elements of the action space, numbered as the table's columns are."""
-        return self._life.parts.actions
+        return self._trainer.components.actions
 
     @property
     def settings(self) -> Settings:
         """Its arguments, with the defaults filled in."""
-        return self._life.parts.settings
+        return self._trainer.components.settings
 
     @property
     def defaults(self) -> dict[str, Spec]:
         """The components that this agent gets when none is named."""
-        return dict(self._life.parts.defaults)
+        return dict(self._trainer.components.defaults)
 
     @property
     def engine(self) -> Engine:
-        return self._life.engine
+        return self._trainer.engine
 
     @property
     def registry(self) -> Registry:
-        return self._life.parts.registry
+        return self._trainer.components.registry
 
     @property
     def seed(self) -> int:
@@ -392,12 +395,12 @@ class MonteCarloAgent:
     @property
     def episodes(self) -> int:
         """How many it has learned from in its life."""
-        return self._life.episodes
+        return self._trainer.episodes
 
     @property
     def history(self) -> History:
         """Of its whole life."""
-        return self._life.keeper.finished
+        return self._trainer.recorder.finished
 
     def __enter__(self) -> Self:
         return self
@@ -406,14 +409,14 @@ class MonteCarloAgent:
         self.close()
 
     def __repr__(self) -> str:
-        parts = self._life.parts
-        names = ", ".join(map(title, (parts.env, *parts.learners.values())))
+        parts = self._trainer.components
+        names = ", ".join(map(display_name, (parts.env, *parts.learners.values())))
         return f"MonteCarloAgent({names}, seed={self.seed}, episodes={self.episodes})"
 
     def _repr_html_(self) -> str:
-        from . import readable
+        from . import export
 
-        return readable.as_html(self)
+        return export.as_html(self)
 
     def _mask(self, given: Mask) -> Bools:
         if not (mask := self.actions.mask(given)).any():

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..agents import MonteCarloAgent
 from ..agents.agent import EnvLike
-from ..agents.runtime.caps import MOST_STEPS
+from ..agents.trainer.step_limit import MAX_EPISODE_STEPS
 from ..core import (
     Actions,
     Axes,
@@ -23,9 +23,16 @@ from ..core import (
     ReturnEstimator,
     default_registry,
 )
-from ..core.abilities import Predicts, Refines, is_unchanging, obeys_masks, offers, time_limit
 from ..core.arrays import Floats
-from ..core.components import duplicate, parameters, title
+from ..core.capabilities import (
+    Predicts,
+    Refines,
+    implements,
+    is_unchanging,
+    obeys_masks,
+    time_limit,
+)
+from ..core.components import display_name, duplicate, parameters
 from ..core.kinds import is_a
 from ..core.records import Element, Estimates
 from ..core.registry.specs import Spec, is_spec
@@ -74,7 +81,9 @@ class Prediction:
     def _estimates(self) -> tuple[Estimates, Estimates]:
         self.refuse_cuts()
         agent, estimator = self.agent, self.agent.estimator
-        v, q = estimator.estimates(agent.table) if offers(estimator, Predicts) else _plain(agent)
+        v, q = (
+            estimator.estimates(agent.table) if implements(estimator, Predicts) else _plain(agent)
+        )
         # The errors hold only if every return comes from one distribution.
         bootstrapped = agent.settings.truncation == "bootstrap" and agent.history.truncated.any()
         if is_unchanging(agent.target or agent.improver) and not bootstrapped:
@@ -109,9 +118,9 @@ def predict(
         settings["discretizer"] = "identity"
     usual = settings.get("truncation") is None
     if lifted := usual and settings.get("max_steps") is None:
-        fading = MOST_STEPS if gamma == 1 else math.log(FADED) / math.log(max(gamma, FADED))
+        fading = MAX_EPISODE_STEPS if gamma == 1 else math.log(FADED) / math.log(max(gamma, FADED))
         limit = time_limit(made) or 1000
-        settings["max_steps"] = max(limit, min(limit + round(fading), MOST_STEPS))
+        settings["max_steps"] = max(limit, min(limit + round(fading), MAX_EPISODE_STEPS))
     target = _improver(policy, made, settings, registry, strict=True)
     own = behaviour is None
     agent = MonteCarloAgent(
@@ -139,7 +148,7 @@ def _aimed(given: Any, target: PolicyImprover, own: bool, registry: Registry) ->
         object.__setattr__(estimator, "target", duplicate(target))
     elif not own:
         raise InputError(
-            f"The estimator {title(estimator)} has no `target`, so it cannot learn from another "
+            f"The estimator {display_name(estimator)} has no `target`, so it cannot learn from another "
             "policy's episodes. Use 'ordinary', 'weighted' or 'per-decision'."
         )
     return estimator
@@ -208,7 +217,7 @@ def _watch_cells(agent: MonteCarloAgent) -> Callable[[], None]:
     refusal = "Prediction needs single cells that stay as they are: 'uniform' or 'quantile'."
     if agent.task.overlap > 1:
         raise InputError(refusal)
-    probes = agent.task.sample(100) if offers(agent.discretizer, Refines) else ()
+    probes = agent.task.sample(100) if implements(agent.discretizer, Refines) else ()
     cells = [agent.cell_of_row(row) for row in probes]
 
     def refuse() -> None:

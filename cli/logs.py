@@ -125,14 +125,14 @@ def improve(
 
 
 def _read(file: Path, observation: list[str] | None, columns: list[str] | None) -> "Log":
-    from ..core.errors import InputError, unknown
+    from ..core.errors import InputError, unknown_name_error
     from ..offline import read_log
 
     names: dict[str, Any] = {}
     for given in columns or ():
         role, equals, name = given.partition("=")
         if role not in ROLES:
-            raise unknown("role of a column", role, ROLES)
+            raise unknown_name_error("role of a column", role, ROLES)
         if not equals or (not name and role in ("action", "reward")):
             raise InputError(f"--column needs the column's name, as in {role}=NAME.")
         names[role] = name.split(",") if role == "action" else name or None

@@ -21,9 +21,9 @@ def require_grid(agent: Any) -> None:
 
 def _frame(agent: Any) -> str:
     from ..analysis.runs.summary import format_policy
-    from ..core.abilities import Reports, offers
+    from ..core.capabilities import Reports, implements
 
-    notes = agent.improver.report(agent.table) if offers(agent.improver, Reports) else []
+    notes = agent.improver.report(agent.table) if implements(agent.improver, Reports) else []
     return " ".join([f"Episode {agent.episodes:,}.", *notes]) + f"\n{format_policy(agent)}\n"
 
 

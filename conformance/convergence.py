@@ -8,8 +8,8 @@ from gymnasium.spaces import Discrete
 
 from ..agents import MonteCarloAgent
 from ..core import Model, Table
-from ..core.abilities import limit_of, target_of
 from ..core.arrays import Floats
+from ..core.capabilities import limit_of, target_of
 from ..core.validation import one_of
 from ..envs import FiniteMDP
 from ..plugins import EpsilonGreedy, Fixed

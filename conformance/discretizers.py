@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium.spaces import Discrete, MultiDiscrete
 
 from ..core import Episode, Table, Task
-from ..core.abilities import Admits, Overlaps, Refines, SetsUp, offers, overlap_of
 from ..core.arrays import Bools, Floats, Ints
+from ..core.capabilities import Admits, Overlaps, Refines, SetsUp, implements, overlap_of
 from ..plugins import EveryVisit
 from . import strategies
 from .promises import Broken, Example, NothingToCheck, promise, require
@@ -28,7 +28,7 @@ MOST_LISTED = 20_000
 
 def cells_of(discretizer: Any, row: Floats) -> list[Any]:
     """Whatever it answers, for the checks to judge."""
-    if not offers(discretizer, Overlaps):
+    if not implements(discretizer, Overlaps):
         return [discretizer.cell(row)]
     discretizer.cells_of(row, out := np.full(discretizer.overlap, -1, np.int64))
     return out.tolist()
@@ -38,7 +38,7 @@ def experience(discretizer: Any, task: Task, table: Table, count: int) -> Iterat
     """Random episodes, each learned from and ready for `refine`."""
     rng = np.random.default_rng(0)
     for number, rows in enumerate(task.sample(count * STEPS).reshape(count, STEPS, -1)):
-        for row in rows if offers(discretizer, Admits) else ():
+        for row in rows if implements(discretizer, Admits) else ():
             discretizer.admit(row.copy())
         places = np.array([cells_of(discretizer, row.copy()) for row in rows], np.int64)
         actions, rewards = rng.integers(task.actions, size=STEPS), rng.normal(size=STEPS)
@@ -59,7 +59,7 @@ def experience(discretizer: Any, task: Task, table: Table, count: int) -> Iterat
 def _age(discretizer: Any, task: Task, count: int) -> None:
     table = Table.zeros(discretizer.cells, task.actions)
     for episode in experience(discretizer, task, table, count):
-        if offers(discretizer, Refines):
+        if implements(discretizer, Refines):
             discretizer.refine(table, episode)
 
 
@@ -68,7 +68,7 @@ def _aged(subject: Subject, example: Example) -> tuple[Any, Task]:
     discretizer, task = subject.ready(example)
     cells = getattr(discretizer, "cells", None)
     require(isinstance(cells, Integral) and int(cells) > 0, f"Its `cells` is {cells!r}.")
-    learns = offers(discretizer, Refines) or offers(discretizer, Admits)
+    learns = implements(discretizer, Refines) or implements(discretizer, Admits)
     if learns and (count := example.pick("episodes", (0, 0, 0, 0, 0, 0, 0, 30))):
         _age(discretizer, task, count)
     return discretizer, task
@@ -86,7 +86,7 @@ def _probes(task: Task, example: Example) -> list[Floats]:
 def check_in_range(subject: Subject, example: Example) -> None:
     """It gives a whole number from 0 to `cells - 1`, on the bounds and far beyond them too."""
     discretizer, task = _aged(subject, example)
-    overlaps = bool(offers(discretizer, Overlaps))
+    overlaps = bool(implements(discretizer, Overlaps))
     for observation in _probes(task, example):
         example.note("observation", observation)
         first, cells = discretizer.cell(observation.copy()), cells_of(discretizer, observation)
@@ -113,7 +113,7 @@ def check_repeatable(subject: Subject, example: Example) -> None:
 @promise()
 def check_refinement_keeps_values(subject: Subject, example: Example) -> None:
     """After `refine`, each observation has the values that it had, and tried actions stay tried."""
-    if not offers(subject.build(), Refines):
+    if not implements(subject.build(), Refines):
         raise NothingToCheck("It has no `refine`.")
     discretizer, task = subject.ready(example)
     table, probes, changes = Table.zeros(discretizer.cells, task.actions), task.sample(10), 0
@@ -155,13 +155,13 @@ def check_keeps_apart(subject: Subject, example: Example) -> None:
     room = size // overlap_of(discretizer)
     if not axes.countable or axes.count > min(room, MOST_LISTED):
         raise NothingToCheck("It never has room for every observation.")
-    if subject.env is None and not offers(subject.build(), SetsUp) and _bins(discretizer, task):
+    if subject.env is None and not implements(subject.build(), SetsUp) and _bins(discretizer, task):
         raise NothingToCheck("It is made for real numbers, and is told of no space.")
     rows = [axes.flatten(axes.nth(number)) for number in range(axes.count)]
-    for row in rows if offers(discretizer, Admits) else ():
+    for row in rows if implements(discretizer, Admits) else ():
         discretizer.admit(row.copy())
     cells = [tuple(cells_of(discretizer, row.copy())) for row in rows]
-    if len(set(cells)) < len(cells) and offers(discretizer, Refines):
+    if len(set(cells)) < len(cells) and implements(discretizer, Refines):
         _age(discretizer, task, 100)
         if len(set(cells)) == 1 or cells != [tuple(cells_of(discretizer, x.copy())) for x in rows]:
             raise NothingToCheck("It tells observations apart as it learns.")

@@ -8,9 +8,11 @@ import attrs
 import numpy as np
 from hypothesis import strategies as st
 
-from ..agents.runtime.compiler import is_switched_off, kernel_for
+from ..agents.compiler import is_switched_off, kernel_for
 from ..core import Axes, ComponentError, Table, compilable
-from ..core.abilities import (
+from ..core.actions import Actions
+from ..core.arrays import Floats
+from ..core.capabilities import (
     Admits,
     BeginsEpisodes,
     HasMarginal,
@@ -19,10 +21,8 @@ from ..core.abilities import (
     Refines,
     StartsAnywhere,
     TellsExploration,
-    offers,
+    implements,
 )
-from ..core.actions import Actions
-from ..core.arrays import Floats
 from ..core.components import attributes, is_compilable
 from . import strategies
 from .discretizers import experience
@@ -94,12 +94,12 @@ def _environment(subject: Subject, example: Example) -> None:
     env, rng = subject.build(), np.random.default_rng(example.draw("seed", st.integers(0, 99)))
     observation = np.zeros(len(Axes.of(env.observation_space)))
     actions = Actions.of(env.action_space).count
-    starts = ("reset", "reset_anywhere") if offers(env, StartsAnywhere) else ("reset",)
+    starts = ("reset", "reset_anywhere") if implements(env, StartsAnywhere) else ("reset",)
     _compare(env, example.pick("start", starts), observation, rng)
     wishes = st.lists(st.integers(0, actions - 1), min_size=1, max_size=8)
     for wish in example.draw("actions", wishes):
         mask = np.ones(actions, bool)
-        if offers(env, HasMasks):
+        if implements(env, HasMasks):
             _compare(env, "legal_actions", observation, mask)
         action = wish if mask[wish] else int(mask.argmax())
         _, terminated, truncated = _compare(env, "step", action, observation, rng)
@@ -110,15 +110,15 @@ def _environment(subject: Subject, example: Example) -> None:
 def _discretizer(subject: Subject, example: Example) -> None:
     discretizer, task = subject.ready(example)
     size = discretizer.cells
-    if offers(discretizer, Refines) and example.pick("refined", (False, False, False, True)):
+    if implements(discretizer, Refines) and example.pick("refined", (False, False, False, True)):
         table = Table.zeros(size, task.actions)
         for episode in experience(discretizer, task, table, 30):
             _compare(discretizer, "refine", table, episode)
     observations = strategies.observations(task.axes.space, beyond=True)
     observation = example.draw("observation", observations)
-    if offers(discretizer, Admits):
+    if implements(discretizer, Admits):
         _compare(discretizer, "admit", observation)
-    if offers(discretizer, Overlaps):
+    if implements(discretizer, Overlaps):
         _compare(discretizer, "cells_of", observation, np.zeros(discretizer.overlap, np.int64))
     _compare(discretizer, "cell", observation)
 
@@ -133,11 +133,11 @@ def _estimator(subject: Subject, example: Example) -> None:
 def _improver(subject: Subject, example: Example) -> None:
     improver, task = subject.ready(example)
     choice = example.draw("choice", strategies.choices(task.actions, task.cells))
-    if offers(improver, BeginsEpisodes):
+    if implements(improver, BeginsEpisodes):
         _compare(improver, "begin_episode", choice.episode, choice.rng)
-    if offers(improver, TellsExploration):
+    if implements(improver, TellsExploration):
         _compare(improver, "exploration", choice)
-    if offers(improver, HasMarginal):
+    if implements(improver, HasMarginal):
         _compare(improver, "marginal", choice, np.zeros(task.actions))
     _compare(improver, "probabilities", choice, np.zeros(task.actions))
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core import Axes, Model
-from ..core.abilities import HasMasks, StartsAnywhere, obeys_masks, offers, time_limit
 from ..core.actions import Actions
+from ..core.capabilities import HasMasks, StartsAnywhere, implements, obeys_masks, time_limit
 from .promises import Broken, Example, NothingToCheck, promise, require
 from .subject import Subject
 
@@ -33,7 +33,7 @@ def wander(env: Any, seed: int) -> Iterator[Step]:
     observation = np.zeros(len(Axes.of(env.observation_space)))
     actions = Actions.of(env.action_space).count
     masked = obeys_masks(env)
-    for anywhere in itertools.cycle((False, offers(env, StartsAnywhere))):
+    for anywhere in itertools.cycle((False, implements(env, StartsAnywhere))):
         (env.reset_anywhere if anywhere else env.reset)(observation, rng)
         yield Step(() if anywhere else None, -1, tuple(observation.tolist()))
         for _ in range(min(time_limit(env) or 200, 200)):
@@ -133,7 +133,9 @@ def check_masks_agree(subject: Subject, example: Example) -> None:
     from ..analysis import model_of
 
     env = subject.build()
-    if (model := model_of(env)) is None or not (offers(env, HasMasks) or model.legal is not None):
+    if (model := model_of(env)) is None or not (
+        implements(env, HasMasks) or model.legal is not None
+    ):
         raise NothingToCheck("It declares no model, or no masks.")
     legal = np.ones((model.states, model.actions), bool) if model.legal is None else model.legal
     declared = defaultdict(list)
@@ -142,7 +144,7 @@ def check_masks_agree(subject: Subject, example: Example) -> None:
     for step in itertools.islice(wander(env, 0), SAMPLES // 4):
         if not step.terminated and step.after in declared:
             mask = np.ones(model.actions, bool)
-            if offers(env, HasMasks):
+            if implements(env, HasMasks):
                 env.legal_actions(np.array(step.after), mask)
             if mask.tolist() not in (expected := declared[step.after]):
                 example.note("observation", step.after)

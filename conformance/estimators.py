@@ -9,7 +9,7 @@ from gymnasium.spaces import Discrete
 from hypothesis import strategies as st
 
 from ..core import ComponentError, Table, Task
-from ..core.abilities import limit_of, takes_several_cells, target_of
+from ..core.capabilities import limit_of, takes_several_cells, target_of
 from ..core.table import BAD_WEIGHT
 from . import strategies
 from .promises import Example, NothingToCheck, promise, require

@@ -8,8 +8,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 from ..core import Choice
-from ..core.abilities import BeginsEpisodes, HasMarginal, offers
 from ..core.arrays import Floats
+from ..core.capabilities import BeginsEpisodes, HasMarginal, implements
 from ..core.model import TOLERANCE
 from . import strategies
 from .promises import Example, NothingToCheck, promise, require
@@ -20,7 +20,7 @@ DRAWS, SLACK = 200, 0.2
 
 
 def _begin(improver: object, choice: Choice) -> None:
-    if offers(improver, BeginsEpisodes):
+    if implements(improver, BeginsEpisodes):
         improver.begin_episode(choice.episode, choice.rng)
 
 
@@ -112,7 +112,7 @@ def check_prefers_better(subject: Subject, example: Example) -> None:
 @promise(25)
 def check_marginal(subject: Subject, example: Example) -> None:
     """Its `marginal` is a distribution over the legal actions: the mean of its own draws."""
-    if not offers(subject.build(), HasMarginal):
+    if not implements(subject.build(), HasMarginal):
         raise NothingToCheck("It has no `marginal`.")
     improver, choice = _plain_choice(subject, example)
     choice = choice._replace(mask=example.draw("mask", strategies.masks(len(choice.mask))))

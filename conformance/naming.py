@@ -5,8 +5,8 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from ..agents.runtime.compiler.sources import names_in
-from ..core.abilities import ABILITIES, ATTRIBUTES, members
+from ..agents.compiler.sources import names_in
+from ..core.capabilities import ATTRIBUTES, CAPABILITIES, members
 from ..core.components import attributes
 from ..core.kinds import PROTOCOLS, is_a, kinds_of
 from .promises import Broken, Example, promise
@@ -25,7 +25,7 @@ def check_names(subject: Subject, example: Example) -> None:
     methods = {
         name: vars(ability)[name]
         for kind in kinds
-        for ability in ABILITIES[kind]
+        for ability in CAPABILITIES[kind]
         for name in members(ability)
     }
     for name, declared in methods.items():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core import Actions, Axes
-from ..core.abilities import StartsAnywhere, StartsAt, obeys_masks, offers
+from ..core.capabilities import StartsAnywhere, StartsAt, implements, obeys_masks
 from .environments import lies_in, wander
 from .promises import Example, NothingToCheck, promise, require
 from .subject import Subject
@@ -22,7 +22,7 @@ def check_starts_anywhere(subject: Subject, example: Example) -> None:
 
     env, rng = subject.build(), np.random.default_rng(0)
     space = env.observation_space
-    if not offers(env, StartsAnywhere):
+    if not implements(env, StartsAnywhere):
         raise NothingToCheck("It has no `reset_anywhere`.")
     axes, model = Axes.of(space), model_of(env)
     live = None if model is None else set(map(tuple, model.observations[model.live].tolist()))
@@ -39,7 +39,7 @@ def check_starts_anywhere(subject: Subject, example: Example) -> None:
 def check_starts_there(subject: Subject, example: Example) -> None:
     """`reset_to` starts in the state that it is given: it shows it, and goes on from it."""
     env = subject.build()
-    if not offers(env, StartsAt):
+    if not implements(env, StartsAt):
         raise NothingToCheck("It has no `reset_to`.")
     met: dict[Any, Any] = {}
     for step in itertools.islice(wander(env, example.pick("seed", range(4))), 300):

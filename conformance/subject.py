@@ -10,12 +10,12 @@ import numpy as np
 from gymnasium import spaces
 
 from ..agents import MonteCarloAgent
-from ..agents.runtime.parts import LEARNERS
+from ..agents.trainer.components import COMPONENT_KINDS
 from ..core import Axes, InputError, Registry, Task
-from ..core.abilities import TakesLevels, offers, set_up
 from ..core.actions import Actions
 from ..core.arrays import Floats
-from ..core.components import duplicate, parameters, title
+from ..core.capabilities import TakesLevels, implements, set_up
+from ..core.components import display_name, duplicate, parameters
 from ..core.kinds import PROTOCOLS, kind_of, kinds_of
 from ..core.registry.specs import is_spec, parse_spec
 from ..core.validation import one_of
@@ -51,7 +51,7 @@ class Subject:
     def build(self) -> Any:
         """A new one, not yet set up."""
         made = self.make()
-        if self.kind == "environment" and offers(made, TakesLevels):
+        if self.kind == "environment" and implements(made, TakesLevels):
             made.use_levels(Actions.of(made.action_space))  # pyright: ignore[reportAttributeAccessIssue]
         return made
 
@@ -60,13 +60,13 @@ class Subject:
         """From an object, a class, a spec, `module:Class` or a Gymnasium environment."""
         if isinstance(given, gymnasium.Env):
             return cls(
-                title(make_env(given)), "environment", lambda: make_env(given), env, registry
+                display_name(make_env(given)), "environment", lambda: make_env(given), env, registry
             )
         if isinstance(given, type):
             options = _example_options(given)
             return cls(given.__name__, kind_of(given), lambda: given(**options), env, registry)
         if not is_spec(given):
-            return cls(title(given), kind_of(given), lambda: duplicate(given), env, registry)
+            return cls(display_name(given), kind_of(given), lambda: duplicate(given), env, registry)
         (name, options), label = parse_spec(given), str(given)
         if kind := kind or next((kind for kind in PROTOCOLS if registry.has(kind, name)), None):
             spec = {"name": name, **(options or _example_options(registry.find(kind, name).item))}
@@ -138,7 +138,7 @@ class Subject:
                 if self.kind == "environment"
                 else {"improver": Softmax(component)}
             )
-        return dict.fromkeys({self.kind, *kinds_of(component)} & set(LEARNERS), component)
+        return dict.fromkeys({self.kind, *kinds_of(component)} & set(COMPONENT_KINDS), component)
 
 
 @attrs.frozen

@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from .arrays import Bools, Floats
 from .errors import InputError
+from .masks import read_mask
 from .spaces import Axes
 
 LEVELS = 3
@@ -92,35 +93,5 @@ class Actions:
         return (np.arange(self.count) == self.number(answer)).astype(float)
 
     def mask(self, given: Any) -> Bools:
-        """Which actions are legal, from a flag for each or, as Gymnasium has it, for each axis."""
-        if given is None:
-            return np.ones(self.count, bool)
-        try:
-            mask = self._per_axis(given) if self._is_per_axis(given) else np.asarray(given, float)
-        except (TypeError, ValueError):
-            mask = np.zeros(0)
-        if mask.shape not in ((self.count,), self.shape) or not np.isfinite(mask).all():
-            raise InputError(
-                f"action_mask needs {self.count} entries, or a mask for each axis of "
-                f"{self.axes.space}, not {given!r}."
-            )
-        return mask.ravel() != 0
-
-    def _is_per_axis(self, given: Any) -> bool:
-        if isinstance(given, dict):
-            return True
-        return isinstance(given, tuple | list) and not all(np.isscalar(flag) for flag in given)
-
-    def _per_axis(self, given: Any) -> Floats:
-        mask = np.ones(())
-        for flags in _innermost(given):
-            mask = np.multiply.outer(mask, flags)
-        return mask
-
-
-def _innermost(nested: Any) -> list[Floats]:
-    if isinstance(nested, dict):
-        nested = [nested[key] for key in sorted(nested, key=str)]
-    if all(np.isscalar(flag) for flag in nested):
-        return [np.asarray(nested, float)]
-    return [flags for part in nested for flags in _innermost(part)]
+        """Which actions are legal, from a mask in any form that `read_mask` takes."""
+        return read_mask(given, self.shape, self.axes.space)

@@ -10,6 +10,6 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 T = TypeVar("T")
-Baked = Annotated[T, "baked"]
+CompileTimeConstant = Annotated[T, "baked"]
 """Marks a field whose value, if a flag, or whose last length, if an array, goes into the machine
 code. Short loops over it then unroll, at the price of a compilation for each value."""

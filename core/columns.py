@@ -7,10 +7,10 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from .arrays import Baked, Floats, Ints
+from .arrays import CompileTimeConstant, Floats, Ints
 from .components import compilable
-from .errors import InputError, unknown
-from .validation import one_of, whole
+from .errors import InputError, unknown_name_error
+from .validation import integer, one_of
 
 MAX_NUMBERS = 1_000_000_000
 """In one array that is sized by the cells: 8 GB, which is also what a checkpoint holds."""
@@ -45,7 +45,7 @@ class Column:
 
 
 @attrs.frozen(eq=False)
-class Declared(Mapping[str, Floats]):
+class DeclaredColumns(Mapping[str, Floats]):
     """The columns that an agent's components have declared, by name."""
 
     found: dict[str, Column] = attrs.Factory(dict)
@@ -65,7 +65,7 @@ class Declared(Mapping[str, Floats]):
         one_of("on_split", on_split, SPLITS)
         if math.isnan(initial):
             raise InputError(f"The column {name!r} cannot start as NaN, which marks a fault.")
-        entry = [whole("A column's shape", size, 1) for size in np.ravel(shape).tolist()]
+        entry = [integer("A column's shape", size, 1) for size in np.ravel(shape).tolist()]
         full = (*(rows if per == "pair" else rows[:1]), *entry)
         if (old := self.found.get(name)) is None:
             check_room(f"The column {name!r}", *full)
@@ -78,7 +78,7 @@ class Declared(Mapping[str, Floats]):
     def __getitem__(self, name: str) -> Floats:
         if name not in self.found:
             raise InputError(
-                f"{unknown('column', name, self.found)} The estimator must declare it, with "
+                f"{unknown_name_error('column', name, self.found)} The estimator must declare it, with "
                 f"task.column({name!r})."
             )
         return self.found[name].array
@@ -98,15 +98,15 @@ class Declared(Mapping[str, Floats]):
 class Columns:
     """The declared columns, in the form that the loop goes through. `columns[name]` is one."""
 
-    declared: Declared
-    some: Baked[bool]
+    declared: DeclaredColumns
+    some: CompileTimeConstant[bool]
     blocks: tuple[Floats, ...]
     """Never empty, for Numba's sake: with no columns it holds one of no width."""
     splits: Ints
     initials: Floats
 
     @classmethod
-    def of(cls, declared: Declared) -> "Columns":
+    def of(cls, declared: DeclaredColumns) -> "Columns":
         columns = declared.found.values()
         return cls(
             declared,

@@ -66,7 +66,7 @@ def _copies_itself(component: object) -> bool:
     return hasattr(component, "__deepcopy__") or type(component).__reduce__ is not object.__reduce__
 
 
-def title(component: object) -> str:
+def display_name(component: object) -> str:
     """What messages call a component."""
     return getattr(component, "title", None) or type(component).__name__
 

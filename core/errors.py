@@ -28,7 +28,7 @@ class PluginWarning(UserWarning):
     """A plugin could not be used as its author meant."""
 
 
-def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
+def unknown_name_error(what: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a misspelt name: it offers the nearest match, or else every choice."""
     known = sorted(known)
     by_case = {choice.lower(): choice for choice in known}

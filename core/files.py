@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from .array_files import stored_array
 from .arrays import Floats
 from .errors import InputError
 from .sheets import Sheet
-from .stored import stored_array
 from .validation import numbers
 
 
@@ -39,7 +39,7 @@ def array_option(name: str, value: Any) -> Floats:
 
 
 @contextlib.contextmanager
-def replacing(path: str | Path) -> Iterator[BinaryIO]:
+def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is whole and on disk."""
     path = Path(path).resolve()
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")

@@ -7,11 +7,11 @@ import attrs
 import numpy as np
 
 from .arrays import Bools, Floats, Ints
-from .chances import TOLERANCE as TOLERANCE
-from .chances import are_distributions, sum_to_one
 from .errors import InputError
-from .validation import checked, numbers, whole
-from .walks import reached, sustainable
+from .probabilities import TOLERANCE as TOLERANCE
+from .probabilities import are_distributions, sum_to_one
+from .reachability import reached, sustainable
+from .validation import integer, numbers, validated_field
 
 
 def integers(name: str, value: Any) -> Ints:
@@ -39,7 +39,7 @@ def _rows(value: Any) -> Floats:
 
 def _numbered(items: Any, what: str) -> dict[int, Any]:
     pairs = items.items() if isinstance(items, Mapping) else enumerate(items)
-    return {whole(f"Each {what} of the table", key): item for key, item in pairs}
+    return {integer(f"Each {what} of the table", key): item for key, item in pairs}
 
 
 @attrs.frozen(eq=False)
@@ -51,20 +51,20 @@ class Model:
     States and actions are numbered from 0. An action with no outcome is illegal in that state.
     """
 
-    actions: int = checked(attrs.NOTHING, whole, 1)
-    pairs: Ints = checked(attrs.NOTHING, integers)
-    probabilities: Floats = checked(attrs.NOTHING, numbers)
-    next_states: Ints = checked(attrs.NOTHING, integers)
-    rewards: Floats = checked(attrs.NOTHING, numbers)
-    ends: Bools = checked(attrs.NOTHING, flags)
-    start: Floats = checked(attrs.NOTHING, numbers)
+    actions: int = validated_field(attrs.NOTHING, integer, 1)
+    pairs: Ints = validated_field(attrs.NOTHING, integers)
+    probabilities: Floats = validated_field(attrs.NOTHING, numbers)
+    next_states: Ints = validated_field(attrs.NOTHING, integers)
+    rewards: Floats = validated_field(attrs.NOTHING, numbers)
+    ends: Bools = validated_field(attrs.NOTHING, flags)
+    start: Floats = validated_field(attrs.NOTHING, numbers)
     """The probability of starting in each state."""
     observations: Floats = attrs.field(
         default=attrs.Factory(lambda self: np.arange(self.start.size), takes_self=True),
         converter=_rows,
     )
     """What each state shows, one a row; its own number by default. States may look alike."""
-    legal: Bools | None = checked(None, flags)
+    legal: Bools | None = validated_field(None, flags)
     """Which actions are legal in each state, if the environment has masks."""
 
     @classmethod
@@ -96,7 +96,7 @@ class Model:
             first = list(start)
         else:
             count = 1 + max(*states, *integers("next_states", after).tolist())
-            first = np.arange(count) == whole("start", start, 0, count - 1)
+            first = np.arange(count) == integer("start", start, 0, count - 1)
         columns: Any = pairs, chances, after, rewards, ends, first
         return cls(actions, *columns, **more)
 

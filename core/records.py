@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .actions import Actions
 from .arrays import Bools, Floats, Ints
-from .columns import Declared, Per, Split
+from .columns import DeclaredColumns, Per, Split
 from .spaces import Axes
 
 Element = Any
@@ -72,7 +72,7 @@ class Task:
     """The agent's, for a component that makes random choices of its own."""
     action_set: Actions | None = attrs.field(default=None, repr=False)
     """Which element of the user's space each action's number stands for."""
-    columns: Declared = attrs.field(factory=Declared, repr=False)
+    columns: DeclaredColumns = attrs.field(factory=DeclaredColumns, repr=False)
     """`columns[name]` is a column that an earlier component declared: the estimator goes first."""
 
     def column(

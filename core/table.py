@@ -5,13 +5,13 @@ import math
 import attrs
 import numpy as np
 
-from .arrays import Baked, Bools, Floats, Ints
-from .columns import Columns, Declared
+from .arrays import Bools, CompileTimeConstant, Floats, Ints
+from .columns import Columns, DeclaredColumns
 from .components import compilable
 from .errors import ComponentError, InputError
 
 MAX_PAIRS = 20_000_000
-LEAST_VARIANCE, MOST_VARIANCE = 1e-200, 1e300
+MIN_VARIANCE, MAX_VARIANCE = 1e-200, 1e300
 BAD_WEIGHT = (
     "The estimator {estimator} gave a return a weight that is negative or not a number. Compiled "
     "integers overflow at 2**63, so write a power of the episode's number as k**5.0."
@@ -36,25 +36,25 @@ class Table:
     with every discretizer.
     """
 
-    values: Baked[Floats]
+    values: CompileTimeConstant[Floats]
     """The estimated return; 0 where untried."""
-    counts: Baked[Floats]
+    counts: CompileTimeConstant[Floats]
     """How many returns the value rests on; 0 where untried."""
-    weights: Baked[Floats]
+    weights: CompileTimeConstant[Floats]
     """Their total weight."""
     visits: Ints
     """For each cell, how many episodes have visited it. The learner counts these."""
-    variances: Baked[Floats]
+    variances: CompileTimeConstant[Floats]
     """The square of each value's standard error, were its returns independent. It means nothing
     below two returns, and is exactly 0 only where neither `write` nor `add` has been."""
-    columns: Columns = attrs.Factory(lambda: Columns.of(Declared()))
+    columns: Columns = attrs.Factory(lambda: Columns.of(DeclaredColumns()))
     """What components have declared with `task.column`, as `columns[name]`."""
 
     @classmethod
-    def zeros(cls, cells: int, actions: int, declared: Declared | None = None) -> "Table":
+    def zeros(cls, cells: int, actions: int, declared: DeclaredColumns | None = None) -> "Table":
         check_table_size(cells, actions)
         values, counts, weights, variances = (np.zeros((cells, actions)) for _ in range(4))
-        columns = Columns.of(Declared() if declared is None else declared)
+        columns = Columns.of(DeclaredColumns() if declared is None else declared)
         return cls(values, counts, weights, np.zeros(cells, np.int64), variances, columns)
 
     def read(self, cells: Ints, action: int) -> float:
@@ -126,11 +126,11 @@ class Table:
             move = float(value - estimate) * step
             self.values[cell, action] += move
             variance = (1 - step) * (1 - step) * float(self.variances[cell, action])
-            variance += move * move + LEAST_VARIANCE
-            self.variances[cell, action] = variance if variance < MOST_VARIANCE else MOST_VARIANCE
+            variance += move * move + MIN_VARIANCE
+            self.variances[cell, action] = variance if variance < MAX_VARIANCE else MAX_VARIANCE
         else:
             self.values[cell, action] += (value - self.values[cell, action]) * step
-            self.variances[cell, action] = LEAST_VARIANCE
+            self.variances[cell, action] = MIN_VARIANCE
 
     def split(self, parent: int, child: int, keep: float) -> None:
         """Start `child` from `parent`'s values; in both, each rests on at most `keep` returns."""
@@ -145,7 +145,7 @@ class Table:
                 self.weights[parent, action] *= keep / count
                 self.counts[parent, action] = keep
                 variance = self.variances[parent, action] * (count / keep)
-                self.variances[parent, action] = min(variance, MOST_VARIANCE)
+                self.variances[parent, action] = min(variance, MAX_VARIANCE)
             self.values[child, action] = self.values[parent, action]
             self.counts[child, action] = self.counts[parent, action]
             self.weights[child, action] = self.weights[parent, action]

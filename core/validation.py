@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from .arrays import Floats
-from .errors import InputError, unknown
+from .errors import InputError, unknown_name_error
 
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
     return float(value)
 
 
-def whole(name: str, value: Any, low: float = 0, high: float = math.inf) -> int:
+def integer(name: str, value: Any, low: float = 0, high: float = math.inf) -> int:
     integral = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if isinstance(value, bool) or not (integral and low <= int(value) <= high):
         raise InputError(f"{name} must be a whole number{_between(low, high)}, not {value!r}.")
@@ -42,7 +42,7 @@ def flag(name: str, value: Any) -> bool:
 
 def one_of(name: str, value: T, choices: Collection[str]) -> T:
     if not isinstance(value, str) or value not in choices:
-        raise unknown(name, value, choices)
+        raise unknown_name_error(name, value, choices)
     return value
 
 
@@ -54,7 +54,7 @@ def numbers(name: str, value: Any) -> Floats:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
 
 
-def checked(default: Any, check: Any, *limits: Any) -> Any:
+def validated_field(default: Any, check: Any, *limits: Any) -> Any:
     """An attrs field that passes through `check(name, value, *limits)`; None, if the default."""
 
     def convert(value: Any, field: "attrs.Attribute[Any]") -> Any:

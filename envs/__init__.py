@@ -1,17 +1,17 @@
 """The Gymnasium adapter, finite MDPs, and native twins of Gymnasium's classics."""
 
 from ..core.grid import Grid
-from .control.acrobot import Acrobot
-from .control.cartpole import CartPole
-from .control.mountain_car import MountainCar
-from .control.pendulum import Pendulum
+from .classic.acrobot import Acrobot
+from .classic.cartpole import CartPole
+from .classic.mountain_car import MountainCar
+from .classic.pendulum import Pendulum
 from .finite.blackjack import Blackjack
 from .finite.gridworld import GridWorld
 from .finite.matrix import MatrixMDP
 from .finite.racetrack import Racetrack
 from .finite.sampled import FiniteMDP
 from .finite.toy_text import CliffWalking, FrozenLake, Taxi
-from .gym import GymEnv
+from .gymnasium.adapter import GymEnv
 from .making import make_env
 
 __all__ = [

@@ -18,8 +18,7 @@ import gymnasium
 from gymnasium.utils import EzPickle
 
 from ..core.components import attributes
-from .layers import keep_quick, layers, stateless
-from .standins import (
+from .gymnasium.standins import (
     FILES,
     CopyError,
     Uncopied,
@@ -30,6 +29,7 @@ from .standins import (
     remade,
     window,
 )
+from .gymnasium.wrappers import keep_quick, layers, stateless
 
 T = TypeVar("T")
 

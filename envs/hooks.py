@@ -1,10 +1,10 @@
 """The names of the built-in environments."""
 
 from ..core import hookimpl
-from .control.acrobot import Acrobot
-from .control.cartpole import CartPole
-from .control.mountain_car import MountainCar
-from .control.pendulum import Pendulum
+from .classic.acrobot import Acrobot
+from .classic.cartpole import CartPole
+from .classic.mountain_car import MountainCar
+from .classic.pendulum import Pendulum
 from .finite.blackjack import Blackjack
 from .finite.gridworld import GridWorld
 from .finite.matrix import MatrixMDP

@@ -6,15 +6,15 @@ from typing import Any
 import gymnasium
 
 from ..core import InputError, Registry, default_registry
-from ..core.components import duplicate, title
+from ..core.components import display_name, duplicate
 from ..core.kinds import require
 from ..core.registry.specs import Spec, is_spec, parse_spec
 from .copying import uncopyable
-from .gym import GymEnv
-from .layers import GymnasiumEnv, allow_local_modules, listed
-from .offers import takes
-from .old_api import OLD_API
-from .standins import CopyError
+from .gymnasium.adapter import GymEnv
+from .gymnasium.old_api import OLD_API
+from .gymnasium.optional_methods import takes
+from .gymnasium.standins import CopyError
+from .gymnasium.wrappers import GymnasiumEnv, allow_local_modules, listed
 
 # Each stock id that has a twin: the twin, and the class and options that the id is registered with.
 TWINS: dict[str, tuple[dict[str, Any], str, dict[str, Any]]] = {
@@ -80,7 +80,7 @@ def make_env(
         native = registry.build("environment", env) if is_spec(env) else _native(env)
         if not plain:
             raise InputError(
-                f"reset_options and wrappers are for Gymnasium's environments, and {title(native)} "
+                f"reset_options and wrappers are for Gymnasium's environments, and {display_name(native)} "
                 "is a native one. Give a Gymnasium id, such as 'CartPole-v1', or a gymnasium.Env."
             )
         return native
@@ -93,7 +93,7 @@ def _native(env: Any) -> Any:
     require("environment", env)
     if not takes(env.step, 3):
         raise InputError(
-            f"{title(env)} is neither a gymnasium.Env nor an Environment, whose step takes "
+            f"{display_name(env)} is neither a gymnasium.Env nor an Environment, whose step takes "
             f"(action, observation, rng). Derive it from gymnasium.Env. {OLD_API}"
         )
     try:
@@ -101,7 +101,7 @@ def _native(env: Any) -> Any:
     except TypeError as error:
         names = ", ".join(name for _, name in uncopyable(env)) or "state"
         raise CopyError(
-            f"An agent steps its own copy of {title(env)}, whose {names} cannot be copied: {error}."
+            f"An agent steps its own copy of {display_name(env)}, whose {names} cannot be copied: {error}."
         ) from None
 
 

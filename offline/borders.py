@@ -9,8 +9,8 @@ import numpy as np
 
 from ..agents import MonteCarloAgent
 from ..core import InputError
-from ..core.abilities import Admits, HasRanges, Refines, offers
 from ..core.arrays import Floats, Ints
+from ..core.capabilities import Admits, HasRanges, Refines, implements
 from .log import Log, is_text
 from .numbering import combined, numbered
 from .steps import Steps
@@ -95,11 +95,11 @@ class Cells:
             finals=None,
         )
         agent, taught = shown.agent(discretizer=given, seed=0, engine="python", gamma=1), 0
-        for trajectory in shown.trajectories() if offers(agent.discretizer, Refines) else ():
+        for trajectory in shown.trajectories() if implements(agent.discretizer, Refines) else ():
             agent.learn(trajectory)
             if (taught := taught + len(trajectory)) >= MOST_TAUGHT:
                 break
-        if offers(discretizer := agent.discretizer, Admits):
+        if implements(discretizer := agent.discretizer, Admits):
             for row in shown.flat[np.unique(steps.situations)]:
                 discretizer.admit(row)
         return cls(agent, numeric, texts)
@@ -117,7 +117,7 @@ class Cells:
     def box(self, row: Floats) -> Floats:
         """NaN if the discretizer cannot say."""
         ends = np.column_stack([row, row])
-        if offers(discretizer := self.agent.discretizer, HasRanges):
+        if implements(discretizer := self.agent.discretizer, HasRanges):
             ends[self.numeric] = discretizer.ranges(np.array([self._first(row)]))[0]
         else:
             ends[self.numeric] = np.nan

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Floats
-from ..core.validation import whole
+from ..core.validation import integer
 from .evaluation import BLIND, remarks
 from .evidence import ENOUGH, Evidence
 from .log import Log
@@ -45,7 +45,7 @@ def improve(
     risk, notes = 1 - question.confidence, remarks(log, question)
     facts = {"confidence": question.confidence, "estimated_probabilities": question.estimated}
     facts |= {"behaviour": float(question.returns(log.steps)[0].mean())}
-    tested = np.random.default_rng(whole("seed", seed)).permutation(log.episodes) % 2 == 1
+    tested = np.random.default_rng(integer("seed", seed)).permutation(log.episodes) % 2 == 1
     if not tested.any():
         return Improvement(**facts, reason="one episode cannot be halved", notes=tuple(notes))
     training, testing = log.steps.part(~tested), log.steps.part(tested)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..agents import MonteCarloAgent
 from ..core.arrays import Floats
-from ..core.errors import InputError, unknown
+from ..core.errors import InputError, unknown_name_error
 from .entries import key, plain_name, spelling
 from .log import Log, is_text
 from .policy_tables import read_policy
@@ -136,7 +136,7 @@ class _Reader:
         else:
             alike = any(isinstance(a, Real) for a in self.places) and isinstance(found, Real)
         if not (alike and found == found) and action is not ...:
-            raise unknown("action", action, map(str, self.log.actions))
+            raise unknown_name_error("action", action, map(str, self.log.actions))
         return len(self.places)
 
     def listed(self, count: int) -> list[int]:

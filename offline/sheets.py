@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Bools, Floats, Ints
-from ..core.errors import InputError, unknown
+from ..core.errors import InputError, unknown_name_error
 from . import entries
 from .entries import plain_name
 from .numbering import numbered
@@ -45,7 +45,9 @@ class Sheet:
     def column(self, name: str) -> "pd.Series[Any]":
         places = [i for i, given in enumerate(self.header) if plain_name(given) == plain_name(name)]
         if not places:
-            raise InputError(f"{self.title}: {unknown('column', name, filter(None, self.header))}")
+            raise InputError(
+                f"{self.title}: {unknown_name_error('column', name, filter(None, self.header))}"
+            )
         if len(places) > 1:
             raise InputError(f"{self.title} has {len(places)} columns called {name!r}.")
         return self.frame[places[0]]

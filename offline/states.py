@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ..agents.readable.naming import distinct
+from ..agents.export.naming import distinct
 from ..core.arrays import Ints
 from .borders import Cells, Grid
 from .log import Log

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..agents import MonteCarloAgent, readable
+from ..agents import MonteCarloAgent, export
 from ..core import InputError, Trajectory
-from ..core.files import replacing
+from ..core.files import atomic_write
 from .entries import guarded, plain_name, whole_if_so
 from .reading import NEXT
 
@@ -24,7 +24,7 @@ def write_log(path: str | Path, episodes: Iterable[Trajectory], agent: MonteCarl
     """
     if (suffix := Path(path).suffix.lower()) not in (".csv", ".parquet"):
         raise InputError(f"Cannot write a log to {path}: end its name in .csv or in .parquet.")
-    names = readable.names(agent).axes
+    names = export.names(agent).axes
     names = [f"{name}_observed" if RESERVED.fullmatch(plain_name(name)) else name for name in names]
     tables = [_table(number, episode, agent, names) for number, episode in enumerate(episodes)]
     if not tables or any(table.keys() != tables[0].keys() for table in tables):
@@ -33,12 +33,12 @@ def write_log(path: str | Path, episodes: Iterable[Trajectory], agent: MonteCarl
         {name: whole_if_so(np.concatenate([it[name] for it in tables])) for name in tables[0]}
     )
     if suffix == ".csv":
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             frame.rename(columns=guarded).to_csv(file, index=False, lineterminator="\n")
         return
     import duckdb
 
-    with replacing(path) as file, duckdb.connect() as connection:
+    with atomic_write(path) as file, duckdb.connect() as connection:
         connection.from_df(frame).write_parquet(file.name, use_tmp_file=False)
 
 

@@ -7,10 +7,11 @@ from .discretizers.forest import Forest
 from .discretizers.identity import Identity
 from .discretizers.seen import Seen
 from .discretizers.tiles import Tiles
-from .estimators.bootstrapped import LambdaReturn, NStep
 from .estimators.discounting import DiscountingAware
 from .estimators.importance import Ordinary, PerDecision, Weighted
-from .estimators.means import EveryEntry, EveryVisit, FirstVisit
+from .estimators.lambda_return import LambdaReturn
+from .estimators.monte_carlo import EveryEntry, EveryVisit, FirstVisit
+from .estimators.td import NStep
 from .improvers.epsilon import EpisodicEpsilon, EpsilonGreedy, Greedy, Optimistic, Sticky
 from .improvers.fixed import Fixed
 from .improvers.regional import Regional

@@ -7,7 +7,7 @@ import attrs
 
 from ..core import Schedule, compilable
 from ..core.kinds import is_a
-from ..core.validation import checked, flag, number
+from ..core.validation import flag, number, validated_field
 
 
 @compilable
@@ -15,7 +15,7 @@ from ..core.validation import checked, flag, number
 class Constant:
     """Always `value`. A plain number stands for this."""
 
-    value: float = checked(0.0, number)
+    value: float = validated_field(0.0, number)
 
     def at(self, episode: int, visits: int) -> float:
         return self.value
@@ -26,10 +26,10 @@ class Constant:
 class Linear:
     """From `start` to `end` in a straight line over `episodes`, then `end`."""
 
-    start: float = checked(1.0, number)
-    end: float = checked(0.0, number)
-    episodes: float = checked(1000, number, 1)
-    per_cell: bool = checked(False, flag)
+    start: float = validated_field(1.0, number)
+    end: float = validated_field(0.0, number)
+    episodes: float = validated_field(1000, number, 1)
+    per_cell: bool = validated_field(False, flag)
 
     def at(self, episode: int, visits: int) -> float:
         done = (visits if self.per_cell else episode) / self.episodes
@@ -41,10 +41,10 @@ class Linear:
 class Exponential:
     """From `start` towards `end`; the gap shrinks by the factor `rate` each episode."""
 
-    start: float = checked(1.0, number)
-    end: float = checked(0.0, number)
-    rate: float = checked(0.999, number, 0, 1)
-    per_cell: bool = checked(False, flag)
+    start: float = validated_field(1.0, number)
+    end: float = validated_field(0.0, number)
+    rate: float = validated_field(0.999, number, 0, 1)
+    per_cell: bool = validated_field(False, flag)
 
     def at(self, episode: int, visits: int) -> float:
         count = float(visits if self.per_cell else episode)
@@ -59,11 +59,11 @@ class Decay:
     The gap is divided by (1 + episodes / `scale`) ** `power`.
     """
 
-    start: float = checked(1.0, number)
-    end: float = checked(0.0, number)
-    scale: float = checked(1000, number, 1e-9)
-    power: float = checked(1.0, number, 0)
-    per_cell: bool = checked(False, flag)
+    start: float = validated_field(1.0, number)
+    end: float = validated_field(0.0, number)
+    scale: float = validated_field(1000, number, 1e-9)
+    power: float = validated_field(1.0, number, 0)
+    per_cell: bool = validated_field(False, flag)
 
     def at(self, episode: int, visits: int) -> float:
         count = visits if self.per_cell else episode

@@ -7,7 +7,7 @@ from ..core import Axes
 SMALL_BOX, FEW_AXES, FEW_VALUES = 100_000, 16, 4
 
 
-def holds_labels(axes: Axes) -> bool:
+def is_categorical(axes: Axes) -> bool:
     """Whether each observation is a case of its own, and not a measurement with neighbours.
 
     A large Box of whole numbers holds measurements if it is a short row of axes with many values,

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ...core import CheckpointError
-from ...core.files import replacing
+from ...core.files import atomic_write
 
 FORMAT, VERSION = "montecontrol-checkpoint", 2
 MANIFEST = "manifest.json"
@@ -25,7 +25,7 @@ def write(path: str | Path, manifest: dict[str, Any], arrays: list[Any]) -> None
         or sum(a.nbytes + 512 for a in arrays) + len(text) > MAX_BYTES
     ):
         raise CheckpointError(f"The agent is too large to save. {_LIMITS}")
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         with zipfile.ZipFile(file, "w") as archive:
             archive.comment = bytes(SEAL)
             archive.writestr(zipfile.ZipInfo(MANIFEST), text)

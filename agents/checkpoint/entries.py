@@ -12,9 +12,9 @@ import attrs
 import numpy as np
 
 from ...core import CheckpointError
-from ...envs.contents import CONTAINERS, Held, Path, is_hidden, look_at
-from ...envs.layers import stateless
-from ...envs.standins import FILES
+from ...envs.gymnasium.contents import CONTAINERS, Held, Path, is_hidden, look_at
+from ...envs.gymnasium.standins import FILES
+from ...envs.gymnasium.wrappers import stateless
 from .state import Decoder, Encoder
 
 

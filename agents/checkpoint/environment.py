@@ -6,11 +6,11 @@ from typing import Any
 import gymnasium
 
 from ...core import InputError, Registry
-from ...core.components import title
+from ...core.components import display_name
 from ...core.registry.specs import is_spec, parse_spec
 from ...envs import make_env
-from ...envs.contents import look_at
-from ...envs.layers import listed, modules_named
+from ...envs.gymnasium.contents import look_at
+from ...envs.gymnasium.wrappers import listed, modules_named
 from . import memory
 from .components import rebuild, recipe_of
 from .state import Decoder, Encoder
@@ -26,7 +26,7 @@ def describe(agent: Any, encoder: Encoder) -> dict[str, Any]:
         record = recipe_of(env, registry, encoder)
     named = look_at(agent.env_spec).plain
     record |= {
-        "title": title(env),
+        "title": display_name(env),
         "spec": encoder.encode(agent.env_spec, "env") if named else None,
     }
     extras = listed(agent.settings.wrappers), agent.settings.reset_options

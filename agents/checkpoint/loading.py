@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ...core import Axes, CheckpointError, InputError, Registry, default_registry
-from ...core.components import options, parameters, title
+from ...core.components import display_name, options, parameters
 from ...core.kinds import require
 from ...core.registry.specs import is_spec, parse_spec
 from ..recipes.settings import Settings
-from ..runtime.history import History
-from ..runtime.life import Life
-from ..runtime.parts import LEARNERS, Parts, Spaces
+from ..trainer.components import COMPONENT_KINDS, AgentComponents, SpacesOnly
+from ..trainer.history import History
+from ..trainer.trainer import Trainer
 from . import archive, environment, migrations, spaces
 from .components import digest, other_options, rebuild
 from .saving import TABLE, outline
@@ -22,7 +22,7 @@ from .state import Decoder
 INSTEAD = "To carry its values over to other settings, use start_from=."
 
 
-def load(path: str | Path, given: Mapping[str, Any], registry: Registry | None) -> Life:
+def load(path: str | Path, given: Mapping[str, Any], registry: Registry | None) -> Trainer:
     """`given` holds the arguments of `MonteCarloAgent.load`, None where they were not passed."""
     manifest, arrays = archive.read(path)
     try:
@@ -36,9 +36,11 @@ def load(path: str | Path, given: Mapping[str, Any], registry: Registry | None) 
         ) from error
 
 
-def _life(manifest: Any, decoder: Decoder, given: Mapping[str, Any], own: Registry | None) -> Life:
+def _life(
+    manifest: Any, decoder: Decoder, given: Mapping[str, Any], own: Registry | None
+) -> Trainer:
     registry, components, changed = own or default_registry(), {}, set()
-    for kind in LEARNERS:
+    for kind in COMPONENT_KINDS:
         if given[kind] is None:
             components[kind] = rebuild(kind, manifest[kind], registry, decoder, components)
             continue
@@ -52,9 +54,9 @@ def _life(manifest: Any, decoder: Decoder, given: Mapping[str, Any], own: Regist
             key: None for key, usual in manifest["usual"].items() if settings[key] == usual
         }
     env = made.pop("env")
-    parts = Parts.of(env, components, Settings(**settings | made), own)
+    parts = AgentComponents.of(env, components, Settings(**settings | made), own)
     if outline(parts) != manifest["spaces"]:
-        raise InputError(f"It was trained on other spaces than those of {title(parts.env)}.")
+        raise InputError(f"It was trained on other spaces than those of {display_name(parts.env)}.")
     if manifest["env"]:
         environment.pour(manifest["env"], parts, given, decoder)
     for kind, component in parts.learners.items():
@@ -64,13 +66,13 @@ def _life(manifest: Any, decoder: Decoder, given: Mapping[str, Any], own: Regist
     _fill(parts, manifest, decoder)
     parts.age = int(manifest["age"])
     migrations.finish(manifest, parts)
-    life = Life.of(parts)
-    keeper = life.keeper
-    decoder.decode(manifest["streams"], [keeper.streams.env, keeper.streams.policy])
-    keeper.streams.mark()
-    keeper.history = History(**{k: decoder.decode(v) for k, v in manifest["history"].items()})
-    keeper.episodes[0], keeper.cap.state[:] = len(keeper.history), manifest["cap"]
-    return life
+    trainer = Trainer.of(parts)
+    recorder = trainer.recorder
+    decoder.decode(manifest["streams"], [recorder.streams.env, recorder.streams.policy])
+    recorder.streams.mark()
+    recorder.history = History(**{k: decoder.decode(v) for k, v in manifest["history"].items()})
+    recorder.episodes[0], recorder.cap.state[:] = len(recorder.history), manifest["cap"]
+    return trainer
 
 
 def _environment(
@@ -81,7 +83,7 @@ def _environment(
     observed, acted = map(spaces.space_of, decoder.decode(manifest["own_spaces"]))
     axes = Axes.of(observed)
     # Whatever a component made of its sample is in its state, so any will do.
-    alone = Spaces(observed, acted, [axes.unflatten(np.clip(0.0, axes.low, axes.high))])
+    alone = SpacesOnly(observed, acted, [axes.unflatten(np.clip(0.0, axes.low, axes.high))])
     extras = {key: given[key] for key in environment.EXTRAS}
     return extras | {"env": alone if given["env"] is None else given["env"]}
 
@@ -105,7 +107,9 @@ def _is_changed(kind: str, components: dict[str, Any], saved: Any, decoder: Deco
             raise InputError(f"One object was its {saved['same_as']} and its {kind}. Pass one.")
         return False
     if type(component).__name__ != saved["class"]:
-        raise InputError(f"Its {kind} is {saved['class']}, not {title(component)}. {INSTEAD}")
+        raise InputError(
+            f"Its {kind} is {saved['class']}, not {display_name(component)}. {INSTEAD}"
+        )
     if saved["began_as"] and digest(component) == saved["began_as"]:
         return False
     others = other_options(component, saved, decoder)
@@ -120,7 +124,7 @@ def _is_changed(kind: str, components: dict[str, Any], saved: Any, decoder: Deco
     return bool(others)
 
 
-def _fill(parts: Parts, manifest: Any, decoder: Decoder) -> None:
+def _fill(parts: AgentComponents, manifest: Any, decoder: Decoder) -> None:
     if manifest["columns"].keys() != parts.task.columns.keys():
         raise InputError(
             f"It has the columns {sorted(manifest['columns'])}, and its components declare "

@@ -13,9 +13,9 @@ from gymnasium.wrappers.utils import RunningMeanStd
 
 from ...core import InputError
 from ...core.components import attributes, parameters
-from ...envs.contents import Held, Path, contents, is_hidden, look_at
-from ...envs.layers import stateless
-from ...envs.origin import Origin, layers_of
+from ...envs.gymnasium.contents import Held, Path, contents, is_hidden, look_at
+from ...envs.gymnasium.origin import Origin, layers_of
+from ...envs.gymnasium.wrappers import stateless
 from .entries import Entry, is_random, links
 from .rehearsal import Rehearsal
 from .state import Decoder, Encoder

@@ -5,8 +5,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...core.table import LEAST_VARIANCE, MOST_VARIANCE
-from ..runtime.parts import LEARNERS, Parts
+from ...core.table import MAX_VARIANCE, MIN_VARIANCE
+from ..trainer.components import COMPONENT_KINDS, AgentComponents
 
 
 def update(manifest: dict[str, Any], arrays: list[Any]) -> None:
@@ -14,7 +14,7 @@ def update(manifest: dict[str, Any], arrays: list[Any]) -> None:
         _from_version_1(manifest, arrays)
 
 
-def finish(manifest: dict[str, Any], parts: Parts) -> None:
+def finish(manifest: dict[str, Any], parts: AgentComponents) -> None:
     """What needs the spaces: version 1 kept the opening action as its number."""
     if opening := manifest.get("numbered_opening"):
         asked = attrs.evolve(parts.settings, opening=(opening[0], parts.actions.nth(opening[1])))
@@ -34,10 +34,10 @@ def _from_version_1(manifest: dict[str, Any], arrays: list[Any]) -> None:
     # It kept no variances. No return strays further from a mean than all of them span, and the
     # episodes' returns, with the values, are the nearest measure of that span that it has.
     seen = [array(history["returns"]), array(table["values"]).ravel()]
-    span = min(np.ptp(np.concatenate(seen)), np.sqrt(MOST_VARIANCE))
+    span = min(np.ptp(np.concatenate(seen)), np.sqrt(MAX_VARIANCE))
 
     def variances(counts: Any) -> dict[str, int]:
-        bound = span**2 / np.maximum(array(counts), 1) + LEAST_VARIANCE
+        bound = span**2 / np.maximum(array(counts), 1) + MIN_VARIANCE
         return tagged(np.where(array(counts) > 0, bound, 0.0))
 
     columns, estimator = {}, manifest["estimator"]["state"]["object"]
@@ -60,7 +60,7 @@ def _from_version_1(manifest: dict[str, Any], arrays: list[Any]) -> None:
     }
     if (env := manifest["env"])["class"] == "MatrixMDP" and env["name"]:
         _settle_matrix(env["options"], arrays)
-    for kind in LEARNERS:
+    for kind in COMPONENT_KINDS:
         manifest[kind]["began_as"] = None
         _spell_out(manifest[kind], manifest[kind]["state"])
 

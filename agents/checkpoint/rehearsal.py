@@ -8,9 +8,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...envs.chance import global_chance
-from ...envs.contents import Path
-from ...envs.origin import Origin
+from ...envs.global_rng import seeded_global_rngs
+from ...envs.gymnasium.contents import Path
+from ...envs.gymnasium.origin import Origin
 
 EPISODES, STEPS = 4, 50
 
@@ -23,7 +23,7 @@ class Rehearsal:
     """For each layer."""
 
     @classmethod
-    @global_chance(0)
+    @seeded_global_rngs(0)
     def of(cls, agent: Any, prepare: Callable[[Any], object] = id) -> "Rehearsal":
         """`prepare` may change the copy first."""
         before = Origin.of(agent.env)

@@ -5,10 +5,10 @@ from typing import Any
 
 import attrs
 
-from ...core.abilities import obeys_masks, time_limit
-from ...core.components import attributes, title
-from ..runtime.life import Life
-from ..runtime.parts import Parts
+from ...core.capabilities import obeys_masks, time_limit
+from ...core.components import attributes, display_name
+from ..trainer.components import AgentComponents
+from ..trainer.trainer import Trainer
 from . import archive, environment, spaces
 from .components import digest, recipe_of
 from .state import Encoder
@@ -16,8 +16,8 @@ from .state import Encoder
 TABLE = ("values", "counts", "weights", "visits", "variances")
 
 
-def save(life: Life, path: str | Path) -> None:
-    parts, keeper, encoder = life.parts, life.keeper, Encoder()
+def save(trainer: Trainer, path: str | Path) -> None:
+    parts, recorder, encoder = trainer.components, trainer.recorder, Encoder()
     settings = attrs.asdict(parts.settings, recurse=False)
     own = [spaces.plain(parts.env.observation_space), spaces.plain(parts.env.action_space)]
     manifest: dict[str, Any] = {
@@ -28,10 +28,10 @@ def save(life: Life, path: str | Path) -> None:
         "own_spaces": None if parts.has_env else encoder.encode(own, "the spaces"),
         "table": {name: encoder.encode(getattr(parts.table, name), name) for name in TABLE},
         "columns": {k: encoder.encode(v, k) for k, v in parts.task.columns.items()},
-        "history": {k: encoder.encode(v, k) for k, v in attributes(keeper.finished).items()},
-        "streams": encoder.encode([keeper.streams.env, keeper.streams.policy], "the streams"),
+        "history": {k: encoder.encode(v, k) for k, v in attributes(recorder.finished).items()},
+        "streams": encoder.encode([recorder.streams.env, recorder.streams.policy], "the streams"),
         "age": parts.age,
-        "cap": keeper.cap.state.tolist(),
+        "cap": recorder.cap.state.tolist(),
     }
     earlier: dict[str, Any] = {}
     for kind, component in parts.learners.items():
@@ -40,13 +40,15 @@ def save(life: Life, path: str | Path) -> None:
             "began_as": began,
             # The table's arrays and the earlier components are saved where they belong.
             "state": encoder.encode(
-                component, title(component), (*parts.task.columns.values(), *earlier.values())
+                component,
+                display_name(component),
+                (*parts.task.columns.values(), *earlier.values()),
             ),
         }
         earlier[kind] = component
     archive.write(path, manifest, encoder.arrays)
 
 
-def outline(parts: Parts) -> list[Any]:
+def outline(parts: AgentComponents) -> list[Any]:
     axes = parts.task.axes
     return [parts.task.actions, axes.low.tolist(), axes.high.tolist()]

@@ -7,18 +7,18 @@ import attrs
 import numpy as np
 
 from ...core import ComponentError, compilable
-from ...core.arrays import Baked, Bools, Floats
+from ...core.arrays import Bools, CompileTimeConstant, Floats
 from . import guards
+from .buffer import TERMINATED, TRUNCATED, EpisodeBuffer
 from .cells import Locator
 from .policy import Policy
-from .trace import TERMINATED, TRUNCATED, Trace
 
 Reset = Callable[[Floats, np.random.Generator], None]
 
 
 @compilable
 @attrs.frozen(eq=False)
-class World:
+class EnvFunctions:
     """An environment's methods."""
 
     step: Callable[[int, Floats, np.random.Generator], tuple[float, bool, bool]]
@@ -31,13 +31,13 @@ class World:
 @compilable
 @attrs.frozen(eq=False)
 class Actor:
-    world: World
+    world: EnvFunctions
     rng: np.random.Generator
     """The environment's."""
     locator: Locator
-    observation: Baked[Floats]
-    mask: Baked[Bools]
-    masked: Baked[bool]
+    observation: CompileTimeConstant[Floats]
+    mask: CompileTimeConstant[Bools]
+    masked: CompileTimeConstant[bool]
     greedy: bool
     """Whether it takes the best action, as in an evaluation, and not the policy's."""
     untried_is_zero: bool
@@ -49,7 +49,7 @@ class Actor:
     at_limit: int
     """How an episode ends that reaches `trace.limit`."""
 
-    def play(self, policy: Policy, trace: Trace) -> None:
+    def play(self, policy: Policy, trace: EpisodeBuffer) -> None:
         """Generate an episode."""
         self.begin(policy, trace)
         t, total, limit = 0, 0.0, int(trace.limit[0])
@@ -70,7 +70,7 @@ class Actor:
         trace.ending[0] = TERMINATED if terminated else TRUNCATED if truncated else self.at_limit
         trace.total[0], trace.length[0] = total, t
 
-    def begin(self, policy: Policy, trace: Trace) -> None:
+    def begin(self, policy: Policy, trace: EpisodeBuffer) -> None:
         trace.step[0], trace.length[0], trace.exploration[0] = 0, 0, math.nan
         trace.located[0] = trace.own[0] = True
         if trace.number[0] == 0 and self.opening_action >= 0:
@@ -84,7 +84,7 @@ class Actor:
         if not self.greedy:
             policy.begin(int(trace.number[0]))
 
-    def observe(self, trace: Trace, t: int, terminated: bool) -> None:
+    def observe(self, trace: EpisodeBuffer, t: int, terminated: bool) -> None:
         observation, mask = self.observation, self.mask
         for axis in range(len(observation)):
             trace.observations[t, axis] = x = observation[axis]
@@ -98,7 +98,7 @@ class Actor:
             for a in range(len(mask)):
                 trace.masks[t, a] = mask[a]
 
-    def choose(self, policy: Policy, trace: Trace, t: int) -> int:
+    def choose(self, policy: Policy, trace: EpisodeBuffer, t: int) -> int:
         if not self.locator.locate(self.observation, trace.places, t):
             raise ComponentError(guards.BAD_CELL)
         if self.masked and not any_legal(self.mask):

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import attrs
 
 from ...core import Discretizer, Task, compilable
-from ...core.abilities import Overlaps, offers
 from ...core.arrays import Floats, Ints
+from ...core.capabilities import Overlaps, implements
 
 
 @compilable
@@ -42,6 +42,6 @@ Locator = OneCell | SeveralCells
 
 
 def locator_of(discretizer: Discretizer, task: Task) -> Locator:
-    if offers(discretizer, Overlaps):
+    if implements(discretizer, Overlaps):
         return SeveralCells(discretizer.cells_of, task.cells)
     return OneCell(discretizer.cell, task.cells)

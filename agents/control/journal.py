@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 
 from ...core import Table, Task, compilable
-from ...core.arrays import Baked, Bools, Floats, Ints
-from .trace import Trace
+from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints
+from .buffer import EpisodeBuffer
 
 CELL, ACTION, STEP, IS_FIRST = range(4)
 
@@ -16,11 +16,11 @@ CELL, ACTION, STEP, IS_FIRST = range(4)
 @attrs.frozen(eq=False)
 class Journal:
     table: Table
-    seen: Baked[Bools]
+    seen: CompileTimeConstant[Bools]
     """A flag for each pair and, last, for its cell. Between episodes none is set."""
-    pairs: Baked[Ints]
+    pairs: CompileTimeConstant[Ints]
     """Each visited pair, the step of its first visit, and whether that was its cell's too."""
-    before: Baked[Floats]
+    before: CompileTimeConstant[Floats]
     """Each one's value, count, weight and variance."""
     rows: Floats
     """For those that came first in their cell, that cell's entries in the declared columns."""
@@ -44,7 +44,7 @@ class Journal:
             first_pair=np.zeros(task.max_steps, bool),
         )
 
-    def open(self, trace: Trace) -> None:
+    def open(self, trace: EpisodeBuffer) -> None:
         """Find the episode's first visits, and keep what the table holds there."""
         seen, pairs, places, noted = self.seen, self.pairs, trace.places, 0
         self.noted[0] = -1
@@ -61,7 +61,7 @@ class Journal:
         self.back_up(trace, noted)
         self.noted[0] = noted
 
-    def back_up(self, trace: Trace, noted: int) -> None:
+    def back_up(self, trace: EpisodeBuffer, noted: int) -> None:
         table, seen, pairs, before, cells = self.table, self.seen, self.pairs, self.before, 0
         for i in range(noted):
             cell, t = pairs[i, CELL], pairs[i, STEP]

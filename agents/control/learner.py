@@ -5,13 +5,13 @@ from collections.abc import Callable
 import attrs
 
 from ...core import ComponentError, Episode, ReturnEstimator, Table, compilable
-from ...core.arrays import Baked, Floats
+from ...core.arrays import CompileTimeConstant, Floats
 from . import guards
 from .actor import any_legal
+from .buffer import TERMINATED, EpisodeBuffer
 from .cells import Locator
 from .journal import Journal
 from .policy import Policy
-from .trace import TERMINATED, Trace
 
 
 @compilable
@@ -32,15 +32,15 @@ class Learner:
     gamma: float
     age: int
     """The episodes that inherited values count for."""
-    admits: Baked[bool]
-    off_policy: Baked[bool]
+    admits: CompileTimeConstant[bool]
+    off_policy: CompileTimeConstant[bool]
     bootstrap: bool
     discard: bool
 
-    def wants(self, trace: Trace) -> bool:
+    def wants(self, trace: EpisodeBuffer) -> bool:
         return trace.ending[0] == TERMINATED or not self.discard
 
-    def view(self, trace: Trace) -> Episode:
+    def view(self, trace: EpisodeBuffer) -> Episode:
         """The trajectory in cells, with its first visits, its ratios and its bootstrap."""
         length, journal = trace.length[0], self.journal
         if self.admits or not trace.located[0]:
@@ -74,7 +74,7 @@ class Learner:
             bootstraps,
         )
 
-    def learn(self, episode: Episode, trace: Trace) -> None:
+    def learn(self, episode: Episode, trace: EpisodeBuffer) -> None:
         """Update the values. Until the journal is committed, all of it can be taken back."""
         self.estimator.update(self.table, episode)
         t = self.journal.spoiled()
@@ -83,14 +83,14 @@ class Learner:
             raise ComponentError(guards.BAD_UPDATE)
         self.journal.commit()
 
-    def locate(self, trace: Trace) -> None:
+    def locate(self, trace: EpisodeBuffer) -> None:
         for t in range(trace.length[0]):
             trace.step[0] = t
             self.admit(trace.observations[t])
             if not self.locator.locate(trace.observations[t], trace.places, t):
                 raise ComponentError(guards.BAD_CELL)
 
-    def locate_end(self, trace: Trace) -> bool:
+    def locate_end(self, trace: EpisodeBuffer) -> bool:
         """Find the final observation's cells, and say whether its value counts."""
         t, cut = int(trace.length[0]), trace.ending[0] != TERMINATED
         if cut and self.locator.locate(trace.observations[t], trace.places, t):
@@ -102,7 +102,7 @@ class Learner:
             trace.places[t, k] = -1
         return False
 
-    def weigh(self, trace: Trace) -> None:
+    def weigh(self, trace: EpisodeBuffer) -> None:
         """The target policy's probability of each action that was taken."""
         behaviour, target = self.behaviour, self.target
         target.begin(int(trace.number[0]))

@@ -6,19 +6,19 @@ import attrs
 
 from ...core import compilable
 from .actor import Actor
+from .buffer import EpisodeBuffer
 from .learner import Learner
 from .policy import Policy
-from .trace import Trace
 
 
 class Keeper(Protocol):
     """Whoever runs the loop."""
 
-    def goes_on(self, trace: Trace, /) -> bool:
+    def goes_on(self, trace: EpisodeBuffer, /) -> bool:
         """Whether there is to be another episode."""
         ...
 
-    def record(self, trace: Trace, /) -> None:
+    def record(self, trace: EpisodeBuffer, /) -> None:
         """Count the episode as finished."""
         ...
 
@@ -31,20 +31,20 @@ class Loop:
     actor: Actor
     policy: Policy
     learner: Learner
-    trace: Trace
-    keeper: Keeper
+    trace: EpisodeBuffer
+    recorder: Keeper
     plays: bool = True
     learns: bool = True
 
     def run(self) -> None:
         actor, learner, trace = self.actor, self.learner, self.trace
-        while self.keeper.goes_on(trace):
+        while self.recorder.goes_on(trace):
             if self.plays:
                 actor.play(self.policy, trace)
             if self.learns and learner.wants(trace):
                 episode = learner.view(trace)
                 learner.learn(episode, trace)
-                self.keeper.record(trace)
+                self.recorder.record(trace)
                 learner.refine(learner.table, episode)
             else:
-                self.keeper.record(trace)
+                self.recorder.record(trace)

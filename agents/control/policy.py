@@ -9,11 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import Choice, ComponentError, PolicyImprover, Table, Task, compilable
-from ...core.abilities import BeginsEpisodes, HasMarginal, TellsExploration, asks_every_step, offers
-from ...core.arrays import Baked, Bools, Floats, Ints
+from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints
+from ...core.capabilities import (
+    BeginsEpisodes,
+    HasMarginal,
+    TellsExploration,
+    asks_every_step,
+    implements,
+)
 from ...core.model import TOLERANCE
 from . import guards
-from .trace import Trace
+from .buffer import EpisodeBuffer
 
 LARGEST = sys.float_info.max
 SIDES = {"first": 1.0, "zero": 0.0, "last": -1.0}
@@ -42,8 +48,8 @@ class Policy:
     """Whether to ask for the probabilities before the improver's own draws."""
     untried_side: float
     """Whether untried actions stand just above the tried ones (1), below them (-1), or at 0."""
-    masked: Baked[bool]
-    every_step: Baked[bool]
+    masked: CompileTimeConstant[bool]
+    every_step: CompileTimeConstant[bool]
 
     slots: NDArray[np.int32]
     """For each cell, its slot, if that slot is in use and holds it (Briggs & Torczon, 1993). So
@@ -51,17 +57,17 @@ class Policy:
     held: Ints
     """For each slot, its cell."""
     used: Ints
-    chances: Baked[Floats]
+    chances: CompileTimeConstant[Floats]
     """For each slot, the last answer."""
-    thresholds: Baked[Floats]
+    thresholds: CompileTimeConstant[Floats]
     """Its running sum, scaled to end on exactly 1."""
-    masks: Baked[Bools]
+    masks: CompileTimeConstant[Bools]
     """The mask that it was for."""
-    answer: Baked[Floats]
-    values: Baked[Floats]
-    counts: Baked[Floats]
-    variances: Baked[Floats]
-    mask: Baked[Bools]
+    answer: CompileTimeConstant[Floats]
+    values: CompileTimeConstant[Floats]
+    counts: CompileTimeConstant[Floats]
+    variances: CompileTimeConstant[Floats]
+    mask: CompileTimeConstant[Bools]
     explored: Floats
     """The improver's `exploration` at the episode's first step."""
     refused: Bools
@@ -83,9 +89,9 @@ class Policy:
         shape = min(cells, task.max_steps + 1), task.actions
         return cls(
             improver.probabilities,
-            improver.marginal if offers(improver, HasMarginal) else improver.probabilities,
-            improver.begin_episode if offers(improver, BeginsEpisodes) else nothing,
-            improver.exploration if offers(improver, TellsExploration) else unreported,
+            improver.marginal if implements(improver, HasMarginal) else improver.probabilities,
+            improver.begin_episode if implements(improver, BeginsEpisodes) else nothing,
+            improver.exploration if implements(improver, TellsExploration) else unreported,
             table,
             rng,
             averaged,
@@ -114,7 +120,7 @@ class Policy:
     def forget(self) -> None:
         self.used[0] = 0
 
-    def consult(self, trace: Trace, t: int) -> int:
+    def consult(self, trace: EpisodeBuffer, t: int) -> int:
         """The slot that holds the probabilities for step t. The policy is fixed for the episode."""
         slot = 0
         if not self.every_step:
@@ -137,7 +143,7 @@ class Policy:
             changed |= mask[a] != self.masks[slot, a]
         return changed
 
-    def choice(self, trace: Trace, t: int) -> Choice:
+    def choice(self, trace: EpisodeBuffer, t: int) -> Choice:
         table, cells, untried = self.table, trace.places[t], False
         cell = int(cells[0])
         for a in range(len(self.mask)):
@@ -211,7 +217,7 @@ class Policy:
                 action += 1
         return action
 
-    def value(self, trace: Trace, t: int) -> float:
+    def value(self, trace: EpisodeBuffer, t: int) -> float:
         """The mean value of the tried actions at step t under this policy, or 0."""
         slot, cells, total, share = self.consult(trace, t), trace.places[t], 0.0, 0.0
         for a in range(len(self.mask)):

@@ -3,12 +3,12 @@
 from typing import Any
 
 from ...core import Actions, Axes, Registry, default_registry
-from ...core.abilities import HasDefaults, Overlaps, offers, target_of
+from ...core.capabilities import HasDefaults, Overlaps, implements, target_of
 from ...core.registry.specs import Spec, is_spec
 from ...core.table import MAX_PAIRS
 from ...envs import make_env
 from ...plugins.improvers.regional import FADING
-from ...plugins.spaces import holds_labels
+from ...plugins.spaces import is_categorical
 
 DISCRETE: dict[str, Spec] = {
     "discretizer": "identity",
@@ -36,14 +36,14 @@ def defaults(
     axes: Axes, actions: Actions, estimator: object = None, discretizer: object = None
 ) -> dict[str, Spec]:
     """The components that suit these spaces and, if given, this estimator and discretizer."""
-    usual = DISCRETE if holds_labels(axes) else CONTINUOUS
-    if holds_labels(axes) and axes.count * actions.count > MAX_PAIRS:
+    usual = DISCRETE if is_categorical(axes) else CONTINUOUS
+    if is_categorical(axes) and axes.count * actions.count > MAX_PAIRS:
         usual = usual | {"discretizer": "seen"}
-    if offers(discretizer, Overlaps):
+    if implements(discretizer, Overlaps):
         usual = usual | {"improver": FADING}
     if target_of(estimator) is not None:
         usual = usual | COVERING
-    return usual | dict(estimator.defaults(axes) if offers(estimator, HasDefaults) else {})
+    return usual | dict(estimator.defaults(axes) if implements(estimator, HasDefaults) else {})
 
 
 def defaults_for(table: dict[str, Any], registry: Registry | None = None) -> dict[str, Spec]:

@@ -14,7 +14,7 @@ import gymnasium
 from ...core import CheckpointError, InputError, Registry, default_registry
 from ...core.files import read_text
 from ...core.registry.specs import is_spec, parse_spec
-from ...core.validation import checked, number, one_of, whole
+from ...core.validation import integer, number, one_of, validated_field
 from .defaults import defaults_for
 from .settings import Settings
 
@@ -40,11 +40,11 @@ class Recipe(Settings):
     estimator: Any = None
     improver: Any = None
     # Unset, these two follow `start_from`.
-    gamma: float | None = checked(None, number, 0, 1)  # pyright: ignore
-    untried: str | None = checked(None, one_of, ("first", "zero"))  # pyright: ignore
+    gamma: float | None = validated_field(None, number, 0, 1)  # pyright: ignore
+    untried: str | None = validated_field(None, one_of, ("first", "zero"))  # pyright: ignore
     start_from: Any = None
     """An agent, or the path of a run's folder or of a checkpoint."""
-    episodes: int = checked(10_000, whole, 1, 2**53)
+    episodes: int = validated_field(10_000, integer, 1, 2**53)
     study: Any = None
     """What `montecontrol study` varies."""
     tune: Any = None

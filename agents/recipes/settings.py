@@ -7,18 +7,19 @@ import attrs
 import numpy as np
 
 from ...core import Actions, Axes, Environment, InputError
-from ...core.abilities import (
+from ...core.arrays import Floats
+from ...core.capabilities import (
     HasMasks,
     StartsAnywhere,
     StartsAt,
+    implements,
     keeps_time,
     obeys_masks,
-    offers,
     time_limit,
 )
-from ...core.arrays import Floats
-from ...core.components import title
-from ...core.validation import checked, flag, number, numbers, one_of, whole
+from ...core.components import display_name
+from ...core.validation import flag, integer, number, numbers, one_of, validated_field
+from .action_levels import ActionLevels, validate_levels
 
 Truncation = Literal["bootstrap", "terminal", "discard"]
 Untried = Literal["first", "zero"]
@@ -51,21 +52,21 @@ def _names(name: str, value: Any) -> list[str]:
 class Settings:
     """As `MonteCarloAgent` documents them. None stands for a default that depends on the task."""
 
-    gamma: float = checked(GAMMA, number, 0, 1)
-    truncation: str | None = checked(None, one_of, ("bootstrap", "terminal", "discard"))
-    untried: str = checked("first", one_of, ("first", "zero"))
-    max_steps: int | None = checked(None, whole, 1)
+    gamma: float = validated_field(GAMMA, number, 0, 1)
+    truncation: str | None = validated_field(None, one_of, ("bootstrap", "terminal", "discard"))
+    untried: str = validated_field("first", one_of, ("first", "zero"))
+    max_steps: int | None = validated_field(None, integer, 1)
     """Once resolved, None means that there is no limit."""
-    seed: int | None = checked(None, whole, 0)
-    engine: str = checked("auto", one_of, ("auto", "python", "compiled"))
-    exploring_starts: str | None = checked(None, one_of, ("state", "state-action"))
-    opening: Any = checked(None, _pair)
-    masks: bool | None = checked(None, flag)
-    action_levels: int | None = checked(None, whole, 2)
+    seed: int | None = validated_field(None, integer, 0)
+    engine: str = validated_field("auto", one_of, ("auto", "python", "compiled"))
+    exploring_starts: str | None = validated_field(None, one_of, ("state", "state-action"))
+    opening: Any = validated_field(None, _pair)
+    masks: bool | None = validated_field(None, flag)
+    action_levels: ActionLevels | None = validated_field(None, validate_levels)
     reset_options: Any = None
     wrappers: Any = None
-    axis_names: list[str] | None = checked(None, _names)
-    action_names: list[str] | None = checked(None, _names)
+    axis_names: list[str] | None = validated_field(None, _names)
+    action_names: list[str] | None = validated_field(None, _names)
 
     def resolved(self, env: Environment, axes: Axes, actions: Actions) -> "Settings":
         """With every default filled in, and checked against the environment."""
@@ -80,8 +81,10 @@ class Settings:
             opening=self.opening and _plain_opening(self.opening, axes, actions),
         )
         for option, (ability, method) in NEEDS.items():
-            if getattr(settings, option) and not offers(env, ability):
-                raise InputError(f"{option} needs an environment with {method}: not {title(env)}.")
+            if getattr(settings, option) and not implements(env, ability):
+                raise InputError(
+                    f"{option} needs an environment with {method}: not {display_name(env)}."
+                )
         for option, count in {"axis_names": len(axes), "action_names": actions.count}.items():
             if (names := getattr(self, option)) is not None and len(names) != count:
                 raise InputError(f"{option} needs {count:,} names, and has {len(names):,}.")

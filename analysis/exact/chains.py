@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ...core import MonteControlError
 from ...core.arrays import Bools, Floats
-from ...core.walks import reached
+from ...core.reachability import reached
 from .budget import CALL, Budget
 from .linear import DENSE_SPEED, SMALL, solved
 

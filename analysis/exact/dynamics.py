@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ...core import Model
 from ...core.arrays import Bools, Floats, Ints
-from ...core.walks import reached
+from ...core.reachability import reached
 from .budget import Budget
 from .chains import Chain
 

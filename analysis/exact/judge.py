@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from ...agents import MonteCarloAgent
-from ...agents.runtime.caps import LEAST_STEPS
+from ...agents.trainer.step_limit import MIN_STEP_LIMIT
 from ...core import Model
 from ...core.arrays import Bools, Ints
 from .budget import CALL, Budget
@@ -81,7 +81,7 @@ class Judge:
             return figure(self.agent.settings.max_steps)
         except UnboundedError:
             # As an evaluation cuts a policy that circles, but with time to pass every state.
-            self.cut = min(max(LEAST_STEPS, self.model.states), self.agent.task.max_steps)
+            self.cut = min(max(MIN_STEP_LIMIT, self.model.states), self.agent.task.max_steps)
             return figure(self.cut)
 
 

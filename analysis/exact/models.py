@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium import spaces
 
 from ...core import Actions, Axes, InputError, Model
-from ...core.abilities import Closes, offers
 from ...core.arrays import Floats, Ints
-from ...core.chances import are_distributions
-from ...core.components import title
+from ...core.capabilities import Closes, implements
+from ...core.components import display_name
+from ...core.probabilities import are_distributions
 from ...core.validation import numbers
 from ...envs import make_env
 
@@ -32,19 +32,21 @@ class Known:
             return None
         if isinstance(env, gymnasium.Env) or not hasattr(env, "step"):
             made = make_env(env)
-            with contextlib.closing(made) if offers(made, Closes) else contextlib.nullcontext():
+            with contextlib.closing(made) if implements(made, Closes) else contextlib.nullcontext():
                 return cls.find(made)
         # A user's own attribute may have that name too.
         if (model := env.model() if callable(getattr(env, "model", None)) else None) is None:
             return None
         if not isinstance(model, Model):
-            raise InputError(f"`model()` of {title(env)} gave {type(model).__name__}, not a Model.")
+            raise InputError(
+                f"`model()` of {display_name(env)} gave {type(model).__name__}, not a Model."
+            )
         return cls(_showing(model, env), _actions(model, env))
 
     @classmethod
     def of(cls, env: Any) -> "Known":
         if (known := cls.find(env)) is None:
-            name = "An agent with no environment" if env is None else title(env)
+            name = "An agent with no environment" if env is None else display_name(env)
             raise InputError(f"{env if isinstance(env, str) else name} has no known model.")
         return known
 
@@ -93,7 +95,7 @@ def _actions(model: Model, env: Any) -> Actions:
         actions = Actions.of(env.action_space, max(2, round(share ** (1 / (~discrete).sum()))))
     if actions.count != model.actions:
         raise InputError(
-            f"The model of {title(env)} has {model.actions} actions, but {env.action_space} has "
+            f"The model of {display_name(env)} has {model.actions} actions, but {env.action_space} has "
             f"{actions.count}. A model numbers them from 0, in the order of the space."
         )
     return actions
@@ -112,6 +114,6 @@ def _showing(model: Model, env: Any) -> Model:
         if not (outside & model.live).any():
             return model
     raise InputError(
-        f"The states of the model of {title(env)} show observations outside {axes.space}. Give "
+        f"The states of the model of {display_name(env)} show observations outside {axes.space}. Give "
         "the Model observations=, with a flattened observation for each state."
     )

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ...core.arrays import Bools, Floats, Ints
-from ...core.walks import sustainable
+from ...core.reachability import sustainable
 from .chains import UnboundedError
 from .dynamics import Dynamics
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...agents import MonteCarloAgent
 from ...core import InputError, Model
 from ...core.arrays import Ints
-from ...core.validation import flag, number, whole
+from ...core.validation import flag, integer, number
 from .chains import UnboundedError
 from .dynamics import Dynamics
 from .judge import Judge, greedy_in
@@ -26,7 +26,7 @@ def model_of(env: Any) -> Model | None:
 def solve(env: Any, gamma: float = 1.0, horizon: int | None = None, masks: bool = True) -> Optimum:
     """The optimal values. With a `horizon`, those of a policy that knows the steps it has left."""
     known, gamma = Known.of(env), number("gamma", gamma, 0, 1)
-    horizon = None if horizon is None else whole("horizon", horizon, 1)
+    horizon = None if horizon is None else integer("horizon", horizon, 1)
     optimum = optimum_of(Dynamics.of(known.model, flag("masks", masks)), gamma, horizon)
     return attrs.evolve(optimum, policy=known.elements(optimum.policy))
 
@@ -47,7 +47,7 @@ def policy_value(env: Any, policy: Any, gamma: float = 1.0, horizon: int | None 
     if horizon is None:
         after = chain.values(gamma)
     else:
-        after = chain.values_within(whole("horizon", horizon, 1) - 1, gamma)
+        after = chain.values_within(integer("horizon", horizon, 1) - 1, gamma)
     after[chain.leading_to(missing.sum(axis=0) > 0)] = np.nan
     if (lost := np.isnan(after) & (dynamics.start > 0)).any():
         raise UnboundedError(int(lost.argmax()), ENDLESS)

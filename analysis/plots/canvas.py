@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from ...core.files import replacing
+from ...core.files import atomic_write
 
 SIZE = (6.4, 4.2)
 VALUE_COLOURS = "viridis"
@@ -24,7 +24,7 @@ def save(plot: Callable[..., Any], subject: Any, path: str | Path) -> None:
     """Draw `plot(subject)` into a PNG file, with no window and no trace in pyplot."""
     figure = Figure(SIZE, layout="constrained")
     plot(subject, ax=figure.add_subplot())
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         figure.savefig(file, format="png")
 
 

@@ -12,12 +12,11 @@ from PIL import Image
 
 from ...agents import MonteCarloAgent
 from ...core import InputError
-from ...core.abilities import Closes, Freezes, offers
 from ...core.arrays import Floats
-from ...core.components import title
-from ...core.drawable import Renders, RendersOnACopy
-from ...core.files import replacing
-from ...core.validation import whole
+from ...core.capabilities import Closes, Freezes, Renders, RendersOnACopy, implements
+from ...core.components import display_name
+from ...core.files import atomic_write
+from ...core.validation import integer
 
 MAX_STEPS, MAX_FRAMES, WIDTH, COLOURS = 1000, 150, 360, 64
 
@@ -26,13 +25,13 @@ MAX_STEPS, MAX_FRAMES, WIDTH, COLOURS = 1000, 150, 360, 64
 def stage(agent: MonteCarloAgent) -> Iterator[Any]:
     """A copy of the agent's environment that can draw itself, closed afterwards."""
     own = agent.env
-    env = own.for_rendering() if offers(own, RendersOnACopy) else copy.deepcopy(own)
+    env = own.for_rendering() if implements(own, RendersOnACopy) else copy.deepcopy(own)
     try:
-        if offers(env, Freezes):
+        if implements(env, Freezes):
             env.freeze()
         yield env
     finally:
-        if offers(env, Closes):
+        if implements(env, Closes):
             env.close()
 
 
@@ -54,9 +53,9 @@ def greedy_episode(
 
 def write_gif(agent: MonteCarloAgent, path: str | Path, seed: int | None = None) -> Path:
     """One greedy episode, or its first 1,000 steps. `seed` picks another episode."""
-    if not offers(agent.env, Renders):
+    if not implements(agent.env, Renders):
         raise InputError(f"{subject(agent)} cannot draw itself.")
-    rng = np.random.default_rng(agent.seed if seed is None else whole("seed", seed))
+    rng = np.random.default_rng(agent.seed if seed is None else integer("seed", seed))
     frames, stride, last = [], 1, None
     try:
         with stage(agent) as env:
@@ -73,7 +72,7 @@ def write_gif(agent: MonteCarloAgent, path: str | Path, seed: int | None = None)
         raise InputError('Drawing needs pygame-ce. In the clone: pip install ".[gif]"') from None
     pause = 300 if len(frames) < 50 else 20 * stride + 10
     first, *rest = _in_one_palette([*frames, _small(last)])
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         timing = {"duration": [pause] * len(frames) + [1000], "loop": 0}
         first.save(file, "GIF", save_all=True, append_images=rest, **timing)
     return Path(path)
@@ -95,4 +94,4 @@ def _in_one_palette(frames: list[Image.Image]) -> list[Image.Image]:
 
 def subject(agent: MonteCarloAgent) -> str:
     """What a message calls the agent's environment."""
-    return "An agent with no environment" if agent.env is None else title(agent.env)
+    return "An agent with no environment" if agent.env is None else display_name(agent.env)

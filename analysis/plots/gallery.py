@@ -6,10 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...agents import MonteCarloAgent, readable
+from ...agents import MonteCarloAgent, export
 from ...core import InputError
-from ...core.abilities import layout_of, offers
-from ...core.drawable import Renders
+from ...core.capabilities import Renders, implements, layout_of
 from .canvas import save
 from .curves import plot_curve
 from .episodes import write_gif
@@ -26,7 +25,7 @@ def show(agent: MonteCarloAgent, folder: str | Path) -> list[Path]:
     elif is_blackjack(agent):
         plots["blackjack"] = plot_blackjack
     else:
-        shown = readable.value_map(agent)
+        shown = export.value_map(agent)
         plots["slice"] = functools.partial(draw_actions, shown=shown)
         plots["values"] = functools.partial(draw_values, shown=shown)
     if has_routes(agent):
@@ -35,7 +34,7 @@ def show(agent: MonteCarloAgent, folder: str | Path) -> list[Path]:
     paths = [Path(folder, f"{name}.png") for name in plots]
     for plot, path in zip(plots.values(), paths, strict=True):
         save(plot, agent, path)
-    if offers(agent.env, Renders):
+    if implements(agent.env, Renders):
         try:
             paths.append(write_gif(agent, Path(folder, "greedy.gif")))
         except InputError as error:

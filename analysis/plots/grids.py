@@ -6,12 +6,11 @@ import numpy as np
 from matplotlib.collections import PatchCollection
 from matplotlib.patches import Rectangle
 
-from ...agents import MonteCarloAgent, readable
+from ...agents import MonteCarloAgent, export
 from ...core import InputError
-from ...core.abilities import layout_of, offers
-from ...core.drawable import HasRoutes
+from ...core.capabilities import HasRoutes, implements, layout_of
 from ...core.grid import COLOURS, MARKS, MOVES, START, WALL
-from ...core.validation import whole
+from ...core.validation import integer
 from ..exact import bounded_suboptimal_states, greedy_numbers, model_of
 from .canvas import VALUE_COLOURS, axes_or_new
 from .episodes import greedy_episode, stage, subject
@@ -21,7 +20,7 @@ ROUTE_STEPS = 200
 
 
 def has_routes(agent: MonteCarloAgent) -> bool:
-    return offers(agent.env, HasRoutes)
+    return implements(agent.env, HasRoutes)
 
 
 def plot_grid(agent: MonteCarloAgent, ax: Any = None) -> Any:
@@ -30,7 +29,7 @@ def plot_grid(agent: MonteCarloAgent, ax: Any = None) -> Any:
         raise InputError(f"{subject(agent)} is not a grid: it has no `grid_layout`.")
     ax, cells, width = axes_or_new(ax), grid.cells.ravel(), grid.cells.shape[1]
     states = agent.task.axes.low[0] + np.arange(len(cells))
-    shown = readable.ValueMap.of(agent, [0], states, np.zeros(1), np.zeros(1))
+    shown = export.ValueMap.of(agent, [0], states, np.zeros(1), np.zeros(1))
     image = ax.imshow(shown.values.reshape(-1, width), VALUE_COLOURS)
     ax.figure.colorbar(image, ax=ax, label="Value")
     row, column = np.divmod(np.arange(len(cells)), width)
@@ -57,9 +56,9 @@ def plot_grid(agent: MonteCarloAgent, ax: Any = None) -> Any:
 
 def plot_routes(agent: MonteCarloAgent, episodes: int = 5, ax: Any = None) -> Any:
     """Greedy episodes on a floor plan such as the racetrack's, with a dot for each step."""
-    if not offers(track := agent.env, HasRoutes):
+    if not implements(track := agent.env, HasRoutes):
         raise InputError(f"{subject(agent)} has no `floor_plan` and `route` to draw on.")
-    episodes, ax, plan = whole("episodes", episodes, 1), axes_or_new(ax), track.floor_plan()
+    episodes, ax, plan = integer("episodes", episodes, 1), axes_or_new(ax), track.floor_plan()
     pixels = np.full((*plan.shape, 3), 245, np.uint8)
     for symbol, colour in (COLOURS | {START: (240, 200, 120)}).items():
         pixels[plan == symbol] = colour

@@ -10,8 +10,8 @@ from matplotlib.collections import PatchCollection
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from ...agents import MonteCarloAgent, readable
-from ...agents.readable.places import ranges_of, visited
+from ...agents import MonteCarloAgent, export
+from ...agents.export.places import ranges_of, visited
 from .canvas import VALUE_COLOURS, axes_or_new, caption
 
 KEYS = 12
@@ -31,7 +31,7 @@ def plot_slice(
     `limits`, a (low, high) for each of the two, span where the agent goes. Cells are outlined if
     they are boxes. What is left white was never tried.
     """
-    return draw_actions(agent, readable.value_map(agent, axes, at, limits), axes_or_new(ax))
+    return draw_actions(agent, export.value_map(agent, axes, at, limits), axes_or_new(ax))
 
 
 def plot_values(
@@ -42,11 +42,11 @@ def plot_values(
     ax: Any = None,
 ) -> Any:
     """The greedy action's value over two axes. The arguments are those of `plot_slice`."""
-    return draw_values(agent, readable.value_map(agent, axes, at, limits), axes_or_new(ax))
+    return draw_values(agent, export.value_map(agent, axes, at, limits), axes_or_new(ax))
 
 
-def draw_actions(agent: MonteCarloAgent, shown: readable.ValueMap, ax: Any) -> Any:
-    called, count = readable.names(agent), agent.actions.count
+def draw_actions(agent: MonteCarloAgent, shown: export.ValueMap, ax: Any) -> Any:
+    called, count = export.names(agent), agent.actions.count
     labels = [caption(name, 24) for name in called.actions]
     colours = colormaps["tab10"] if count <= 10 else colormaps["turbo"].resampled(count)
     actions = np.where(shown.actions < 0, np.nan, shown.actions)
@@ -67,17 +67,17 @@ def draw_actions(agent: MonteCarloAgent, shown: readable.ValueMap, ax: Any) -> A
     return ax
 
 
-def draw_values(agent: MonteCarloAgent, shown: readable.ValueMap, ax: Any) -> Any:
+def draw_values(agent: MonteCarloAgent, shown: export.ValueMap, ax: Any) -> Any:
     image = _draw(agent, shown, shown.values, ax, "Value of the greedy action", cmap=VALUE_COLOURS)
     ax.figure.colorbar(image, ax=ax, label="Value")
     return ax
 
 
 def _draw(
-    agent: MonteCarloAgent, shown: readable.ValueMap, data: Any, ax: Any, title: str, **look: Any
+    agent: MonteCarloAgent, shown: export.ValueMap, data: Any, ax: Any, title: str, **look: Any
 ) -> Any:
     """Each pixel is centred on the point that it shows."""
-    extent, names = [], readable.names(agent).axes
+    extent, names = [], export.names(agent).axes
     for ticks in (shown.x, shown.y):
         half = np.ptp(ticks) / (len(ticks) - 1) / 2 if len(ticks) > 1 else 0.5
         extent += [ticks[0] - half, ticks[-1] + half]
@@ -100,7 +100,7 @@ def _draw(
     return image
 
 
-def _outline(agent: MonteCarloAgent, shown: readable.ValueMap, ax: Any, extent: Any) -> None:
+def _outline(agent: MonteCarloAgent, shown: export.ValueMap, ax: Any, extent: Any) -> None:
     if (ranges := ranges_of(agent, visited(agent))) is None or len(shown.axes) < 2:
         return
     low, high = ranges[..., 0], ranges[..., 1]

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.ticker import MaxNLocator
 
-from ...agents import MonteCarloAgent, readable
+from ...agents import MonteCarloAgent, export
 from ...core import InputError
-from ...core.abilities import layout_of
+from ...core.capabilities import layout_of
 from .canvas import axes_or_new
 from .episodes import subject
 
@@ -30,7 +30,7 @@ def plot_blackjack(agent: MonteCarloAgent, ax: Any = None) -> Any:
     colours = ListedColormap(["#f0d58c", "#4a7fb5"])
     cards, sums = np.arange(1.0, 11), np.arange(11.0, 22)
     for (left, right), ace in zip(panels, (1, 0), strict=True):
-        shown = readable.ValueMap.of(agent, [1, 0], cards, sums, np.array([0.0, 0, ace]))
+        shown = export.ValueMap.of(agent, [1, 0], cards, sums, np.array([0.0, 0, ace]))
         left.imshow(np.ma.masked_less(shown.actions, 0), colours, vmin=0, vmax=1, **layout)
         right.imshow(shown.values, "RdYlGn", vmin=-1, vmax=1, **layout)
         left.set(ylabel=f"Sum, {'usable' if ace else 'no usable'} ace", yticks=range(11, 22, 2))

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...agents import readable
+from ...agents import export
 from .rendering import rounded, to_json
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def decisions(table: "DataFrame") -> dict[str, Any] | None:
         return None
     most = table.sort_values("visits", ascending=False, kind="stable")
     most = most.head(min(MAX_ROWS, MAX_CELLS // len(table.columns)))
-    text = readable.as_text(most)
+    text = export.as_text(most)
     names = [name for name in text.columns if name != "verdict"]
     axes = names.index("action")
     names.insert(axes + 1, "verdict")

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from ...agents import MonteCarloAgent, readable
-from ...agents.readable.naming import short
+from ...agents import MonteCarloAgent, export
+from ...agents.export.naming import short
 from ...core import Episode, PolicyImprover, ReturnEstimator, Table, Trajectory
-from ...core.abilities import set_up, target_of
-from ...core.components import title
-from ...envs.standins import CopyError
+from ...core.capabilities import set_up, target_of
+from ...core.components import display_name
+from ...envs.gymnasium.standins import CopyError
 from ...plugins.improvers.epsilon import EpsilonGreedy
 from ...plugins.schedules import Constant
 from .observing import Visit, observe
@@ -88,7 +88,7 @@ def lesson_of(agent: MonteCarloAgent, given: Trajectory | None) -> Lesson | str:
         origin = "A copy of the agent learned from the episode that was given."
         trajectory, origin = _chosen(agent) if given is None else (given, origin)
         with _twin(agent) as twin:
-            twin._life.parts.estimator = watcher = _Watcher(twin.estimator, twin, origin)
+            twin._trainer.components.estimator = watcher = _Watcher(twin.estimator, twin, origin)
             twin.learn(trajectory)
     except CopyError as error:
         return f"No episode could be played. {error}"
@@ -124,7 +124,7 @@ def _best_of_many(
     played: list[Trajectory] = []
     reads = max(10, agent.task.actions * agent.task.overlap)
     with _twin(agent) as twin:
-        twin._life.parts.improver = improver or twin.improver
+        twin._trainer.components.improver = improver or twin.improver
         while len(played) < PLAYS and sum(map(len, played)) * reads < READS:
             played.append(twin.play())
 
@@ -164,7 +164,7 @@ class _Watcher:
             returns[-1] = (episode.rewards[-1] - episode.raw_rewards[-1]) / episode.gamma
         for t in reversed(range(length)):
             returns[t] = episode.raw_rewards[t] + episode.gamma * returns[t + 1]
-        names, places = readable.names(self.agent), episode.places
+        names, places = export.names(self.agent), episode.places
         steps = [
             Step(
                 t,
@@ -185,12 +185,12 @@ class _Watcher:
         pairs = int(episode.first_pair.sum())
         axes = _few(names.axes)
         self.lesson = Lesson(
-            self.origin, title(self.inner), axes, steps, length, pairs, taken, ending
+            self.origin, display_name(self.inner), axes, steps, length, pairs, taken, ending
         )
 
     def _where(self, episode: Episode, t: int, axes: list[str]) -> tuple[list[str], str]:
         state = list(map(short, episode.observations[t]))
-        [cell] = readable.describe(self.agent, [episode.cells[t]])
+        [cell] = export.describe(self.agent, [episode.cells[t]])
         if cell == ", ".join(map(" ".join, zip(axes, state, strict=True))):
             return _few(state), ""
         return _few(state), cell if len(axes) <= 2 else f"cell {episode.cells[t]}"

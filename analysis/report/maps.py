@@ -8,10 +8,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...agents import MonteCarloAgent, readable
-from ...agents.readable import ValueMap
-from ...agents.readable.subject import overlaps
-from ...core.abilities import layout_of
+from ...agents import MonteCarloAgent, export
+from ...agents.export import ValueMap
+from ...agents.export.subject import overlaps
+from ...core.capabilities import layout_of
 from ...core.grid import LEGEND, MARKS, Grid
 from ..exact import bounded_return, model_of
 from .rendering import rounded
@@ -57,7 +57,7 @@ def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[
     for then in itertools.chain((a for episodes, a in snapshots() if episodes in kept), [agent]):
         frames.append([_frame(v.last if then is agent else v.last.redrawn(then)) for v in views])
         returns.append(bounded_return(then) if model and model.states <= SCORED else None)
-    called = readable.names(agent).actions
+    called = export.names(agent).actions
     listed = {a for moment in frames for frame in moment for point in frame for a in point[::3]}
     arrows = ["↑←↓→"["^<v>".index(arrow)] for arrow in grid.arrows] if grid else []
     return {
@@ -75,13 +75,13 @@ def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[
 
 def _views(agent: MonteCarloAgent) -> Iterator[View]:
     """The two axes that matter most; those again with a small third changed; then other pairs."""
-    space, names = agent.task.axes, readable.names(agent).axes
+    space, names = agent.task.axes, export.names(agent).axes
     if len(space) == 1:
         yield _line_view(agent, names[0])
         return
     size = TICKS * 3 // 4 if overlaps(agent) else TICKS
     size = max(2, min(size, math.isqrt(READ // agent.actions.count)))
-    main = readable.value_map(agent, size=size)
+    main = export.value_map(agent, size=size)
     yield _plane_view(agent, main)
     others = [axis for axis in range(len(space)) if axis not in main.axes]
     small = [a for a in others if space.discrete[a] and space.high[a] - space.low[a] < FEW]
@@ -92,11 +92,11 @@ def _views(agent: MonteCarloAgent) -> Iterator[View]:
                 yield _plane_view(agent, view)
     for pair in itertools.combinations([*main.axes, *(a for a in others if a not in small)], 2):
         if list(pair) != main.axes:
-            yield _plane_view(agent, readable.value_map(agent, pair, size=size))
+            yield _plane_view(agent, export.value_map(agent, pair, size=size))
 
 
 def _plane_view(agent: MonteCarloAgent, last: ValueMap) -> View:
-    space, names = agent.task.axes, readable.names(agent).axes
+    space, names = agent.task.axes, export.names(agent).axes
     ticks = zip(last.axes, (last.x, last.y), strict=True)
     x, y = (_ruler(names[axis], along, space.discrete[axis]) for axis, along in ticks)
     held = f", at {last.held}" if last.held and space.discrete.all() and len(space) < 5 else ""
@@ -108,7 +108,7 @@ def _line_view(agent: MonteCarloAgent, name: str) -> View:
     space = agent.task.axes
     discrete, size = space.discrete[0], max(2, min(ALONG, READ // agent.actions.count))
     limits = [(*space.low, *space.high)] if space.countable and space.count <= size else None
-    last = readable.value_map(agent, limits=limits, size=size if discrete else min(size, 4 * TICKS))
+    last = export.value_map(agent, limits=limits, size=size if discrete else min(size, 4 * TICKS))
     if not discrete or len(last.x) <= TICKS:
         return View(name, last, {"x": _ruler(name, last.x, discrete), "y": _ruler("", [0])})
     width = 10 if len(last.x) <= 200 else 20
@@ -127,7 +127,7 @@ def _grid_view(agent: MonteCarloAgent, grid: Grid) -> View:
     y = _ruler(f"row{every}", range(0, height, stride))
     ends = {n: LEGEND[cell] for n, cell in enumerate(grid.cells.flat[states]) if cell in MARKS}
     layout = {"x": x, "y": y, "states": states.tolist(), "ends": ends}
-    return View(readable.names(agent).axes[0], last, layout)
+    return View(export.names(agent).axes[0], last, layout)
 
 
 def _ruler(name: str, ticks: Iterable[float], discrete: bool = True) -> dict[str, Any]:

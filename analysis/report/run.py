@@ -5,9 +5,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...agents import History, MonteCarloAgent, readable
+from ...agents import History, MonteCarloAgent, export
 from ...core import Trajectory
-from ...core.components import options, title
+from ...core.components import display_name, options
 from ...core.files import read_text
 from ...core.kinds import PROTOCOLS, is_a
 from .. import output
@@ -28,7 +28,7 @@ def run_page(subject: Run | MonteCarloAgent, name: str | None, episode: Trajecto
     run, agent = (subject, subject.agent) if isinstance(subject, Run) else (None, subject)
     lesson = lesson_of(agent, episode)
     summary = summarize(agent)
-    table = readable.policy_table(agent)
+    table = export.policy_table(agent)
     snapshots = run.snapshots if run else tuple
     data = {
         "curve": _curve(agent.history, summary),
@@ -84,4 +84,4 @@ def _described(component: object) -> str:
         for key, value in options(component).items()
         if isinstance(value, int | float | str) or any(is_a(kind, value) for kind in PROTOCOLS)
     ]
-    return title(component) + (f"({', '.join(shown)})" if shown else "")
+    return display_name(component) + (f"({', '.join(shown)})" if shown else "")

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from ...agents import MonteCarloAgent
-from ...agents.readable.verdicts import lack_of_basis
+from ...agents.export.verdicts import lack_of_basis
 from ..studies.plans import usual_threshold
 from .rendering import counted, figure
 

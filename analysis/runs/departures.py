@@ -10,9 +10,9 @@ import gymnasium
 from ...agents import Experiment, MonteCarloAgent
 from ...agents.recipes.experiments import COMPONENTS
 from ...core import Registry
-from ...core.components import is_compilable, options, title
+from ...core.components import display_name, is_compilable, options
 from ...core.registry.specs import is_spec, parse_spec
-from ...envs.layers import listed, modules_named
+from ...envs.gymnasium.wrappers import listed, modules_named
 from .recording import DATA, copy_of
 
 FREE = ("episodes", "engine", "study", "tune", "versions")
@@ -33,7 +33,7 @@ def as_recorded(experiment: Experiment, env: Any, wrappers: Any) -> tuple[Any, A
 
 def in_arguments(experiment: Experiment, env: Any, wrappers: Any) -> Iterator[str]:
     if env is not None and not _is_same_env(env, experiment.env):
-        given = repr(env) if is_spec(env) else title(env)
+        given = repr(env) if is_spec(env) else display_name(env)
         yield f"it ran on {experiment.env!r}, and {given} is not known to be that"
     if wrappers is not None and _parsed(wrappers) != _parsed(experiment.wrappers):
         yield f"it ran with the wrappers {listed(experiment.wrappers)}, not {listed(wrappers)}"

@@ -13,8 +13,8 @@ from ...agents import Experiment, History, MonteCarloAgent
 from ...agents.recipes.experiments import CHECKPOINT
 from ...core import InputError, Registry, default_registry
 from ...core.registry.specs import is_spec, parse_spec
-from ...core.validation import whole
-from ...envs.layers import modules_named
+from ...core.validation import integer
+from ...envs.gymnasium.wrappers import modules_named
 from .. import output
 from . import departures, snapshots
 from .recording import as_toml, code_changes, portable, record_code, resolved
@@ -119,7 +119,7 @@ class Run:
                     (self.folder / name).unlink(missing_ok=True)
                 record_code(self.folder, agent.episodes)
             try:
-                self._train(keep, callback, whole("every", every, 1))
+                self._train(keep, callback, integer("every", every, 1))
             finally:
                 self._save()
             summary = summarize(agent)

@@ -13,7 +13,7 @@ import tomli_w
 
 from ...agents import Experiment, MonteCarloAgent
 from ...core import InputError, Registry
-from ...core.files import read_text, replacing
+from ...core.files import atomic_write, read_text
 from .. import output, sources
 
 DATA, CODE = "data", "code.json"
@@ -37,7 +37,7 @@ def portable(experiment: Experiment, folder: Path, registry: Registry) -> Experi
         copy = folder / (relative := copy_of(file))
         if not (copy.is_file() and copy_of(copy) == relative):
             copy.parent.mkdir(parents=True, exist_ok=True)
-            with file.open("rb") as data, replacing(copy) as written:
+            with file.open("rb") as data, atomic_write(copy) as written:
                 shutil.copyfileobj(data, written)
         experiment = experiment.changed({key: relative.as_posix()})
     return experiment

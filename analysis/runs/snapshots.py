@@ -14,7 +14,7 @@ import numpy as np
 from ...agents import MonteCarloAgent
 from ...agents.checkpoint.state import Decoder, Encoder
 from ...core import CheckpointError
-from ...core.files import replacing
+from ...core.files import atomic_write
 
 LADDER = [step * 10**power for power in range(17) for step in (1, 2, 5)]
 MOST, MAX_BYTES = 20, 2**24
@@ -35,7 +35,7 @@ def take(agent: MonteCarloAgent, folder: Path) -> None:
         text = np.frombuffer(json.dumps(state).encode(), np.uint8)
         if sum(array.nbytes for array in (text, *encoder.arrays)) <= MAX_BYTES:
             folder.mkdir(exist_ok=True)
-            with replacing(folder / f"{agent.episodes}.npz") as file:
+            with atomic_write(folder / f"{agent.episodes}.npz") as file:
                 np.savez_compressed(file, text, *encoder.arrays)
     for rung in LADDER[: LADDER.index(agent.episodes) + 1][:-MOST]:
         (folder / f"{rung}.npz").unlink(missing_ok=True)

@@ -4,12 +4,11 @@ import math
 from typing import Any
 
 from ...agents import MonteCarloAgent
-from ...core.abilities import Reports, offers
-from ...core.components import title
-from ...core.drawable import FormatsPolicy
+from ...core.capabilities import FormatsPolicy, Reports, implements
+from ...core.components import display_name
 from ...core.registry.specs import parse_spec
+from ...envs.gymnasium.standins import CopyError
 from ...envs.making import twin_of
-from ...envs.standins import CopyError
 from ..exact import exact_figures, greedy_numbers, model_of
 from .diagnosis import diagnose
 
@@ -30,14 +29,14 @@ def summarize(
     except CopyError as error:
         greedy, notes = None, [*notes, f"The greedy policy was not scored. {error}"]
     error = greedy.standard_error if greedy else math.nan
-    name = "no environment" if agent.env is None else title(agent.env)
+    name = "no environment" if agent.env is None else display_name(agent.env)
     wrapped = agent.settings.wrappers or agent.settings.reset_options
     summary = {
         "env": parse_spec(agent.env_spec)[0] if agent.env_spec else name,
         "native_twin": not wrapped and twin_of(agent.env_spec) is not None,
-        "discretizer": title(agent.discretizer),
-        "estimator": title(agent.estimator),
-        "improver": title(agent.improver),
+        "discretizer": display_name(agent.discretizer),
+        "estimator": display_name(agent.estimator),
+        "improver": display_name(agent.improver),
         "seed": agent.seed,
         "gamma": agent.settings.gamma,
         "max_steps": agent.settings.max_steps,
@@ -62,7 +61,7 @@ def summarize(
 def _reports(agent: MonteCarloAgent) -> list[str]:
     parts = {id(part): part for part in (agent.discretizer, agent.estimator, agent.improver)}
     lines = [
-        x for part in parts.values() if offers(part, Reports) for x in part.report(agent.table)
+        x for part in parts.values() if implements(part, Reports) for x in part.report(agent.table)
     ]
     if (actions := agent.actions).continuous:
         levels = max(
@@ -77,6 +76,6 @@ def _reports(agent: MonteCarloAgent) -> list[str]:
 
 def format_policy(agent: MonteCarloAgent) -> str | None:
     """The greedy policy as text, if the environment can draw it."""
-    if not offers(env := agent.env, FormatsPolicy) or (model := model_of(agent.env)) is None:
+    if not implements(env := agent.env, FormatsPolicy) or (model := model_of(agent.env)) is None:
         return None
     return env.format_policy(greedy_numbers(agent)) if model.states <= MOST_SHOWN else None

@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 import gymnasium
 
 from ...agents import MonteCarloAgent
-from ...envs.chance import global_chance
+from ...envs.global_rng import seeded_global_rngs
 from .. import sources
 from .plans import Outcome, Plan
 from .shipping import unpack
@@ -58,7 +58,7 @@ def _attempt(job: Job, witness: sources.Witness) -> Outcome:
         plan, agent = _set_up(job)
         witness.files()  # Now, as a file may be edited while the run lasts.
         try:
-            with global_chance(job.seed):
+            with seeded_global_rngs(job.seed):
                 return plan.carry_out(agent, job.variant)
         finally:
             agent.close()
@@ -78,7 +78,7 @@ def _set_up(job: Job) -> tuple[Plan, MonteCarloAgent]:
             if not known & job.surroundings.edited:
                 gymnasium.registry[spec.id] = spec
         # The caller has shown the warnings.
-        with warnings.catch_warnings(action="ignore"), global_chance(0):
+        with warnings.catch_warnings(action="ignore"), seeded_global_rngs(0):
             agent = plan.experiment.agent(plan.registry, seed=job.seed)
         if sources.own_modules().keys() <= known:
             return plan, agent

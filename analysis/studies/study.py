@@ -9,7 +9,7 @@ import attrs
 
 from ...agents import Experiment
 from ...core import InputError, Registry, default_registry
-from ...core.validation import checked, number, one_of, whole
+from ...core.validation import integer, number, one_of, validated_field
 from .. import output
 from ..runs.recording import as_toml, portable, resolved
 from .bench import Bench, parcels
@@ -40,11 +40,11 @@ class Study:
     base: Any
     variants: Any = attrs.field(default=None, converter=variants_of)
     grid: Any = attrs.field(default=None, converter=grid_of)
-    seeds: Any = checked(10, seeds_of)
-    solved: float | None = checked(None, number)
-    greedy_episodes: int = checked(100, whole, 1)
+    seeds: Any = validated_field(10, seeds_of)
+    solved: float | None = validated_field(None, number)
+    greedy_episodes: int = validated_field(100, integer, 1)
     registry: Registry | None = None
-    scorings: int = checked(20, whole, 0, 1000)
+    scorings: int = validated_field(20, integer, 0, 1000)
     fixed: Mapping[str, Any] = attrs.field(factory=dict)
 
     @classmethod

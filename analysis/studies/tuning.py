@@ -10,7 +10,7 @@ import numpy as np
 
 from ...agents import Experiment
 from ...core import InputError, Registry, default_registry
-from ...core.validation import checked, one_of, whole
+from ...core.validation import integer, one_of, validated_field
 from ..runs.recording import as_toml, resolved
 from .bench import Bench, parcels
 from .plans import Plan
@@ -39,11 +39,11 @@ class Tuning:
 
     base: Any
     ranges: Mapping[str, Any] | None = None
-    trials: int = checked(40, whole, 1)
-    seeds: Any = checked(5, seeds_of)
-    held_out: int = checked(20, whole, 5)
-    greedy_episodes: int = checked(100, whole, 1)
-    batch: int = checked(4, whole, 1)
+    trials: int = validated_field(40, integer, 1)
+    seeds: Any = validated_field(5, seeds_of)
+    held_out: int = validated_field(20, integer, 5)
+    greedy_episodes: int = validated_field(100, integer, 1)
+    batch: int = validated_field(4, integer, 1)
     registry: Registry | None = None
 
     @classmethod
@@ -65,7 +65,7 @@ class Tuning:
         """The arguments are those of `Study.run`. With the same `out`, a search goes on."""
         registry, folder = self.registry or default_registry(), None if out is None else Path(out)
         searched = (self.trials + 1) * len(self.seeds)
-        total = whole("The number of runs", searched + 2 * self.held_out, 1, MAX_RUNS)
+        total = integer("The number of runs", searched + 2 * self.held_out, 1, MAX_RUNS)
         tell = progress or (lambda done, total: None)
         with _sampler() as sampler:
             base = attrs.evolve(Experiment.find(self.base, registry).alone(), seed=None)

@@ -10,9 +10,9 @@ import numpy as np
 
 from ...agents import Experiment
 from ...core import InputError, Registry
-from ...core.components import title
+from ...core.components import display_name
 from ...core.registry.specs import is_spec, parse_spec
-from ...core.validation import whole
+from ...core.validation import integer
 from .shipping import digest
 
 MAX_RUNS = 1_000_000
@@ -35,8 +35,8 @@ def listed(values: Iterable[Any]) -> list[Any]:
 
 def seeds_of(name: str, value: int | Iterable[int]) -> list[int]:
     if not isinstance(value, Iterable) or isinstance(value, str):
-        return list(range(whole(name, value, 1, MAX_RUNS)))
-    seeds = [whole("Each seed", seed) for seed in listed(value)]
+        return list(range(integer(name, value, 1, MAX_RUNS)))
+    seeds = [integer("Each seed", seed) for seed in listed(value)]
     if not seeds or len(set(seeds)) < len(seeds):
         raise InputError(f"{name} must be a count, or a list of different seeds.")
     return seeds
@@ -179,5 +179,5 @@ def _label(value: Any) -> Any:
     if isinstance(value, Number):
         return np.asarray(value).tolist()
     if hasattr(value, "step") or " at 0x" in repr(value):
-        return getattr(getattr(value, "spec", None), "id", None) or title(value)
+        return getattr(getattr(value, "spec", None), "id", None) or display_name(value)
     return str(value)

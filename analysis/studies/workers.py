@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 
 from ...core import InputError
-from ...core.validation import whole
+from ...core.validation import integer
 from .plans import Outcome
 from .serving import Answer, Job
 
@@ -48,7 +48,7 @@ def working(workers: int | None, scheduler: str | None) -> Iterator[Work]:
     """Yields a function from jobs to their answers, each as soon as it is known."""
     import joblib
 
-    count = joblib.cpu_count() if workers is None else whole("workers", workers, 1)
+    count = joblib.cpu_count() if workers is None else integer("workers", workers, 1)
     study, ahead = uuid.uuid4().hex, 1000 if scheduler else count
     with _cluster(study, scheduler) if scheduler else _threads(study, count) as executor:
         yield functools.partial(_work, executor, study, ahead)

@@ -12,7 +12,7 @@ import attrs
 
 from ..errors import InputError
 from ..kinds import PROTOCOLS
-from ..validation import flag, number, whole
+from ..validation import flag, integer, number
 from .specs import Spec, is_spec
 
 
@@ -58,7 +58,7 @@ def _fit(name: str, value: Any, wanted: Any) -> Any:
     if wanted is bool:
         return flag(name, value)
     if wanted is int:
-        return whole(name, value, -float("inf"))
+        return integer(name, value, -float("inf"))
     if wanted is float:
         return value if isinstance(value, float) else number(name, value)
     if wanted is str and not isinstance(value, str):

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...core import InputError, Model, compilable
 from ...core.arrays import Floats
-from ...core.validation import checked, numbers, whole
-from ..control.twins import draw, original
+from ...core.validation import integer, numbers, validated_field
+from ..classic.twins import draw, original
 from .sampled import Sampled
 
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
@@ -77,7 +77,7 @@ def blackjack_model(sab: bool = True, natural: bool = False) -> Model:
 
 
 def _observation(name: str, value: Any) -> list[int]:
-    return [whole(f"Each part of {name}", part) for part in numbers(name, value).ravel().tolist()]
+    return [integer(f"Each part of {name}", part) for part in numbers(name, value).ravel().tolist()]
 
 
 @compilable
@@ -88,7 +88,7 @@ class Blackjack(Sampled):
     `start` fixes the first observation.
     """
 
-    start: list[int] | None = checked(None, _observation)
+    start: list[int] | None = validated_field(None, _observation)
 
     gym_id: ClassVar[str] = "Blackjack-v1"
     axis_names: ClassVar[tuple[str, ...]] = ("sum", "dealer", "usable_ace")

@@ -10,7 +10,7 @@ from ...core import InputError, Model, compilable
 from ...core.arrays import Floats, Ints
 from ...core.grid import FLOOR, GOAL, LEGEND, MOVES, PIT, START, WALL, Grid, picture
 from ...core.table import check_table_size
-from ...core.validation import checked, number, whole
+from ...core.validation import integer, number, validated_field
 from .maps import legend_option, read_map
 from .sampled import Sampled
 
@@ -25,14 +25,14 @@ class GridWorld(Sampled):
     on an S or, if there is none, on any floor cell. `legend` says what other letters mean.
     """
 
-    rows: int | None = checked(None, whole, 1)
-    columns: int | None = checked(None, whole, 1)
+    rows: int | None = validated_field(None, integer, 1)
+    columns: int | None = validated_field(None, integer, 1)
     map: str | Path | list[str] | None = None
-    slip: float = checked(0.0, number, 0, 1)
-    step_reward: float = checked(-1.0, number)
-    goal_reward: float = checked(0.0, number)
-    pit_reward: float = checked(-100.0, number)
-    legend: dict[str, str] | None = checked(None, legend_option)
+    slip: float = validated_field(0.0, number, 0, 1)
+    step_reward: float = validated_field(-1.0, number)
+    goal_reward: float = validated_field(0.0, number)
+    pit_reward: float = validated_field(-100.0, number)
+    legend: dict[str, str] | None = validated_field(None, legend_option)
 
     arrows: ClassVar[str] = "^<v>"
     action_names: ClassVar[tuple[str, ...]] = ("up", "left", "down", "right")

@@ -13,7 +13,7 @@ from ...core import InputError, Model, compilable
 from ...core.arrays import Bools, Floats, Ints
 from ...core.files import array_option
 from ...core.model import flags
-from ...core.validation import checked, numbers, one_of, whole
+from ...core.validation import integer, numbers, one_of, validated_field
 from .readings import read_rewards, read_transitions
 from .sampled import Masked
 from .tensors import AXES, Plain, is_table, plain
@@ -38,13 +38,13 @@ def _terminal(name: str, value: Any) -> list[int] | list[bool]:
     listed = np.ravel(sorted(value) if isinstance(value, set | frozenset) else value)
     if listed.dtype == bool:
         return listed.tolist()
-    return [whole(f"Each {name} state", state) for state in listed.tolist()]
+    return [integer(f"Each {name} state", state) for state in listed.tolist()]
 
 
 def _start(name: str, value: Any) -> int | Floats:
     if isinstance(value, str | Path):
         return array_option(name, value).ravel()
-    return numbers(name, value).ravel() if np.ndim(value) else whole(name, value)
+    return numbers(name, value).ravel() if np.ndim(value) else integer(name, value)
 
 
 def _same_file(one: Any, other: Any) -> bool:
@@ -66,12 +66,12 @@ class MatrixMDP(Masked):
     """
 
     transitions: Plain | Path
-    axes: str | list[str] | None = checked(None, _order)
+    axes: str | list[str] | None = validated_field(None, _order)
     rewards: Plain | Path | None = None
-    reward_axes: str | list[str] | None = checked(None, _order)
-    terminal: list[int] | Path | None = checked(None, _terminal)
-    start: int | Floats | Path | None = checked(None, _start)
-    legal: Bools | Path | None = checked(None, _flags)
+    reward_axes: str | list[str] | None = validated_field(None, _order)
+    terminal: list[int] | Path | None = validated_field(None, _terminal)
+    start: int | Floats | Path | None = validated_field(None, _start)
+    legal: Bools | Path | None = validated_field(None, _flags)
 
     example: ClassVar[dict[str, Any]] = {
         "transitions": [[[0.5, 0.5], [0.9, 0.1]], [[0, 1], [0, 1]]],
@@ -141,7 +141,7 @@ class MatrixMDP(Masked):
             return given == 1
         if given.dtype == bool or (zero_one and len(set(given.tolist())) < len(given)):
             raise InputError(f"terminal has {len(given)} flags, but there are {states} states.")
-        whole("A terminal state", given.max(initial=0).item(), 0, states - 1)
+        integer("A terminal state", given.max(initial=0).item(), 0, states - 1)
         return np.isin(np.arange(states), given)
 
     def _start(self, live: Bools) -> Floats:
@@ -149,7 +149,7 @@ class MatrixMDP(Masked):
             raise InputError("Every state is terminal, so no episode can start.")
         start: Any = live / live.sum() if self.start is None else self.start
         if isinstance(start, int):
-            start = np.arange(len(live)) == whole("start", start, 0, len(live) - 1)
+            start = np.arange(len(live)) == integer("start", start, 0, len(live) - 1)
         if start.shape != live.shape or start[~live].any():
             raise InputError(
                 f"start must be a state that is not terminal, or {len(live)} probabilities with "

@@ -13,7 +13,7 @@ from ...core import InputError, Model, compilable
 from ...core.arrays import Floats, Ints
 from ...core.grid import FLOOR, GOAL, START, WALL, picture
 from ...core.table import check_table_size
-from ...core.validation import checked, number
+from ...core.validation import number, validated_field
 from .maps import legend_option, read_map
 from .sampled import Masked
 
@@ -46,8 +46,8 @@ class Racetrack(Masked):
     """
 
     map: str | Path | list[str] = attrs.field(factory=lambda: list(RIGHT_TURN), repr=False)
-    noise: float = checked(0.1, number, 0, 1)
-    legend: dict[str, str] | None = checked(None, legend_option)
+    noise: float = validated_field(0.1, number, 0, 1)
+    legend: dict[str, str] | None = validated_field(None, legend_option)
 
     axis_names: ClassVar[tuple[str, ...]] = ("row", "column", "speed_up", "speed_right")
     action_names: ClassVar[tuple[str, ...]] = tuple(f"up {a:+} right {b:+}" for a, b in CHANGES)

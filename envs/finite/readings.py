@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core import InputError
 from ...core.arrays import Bools, Floats
-from ...core.chances import sum_to_one
+from ...core.probabilities import sum_to_one
 from ...core.table import check_table_size
 from .tensors import AXES, Entries, Plain, is_table, shape_of
 

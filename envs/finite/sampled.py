@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from ...core import InputError, Model, compilable
 from ...core.arrays import Bools, Floats, Ints
-from ...core.validation import whole
+from ...core.validation import integer
 
 
 @compilable
@@ -78,7 +78,7 @@ class Sampled:
 
     def __attrs_post_init__(self) -> None:
         if self.max_steps is not None:
-            self.max_steps = whole("max_steps", self.max_steps, 1)
+            self.max_steps = integer("max_steps", self.max_steps, 1)
         self.known = self.build()
         self.outcomes = Outcomes.of(self.known)
 

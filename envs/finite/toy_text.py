@@ -9,8 +9,8 @@ import numpy as np
 from ...core import Model, compilable
 from ...core.arrays import Floats, Ints
 from ...core.grid import FLOOR, GOAL, PIT, START, Grid
-from ...core.validation import checked, one_of
-from ..control.twins import draw, original
+from ...core.validation import one_of, validated_field
+from ..classic.twins import draw, original
 from .sampled import Masked, Sampled
 
 
@@ -46,7 +46,7 @@ class _ToyText(Sampled):
 class FrozenLake(_ToyText):
     """Cross slippery ice without falling in. The twin of FrozenLake-v1 and FrozenLake8x8-v1."""
 
-    size: str = checked("4x4", one_of, ("4x4", "8x8"))
+    size: str = validated_field("4x4", one_of, ("4x4", "8x8"))
 
     action_names: ClassVar[tuple[str, ...]] = ("left", "down", "right", "up")
 

@@ -8,9 +8,9 @@ import numpy as np
 from ...core import Episode, Table, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
 from ...core.columns import check_room
-from ...core.readable import listing
 from ...core.table import check_table_size
-from ...core.validation import checked, number, whole
+from ...core.validation import integer, number, validated_field
+from .source import listing
 
 STRIDE = 5  # One step in so many is sampled. It is odd, so as not to fall in with an oscillation.
 LEAST, MOST, MEAN = range(3)
@@ -37,10 +37,10 @@ class Adaptive:
     which then weigh at most `keep` returns.
     """
 
-    cells: int = checked(4096, whole, 1)
-    patience: float = checked(10, number, 1)
-    growth: float = checked(1.7, number, 1, 100)
-    keep: float = checked(300, number, 1e-6)
+    cells: int = validated_field(4096, integer, 1)
+    patience: float = validated_field(10, number, 1)
+    growth: float = validated_field(1.7, number, 1, 100)
+    keep: float = validated_field(300, number, 1e-6)
 
     # By node. A node's children are `children[node]` and the next; a leaf holds ~cell there.
     children: Ints = array_field()

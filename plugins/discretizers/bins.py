@@ -7,10 +7,10 @@ import attrs
 import numpy as np
 
 from ...core import Axes, Episode, InputError, Table, Task, array_field, compilable
-from ...core.arrays import Baked, Floats, Ints
-from ...core.readable import listing
+from ...core.arrays import CompileTimeConstant, Floats, Ints
 from ...core.table import check_table_size
-from ...core.validation import checked, flag, numbers, whole
+from ...core.validation import flag, integer, numbers, validated_field
+from .source import listing
 
 STRIDE = 16  # One observation in so many is compared with the bounds, for the summary.
 OFTEN = 0.05
@@ -29,7 +29,7 @@ def cell(x):
 
 
 def as_counts(name: str, value: Any) -> int | list[int]:
-    return [whole(name, n, 1) for n in value] if np.ndim(value) else whole(name, value, 1)
+    return [integer(name, n, 1) for n in value] if np.ndim(value) else integer(name, value, 1)
 
 
 def as_bounds(name: str, value: Any) -> float | list[float]:
@@ -44,10 +44,10 @@ def per_axis(name: str, value: Any, axes: Axes) -> list[Any]:
 
 @attrs.define(eq=False)
 class _Bins:
-    bins: int | list[int] = checked(6, as_counts)
+    bins: int | list[int] = validated_field(6, as_counts)
 
     cells: int = attrs.field(init=False, repr=False, default=0)
-    sizes: Baked[Ints] = array_field()
+    sizes: CompileTimeConstant[Ints] = array_field()
     edges: Floats = array_field()
     """`edges[axis, k]` is where bin k starts. The first and last bins are open."""
     bounds: Floats = array_field()
@@ -122,13 +122,13 @@ class Uniform(_Bins):
     the edges then run from `low` to `high` inclusive.
     """
 
-    low: float | list[float] | None = checked(None, as_bounds)
-    high: float | list[float] | None = checked(None, as_bounds)
-    outer: bool = checked(False, flag)
+    low: float | list[float] | None = validated_field(None, as_bounds)
+    high: float | list[float] | None = validated_field(None, as_bounds)
+    outer: bool = validated_field(False, flag)
 
-    origins: Baked[Floats] = array_field()
-    densities: Baked[Floats] = array_field()
-    tops: Baked[Floats] = array_field()
+    origins: CompileTimeConstant[Floats] = array_field()
+    densities: CompileTimeConstant[Floats] = array_field()
+    tops: CompileTimeConstant[Floats] = array_field()
     clearance: float = attrs.field(init=False, repr=False, default=0.0)
     """So near a bin's middle, rounding cannot have put a value on the wrong side of an edge."""
 
@@ -183,7 +183,7 @@ class Uniform(_Bins):
 class Quantile(_Bins):
     """`bins` that each hold an equal share of `samples` observations met while acting at random."""
 
-    samples: int = checked(5000, whole, 2, 1_000_000)
+    samples: int = validated_field(5000, integer, 2, 1_000_000)
 
     def setup(self, task: Task) -> None:
         axes, sizes, sample = task.axes, self.count_bins(task), task.sample(self.samples)

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from ...core import compilable
-from ...core.arrays import Baked, Floats, Ints
+from ...core.arrays import CompileTimeConstant, Floats, Ints
 from ...core.columns import check_room
 
 COUNT, ERROR = range(2)
@@ -21,9 +21,9 @@ JITTER = 0.5
 class Cutter:
     """Its choices depend on neither the units of an axis nor those of the reward."""
 
-    totals: Baked[Floats]
+    totals: CompileTimeConstant[Floats]
     """By cell, the number of samples and their mean error."""
-    moments: Baked[Floats]
+    moments: CompileTimeConstant[Floats]
     """By cell and axis: the mean; the sums of deviations squared, and times the error's."""
     odds: Floats
     """Room for each axis's odds of being cut."""

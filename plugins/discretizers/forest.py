@@ -7,11 +7,11 @@ import attrs
 import numpy as np
 
 from ...core import Episode, InputError, Table, Task, array_field, compilable
-from ...core.arrays import Baked, Floats, Ints
-from ...core.readable import listing
+from ...core.arrays import CompileTimeConstant, Floats, Ints
 from ...core.table import check_table_size
-from ...core.validation import checked, number, whole
+from ...core.validation import integer, number, validated_field
 from .cuts import Cutter
+from .source import listing
 
 STRIDE = 3  # One step in so many is sampled. It is odd, so as not to fall in with an oscillation.
 CARRY, EXPLAINED = 0.6, 0.6
@@ -49,17 +49,17 @@ class Forest:
     `cells` between them.
     """
 
-    trees: int = checked(16, whole, 1, 1024)
-    cells: int = checked(32_768, whole, 1)
-    patience: float = checked(0.65, number, 0.01)
-    growth: float = checked(1.5, number, 1, 100)
-    keep: float = checked(5, number, 1e-6)
+    trees: int = validated_field(16, integer, 1, 1024)
+    cells: int = validated_field(32_768, integer, 1)
+    patience: float = validated_field(0.65, number, 0.01)
+    growth: float = validated_field(1.5, number, 1, 100)
+    keep: float = validated_field(5, number, 1e-6)
 
     # A cut has the number of the cell that it added, which is at least `trees`.
     children: Ints = array_field()
     """Tree k's root at k, and cut n's sides at 2n and 2n + 1: a cut, or ~cell for a leaf."""
-    axes: Baked[Ints] = array_field()
-    lines: Baked[Floats] = array_field()
+    axes: CompileTimeConstant[Ints] = array_field()
+    lines: CompileTimeConstant[Floats] = array_field()
     """By cut, the slope and the threshold."""
     # By cell.
     homes: Ints = array_field()

@@ -8,9 +8,9 @@ import numpy as np
 from ...core import ComponentError, Table, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
 from ...core.columns import check_room
-from ...core.readable import listing
 from ...core.table import MAX_PAIRS, check_table_size
-from ...core.validation import checked, whole
+from ...core.validation import integer, validated_field
+from .source import listing
 
 UNSEEN = 0
 USUAL_CELLS, USUAL_NUMBERS = 500_000, 10_000_000
@@ -41,7 +41,7 @@ class Seen:
     is room for 500,000, or for fewer if the axes or the actions are many.
     """
 
-    cells: int = checked(None, whole, 2)
+    cells: int = validated_field(None, integer, 2)
 
     observations: Floats = array_field()
     """By cell."""

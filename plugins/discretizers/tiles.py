@@ -7,10 +7,10 @@ import numpy as np
 
 from ...core import InputError, Table, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
-from ...core.readable import listing
 from ...core.table import MAX_PAIRS, check_table_size
-from ...core.validation import checked, whole
+from ...core.validation import integer, validated_field
 from .bins import as_bounds, as_counts, per_axis
+from .source import listing
 
 BINS, USUAL_CELLS, SAMPLES = 8, 500_000, 2000
 SOURCE = """\
@@ -41,10 +41,10 @@ class Tiles:
     it has none, they are those of what a random policy meets.
     """
 
-    tilings: int = checked(8, whole, 1, 1024)
-    bins: int | list[int] | None = checked(None, as_counts)
-    low: float | list[float] | None = checked(None, as_bounds)
-    high: float | list[float] | None = checked(None, as_bounds)
+    tilings: int = validated_field(8, integer, 1, 1024)
+    bins: int | list[int] | None = validated_field(None, as_counts)
+    low: float | list[float] | None = validated_field(None, as_bounds)
+    high: float | list[float] | None = validated_field(None, as_bounds)
 
     cells: int = attrs.field(init=False, repr=False, default=0)
     bounds: Floats = array_field()

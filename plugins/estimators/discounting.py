@@ -5,7 +5,7 @@ import math
 import attrs
 
 from ...core import Episode, compilable
-from ...core.validation import checked, flag
+from ...core.validation import flag, validated_field
 from .importance import ImportanceSampling, log_ratio, weighed
 
 
@@ -24,7 +24,7 @@ class DiscountingAware(ImportanceSampling):
     of W M (5.9). With gamma 1 these are `weighted` and `ordinary`.
     """
 
-    weighted: bool = checked(True, flag)  # pyright: ignore[reportIncompatibleVariableOverride]
+    weighted: bool = validated_field(True, flag)  # pyright: ignore[reportIncompatibleVariableOverride]
 
     def step_back(self, log_weight: float, gamma: float) -> float:
         ends, goes_on = _log(1 - gamma), _log(gamma) + log_weight

@@ -19,8 +19,8 @@ from ...core.arrays import Floats
 from ...core.columns import Split
 from ...core.kinds import require
 from ...core.records import Estimates
-from ...core.table import MOST_VARIANCE
-from ...core.validation import checked, flag
+from ...core.table import MAX_VARIANCE
+from ...core.validation import flag, validated_field
 from ..improvers.epsilon import Greedy
 
 # The layers of `Moments.sums`: the sums of the weights and of their squares, and the sum of
@@ -68,7 +68,7 @@ class ImportanceSampling:
     target: PolicyImprover = attrs.field(
         factory=Greedy, validator=lambda _, __, value: require("improver", value)
     )
-    every_visit: bool = checked(False, flag)
+    every_visit: bool = validated_field(False, flag)
 
     states: Table = array_field()
     """The values of the states, as a table with one column."""
@@ -125,7 +125,7 @@ class ImportanceSampling:
             table.add(cell, action, term)
             after = table.values[cell, action]
             deviations = moments.sums[cell, action, DEVIATIONS] + (term - before) * (term - after)
-            moments.sums[cell, action, DEVIATIONS] = min(deviations, MOST_VARIANCE)
+            moments.sums[cell, action, DEVIATIONS] = min(deviations, MAX_VARIANCE)
         elif share > 0:
             table.weights[cell, action] = 1 - share
             table.add(cell, action, term, share)

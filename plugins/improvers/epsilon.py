@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core import Choice, InputError, Schedule, Table, compilable
 from ...core.arrays import Bools, Floats
-from ...core.validation import checked, flag, number
+from ...core.validation import flag, number, validated_field
 from ..schedules import scheduled
 from .shares import any_one, epsilon_greedy, highest
 
@@ -45,7 +45,7 @@ class Optimistic(EpsilonGreedy):
     sqrt(n). Otherwise a few returns from an early, looping policy can bury the way out for good.
     """
 
-    optimism: float = checked(3.0, number, 0)
+    optimism: float = validated_field(3.0, number, 0)
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
         self.share(choice, self.exploration(choice), out)
@@ -92,7 +92,7 @@ class EpisodicEpsilon:
     """
 
     epsilon: Schedule = scheduled(0.1, 0, 1)
-    random_first: bool = checked(False, flag)
+    random_first: bool = validated_field(False, flag)
     exploring: Bools = attrs.field(
         init=False, repr=False, eq=False, factory=lambda: np.zeros(1, bool)
     )

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from ...core import Actions, Choice, ComponentError, InputError, Task, compilable
 from ...core.arrays import Floats
-from ...core.chances import are_distributions
 from ...core.files import array_option
-from ...core.validation import checked, flag
+from ...core.probabilities import are_distributions
+from ...core.validation import flag, validated_field
 from .shares import epsilon_greedy, normalize
 
 ILLEGAL = (
@@ -31,8 +31,8 @@ class Fixed:
     `strict`, stops the run.
     """
 
-    policy: ArrayLike | Path | None = checked(None, array_option)
-    strict: bool = checked(False, flag)
+    policy: ArrayLike | Path | None = validated_field(None, array_option)
+    strict: bool = validated_field(False, flag)
     rows: Floats = attrs.field(init=False, repr=False, factory=lambda: np.zeros((0, 0)))
 
     unchanging: ClassVar[bool] = True

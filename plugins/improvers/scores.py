@@ -6,7 +6,7 @@ import attrs
 
 from ...core import Choice, Schedule, compilable
 from ...core.arrays import Floats
-from ...core.validation import checked, number
+from ...core.validation import number, validated_field
 from ..schedules import scheduled
 from .shares import epsilon_greedy, highest, normalize
 
@@ -39,7 +39,7 @@ class UCB:
     Sutton & Barto, equation 2.10. `c` is in the units of the return.
     """
 
-    c: float = checked(2.0, number, 0)
+    c: float = validated_field(2.0, number, 0)
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
         total = 0.0

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core import Choice, Task, array_field, compilable
 from ...core.arrays import Floats
-from ...core.validation import checked, number
+from ...core.validation import number, validated_field
 from .shares import epsilon_greedy, normalize
 
 NARROWEST, WIDEST = 1e-100, 1e100
@@ -28,7 +28,7 @@ class Thompson:
     largest standard deviation of its returns. Nothing here is in the units of the reward.
     """
 
-    scale: float = checked(1.0, number, 1e-6, 1e6)
+    scale: float = validated_field(1.0, number, 1e-6, 1e6)
 
     quantiles: Floats = array_field()
 

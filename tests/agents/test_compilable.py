@@ -12,7 +12,7 @@ import pytest
 from helpers import assert_same, trained
 
 from montecontrol.agents import MonteCarloAgent
-from montecontrol.agents.runtime.compiler import kernel_for
+from montecontrol.agents.compiler import kernel_for
 from montecontrol.core import CompileError, InputError, PluginWarning, compilable
 
 FLOOR, WEIGHTS, OFFSETS = 0.01, np.array([1.0, 2.0]), [1, 2]

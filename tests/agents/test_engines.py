@@ -15,8 +15,8 @@ import pytest
 from helpers import COVER, assert_same, trained
 
 from montecontrol.agents import MonteCarloAgent
-from montecontrol.agents.runtime import engine
-from montecontrol.agents.runtime.compiler import kernel_for
+from montecontrol.agents.compiler import kernel_for
+from montecontrol.agents.trainer import engine
 from montecontrol.core import CompileError, ComponentError, InputError, Registry, compilable
 from montecontrol.plugins import EpsilonGreedy
 
@@ -36,7 +36,7 @@ def both_engines(*parts, episodes=150, **settings):
     )
     assert (python.engine.compiled, compiled.engine.compiled) == (False, True)
     assert python.table.counts.any()
-    assert kernel_for(compiled._life.loop).cached
+    assert kernel_for(compiled._trainer.loop).cached
     assert_same(python, compiled)
     assert python.evaluate(5).returns.tolist() == compiled.evaluate(5).returns.tolist()
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from montecontrol.agents.runtime.compiler import cache, machine
+from montecontrol.agents.compiler import cache, machine
 
 PRELUDE = """
 import enum, json, math, sys
 from typing import ClassVar
 import attrs, numpy as np
-from montecontrol.agents.runtime.compiler import kernel_for
+from montecontrol.agents.compiler import kernel_for
 from montecontrol.core import Table, compilable
 
 @compilable

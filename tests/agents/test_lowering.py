@@ -7,9 +7,9 @@ import attrs
 import numpy as np
 import pytest
 
-from montecontrol.agents.runtime.compiler import kernel_for
+from montecontrol.agents.compiler import kernel_for
 from montecontrol.core import compilable
-from montecontrol.core.arrays import Baked
+from montecontrol.core.arrays import CompileTimeConstant
 
 
 def built_in(function):
@@ -79,12 +79,12 @@ class Bench:
     given: np.ndarray = attrs.Factory(lambda: np.zeros(2, np.int64))
     out: np.ndarray = attrs.Factory(lambda: np.zeros(1))
     line: np.ndarray = attrs.Factory(lambda: np.arange(5.0))
-    grid: Baked[np.ndarray] = attrs.Factory(lambda: np.arange(12.0).reshape(3, 4))
+    grid: CompileTimeConstant[np.ndarray] = attrs.Factory(lambda: np.arange(12.0).reshape(3, 4))
     odd: np.ndarray = attrs.Factory(lambda: np.arange(12.0).reshape(3, 4)[::-1, ::2])
     small: np.ndarray = attrs.Factory(lambda: np.arange(-2, 2, dtype=np.int32))
     flags: np.ndarray = attrs.Factory(lambda: np.zeros(3, bool))
     pair: tuple = (np.zeros(1), np.arange(4.0))
-    on: Baked[bool] = True
+    on: CompileTimeConstant[bool] = True
 
     @built_in
     def run(self):

@@ -7,7 +7,7 @@ from montecontrol.agents import MonteCarloAgent
 from montecontrol.analysis import exact_return
 from montecontrol.conformance.strategies import cut_short, episode_of
 from montecontrol.core import Axes, Table, Task
-from montecontrol.core.abilities import set_up
+from montecontrol.core.capabilities import set_up
 from montecontrol.plugins import LambdaReturn, NStep
 
 FIRM = 1e18  # So many returns that one more moves nothing.

@@ -4,7 +4,7 @@ from gymnasium.spaces import Discrete
 
 from montecontrol.conformance.strategies import episode_of
 from montecontrol.core import Axes, Table, Task
-from montecontrol.core.abilities import set_up
+from montecontrol.core.capabilities import set_up
 from montecontrol.plugins import DiscountingAware, Ordinary, Weighted
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.core import Axes, InputError, Task
-from montecontrol.core.abilities import set_up
+from montecontrol.core.capabilities import set_up
 from montecontrol.plugins import Adaptive, Identity, Quantile, Uniform
 
 LINE = spaces.Box(-np.inf, np.inf, (1,), np.float64)

@@ -9,7 +9,7 @@ from helpers import mdp, trained
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.core import Axes, Choice, Task
-from montecontrol.core.abilities import set_up
+from montecontrol.core.capabilities import set_up
 from montecontrol.plugins import Regional, Thompson
 
 RNG = np.random.default_rng

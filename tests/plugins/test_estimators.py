@@ -6,7 +6,7 @@ from montecontrol.agents import MonteCarloAgent
 from montecontrol.analysis import suboptimal_states
 from montecontrol.conformance.strategies import episode_of
 from montecontrol.core import ComponentError, InputError, Table, Task
-from montecontrol.core.abilities import set_up
+from montecontrol.core.capabilities import set_up
 from montecontrol.plugins import EveryEntry, EveryVisit, FirstVisit, Ordinary, PerDecision, Weighted
 
 OFF_POLICY = (Ordinary, Weighted, PerDecision)

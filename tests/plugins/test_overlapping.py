@@ -6,7 +6,7 @@ from helpers import trained
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.core import Axes, InputError, Task, Trajectory
-from montecontrol.core.abilities import set_up
+from montecontrol.core.capabilities import set_up
 from montecontrol.plugins import Forest, Tiles
 
 POINTS = np.random.default_rng(0).uniform(-1, 1, (1500, 3))

@@ -1,0 +1,166 @@
+"""The policy and its values over two axes, as data that any chart can draw."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ...core import InputError
+from ...core.arrays import Floats, Ints
+from ...core.errors import unknown_name_error
+from ...core.validation import integer, numbers
+from .naming import names, short
+from .places import whereabouts
+from .subject import Subject, overlaps, read
+from .verdicts import scores
+
+TICKS, TICKS_IF_OVERLAPPING, MOST_TICKS = 120, 60, 1000
+MAX_ENTRIES = 5_000_000
+"""Points by actions. With many actions a map has fewer ticks by default."""
+
+
+@attrs.frozen(eq=False)
+class ValueMap:
+    """Arrays are indexed [y, x]. A space with one axis has a single y."""
+
+    axes: list[int]
+    """The axis along x, and the one along y."""
+    x: Floats
+    y: Floats
+    at: Floats
+    """The flattened observation at which the other axes are held."""
+    held: str
+    """The same in words, such as "day = 3"."""
+    action_values: Floats
+    """[y, x, action]; NaN where untried."""
+    counts: Floats
+    actions: Ints
+    """The number of the greedy action; -1 where nothing was tried."""
+    values: Floats
+    """Its value; NaN there."""
+
+    @classmethod
+    def of(cls, agent: Subject, axes: list[int], x: Floats, y: Floats, at: Floats) -> "ValueMap":
+        read_there = read(agent, _points(axes, x, y, at))
+        values, counts = (array.reshape(len(y), len(x), -1) for array in read_there)
+        ranked, known = scores(agent, values, counts), counts.any(axis=-1)
+        others = [(name, at[n]) for n, name in enumerate(names(agent).axes) if n not in axes]
+        return cls(
+            axes,
+            x,
+            y,
+            at,
+            held=", ".join(f"{name} = {short(value)}" for name, value in others),
+            action_values=np.where(counts > 0, values, np.nan),
+            counts=counts,
+            actions=np.where(known, ranked.argmax(axis=-1), -1),
+            values=np.where(known, ranked.max(axis=-1), np.nan),
+        )
+
+    @property
+    def rows(self) -> Floats:
+        """[y, x, axis]: the flattened observation at each point."""
+        return _points(self.axes, self.x, self.y, self.at).reshape(len(self.y), len(self.x), -1)
+
+    def redrawn(self, agent: Subject) -> "ValueMap":
+        """The same points, for another agent on the same spaces."""
+        return ValueMap.of(agent, self.axes, self.x, self.y, self.at)
+
+
+def value_map(
+    agent: Subject,
+    axes: Sequence[int | str] | None = None,
+    at: Any = None,
+    limits: Any = None,
+    size: int | None = None,
+) -> ValueMap:
+    """The values over two axes, given by name or number, the others held as in `at`.
+
+    By default the axes are the two that sway the policy most, `at` is a typical observation, and
+    `limits`, a (low, high) for each of the two, span where the agent goes. A discrete axis has a
+    tick for each value, and no axis has more than `size`.
+    """
+    space = agent.task.axes
+    chosen = None if axes is None else _numbered(agent, axes)
+    usual = TICKS_IF_OVERLAPPING if overlaps(agent) else TICKS
+    room = MAX_ENTRIES // agent.task.actions
+    most = min(usual, math.isqrt(room)) if len(space) > 1 else min(MOST_TICKS, room)
+    size = max(2, most) if size is None else integer("size", size, 2, MOST_TICKS)
+    met, span = _met(agent)
+    chosen = chosen or _swaying(agent, met[:: len(met) // 300 + 1])
+    fixed = _typical(met, space.discrete, chosen) if at is None else space.flatten(at)
+    ends = span[chosen] if limits is None else numbers("limits", limits)
+    if ends.shape != (len(chosen), 2) or not np.isfinite(ends).all() or (np.diff(ends) < 0).any():
+        raise InputError(f"limits needs a finite (low, high) for each axis shown, not {limits}.")
+    ticks = [np.linspace(low, high, size) for low, high in ends]
+    for n, axis in enumerate(chosen):
+        if space.discrete[axis]:
+            ticks[n] = ticks[n].round().clip(space.low[axis], space.high[axis])
+    x, y, *_ = *map(np.unique, ticks), np.zeros(1)
+    return ValueMap.of(agent, chosen, x, y, fixed)
+
+
+def _points(axes: list[int], x: Floats, y: Floats, at: Floats) -> Floats:
+    rows = np.tile(at, (len(x) * len(y), 1))
+    rows[:, axes] = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)[:, : len(axes)]
+    return rows
+
+
+def _numbered(agent: Subject, axes: Sequence[int | str]) -> list[int]:
+    known, chosen = names(agent).axes, []
+    for axis in [axes] if np.isscalar(axes) else axes:
+        if isinstance(axis, str) and axis not in known:
+            raise unknown_name_error("axis", axis, known)
+        number = known.index(axis) if isinstance(axis, str) else axis
+        chosen.append(integer("An axis", number, 0, len(known) - 1))
+    if not len(chosen) == len(set(chosen)) == min(2, len(known)):
+        raise InputError(f"A map needs two different axes of {known}, not {axes!r}.")
+    return chosen
+
+
+def _met(agent: Subject) -> tuple[Floats, Floats]:
+    """Observations as often as the agent meets them, and each axis's least and most."""
+    space = agent.task.axes
+    places, visits = whereabouts(agent)
+    if agent.env is not None and not (space.countable and len(places)):
+        sample: Any = agent.task.sample
+        places = met = np.vstack([sample(1000), sample(2000, agent.greedy_at)])
+    elif len(places):
+        shares = (visits + 1) / (visits + 1).sum()
+        met = np.random.default_rng(0).choice(places, 3000, p=shares)
+    else:
+        low, high = space.low, space.high
+        middle = np.clip(0, low, high)
+        ends = [np.where(np.isfinite(low), low, middle - 1), middle]
+        places = met = np.array([*ends, np.where(np.isfinite(high), high, middle + 1)])
+    return met, np.transpose([places.min(axis=0), places.max(axis=0)])
+
+
+def _typical(met: Floats, discrete: Any, shown: list[int]) -> Floats:
+    """The commonest combination of the other discrete axes, and there the median of the rest."""
+    held = discrete.copy()
+    held[shown] = False
+    if held.any():
+        _, which, counts = np.unique(met[:, held], axis=0, return_inverse=True, return_counts=True)
+        met = met[which.ravel() == counts.argmax()]
+    return np.quantile(met, 0.5, axis=0, method="lower")
+
+
+def _swaying(agent: Subject, rows: Floats) -> list[int]:
+    """The two axes whose shuffling changes the most actions."""
+    if rows.shape[1] <= 2:
+        return list(range(rows.shape[1]))
+
+    def greedy(rows: Floats) -> Floats:
+        values, counts = read(agent, rows)
+        return np.where(counts.any(axis=1), scores(agent, values, counts).argmax(axis=1), np.nan)
+
+    rows = rows[: max(20, 2400 // rows.shape[1])]
+    usual, changes = greedy(rows), np.ptp(rows, axis=0).astype(bool).astype(int)
+    for axis in np.flatnonzero(changes):
+        shuffled = rows.copy()
+        shuffled[:, axis] = np.random.default_rng(0).permutation(rows[:, axis])
+        changes[axis] += (abs(greedy(shuffled) - usual) > 0).sum()
+    return sorted(np.argsort(-changes, kind="stable")[:2].tolist())

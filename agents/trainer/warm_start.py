@@ -1,0 +1,95 @@
+"""`start_from`: a new agent takes over an old one's cells and values."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...core import InputError, Registry
+from ...core.components import attributes, display_name, options
+from ...core.kinds import PROTOCOLS, is_a
+from ...core.registry.specs import Spec
+from ..recipes.settings import Settings
+from .components import COMPONENT_KINDS, AgentComponents
+
+KEPT_RETURNS = 10
+"""At most so many stand behind an inherited value, so that a changed world soon shows."""
+KEPT_VISITS = 300
+"""A cell keeps half of its visits, and at most so many: it explores again, but not at random."""
+KEPT_AGE = 1000
+"""An estimator that fades old returns by the episode's number would forget all at number 0."""
+
+
+def heir_of(
+    old: AgentComponents,
+    env: Any,
+    given: Mapping[str, Any],
+    asked: Settings,
+    registry: Registry | None,
+) -> AgentComponents:
+    """Components that are not given are the old agent's, as they were before it learned."""
+    inherited = [kind for kind in COMPONENT_KINDS if given[kind] is None]
+    if given["estimator"] is not None and "improver" in inherited:
+        inherited.remove("improver")  # The default that goes with the new estimator.
+    new = AgentComponents.of(
+        env, {**given, **{k: old.originals[k] for k in inherited}}, asked, registry
+    )
+    _check_fit(old, new)
+    registry = registry or old.registry
+    new.defaults |= {kind: spec_of(new.originals[kind], registry) for kind in inherited}
+    for name, held in copy.deepcopy(attributes(old.discretizer)).items():
+        object.__setattr__(new.discretizer, name, held)
+    table, counts = new.table, np.minimum(old.table.counts, KEPT_RETURNS)
+    table.values[...], table.counts[...] = old.table.values, counts
+    table.variances[...] = old.table.variances * (old.table.counts / np.maximum(counts, 1e-9))
+    table.visits[...] = np.minimum((old.table.visits + 1) // 2, KEPT_VISITS)
+    for name, column in new.task.columns.found.items():
+        was = old.task.columns.found.get(name)
+        if was and was.array.shape == column.array.shape and column.on_split != "reset":
+            had = old.table.counts if was.per == "pair" else old.table.counts.sum(1, keepdims=True)
+            share = (
+                KEPT_RETURNS / np.maximum(had, KEPT_RETURNS) if column.on_split == "scale" else 1
+            )
+            column.block[...] = was.block * np.expand_dims(share, -1)
+    new.age = min(int(old.table.visits.max()), KEPT_AGE)
+    return new
+
+
+def _check_fit(old: AgentComponents, new: AgentComponents) -> None:
+    was, now = old.task.axes, new.task.axes
+    fits = np.array_equal(was.discrete, now.discrete) and was.paths == now.paths
+    if not (
+        fits
+        and np.array_equal(
+            [was.low, was.high], np.where(was.discrete, [now.low, now.high], [was.low, was.high])
+        )
+    ):
+        raise InputError(
+            f"start_from does not fit: its observations are {was.space}, and these are {now.space}."
+        )
+    ends = [[each.actions.axes.low, each.actions.axes.high] for each in (old, new)]
+    if old.actions.shape != new.actions.shape or not np.array_equal(ends[0], ends[1]):
+        raise InputError(
+            f"start_from does not fit: it has {old.actions.count:,} actions in "
+            f"{old.actions.axes.space}, and there are {new.actions.count:,} in "
+            f"{new.actions.axes.space}."
+        )
+    if spec_of(old.originals["discretizer"], old.registry) != spec_of(
+        new.originals["discretizer"], old.registry
+    ):
+        raise InputError(
+            f"start_from brings its own cells, those of {display_name(old.discretizer)} with its options. "
+            "Leave `discretizer` out."
+        )
+
+
+def spec_of(component: object, registry: Registry) -> Spec:
+    """The spec that builds it again, if its class is registered."""
+    entry, spec = registry.entry_of(component), {}
+    for key, value in options(component).items():
+        if any(is_a(kind, value) for kind in PROTOCOLS):
+            spec[key] = spec_of(value, registry)
+        elif value is not None:
+            spec[key] = value.tolist() if isinstance(value, np.ndarray) else value
+    return {"name": entry.name if entry else type(component).__name__, **spec}

@@ -1,0 +1,5 @@
+"""The command `play`."""
+
+import typer
+
+app = typer.Typer()

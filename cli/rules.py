@@ -1,0 +1,5 @@
+"""The commands `compare` and `rule`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,194 @@
+"""Finds components by name and builds them from specs."""
+
+import functools
+import inspect
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+import attrs
+import pluggy
+
+from ..components import parameters
+from ..errors import InputError, PluginWarning, unknown_name_error
+from ..kinds import KINDS, kinds_of, require
+from ..validation import one_of
+from . import hookspecs
+from .options import fitted, kind_named
+from .specs import Spec, is_spec, parse_spec
+
+BUILT_IN = "montecontrol"
+HOOKS = {f"register_{kind}s": kind for kind in KINDS}
+
+
+@attrs.frozen
+class Registration:
+    kind: str
+    name: str
+    package: str
+    item: Any
+    """The class; for a recipe, the dictionary."""
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.package}/{self.name}"
+
+
+class Registry:
+    """The built-ins and every installed plugin. Registries share nothing with each other.
+
+    A faulty plugin is listed in `problems`, draws a warning, and does not stop the others.
+    """
+
+    def __init__(self, *, installed: bool = True) -> None:
+        """With `installed=False`, only the built-ins are loaded."""
+        self.entries: list[Registration] = []
+        self.problems: list[str] = []
+        points = [
+            (p.dist.name if p.dist else p.name, p) for p in entry_points(group=hookspecs.GROUP)
+        ]
+        # pluggy's own loader stops at the first plugin that raises and skips repeated names.
+        for package, point in sorted(points, key=lambda pair: (pair[0] != BUILT_IN, pair[0])):
+            if installed or package == BUILT_IN:
+                try:
+                    self.add_plugin(point.load(), package)
+                except (Exception, SystemExit) as error:
+                    self._report(package, f"failed to load: {type(error).__name__}: {error}")
+
+    def add_plugin(self, plugin: object, package: str) -> None:
+        """Take what the hooks of a module or object offer."""
+        manager = pluggy.PluginManager(hookspecs.GROUP)
+        manager.add_hookspecs(hookspecs)
+        manager.register(plugin, package)
+        hooks = manager.get_hookcallers(plugin) or []
+        for name in sorted(HOOKS.keys() & set(dir(plugin)) - {hook.name for hook in hooks}):
+            self._report(package, f"has {name} without @hookimpl above it.")
+        if not hooks:
+            self._report(package, f"implements none of the hooks: {', '.join(HOOKS)}.")
+        for hook in hooks:
+            try:
+                kind = HOOKS[one_of("hook", hook.name, HOOKS)]
+                offered = [pair for offer in hook() for pair in offer.items()]
+            except Exception as error:
+                self._report(package, f"has a faulty hook, {hook.name}: {error}")
+                continue
+            for name, item in offered:
+                self._offer(Registration(kind, name, package, item))
+
+    def register(self, name: str, item: Any) -> None:
+        """Give a name to a component class, or to a recipe's dictionary."""
+        for kind in ["recipe"] if isinstance(item, Mapping) else kinds_of(item):
+            self._register(Registration(kind, name, getattr(item, "__module__", "__main__"), item))
+
+    def _register(self, entry: Registration) -> None:
+        kind, name, item = entry.kind, entry.name, entry.item
+        _check(entry)
+        for rival in self._named(kind, name):
+            # Running a notebook's cell again replaces the class that it defined before.
+            if rival.package != entry.package or _title(rival.item) != _title(item):
+                raise InputError(f"The {kind} name {name!r} is in use by {rival.package}.")
+            self.entries.remove(rival)
+        self.entries.append(entry)
+
+    def names(self, kind: str) -> list[str]:
+        return list(dict.fromkeys(entry.name for entry in self.entries if entry.kind == kind))
+
+    def has(self, kind: str, name: str) -> bool:
+        return bool(self._named(kind, name))
+
+    def find(self, kind: str, name: str) -> Registration:
+        """The entry called `name` or `package/name`. A built-in keeps its name against rivals."""
+        found = self._named(kind, name)
+        if not found:
+            raise self.unknown(kind, name, self.names(kind))
+        if len(found) > 1 and found[0].package != BUILT_IN:
+            choices = " or ".join(repr(entry.full_name) for entry in found)
+            raise InputError(f"Several packages offer the {kind} {name!r}. Say {choices}.")
+        return found[0]
+
+    def unknown(self, what: str, name: str, known: list[str]) -> InputError:
+        """The error for a missing name. A faulty plugin may be the cause, so it lists them."""
+        if ":" in name and (head := name.partition(":")[0]) in known:
+            return InputError(f"Cannot read the options in {name!r}. Write {head}:key=value,...")
+        return InputError(" ".join([str(unknown_name_error(what, name, known)), *self.problems]))
+
+    def entry_of(self, component: object) -> Registration | None:
+        return next((entry for entry in self.entries if entry.item is type(component)), None)
+
+    def build(self, kind: str, spec: Spec) -> Any:
+        """A new component. Its options follow their annotations, so one may be a spec itself."""
+        name, options = parse_spec(spec)
+        factory = self.find(kind, name).item
+        known = parameters(factory)
+        try:
+            for key in options.keys() & known.keys():
+                options[key] = fitted(factory, known[key], options[key], self.build)
+            if len(known) == len(inspect.signature(factory).parameters):
+                for key in options:
+                    one_of("option", key, known)
+            for key, parameter in known.items():
+                if parameter.default is parameter.empty and key not in options:
+                    raise InputError(f"The option {key!r} is required.")
+            return factory(**options)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"In the {kind} {name!r}: {error}") from error
+
+    def path_options(self, kind: str, spec: Spec) -> Iterator[tuple[str, str | Path]]:
+        """The options annotated as `Path`, with their values; `outer.inner` if they are nested."""
+        name, options = parse_spec(spec)
+        known = parameters(self.find(kind, name).item) if self.has(kind, name) else {}
+        for key in known.keys() & options.keys():
+            value, annotation = options[key], known[key].annotation
+            if is_spec(value) and (inner := kind_named(known[key])):
+                yield from ((f"{key}.{k}", v) for k, v in self.path_options(inner, value))
+            elif isinstance(value, str | Path) and re.search(r"\bPath\b", str(annotation)):
+                yield key, value
+
+    def _named(self, kind: str, name: str) -> list[Registration]:
+        return [e for e in self.entries if e.kind == kind and name in (e.name, e.full_name)]
+
+    def _offer(self, entry: Registration) -> None:
+        try:
+            _check(entry)
+        except InputError as error:
+            self._report(entry.package, f"offers something unusable. {error}")
+            return
+        if rivals := self._named(entry.kind, entry.name):
+            self._report(
+                entry.package,
+                f"offers the {entry.kind} {entry.name!r}, a name in use by {rivals[0].package}. "
+                f"Its own is available as {entry.full_name!r}.",
+            )
+        self.entries.append(entry)
+
+    def _report(self, package: str, problem: str) -> None:
+        self.problems.append(f"The plugin package {package!r} {problem}")
+        warnings.warn(self.problems[-1], PluginWarning, stacklevel=2)
+
+
+def _check(entry: Registration) -> None:
+    if not (isinstance(entry.name, str) and re.fullmatch(r"\w[\w.-]*", entry.name)):
+        raise InputError(f"The name {entry.name!r} must consist of letters, digits, - _ and dots.")
+    if not isinstance(entry.item, Mapping if entry.kind == "recipe" else type):
+        wanted = "a dictionary" if entry.kind == "recipe" else "a class"
+        raise InputError(f"The {entry.kind} {entry.name!r} must be {wanted}, not {entry.item!r}.")
+    if entry.kind != "recipe":
+        require(entry.kind, entry.item, as_class=True)
+
+
+def _title(item: object) -> str:
+    return getattr(item, "__qualname__", "")
+
+
+@functools.cache
+def default_registry() -> Registry:
+    """The registry that is used wherever none is passed."""
+    return Registry()
+
+
+def register(name: str, item: Any) -> None:
+    """Give a name to a component class or a recipe, in the default registry."""
+    default_registry().register(name, item)

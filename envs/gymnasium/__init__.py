@@ -1,0 +1,1 @@
+"""Any `gymnasium.Env` as an `Environment`: the adapter, masks, copies and state."""

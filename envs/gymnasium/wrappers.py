@@ -1,0 +1,104 @@
+"""An environment as a stack of wrappers around the thing itself."""
+
+import importlib
+import os
+import sys
+from collections.abc import Callable, Collection
+from typing import Any
+
+import gymnasium
+
+from ...core import InputError
+from ...core.errors import unknown_name_error
+from ...core.registry.specs import is_spec, parse_spec
+
+GymnasiumEnv = gymnasium.Env[Any, Any]
+
+# These leave observations, actions and rewards as they are.
+TRANSPARENT = (
+    gymnasium.wrappers.TimeLimit,
+    gymnasium.wrappers.OrderEnforcing,
+    gymnasium.wrappers.PassiveEnvChecker,
+    gymnasium.wrappers.RecordEpisodeStatistics,
+    gymnasium.wrappers.RecordVideo,
+    gymnasium.wrappers.RenderCollection,
+    gymnasium.wrappers.HumanRendering,
+)
+
+
+def layers(env: Any) -> list[Any]:
+    """From the outermost wrapper inwards. A native environment is its own only layer."""
+    return [env, *layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
+
+
+def exposed(env: GymnasiumEnv) -> list[Any]:
+    """The layers whose observations, actions and rewards reach the agent unchanged."""
+    stack = layers(env)
+    return stack[: 1 + next(i for i, layer in enumerate(stack) if type(layer) not in TRANSPARENT)]
+
+
+def stateless(layer: object) -> Collection[str]:
+    """The attributes that it declares to have no bearing on later episodes."""
+    names = getattr(layer, "stateless_attributes", ())
+    return [names] if isinstance(names, str) else names
+
+
+def keep_quick(obj: object) -> None:
+    """Once `vars` has been read, CPython finds an object's attributes by a slower way.
+
+    That costs CartPole an eighth of its speed. Taking one out and putting it back undoes it.
+    """
+    if type(held := getattr(obj, "__dict__", None)) is dict and held:
+        held.update([held.popitem()])
+
+
+def allow_local_modules() -> None:
+    """A console script cannot import from the working directory. It goes last, to hide nothing."""
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+
+
+def listed(wrappers: Any) -> list[Any]:
+    """One wrapper, several or None, as a list."""
+    if wrappers is None:
+        return []
+    return list(wrappers) if isinstance(wrappers, list | tuple) else [wrappers]
+
+
+def modules_named(wrappers: Any) -> set[str]:
+    """The modules that `wrap` would import."""
+    names = [parse_spec(wrapper)[0] for wrapper in listed(wrappers) if is_spec(wrapper)]
+    return {name.partition(":")[0] for name in names if ":" in name}
+
+
+def wrap(env: GymnasiumEnv, wrappers: Any) -> GymnasiumEnv:
+    """The first of `wrappers` goes innermost. Each is a spec, or takes and gives an environment."""
+    for wrapper in listed(wrappers):
+        name, options = parse_spec(wrapper) if is_spec(wrapper) else (None, {})
+        make = wrapper if name is None else _named(name)
+        name = name or getattr(wrapper, "__name__", repr(wrapper))
+        if isinstance(make, gymnasium.Env) or not callable(make):
+            raise InputError(
+                f"{name} is no use in `wrappers`. Give a wrapper's class or name, or a function "
+                "from an environment to an environment. Pass one that is wrapped already as `env`."
+            )
+        try:
+            wrapped = make(env, **options)
+        except Exception as error:
+            raise InputError(f"Cannot wrap in {name}: {type(error).__name__}: {error}") from error
+        if not isinstance(wrapped, gymnasium.Env):
+            raise InputError(f"The wrapper {name} gave {wrapped!r}, not a gymnasium.Env.")
+        env = wrapped
+    return env
+
+
+def _named(name: str) -> Callable[..., object]:
+    module, _, attribute = name.rpartition(":")
+    if not module and name not in gymnasium.wrappers.__all__:
+        raise unknown_name_error("wrapper", name, set(gymnasium.wrappers.__all__) - {"vector"})
+    if module:
+        allow_local_modules()
+    try:
+        return getattr(importlib.import_module(module or "gymnasium.wrappers"), attribute)
+    except Exception as error:
+        raise InputError(f"Cannot import {name}: {type(error).__name__}: {error}") from error

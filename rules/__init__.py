@@ -1,0 +1,1 @@
+"""Small readable rules: comparing policies on paired rollouts, fitting, finding and printing."""
