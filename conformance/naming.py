@@ -1,13 +1,12 @@
 """An ability is found by its name, so a misspelt one would never be used, and never complain."""
 
 import difflib
-import inspect
 from collections.abc import Iterator
 from typing import Any
 
 from ..agents.compiler.sources import names_in
 from ..core.capabilities import ATTRIBUTES, CAPABILITIES, members
-from ..core.components import attributes
+from ..core.components import attributes, signature
 from ..core.kinds import PROTOCOLS, is_a, kinds_of
 from .promises import Broken, Example, promise
 from .subject import Subject
@@ -56,17 +55,17 @@ def _stands_for(name: str, own: Any, ability: str, declared: Any) -> bool:
     if name.startswith("_") or not (inspect.ismethod(own) and callable(declared)):
         return False
     has, wanted = (
-        list(inspect.signature(own).parameters),
-        list(inspect.signature(declared).parameters)[1:],
+        list(signature(own).parameters),
+        list(signature(declared).parameters)[1:],
     )
     shares = any(word.rstrip("s") in name.lower() for word in ability.split("_") if len(word) > 2)
     return shares and len(has) == len(wanted) > 1 and has[-1] == wanted[-1]
 
 
 def _check_arguments(name: str, own: Any, declared: Any) -> None:
-    wanted = list(inspect.signature(declared).parameters)[1:]
+    wanted = list(signature(declared).parameters)[1:]
     try:
-        inspect.signature(own).bind(*wanted)
+        signature(own).bind(*wanted)
     except TypeError:
         raise Broken(f"`{name}` must be a method that takes ({', '.join(wanted)}).") from None
 

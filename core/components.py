@@ -1,8 +1,10 @@
-"""What holds for a component of any kind: how it is marked, inspected and set up."""
+"""Marking, inspecting and copying components of any kind."""
 
 import copy
 import functools
 import inspect
+import sys
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import attrs
@@ -17,6 +19,15 @@ def compilable(cls: type[T]) -> type[T]:
     """Mark an attrs class whose methods Numba may fuse into the loop.
 
     The mark is not inherited: a subclass may override a method with code that Numba cannot take.
+
+    Args:
+        cls: A class made by `attrs.define` or `attrs.frozen`.
+
+    Returns:
+        The same class.
+
+    Raises:
+        InputError: If it is not an attrs class.
     """
     if "__attrs_attrs__" not in vars(cls):
         raise InputError(
@@ -27,11 +38,16 @@ def compilable(cls: type[T]) -> type[T]:
 
 
 def is_compilable(component: object) -> bool:
+    """Whether the component's own class is marked `@compilable`."""
     return "__compilable__" in vars(type(component))
 
 
 def array_field() -> Any:
-    """An attrs field for an array that `setup` allocates. It is not an option."""
+    """Declare an attrs field for an array that `setup` allocates.
+
+    Returns:
+        A field that starts as an empty array, and is not an option of the constructor.
+    """
     return attrs.field(init=False, repr=False, eq=False, factory=lambda: np.zeros(0))
 
 
@@ -48,9 +64,9 @@ def attributes(component: object) -> dict[str, Any]:
 
 
 def duplicate(component: T, memo: dict[int, Any] | None = None) -> T:
-    """A deep copy. attrs cannot copy a field that waits for `setup`, so there it is None.
+    """Deep-copy a component, even one whose fields are unset until `setup`. Those become None.
 
-    What is copied with one `memo` keeps sharing what it shared.
+    `memo` is as for `copy.deepcopy`: components copied with the same one keep what they share.
     """
     memo = {} if memo is None else memo
     if id(component) in memo or not attrs.has(type(component)) or _copies_itself(component):
@@ -67,17 +83,26 @@ def _copies_itself(component: object) -> bool:
 
 
 def display_name(component: object) -> str:
-    """What messages call a component."""
+    """The name of a component in messages: its `title`, or else its class's name."""
     return getattr(component, "title", None) or type(component).__name__
 
 
-def parameters(factory: Any) -> dict[str, inspect.Parameter]:
+def signature(function: Callable[..., object]) -> inspect.Signature:
+    """`inspect.signature`, safe for annotations that name what only a type checker imports."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
+
+
+def parameters(factory: type) -> dict[str, inspect.Parameter]:
     """The named options that a component's constructor takes."""
     # Where a field has a converter, attrs annotates the parameter after the converter instead.
     declared = {f.alias: f.type for f in attrs.fields(factory)} if attrs.has(factory) else {}
     return {
         name: parameter.replace(annotation=declared.get(name) or parameter.annotation)
-        for name, parameter in inspect.signature(factory).parameters.items()
+        for name, parameter in signature(factory).parameters.items()
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     }
 

@@ -1,4 +1,4 @@
-"""Names for components: the hooks that offer them, specs, and the registry."""
+"""Finding components by name: the plugin hooks, specs, and the registry."""
 
 from .hookspecs import hookimpl
 from .registry import Registry, default_registry, register

@@ -1,4 +1,4 @@
-"""Makes a spec's options fit what a component's constructor is annotated to take."""
+"""Checks and converts a spec's options by the annotations of the component's constructor."""
 
 import inspect
 import re
@@ -16,7 +16,7 @@ from ..validation import flag, integer, number
 from .specs import Spec, is_spec
 
 
-def kind_named(parameter: inspect.Parameter) -> str | None:
+def component_kind(parameter: inspect.Parameter) -> str | None:
     """The kind of component that an option takes, if it takes one."""
     if parameter.name == "target" and parameter.annotation in (parameter.empty, Any, "Any", object):
         return "improver"
@@ -24,37 +24,40 @@ def kind_named(parameter: inspect.Parameter) -> str | None:
     return next((kind for kind, (protocol, _) in PROTOCOLS.items() if protocol in words), None)
 
 
-def fitted(
-    factory: type, parameter: inspect.Parameter, value: Any, build: Callable[[str, Spec], Any]
-) -> Any:
-    """The value as its annotation wants it. One that cannot be so is refused by name."""
-    kind, name = kind_named(parameter), parameter.name
+def convert_option(
+    factory: type, parameter: inspect.Parameter, value: object, build: Callable[[str, Spec], object]
+) -> object:
+    """Convert `value` to the parameter's type, or raise an `InputError` that names the option.
+
+    `build(kind, spec)` makes the component for an option that takes one.
+    """
+    kind, name = component_kind(parameter), parameter.name
     if kind and is_spec(value):
         return build(kind, value)
     fields = attrs.fields(factory) if attrs.has(factory) else ()
     if any(field.alias == name and field.converter not in (None, int, float) for field in fields):
-        return value  # It has its own way to take it.
-    choices = _choices(_evaluated(parameter.annotation, factory))
+        return value  # The field's own converter will check it.
+    choices = _union_members(_evaluate_annotation(parameter.annotation, factory))
     if kind == "schedule" and isinstance(value, Real) and float not in choices:
         return build(kind, {"name": "constant", "value": value})
     if value is None:
         return None
     if kind and isinstance(value, Real) and not {int, float} & {*choices}:
         raise InputError(f"{name} takes the name or spec of some {kind}, not {value!r}.")
-    return _first_fit(name, value, [choice for choice in choices if choice is not type(None)])
+    return _convert_to_any(name, value, [choice for choice in choices if choice is not type(None)])
 
 
-def _first_fit(name: str, value: Any, choices: list[Any]) -> Any:
+def _convert_to_any(name: str, value: object, choices: list[object]) -> object:
     refusals = []
     for choice in sorted(choices, key=lambda choice: choice is not type(value)):
         try:
-            return _fit(name, value, choice)
+            return _convert(name, value, choice)
         except InputError as refusal:
             refusals.append(refusal)
     raise refusals[0] if refusals else InputError(f"{name} must be None, not {value!r}.")
 
 
-def _fit(name: str, value: Any, wanted: Any) -> Any:
+def _convert(name: str, value: object, wanted: object) -> object:
     if wanted is bool:
         return flag(name, value)
     if wanted is int:
@@ -67,17 +70,19 @@ def _fit(name: str, value: Any, wanted: Any) -> Any:
     if origin is Literal and value not in arguments:
         raise InputError(f"{name} must be one of {', '.join(map(repr, arguments))}, not {value!r}.")
     if origin in (list, tuple) and isinstance(value, list) and len(set(arguments) - {...}) == 1:
-        return origin(_first_fit(f"Each of {name}", x, _choices(arguments[0])) for x in value)
+        return origin(
+            _convert_to_any(f"Each of {name}", x, _union_members(arguments[0])) for x in value
+        )
     return value
 
 
-def _choices(annotation: Any) -> list[Any]:
+def _union_members(annotation: object) -> list[object]:
     union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     return list(typing.get_args(annotation)) if union else [annotation]
 
 
-def _evaluated(annotation: Any, factory: type) -> Any:
-    """One that is text, as under `from __future__ import annotations`, if it can be read."""
+def _evaluate_annotation(annotation: object, factory: type) -> object:
+    """Resolve text and forward references. Gives `Any` if a name is not there at run time."""
     holder = types.SimpleNamespace(__annotations__={"it": annotation})
     try:
         return typing.get_type_hints(holder, vars(inspect.getmodule(factory) or typing))["it"]

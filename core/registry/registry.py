@@ -1,31 +1,34 @@
 """Finds components by name and builds them from specs."""
 
 import functools
-import inspect
 import re
 import warnings
 from collections.abc import Iterator, Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 import attrs
 import pluggy
 
-from ..components import parameters
+from ..components import parameters, signature
 from ..errors import InputError, PluginWarning, unknown_name_error
 from ..kinds import KINDS, kinds_of, require
+from ..protocols import Discretizer, Environment, PolicyImprover, ReturnEstimator, Schedule
 from ..validation import one_of
 from . import hookspecs
-from .options import fitted, kind_named
+from .options import component_kind, convert_option
 from .specs import Spec, is_spec, parse_spec
 
 BUILT_IN = "montecontrol"
 HOOKS = {f"register_{kind}s": kind for kind in KINDS}
+Component = Environment | Discretizer | ReturnEstimator | PolicyImprover | Schedule
 
 
 @attrs.frozen
 class Registration:
+    """A component class or a recipe, with its name and the package that registered it."""
+
     kind: str
     name: str
     package: str
@@ -41,10 +44,12 @@ class Registry:
     """The built-ins and every installed plugin. Registries share nothing with each other.
 
     A faulty plugin is listed in `problems`, draws a warning, and does not stop the others.
+
+    Args:
+        installed: If false, only the built-ins are loaded.
     """
 
     def __init__(self, *, installed: bool = True) -> None:
-        """With `installed=False`, only the built-ins are loaded."""
         self.entries: list[Registration] = []
         self.problems: list[str] = []
         points = [
@@ -59,7 +64,12 @@ class Registry:
                     self._report(package, f"failed to load: {type(error).__name__}: {error}")
 
     def add_plugin(self, plugin: object, package: str) -> None:
-        """Take what the hooks of a module or object offer."""
+        """Register all that a plugin's hooks return. Faults go to `problems`, and are not raised.
+
+        Args:
+            plugin: A module or object with `@hookimpl` functions, such as `register_improvers`.
+            package: The name by which `package/name` tells its components from others'.
+        """
         manager = pluggy.PluginManager(hookspecs.GROUP)
         manager.add_hookspecs(hookspecs)
         manager.register(plugin, package)
@@ -76,31 +86,54 @@ class Registry:
                 self._report(package, f"has a faulty hook, {hook.name}: {error}")
                 continue
             for name, item in offered:
-                self._offer(Registration(kind, name, package, item))
+                self._register_from_hook(Registration(kind, name, package, item))
 
-    def register(self, name: str, item: Any) -> None:
-        """Give a name to a component class, or to a recipe's dictionary."""
+    def register(self, name: str, item: type | Mapping[str, object]) -> None:
+        """Give a name to a component class or a recipe.
+
+        Args:
+            name: Letters, digits, `-`, `_` and dots.
+            item: A class with the methods of some protocol, or a recipe's dictionary.
+
+        Raises:
+            InputError: If the name is malformed or in use, or the class follows no protocol.
+        """
         for kind in ["recipe"] if isinstance(item, Mapping) else kinds_of(item):
             self._register(Registration(kind, name, getattr(item, "__module__", "__main__"), item))
 
     def _register(self, entry: Registration) -> None:
         kind, name, item = entry.kind, entry.name, entry.item
-        _check(entry)
+        _validate(entry)
         for rival in self._named(kind, name):
             # Running a notebook's cell again replaces the class that it defined before.
-            if rival.package != entry.package or _title(rival.item) != _title(item):
+            if rival.package != entry.package or _qualified_name(rival.item) != _qualified_name(
+                item
+            ):
                 raise InputError(f"The {kind} name {name!r} is in use by {rival.package}.")
             self.entries.remove(rival)
         self.entries.append(entry)
 
     def names(self, kind: str) -> list[str]:
+        """The registered names of a kind, such as "improver", with the built-ins first."""
         return list(dict.fromkeys(entry.name for entry in self.entries if entry.kind == kind))
 
     def has(self, kind: str, name: str) -> bool:
+        """Whether anything of this kind is called `name` or `package/name`."""
         return bool(self._named(kind, name))
 
     def find(self, kind: str, name: str) -> Registration:
-        """The entry called `name` or `package/name`. A built-in keeps its name against rivals."""
+        """Look up a registration. Where a plugin uses a built-in's name, the built-in is found.
+
+        Args:
+            kind: A kind of component, such as "improver", or "recipe".
+            name: A name, or `package/name`.
+
+        Returns:
+            The registration, whose `item` is the class or the recipe.
+
+        Raises:
+            InputError: If the name is unknown, or several plugin packages use it.
+        """
         found = self._named(kind, name)
         if not found:
             raise self.unknown(kind, name, self.names(kind))
@@ -116,17 +149,42 @@ class Registry:
         return InputError(" ".join([str(unknown_name_error(what, name, known)), *self.problems]))
 
     def entry_of(self, component: object) -> Registration | None:
+        """The registration of the component's class, if it has one."""
         return next((entry for entry in self.entries if entry.item is type(component)), None)
 
-    def build(self, kind: str, spec: Spec) -> Any:
-        """A new component. Its options follow their annotations, so one may be a spec itself."""
+    @overload
+    def build(self, kind: Literal["environment"], spec: Spec) -> Environment: ...
+    @overload
+    def build(self, kind: Literal["discretizer"], spec: Spec) -> Discretizer: ...
+    @overload
+    def build(self, kind: Literal["estimator"], spec: Spec) -> ReturnEstimator: ...
+    @overload
+    def build(self, kind: Literal["improver"], spec: Spec) -> PolicyImprover: ...
+    @overload
+    def build(self, kind: Literal["schedule"], spec: Spec) -> Schedule: ...
+    @overload
+    def build(self, kind: str, spec: Spec) -> Component: ...
+    def build(self, kind: str, spec: Spec) -> Component:
+        """Make a component from a spec.
+
+        Args:
+            kind: "environment", "discretizer", "estimator", "improver" or "schedule".
+            spec: `"name:key=value,..."`, or a mapping with a `name`. Options are converted by the
+                constructor's annotations, so one that takes a component may be a spec itself.
+
+        Returns:
+            A new component, whose `setup` has not been called.
+
+        Raises:
+            InputError: If the name is unknown, or an option is unknown, missing or invalid.
+        """
         name, options = parse_spec(spec)
         factory = self.find(kind, name).item
         known = parameters(factory)
         try:
             for key in options.keys() & known.keys():
-                options[key] = fitted(factory, known[key], options[key], self.build)
-            if len(known) == len(inspect.signature(factory).parameters):
+                options[key] = convert_option(factory, known[key], options[key], self.build)
+            if len(known) == len(signature(factory).parameters):
                 for key in options:
                     one_of("option", key, known)
             for key, parameter in known.items():
@@ -142,7 +200,7 @@ class Registry:
         known = parameters(self.find(kind, name).item) if self.has(kind, name) else {}
         for key in known.keys() & options.keys():
             value, annotation = options[key], known[key].annotation
-            if is_spec(value) and (inner := kind_named(known[key])):
+            if is_spec(value) and (inner := component_kind(known[key])):
                 yield from ((f"{key}.{k}", v) for k, v in self.path_options(inner, value))
             elif isinstance(value, str | Path) and re.search(r"\bPath\b", str(annotation)):
                 yield key, value
@@ -150,9 +208,9 @@ class Registry:
     def _named(self, kind: str, name: str) -> list[Registration]:
         return [e for e in self.entries if e.kind == kind and name in (e.name, e.full_name)]
 
-    def _offer(self, entry: Registration) -> None:
+    def _register_from_hook(self, entry: Registration) -> None:
         try:
-            _check(entry)
+            _validate(entry)
         except InputError as error:
             self._report(entry.package, f"offers something unusable. {error}")
             return
@@ -169,7 +227,7 @@ class Registry:
         warnings.warn(self.problems[-1], PluginWarning, stacklevel=2)
 
 
-def _check(entry: Registration) -> None:
+def _validate(entry: Registration) -> None:
     if not (isinstance(entry.name, str) and re.fullmatch(r"\w[\w.-]*", entry.name)):
         raise InputError(f"The name {entry.name!r} must consist of letters, digits, - _ and dots.")
     if not isinstance(entry.item, Mapping if entry.kind == "recipe" else type):
@@ -179,7 +237,7 @@ def _check(entry: Registration) -> None:
         require(entry.kind, entry.item, as_class=True)
 
 
-def _title(item: object) -> str:
+def _qualified_name(item: object) -> str:
     return getattr(item, "__qualname__", "")
 
 
@@ -189,6 +247,14 @@ def default_registry() -> Registry:
     return Registry()
 
 
-def register(name: str, item: Any) -> None:
-    """Give a name to a component class or a recipe, in the default registry."""
+def register(name: str, item: type | Mapping[str, object]) -> None:
+    """Give a name to a component class or a recipe, in the default registry.
+
+    Args:
+        name: Letters, digits, `-`, `_` and dots.
+        item: A class with the methods of some protocol, or a recipe's dictionary.
+
+    Raises:
+        InputError: If the name is malformed or in use, or the class follows no protocol.
+    """
     default_registry().register(name, item)

@@ -22,7 +22,17 @@ _BARE = re.compile(
 
 
 def parse_spec(spec: Spec) -> tuple[str, dict[str, Any]]:
-    """The name and the options."""
+    """Split a spec into its name and its options.
+
+    Args:
+        spec: Text such as `"softmax:temperature=0.5"`, or a mapping with a `name`.
+
+    Returns:
+        The name, and a new dictionary of the options.
+
+    Raises:
+        InputError: If the options cannot be read, or the mapping has no name.
+    """
     if not isinstance(spec, str):
         options = dict(spec)
         if not isinstance(name := options.pop("name", None), str):
@@ -40,4 +50,5 @@ def parse_spec(spec: Spec) -> tuple[str, dict[str, Any]]:
 
 
 def is_spec(value: object) -> TypeGuard[Spec]:
+    """Whether `value` names a component, and is not one itself."""
     return isinstance(value, str | Mapping)
