@@ -1,0 +1,177 @@
+"""The one way to run jobs side by side: an `Executor` on this machine or on a Dask cluster.
+
+Each thread, here or on the cluster, hands its jobs to one new loky process. So no module is left
+over from earlier work, no two jobs share a global generator, and a crash fails one job alone.
+"""
+
+import contextlib
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING, ParamSpec, TypeAlias, TypeVar
+
+import cloudpickle
+
+from .errors import InputError
+from .user_modules import unimportable_modules
+from .validation import integer
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Workers: TypeAlias = "int | str | Client | None"
+P = ParamSpec("P")
+T = TypeVar("T")
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+@contextlib.contextmanager
+def open_executor(workers: Workers) -> Iterator[Executor]:
+    """An executor whose processes end with the `with` block, however that ends.
+
+    Jobs travel by cloudpickle, so lambdas and the classes of a script or a notebook go too. Let a
+    job return plain data: unpickling a script's class replaces its methods with copies.
+
+    Args:
+        workers: how many new processes; a Dask client or its scheduler's address; or None, to run
+            each job in this process as it is submitted.
+
+    Yields:
+        The executor. A job whose process dies raises `BrokenExecutor`, and the others go on.
+
+    Raises:
+        InputError: if `workers` is none of these, or the scheduler cannot be reached.
+    """
+    if workers is None:
+        yield _InlineExecutor()
+        return
+    with contextlib.ExitStack() as cleanup:
+        pool_id = uuid.uuid4().hex
+        if isinstance(workers, str):
+            workers = cleanup.enter_context(_connect(workers))
+        if not isinstance(workers, int) and hasattr(workers, "get_executor"):
+            threads = workers.get_executor(pure=False)
+            cleanup.callback(_stop_on_cluster, workers, threads, pool_id)
+        else:
+            threads = ThreadPoolExecutor(integer("workers", workers, 1))
+            cleanup.callback(_stop_processes, pool_id)
+            cleanup.callback(threads.shutdown, wait=False, cancel_futures=True)
+        for name in unimportable_modules() - cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            cleanup.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        yield _ProcessPerThreadExecutor(threads, pool_id)
+
+
+class _InlineExecutor(Executor):
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        future: Future[T] = Future()
+        try:
+            future.set_result(fn(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+class _ProcessPerThreadExecutor(Executor):
+    def __init__(self, threads: Executor, pool_id: str) -> None:
+        self._threads, self._pool_id = threads, pool_id
+        self._paths = os.getcwd(), [os.path.abspath(entry) for entry in sys.path]
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        job = cloudpickle.dumps((fn, args, kwargs))  # Only the last process imports its modules.
+        return self._threads.submit(_run_in_own_process, self._pool_id, self._paths, job)  # pyright: ignore[reportReturnType]
+
+
+class _Process:
+    """One loky process, which exits when the pipe to its parent closes."""
+
+    def __init__(self, folder: str, path: list[str]) -> None:
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        multiprocessing.current_process().daemon = False  # Dask's workers may have no children.
+        reader, self._pipe = multiprocessing.Pipe(duplex=False)
+        self.executor = ProcessPoolExecutor(
+            1, initializer=_set_up, initargs=(reader, folder, path), env=ONE_THREAD | os.environ
+        )
+
+    def stop(self) -> None:
+        self.executor.shutdown(kill_workers=True)
+        self._pipe.close()
+
+
+_lock = threading.Lock()
+_processes: dict[str, dict[int, _Process]] = {}
+"""By pool and thread."""
+_stopped: set[str] = set()
+
+
+def _run_in_own_process(pool_id: str, paths: tuple[str, list[str]], job: bytes) -> object:
+    thread = threading.get_ident()
+    with _lock:
+        if pool_id in _stopped:
+            raise BrokenExecutor("The executor has been closed.")
+        processes = _processes.setdefault(pool_id, {})
+        if thread not in processes:
+            processes[thread] = _Process(*paths)
+        future = processes[thread].executor.submit(_call, job)
+    try:
+        return future.result()
+    except BrokenExecutor:
+        with _lock:
+            processes.pop(thread, None)
+        raise
+
+
+def _stop_processes(pool_id: str) -> None:
+    with _lock:
+        _stopped.add(pool_id)
+        processes = list(_processes.pop(pool_id, {}).values())
+    for process in processes:
+        process.stop()
+
+
+def _stop_on_cluster(client: "Client", threads: Executor, pool_id: str) -> None:
+    if client.status == "running":
+        threads.shutdown(wait=False)
+        client.run(_stop_processes, pool_id, on_error="ignore")
+
+
+def _connect(address: str) -> "Client":
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('A scheduler needs Dask. In the clone: pip install ".[dask]"') from None
+    try:
+        return Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+
+
+def _set_up(parent: Connection, folder: str, path: list[str]) -> None:
+    """Makes a new process import as the caller does, and leave Ctrl-C and stdout to the caller."""
+
+    def exit_with_parent() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            parent.recv()
+        os._exit(1)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    sys.path += [entry for entry in path if entry not in sys.path]
+    if os.path.isdir(folder):
+        os.chdir(folder)
+
+
+def _call(job: bytes) -> object:
+    function, args, kwargs = pickle.loads(job)
+    return function(*args, **kwargs)
