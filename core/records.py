@@ -74,6 +74,10 @@ class Task:
     """Which element of the user's space each action's number stands for."""
     columns: DeclaredColumns = attrs.field(factory=DeclaredColumns, repr=False)
     """`columns[name]` is a column that an earlier component declared: the estimator goes first."""
+    continuing: bool = False
+    """Whether the task never ends. `gamma` is then 1, and the aim is the most reward per step."""
+    two_player: bool = False
+    """Whether it is a zero-sum game, in which values are those of the player to move."""
 
     def column(
         self,
@@ -133,7 +137,10 @@ class Choice(NamedTuple):
 
 
 class Episode(NamedTuple):
-    """The learner's view of an episode. Index t is the step that took `actions[t]`."""
+    """What an estimator learns from: a whole episode or, with `update_every`, a segment of one.
+
+    Index t is the step that took `actions[t]`. The arrays belong to the loop, which reuses them.
+    """
 
     number: int
     """How many episodes came before it, with some for what `start_from` brought."""
@@ -143,7 +150,8 @@ class Episode(NamedTuple):
     """The cell of each step; the first of `places[t]`."""
     actions: Ints
     rewards: Floats
-    """The reward that followed `actions[t]`. The last includes the bootstrap, if there is one."""
+    """The reward that followed `actions[t]`. If it `bootstraps`, the last one includes the
+    discounted `final_value`, so that a sum of these needs no special case."""
     first_pair: Bools
     """Whether step t is the episode's first visit to its (cell, action) pair."""
     first_cell: Bools
@@ -158,10 +166,23 @@ class Episode(NamedTuple):
     masks: Bools = np.zeros((0, 0), bool)
     """The legal actions at each step and, in one more row, at the final observation."""
     raw_rewards: Floats = np.zeros(0)
-    """As the environment paid them."""
+    """The rewards as the environment paid them."""
     final_observation: Floats = np.zeros(0)
     terminated: bool = True
-    """Whether it came to its end. Otherwise it was cut short."""
+    """Whether the final observation is terminal."""
     bootstraps: bool = False
-    """Whether it was cut short and, by the agent's `truncation`, the value of the final
-    observation counts. An estimator that reads `raw_rewards` must then add that value itself."""
+    """Whether the value of the final observation counts: the episode goes on, or was cut short by
+    a time limit. An estimator that reads `raw_rewards` must then add that value itself."""
+    discounts: Floats = np.zeros(0)
+    """What follows `rewards[t]` is multiplied by `discounts[t]`. That is `gamma`, but in a game
+    it is -gamma where the turn passes, since one player's gain is the other's loss."""
+    rng: np.random.Generator = np.random.default_rng(0)
+    """The estimator's own generator. Checkpoints keep it."""
+    final_value: float = 0.0
+    """If it `bootstraps`, the value of the final observation under the evaluated policy; or 0."""
+    final_probabilities: Floats = np.zeros(0)
+    """If it `bootstraps`, that policy's probability of each action there."""
+    last: bool = True
+    """Whether the episode ends here. Only a segment can have false."""
+    start: int = 0
+    """The first step that is new. It is 0 unless the estimator asks to `lookback`."""
