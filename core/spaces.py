@@ -15,7 +15,7 @@ from .errors import InputError
 UNBOUNDED = 1e30
 MAX_AXES = 1000
 
-Path = tuple[Any, ...]
+KeyPath = tuple[Any, ...]
 
 
 def _children(space: spaces.Tuple | spaces.Dict) -> list[tuple[Any, spaces.Space[Any]]]:
@@ -25,7 +25,7 @@ def _children(space: spaces.Tuple | spaces.Dict) -> list[tuple[Any, spaces.Space
     return sorted(space.spaces.items(), key=lambda item: str(item[0]))
 
 
-def _leaves(space: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def _leaves(space: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     if isinstance(space, spaces.Tuple | spaces.Dict):
         for key, child in _children(space):
             yield from _leaves(child, (*path, key))
@@ -42,7 +42,9 @@ def _bounds(space: Any) -> tuple[Floats, Floats]:
         case spaces.MultiBinary():
             low, high = np.zeros(space.shape), np.ones(space.shape)
         case spaces.Box():
-            limit = min(UNBOUNDED, np.finfo(space.dtype).max.item()) if _real(space) else 2.0**53
+            limit = (
+                min(UNBOUNDED, np.finfo(space.dtype).max.item()) if _is_float(space) else 2.0**53
+            )
             low, high = space.low.astype(float), space.high.astype(float)
             low = np.where(space.bounded_below & (low > -limit), low, -np.inf)
             high = np.where(space.bounded_above & (high < limit), high, np.inf)
@@ -54,22 +56,40 @@ def _bounds(space: Any) -> tuple[Floats, Floats]:
     return np.ravel(low).astype(float), np.ravel(high).astype(float)
 
 
-def _real(space: Any) -> bool:
+def _is_float(space: Any) -> bool:
     return np.issubdtype(space.dtype, np.floating)
 
 
 @attrs.frozen(eq=False)
 class Axes:
-    """The bounds of each axis (infinite where there is none), and which take whole values only."""
+    """A space as a flat row of axes. A Dict's parts come in the order of their keys.
+
+    Attributes:
+        space: The Gymnasium space.
+        low: The lower bound of each axis, or minus infinity.
+        high: The upper bound of each axis, or infinity.
+        discrete: Whether each axis takes whole values only.
+    """
 
     space: spaces.Space[Any]
     low: Floats
     high: Floats
     discrete: Bools
-    _parts: tuple[tuple[Path, int, int], ...] = attrs.field(repr=False)
+    _parts: tuple[tuple[KeyPath, int, int], ...] = attrs.field(repr=False)
 
     @classmethod
     def of(cls, space: spaces.Space[Any]) -> "Axes":
+        """Lay out a space's axes.
+
+        Args:
+            space: A Box, Discrete, MultiDiscrete or MultiBinary, or Tuples and Dicts of those.
+
+        Returns:
+            Its axes.
+
+        Raises:
+            InputError: If the space is of another kind, or has no axes or too many.
+        """
         lows, highs, discrete, parts = [], [], [], []
         for path, leaf in _leaves(space):
             low, high = _bounds(leaf)
@@ -81,7 +101,7 @@ class Axes:
             parts.append((path, len(lows), len(lows) + len(low)))
             lows.extend(low)
             highs.extend(high)
-            discrete.extend([not _real(leaf)] * len(low))
+            discrete.extend([not _is_float(leaf)] * len(low))
         if not lows:
             raise InputError(f"The space {space!r} has no axes.")
         return cls(space, np.array(lows), np.array(highs), np.array(discrete), tuple(parts))
@@ -90,7 +110,7 @@ class Axes:
         return len(self.low)
 
     @property
-    def paths(self) -> list[Path]:
+    def paths(self) -> list[KeyPath]:
         """For each axis, the keys and positions that lead to its part of an element."""
         return [path for path, start, stop in self._parts for _ in range(start, stop)]
 
@@ -106,6 +126,7 @@ class Axes:
 
     @property
     def count(self) -> int:
+        """The number of elements of a countable space."""
         return math.prod(self.shape)
 
     def write(self, element: Any, out: Floats) -> None:
@@ -123,6 +144,17 @@ class Axes:
                 out[start:stop] = np.asarray(part).reshape(stop - start)
 
     def flatten(self, element: Any) -> Floats:
+        """Turn an element of the space into a row.
+
+        Args:
+            element: As Gymnasium has it.
+
+        Returns:
+            A new array of float64, with an entry for each axis.
+
+        Raises:
+            InputError: If the element does not have the form of the space.
+        """
         out = np.empty(len(self))
         try:
             self.write(element, out)
@@ -136,9 +168,14 @@ class Axes:
         return (np.isfinite(rows) & (inside | ~self.discrete)).all(axis=-1)
 
     def unflatten(self, row: Floats, exact: bool = False) -> Any:
-        """The element of the space that flattens to `row`.
+        """Turn a row into an element of the space.
 
-        With `exact`, a part stays float64 where the space's own type would round it.
+        Args:
+            row: An entry for each axis.
+            exact: Whether a part stays float64 where the space's own type would round it.
+
+        Returns:
+            The element that flattens to `row`.
         """
         pieces = (row[start:stop] for _, start, stop in self._parts)
 

@@ -1,7 +1,8 @@
 """Schedules. Each counts the agent's episodes or, with `per_cell`, those that visited the cell."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import attrs
 
@@ -13,7 +14,11 @@ from ..core.validation import flag, number, validated_field
 @compilable
 @attrs.define
 class Constant:
-    """Always `value`. A plain number stands for this."""
+    """A value that never changes. A plain number stands for this schedule.
+
+    Args:
+        value: The value.
+    """
 
     value: float = validated_field(0.0, number)
 
@@ -24,7 +29,14 @@ class Constant:
 @compilable
 @attrs.define
 class Linear:
-    """From `start` to `end` in a straight line over `episodes`, then `end`."""
+    """A straight line from `start` to `end`, which then stays at `end`.
+
+    Args:
+        start: The first value.
+        end: The last value.
+        episodes: How many episodes the line lasts.
+        per_cell: Whether to count only the episodes that visited the cell.
+    """
 
     start: float = validated_field(1.0, number)
     end: float = validated_field(0.0, number)
@@ -33,13 +45,20 @@ class Linear:
 
     def at(self, episode: int, visits: int) -> float:
         done = (visits if self.per_cell else episode) / self.episodes
-        return _between(self.start, self.end, max(0.0, 1 - done))
+        return _interpolate(self.start, self.end, max(0.0, 1 - done))
 
 
 @compilable
 @attrs.define
 class Exponential:
-    """From `start` towards `end`; the gap shrinks by the factor `rate` each episode."""
+    """After k episodes, `end` + (`start` - `end`) `rate` ** k.
+
+    Args:
+        start: The first value.
+        end: The value that it approaches.
+        rate: The share of the gap that each episode leaves.
+        per_cell: Whether to count only the episodes that visited the cell.
+    """
 
     start: float = validated_field(1.0, number)
     end: float = validated_field(0.0, number)
@@ -48,15 +67,20 @@ class Exponential:
 
     def at(self, episode: int, visits: int) -> float:
         count = float(visits if self.per_cell else episode)
-        return _between(self.start, self.end, math.pow(self.rate, count))
+        return _interpolate(self.start, self.end, math.pow(self.rate, count))
 
 
 @compilable
 @attrs.define
 class Decay:
-    """From `start` towards `end` with no deadline.
+    """After k episodes, `end` + (`start` - `end`) / (1 + k / `scale`) ** `power`.
 
-    The gap is divided by (1 + episodes / `scale`) ** `power`.
+    Args:
+        start: The first value.
+        end: The value that it approaches.
+        scale: The episodes after which the gap has halved, if `power` is 1.
+        power: A lower one decays more slowly.
+        per_cell: Whether to count only the episodes that visited the cell.
     """
 
     start: float = validated_field(1.0, number)
@@ -68,25 +92,56 @@ class Decay:
     def at(self, episode: int, visits: int) -> float:
         count = visits if self.per_cell else episode
         left = self.scale / (self.scale + count)
-        return _between(
+        return _interpolate(
             self.start, self.end, left if self.power == 1 else math.pow(left, self.power)
         )
 
 
-def _between(start: float, end: float, left: float) -> float:
+def _interpolate(start: float, end: float, left: float) -> float:
     """Exactly `start` when `left` is 1 and `end` when it is 0, and never outside them."""
     return min(max(start * left + end * (1 - left), min(start, end)), max(start, end))
 
 
-def scheduled(default: float, low: float = 0, high: float = math.inf) -> Any:
-    """An attrs field that takes a number or a schedule, and always holds a schedule."""
+def to_schedule(
+    name: str, low: float = 0, high: float = math.inf
+) -> Callable[[float | Schedule], Schedule]:
+    """Make an attrs converter that takes a number or a schedule, and gives a schedule.
 
-    def convert(value: float | Schedule, field: "attrs.Attribute[Any]") -> Schedule:
+    Type checkers read a converter that is passed to `attrs.field`, and so let callers give either.
+
+    Args:
+        name: The option's name, for error messages.
+        low: The lowest value that the schedule may take.
+        high: The highest.
+
+    Returns:
+        The converter. It raises `InputError` for a value outside those bounds.
+    """
+
+    def convert(value: float | Schedule) -> Schedule:
         if not is_a("schedule", value):
-            return Constant(number(field.name, value, low, high))
-        schedule: Any = value
+            return Constant(number(name, value, low, high))
+        schedule = cast(Schedule, value)
         for count in (0, 2**53):
-            number(f"Every value of {field.name}", schedule.at(count, count), low, high)
+            number(f"Every value of {name}", schedule.at(count, count), low, high)
         return schedule
+
+    return convert
+
+
+def scheduled(default: float, low: float = 0, high: float = math.inf) -> Any:
+    """Declare an attrs field that takes a number or a schedule, and holds a schedule.
+
+    Args:
+        default: The option's default.
+        low: The lowest value that the schedule may take.
+        high: The highest.
+
+    Returns:
+        The field, with `to_schedule` as its converter.
+    """
+
+    def convert(value: float | Schedule, field: "attrs.Attribute[Schedule]") -> Schedule:
+        return to_schedule(field.name, low, high)(value)
 
     return attrs.field(default=default, converter=attrs.Converter(convert, takes_field=True))

@@ -1,4 +1,4 @@
-"""A discretizer that grows with experience."""
+"""A k-d tree that splits its cells where the agent goes."""
 
 import math
 
@@ -10,10 +10,10 @@ from ...core.arrays import Floats, Ints
 from ...core.columns import check_room
 from ...core.table import check_table_size
 from ...core.validation import integer, number, validated_field
-from .source import listing
+from .source import list_literal
 
-STRIDE = 5  # One step in so many is sampled. It is odd, so as not to fall in with an oscillation.
-LEAST, MOST, MEAN = range(3)
+SAMPLE_EVERY = 5  # Steps. Odd, so that the sample is not in phase with an oscillation.
+MIN, MAX, MEAN = range(3)
 SOURCE = """\
 # A node is a cell's number, or (axis, threshold, the node below it, the node at or above it).
 {}
@@ -32,9 +32,14 @@ def cell(x):
 class Adaptive:
     """A k-d tree that starts as one cell and splits where the agent goes. It needs no bounds.
 
-    A cell at depth d splits once `patience` x `growth` ** d episodes have visited it, at the mean
-    of what it saw, on the next axis in turn that varied. Both halves start from its values,
-    which then weigh at most `keep` returns.
+    A cell splits at the mean of its observations, on the next axis in turn that varied. Both halves
+    start from its values.
+
+    Args:
+        cells: The most cells that the tree may have.
+        patience: How many episodes must visit the root before it splits.
+        growth: The factor by which that number grows with each level of depth.
+        keep: After a split, a value counts as at most this many returns.
     """
 
     cells: int = validated_field(4096, integer, 1)
@@ -50,8 +55,10 @@ class Adaptive:
     leaves: Ints = array_field()
     depths: Ints = array_field()
     due: Floats = array_field()
+    """The number of visits at which it splits."""
     samples: Ints = array_field()
     seen: Floats = array_field()
+    """The minimum, maximum and mean of its samples, on each axis."""
     used: Ints = array_field()
 
     def setup(self, task: Task) -> None:
@@ -66,37 +73,39 @@ class Adaptive:
         self.used = np.ones(1, np.int64)
 
     def cell(self, observation: Floats) -> int:
-        child, x, threshold = self.look(0, observation)
+        child, x, threshold = self.read_node(0, observation)
         while child >= 0:
-            # With two calls this stays a branch, which the processor can guess and run ahead of.
+            # With two calls this stays a branch, which the processor can predict.
             if x >= threshold:
-                child, x, threshold = self.look(child + 1, observation)
+                child, x, threshold = self.read_node(child + 1, observation)
             else:
-                child, x, threshold = self.look(child, observation)
+                child, x, threshold = self.read_node(child, observation)
         return int(~child)
 
-    def look(self, node: int, observation: Floats) -> tuple[int, float, float]:
+    def read_node(self, node: int, observation: Floats) -> tuple[int, float, float]:
+        """The node's first child, the observation's value on its axis, and its threshold."""
         return self.children[node], observation[int(self.axes[node])], self.thresholds[node]
 
     def refine(self, table: Table, episode: Episode) -> None:
         if self.used[0] == self.cells:
             return
-        for t in range(episode.number % STRIDE, len(episode.cells), STRIDE):
-            self.sample(episode.cells[t], episode.observations[t])
+        for t in range(episode.number % SAMPLE_EVERY, len(episode.cells), SAMPLE_EVERY):
+            self.record(episode.cells[t], episode.observations[t])
         for t in range(len(episode.cells)):
             cell = episode.cells[t]
             if episode.first_cell[t] and table.visits[cell] >= self.due[cell]:
                 self.split(table, cell)
 
-    def sample(self, cell: int, observation: Floats) -> None:
+    def record(self, cell: int, observation: Floats) -> None:
+        """Add an observation to the cell's minimum, maximum and mean."""
         self.samples[cell] += 1
         share, seen = 1 / self.samples[cell], self.seen[cell]
         for axis in range(len(observation)):
             x = observation[axis]
             if share == 1:
-                seen[axis, LEAST] = seen[axis, MOST] = seen[axis, MEAN] = x
-            seen[axis, LEAST] = min(seen[axis, LEAST], x)
-            seen[axis, MOST] = max(seen[axis, MOST], x)
+                seen[axis, MIN] = seen[axis, MAX] = seen[axis, MEAN] = x
+            seen[axis, MIN] = min(seen[axis, MIN], x)
+            seen[axis, MAX] = max(seen[axis, MAX], x)
             seen[axis, MEAN] += x * share - seen[axis, MEAN] * share
 
     def split(self, table: Table, cell: int) -> None:
@@ -105,7 +114,7 @@ class Adaptive:
             return
         for turn in range(len(seen)):
             axis = (self.axes[node] + turn) % len(seen)
-            if seen[axis, LEAST] < seen[axis, MEAN] <= seen[axis, MOST]:
+            if seen[axis, MIN] < seen[axis, MEAN] <= seen[axis, MAX]:
                 table.split(cell, new, self.keep)
                 self.used[0] += 1
                 depth, first = self.depths[cell] + 1, 2 * new - 1
@@ -143,7 +152,7 @@ class Adaptive:
             else ~child
             for node, child in enumerate(self.children[: 2 * self.used[0] - 1].tolist())
         )
-        return SOURCE.format(listing("NODES", nodes))
+        return SOURCE.format(list_literal("NODES", nodes))
 
     def report(self, table: Table) -> list[str]:
         return [f"The tree has {self.used[0]:,} cells, of at most {self.cells:,}."]

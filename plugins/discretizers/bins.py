@@ -5,15 +5,16 @@ from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core import Axes, Episode, InputError, Table, Task, array_field, compilable
 from ...core.arrays import CompileTimeConstant, Floats, Ints
 from ...core.table import check_table_size
 from ...core.validation import flag, integer, numbers, validated_field
-from .source import listing
+from .source import list_literal
 
-STRIDE = 16  # One observation in so many is compared with the bounds, for the summary.
-OFTEN = 0.05
+SAMPLE_EVERY = 16  # Steps between the observations that are compared with the bounds.
+REPORTED_SHARE = 0.05  # The summary names an axis that is out of bounds at least this often.
 SOURCE = """\
 import bisect
 
@@ -37,6 +38,7 @@ def as_bounds(name: str, value: Any) -> float | list[float]:
 
 
 def per_axis(name: str, value: Any, axes: Axes) -> list[Any]:
+    """An option's value for each axis, from one number or from a list of them."""
     if np.shape(value) not in ((), (len(axes),)):
         raise InputError(f"{name} needs one number, or one for each of {len(axes)} axes: {value}.")
     return list(value) if np.ndim(value) else [value] * len(axes)
@@ -44,7 +46,9 @@ def per_axis(name: str, value: Any, axes: Axes) -> list[Any]:
 
 @attrs.define(eq=False)
 class _Bins:
-    bins: int | list[int] = validated_field(6, as_counts)
+    """A grid given by the edges on each axis, which a subclass chooses in `setup`."""
+
+    bins: ArrayLike = validated_field(6, as_counts)
 
     cells: int = attrs.field(init=False, repr=False, default=0)
     sizes: CompileTimeConstant[Ints] = array_field()
@@ -62,7 +66,7 @@ class _Bins:
         check_table_size(math.prod(sizes), task.actions)
         return sizes
 
-    def lay_out(self, inner_edges: list[Floats], low: Floats, high: Floats) -> None:
+    def set_edges(self, inner_edges: list[Floats], low: Floats, high: Floats) -> None:
         self.sizes = np.array([len(edges) + 1 for edges in inner_edges], np.int64)
         self.cells = math.prod(self.sizes.tolist())
         self.edges = np.full((len(low), self.sizes.max() + 1), np.inf)
@@ -71,7 +75,8 @@ class _Bins:
         self.bounds = np.array([low, high])
         self.outside = np.zeros(len(low) + 1, np.int64)
 
-    def search(self, axis: int, x: float) -> int:
+    def search_bin(self, axis: int, x: float) -> int:
+        """The bin that holds `x`, by binary search."""
         low, high = 0, self.sizes[axis]
         while high - low > 1:
             middle = (low + high) >> 1
@@ -81,15 +86,15 @@ class _Bins:
                 high = middle
         return low
 
-    def searched(self, observation: Floats) -> int:
+    def search_cell(self, observation: Floats) -> int:
         cell = 0
         for axis in range(len(observation)):
-            cell = cell * self.sizes[axis] + self.search(axis, observation[axis])
+            cell = cell * self.sizes[axis] + self.search_bin(axis, observation[axis])
         return cell
 
     def refine(self, table: Table, episode: Episode) -> None:
-        """The bins stay as they are; this only watches how well they fit."""
-        for t in range(episode.number % STRIDE, len(episode.cells), STRIDE):
+        """Count the observations outside the bounds, for the summary. The bins do not change."""
+        for t in range(episode.number % SAMPLE_EVERY, len(episode.cells), SAMPLE_EVERY):
             self.outside[len(self.sizes)] += 1
             for axis in range(len(self.sizes)):
                 x = episode.observations[t, axis]
@@ -102,35 +107,39 @@ class _Bins:
 
     def source(self) -> str:
         inner = (edges[1:size].tolist() for edges, size in zip(self.edges, self.sizes, strict=True))
-        return SOURCE.format(listing("EDGES", inner))
+        return SOURCE.format(list_literal("EDGES", inner))
 
     def report(self, table: Table) -> list[str]:
         shares = self.outside[:-1] / max(self.outside[-1], 1)
         return [f"Visited {np.count_nonzero(table.visits):,} of {self.cells:,} cells."] + [
             f"Axis {axis} was outside its bounds, {low:.4g} to {high:.4g}, on {share:.0%} of steps."
             for axis, (share, low, high) in enumerate(zip(shares, *self.bounds, strict=True))
-            if share >= OFTEN
+            if share >= REPORTED_SHARE
         ]
 
 
 @compilable
 @attrs.define(eq=False)
 class Uniform(_Bins):
-    """`bins` of equal width from `low` to `high`, which default to the space's own bounds.
+    """Bins of equal width. An observation outside the bounds joins the nearest bin.
 
-    What falls outside joins the nearest bin. With `outer`, two of the bins lie outside instead:
-    the edges then run from `low` to `high` inclusive.
+    Args:
+        bins: How many bins: one number, or one for each axis.
+        low: The lower bound, likewise. By default the space's own.
+        high: The upper bound, likewise.
+        outer: Whether two of the bins lie outside the bounds, so that the edges run from `low` to
+            `high` inclusive.
     """
 
-    low: float | list[float] | None = validated_field(None, as_bounds)
-    high: float | list[float] | None = validated_field(None, as_bounds)
+    low: ArrayLike | None = validated_field(None, as_bounds)
+    high: ArrayLike | None = validated_field(None, as_bounds)
     outer: bool = validated_field(False, flag)
 
     origins: CompileTimeConstant[Floats] = array_field()
     densities: CompileTimeConstant[Floats] = array_field()
     tops: CompileTimeConstant[Floats] = array_field()
     clearance: float = attrs.field(init=False, repr=False, default=0.0)
-    """So near a bin's middle, rounding cannot have put a value on the wrong side of an edge."""
+    """Within this distance of a bin's middle, in bins, rounding cannot cross an edge."""
 
     def setup(self, task: Task) -> None:
         axes, sizes = task.axes, self.count_bins(task)
@@ -158,7 +167,7 @@ class Uniform(_Bins):
             origins.append(start - outer * (stop - start) / inside)
         if not np.isfinite([*origins, *densities, *(high - low)]).all():
             raise InputError("The range from low to high is too wide or too narrow to divide.")
-        self.lay_out(edges, low, high)
+        self.set_edges(edges, low, high)
         self.origins, self.densities = np.array(origins), np.array(densities)
         self.tops = self.sizes.astype(float) - 0.5
         placed = [(e - o) * d for e, o, d in zip(edges, origins, densities, strict=True)]
@@ -175,13 +184,18 @@ class Uniform(_Bins):
             off = abs(place - k - 0.5)
             furthest = off if off > furthest else furthest
             cell = cell * int(self.sizes[axis]) + k
-        return cell if furthest < self.clearance else self.searched(observation)
+        return cell if furthest < self.clearance else self.search_cell(observation)
 
 
 @compilable
 @attrs.define(eq=False)
 class Quantile(_Bins):
-    """`bins` that each hold an equal share of `samples` observations met while acting at random."""
+    """Bins that each hold an equal share of the observations that a random policy meets.
+
+    Args:
+        bins: How many bins: one number, or one for each axis.
+        samples: How many observations to collect before learning.
+    """
 
     samples: int = validated_field(5000, integer, 2, 1_000_000)
 
@@ -193,7 +207,7 @@ class Quantile(_Bins):
             else np.quantile(sample[:, axis], np.arange(1, size) / size)
             for axis, size in enumerate(sizes)
         ]
-        self.lay_out(edges, sample.min(axis=0), sample.max(axis=0))
+        self.set_edges(edges, sample.min(axis=0), sample.max(axis=0))
 
     def cell(self, observation: Floats) -> int:
-        return self.searched(observation)
+        return self.search_cell(observation)

@@ -10,8 +10,8 @@ from ...core import Episode, InputError, Table, Task, array_field, compilable
 from ...core.arrays import CompileTimeConstant, Floats, Ints
 from ...core.table import check_table_size
 from ...core.validation import integer, number, validated_field
-from .cuts import Cutter
-from .source import listing
+from .source import list_literal
+from .splitting import Cutter
 
 STRIDE = 3  # One step in so many is sampled. It is odd, so as not to fall in with an oscillation.
 CARRY, EXPLAINED = 0.6, 0.6
@@ -163,7 +163,7 @@ class Forest:
             (*self.axes[n].tolist(), *self.lines[n].tolist(), *children[2 * n : 2 * n + 2])
             for n in range(self.trees, self.used[0])
         )
-        return SOURCE.format(f"ROOTS = {children[: self.trees]}", listing("CUTS", cuts))
+        return SOURCE.format(f"ROOTS = {children[: self.trees]}", list_literal("CUTS", cuts))
 
     def report(self, table: Table) -> list[str]:
         return [f"The {self.trees} trees have {self.used[0]:,} cells, of at most {self.cells:,}."]

@@ -10,7 +10,7 @@ from ...core.arrays import Floats, Ints
 from ...core.columns import check_room
 from ...core.table import MAX_PAIRS, check_table_size
 from ...core.validation import integer, validated_field
-from .source import listing
+from .source import list_literal
 
 UNSEEN = 0
 USUAL_CELLS, USUAL_NUMBERS = 500_000, 10_000_000
@@ -98,7 +98,7 @@ class Seen:
     def source(self) -> str:
         rows = self.observations[1 : self.used[0]].tolist()
         short = (tuple(int(x) if x.is_integer() else x for x in row) for row in rows)
-        return SOURCE.format(listing("SEEN", short))
+        return SOURCE.format(list_literal("SEEN", short))
 
     def report(self, table: Table) -> list[str]:
         return [f"Met {self.used[0] - 1:,} different observations, of at most {self.cells - 1:,}."]

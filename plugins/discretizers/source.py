@@ -3,9 +3,14 @@
 from collections.abc import Iterable
 
 
-def listing(name: str, items: Iterable[object]) -> str:
-    """The statement `name = [...]`, an item to a line, for `source`.
+def list_literal(name: str, items: Iterable[object]) -> str:
+    """Write the statement `name = [...]`, with an item on each line.
 
-    Items are made of Python's own containers and finite numbers, such as `tolist` gives.
+    Args:
+        name: The variable's name.
+        items: Python's own containers and finite numbers, such as `tolist` gives.
+
+    Returns:
+        Python source that ends in a newline.
     """
     return f"{name} = [\n" + "".join(f"    {item!r},\n" for item in items) + "]\n"

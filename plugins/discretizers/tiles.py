@@ -1,18 +1,19 @@
 """Tile coding."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core import InputError, Table, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
 from ...core.table import MAX_PAIRS, check_table_size
 from ...core.validation import integer, validated_field
 from .bins import as_bounds, as_counts, per_axis
-from .source import listing
+from .source import list_literal
 
-BINS, USUAL_CELLS, SAMPLES = 8, 500_000, 2000
+DEFAULT_BINS, DEFAULT_CELLS, SAMPLES = 8, 500_000, 2000
 SOURCE = """\
 # For each axis: its bounds, how many tiles fit a unit, and how many a tiling has.
 {}
@@ -33,18 +34,24 @@ def cells_of(x):
 @compilable
 @attrs.define(eq=False)
 class Tiles:
-    """`tilings` grids of equal tiles, each shifted by part of a tile (Sutton & Barto, 9.5.4).
+    """Grids of equal tiles, each shifted by part of a tile (Sutton & Barto, section 9.5.4).
 
     Tiling k of n is shifted along axis i by (2i + 1) k / n of a tile, modulo 1, as Miller and
-    Glanz advise. `bins` tiles span `low` to `high`, and what falls outside counts as on the bound.
-    By default there are 8, or fewer if the axes are many, between the space's own bounds. Where
-    it has none, they are those of what a random policy meets.
+    Glanz advise. An observation outside the bounds counts as on them.
+
+    Args:
+        tilings: How many grids.
+        bins: How many tiles span the bounds: one number, or one for each axis. By default 8, or
+            fewer if the axes are many.
+        low: The lower bound, likewise. By default the space's own or, where it has none, the
+            lowest value that a random policy meets.
+        high: The upper bound, likewise.
     """
 
     tilings: int = validated_field(8, integer, 1, 1024)
-    bins: int | list[int] | None = validated_field(None, as_counts)
-    low: float | list[float] | None = validated_field(None, as_bounds)
-    high: float | list[float] | None = validated_field(None, as_bounds)
+    bins: ArrayLike | None = validated_field(None, as_counts)
+    low: ArrayLike | None = validated_field(None, as_bounds)
+    high: ArrayLike | None = validated_field(None, as_bounds)
 
     cells: int = attrs.field(init=False, repr=False, default=0)
     bounds: Floats = array_field()
@@ -53,13 +60,15 @@ class Tiles:
     """A shifted tiling needs one tile more than `bins` to cover an axis."""
     shifts: Floats = array_field()
 
-    tunable: ClassVar[dict[str, Any]] = {"tilings": [4, 8, 16], "bins": {"low": 2, "high": 12}}
+    tunable: ClassVar[dict[str, object]] = {"tilings": [4, 8, 16], "bins": {"low": 2, "high": 12}}
 
     def setup(self, task: Task) -> None:
         axes = task.axes
-        room = min(USUAL_CELLS, MAX_PAIRS // task.actions) / self.tilings
-        usual = min(BINS, max(1, int(room ** (1 / len(axes))) - 1))
-        sizes = [bins + 1 for bins in per_axis("bins", self.bins or usual, axes)]
+        room = min(DEFAULT_CELLS, MAX_PAIRS // task.actions) / self.tilings
+        default = min(DEFAULT_BINS, max(1, int(room ** (1 / len(axes))) - 1))
+        sizes = [
+            bins + 1 for bins in per_axis("bins", default if self.bins is None else self.bins, axes)
+        ]
         self.cells = self.tilings * np.prod(sizes, dtype=object)
         check_table_size(self.cells, task.actions)
         low, high = self.bounds = self.find_bounds(task)
@@ -75,9 +84,9 @@ class Tiles:
         if len(empty := np.flatnonzero(~(low < high) & ~((low == high) & (axes.low == axes.high)))):
             raise InputError(f"low must be below high, and is not on axes {empty.tolist()}.")
         if not np.isfinite([low, high]).all():
-            met = task.sample(SAMPLES)
-            low = np.where(np.isfinite(low), low, np.minimum(met.min(axis=0), high))
-            high = np.where(np.isfinite(high), high, np.maximum(met.max(axis=0), low))
+            sample = task.sample(SAMPLES)
+            low = np.where(np.isfinite(low), low, np.minimum(sample.min(axis=0), high))
+            high = np.where(np.isfinite(high), high, np.maximum(sample.max(axis=0), low))
         return np.array([low, high])
 
     @property
@@ -107,7 +116,9 @@ class Tiles:
 
     def source(self) -> str:
         axes = zip(*self.bounds.tolist(), self.densities.tolist(), self.sizes.tolist(), strict=True)
-        return SOURCE.format(listing("AXES", axes), listing("SHIFTS", self.shifts.tolist()))
+        return SOURCE.format(
+            list_literal("AXES", axes), list_literal("SHIFTS", self.shifts.tolist())
+        )
 
     def report(self, table: Table) -> list[str]:
         visited = np.count_nonzero(table.visits)

@@ -1,7 +1,7 @@
 """Improvers that take the best action, except when they explore."""
 
 import math
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import attrs
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 from ...core import Choice, InputError, Schedule, Table, compilable
 from ...core.arrays import Bools, Floats
 from ...core.validation import flag, number, validated_field
-from ..schedules import scheduled
-from .shares import any_one, epsilon_greedy, highest
+from ..schedules import to_schedule
+from .shares import best_score, epsilon_greedy, random_action
 
 
 @compilable
@@ -25,9 +25,15 @@ class Greedy:
 @compilable
 @attrs.define
 class EpsilonGreedy:
-    """At each step, a random action with probability `epsilon`, else the best."""
+    """Takes the best action, or at times a random one.
 
-    epsilon: Schedule = scheduled(0.1, 0, 1)
+    Args:
+        epsilon: The probability of a random action at each step: a number or a schedule.
+    """
+
+    epsilon: Schedule = attrs.field(
+        default=cast(Schedule, 0.1), converter=to_schedule("epsilon", 0, 1)
+    )
 
     def exploration(self, choice: Choice) -> float:
         return self.epsilon.at(choice.episode, choice.visits)
@@ -39,19 +45,24 @@ class EpsilonGreedy:
 @compilable
 @attrs.define
 class Optimistic(EpsilonGreedy):
-    """Epsilon-greedy that doubts a cost which rests on few returns.
+    """Epsilon-greedy with a bonus for rarely tried actions, where even the best value is negative.
 
-    Where even the best value is negative, an action with n returns gains `optimism` x |best| /
-    sqrt(n). Otherwise a few returns from an early, looping policy can bury the way out for good.
+    An action with n returns gains `optimism` x |best value| / sqrt(n). Without that, a few returns
+    from an early policy that loops can make the way out look bad for ever.
+
+    Args:
+        epsilon: The probability of a random action at each step: a number or a schedule.
+        optimism: The size of the bonus.
     """
 
     optimism: float = validated_field(3.0, number, 0)
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
-        self.share(choice, self.exploration(choice), out)
+        self.fill(choice, self.exploration(choice), out)
 
-    def share(self, choice: Choice, epsilon: float, out: Floats) -> None:
-        bonus = self.optimism * max(0.0, -highest(choice.values, choice.mask))
+    def fill(self, choice: Choice, epsilon: float, out: Floats) -> None:
+        """Write the epsilon-greedy probabilities of the values plus their bonuses."""
+        bonus = self.optimism * max(0.0, -best_score(choice.values, choice.mask))
         for a in range(len(out)):
             out[a] = choice.values[a]
             if bonus > 0:
@@ -62,36 +73,45 @@ class Optimistic(EpsilonGreedy):
 @compilable
 @attrs.define
 class Sticky(Optimistic):
-    """Like `optimistic`, but with probability `hold` a cell keeps a random action for the episode.
+    """Like `optimistic`, but a cell may keep one random action for a whole episode.
 
-    One odd step inside a wide cell hardly shows in the return. Holding it tries what a change of
-    the greedy action there would do.
+    One random step inside a wide cell hardly shows in the return. Repeating it tests what a change
+    of the greedy action there would do.
+
+    Args:
+        epsilon: The probability of a random action at each step: a number or a schedule.
+        optimism: The size of the bonus.
+        hold: The probability that a cell keeps a random action: a number or a schedule.
     """
 
-    hold: Schedule = scheduled(0.1, 0, 1)
+    hold: Schedule = attrs.field(default=cast(Schedule, 0.1), converter=to_schedule("hold", 0, 1))
 
     on_policy_only: ClassVar[bool] = True
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
         if choice.rng.random() < self.hold.at(choice.episode, choice.visits):
-            any_one(choice, out)
+            random_action(choice, out)
         else:
-            self.share(choice, self.exploration(choice), out)
+            self.fill(choice, self.exploration(choice), out)
 
     def marginal(self, choice: Choice, out: Floats) -> None:
         hold = self.hold.at(choice.episode, choice.visits)
-        self.share(choice, 1 - (1 - hold) * (1 - self.exploration(choice)), out)
+        self.fill(choice, 1 - (1 - hold) * (1 - self.exploration(choice)), out)
 
 
 @compilable
 @attrs.define
 class EpisodicEpsilon:
-    """With probability `epsilon`, a whole episode follows a new random deterministic policy.
+    """Plays each episode either greedily or by a new random deterministic policy.
 
-    With `random_first`, the first episode always does.
+    Args:
+        epsilon: The probability of a random policy: a number or a schedule.
+        random_first: Whether the first episode always has one.
     """
 
-    epsilon: Schedule = scheduled(0.1, 0, 1)
+    epsilon: Schedule = attrs.field(
+        default=cast(Schedule, 0.1), converter=to_schedule("epsilon", 0, 1)
+    )
     random_first: bool = validated_field(False, flag)
     exploring: Bools = attrs.field(
         init=False, repr=False, eq=False, factory=lambda: np.zeros(1, bool)
@@ -113,7 +133,7 @@ class EpisodicEpsilon:
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
         if self.exploring[0]:
-            any_one(choice, out)
+            random_action(choice, out)
         else:
             epsilon_greedy(choice.values, choice.mask, 0.0, out)
 

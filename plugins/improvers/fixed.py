@@ -24,11 +24,13 @@ ILLEGAL = (
 @compilable
 @attrs.define(eq=False)
 class Fixed:
-    """A policy that never changes, for prediction; uniformly random if none is given.
+    """A policy that never changes, for prediction or as a behaviour policy.
 
-    `policy` holds an action for each cell, or a row of probabilities for each cell, or one row
-    for all of them. What it gives to an illegal action goes to the legal ones or, if it is
-    `strict`, stops the run.
+    Args:
+        policy: An action for each cell, a row of probabilities for each cell, or one row for all
+            cells; or a file that holds one of those. By default, uniformly random.
+        strict: Whether probability on an illegal action stops the run. Otherwise it goes to the
+            legal actions.
     """
 
     policy: ArrayLike | Path | None = validated_field(None, array_option)
@@ -40,11 +42,13 @@ class Fixed:
     def setup(self, task: Task) -> None:
         cells, actions = task.cells, task.actions
         rows = np.full((1, actions), 1 / actions) if self.policy is None else np.array(self.policy)
-        known = task.action_set or Actions.of(Discrete(actions))
-        shaped = rows.shape == (cells, len(known.axes)) != (cells, actions)
+        action_set = task.action_set or Actions.of(Discrete(actions))
+        shaped = rows.shape == (cells, len(action_set.axes)) != (cells, actions)
         if rows.shape == (cells,) or shaped:
             distinct, which = np.unique(rows.reshape(cells, -1), axis=0, return_inverse=True)
-            numbers = [known.number(known.axes.unflatten(row, exact=True)) for row in distinct]
+            numbers = [
+                action_set.number(action_set.axes.unflatten(row, exact=True)) for row in distinct
+            ]
             rows = (np.array(numbers)[which.ravel(), None] == np.arange(actions)).astype(float)
         if rows.shape not in ((cells, actions), (1, actions)):
             raise InputError(

@@ -1,17 +1,17 @@
-"""Exploration that lasts, however fine the cells are."""
+"""Exploration that repeats one random action throughout a region of the observations."""
 
-from typing import Any, ClassVar
+from typing import ClassVar, cast
 
 import attrs
 import numpy as np
 
 from ...core import Choice, Schedule, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
-from ..schedules import scheduled
+from ..schedules import to_schedule
 from .epsilon import EpsilonGreedy
 from .shares import epsilon_greedy
 
-MOST_CUTS = 3
+MAX_CUTS = 3
 FADING = {
     "name": "regional",
     "hold": "decay:start=0.28,scale=45",
@@ -23,14 +23,18 @@ FADING = {
 @compilable
 @attrs.define(eq=False)
 class Regional(EpsilonGreedy):
-    """Epsilon-greedy, but with probability `hold` a whole region keeps a random action.
+    """Epsilon-greedy, but a whole region may keep one random action for an episode.
 
     Each episode cuts the space through its first observation, along one to three random axes,
     and each region draws for itself. Random steps cancel out, whereas "push left whenever the
     speed is negative" leads somewhere new.
+
+    Args:
+        epsilon: The probability of a random action at each step: a number or a schedule.
+        hold: The probability that a region keeps a random action: a number or a schedule.
     """
 
-    hold: Schedule = scheduled(0.1, 0, 1)
+    hold: Schedule = attrs.field(default=cast(Schedule, 0.1), converter=to_schedule("hold", 0, 1))
 
     cuts: Ints = array_field()
     """The axes along which this episode is cut; -1 for none."""
@@ -40,18 +44,18 @@ class Regional(EpsilonGreedy):
 
     on_policy_only: ClassVar[bool] = True
     every_step: ClassVar[bool] = True
-    tunable: ClassVar[dict[str, Any]] = {
+    tunable: ClassVar[dict[str, object]] = {
         "epsilon": {"low": 0.003, "high": 1.0},
         "hold": {"low": 0.003, "high": 1.0},
     }
 
     def setup(self, task: Task) -> None:
-        self.cuts, self.origin = np.full(MOST_CUTS, -1), np.zeros(len(task.axes))
-        self.draws = np.ones((2**MOST_CUTS, 1 + task.actions))
+        self.cuts, self.origin = np.full(MAX_CUTS, -1), np.zeros(len(task.axes))
+        self.draws = np.ones((2**MAX_CUTS, 1 + task.actions))
 
     def begin_episode(self, number: int, rng: np.random.Generator) -> None:
-        count = 1 + int(rng.random() * MOST_CUTS)
-        for i in range(MOST_CUTS):
+        count = 1 + int(rng.random() * MAX_CUTS)
+        for i in range(MAX_CUTS):
             self.cuts[i] = int(rng.random() * len(self.origin)) if i < count else -1
         for region in range(len(self.draws)):
             for i in range(self.draws.shape[1]):

@@ -1,28 +1,35 @@
-"""Improvers that explore where the values, or the counts, lead them."""
+"""Softmax and upper-confidence-bound action selection."""
 
 import math
+from typing import cast
 
 import attrs
 
 from ...core import Choice, Schedule, compilable
 from ...core.arrays import Floats
 from ...core.validation import number, validated_field
-from ..schedules import scheduled
-from .shares import epsilon_greedy, highest, normalize
+from ..schedules import to_schedule
+from .shares import best_score, epsilon_greedy, normalize
 
 
 @compilable
 @attrs.define
 class Softmax:
-    """Probabilities in proportion to exp(value / `temperature`); greedy at 0."""
+    """Gives each action a probability in proportion to exp(value / `temperature`).
 
-    temperature: Schedule = scheduled(1.0)
+    Args:
+        temperature: A number or a schedule, in the units of the return. At 0 it is greedy.
+    """
+
+    temperature: Schedule = attrs.field(
+        default=cast(Schedule, 1.0), converter=to_schedule("temperature")
+    )
 
     def exploration(self, choice: Choice) -> float:
         return self.temperature.at(choice.episode, choice.visits)
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
-        temperature, best = self.exploration(choice), highest(choice.values, choice.mask)
+        temperature, best = self.exploration(choice), best_score(choice.values, choice.mask)
         for a in range(len(out)):
             if choice.mask[a] and choice.values[a] == best:
                 out[a] = 1.0
@@ -34,9 +41,12 @@ class Softmax:
 @compilable
 @attrs.define
 class UCB:
-    """The action of highest value + `c` sqrt(ln N / n), after n of the cell's N returns.
+    """Takes the action of highest value + `c` sqrt(ln N / n), after n of the cell's N returns.
 
-    Sutton & Barto, equation 2.10. `c` is in the units of the return.
+    This is the upper confidence bound of Sutton & Barto's equation 2.10.
+
+    Args:
+        c: The weight of the bonus, in the units of the return.
     """
 
     c: float = validated_field(2.0, number, 0)

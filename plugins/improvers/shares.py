@@ -1,4 +1,4 @@
-"""Ways to share probability out among the legal actions."""
+"""Functions that fill in a probability distribution over the legal actions."""
 
 import math
 
@@ -9,9 +9,13 @@ from ...core.arrays import Bools, Floats
 def epsilon_greedy(scores: Floats, mask: Bools, epsilon: float, out: Floats) -> None:
     """Share `epsilon` among the legal actions, and the rest among those of highest score.
 
-    `scores` may be `out` itself.
+    Args:
+        scores: One for each action. It may be `out` itself.
+        mask: Which actions are legal. At least one must be.
+        epsilon: From 0 to 1.
+        out: Receives each action's probability.
     """
-    best, legal, ties = highest(scores, mask), 0, 0
+    best, legal, ties = best_score(scores, mask), 0, 0
     for a in range(len(out)):
         if mask[a]:
             legal += 1
@@ -21,7 +25,8 @@ def epsilon_greedy(scores: Floats, mask: Bools, epsilon: float, out: Floats) -> 
         out[a] = explore + (exploit if scores[a] == best else 0.0) if mask[a] else 0.0
 
 
-def highest(scores: Floats, mask: Bools) -> float:
+def best_score(scores: Floats, mask: Bools) -> float:
+    """The highest score of a legal action."""
     best = -math.inf
     for a in range(len(mask)):
         if mask[a]:
@@ -29,8 +34,8 @@ def highest(scores: Floats, mask: Bools) -> float:
     return best
 
 
-def any_one(choice: Choice, out: Floats) -> None:
-    """The loop asks once per cell and episode, so the action drawn here holds throughout."""
+def random_action(choice: Choice, out: Floats) -> None:
+    """Give all probability to one random legal action. The loop keeps it for the episode."""
     for a in range(len(out)):
         out[a] = choice.rng.random()
     epsilon_greedy(out, choice.mask, 0.0, out)

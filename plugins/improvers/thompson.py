@@ -1,8 +1,8 @@
-"""Exploration in proportion to doubt."""
+"""Thompson sampling."""
 
 import math
 from statistics import NormalDist
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -12,20 +12,23 @@ from ...core.arrays import Floats
 from ...core.validation import number, validated_field
 from .shares import epsilon_greedy, normalize
 
-NARROWEST, WIDEST = 1e-100, 1e100
+MIN_DEVIATION, MAX_DEVIATION = 1e-100, 1e100
 QUANTILES = 64
 
 
 @compilable
 @attrs.define(eq=False)
 class Thompson:
-    """Draws each value from a normal belief, and takes the best draw (Thompson, 1933).
+    """Draws each value from a normal distribution, and takes the best draw (Thompson, 1933).
 
         draw = value + `scale` sqrt(variance + (spread / n) ** 2) Z
 
     The variance is the table's, of a value that rests on n returns. A few equal returns prove
-    little, so one more is imagined, off by the cell's spread: the range of its values, or the
-    largest standard deviation of its returns. Nothing here is in the units of the reward.
+    little, so the second term acts as a prior. The spread is the range of the cell's values, or the
+    largest standard deviation of its returns.
+
+    Args:
+        scale: A larger one explores more. It does not depend on the units of the reward.
     """
 
     scale: float = validated_field(1.0, number, 1e-6, 1e6)
@@ -33,7 +36,7 @@ class Thompson:
     quantiles: Floats = array_field()
 
     on_policy_only: ClassVar[bool] = True
-    tunable: ClassVar[dict[str, Any]] = {"scale": {"low": 0.3, "high": 10.0}}
+    tunable: ClassVar[dict[str, object]] = {"scale": {"low": 0.3, "high": 10.0}}
 
     def setup(self, task: Task) -> None:
         shares = (np.arange(QUANTILES) + 0.5) / QUANTILES
@@ -42,30 +45,35 @@ class Thompson:
     def probabilities(self, choice: Choice, out: Floats) -> None:
         spread = _spread(choice)
         for a in range(len(out)):
-            out[a] = choice.values[a] + self.doubt(choice, a, spread) * choice.rng.standard_normal()
+            out[a] = (
+                choice.values[a] + self.deviation(choice, a, spread) * choice.rng.standard_normal()
+            )
         epsilon_greedy(out, choice.mask, 0.0, out)
 
     def marginal(self, choice: Choice, out: Floats) -> None:
-        """Each action's chance of the best draw, integrated over the quantiles of its own."""
+        """Each action's probability of the best draw, integrated over the quantiles of its own."""
         spread = _spread(choice)
         for a in range(len(out)):
             for z in self.quantiles:
                 if choice.mask[a]:
-                    out[a] += self.beats_all(choice, a, float(z), spread)
+                    out[a] += self.win_probability(choice, a, float(z), spread)
         normalize(out)
 
-    def beats_all(self, choice: Choice, action: int, z: float, spread: float) -> float:
-        chance, luck = 1.0, z * self.doubt(choice, action, spread)
+    def win_probability(self, choice: Choice, action: int, z: float, spread: float) -> float:
+        """The probability that the action's draw is the best, given that its Z is `z`."""
+        probability, offset = 1.0, z * self.deviation(choice, action, spread)
         for a in range(len(choice.mask)):
             if choice.mask[a] and a != action:
-                lead = float(choice.values[action]) - float(choice.values[a]) + luck
-                chance *= 0.5 * math.erfc(-lead / (math.sqrt(2.0) * self.doubt(choice, a, spread)))
-        return chance
+                lead = float(choice.values[action]) - float(choice.values[a]) + offset
+                probability *= 0.5 * math.erfc(
+                    -lead / (math.sqrt(2.0) * self.deviation(choice, a, spread))
+                )
+        return probability
 
-    def doubt(self, choice: Choice, action: int, spread: float) -> float:
-        imagined = spread / max(float(choice.counts[action]), 1.0)
-        deviation = math.sqrt(float(choice.variances[action]) + imagined * imagined)
-        return self.scale * min(max(deviation, NARROWEST), WIDEST)
+    def deviation(self, choice: Choice, action: int, spread: float) -> float:
+        prior = spread / max(float(choice.counts[action]), 1.0)
+        error = math.sqrt(float(choice.variances[action]) + prior * prior)
+        return self.scale * min(max(error, MIN_DEVIATION), MAX_DEVIATION)
 
 
 def _spread(choice: Choice) -> float:
@@ -74,4 +82,4 @@ def _spread(choice: Choice) -> float:
         if choice.mask[a] and choice.counts[a] > 0:
             low, high = min(low, float(choice.values[a])), max(high, float(choice.values[a]))
             spread = max(spread, math.sqrt(float(choice.variances[a]) * float(choice.counts[a])))
-    return min(max(spread, high - low), WIDEST)
+    return min(max(spread, high - low), MAX_DEVIATION)
