@@ -1,7 +1,8 @@
-"""What 0.1.0 saved still opens, whole, and what its docs showed can still be imported."""
+"""What earlier releases saved still opens, whole, and what their docs showed can be imported."""
 
 import importlib
 import json
+import runpy
 import shutil
 from pathlib import Path
 
@@ -10,10 +11,13 @@ import pytest
 from pages import ROOT
 
 from montecontrol.agents import MonteCarloAgent
-from montecontrol.analysis import Run, Study, solve
+from montecontrol.analysis import Run, Study, StudyResults, solve
 
 SAVED = ROOT / "tests/data/version-1"
 CHECKPOINTS = sorted({file.stem for file in SAVED.glob("*.npz")} - {"expected"})
+SAVED_2 = ROOT / "tests/data/version-2"
+CHECKPOINTS_2 = sorted({file.stem for file in SAVED_2.glob("*.npz")} - {"expected"})
+OBJECTS = runpy.run_path(SAVED_2 / "shops.py")["OBJECTS"]
 NAMES = {
     "agents": "Experiment History MonteCarloAgent",
     "analysis": "Run Study UnboundedError exact_return plots policy_value predict solve "
@@ -73,9 +77,52 @@ def test_a_matrix_is_read_as_it_was_when_it_was_saved():
         np.testing.assert_allclose(solve(env, 0.9).action_values, then[name])
 
 
-def test_a_study_runs_again_to_the_same_scores():
-    shutil.copytree(SAVED / "study", "study")
-    then = [json.loads(file.read_text()) for file in (SAVED / "study/runs").iterdir()]
+def assert_as_format_2_saved(agent, name):
+    with np.load(SAVED_2 / "expected.npz") as file:
+        then = {key.split("/")[1]: file[key] for key in file if key.startswith(f"{name}/")}
+    for key in ("values", "counts", "weights", "visits", "variances"):
+        np.testing.assert_array_equal(getattr(agent.table, key), then[key])
+    for key in ("returns", "lengths", "truncated", "epsilon"):
+        np.testing.assert_array_equal(getattr(agent.history, key), then[key])
+    for key in (key for key in then if key.startswith("column ")):
+        np.testing.assert_array_equal(agent.task.columns[key.removeprefix("column ")], then[key])
+    levels = [agent.actions.row(number) for number in range(agent.task.actions)]
+    np.testing.assert_array_equal(levels, then["levels"])
+    legal = np.ones(agent.task.actions, bool)
+    assert [agent.greedy_at(row, legal) for row in then["rows"]] == then["greedy"].tolist()
+    if agent.env is not None:
+        np.testing.assert_allclose(agent.evaluate(5).returns, then["evaluation"])
+    return then
+
+
+@pytest.mark.parametrize("name", CHECKPOINTS_2)
+def test_a_checkpoint_of_format_2_opens_and_plays_the_episode_that_came_next(name):
+    make = OBJECTS.get(name, lambda: None)
+    MonteCarloAgent.load(SAVED_2 / f"{name}.npz", make()).save("again.npz")
+    for path in (SAVED_2 / f"{name}.npz", "again.npz"):
+        agent = MonteCarloAgent.load(path, make())
+        then = assert_as_format_2_saved(agent, name)
+        if agent.env is not None:
+            assert agent.train(1).returns[0] == pytest.approx(then["next_return"])
+
+
+def test_a_run_of_format_2_opens_with_its_snapshots_and_goes_on():
+    run = Run.open(shutil.copytree(SAVED_2 / "run", "run"))
+    assert_as_format_2_saved(run.agent, "run")
+    assert [episodes for episodes, _ in run.snapshots()][:5] == [1, 2, 5, 10, 20]
+    assert run.finish(50)["episodes"] == 50
+
+
+def test_a_study_of_format_2_is_read():
+    results = StudyResults.read(shutil.copytree(SAVED_2 / "study", "study"))
+    then = json.loads((SAVED_2 / "study/study.json").read_text())["runs"]
+    assert [run.score for run in results.runs] == [run["score"] for run in then]
+
+
+@pytest.mark.parametrize("saved", [SAVED, SAVED_2], ids=["format 1", "format 2"])
+def test_a_study_runs_again_to_the_same_scores(saved):
+    shutil.copytree(saved / "study", "study")
+    then = [json.loads(file.read_text()) for file in (saved / "study/runs").iterdir()]
     results = Study.of("study/resolved.toml").run("study", workers=1)
     scores = {(run.variant, run.seed): run.score for run in results.runs}
     assert scores == pytest.approx({(run["variant"], run["seed"]): run["score"] for run in then})
