@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ...core import MonteControlError
-from ...core.arrays import Bools, Floats
+from ...core.arrays import Bools, Floats, Ints
 from ...core.reachability import reached
 from .budget import CALL, Budget
 from .linear import DENSE_SPEED, SMALL, solved
@@ -71,7 +71,7 @@ class Chain:
         if gamma < 1:
             system = sparse.eye_array(size, format="csr") - gamma * self.moves
             return solved(system, self.rewards[None], self.budget)[0]
-        transient = self._transient()
+        _, transient = self._classes()
         unbounded = self.leading_to(~transient & (self.rewards != 0))
         passing = (transient & ~unbounded) * 1.0
         system = sparse.eye_array(size, format="csr") - sparse.diags_array(passing) @ self.moves
@@ -80,8 +80,38 @@ class Chain:
         values[unbounded | self.leading_to(~(abs(lengths) <= longest))] = np.nan
         return values
 
-    def _transient(self) -> Bools:
-        """The states outside every endless loop."""
+    def gains_and_biases(self) -> tuple[Floats, Floats]:
+        """For a chain that never ends, each state's long-run reward per step g, and its bias h.
+
+        They solve g = P g and g + h = r + P h, with h = 0 in the first state of each closed class
+        (Puterman, Markov Decision Processes, chapter 9). The chain may be periodic.
+        """
+        classes, transient = self._classes()
+        transient &= self.ending == 0  # Where an episode would end, the start never leads.
+        closed = ~transient
+        _, first, member_of = np.unique(classes[closed], return_index=True, return_inverse=True)
+        size = len(member_of)
+        # A class's gain takes the place of its first state's bias among the unknowns.
+        has_bias = np.ones(size)
+        has_bias[first] = 0
+        system = _minus(self.moves[closed][:, closed]) @ sparse.diags_array(has_bias)
+        system += sparse.csr_array(
+            (np.ones(size), (np.arange(size), first[member_of])), (size,) * 2
+        )
+        unknowns = solved(system, self.rewards[closed][None], self.budget)[0]
+        gains, biases = np.full(len(classes), unknowns[0]), np.zeros(len(classes))
+        gains[closed], biases[closed] = unknowns[first[member_of]], unknowns * has_bias
+        if transient.any():
+            leaving = self.moves[transient]
+            system, into = _minus(leaving[:, transient]), leaving[:, closed]
+            if len(first) > 1:
+                gains[transient] = solved(system, (into @ gains[closed])[None], self.budget)[0]
+            excess = (self.rewards - gains)[transient] + into @ biases[closed]
+            biases[transient] = solved(system, excess[None], self.budget)[0]
+        return gains, biases
+
+    def _classes(self) -> tuple[Ints, Bools]:
+        """Each state's communicating class, and whether the chain can leave that class."""
         from scipy.sparse import csgraph
 
         count, group = csgraph.connected_components(self.moves, connection="strong")
@@ -89,7 +119,12 @@ class Chain:
         left = np.zeros(count, bool)
         left[group[source[group[source] != group[destination]]]] = True
         left[group[self.ending > 0]] = True
-        return left[group]
+        return group, left[group]
+
+
+def _minus(moves: Any) -> Any:
+    """The identity minus a square matrix."""
+    return sparse.eye_array(moves.shape[0], format="csr") - moves
 
 
 def _summed_by_doubling(moves: Any, gain: Floats, steps: int) -> Floats:

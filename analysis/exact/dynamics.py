@@ -6,9 +6,9 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from ...core import Model
+from ...core import InputError, Model
 from ...core.arrays import Bools, Floats, Ints
-from ...core.reachability import reached
+from ...core.reachability import reached, sustainable
 from .budget import Budget
 from .chains import Chain
 
@@ -68,9 +68,34 @@ class Dynamics:
     def expected_return(self, values: Floats) -> float:
         return float(self.start @ np.where(self.start > 0, values, 0))
 
-    def action_values(self, values: Floats, gamma: float) -> Floats:
+    def expected_next(self, values: Floats) -> Floats:
+        """For each pair, the expected value of the next state; 0 counts for an episode's end."""
         self.budget.spend(self.moves.nnz + 3 * self.rewards.size)
-        q = self.rewards + (self.moves @ (gamma * values)).reshape(self.rewards.shape)
+        return (self.moves @ values).reshape(self.rewards.shape)
+
+    def without_ends(self, pairs: Bools) -> "Dynamics":
+        """For a task that never ends: those of the pairs that can never lead to an end.
+
+        Raises:
+            InputError: if the pairs can lead from the start to an end.
+        """
+        used = pairs & self.reachable(pairs)
+        if (ending := used & (self.ending > 0)).any():
+            raise InputError(
+                f"An episode can end in state {ending.any(axis=0).argmax()} of the model, so it "
+                "has no reward per step. Leave continuing off."
+            )
+        usable = pairs & (self.ending == 0)
+        return self if (usable == self.legal).all() else self.keeping(self.lasting(usable))
+
+    def lasting(self, pairs: Bools) -> Bools:
+        """Those of the pairs that can never lead to a state which has none of them."""
+        row, after, _ = self.links(pairs)
+        action, state = np.divmod(row, pairs.shape[1])
+        return sustainable(pairs.T, state * len(pairs) + action, after).T
+
+    def action_values(self, values: Floats, gamma: float) -> Floats:
+        q = self.rewards + self.expected_next(gamma * values)
         q[~self.legal] = -np.inf
         return q
 

@@ -35,7 +35,7 @@ def exact_figures(agent: MonteCarloAgent) -> dict[str, float | str]:
             f"budget is {MAX_OUTCOMES:,}. `exact_return` and `solve` have no budget."
         }
     wanted = {"exact_return": Judge.greedy_return, "optimal_return": Judge.optimal_return}
-    if agent.settings.gamma < 1:
+    if agent.task.gamma < 1:
         wanted["discount_gap"] = Judge.perfect_return
     figures: dict[str, float] = {}
     cuts: dict[int, list[str]] = {}

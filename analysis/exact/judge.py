@@ -15,7 +15,7 @@ from ...core.arrays import Bools, Ints
 from .budget import CALL, Budget
 from .chains import UnboundedError
 from .dynamics import Dynamics, playable
-from .solutions import optimum_of, return_of
+from .solutions import continuing_optimum, continuing_solution, optimum_of, return_of
 
 T = TypeVar("T")
 
@@ -34,10 +34,19 @@ class Judge:
     def of(cls, agent: MonteCarloAgent, model: Model, budget: Budget | None = None) -> "Judge":
         return cls(agent, model, Dynamics.of(model, bool(agent.settings.masks), budget))
 
+    @property
+    def continuing(self) -> bool:
+        return getattr(self.agent.settings, "continuing", False)
+
     def greedy_return(self) -> float:
+        if self.continuing:
+            policy = np.eye(self.model.actions)[:, self._greedy()]
+            return continuing_solution(self.dynamics, policy).expected_return
         return self._return(self._greedy())
 
     def optimal_return(self) -> float:
+        if self.continuing:
+            return continuing_optimum(self.dynamics).expected_return
         return self._limited(lambda steps: optimum_of(self.dynamics, 1.0, steps).expected_return)
 
     def perfect_return(self) -> float:
@@ -47,7 +56,11 @@ class Judge:
     def suboptimal_states(self) -> Ints:
         policy, gamma = self._greedy(), self.agent.settings.gamma
         try:
-            optimum = optimum_of(self.dynamics, gamma, None)
+            optimum = (
+                continuing_optimum(self.dynamics)
+                if self.continuing
+                else optimum_of(self.dynamics, gamma, None)
+            )
         except UnboundedError:
             optimum = optimum_of(self.dynamics, gamma, self.agent.task.max_steps)
         return np.flatnonzero(self._reachable & ~optimum.best[np.arange(len(policy)), policy])

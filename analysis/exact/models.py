@@ -95,8 +95,9 @@ def _actions(model: Model, env: Any) -> Actions:
         actions = Actions.of(env.action_space, max(2, round(share ** (1 / (~discrete).sum()))))
     if actions.count != model.actions:
         raise InputError(
-            f"The model of {display_name(env)} has {model.actions} actions, but {env.action_space} has "
-            f"{actions.count}. A model numbers them from 0, in the order of the space."
+            f"The model of {display_name(env)} has {model.actions} actions, but "
+            f"{env.action_space} has {actions.count}. A model numbers them from 0, in the order "
+            "of the space."
         )
     return actions
 
@@ -114,6 +115,6 @@ def _showing(model: Model, env: Any) -> Model:
         if not (outside & model.live).any():
             return model
     raise InputError(
-        f"The states of the model of {display_name(env)} show observations outside {axes.space}. Give "
-        "the Model observations=, with a flattened observation for each state."
+        f"The states of the model of {display_name(env)} show observations outside {axes.space}. "
+        "Give the Model observations=, with a flattened observation for each state."
     )

@@ -4,7 +4,6 @@ import numpy as np
 from scipy import sparse
 
 from ...core.arrays import Bools, Floats, Ints
-from ...core.reachability import sustainable
 from .chains import UnboundedError
 from .dynamics import Dynamics
 
@@ -51,6 +50,32 @@ def optimal_policy(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
     return values, np.where(np.isfinite(values), policy, dynamics.legal.argmax(axis=0))
 
 
+def best_gains(dynamics: Dynamics) -> tuple[Floats, Floats, Floats, Ints]:
+    """The best reward per step from each state, by multichain policy iteration (Puterman, 9.2).
+
+    Returns:
+        The gains, the biases, the differential action values and the policy. An action that lowers
+        the gain has the value -inf.
+    """
+    states, values = np.arange(len(dynamics.start)), np.zeros(len(dynamics.start))
+    for _ in range(100):  # Damped value iteration, to start from a policy that is nearly right.
+        values = (values + dynamics.action_values(values, 1.0).max(axis=0)) / 2
+    policy, tried = dynamics.action_values(values, 1.0).argmax(axis=0), set()
+    while True:
+        gains, biases = dynamics.choosing(policy).gains_and_biases()
+        onward = np.where(dynamics.legal, dynamics.expected_next(gains), -np.inf)
+        q = dynamics.action_values(biases, 1.0) - gains
+        q[onward < onward.max(axis=0) - 1e-11 * abs(dynamics.rewards).max()] = -np.inf
+        # Only a real improvement changes an action, and a higher gain comes before a higher bias.
+        if not (improves := np.isinf(q[policy, states])).any():
+            improves = q.max(axis=0) > q[policy, states] + 1e-11 * abs(biases).max()
+        tried.add(hash(policy.tobytes()))
+        improved = np.where(improves, q.argmax(axis=0), policy)
+        if hash(improved.tobytes()) in tried:
+            return gains, biases, q, policy
+        policy = improved
+
+
 def _avoiding_traps(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
     """With no discount, a trap is a state from which every policy risks costs without end."""
     traps = np.zeros(len(dynamics.start), bool)
@@ -60,7 +85,7 @@ def _avoiding_traps(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
             break
         if (paying := closed & (dynamics.legal & (dynamics.rewards > 0)).any(axis=0)).any():
             raise UnboundedError(int(paying.argmax()), ENDLESS)
-        safe = _lasting(dynamics, dynamics.legal & ~closed)
+        safe = dynamics.lasting(dynamics.legal & ~closed)
         traps |= ~safe.any(axis=0)
         dynamics = dynamics.keeping(safe)
     values, policy = _policy_iteration(dynamics, gamma, policy)
@@ -93,20 +118,13 @@ def _policy_iteration(dynamics: Dynamics, gamma: float, policy: Ints) -> tuple[F
         sweeps = min(2 * sweeps, 400)
 
 
-def _lasting(dynamics: Dynamics, pairs: Bools) -> Bools:
-    """Those of the pairs that can never lead to a state which has none of them."""
-    row, after, _ = dynamics.links(pairs)
-    action, state = np.divmod(row, pairs.shape[1])
-    return sustainable(pairs.T, state * len(pairs) + action, after).T
-
-
 def _way_out(dynamics: Dynamics, may_idle: bool) -> tuple[Ints, Bools]:
     """A first policy, which heads for the end of the episode or for a loop that pays nothing,
     and the states from which there is no way to either."""
     from scipy.sparse import csgraph
 
     shape = actions, states = dynamics.rewards.shape
-    idle = _lasting(dynamics, dynamics.legal & (dynamics.rewards == 0) & may_idle)
+    idle = dynamics.lasting(dynamics.legal & (dynamics.rewards == 0) & may_idle)
     exits = np.where(idle.any(axis=0), idle, dynamics.legal & (dynamics.ending > 0))
     row, after, chances = dynamics.links(dynamics.legal)
     backwards = sparse.csr_matrix((np.ones(len(row)), (after, row % states)), (states, states))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...core.arrays import Bools, Floats, Ints
 from .chains import UnboundedError
 from .dynamics import Dynamics
-from .optimal import ENDLESS, backward_induction, optimal_policy
+from .optimal import ENDLESS, backward_induction, best_gains, optimal_policy
 
 TIE = 1e-9
 """Values this close, relative to their size, count as equal."""
@@ -25,7 +25,10 @@ class Solution:
     action_values: Floats
     """For each state and action, numbered from 0; -inf where the action is not legal."""
     expected_return: float
-    """From the usual start."""
+    """From the usual start. In a task that never ends, the same as `per_step`."""
+    per_step: float | None = attrs.field(default=None, kw_only=True)
+    """In a task that never ends, the long-run reward per step from the usual start. `values` and
+    `action_values` are then differential: only their differences have a meaning."""
 
     @property
     def best(self) -> Bools:
@@ -50,6 +53,20 @@ def optimum_of(dynamics: Dynamics, gamma: float, horizon: int | None) -> Optimum
         q = backward_induction(dynamics, gamma, horizon)
         values, policy = q.max(axis=0), q.argmax(axis=0)
     return Optimum(values, q.T, dynamics.expected_return(values), policy)
+
+
+def continuing_optimum(dynamics: Dynamics) -> Optimum:
+    """The optimum of a task that never ends. Its policy is in the model's numbers."""
+    gains, biases, q, policy = best_gains(dynamics.without_ends(dynamics.legal))
+    per_step = dynamics.expected_return(gains)
+    return Optimum(biases, q.T, per_step, policy, per_step=per_step)
+
+
+def continuing_solution(dynamics: Dynamics, policy: Floats) -> Solution:
+    """The values of `policy[action, state]`, a probability, in a task that never ends."""
+    gains, biases = dynamics.without_ends(policy > 0).under(policy).gains_and_biases()
+    q, per_step = dynamics.action_values(biases, 1.0) - gains, dynamics.expected_return(gains)
+    return Solution(biases, q.T, per_step, per_step=per_step)
 
 
 def return_of(dynamics: Dynamics, policy: Ints, horizon: int | None) -> float:

@@ -15,7 +15,7 @@ from .dynamics import Dynamics
 from .judge import Judge, greedy_in
 from .models import Known
 from .optimal import ENDLESS
-from .solutions import Optimum, Solution, optimum_of
+from .solutions import Optimum, Solution, continuing_optimum, continuing_solution, optimum_of
 
 
 def model_of(env: Any) -> Model | None:
@@ -23,15 +23,33 @@ def model_of(env: Any) -> Model | None:
     return known.model if (known := Known.find(env)) else None
 
 
-def solve(env: Any, gamma: float = 1.0, horizon: int | None = None, masks: bool = True) -> Optimum:
+def solve(
+    env: Any,
+    gamma: float = 1.0,
+    horizon: int | None = None,
+    masks: bool = True,
+    *,
+    continuing: bool = False,
+) -> Optimum:
     """The optimal values. With a `horizon`, those of a policy that knows the steps it has left."""
     known, gamma = Known.of(env), number("gamma", gamma, 0, 1)
     horizon = None if horizon is None else integer("horizon", horizon, 1)
-    optimum = optimum_of(Dynamics.of(known.model, flag("masks", masks)), gamma, horizon)
+    dynamics = Dynamics.of(known.model, flag("masks", masks))
+    if _is_continuing(continuing, gamma, horizon):
+        optimum = continuing_optimum(dynamics)
+    else:
+        optimum = optimum_of(dynamics, gamma, horizon)
     return attrs.evolve(optimum, policy=known.elements(optimum.policy))
 
 
-def policy_value(env: Any, policy: Any, gamma: float = 1.0, horizon: int | None = None) -> Solution:
+def policy_value(
+    env: Any,
+    policy: Any,
+    gamma: float = 1.0,
+    horizon: int | None = None,
+    *,
+    continuing: bool = False,
+) -> Solution:
     """The values of a policy: for each state, an element of the action space or a row of
     probabilities."""
     known, gamma = Known.of(env), number("gamma", gamma, 0, 1)
@@ -44,6 +62,8 @@ def policy_value(env: Any, policy: Any, gamma: float = 1.0, horizon: int | None 
             f"The policy takes the action {known.actions.nth(action)} in state {state}, which has "
             "no such action."
         )
+    if _is_continuing(continuing, gamma, horizon):
+        return continuing_solution(dynamics, rows)
     if horizon is None:
         after = chain.values(gamma)
     else:
@@ -54,6 +74,14 @@ def policy_value(env: Any, policy: Any, gamma: float = 1.0, horizon: int | None 
     q = dynamics.action_values(after, gamma)
     values = (rows * np.where(rows > 0, q, 0)).sum(axis=0)
     return Solution(values, q.T, dynamics.expected_return(values))
+
+
+def _is_continuing(continuing: bool, gamma: float, horizon: int | None) -> bool:
+    if flag("continuing", continuing) and (gamma < 1 or horizon is not None):
+        raise InputError(
+            "continuing=True gives the long-run reward per step: leave out gamma and horizon."
+        )
+    return continuing
 
 
 def greedy_policy(agent: MonteCarloAgent) -> NDArray[Any]:

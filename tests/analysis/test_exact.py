@@ -252,3 +252,47 @@ def test_figures_past_the_budget_are_left_out_and_named(monkeypatch):
     found = exact_figures(MonteCarloAgent("FrozenLake-v1", max_steps=10**6, engine="python"))
     assert "optimal_return" not in found
     assert "past the budget" in found["exact_note"]
+
+
+def cesaro_gains(model, actions):
+    """The reward per step from each state, by squaring the lazy chain, which has no period."""
+    moves, states = np.zeros((model.states * model.actions, model.states)), np.arange(model.states)
+    np.add.at(moves, (model.pairs, model.next_states), model.probabilities)
+    pairs = states * model.actions + actions
+    limit = (np.eye(model.states) + moves[pairs]) / 2
+    for _ in range(20):
+        limit = limit @ limit
+    return limit @ model.expect(model.rewards).ravel()[pairs]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_reward_per_step_against_trying_every_policy(seed):
+    # Few and often sure moves make chains that are periodic, or have several closed classes.
+    rng, pairs = np.random.default_rng(seed), np.arange(10).repeat(2)
+    after = np.where(rng.random(20) < 0.4, pairs // 2, rng.integers(5, size=20))
+    chances = np.array([[1, 0], [1, 0], [0.3, 0.7]])[rng.integers(3, size=10)].ravel()
+    model = Model(2, pairs, chances, after, rng.integers(9, size=20), pairs < 0, np.full(5, 0.2))
+    policies = list(itertools.product(range(2), repeat=5))
+    gains = [cesaro_gains(model, policy).mean() for policy in policies]
+    for policy, gain in list(zip(policies, gains, strict=True))[::5]:
+        assert policy_value(model, policy, continuing=True).per_step == pytest.approx(
+            gain, abs=1e-6
+        )
+    optimum = solve(model, continuing=True)
+    assert optimum.per_step == pytest.approx(max(gains), abs=1e-6)
+    assert cesaro_gains(model, optimum.policy).mean() == pytest.approx(max(gains), abs=1e-6)
+
+
+def test_no_prize_makes_up_for_a_lower_reward_per_step():
+    choice = [[(1, 1, 10**6, False)], [(1, 2, 0, False)]]
+    cycle = [[[(1, 3, 0, False)]], [[(1, 2, 3, False)]]]
+    unreachable_end = [[(1, 4, 7, True)]]
+    optimum = solve(mdp([choice, [[(1, 1, 1, False)]], *cycle, unreachable_end]), continuing=True)
+    assert (optimum.per_step, optimum.policy[0]) == (pytest.approx(1.5), 1)
+
+
+def test_a_task_that_ends_has_no_reward_per_step():
+    with pytest.raises(InputError, match="can end in state"):
+        solve("gridworld", continuing=True)
+    with pytest.raises(InputError, match="leave out gamma"):
+        solve("access-control", 0.9, continuing=True)

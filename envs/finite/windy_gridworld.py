@@ -1,0 +1,59 @@
+"""The windy gridworld (Sutton & Barto, example 6.5)."""
+
+from typing import ClassVar
+
+import attrs
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from ...core import Model, compilable
+from ...core.arrays import Floats, Ints
+from ...core.grid import GOAL, MOVES, START, Grid, picture
+from .sampled import Sampled
+
+MAP = ["." * 10] * 3 + ["S......G.."] + ["." * 10] * 3
+WIND = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)
+"""How many rows upwards a move from each column is blown."""
+
+
+@compilable
+@attrs.define(eq=False)
+class WindyGridWorld(Sampled):
+    """Cross a grid whose middle columns blow upwards. Each move costs 1, and 15 are enough."""
+
+    axis_names: ClassVar[tuple[str, ...]] = ("row", "column")
+    action_names: ClassVar[tuple[str, ...]] = ("up", "left", "down", "right")
+
+    @property
+    def observation_space(self) -> spaces.MultiDiscrete:
+        return spaces.MultiDiscrete([len(MAP), len(WIND)])
+
+    def grid_layout(self) -> Grid:
+        return Grid.of(MAP, "^<v>")
+
+    def build(self) -> Model:
+        grid = self.grid_layout()
+        row, column = np.indices(grid.cells.shape).reshape(2, -1, 1)
+        down, right = np.array([MOVES[arrow] for arrow in grid.arrows]).T
+        blown = row + down - np.take(WIND, column), column + right
+        after = np.ravel_multi_index(blown, grid.cells.shape, mode="clip")
+        cells = grid.cells.ravel()
+        goal = cells == GOAL
+        after[goal] = goal.argmax()
+        return Model(
+            actions=len(grid.arrows),
+            pairs=np.arange(after.size),
+            probabilities=np.ones(after.size),
+            next_states=after.ravel(),
+            rewards=np.where(goal, 0.0, -1.0).repeat(len(grid.arrows)),
+            ends=goal[after].ravel(),
+            start=cells == START,
+            observations=np.hstack([row, column]),
+        )
+
+    def format_policy(self, actions: Ints) -> str:
+        return self.grid_layout().format(actions)
+
+    def render(self, observation: Floats) -> NDArray[np.uint8]:
+        return picture(self.grid_layout().cells, (int(observation[0]), int(observation[1])))
