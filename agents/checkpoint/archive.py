@@ -12,7 +12,7 @@ import numpy as np
 from ...core import CheckpointError
 from ...core.files import atomic_write
 
-FORMAT, VERSION = "montecontrol-checkpoint", 2
+FORMAT, VERSION = "montecontrol-checkpoint", 3
 MANIFEST = "manifest.json"
 MAX_BYTES, MAX_MANIFEST_BYTES = 2**33, 2**28
 SEAL = 64  # The file ends with the SHA-256, in hexadecimal, of everything before.

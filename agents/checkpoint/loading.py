@@ -12,7 +12,6 @@ from ...core.kinds import require
 from ...core.registry.specs import is_spec, parse_spec
 from ..recipes.settings import Settings
 from ..trainer.components import COMPONENT_KINDS, AgentComponents, SpacesOnly
-from ..trainer.history import History
 from ..trainer.trainer import Trainer
 from . import archive, environment, migrations, spaces
 from .components import digest, other_options, rebuild
@@ -67,11 +66,7 @@ def _life(
     parts.age = int(manifest["age"])
     migrations.finish(manifest, parts)
     trainer = Trainer.of(parts)
-    recorder = trainer.recorder
-    decoder.decode(manifest["streams"], [recorder.streams.env, recorder.streams.policy])
-    recorder.streams.mark()
-    recorder.history = History(**{k: decoder.decode(v) for k, v in manifest["history"].items()})
-    recorder.episodes[0], recorder.cap.state[:] = len(recorder.history), manifest["cap"]
+    trainer.set_state(decoder.decode(manifest["trainer"]))
     return trainer
 
 

@@ -12,6 +12,8 @@ from ..trainer.components import COMPONENT_KINDS, AgentComponents
 def update(manifest: dict[str, Any], arrays: list[Any]) -> None:
     if manifest["version"] == 1:
         _from_version_1(manifest, arrays)
+    if manifest["version"] <= 2:
+        _from_version_2(manifest)
 
 
 def finish(manifest: dict[str, Any], parts: AgentComponents) -> None:
@@ -19,6 +21,15 @@ def finish(manifest: dict[str, Any], parts: AgentComponents) -> None:
     if opening := manifest.get("numbered_opening"):
         asked = attrs.evolve(parts.settings, opening=(opening[0], parts.actions.nth(opening[1])))
         parts.settings = asked.resolved(parts.env, parts.task.axes, parts.actions)
+
+
+def _from_version_2(manifest: dict[str, Any]) -> None:
+    state = {
+        "history": {"dict": list(manifest.pop("history").items())},
+        "generators": {"list": [rng["generator"] for rng in manifest.pop("streams")["list"]]},
+        "step_limit": {"list": manifest.pop("cap")},
+    }
+    manifest["trainer"] = {"dict": list(state.items())}
 
 
 def _from_version_1(manifest: dict[str, Any], arrays: list[Any]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from ...core.capabilities import obeys_masks, time_limit
-from ...core.components import attributes, display_name
+from ...core.components import display_name
 from ..trainer.components import AgentComponents
 from ..trainer.trainer import Trainer
 from . import archive, environment, spaces
@@ -17,7 +17,7 @@ TABLE = ("values", "counts", "weights", "visits", "variances")
 
 
 def save(trainer: Trainer, path: str | Path) -> None:
-    parts, recorder, encoder = trainer.components, trainer.recorder, Encoder()
+    parts, encoder = trainer.components, Encoder()
     settings = attrs.asdict(parts.settings, recurse=False)
     own = [spaces.plain(parts.env.observation_space), spaces.plain(parts.env.action_space)]
     manifest: dict[str, Any] = {
@@ -28,10 +28,8 @@ def save(trainer: Trainer, path: str | Path) -> None:
         "own_spaces": None if parts.has_env else encoder.encode(own, "the spaces"),
         "table": {name: encoder.encode(getattr(parts.table, name), name) for name in TABLE},
         "columns": {k: encoder.encode(v, k) for k, v in parts.task.columns.items()},
-        "history": {k: encoder.encode(v, k) for k, v in attributes(recorder.finished).items()},
-        "streams": encoder.encode([recorder.streams.env, recorder.streams.policy], "the streams"),
+        "trainer": encoder.encode(trainer.get_state(), "the trainer"),
         "age": parts.age,
-        "cap": recorder.cap.state.tolist(),
     }
     earlier: dict[str, Any] = {}
     for kind, component in parts.learners.items():

@@ -99,8 +99,8 @@ def test_any_truncation_or_changed_byte_is_refused(saved):
 
 
 def test_a_newer_file_is_refused(saved):
-    rewrite(saved, lambda manifest: manifest.update(version=3))
-    with pytest.raises(CheckpointError, match=r"version 3.*upgrade"):
+    rewrite(saved, lambda manifest: manifest.update(version=4))
+    with pytest.raises(CheckpointError, match=r"version 4.*upgrade"):
         MonteCarloAgent.load(saved)
 
 
