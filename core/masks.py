@@ -1,6 +1,7 @@
-"""Reads a user's action mask as one flag for each action."""
+"""Action masks: from the forms in which users write them to one flag for each action."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,39 +10,85 @@ from gymnasium.spaces import Space
 from .arrays import Bools, Floats
 from .errors import InputError
 
+Mask = Sequence[Any] | Mapping[str, Any] | np.ndarray | None
+"""Legal actions in any form that `read_mask` takes. None allows all."""
 
-def read_mask(given: Any, shape: tuple[int, ...], space: Space[Any]) -> Bools:
-    """Which actions are legal, from a flag for each or, as Gymnasium has it, for each axis."""
+AMBIGUOUS = (
+    "a flat action_mask of {count} entries can mean two things for {space}. Give a tuple with a "
+    "mask for each axis, or an array of shape {shape} with a flag for each action. A mask that "
+    "joins the axes' masks end to end is read so if the environment has an `action_masks` method."
+)
+
+
+def read_mask(
+    given: Mask, shape: tuple[int, ...], space: Space[Any], joined: bool = False
+) -> Bools:
+    """Read a user's mask as one flag for each action.
+
+    Args:
+        given: one of three forms. A flag for each action, flat or in an array of `shape`. A tuple
+            or dictionary with a mask for each axis, as Gymnasium has it. Or the axes' masks joined
+            end to end, as sb3-contrib has it.
+        shape: how many values each axis of an action has.
+        space: the action space, for messages.
+        joined: whether an array that fits both the first form and the last is the last.
+
+    Raises:
+        InputError: if it fits no form, or is flat, fits two, and `joined` does not settle it.
+    """
     count = math.prod(shape)
     if given is None:
         return np.ones(count, bool)
     try:
-        mask = _per_axis(given) if _is_per_axis(given) else np.asarray(given, float)
+        if _is_nested(given):
+            flags = _combine(_axis_masks(given))
+        else:
+            flags = np.asarray(given, float)
+            if len(shape) > 1 and flags.size == sum(shape) and (joined or flags.size != count):
+                flags = _combine(np.split(flags.ravel(), np.cumsum(shape[:-1])))
     except (TypeError, ValueError):
-        mask = np.zeros(0)
-    if mask.shape not in ((count,), shape) or not np.isfinite(mask).all():
+        flags = np.zeros(0)
+    if flags.shape not in ((count,), shape) or not np.isfinite(flags).all():
         raise InputError(
             f"action_mask needs {count} entries, or a mask for each axis of {space}, not {given!r}."
         )
-    return mask.ravel() != 0
+    if flags.shape != shape and is_ambiguous(shape):
+        raise InputError(AMBIGUOUS.format(count=count, space=space, shape=shape))
+    return flags.ravel() != 0
 
 
-def _is_per_axis(given: Any) -> bool:
-    if isinstance(given, dict):
+def write_mask(legal: Bools, shape: tuple[int, ...]) -> Mask:
+    """A mask that `read_mask` reads as `legal`: a copy of it, unless that would be ambiguous."""
+    if not is_ambiguous(shape):
+        return legal.copy()
+    grid, axes = legal.reshape(shape), range(len(shape))
+    per_axis = [grid.any(axis=tuple(other for other in axes if other != axis)) for axis in axes]
+    return tuple(per_axis) if np.array_equal(_combine(per_axis), grid) else grid.copy()
+
+
+def is_ambiguous(shape: tuple[int, ...]) -> bool:
+    """Whether a joined mask is as long as a flag for each action, as for two axes of two values."""
+    return len(shape) > 1 and sum(shape) == math.prod(shape)
+
+
+def _is_nested(given: Mask) -> bool:
+    if isinstance(given, Mapping):
         return True
-    return isinstance(given, tuple | list) and not all(np.isscalar(flag) for flag in given)
+    return isinstance(given, tuple | list) and not all(map(np.isscalar, given))
 
 
-def _per_axis(given: Any) -> Floats:
-    mask = np.ones(())
-    for flags in _innermost(given):
-        mask = np.multiply.outer(mask, flags)
-    return mask
-
-
-def _innermost(nested: Any) -> list[Floats]:
-    if isinstance(nested, dict):
+def _axis_masks(nested: Any) -> list[Floats]:
+    """The innermost sequences, with a dictionary's in the order of its sorted keys."""
+    if isinstance(nested, Mapping):
         nested = [nested[key] for key in sorted(nested, key=str)]
-    if all(np.isscalar(flag) for flag in nested):
+    if all(map(np.isscalar, nested)):
         return [np.asarray(nested, float)]
-    return [flags for part in nested for flags in _innermost(part)]
+    return [flags for part in nested for flags in _axis_masks(part)]
+
+
+def _combine(axis_masks: Sequence[np.ndarray]) -> Floats:
+    """An action is legal if its value on every axis is."""
+    flags = np.ones(())
+    for axis_mask in axis_masks:
+        flags = np.multiply.outer(flags, axis_mask)
+    return flags
