@@ -1,6 +1,7 @@
 """An ability is found by its name, so a misspelt one would never be used, and never complain."""
 
 import difflib
+import inspect
 from collections.abc import Iterator
 from typing import Any
 
