@@ -6,5 +6,6 @@ to an agent, and `migrations` brings an older file up to date.
 
 from .loading import load
 from .saving import save
+from .state import Decoder, Encoder
 
-__all__ = ["load", "save"]
+__all__ = ["Decoder", "Encoder", "load", "save"]
