@@ -13,7 +13,7 @@ from .errors import InputError
 
 # A Box bounded at the largest value of its type calls itself bounded.
 UNBOUNDED = 1e30
-MAX_AXES = 1000
+MAX_AXES = 20_000
 
 KeyPath = tuple[Any, ...]
 
@@ -113,6 +113,17 @@ class Axes:
     def paths(self) -> list[KeyPath]:
         """For each axis, the keys and positions that lead to its part of an element."""
         return [path for path, start, stop in self._parts for _ in range(start, stop)]
+
+    @property
+    def parts(self) -> list[tuple[KeyPath, spaces.Space[Any]]]:
+        """The spaces inside any Tuples and Dicts, each with the keys that lead to it."""
+        return list(_leaves(self.space))
+
+    @property
+    def in_box(self) -> Bools:
+        """Whether each axis belongs to a Box, and so is a quantity and not a label."""
+        boxes = [isinstance(part, spaces.Box) for _, part in self.parts]
+        return np.repeat(boxes, [stop - start for _, start, stop in self._parts])
 
     @property
     def countable(self) -> bool:

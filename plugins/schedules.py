@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import attrs
 
@@ -43,6 +43,8 @@ class Linear:
     episodes: float = validated_field(1000, number, 1)
     per_cell: bool = validated_field(False, flag)
 
+    tunable: ClassVar[dict[str, object]] = {"episodes": {"low": 30, "high": 100_000}}
+
     def at(self, episode: int, visits: int) -> float:
         done = (visits if self.per_cell else episode) / self.episodes
         return _interpolate(self.start, self.end, max(0.0, 1 - done))
@@ -64,6 +66,8 @@ class Exponential:
     end: float = validated_field(0.0, number)
     rate: float = validated_field(0.999, number, 0, 1)
     per_cell: bool = validated_field(False, flag)
+
+    tunable: ClassVar[dict[str, object]] = {"rate": [0.9, 0.97, 0.99, 0.997, 0.999, 0.9997, 0.9999]}
 
     def at(self, episode: int, visits: int) -> float:
         count = float(visits if self.per_cell else episode)
@@ -88,6 +92,11 @@ class Decay:
     scale: float = validated_field(1000, number, 1e-9)
     power: float = validated_field(1.0, number, 0)
     per_cell: bool = validated_field(False, flag)
+
+    tunable: ClassVar[dict[str, object]] = {
+        "scale": {"low": 3.0, "high": 3000.0},
+        "power": {"low": 0.3, "high": 1.5},
+    }
 
     def at(self, episode: int, visits: int) -> float:
         count = visits if self.per_cell else episode

@@ -1,18 +1,59 @@
-"""Chooses the values that an agent may take where actions are quantities."""
+"""Chooses the values that an agent may take where actions are quantities.
 
-from typing import Any
+A Box often allows far more than is ever useful, such as an order of 0 to 1,500 where demand is 80.
+So a short search finds the best constant action, and the levels are placed around it.
+"""
 
-from ...core import Actions, Environment, InputError
-from ...core.capabilities import TakesLevels, implements
+import copy
+import functools
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+import attrs
+import numpy as np
+
+from ...core import Actions, Axes, Environment, InputError
+from ...core.actions import DEFAULT_LEVELS, MAX_COMBINATIONS, ActionLevels
+from ...core.capabilities import HasMasks, HasModel, TakesLevels, implements
 from ...core.components import display_name
-from ...core.validation import integer
+from ...core.table import MAX_PAIRS
+from ...core.validation import integer, number
+from ...envs.gymnasium.standins import CopyError
 
-ActionLevels = int
+Shares = tuple[float, ...]
+"""A constant action: for each axis, how far it lies from the lower bound to the upper."""
+
+FEW_ACTIONS = 64
+"""Whole numbers that make at most so many actions keep all their values."""
+TRIAL_STEPS, TRIAL_EPISODES, TRIAL_HORIZON = 150, 20, 50
+"""A constant action is played until it has so many steps or episodes, each cut at the horizon."""
+FIRST_SHARES = (0.0, 1 / 1024, 1 / 256, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1.0)
+MULTIPLES = (1, 0, 1.5, 0.5, 2, 0.75, 1.25, 3, 0.25, 5)
+"""The levels, as multiples of the best constant share. An axis with few levels gets the first."""
+SPARE_SHARES = (1 / 2, 1, 1 / 4, 3 / 4, 1 / 8, 1 / 16, 3 / 8, 1 / 32, 5 / 8, 7 / 8)
+"""These stand in for multiples that coincide, as when the best constant is on a bound."""
 
 
 def validate_levels(name: str, value: Any) -> ActionLevels:
     """The option `action_levels`, as plain data."""
-    return integer(name, value, 2)
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    if isinstance(value, str) and value == "all":
+        return "all"
+    if isinstance(value, str) or not isinstance(value, Sequence):
+        return integer(name, value, 2)
+
+    def levels(given: Any) -> list[float]:
+        if not (_is_list(given) and len(given)):
+            raise InputError(f"{name} needs a list of levels, or one for each axis, not {value!r}.")
+        return [number(f"Each of {name}", level) for level in given]
+
+    return [levels(each) for each in value] if any(map(_is_list, value)) else levels(value)
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, list | tuple | range | np.ndarray)
 
 
 def choose_actions(
@@ -20,12 +61,132 @@ def choose_actions(
 ) -> tuple[Actions, ActionLevels | None]:
     """Number the environment's actions, and tell it the numbering.
 
+    Args:
+        env: The environment. Any search plays on a copy, if it can be copied.
+        levels: The option `action_levels`. If it is None, the levels are searched for.
+        max_steps: The agent's limit on an episode.
+        seed: The agent's seed.
+
     Returns:
-        The actions, and the value of `action_levels` that gives the same ones again.
+        The actions, and the value of `action_levels` that gives the same ones with no search.
+
+    Raises:
+        InputError: If the levels do not fit the space, or the environment cannot take levels.
     """
-    actions = Actions.of(env.action_space, levels)
-    if actions.continuous:
-        if not implements(env, TakesLevels):
-            raise InputError(f"{display_name(env)} has continuous actions, so it needs use_levels.")
+    axes = Axes.of(env.action_space)
+    if levels is None and axes.in_box.any():
+        levels = _default_levels(env, axes, max_steps, seed)
+    return _offer(env, levels), levels if axes.in_box.any() else None
+
+
+def _offer(env: Environment, levels: ActionLevels | None) -> Actions:
+    joined_masks = bool(getattr(env, "joined_masks", False))
+    actions = attrs.evolve(Actions.of(env.action_space, levels), joined_masks=joined_masks)
+    if implements(env, TakesLevels):
         env.use_levels(actions)
-    return actions, levels
+    elif actions.continuous:
+        raise InputError(f"{display_name(env)} has continuous actions, so it needs use_levels.")
+    return actions
+
+
+def _default_levels(env: Any, axes: Axes, max_steps: int | None, seed: int) -> ActionLevels:
+    if (
+        not np.isfinite(axes.high - axes.low).all()
+        or not implements(env, TakesLevels)
+        or (axes.countable and axes.count <= FEW_ACTIONS)
+        or (implements(env, HasModel) and env.model() is not None)
+    ):
+        return "all"
+    horizon = min(filter(None, (TRIAL_HORIZON, max_steps, getattr(env, "max_steps", None))))
+    try:
+        return _search(copy.deepcopy(env), axes, horizon, seed)
+    except CopyError:  # It can still be trained on, so it can be searched too.
+        return _search(env, axes, horizon, seed)
+    except InputError:  # It cannot be played, as when the agent has only spaces.
+        return "all"
+
+
+def _search(env: Any, axes: Axes, horizon: int, seed: int) -> ActionLevels:
+    if _gives_masks(env, axes, seed):  # A mask has an entry for every value.
+        return "all"
+    which = np.flatnonzero(axes.in_box).tolist()
+    count = levels_per_axis(len(which))
+    Actions.of(axes.space, count)  # Too many axes are refused before any step is spent.
+    score = functools.cache(functools.partial(_mean_return, env, axes, horizon, seed))
+    best = max(((share,) * len(which) for share in FIRST_SHARES), key=score)
+    if (axes.low[which] < 0).any() and not _is_rescaled_quantity(best, score):
+        return count | 1 if axes.countable else DEFAULT_LEVELS  # Odd, to include the middle.
+    best = _refine(best, score)
+    return [_levels_around(axes, axis, best[i], count) for i, axis in enumerate(which)]
+
+
+def levels_per_axis(quantities: int) -> int:
+    """How many levels the search gives to each of so many axes."""
+    return {1: len(MULTIPLES), 2: 5, 3: 3, 4: 3}.get(quantities, 2)
+
+
+def _gives_masks(env: Any, axes: Axes, seed: int) -> bool:
+    """Whether its first observation comes with a mask, even one that allows every action."""
+    count = math.prod(np.where(axes.discrete, axes.high - axes.low + 1, DEFAULT_LEVELS).tolist())
+    if not implements(env, HasMasks) or count > (MAX_PAIRS if axes.countable else MAX_COMBINATIONS):
+        return False
+    actions = _offer(env, "all")
+    observation = np.zeros(len(Axes.of(env.observation_space)))
+    cast(Environment, env).reset(observation, np.random.default_rng(seed))
+    ones, zeros = np.ones(actions.count, bool), np.zeros(actions.count, bool)
+    env.legal_actions(observation, ones)
+    env.legal_actions(observation, zeros)
+    return bool(zeros.any() or not ones.all())
+
+
+def _is_rescaled_quantity(best: Shares, score: Callable[[Shares], float]) -> bool:
+    """Whether a range with negative values is best near its lower end, and ruinous at the upper.
+
+    Otherwise it is taken for a force, about which constant actions say nothing.
+    """
+    return 0 < best[0] < 1 / 2 and score(best) - score((1.0,) * len(best)) > abs(score(best))
+
+
+def _refine(best: Shares, score: Callable[[Shares], float]) -> Shares:
+    """A pattern search that scales all axes together, and then each alone."""
+    axes = range(len(best))
+    moves = [(axes, factor) for factor in (2, 2**0.5, 2**0.25)]
+    moves += [([axis], factor) for axis in axes for factor in (2, 2**0.5) if len(axes) > 1]
+    for moved, factor in moves:
+        tried = [
+            tuple(min(share * scale, 1.0) if i in moved else share for i, share in enumerate(best))
+            for scale in (1, factor, 1 / factor)
+        ]
+        best = max(tried, key=score)
+    return best
+
+
+def _mean_return(env: Any, axes: Axes, horizon: int, seed: int, shares: Shares) -> float:
+    """Of a constant action. Every action meets the same seeds."""
+    which = np.flatnonzero(axes.in_box).tolist()
+    levels = [[_level(axes, axis, share)] for axis, share in zip(which, shares, strict=True)]
+    actions = _offer(env, levels)
+    observation = np.zeros(len(Axes.of(env.observation_space)))
+    total, steps, episodes = 0.0, 0, 0
+    while steps < TRIAL_STEPS and episodes < TRIAL_EPISODES:
+        rng, episodes = np.random.default_rng([seed, episodes]), episodes + 1
+        env.reset(observation, rng)
+        for _ in range(horizon):
+            # The axes that are no quantities take their values in turn.
+            reward, terminated, truncated = env.step(steps % actions.count, observation, rng)
+            total, steps = total + reward, steps + 1
+            if terminated or truncated:
+                break
+    return total / episodes
+
+
+def _level(axes: Axes, axis: int, share: float) -> float:
+    """The value at this share of the axis's range, to three digits of its distance from `low`."""
+    low, high = float(axes.low[axis]), float(axes.high[axis])
+    level = high if share >= 1 else min(low + float(f"{share * (high - low):.3g}"), high)
+    return float(round(level)) if axes.discrete[axis] else level
+
+
+def _levels_around(axes: Axes, axis: int, best: float, count: int) -> list[float]:
+    shares = itertools.chain((best * multiple for multiple in MULTIPLES), SPARE_SHARES)
+    return sorted(list(dict.fromkeys(_level(axes, axis, share) for share in shares))[:count])

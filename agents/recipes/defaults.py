@@ -9,6 +9,8 @@ from ...core.table import MAX_PAIRS
 from ...envs import make_env
 from ...plugins.improvers.regional import FADING
 from ...plugins.spaces import is_categorical
+from .action_levels import choose_actions
+from .settings import Settings
 
 DISCRETE: dict[str, Spec] = {
     "discretizer": "identity",
@@ -37,7 +39,7 @@ def defaults(
 ) -> dict[str, Spec]:
     """The components that suit these spaces and, if given, this estimator and discretizer."""
     usual = DISCRETE if is_categorical(axes) else CONTINUOUS
-    if is_categorical(axes) and axes.count * actions.count > MAX_PAIRS:
+    if is_categorical(axes) and not (axes.countable and axes.count * actions.count <= MAX_PAIRS):
         usual = usual | {"discretizer": "seen"}
     if implements(discretizer, Overlaps):
         usual = usual | {"improver": FADING}
@@ -51,8 +53,10 @@ def defaults_for(table: dict[str, Any], registry: Registry | None = None) -> dic
     registry = registry or default_registry()
     env = make_env(table["env"], registry, None, table.get("reset_options"), table.get("wrappers"))
     given = {kind: table.get(kind) for kind in ("estimator", "discretizer")}
+    asked = Settings(action_levels=table.get("action_levels"), max_steps=table.get("max_steps"))
+    actions, _ = choose_actions(env, asked.action_levels, asked.max_steps, seed=0)
     return defaults(
         Axes.of(env.observation_space),
-        Actions.of(env.action_space, table.get("action_levels")),
+        actions,
         *(registry.build(kind, each) if is_spec(each) else each for kind, each in given.items()),
     )

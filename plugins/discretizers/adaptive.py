@@ -1,6 +1,7 @@
 """A k-d tree that splits its cells where the agent goes."""
 
 import math
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -60,6 +61,11 @@ class Adaptive:
     seen: Floats = array_field()
     """The minimum, maximum and mean of its samples, on each axis."""
     used: Ints = array_field()
+
+    tunable: ClassVar[dict[str, object]] = {
+        "patience": {"low": 2.0, "high": 100.0},
+        "growth": {"low": 1.1, "high": 3.0},
+    }
 
     def setup(self, task: Task) -> None:
         check_table_size(self.cells, task.actions)

@@ -1,7 +1,7 @@
 """Discretizers with fixed bins on each axis. A value on an edge goes to the bin above it."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -57,6 +57,8 @@ class _Bins:
     bounds: Floats = array_field()
     outside: Ints = array_field()
     """How many sampled observations fell outside each axis's bounds; last, how many in all."""
+
+    tunable: ClassVar[dict[str, object]] = {"bins": {"low": 2, "high": 12}}
 
     def count_bins(self, task: Task) -> list[int]:
         """A discrete axis gets no more bins than it has values."""

@@ -12,6 +12,9 @@ from ...core.validation import flag, number, validated_field
 from ..schedules import to_schedule
 from .shares import best_score, epsilon_greedy, random_action
 
+PROBABILITY_RANGE = {"low": 0.003, "high": 1.0}
+"""Where tuning looks for a probability of exploring."""
+
 
 @compilable
 @attrs.define
@@ -35,6 +38,8 @@ class EpsilonGreedy:
         default=cast(Schedule, 0.1), converter=to_schedule("epsilon", 0, 1)
     )
 
+    tunable: ClassVar[dict[str, object]] = {"epsilon": PROBABILITY_RANGE}
+
     def exploration(self, choice: Choice) -> float:
         return self.epsilon.at(choice.episode, choice.visits)
 
@@ -56,6 +61,11 @@ class Optimistic(EpsilonGreedy):
     """
 
     optimism: float = validated_field(3.0, number, 0)
+
+    tunable: ClassVar[dict[str, object]] = {
+        "epsilon": PROBABILITY_RANGE,
+        "optimism": {"low": 0.1, "high": 10.0},
+    }
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
         self.fill(choice, self.exploration(choice), out)
@@ -87,6 +97,7 @@ class Sticky(Optimistic):
     hold: Schedule = attrs.field(default=cast(Schedule, 0.1), converter=to_schedule("hold", 0, 1))
 
     on_policy_only: ClassVar[bool] = True
+    tunable: ClassVar[dict[str, object]] = Optimistic.tunable | {"hold": PROBABILITY_RANGE}
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
         if choice.rng.random() < self.hold.at(choice.episode, choice.visits):
@@ -119,6 +130,7 @@ class EpisodicEpsilon:
 
     # Within an episode every action but one has probability 0.
     on_policy_only: ClassVar[bool] = True
+    tunable: ClassVar[dict[str, object]] = {"epsilon": PROBABILITY_RANGE}
 
     def __attrs_post_init__(self) -> None:
         if self.epsilon.at(0, 0) != self.epsilon.at(0, 2**53):

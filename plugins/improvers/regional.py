@@ -8,7 +8,7 @@ import numpy as np
 from ...core import Choice, Schedule, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
 from ..schedules import to_schedule
-from .epsilon import EpsilonGreedy
+from .epsilon import PROBABILITY_RANGE, EpsilonGreedy
 from .shares import epsilon_greedy
 
 MAX_CUTS = 3
@@ -45,8 +45,8 @@ class Regional(EpsilonGreedy):
     on_policy_only: ClassVar[bool] = True
     every_step: ClassVar[bool] = True
     tunable: ClassVar[dict[str, object]] = {
-        "epsilon": {"low": 0.003, "high": 1.0},
-        "hold": {"low": 0.003, "high": 1.0},
+        "epsilon": PROBABILITY_RANGE,
+        "hold": PROBABILITY_RANGE,
     }
 
     def setup(self, task: Task) -> None:

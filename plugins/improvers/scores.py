@@ -1,7 +1,7 @@
 """Softmax and upper-confidence-bound action selection."""
 
 import math
-from typing import cast
+from typing import ClassVar, cast
 
 import attrs
 
@@ -24,6 +24,8 @@ class Softmax:
     temperature: Schedule = attrs.field(
         default=cast(Schedule, 1.0), converter=to_schedule("temperature")
     )
+
+    tunable: ClassVar[dict[str, object]] = {"temperature": {"low": 0.003, "high": 100.0}}
 
     def exploration(self, choice: Choice) -> float:
         return self.temperature.at(choice.episode, choice.visits)
@@ -50,6 +52,8 @@ class UCB:
     """
 
     c: float = validated_field(2.0, number, 0)
+
+    tunable: ClassVar[dict[str, object]] = {"c": {"low": 0.01, "high": 100.0}}
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
         total = 0.0

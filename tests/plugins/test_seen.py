@@ -8,6 +8,7 @@ from montecontrol.core import ComponentError, Trajectory
 from montecontrol.plugins import Adaptive, Forest, Identity, Seen
 
 HUGE = spaces.MultiDiscrete([10**12] * 2)
+STOCK, MASK = spaces.Box(0, 200, (3,), np.int32), spaces.Box(0, 255, (80,), np.uint8)
 
 
 def learner(space=HUGE, **settings):
@@ -45,6 +46,27 @@ def test_when_it_is_full_it_says_so_and_loses_nothing():
     assert (agent.episodes, agent.table.values.tolist()) == (2, [[0, 0], [5, 0]])
 
 
+@pytest.mark.parametrize("background", [0.0, -1.0])
+def test_wide_one_hot_observations_are_told_apart_in_little_room(background):
+    agent = learner(spaces.Box(-1, 1, (10_000,)), max_steps=2)
+    places = [0, 1, 4321, 9999]
+    rows = np.where(np.arange(10_000) == np.array(places)[:, None], 1.0, background)
+    for place, row in zip(places, rows, strict=True):
+        visit(agent, row, place)
+    assert [agent.action_values(row)[0] for row in rows] == places
+    np.testing.assert_array_equal(agent.discretizer.ranges(np.arange(1, 5))[..., 0], rows)
+    assert agent.discretizer.cells > 10_000
+    assert agent.discretizer.entry_values.nbytes < 100e6
+
+
+def test_wide_observations_that_differ_everywhere_fill_it_and_lose_nothing():
+    agent = learner(spaces.Box(0, 9, (2000,)), discretizer="seen:cells=10", max_steps=2)
+    visit(agent, np.zeros(2000), 5)
+    with pytest.raises(ComponentError, match="differ on too many axes"):
+        visit(agent, np.ones(2000))
+    assert (agent.action_values(np.zeros(2000))[0], agent.cell(np.ones(2000))) == (5, 0)
+
+
 def test_it_learns_what_identity_learns():
     settings = {"improver": "fixed", "seed": 0, "engine": "python"}
     one, other = (
@@ -66,6 +88,14 @@ def test_it_learns_what_identity_learns():
         (spaces.Box(0, 2, (42,), np.int8), Seen, Seen),
         (spaces.Box(0, 1000, (3,), np.int64), Adaptive, Forest),
         (spaces.Box(0, 1, (2,)), Adaptive, Forest),
+        (spaces.Box(0, 1000, (33,), np.int64), Adaptive, Forest),
+        (spaces.Dict(state=STOCK), Adaptive, Forest),
+        (spaces.Tuple([STOCK, spaces.Discrete(7)]), Adaptive, Forest),
+        (spaces.Dict(state=STOCK, action_mask=MASK), Adaptive, Forest),
+        (spaces.Dict(state=spaces.Discrete(9), action_mask=MASK), Seen, Seen),
+        (spaces.Dict(state=spaces.Discrete(9), action_mask=spaces.Box(0, 1, (2,))), Seen, Seen),
+        (spaces.Dict(view=spaces.Box(0, 255, (5, 5), np.uint8), stock=STOCK), Seen, Seen),
+        (spaces.Box(-np.inf, np.inf, (50, 50)), Seen, Seen),
     ],
 )
 def test_the_default_discretizer(space, monte_carlo, bootstrapped):
