@@ -92,6 +92,9 @@ def episode_of(cells: Any, actions: Any, rewards: Any, **more: Any) -> Episode:
         masks=np.ones((steps + 1, width), bool),
         raw_rewards=np.array(rewards, float),
         final_observation=shown[-1].copy(),
+        discounts=np.full(steps, float(more.get("gamma", 1.0))),
+        rng=np.random.default_rng(0),
+        final_probabilities=np.zeros(width),
     )._replace(**more)
 
 
@@ -99,7 +102,14 @@ def cut_short(episode: Episode, cell: int, value: float) -> Episode:
     """The episode, as if a time limit had stopped it on entering a cell of this value."""
     places, rewards = episode.places.copy(), episode.raw_rewards.copy()
     places[-1], rewards[-1] = cell, rewards[-1] + episode.gamma * value
-    return episode._replace(places=places, rewards=rewards, terminated=False, bootstraps=True)
+    return episode._replace(
+        places=places,
+        rewards=rewards,
+        terminated=False,
+        bootstraps=True,
+        final_value=value,
+        final_probabilities=episode.masks[-1] / episode.masks[-1].sum(),
+    )
 
 
 @st.composite

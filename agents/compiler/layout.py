@@ -18,7 +18,7 @@ from ...core.arrays import Ints
 from ...core.components import attributes, is_compilable
 from .watch import Watch
 
-PACKAGES = ("core", "plugins", "envs", "agents")
+PACKAGES = ("core", "plugins", "envs", "agents", "rules")
 UNROLLED = 8
 _PREFIXES = tuple(f"montecontrol.{package}." for package in PACKAGES)
 

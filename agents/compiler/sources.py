@@ -81,7 +81,8 @@ def _native_name(value: Any) -> str | None:
 
 def _is_inert(value: object) -> bool:
     """Whether it is of a kind whose content can never get into machine code."""
-    return inspect.isdatadescriptor(value) or inspect.ismethoddescriptor(value)
+    descriptor = inspect.isdatadescriptor(value) or inspect.ismethoddescriptor(value)
+    return descriptor or isinstance(value, np.random.Generator)
 
 
 def _content(array: np.ndarray) -> str:
