@@ -1,4 +1,4 @@
-"""Arrays in the files of NumPy, SciPy and MATLAB. None of them is allowed to run code."""
+"""Arrays in the files of NumPy, SciPy and MATLAB, or in CSV. No file is allowed to run code."""
 
 import zipfile
 import zlib
@@ -7,24 +7,59 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import Floats
 from .errors import InputError
+from .validation import numbers
 
-NAMES = {"transitions": ("p", "t", "transition"), "rewards": ("r", "reward")}
+TOOLBOX_NAMES = {"transitions": ("p", "t", "transition"), "rewards": ("r", "reward")}
 """What MDP toolboxes call their arrays."""
-OPTIONS = {"policy", "legal", "terminal", "start", *NAMES, *sum(NAMES.values(), ())}
+OPTION_NAMES = {"policy", "legal", "terminal", "start"}.union(
+    TOOLBOX_NAMES, *TOOLBOX_NAMES.values()
+)
+"""An array with one of these names serves no other option."""
 
 
-def stored_array(path: Path, key: str, shared: bool) -> Any:
-    """The array called `key` or else, unless the file is `shared` with another option, the only
-    one. It may be sparse, or a list of sparse matrices."""
+def array_option(name: str, value: object) -> Floats:
+    """Converts the option `name`: an array of numbers, or the path of a file that holds one.
+
+    Raises:
+        InputError: the value or the file holds no such array.
+    """
+    found: Any = read_array(Path(value), name) if isinstance(value, str | Path) else value
+    return numbers(name, found.toarray() if hasattr(found, "toarray") else found)
+
+
+def is_csv(path: Path) -> bool:
+    """Whether the file's name says that it is text with separated cells."""
+    return path.suffix.lower() in (".csv", ".tsv", ".txt")
+
+
+def read_array(path: Path, key: str, shared: bool = False) -> Any:
+    """Reads the array called `key` or else the file's only one.
+
+    Args:
+        path: a .npy, .npz, .mat or CSV file.
+        key: the option that the array is for.
+        shared: whether another option reads the same file, so that the array must have a name.
+
+    Returns:
+        A dense or sparse array, or a list of sparse matrices.
+
+    Raises:
+        InputError: the file cannot be read, or has no such array.
+    """
+    if is_csv(path):
+        from .tabular.matrices import read_matrix
+
+        return read_matrix(path)
     try:
-        arrays = _matlab(path) if path.suffix.lower() == ".mat" else _numpy(path)
+        arrays = _load_matlab(path) if path.suffix.lower() == ".mat" else _load_numpy(path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    alike = [name for name in arrays if name.lower() in (key, *NAMES.get(key, ()))]
+    alike = [name for name in arrays if name.lower() in (key, *TOOLBOX_NAMES.get(key, ()))]
     if key in arrays or len(alike) == 1:
         return arrays[key if key in arrays else alike[0]]
-    if len(arrays) == 1 and not shared and next(iter(arrays)).lower() not in OPTIONS:
+    if len(arrays) == 1 and not shared and next(iter(arrays)).lower() not in OPTION_NAMES:
         return next(iter(arrays.values()))
     held = ", ".join(repr(name) if name else "one with no name" for name in arrays) or "none"
     raise InputError(
@@ -33,14 +68,14 @@ def stored_array(path: Path, key: str, shared: bool) -> Any:
     )
 
 
-def _numpy(path: Path) -> dict[str, Any]:
+def _load_numpy(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             loaded = np.load(file, allow_pickle=False)
             if isinstance(loaded, np.ndarray):
                 return {"": loaded}
             if not {"format", "shape", "data"} <= set(loaded):
-                return _readable(loaded)
+                return _without_pickles(loaded)
         from scipy import sparse
 
         return {"": sparse.load_npz(path)}
@@ -50,19 +85,19 @@ def _numpy(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _readable(archive: Any) -> dict[str, Any]:
+def _without_pickles(archive: Any) -> dict[str, Any]:
     """An archive may keep notes as pickles beside its arrays. Those are left unread."""
     arrays = {}
     for name in archive:
         try:
             arrays[name] = archive[name]
         except ValueError:
-            if name.lower() in OPTIONS or len(archive) == 1:
+            if name.lower() in OPTION_NAMES or len(archive) == 1:
                 raise
     return arrays
 
 
-def _matlab(path: Path) -> dict[str, Any]:
+def _load_matlab(path: Path) -> dict[str, Any]:
     from scipy import io
 
     with path.open("rb") as file:
@@ -73,11 +108,13 @@ def _matlab(path: Path) -> dict[str, Any]:
                 f"{path} is not a whole MATLAB file of version 7 or below ({error}). Save it with "
                 "save(file, '-v7')."
             ) from None
-    return {name: _unwrapped(value) for name, value in loaded.items() if not name.startswith("__")}
+    return {
+        name: _from_matlab(value) for name, value in loaded.items() if not name.startswith("__")
+    }
 
 
-def _unwrapped(value: Any) -> Any:
-    """A cell array as a list, and a column as a vector."""
+def _from_matlab(value: Any) -> Any:
+    """Returns a cell array as a list, and a column as a vector."""
     if not isinstance(value, np.ndarray):
         return value
     if value.dtype == object:

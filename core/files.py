@@ -2,19 +2,22 @@
 
 import contextlib
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from .array_files import stored_array
-from .arrays import Floats
+from .array_files import array_option as array_option
 from .errors import InputError
-from .sheets import Sheet
-from .validation import numbers
 
 
 def read_text(path: str | Path) -> str:
+    """Returns the text of a UTF-8 file, which may have a byte order mark.
+
+    Raises:
+        InputError: the file cannot be read, or is not UTF-8.
+    """
     try:
         return Path(path).read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -23,41 +26,57 @@ def read_text(path: str | Path) -> str:
         raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
 
 
-def read_array(path: str | Path, key: str, shared: bool = False) -> Any:
-    """What a file holds for the option `key`: a `Sheet`, or what `stored_array` finds."""
-    if Path(path).suffix.lower() in (".csv", ".tsv", ".txt"):
-        return Sheet.of(read_text(path), str(path))
-    return stored_array(Path(path), key, shared)
-
-
-def array_option(name: str, value: Any) -> Floats:
-    """An option that is an array of numbers, or the path of a file that holds one."""
-    found: Any = read_array(value, name) if isinstance(value, str | Path) else value
-    if isinstance(found, Sheet):
-        return found.matrix()
-    return numbers(name, found.toarray() if hasattr(found, "toarray") else found)
-
-
 @contextlib.contextmanager
 def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is whole and on disk."""
+    """Yields a file that takes the place of `path` only once it is whole and on disk.
+
+    On Linux the file has no name until then, so a killed process leaves nothing behind. Elsewhere
+    it may leave a hidden file for `remove_partial_files`. A replaced file's permissions are kept.
+
+    Raises:
+        OSError: the file cannot be written. The error names `path`.
+    """
     path = Path(path).resolve()
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        with partial.open("x+b") as file:
+        with _create_when_closed(partial) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        with contextlib.suppress(OSError):
+            shutil.copymode(path, partial)
         partial.replace(path)
-        _sync(path.parent)
+        _sync_folder(path.parent)
     except OSError as error:
         raise type(error)(error.errno, error.strerror or str(error), str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
 
 
-def _sync(folder: Path) -> None:
-    """Put a folder's new name on disk too, where the system can: Windows opens no folders."""
+def remove_partial_files(folder: Path) -> None:
+    """Deletes what killed writers left in a folder. No other process may be writing there."""
+    for partial in folder.glob(f".*.{'[0-9a-f]' * 8}.partial"):
+        partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _create_when_closed(path: Path) -> Iterator[BinaryIO]:
+    """Yields a new file, which gets its name at the end if the system allows, or else at once."""
+    try:
+        os.stat("/proc/self/fd")
+        descriptor = os.open(path.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
+    except (AttributeError, OSError):
+        descriptor = None
+    with open(path, "x+b") if descriptor is None else open(descriptor, "r+b") as file:
+        yield file
+        if descriptor is not None:
+            # Python follows the link in /proc only if it is given a folder's descriptor, which
+            # an absolute path then makes irrelevant.
+            os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Puts a folder's new entry on disk too, where the system can: Windows opens no folders."""
     with contextlib.suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -1,18 +1,19 @@
 """Grids with goals, walls, pits and slip."""
 
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core import InputError, Model, compilable
 from ...core.arrays import Floats, Ints
 from ...core.grid import FLOOR, GOAL, LEGEND, MOVES, PIT, START, WALL, Grid, picture
 from ...core.table import check_table_size
 from ...core.validation import integer, number, validated_field
-from .maps import legend_option, read_map
 from .sampled import Sampled
+from .text_maps import legend_option, read_map
 
 
 @compilable
@@ -20,9 +21,19 @@ from .sampled import Sampled
 class GridWorld(Sampled):
     """Walk to a goal: `rows` by `columns` with goals in two corners, or as a `map` draws it.
 
-    The actions are up, left, down and right; a move into a wall stays put. With probability
-    `slip` a move goes to one side instead. The reward is that of the cell entered. Episodes start
-    on an S or, if there is none, on any floor cell. `legend` says what other letters mean.
+    States are numbered along the rows. The actions are up, left, down and right; a move into a
+    wall stays put. Episodes start on an S or, if there is none, on any floor cell, and end on a
+    goal or in a pit.
+
+    Args:
+        rows, columns: the size of an open grid; 4 by 4 by default.
+        map: text, a list of rows, an array or a file, with . floor, S start, G goal, X pit, # wall.
+        slip: the probability that a move goes to one side instead.
+        step_reward, goal_reward, pit_reward: paid for entering a cell of that kind.
+        legend: what other letters mean, such as `{"F": "floor", "H": "pit"}`.
+
+    Raises:
+        InputError: the map cannot be read, or has no goal or no cell to start from.
     """
 
     rows: int | None = validated_field(None, integer, 1)
@@ -38,6 +49,7 @@ class GridWorld(Sampled):
     action_names: ClassVar[tuple[str, ...]] = ("up", "left", "down", "right")
 
     def grid_layout(self) -> Grid:
+        """Returns the symbol of each cell, and the direction of each action."""
         if self.map is not None:
             if self.rows or self.columns:
                 raise InputError("Give a map, or rows and columns, but not both.")
@@ -51,6 +63,7 @@ class GridWorld(Sampled):
         return Grid(cells, self.arrows)
 
     def build(self) -> Model:
+        """Returns the model of every move."""
         if self.map is not None:  # A checkpoint holds the rows, not the name of their file.
             self.map = read_map(self.map, self.legend, LEGEND)[0]
         cells = self.grid_layout().cells
@@ -63,21 +76,27 @@ class GridWorld(Sampled):
         )
         there = np.where(still[:, None] | (flat[there] == WALL), here[:, None], there)
         turns = [0, 1, -1] if self.slip else [0]
-        after = there[:, (np.arange(4)[:, None] + turns) % 4].ravel()
-        chances = np.tile([1 - self.slip, self.slip / 2, self.slip / 2][: len(turns)], there.size)
+        next_states = there[:, (np.arange(4)[:, None] + turns) % 4].ravel()
+        probabilities = np.tile(
+            [1 - self.slip, self.slip / 2, self.slip / 2][: len(turns)], there.size
+        )
         pairs = np.repeat(np.arange(there.size), len(turns))
-        pay = np.select(
+        cell_rewards = np.select(
             [flat == GOAL, flat == PIT], [self.goal_reward, self.pit_reward], self.step_reward
         )
         start = flat == (START if START in flat else FLOOR)
         if not start.any():
             raise InputError("The grid has no cell to start from.")
-        rewards = np.where(still[pairs // 4], 0, pay[after])
-        return Model(4, pairs, chances, after, rewards, still[after], start / start.sum())
+        rewards = np.where(still[pairs // 4], 0, cell_rewards[next_states])
+        return Model(
+            4, pairs, probabilities, next_states, rewards, still[next_states], start / start.sum()
+        )
 
     def format_policy(self, actions: Ints) -> str:
+        """Draws the action of each state as an arrow, in rows of text."""
         return self.grid_layout().format(actions)
 
-    def render(self, observation: Floats) -> Any:
+    def render(self, observation: Floats) -> NDArray[np.uint8]:
+        """Returns an RGB picture of the grid, with the agent on it."""
         cells = self.grid_layout().cells
         return picture(cells, divmod(int(observation[0]), cells.shape[1]))

@@ -10,16 +10,16 @@ import attrs
 import numpy as np
 
 from ...core import InputError, Model, compilable
+from ...core.array_files import array_option
 from ...core.arrays import Bools, Floats, Ints
-from ...core.files import array_option
 from ...core.model import flags
 from ...core.validation import integer, numbers, one_of, validated_field
-from .readings import read_rewards, read_transitions
+from .axis_order import read_rewards, read_transitions
+from .model_arrays import AXES, ModelArray, is_table, load_model_array
 from .sampled import Masked
-from .tensors import AXES, Plain, is_table, plain
 
 
-def _order(name: str, value: str | Sequence[str]) -> list[str]:
+def _axes_option(name: str, value: str | Sequence[str]) -> list[str]:
     words = re.findall(r"\w+", value) if isinstance(value, str) else list(value)
     axes = [one_of("axis", "next" if word == "next_state" else word, AXES) for word in words]
     if len(set(axes)) != len(axes):
@@ -27,21 +27,21 @@ def _order(name: str, value: str | Sequence[str]) -> list[str]:
     return axes
 
 
-def _flags(name: str, value: Any) -> Bools:
+def _flags_option(name: str, value: Any) -> Bools:
     return flags(name, array_option(name, value))
 
 
-def _terminal(name: str, value: Any) -> list[int] | list[bool]:
+def _terminal_option(name: str, value: Any) -> list[int] | list[bool]:
     # A file must hold flags: MATLAB and R would count its states from 1.
     if isinstance(value, str | Path):
-        value = _flags(name, value)
+        value = _flags_option(name, value)
     listed = np.ravel(sorted(value) if isinstance(value, set | frozenset) else value)
     if listed.dtype == bool:
         return listed.tolist()
     return [integer(f"Each {name} state", state) for state in listed.tolist()]
 
 
-def _start(name: str, value: Any) -> int | Floats:
+def _start_option(name: str, value: Any) -> int | Floats:
     if isinstance(value, str | Path):
         return array_option(name, value).ravel()
     return numbers(name, value).ravel() if np.ndim(value) else integer(name, value)
@@ -57,21 +57,32 @@ def _same_file(one: Any, other: Any) -> bool:
 class MatrixMDP(Masked):
     """An MDP from dense or sparse arrays, from a table of transitions, or from files of those.
 
-    `axes` states the order of `transitions`, such as "next,state,action", where more than one
-    fits. `rewards` are by state entered (1 axis), by pair (2) or by transition (3); `reward_axes`
-    states their order. `terminal` lists or flags the states that end an episode: by default, those
-    that no action leaves and that pay nothing. `start` is a state or a distribution: by default,
-    uniform over the other states. An action is illegal where its row is all zeros, or where
-    `legal[state, action]` is false.
+    A file is .npy, .npz, .mat (up to version 7), .csv, .tsv or .txt. In an archive, an array has
+    its option's name, or P or T for transitions and R for rewards, or is the only one.
+
+    Args:
+        transitions: an array with three axes; a list of SciPy sparse matrices, which stay sparse;
+            square matrices stacked one below another; a dictionary of columns; or a file.
+        axes: their order, such as "next,state,action". Needed where more than one fits.
+        rewards: with one axis, by state entered; with two, by state and action; with three, by
+            transition, in the order of `axes`. By default, read from the file of `transitions`.
+        reward_axes: their order, such as "state" for rewards by state left.
+        terminal: the states that end an episode, listed or as a flag for each state. Their own rows
+            and rewards are not used. By default, those that no action leaves and that pay nothing.
+        start: a state or a distribution. By default, uniform over the other states.
+        legal: a flag for each `[state, action]`. An action whose row is all zeros is illegal too.
+
+    Raises:
+        InputError: the arrays do not fit together, or can be read in two ways.
     """
 
-    transitions: Plain | Path
-    axes: str | list[str] | None = validated_field(None, _order)
-    rewards: Plain | Path | None = None
-    reward_axes: str | list[str] | None = validated_field(None, _order)
-    terminal: list[int] | Path | None = validated_field(None, _terminal)
-    start: int | Floats | Path | None = validated_field(None, _start)
-    legal: Bools | Path | None = validated_field(None, _flags)
+    transitions: ModelArray | Path
+    axes: str | list[str] | None = validated_field(None, _axes_option)
+    rewards: ModelArray | Path | None = None
+    reward_axes: str | list[str] | None = validated_field(None, _axes_option)
+    terminal: list[int] | Path | None = validated_field(None, _terminal_option)
+    start: int | Floats | Path | None = validated_field(None, _start_option)
+    legal: Bools | Path | None = validated_field(None, _flags_option)
 
     example: ClassVar[dict[str, Any]] = {
         "transitions": [[[0.5, 0.5], [0.9, 0.1]], [[0, 1], [0, 1]]],
@@ -80,60 +91,63 @@ class MatrixMDP(Masked):
     }
 
     def build(self) -> Model:
-        given = self._load()
-        moves, axes = read_transitions(given, self.axes, self._used)
-        paid = read_rewards(
-            given if self.rewards is None else self.rewards, self.reward_axes, axes, moves
+        """Returns the model that the options describe."""
+        given = self._load_arrays()
+        transitions, axes = read_transitions(given, self.axes, self._used_pairs)
+        rewards = read_rewards(
+            given if self.rewards is None else self.rewards, self.reward_axes, axes, transitions
         )
-        done = np.zeros(len(paid), bool)
+        done = np.zeros(len(rewards), bool)
         if is_table(given) and "terminated" in given:
             done = flags("The column terminated", given["terminated"])
-        states, actions = moves.sizes["state"], moves.sizes["action"]
-        state, action, after = (moves.indices[axis] for axis in AXES)
-        kept = self._used(states, actions)[state, action] & (moves.values > 0)
-        rows = np.flatnonzero(kept)[np.lexsort((after[kept], action[kept], state[kept]))]
-        state, action, after = state[rows], action[rows], after[rows]
-        paid, done = paid[rows], done[rows]
+        states, actions = transitions.sizes["state"], transitions.sizes["action"]
+        state, action, next_state = (transitions.indices[axis] for axis in AXES)
+        kept = self._used_pairs(states, actions)[state, action] & (transitions.values > 0)
+        rows = np.flatnonzero(kept)[np.lexsort((next_state[kept], action[kept], state[kept]))]
+        state, action, next_state = state[rows], action[rows], next_state[rows]
+        rewards, done = rewards[rows], done[rows]
 
         acts = np.bincount(state, minlength=states) > 0
-        ends = self._listed(states)
+        ends = self._declared_terminal(states)
         if self.terminal is None:
-            ends = _absorbing(states, state, after, paid, done)
+            ends = _find_absorbing(states, state, next_state, rewards, done)
         # What the arrays say of terminal states is never used, so their actions simply stay put.
         live = ~ends[state]
         idle = np.flatnonzero(ends.repeat(actions))
         return Model(
             actions,
             np.append((state * actions + action)[live], idle),
-            np.append(moves.values[rows][live], np.ones(len(idle))),
-            np.append(after[live], idle // actions),
-            np.append(paid[live], np.zeros(len(idle))),
-            np.append((ends[after] | done)[live], np.ones(len(idle), bool)),
-            self._start(acts & ~ends),
+            np.append(transitions.values[rows][live], np.ones(len(idle))),
+            np.append(next_state[live], idle // actions),
+            np.append(rewards[live], np.zeros(len(idle))),
+            np.append((ends[next_state] | done)[live], np.ones(len(idle), bool)),
+            self._start_distribution(acts & ~ends),
         )
 
-    def _load(self) -> Any:
-        """Read the files, so that a checkpoint holds their numbers. Returns the transitions."""
+    def _load_arrays(self) -> Any:
+        """Reads the files, so that a checkpoint holds their numbers. Returns the transitions."""
         source = self.transitions
-        self.transitions = given = plain("transitions", source)
+        self.transitions = given = load_model_array("transitions", source)
         if self.rewards is None and not (is_table(given) and "reward" in given):
             if not isinstance(source, str | Path):
                 raise InputError("The option rewards is required.")
             self.rewards = source
         if self.rewards is not None:
-            self.rewards = plain("rewards", self.rewards, _same_file(source, self.rewards))
+            self.rewards = load_model_array(
+                "rewards", self.rewards, _same_file(source, self.rewards)
+            )
         return given
 
-    def _used(self, states: int, actions: int) -> Bools:
+    def _used_pairs(self, states: int, actions: int) -> Bools:
         legal = np.ones((states, actions), bool) if self.legal is None else np.asarray(self.legal)
         if legal.shape != (states, actions):
             raise InputError(
                 f"legal must have the shape {states, actions}, [state, action], not {legal.shape}."
             )
-        return legal & ~self._listed(states)[:, None]
+        return legal & ~self._declared_terminal(states)[:, None]
 
-    def _listed(self, states: int) -> Bools:
-        """The states that `terminal` names."""
+    def _declared_terminal(self, states: int) -> Bools:
+        """Flags the states that the option `terminal` names."""
         given = np.array(self.terminal or [], None if self.terminal else int)
         zero_one = bool((given <= 1).all())
         # As a list of states, so many 0s and 1s would repeat a state or leave none to start in.
@@ -144,7 +158,7 @@ class MatrixMDP(Masked):
         integer("A terminal state", given.max(initial=0).item(), 0, states - 1)
         return np.isin(np.arange(states), given)
 
-    def _start(self, live: Bools) -> Floats:
+    def _start_distribution(self, live: Bools) -> Floats:
         if not live.any():
             raise InputError("Every state is terminal, so no episode can start.")
         start: Any = live / live.sum() if self.start is None else self.start
@@ -158,12 +172,14 @@ class MatrixMDP(Masked):
         return start
 
 
-def _absorbing(count: int, state: Ints, after: Ints, paid: Floats, done: Bools) -> Bools:
-    """The states that no action leaves and that pay nothing. One that pays is asked about."""
-    leaving = state != after
+def _find_absorbing(
+    count: int, state: Ints, next_state: Ints, rewards: Floats, done: Bools
+) -> Bools:
+    """Flags the states that no action leaves and that pay nothing. One that pays is refused."""
+    leaving = state != next_state
     stays = np.bincount(state[leaving], minlength=count) == 0
-    pays = np.bincount(state[paid != 0], minlength=count) > 0
-    entered = np.bincount(after[leaving & ~done], minlength=count) > 0
+    pays = np.bincount(state[rewards != 0], minlength=count) > 0
+    entered = np.bincount(next_state[leaving & ~done], minlength=count) > 0
     if (unclear := stays & pays & entered)[state[~done]].any():
         first, ends = unclear.argmax(), np.flatnonzero(stays & (unclear | ~pays))
         listed = ends.tolist() if len(ends) <= 10 else f"[{first}, ...]"

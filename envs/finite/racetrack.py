@@ -14,8 +14,8 @@ from ...core.arrays import Floats, Ints
 from ...core.grid import FLOOR, GOAL, START, WALL, picture
 from ...core.table import check_table_size
 from ...core.validation import number, validated_field
-from .maps import legend_option, read_map
 from .sampled import Masked
+from .text_maps import legend_option, read_map
 
 SPEEDS = 5
 """Each part of the velocity is from 0 to 4."""
@@ -40,9 +40,21 @@ class Racetrack(Masked):
     """Drive up and to the right, from a start cell across the finish, in as few steps as can be.
 
     The car sees (row, column, speed up, speed right). Action `3 * (a + 1) + (b + 1)` adds a and b,
-    each -1, 0 or 1, to the two speeds; with probability `noise` it adds nothing. Speeds are from 0
-    to 4, and both 0 only on a start cell. A car that would leave the track goes back to a random
-    start cell, at rest. Each step pays -1.
+    each -1, 0 or 1, to the two speeds; the legal actions keep each speed from 0 to 4, and not
+    both 0 except on a start cell. With `masks=False` speeds are clipped, and a stop is ignored.
+
+    A move is a straight line between the centres of two cells, and the first wall, edge or goal
+    that it enters decides. After a crash the car is on a random start cell, at rest. Each step
+    pays -1.
+
+    Args:
+        map: as for `GridWorld`, with no pits. By default a right turn of 32 by 17 cells, like the
+            first in the book's figure 5.5.
+        noise: the probability that an action adds nothing.
+        legend: what other letters of the map mean.
+
+    Raises:
+        InputError: the map cannot be read, is too large, or cannot be driven to its finish.
     """
 
     map: str | Path | list[str] = attrs.field(factory=lambda: list(RIGHT_TURN), repr=False)
@@ -63,7 +75,8 @@ class Racetrack(Masked):
         back = back[self.floor_plan()[tuple(points[back, :2].astype(int).T)] == START]
         return np.insert(points[:, :2], back, np.nan, axis=0)
 
-    def render(self, observation: Floats) -> Any:
+    def render(self, observation: Floats) -> NDArray[np.uint8]:
+        """Returns an RGB picture of the track, with the car on it."""
         return picture(self.floor_plan(), (int(observation[0]), int(observation[1])))
 
     @property
@@ -74,6 +87,7 @@ class Racetrack(Masked):
         return read_map(self.map, self.legend, FLOOR + START + GOAL + WALL)
 
     def build(self) -> Model:
+        """Returns the model of every move from every cell and velocity."""
         self.map, cells = self._read()
         check_table_size(cells.size * SPEEDS**2, len(CHANGES))
         if START not in cells:
@@ -95,8 +109,8 @@ class Racetrack(Masked):
         steered = landings[row, column, given[..., 0], given[..., 1]].ravel()
         coasted = landings[tuple(states.T)].repeat(len(CHANGES))
 
-        chance = np.where(steered == coasted, 0, self.noise)
-        crashes = (1 - chance) * (steered < 0) + chance * (coasted < 0)
+        noise = np.where(steered == coasted, 0, self.noise)
+        crashes = (1 - noise) * (steered < 0) + noise * (coasted < 0)
         crashing = np.flatnonzero(crashes)
         if len(crashing) * len(starts) > MAX_OUTCOMES:
             raise InputError(
@@ -106,13 +120,15 @@ class Racetrack(Masked):
         each = np.arange(len(steered))
         pairs = np.concatenate([each, each, crashing.repeat(len(starts))])
         shared = (crashes[crashing] / len(starts)).repeat(len(starts))
-        chances = np.concatenate([1 - chance, chance, shared])
-        after = np.concatenate([steered, coasted, np.tile(starts, len(crashing))])
-        kept = (after >= 0) & (chances > 0)
-        pairs, chances, after = pairs[kept], chances[kept], after[kept]
-        rewards, ends = finished[pairs // len(CHANGES), 0] - 1.0, finished[after, 0]
+        probabilities = np.concatenate([1 - noise, noise, shared])
+        next_states = np.concatenate([steered, coasted, np.tile(starts, len(crashing))])
+        kept = (next_states >= 0) & (probabilities > 0)
+        pairs, probabilities, next_states = pairs[kept], probabilities[kept], next_states[kept]
+        rewards, ends = finished[pairs // len(CHANGES), 0] - 1.0, finished[next_states, 0]
         start = np.isin(np.arange(len(states)), starts) / len(starts)
-        model = Model(len(CHANGES), pairs, chances, after, rewards, ends, start, states, legal)
+        model = Model(
+            len(CHANGES), pairs, probabilities, next_states, rewards, ends, start, states, legal
+        )
         if not (model.expect(ends) * legal)[model.reachable()].any():
             raise InputError("No car can finish this track: it only drives up and to the right.")
         return model

@@ -1,4 +1,4 @@
-"""Which axis of a user's arrays is which. Where two readings fit and differ, the user is asked."""
+"""Finds which axis of a model's arrays is which. If two orders fit and differ, it refuses."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -10,22 +10,22 @@ from ...core import InputError
 from ...core.arrays import Bools, Floats
 from ...core.probabilities import sum_to_one
 from ...core.table import check_table_size
-from .tensors import AXES, Entries, Plain, is_table, shape_of
+from .model_arrays import AXES, ModelArray, SparseEntries, is_table, shape_of
 
-Used = Callable[[int, int], Bools]
-"""Given how many states and actions there are, the pairs whose rows matter."""
+UsedPairs = Callable[[int, int], Bools]
+"""From the numbers of states and actions to flags `[state, action]` for the rows that count."""
 
 
 def read_transitions(
-    given: Any, axes: Sequence[str] | None, used: Used
-) -> tuple[Entries, list[str]]:
-    """The probabilities, and the order of their axes: `axes`, or else the only one that fits."""
+    given: Any, axes: Sequence[str] | None, used: UsedPairs
+) -> tuple[SparseEntries, list[str]]:
+    """Returns the probabilities, and the order of their axes: `axes`, or the only one that fits."""
     if is_table(given):
         states = 1 + int(max(given["state"].max(), given["next"].max()))
         sizes = {"state": states, "action": 1 + int(given["action"].max()), "next": states}
         check_table_size(states, sizes["action"])
-        entries = Entries.of_table(given, "probability", sizes)
-        if problem := _unsound(entries, used(states, sizes["action"])):
+        entries = SparseEntries.from_table(given, "probability", sizes)
+        if problem := _find_problem(entries, used(states, sizes["action"])):
             raise InputError(f"The table of transitions {problem}.")
         return entries, list(axes or AXES)
     shape = shape_of(given)
@@ -34,10 +34,12 @@ def read_transitions(
             'transitions needs three axes, and axes must name them, as in "next,state,action". '
             f"The shape is {shape} and axes is {axes}."
         )
-    if axes and isinstance(stated := _reading(given, axes, used), Entries):
+    if axes and isinstance(stated := _read_in_order(given, axes, used), SparseEntries):
         return stated, list(axes)
-    readings = {order: _reading(given, order, used) for order in itertools.permutations(AXES)}
-    fitting = {order: found for order, found in readings.items() if isinstance(found, Entries)}
+    readings = {order: _read_in_order(given, order, used) for order in itertools.permutations(AXES)}
+    fitting = {
+        order: found for order, found in readings.items() if isinstance(found, SparseEntries)
+    }
     if not axes and len(fitting) == 1:
         order, entries = fitting.popitem()
         return entries, list(order)
@@ -51,8 +53,8 @@ def read_transitions(
     raise InputError(f"Read as [{', '.join(order)}], transitions {readings[order]}.{advice}")
 
 
-def _reading(given: Plain, axes: Sequence[str], used: Used) -> Entries | str:
-    """The entries in this order, or why it does not fit."""
+def _read_in_order(given: ModelArray, axes: Sequence[str], used: UsedPairs) -> SparseEntries | str:
+    """Returns the entries with their axes in this order, or why that does not fit."""
     shape = shape_of(given)
     if len(shape) == 2:
         rows, states = shape
@@ -63,18 +65,17 @@ def _reading(given: Plain, axes: Sequence[str], used: Used) -> Entries | str:
     if sizes["state"] != sizes["next"]:
         return f"has {sizes['state']} states but {sizes['next']} next states"
     check_table_size(sizes["state"], sizes["action"])
-    entries = Entries.of_array(given, sizes)
-    return _unsound(entries, used(sizes["state"], sizes["action"])) or entries
+    entries = SparseEntries.from_array(given, sizes)
+    return _find_problem(entries, used(sizes["state"], sizes["action"])) or entries
 
 
-def _unsound(entries: Entries, used: Bools) -> str | None:
-    pairs, chances = (
-        entries.indices["state"] * used.shape[1] + entries.indices["action"],
-        entries.values,
-    )
-    negative = np.bincount(pairs, chances < 0, used.size) > 0
-    sums = np.bincount(pairs, chances, used.size)
-    wrong = used.ravel() & (negative | ~(sum_to_one(pairs, chances, used.size) | (sums == 0)))
+def _find_problem(entries: SparseEntries, used: Bools) -> str | None:
+    """Says which used row is no probability distribution, if any. A row of zeros passes."""
+    pairs = entries.indices["state"] * used.shape[1] + entries.indices["action"]
+    probabilities = entries.values
+    negative = np.bincount(pairs, probabilities < 0, used.size) > 0
+    sums = np.bincount(pairs, probabilities, used.size)
+    wrong = used.ravel() & (negative | ~(sum_to_one(pairs, probabilities, used.size) | (sums == 0)))
     if not wrong.any():
         return None
     where = "for state {}, action {}".format(*divmod(int(first := wrong.argmax()), used.shape[1]))
@@ -84,20 +85,26 @@ def _unsound(entries: Entries, used: Bools) -> str | None:
 
 
 def read_rewards(
-    given: Any, stated: Sequence[str] | None, axes: Sequence[str], moves: Entries
+    given: Any, stated: Sequence[str] | None, axes: Sequence[str], transitions: SparseEntries
 ) -> Floats:
-    """The reward of each of the `moves`, whose axes were in the order `axes`."""
+    """Returns the reward of each transition. The rewards' axes are `stated`, or follow `axes`."""
     if is_table(given):
-        table = Entries.of_table(given, "reward", moves.sizes)
-        same_rows = all(np.array_equal(table.indices.get(a, ()), moves.indices[a]) for a in AXES)
-        return table.values if same_rows else table.at(moves)
+        table = SparseEntries.from_table(given, "reward", transitions.sizes)
+        same_rows = all(
+            np.array_equal(table.indices.get(a, ()), transitions.indices[a]) for a in AXES
+        )
+        return table.values if same_rows else table.values_at(transitions)
     shape = shape_of(given)
     pair = [axis for axis in axes if axis != "next"]
     # MDP toolboxes keep rewards as [state, action], whatever the order of their transitions.
     usual = {0: [[]], 1: [["next"]], 2: [pair, ["state", "action"]]}.get(len(shape), [axes])
     for orders in [[stated]] if stated else [usual, [["action", "state"]], [["next"]], [axes]]:
-        sized = [{axis: moves.sizes[axis] for axis in order} for order in orders]
-        found = [Entries.of_array(given, s).at(moves) for s in sized if _fits(shape, [*s.values()])]
+        sized = [{axis: transitions.sizes[axis] for axis in order} for order in orders]
+        found = [
+            SparseEntries.from_array(given, s).values_at(transitions)
+            for s in sized
+            if _shape_fits(shape, [*s.values()])
+        ]
         if found and not np.array_equal(found[0], found[-1], equal_nan=True):
             raise InputError(
                 "With as many actions as states, rewards can be read two ways. Give "
@@ -108,12 +115,12 @@ def read_rewards(
     order = stated or usual[0]
     raise InputError(
         f"Read as [{', '.join(order)}], rewards must have the shape "
-        f"{tuple(moves.sizes[axis] for axis in order)}, not {shape}. State their order in "
+        f"{tuple(transitions.sizes[axis] for axis in order)}, not {shape}. State their order in "
         "reward_axes."
     )
 
 
-def _fits(shape: tuple[int, ...], sizes: list[int]) -> bool:
+def _shape_fits(shape: tuple[int, ...], sizes: list[int]) -> bool:
     """A vector may be a matrix of one row or column, and three axes may be stacked in two."""
     if len(shape) == 2 and len(sizes) == 1:
         return sorted(shape) == [1, *sizes]

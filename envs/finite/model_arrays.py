@@ -1,4 +1,4 @@
-"""Numbers by state, action and next state, however they are given. Only those not 0 are kept."""
+"""Loads the transitions or rewards of a model: an array, sparse matrices, a table or a file."""
 
 import math
 import re
@@ -10,44 +10,54 @@ import attrs
 import numpy as np
 
 from ...core import InputError
+from ...core.array_files import is_csv, read_array
 from ...core.arrays import Floats, Ints
-from ...core.files import read_array
 from ...core.model import integers
-from ...core.sheets import Sheet
 from ...core.validation import numbers
 
 AXES: tuple[str, ...] = ("state", "action", "next")
-HEADINGS = {
+COLUMN_NAMES = {
     "state": "state s from fromstate currentstate idstatefrom",
     "action": "action a idaction",
     "next": "next nextstate s' snext to tostate idstateto",
-    "probability": "probability prob p chance",
+    "probability": "probability probabilities prob p chance",
     "reward": "reward rewards r",
-    "terminated": "terminated terminal done ends",
+    "terminated": "terminated terminal terminals terminations isterminal done dones ends",
 }
 
-Plain = Floats | dict[str, Any]
+ModelArray = Floats | dict[str, Any]
 """An array; a sparse one, as its `shape`, flat `places` and `values`; or the columns of a table
 with a row for each transition. A checkpoint can hold each."""
 
 
-def plain(name: str, value: Any, shared: bool = False) -> Plain:
-    """`value` may be a path. The file is `shared` if it holds the transitions too."""
+def load_model_array(name: str, value: Any, shared: bool = False) -> ModelArray:
+    """Converts the option `name` to a form that a checkpoint can hold.
+
+    Args:
+        name: "transitions" or "rewards".
+        value: an array, sparse matrices, a dictionary of columns, or the path of a file.
+        shared: whether the file holds the transitions too.
+
+    Raises:
+        InputError: the value is none of these.
+    """
     if isinstance(value, str | Path):
-        path, value = value, read_array(value, name, shared)
-        if isinstance(value, Sheet):
-            if not (columns := value.columns(_headings)) and shared:
+        path, columns = Path(value), {}
+        if is_csv(path):
+            from ...core.tabular.matrices import read_columns
+
+            if not (columns := read_columns(path, _find_columns)) and shared:
                 raise InputError(f"{path} holds the transitions, and no column of {name}.")
-            value = columns or value.matrix()
+        value = columns or read_array(path, name, shared)
     if isinstance(value, Mapping):
-        return _columns(name, value)
+        return _checked_table(name, value)
     if _is_sparse(value):
-        return _sparse(name, [value], value.shape)
+        return _stack_sparse(name, [value], value.shape)
     listed = isinstance(value, list | tuple) or getattr(value, "dtype", None) == np.dtype(object)
     if listed and any(map(_is_sparse, value)):
         if len(shapes := {np.shape(matrix) for matrix in value}) > 1:
             raise InputError(f"The matrices of {name} differ in shape: {sorted(shapes)}.")
-        return _sparse(name, value, (len(value), *shapes.pop()))
+        return _stack_sparse(name, value, (len(value), *shapes.pop()))
     return numbers(name, value)
 
 
@@ -55,7 +65,7 @@ def _is_sparse(value: Any) -> bool:
     return hasattr(value, "tocoo")
 
 
-def _sparse(name: str, matrices: Sequence[Any], shape: tuple[int, ...]) -> Plain:
+def _stack_sparse(name: str, matrices: Sequence[Any], shape: tuple[int, ...]) -> ModelArray:
     from scipy import sparse
 
     stack: Any = sparse.vstack([sparse.csr_array(matrix) for matrix in matrices], format="coo")
@@ -64,11 +74,14 @@ def _sparse(name: str, matrices: Sequence[Any], shape: tuple[int, ...]) -> Plain
     return {"shape": list(map(int, shape)), "places": places, "values": numbers(name, stack.data)}
 
 
-def _headings(cells: Sequence[str]) -> dict[str, int]:
-    """Where the columns are, if this is the header of a table of transitions."""
+def _find_columns(cells: Sequence[str]) -> dict[str, int]:
+    """Returns the place of each known column, if these cells are a table's header."""
     words = [re.sub(r"\(.*\)|[^a-z']", "", cell.lower()) for cell in cells]
     found = [
-        (key, i) for key in HEADINGS for i, w in enumerate(words) if w in HEADINGS[key].split()
+        (key, i)
+        for key in COLUMN_NAMES
+        for i, w in enumerate(words)
+        if w in COLUMN_NAMES[key].split()
     ]
     places = dict(found)
     if len(places.keys() & AXES) < 2 and not {"next", "reward"} <= places.keys():
@@ -78,11 +91,11 @@ def _headings(cells: Sequence[str]) -> dict[str, int]:
     return places
 
 
-def _columns(name: str, given: Mapping[str, Any]) -> Plain:
+def _checked_table(name: str, given: Mapping[str, Any]) -> ModelArray:
     if given.keys() == {"shape", "places", "values"}:
         return dict(given)
     keys = list(given)
-    places = _headings(list(map(str, keys)))
+    places = _find_columns(list(map(str, keys)))
     columns = {key: numbers(f"The column {key}", given[keys[i]]) for key, i in places.items()}
     needed = [*AXES, "probability"] if name == "transitions" else ["reward"]
     if missing := [key for key in needed if key not in columns]:
@@ -97,25 +110,27 @@ def _columns(name: str, given: Mapping[str, Any]) -> Plain:
     return columns | indices
 
 
-def is_table(given: Plain) -> bool:
+def is_table(given: ModelArray) -> bool:
+    """Whether it is columns with a row for each transition, and no array."""
     return isinstance(given, dict) and "shape" not in given
 
 
-def shape_of(given: Plain) -> tuple[int, ...]:
+def shape_of(given: ModelArray) -> tuple[int, ...]:
+    """The shape of a dense or sparse array."""
     return tuple(given["shape"]) if isinstance(given, dict) else given.shape
 
 
 @attrs.frozen(eq=False)
-class Entries:
-    """Numbers, each with its index on some of the axes."""
+class SparseEntries:
+    """The entries of an array in coordinate form, with its axes named from `AXES`."""
 
     sizes: dict[str, int]
     indices: dict[str, Ints]
     values: Floats
 
     @classmethod
-    def of_array(cls, given: Plain, sizes: dict[str, int]) -> "Entries":
-        """`sizes` names the axes in order. It may cut the array's own axes differently."""
+    def from_array(cls, given: ModelArray, sizes: dict[str, int]) -> "SparseEntries":
+        """Takes the entries that are not 0. The array is reshaped to `sizes`, in that order."""
         if isinstance(given, dict):
             places, values = given["places"], given["values"]
         else:
@@ -125,15 +140,16 @@ class Entries:
         return cls(sizes, dict(zip(sizes, indices, strict=True)), values)
 
     @classmethod
-    def of_table(cls, columns: Any, column: str, sizes: Mapping[str, int]) -> "Entries":
+    def from_table(cls, columns: Any, column: str, sizes: Mapping[str, int]) -> "SparseEntries":
+        """Takes one column of a table, indexed by those of `AXES` that the table has."""
         indices = {axis: columns[axis] for axis in AXES if axis in columns}
         for axis, index in indices.items():
             if index.max() >= sizes[axis]:
                 raise InputError(f"A {column} has the {axis} {index.max()}, which does not exist.")
         return cls({axis: sizes[axis] for axis in indices}, indices, columns[column])
 
-    def at(self, other: "Entries") -> Floats:
-        """Its number for each of the other's entries; 0 where it has none."""
+    def values_at(self, other: "SparseEntries") -> Floats:
+        """Returns the value at each of the other's indices; 0 where there is none."""
         keys, wanted = self._keys(self), self._keys(other)
         order = np.argsort(keys)
         keys, values = np.append(keys[order], math.prod(self.sizes.values())), self.values[order]
@@ -144,7 +160,7 @@ class Entries:
         found = np.searchsorted(keys, wanted)
         return np.where(keys[found] == wanted, np.append(values, 0)[found], 0)
 
-    def _keys(self, entries: "Entries") -> Ints:
+    def _keys(self, entries: "SparseEntries") -> Ints:
         keys = np.zeros(len(entries.values), np.int64)
         for axis, size in self.sizes.items():
             keys = keys * size + entries.indices[axis]

@@ -1,5 +1,6 @@
-"""Text maps, as people type them and spreadsheets save them."""
+"""Reads the map of a grid or a track, as people type it and spreadsheets save it."""
 
+import io
 import os
 import re
 import textwrap
@@ -20,7 +21,7 @@ SYMBOLS |= {"hole": PIT, "track": FLOOR, "finish": GOAL}
 
 
 def legend_option(name: str, value: Any) -> dict[str, str]:
-    """Each of the user's letters, with the word for what it means."""
+    """Converts the option `legend` to a dictionary from the user's letters to kinds of cell."""
     if not isinstance(value, Mapping):
         raise InputError(f'{name} must be a table, such as {{F = "floor"}}, not {value!r}.')
     legend = {}
@@ -29,29 +30,38 @@ def legend_option(name: str, value: Any) -> dict[str, str]:
         if key not in SYMBOLS and len(str(key)) != 1:
             raise InputError(f"Each key of {name} must be one letter, not {key!r}.")
         word = one_of("kind of cell", LEGEND.get(str(word), word), SYMBOLS)
-        legend |= dict.fromkeys(_joined(letters), word)
+        legend |= dict.fromkeys(_join_cells(letters), word)
     return legend
 
 
 def read_map(
     given: str | Path | Sequence[Any], legend: Mapping[str, str] | None, kinds: Collection[str]
 ) -> tuple[list[str], NDArray[np.str_]]:
-    """The rows in the user's letters, and the cells in our symbols, which must be among `kinds`.
+    """Reads a map.
 
-    `given` is the text, its rows, or the path of a file.
+    Args:
+        given: the text, its rows, or the path of a file.
+        legend: the kind of cell that each of the user's own letters stands for.
+        kinds: the built-in symbols that this map may have.
+
+    Returns:
+        The rows in the user's letters, and the cells `[row, column]` in the built-in symbols.
+
+    Raises:
+        InputError: a letter has no meaning, the rows differ in length, or there is no goal.
     """
     symbols = {kind: kind for kind in kinds}
     for letter, word in (legend or {}).items():
         if SYMBOLS[word] not in kinds:
             raise InputError(f"legend makes {letter!r} a {word}, which this map cannot have.")
         symbols[letter] = SYMBOLS[word]
-    text, source = _text(given, symbols)
-    if not (rows := _rows(text, symbols)):
+    text, source = _load_text(given, symbols)
+    if not (rows := _split_rows(text, symbols)):
         raise InputError(f"There are no rows in {source}.")
     width = len(next(iter(rows.values())))
     for count, row in rows.items():
-        if strange := set(row) - set(symbols):
-            letter = min(strange, key=row.index)
+        if unknown := set(row) - set(symbols):
+            letter = min(unknown, key=row.index)
             known = ", ".join(f"{key} {LEGEND[symbol]}" for key, symbol in symbols.items())
             example = '{F = "floor", H = "pit"}' if PIT in kinds else '{F = "goal"}'
             raise InputError(
@@ -62,22 +72,22 @@ def read_map(
             raise InputError(
                 f"Line {count} of {source} has {len(row)} cells, but the first row has {width}."
             )
-    ours = "".join(rows.values()).translate(str.maketrans(symbols))
-    if GOAL not in ours:
+    translated = "".join(rows.values()).translate(str.maketrans(symbols))
+    if GOAL not in translated:
         raise InputError(f"There is no goal, {GOAL}, in {source}.")
-    return list(rows.values()), np.array(list(ours)).reshape(len(rows), width)
+    return list(rows.values()), np.array(list(translated)).reshape(len(rows), width)
 
 
-def _joined(row: Any) -> str:
+def _join_cells(row: Any) -> str:
     if isinstance(row, bytes):
         return row.decode()
-    return "".join(map(_joined, row)) if np.ndim(row) else str(row)
+    return "".join(map(_join_cells, row)) if np.ndim(row) else str(row)
 
 
-def _text(given: Any, letters: Collection[str]) -> tuple[str, str]:
-    """The text, and what messages call it."""
+def _load_text(given: Any, letters: Collection[str]) -> tuple[str, str]:
+    """Returns the map's text, and what messages call it."""
     if isinstance(given, list | tuple | np.ndarray):
-        return "\n".join(map(_joined, given)), "the map"
+        return "\n".join(map(_join_cells, given)), "the map"
     if not isinstance(given, str | Path):
         raise InputError(f"map must be text, a list of rows or the path of a file, not {given!r}.")
     if isinstance(given, str):
@@ -87,8 +97,8 @@ def _text(given: Any, letters: Collection[str]) -> tuple[str, str]:
     return read_text(given), str(given)
 
 
-def _rows(text: str, letters: Mapping[str, str]) -> dict[int, str]:
-    """By the number of the line, without margins or what separates the cells."""
+def _split_rows(text: str, letters: Mapping[str, str]) -> dict[int, str]:
+    """Returns the rows by their line numbers, without margins or what separates the cells."""
     if " " in letters:
         rows = {count: line for count, line in enumerate(text.splitlines(), 1) if line}
         # Editors drop the spaces at the end of a line.
@@ -99,9 +109,23 @@ def _rows(text: str, letters: Mapping[str, str]) -> dict[int, str]:
     spaced = any(letters.get(letter) == FLOOR for letter in set(text))
     for separator in ",;\t" + " " * spaced:
         if separator in text and separator not in letters:
-            split = [line.rstrip(separator).split(separator) for line in lines]
-            cells = [[cell.strip(' "') for cell in row] for row in split]
-            if all(row == [""] or all(len(cell) == 1 for cell in row) for row in cells):
-                lines = ["".join(row) for row in cells]
+            cells = _split_cells(lines, separator)
+            joined = ["".join(row) for row in cells]
+            if cells and all(
+                [*line] == row[: len(line)] for line, row in zip(joined, cells, strict=True)
+            ):
+                lines = joined
                 break
     return {count: line for count, line in enumerate(lines, 1) if line}
+
+
+def _split_cells(lines: list[str], separator: str) -> list[list[str]]:
+    """Returns the cells of each line, or nothing if the lines are not CSV."""
+    from ...core.tabular.reader import read_cells
+
+    width = 1 + max(line.count(separator) for line in lines)
+    try:
+        cells = read_cells(io.StringIO("\n".join(lines)), separator, width)
+    except ValueError:
+        return []
+    return [[cell.strip() for cell in row] for row in cells.to_numpy().tolist()]

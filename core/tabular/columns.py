@@ -1,0 +1,284 @@
+"""One loaded column of a user's table, read as numbers, flags, labels or ids."""
+
+import re
+import warnings
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Literal, NamedTuple
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from ..arrays import Bools, Floats, Ints
+from ..errors import InputError
+from . import parsing
+
+ColumnType = Literal["number", "text", "label"]
+"""A "label" is a number if the whole column can be without two labels merging, and else text."""
+
+MAX_EXACT = 2**53
+"""A float holds every whole number below this."""
+MAX_LABELS = 32
+"""A column of fractions with more distinct values than this holds measurements."""
+_MISSING = re.compile(r"(?i)n/?a|nan|null|-?inf(inity)?|#.*|\\N")
+
+
+class Factorized(NamedTuple):
+    """A column as its distinct values: row i holds `values[codes[i]]`."""
+
+    codes: Ints
+    values: np.ndarray
+
+
+def factorize(values: np.ndarray) -> Factorized:
+    """Like `numpy.unique` with its inverse, but counts where the values are small integers."""
+    if values.dtype.kind == "i":
+        low, high = int(values.min()), int(values.max())
+        if high - low < 4 * len(values) + 256:
+            # Small numbers serve as codes as they are, which saves a copy.
+            shift = 0 if 0 <= low <= high - low else low
+            codes = np.subtract(values, shift, dtype=np.int64) if shift else values
+            present = np.zeros(high - shift + 1, bool)
+            present[codes] = True
+            if not present.all():
+                codes = (present.cumsum() - 1).take(codes)
+            return Factorized(codes.astype(np.int64, copy=False), np.flatnonzero(present) + shift)
+    # Hashing is quicker than sorting unless most values are distinct.
+    if values.dtype != object and len(np.unique(sample := values[:1000])) > 0.9 * len(sample):
+        return Factorized(*np.unique(values, return_inverse=True)[::-1])
+    codes, distinct = pd.factorize(values, sort=True)
+    return Factorized(codes, np.asarray(distinct))
+
+
+def factorize_rows(columns: Sequence[Ints], rows: int) -> Factorized:
+    """Factorizes the rows of several columns of codes. The values have a column for each."""
+    if not columns:
+        return Factorized(np.zeros(rows, np.int64), np.zeros((1, 0), np.int64))
+    codes = columns[0].astype(np.int64, copy=False)
+    for column in columns[1:]:
+        if codes.max() + 1 < rows:
+            codes = factorize(codes * (int(column.max()) + 1) + column).codes
+    examples = np.zeros(codes.max() + 1, np.int64)
+    examples[codes] = np.arange(rows)
+    return Factorized(codes, np.column_stack([column[examples] for column in columns]))
+
+
+def as_integers_if_whole(values: np.ndarray) -> np.ndarray:
+    """Returns floats as integers if that loses nothing, and any other array as it is."""
+    if values.dtype.kind != "f" or (values != values.round()).any():
+        return values
+    return values.astype(np.int64) if (abs(values) < MAX_EXACT).all() else values
+
+
+def is_blank(values: "pd.Series[Any]") -> Bools:
+    """Whether each entry is missing or empty."""
+    if values.dtype.kind == "S":
+        return values.to_numpy() == b""
+    blank = values.isna().to_numpy()
+    return blank | values.isin([""]).to_numpy() if values.dtype.kind == "O" else blank
+
+
+def find_merged(texts: Sequence[str], numbers: Floats) -> tuple[int, int] | None:
+    """Returns the places of two texts, such as 7.1 and 7.10, that differ only as labels."""
+    first: dict[float, int] = {}
+    for place in np.flatnonzero(pd.Index(numbers).duplicated(keep=False)).tolist():
+        other = first.setdefault(numbers[place], place)
+        if _digits(texts[other]) != _digits(texts[place]):
+            return other, place
+    return None
+
+
+def _digits(text: str) -> str:
+    """Equal for 1000, 1,000 and 1000.0, which programs write for one number."""
+    return re.sub(r"[.,]0$|\D", "", text)
+
+
+@attrs.frozen(eq=False)
+class DataColumn:
+    """A column as it was stored. Each way to read it refuses a bad entry by row and column."""
+
+    title: str
+    """What messages call the table."""
+    name: str
+    type: ColumnType
+    entries: "pd.Series[Any]"
+    """Its index holds the rows' numbers in the file."""
+    separator: str | None = None
+    """Of a CSV file. None for a source whose entries have types."""
+    decimal: str | None = None
+    """The table's decimal mark, if it is declared or its columns of numbers show it."""
+    row_name: Callable[[Hashable], object] = str
+    """Turns an entry of the index into what messages call the row."""
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def row(self, place: int | np.integer) -> object:
+        """What messages call the row at this place."""
+        return self.row_name(self.entries.index[int(place)])
+
+    def entry(self, place: int | np.integer) -> str:
+        """An entry, as messages show it."""
+        entries = self.entries.iloc[place : place + 1]
+        return "a blank" if is_blank(entries)[0] else repr(entries.tolist()[0])
+
+    def error(self, place: int | np.integer, problem: str) -> InputError:
+        """The error for one entry, which the first `{}` in `problem` stands for."""
+        problem = problem.replace("{}", self.entry(place), 1)
+        return InputError(f"{self.title}, row {self.row(place)}, column {self.name!r}: {problem}.")
+
+    def refuse(self, where: Bools, problem: str) -> None:
+        """Raises the `error` for the first row at which `where` is true, if there is one."""
+        if where.any():
+            raise self.error(where.argmax(), problem)
+
+    def select(self, rows: Ints) -> "DataColumn":
+        """The same column, with only the rows at these places."""
+        return attrs.evolve(self, entries=self.entries.iloc[rows])
+
+    def texts(self) -> Factorized:
+        """The entries as written, in no particular order. A blank is the empty text."""
+        entries = self.entries
+        if not pd.api.types.is_scalar(entries.iloc[0]):
+            raise self.error(0, "give each part of {} a column of its own")
+        if isinstance(entries.dtype, pd.CategoricalDtype):
+            codes, used = factorize(entries.cat.codes.to_numpy())
+            distinct = np.append(entries.cat.categories.to_numpy(object), "")[used].tolist()
+        else:
+            codes, found = pd.factorize(entries)
+            distinct = [*found.tolist(), ""] if (codes < 0).any() else found.tolist()
+        texts = [parsing.clean_text(str(entry)) for entry in distinct]
+        if texts == distinct and texts.count("") < 2 and codes.min() >= 0:
+            return Factorized(codes, np.array(texts, object))
+        merged, texts = pd.factorize(np.array(texts, object))
+        return Factorized(merged[codes], texts)
+
+    def parse(self, texts: Factorized) -> Floats:
+        """The number that each of the distinct `texts` stands for, or NaN.
+
+        Raises:
+            InputError: a number can be read in two ways.
+        """
+        written, decimal = texts.values.tolist(), self.decimal
+        if decimal is None and self.separator not in (None, ","):
+            decimal = min(parsing.decimal_marks(written), default=None)
+        if decimal is None:
+            for code, text in enumerate(written):
+                if parsing.is_ambiguous(text, self.separator or ","):
+                    row = self.row((texts.codes == code).argmax())
+                    raise parsing.ambiguous_number_error(self.title, row, self.name, text)
+        return parsing.parse_numbers(written, decimal or ".")
+
+    def numbers_or_nan(self) -> Floats:
+        """Each row's number; NaN where it has none."""
+        if self.entries.dtype.kind in "biuf":
+            return self.entries.to_numpy(float, na_value=np.nan)
+        return self.parse(texts := self.texts())[texts.codes]
+
+    def numbers(self, blank: float = np.nan) -> Floats:
+        """Each row's number, which must be finite. A missing one is refused, or else `blank`."""
+        if not np.isfinite(numbers := self.numbers_or_nan()).all():
+            numbers = np.where(is_blank(self.entries), blank, numbers)
+            self.refuse(~np.isfinite(numbers), "a finite number is needed, not {}")
+        return numbers
+
+    def flags(self, advice: str = "") -> Bools:
+        """Whether each row is true. A blank is false. `advice` ends the error for other entries."""
+        if self.entries.dtype == bool:
+            return self.entries.to_numpy()
+        codes, texts = self.texts()
+        values = np.array([parsing.parse_flag(text, self.decimal or ".") for text in texts])
+        wrong = (values != 0) & (values != 1)
+        self.refuse(wrong[codes], f"true or false, or 1 or 0, is needed, not {{}}{advice}")
+        return (values == 1)[codes]
+
+    def ids(self) -> np.ndarray:
+        """A number for each row, equal only for the same id, and in the ids' own order."""
+        entries = self.entries
+        if entries.dtype.kind in "iuf" and not entries.hasnans:
+            ids = entries.to_numpy()
+            if ids.dtype.kind == "f":
+                problem = "{} is too long for a float, so ids may have merged. Load them as text"
+                self.refuse(~(np.spacing(abs(ids)) <= 1), problem)
+            return ids
+        codes, texts = self._filled_texts()
+        written, decimal = texts.tolist(), self.decimal or "."
+        keys: list[Any] = written
+        if np.isfinite(parsing.parse_number(written[0], decimal)):
+            numbers = parsing.parse_numbers(written, decimal)
+            if np.isfinite(numbers).all() and not find_merged(written, numbers):
+                return numbers[codes]
+            keys = list(zip(np.nan_to_num(numbers, nan=np.inf).tolist(), written, strict=True))
+        return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))[codes]
+
+    def labels(self, check_spelling: bool = True) -> Factorized:
+        """The distinct entries in order: numbers, flags or text, by the column's `type`.
+
+        Args:
+            check_spelling: whether to refuse, in a CSV file, one label in two spellings.
+        """
+        entries = self.entries
+        if self.type == "number":
+            codes, values = factorize(self.numbers())
+        elif self.type == "label" and entries.dtype.kind in "biufM" and not entries.hasnans:
+            codes, values = factorize(entries.to_numpy())
+            if values.dtype.kind == "f":
+                self.refuse(np.isinf(values)[codes], "a finite number is needed, not {}")
+            elif values.dtype.kind == "M":
+                values = pd.Index(values).to_numpy(object)
+            elif values.dtype.kind in "iu" and abs(values.astype(float)).max() >= MAX_EXACT:
+                # They are ids, which would merge as floats. In a CSV file they stay as written.
+                values = np.array(
+                    [str(x) if self.separator else x for x in values.tolist()], object
+                )
+        else:
+            texts = self._filled_texts()
+            typed_text = self.separator is None and isinstance(entries.iloc[0], str)
+            as_text = self.type == "text" or typed_text
+            merged, values = factorize(texts.values if as_text else self._infer_labels(texts))
+            if check_spelling and not as_text and self.separator and values.dtype == object:
+                self._check_spelling(texts)
+            codes = merged[texts.codes]
+        return Factorized(codes, as_integers_if_whole(values))
+
+    def _filled_texts(self) -> Factorized:
+        texts = self.texts()
+        if (blank := texts.values == "").any():
+            self.refuse(blank[texts.codes], "the entry is missing")
+        return texts
+
+    def _infer_labels(self, texts: Factorized) -> np.ndarray:
+        """The distinct texts as flags or as numbers, if all are and none merge; else as text."""
+        written = texts.values.tolist()
+        if all(text.lower() in ("true", "false") for text in written):
+            return np.array([text.lower() == "true" for text in written])
+        # As a label, 3/4 may be a date and "no" a country.
+        if not all("/" not in t and not t.isalpha() and parsing.is_number(t) for t in written):
+            return texts.values
+        if not (abs(numbers := self.parse(texts)) < MAX_EXACT).all():
+            return texts.values
+        if not (pair := find_merged(written, numbers)):
+            return numbers
+        doubt = (
+            f"{{}} and {written[pair[0]]!r} are one number but two labels. Say which is meant: "
+            f'types={{"{self.name}": "number"}} or "text", or --type {self.name}=number'
+        )
+        error = self.error((texts.codes == pair[1]).argmax(), doubt)
+        if len(written) > MAX_LABELS:
+            raise error
+        warnings.warn(f"{error} They are kept as text.", stacklevel=5)
+        return texts.values
+
+    def _check_spelling(self, texts: Factorized) -> None:
+        """Refuses a gap among numbers, such as n/a, and the rarer spelling of a label."""
+        codes, written = texts.codes, texts.values.tolist()
+        gaps = np.array([bool(_MISSING.fullmatch(text)) for text in written])
+        if gaps.any() and not gaps.all() and all(map(parsing.is_number, texts.values[~gaps])):
+            self.refuse(gaps[codes], "a number is needed, not {}")
+        spellings: dict[str, str] = {}
+        for code in np.argsort(-np.bincount(codes), kind="stable").tolist():
+            usual = spellings.setdefault(parsing.normalize_spelling(written[code]), written[code])
+            if usual != written[code]:
+                self.refuse(
+                    codes == code, f"{{}} is written {usual!r} elsewhere. Spell it in one way"
+                )

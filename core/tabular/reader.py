@@ -1,0 +1,339 @@
+"""Finds the header of a CSV file, a Parquet file or a DataFrame, and loads columns by name."""
+
+import contextlib
+import csv
+import gzip
+import itertools
+import re
+import warnings
+import zlib
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TextIO
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, unknown_name_error
+from . import parsing
+from .columns import ColumnType, DataColumn, find_merged, is_blank
+
+MAX_ROWS = 100_000_000
+TITLE_LINES = 100
+"""How far down a CSV file its header may stand."""
+SAMPLE_ROWS = 5000
+"""So many rows of a CSV file show how to load the rest most quickly."""
+MANY_DISTINCT = 500
+"""A column with more values than this in those rows is not loaded as categories."""
+SEPARATORS = "\t;,| "
+"""In order of preference."""
+_DECLARATION = re.compile(r"\"?(?:sep=(?P<sep>[^\n\"])|decimal=\"?(?P<decimal>[.,]))[\s\",;|]*")
+
+CountNames = Callable[[list[str]], int]
+"""Says how many cells of a line are names that the table's header would have."""
+
+
+def open_table(source: object, count_names: CountNames) -> "TableReader":
+    """Returns the reader for a DataFrame, or for the path of a Parquet or CSV file.
+
+    Raises:
+        InputError: the source is neither, or its header cannot be read.
+    """
+    if isinstance(source, pd.DataFrame):
+        return FrameReader("The DataFrame", list(map(str, source.columns)), source)
+    if not isinstance(source, str | Path):
+        raise InputError(f"Give a path or a pandas DataFrame, not a {type(source).__name__}.")
+    if not (path := Path(source)).is_file():
+        raise InputError(f"Cannot read {path}: there is no such file.")
+    if path.suffix.lower() in (".parquet", ".pq"):
+        return ParquetReader.open(path)
+    return CsvReader.open(path, count_names)
+
+
+@attrs.frozen(eq=False)
+class TableReader:
+    """A table whose header is known. Capitals and spaces in a column's name do not matter."""
+
+    title: str
+    """What messages call the table."""
+    header: list[str]
+    separator: str | None = attrs.field(default=None, kw_only=True)
+    row_name: Callable[[Hashable], object] = attrs.field(default=str, kw_only=True)
+    names: list[str] = attrs.field(init=False)
+    """The header, with each name normalized."""
+
+    @names.default  # pyright: ignore[reportAttributeAccessIssue]
+    def _normalize_header(self) -> list[str]:
+        return list(map(parsing.normalize_name, self.header))
+
+    def has(self, name: str) -> bool:
+        """Whether the table has a column of this name."""
+        return parsing.normalize_name(name) in self.names
+
+    def position(self, name: str) -> int:
+        """Returns a column's place in the header, which must name it exactly once."""
+        if not (count := self.names.count(key := parsing.normalize_name(name))):
+            error = unknown_name_error("column", name, filter(None, self.header))
+            raise InputError(f"{self.title}: {error}")
+        if count > 1:
+            raise InputError(f"{self.title} has {count} columns called {name!r}.")
+        return self.names.index(key)
+
+    def read(
+        self, types: Mapping[str, ColumnType], decimal: str | None = None
+    ) -> dict[str, DataColumn]:
+        """Loads some columns, without the rows in which all of them are blank.
+
+        Args:
+            types: the columns to load, each with what it holds.
+            decimal: the decimal mark. By default, the one that the "number" columns show.
+
+        Raises:
+            InputError: a column is missing, the file is damaged, or it has no rows or too many.
+        """
+        positions = {name: self.position(name) for name in types}
+        frame, decimal = self._load({positions[name]: types[name] for name in types}, decimal)
+        _check_size(self.title, len(frame))
+        blank = np.ones(len(frame), bool)
+        for position in frame:
+            if not (blank := blank & is_blank(frame[position])).any():
+                break
+        if blank.all():
+            raise InputError(f"{self.title} has no rows.")
+        if blank.any():
+            frame = frame.loc[~blank].infer_objects()
+        columns = {
+            name: DataColumn(self.title, name, kind, frame[positions[name]], self.separator)
+            for name, kind in types.items()
+        }
+        if decimal is None:
+            numbers = [c for c in columns.values() if c.type == "number"]
+            texts = (c.texts().values for c in numbers if c.entries.dtype.kind == "O")
+            decimal = parsing.find_decimal(itertools.chain.from_iterable(texts), self.title)
+        more: dict[str, Any] = {"decimal": decimal, "row_name": self.row_name}
+        return {name: attrs.evolve(column, **more) for name, column in columns.items()}
+
+    def _load(
+        self, types: Mapping[int, ColumnType], decimal: str | None
+    ) -> tuple[pd.DataFrame, str | None]:
+        """Returns the columns, labelled by position, and the decimal mark if it is known."""
+        raise NotImplementedError
+
+
+def _check_size(title: str, rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{title} has more than {MAX_ROWS:,} rows. Use a sample of its episodes.")
+
+
+@attrs.frozen(eq=False)
+class FrameReader(TableReader):
+    """Reads a DataFrame."""
+
+    frame: pd.DataFrame
+
+    def _load(
+        self, types: Mapping[int, ColumnType], decimal: str | None
+    ) -> tuple[pd.DataFrame, str | None]:
+        return self.frame.iloc[:, list(types)].set_axis(list(types), axis=1), decimal
+
+
+@attrs.frozen(eq=False)
+class ParquetReader(TableReader):
+    """Reads a Parquet file, with PyArrow."""
+
+    path: Path
+
+    @classmethod
+    def open(cls, path: Path) -> "ParquetReader":
+        """Reads the header."""
+        with _open_parquet(path) as file:
+            _check_size(str(path), file.metadata.num_rows)
+            return cls(str(path), file.schema_arrow.names, path)
+
+    def _load(
+        self, types: Mapping[int, ColumnType], decimal: str | None
+    ) -> tuple[pd.DataFrame, str | None]:
+        names = [self.header[position] for position in types]
+        with _open_parquet(self.path) as file:
+            table = file.read(names).select(names)
+            # By default pandas makes floats of integers with a gap, and long ids would merge.
+            frame = table.to_pandas(
+                integer_object_nulls=True, ignore_metadata=True, split_blocks=True
+            )
+        frame.columns, frame.index = list(types), frame.index + 1
+        return frame, decimal
+
+
+def require_pyarrow(path: str | Path) -> None:
+    """Raises an `InputError` that names the extra, unless Parquet can be read and written."""
+    try:
+        import pyarrow.parquet  # noqa: F401
+    except ImportError:
+        raise InputError(
+            f"{path} is Parquet, which needs pyarrow: install the parquet extra, or use CSV."
+        ) from None
+
+
+@contextlib.contextmanager
+def _open_parquet(path: Path) -> Iterator[Any]:
+    require_pyarrow(path)
+    from pyarrow import ArrowException, parquet
+
+    try:
+        with path.open("rb") as file:
+            yield parquet.ParquetFile(file)
+    except (ArrowException, OSError) as error:
+        raise InputError(f"Cannot read {path} as Parquet. {error}") from None
+
+
+def read_cells(file: TextIO, separator: str, width: int, **options: Any) -> pd.DataFrame:
+    """Splits CSV text into `width` columns, with a row for every line, blank or not.
+
+    The cells stay text, unless `options`, which are those of `pandas.read_csv`, say otherwise.
+    """
+    fixed: dict[str, Any] = {
+        "index_col": False,
+        "keep_default_na": False,
+        "skipinitialspace": True,
+        "skip_blank_lines": False,
+        "engine": "c",
+    }
+    with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+        options = {"dtype": object} | options
+        return pd.read_csv(file, sep=separator, names=range(width), **fixed, **options)
+
+
+@contextlib.contextmanager
+def _open_csv(path: Path) -> Iterator[TextIO]:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            yield file
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+    except (OSError, EOFError, csv.Error, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}.") from None
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        raise InputError(
+            f"{path} has a row with more entries than its header, or an open quote. Counting from "
+            f"below the header: {str(error).strip()}"
+        ) from None
+
+
+@attrs.frozen(eq=False)
+class CsvReader(TableReader):
+    """Reads text with separated cells. Its first lines may declare `sep=;` or `decimal=,`."""
+
+    path: Path
+    skipped: int
+    """The lines above the first row: declarations and, if there is a header, all down to it."""
+    width: int
+    """The most cells on any of the first lines."""
+    decimal: str | None
+    """As the file declares it."""
+
+    @classmethod
+    def open(cls, path: Path, count_names: CountNames) -> "CsvReader":
+        """Finds the separator and the header: the first line with the most known names.
+
+        Without any such line the header is empty, and the separator is one that most lines have.
+        """
+        with _open_csv(path) as file:
+            lines = list(itertools.islice(file, TITLE_LINES))
+            found = list(itertools.takewhile(bool, map(_DECLARATION.fullmatch, lines)))
+            declared = {k: v for it in found if it for k, v in it.groupdict().items() if v}
+            lines = lines[len(found) :] or [""]
+            filled = [line.strip(" \n") for line in lines if line.strip()]
+            usual = [s for s in SEPARATORS if 2 * sum(s in line for line in filled) > len(filled)]
+            # Spaces separate only if nothing else does, or a title could pass for a header.
+            separators = dict.fromkeys(declared.get("sep") or [*usual[:1], *SEPARATORS.strip(" ")])
+            rows = {s: [_split(line, s) for line in lines] for s in separators}
+        scores = {(s, i): count_names(row) for s in rows for i, row in enumerate(rows[s])}
+        separator, line = max(scores, key=scores.__getitem__)
+        header = rows[separator][line] if scores[separator, line] else []
+        width = max(1, *map(len, rows[separator][line:]))
+        skipped = len(found) + line + bool(header)
+        decimal = declared.get("decimal")
+        return cls(str(path), header, path, skipped, width, decimal, separator=separator)
+
+    def cells(self, **options: Any) -> pd.DataFrame:
+        """Returns `read_cells` of all below the header, with the line numbers as the index."""
+        with _open_csv(self.path) as file:
+            for _ in range(self.skipped):
+                file.readline()
+            options = {"nrows": MAX_ROWS + 1} | options
+            frame = read_cells(file, self.separator or ",", self.width, **options)
+        frame.index += self.skipped + 1
+        for position in range(len(self.header) or self.width, self.width):
+            if not (blank := is_blank(frame[position])).all():
+                line = frame.index[blank.argmin()]
+                raise InputError(f"Line {line} of {self.title} has more entries than its header.")
+        return frame
+
+    def _load(
+        self, types: Mapping[int, ColumnType], decimal: str | None
+    ) -> tuple[pd.DataFrame, str | None]:
+        """Loads text as categories, which keep it as written at the speed of numbers.
+
+        That is slow for a column of many values. Where the first rows show plain numbers in one,
+        pandas parses it. If a later entry is no such number, the file is loaded again as text.
+        """
+        decimal, sample = decimal or self.decimal, self.cells(nrows=SAMPLE_ROWS)
+        if len(sample) < SAMPLE_ROWS:
+            return sample[list(types)], decimal
+        distinct = {p: [text for text in sample[p].unique() if text] for p in types}
+        numbers = (text for p in types if types[p] == "number" for text in distinct[p])
+        decimal = decimal or parsing.find_decimal(numbers, self.title)
+        many = [p for p in types if len(distinct[p]) > MANY_DISTINCT]
+        # Every column is loaded, because with `usecols` pandas accepts a row that is too long.
+        as_text: dict[int, Any] = dict.fromkeys(range(self.width), "S1")
+        as_text |= {p: object if p in many else "category" for p in types}
+
+        integers = [p for p in many if _are_plain_integers(np.array(distinct[p]))]
+        fractions = [p for p in many if p not in integers and types[p] != "text"]
+        shown = parsing.decimal_marks(text for p in fractions for text in distinct[p][:100])
+        mark = decimal or ("." if self.separator == "," else min(shown, default=""))
+        fractions = [p for p in fractions if mark and _are_plain_fractions(distinct[p], mark)]
+        dtype = as_text | dict.fromkeys(integers, "S20") | dict.fromkeys(fractions, float)
+        try:
+            blanks = {p: [""] for p in fractions}
+            frame = self.cells(dtype=dtype, decimal=mark or ".", na_values=blanks)[list(types)]
+            return _with_integers(frame, integers), decimal
+        except InputError:
+            raise
+        except (ValueError, OverflowError):
+            return self.cells(dtype=as_text)[list(types)], decimal
+
+
+def _split(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return list(map(parsing.clean_text, cells))
+
+
+def _are_plain_integers(texts: np.ndarray) -> bool:
+    """Whether all have only digits, with no zero in front, so that each has a value of its own."""
+    zero = texts.dtype.type("0")
+    padded = np.strings.startswith(texts, zero) & (texts != zero)
+    return bool((np.strings.isdigit(texts) & ~padded).all())
+
+
+def _are_plain_fractions(texts: list[str], mark: str) -> bool:
+    """Whether all are short enough for a float, have no marks but `mark`, and none merge."""
+    plain = re.compile(rf"-?(0|[1-9]\d{{0,14}})([{mark}]\d+)?([eE][-+]?\d+)?")
+    if not all(map(plain.fullmatch, texts)):
+        return False
+    return not find_merged(texts, np.array([text.replace(mark, ".") for text in texts], float))
+
+
+def _with_integers(frame: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
+    """Converts columns of bytes to integers. Raises a ValueError unless all are plain."""
+    columns: dict[Hashable, Any] = dict(frame.items())
+    for position in positions:
+        texts = np.asarray(frame[position], "S20")
+        blank = texts == b""
+        if not _are_plain_integers(texts := np.where(blank, b"0", texts)):
+            raise ValueError(position)
+        values = texts.astype(np.int64)
+        columns[position] = pd.arrays.IntegerArray(values, blank) if blank.any() else values
+    return pd.DataFrame(columns, frame.index, copy=False)
