@@ -20,22 +20,35 @@ AMBIGUOUS = (
 )
 
 
+def find_mask(observation: object, info: object = None) -> Mask:
+    """The "action_mask" of `info` or else of the observation, if either is a dictionary with one."""
+    if isinstance(info, dict) and (mask := info.get("action_mask")) is not None:
+        return mask
+    return observation.get("action_mask") if isinstance(observation, dict) else None
+
+
 def read_mask(
     given: Mask, shape: tuple[int, ...], space: Space[Any], joined: bool = False
 ) -> Bools:
     """Read a user's mask as one flag for each action.
 
     Args:
-        given: one of three forms. A flag for each action, flat or in an array of `shape`. A tuple
+        given: One of three forms. A flag for each action, flat or in an array of `shape`. A tuple
             or dictionary with a mask for each axis, as Gymnasium has it. Or the axes' masks joined
             end to end, as sb3-contrib has it.
-        shape: how many values each axis of an action has.
-        space: the action space, for messages.
-        joined: whether an array that fits both the first form and the last is the last.
+        shape: How many values each axis of an action has.
+        space: The action space, for messages.
+        joined: Whether an array that fits both the first form and the last is the last.
+
+    Returns:
+        A new array, in the order of the actions' numbers.
 
     Raises:
-        InputError: if it fits no form, or is flat, fits two, and `joined` does not settle it.
+        InputError: If it fits no form, or is flat, fits two, and `joined` does not settle it.
     """
+    usual = type(given) is np.ndarray and len(shape) == 1 and given.shape == shape
+    if usual and given.dtype.kind in "biu":  # This is read at every step, so it must be quick.
+        return given.astype(bool)
     count = math.prod(shape)
     if given is None:
         return np.ones(count, bool)

@@ -5,29 +5,37 @@ from .classic.acrobot import Acrobot
 from .classic.cartpole import CartPole
 from .classic.mountain_car import MountainCar
 from .classic.pendulum import Pendulum
+from .finite.access_control import AccessControl
 from .finite.blackjack import Blackjack
+from .finite.gambler import GamblersProblem
 from .finite.gridworld import GridWorld
+from .finite.lost_sales import LostSales
 from .finite.matrix import MatrixMDP
 from .finite.racetrack import Racetrack
 from .finite.sampled import FiniteMDP
 from .finite.toy_text import CliffWalking, FrozenLake, Taxi
+from .finite.windy_gridworld import WindyGridWorld
 from .gymnasium.adapter import GymEnv
 from .making import make_env
 
 __all__ = [
+    "AccessControl",
     "Acrobot",
     "Blackjack",
     "CartPole",
     "CliffWalking",
     "FiniteMDP",
     "FrozenLake",
+    "GamblersProblem",
     "Grid",
     "GridWorld",
     "GymEnv",
+    "LostSales",
     "MatrixMDP",
     "MountainCar",
     "Pendulum",
     "Racetrack",
     "Taxi",
+    "WindyGridWorld",
     "make_env",
 ]

@@ -10,8 +10,7 @@ from ..core.components import display_name, duplicate
 from ..core.kinds import require
 from ..core.registry.specs import Spec, is_spec, parse_spec
 from .copying import uncopyable
-from .gymnasium.adapter import GymEnv
-from .gymnasium.old_api import OLD_API
+from .gymnasium.adapter import OLD_API, GymEnv
 from .gymnasium.optional_methods import takes
 from .gymnasium.standins import CopyError
 from .gymnasium.wrappers import GymnasiumEnv, allow_local_modules, listed

@@ -1,62 +1,105 @@
-"""The policy as a Python module. Users' text enters it only through `repr`."""
+"""The policy as a Python module. Users' text enters it only through `repr`, or as a comment."""
 
 import ast
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...core import ComponentError, InputError
+from ...core import Actions, Axes, ComponentError, InputError
 from ...core.arrays import Floats
 from ...core.capabilities import HasSource, implements
 from ...core.components import display_name
+from ...envs.gymnasium.normalization import Normalization, normalization_of, wrappers_to_apply
+from ..observations import own_axes, players_of
+from . import template
 from .naming import names, parts, plain
-from .places import describe, has_cell, ranges_of, visited, whereabouts
-from .subject import Subject, overlaps
-from .template import FUNCTIONS, HEAD
+from .places import describe, finite_bounds, has_cell, ranges_of, visited, visited_points
+from .subject import ReadableAgent, overlaps
 from .verdicts import scores
 
 PROBES = 200
+"""Points of each kind at which a discretizer's `source` is compared with the discretizer."""
 
 
-def module_source(agent: Subject) -> str:
+def module_source(agent: ReadableAgent) -> str:
     """The text of a module whose `act` is the agent's."""
-    discretizer = agent.discretizer
+    discretizer, name = agent.discretizer, display_name(agent.discretizer)
     if not implements(discretizer, HasSource):
         raise InputError(
-            f"The discretizer {display_name(discretizer)} cannot be exported as a module: it has no "
+            f"The discretizer {name} cannot be exported as a module: it has no "
             "method `source` that writes its lookup down. A .csv file needs none."
         )
-    lookup, call = discretizer.source().strip(), "cells_of(x)" if overlaps(agent) else "[cell(x)]"
-    _check(agent, lookup, call)
+    normalization, lookup = normalization_of(agent.env), discretizer.source().strip()
+    _check_lookup(agent, lookup)
+    if players_of(agent.env):
+        act = template.ACT_IN_GAME
+    elif normalization:
+        act = template.ACT.format(x="POLICY_NORMALIZE(flatten(observation))")
+    else:
+        act = template.ACT.format(x="flatten(observation)")
+    head = template.HEAD.format(call=act[len("def ") : act.index(":")])
     sections = [
-        HEAD + "\n" + "\n".join(_spaces(agent)),
-        FUNCTIONS.format(cells=call).strip(),
-        f"# Which cell an observation is in, as {_comment(display_name(discretizer))} has it.\n\n{lookup}",
-        "\n".join(_values(agent)),
+        "\n".join([head, *_constants(agent, normalization)]),
+        act,
+        *[template.NORMALIZE] * bool(normalization),
+        template.VALUES.format(cells="cells_of(x)" if overlaps(agent) else "[cell(x)]"),
+        template.READER,
+        f"# Which cell an observation is in, as {_comment(name)} has it.\n\n{lookup}",
+        "\n".join(_values(agent, normalization)),
     ]
-    return "\n\n\n".join(sections) + "\n"
+    return "\n\n\n".join(section.strip() for section in sections) + "\n"
 
 
-def _spaces(agent: Subject) -> Iterator[str]:
-    called, axes = names(agent), agent.task.axes
+def space_constants(
+    axes: Axes,
+    actions: Actions,
+    axis_names: Sequence[str],
+    labels: Sequence[str] = (),
+    masks: bool = True,
+) -> Iterator[str]:
+    """The lines that define what `template.READER` needs to know of the spaces.
+
+    Args:
+        axes: Of the observations.
+        actions: The numbered actions.
+        axis_names: One for each axis.
+        labels: One for each action, or none.
+        masks: Whether an observation's own "action_mask" counts.
+    """
     layout = [(plain(path), math.prod(space.shape or ())) for path, space in parts(axes)]
-    yield f"POLICY_AXES = {_literal([plain(name) for name in called.axes])}"
+    yield f"POLICY_AXES = {_literal([plain(name) for name in axis_names])}"
     yield "# The keys that lead to each part of an observation, and how many axes the part has."
     yield f"POLICY_PARTS = {_literal(layout)}"
     yield "POLICY_ACTIONS = ["
-    for number, name in enumerate(called.actions):
-        label = f"  # {_comment(name)}" * called.labelled
-        yield f"    {_literal(plain(agent.actions.nth(number)))},{label}"
+    for number in range(actions.count):
+        label = f"  # {_comment(labels[number])}" if labels else ""
+        yield f"    {_literal(plain(actions.nth(number)))},{label}"
     yield "]"
     yield "# How many values each axis of an action has. The last axis counts fastest."
-    yield f"POLICY_SHAPE = {list(agent.actions.shape)}"
+    yield f"POLICY_SHAPE = {list(actions.shape)}"
+    yield f"POLICY_OBEYS_MASKS, POLICY_JOINED_MASKS = {masks}, {actions.joined_masks}"
+
+
+def _constants(agent: ReadableAgent, normalization: Normalization) -> Iterator[str]:
+    called, axes = names(agent), own_axes(agent.task.axes, agent.env)
+    if wrappers := wrappers_to_apply(agent.env):
+        yield f"# It acts in an environment with these wrappers: {_comment(', '.join(wrappers))}."
+    labels, masks = called.actions if called.labelled else (), bool(agent.settings.masks)
+    yield from space_constants(axes, agent.actions, called.axes[: len(axes)], labels, masks)
     yield "# What an action is worth where it was never tried."
     yield f"POLICY_UNTRIED = {'0.0' if agent.settings.untried == 'zero' else '-math.inf'}"
+    if players := players_of(agent.env):
+        yield f"POLICY_PLAYERS = {_literal([plain(player) for player in players])}"
+    if normalization.mean is not None:
+        yield "# The statistics of NormalizeObservation. Give `act` observations without it."
+        yield f"POLICY_MEAN = {_literal(normalization.mean.tolist())}"
+        yield f"POLICY_SCALE = {_literal(normalization.scale.tolist())}"
+        yield f"POLICY_PRECISION = {normalization.mean.dtype.char!r}"
 
 
-def _values(agent: Subject) -> Iterator[str]:
+def _values(agent: ReadableAgent, normalization: Normalization) -> Iterator[str]:
     cells, actions = np.flatnonzero(agent.table.counts.any(axis=1)), names(agent).actions
     values, counts = agent.table.values[cells], agent.table.counts[cells]
     if not np.isfinite(values).all():
@@ -64,8 +107,9 @@ def _values(agent: Subject) -> Iterator[str]:
     if overlaps(agent):
         remarks = [""] * len(cells)
     else:
-        said = zip(describe(agent, cells), scores(agent, values, counts).argmax(1), strict=True)
-        remarks = [f"  # {_comment(f'{where} -> {actions[best]}')}" for where, best in said]
+        greedy = scores(agent, values, counts).argmax(axis=1)
+        choices = zip(describe(agent, cells, normalization), greedy, strict=True)
+        remarks = [f"  # {_comment(f'{where} -> {actions[best]}')}" for where, best in choices]
     yield f"# After {agent.episodes:,} episodes: in each cell, each action's value or else None."
     yield "POLICY_VALUES = {"
     entries = np.where(counts > 0, values, np.array(None)).tolist()
@@ -78,7 +122,7 @@ def _comment(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def _literal(data: Any) -> str:
+def _literal(data: object) -> str:
     try:
         ast.literal_eval(text := repr(data))
     except (ValueError, SyntaxError):
@@ -88,15 +132,14 @@ def _literal(data: Any) -> str:
     return text
 
 
-def _check(agent: Subject, lookup: str, call: str) -> None:
-    """A module that acts otherwise is worse than none, as when a subclass changed only `cell`."""
-    name, scope = display_name(agent.discretizer), {}
+def _check_lookup(agent: ReadableAgent, lookup: str) -> None:
+    """Refuse a `source` that disagrees with its discretizer, as when a subclass changed `cell`."""
+    name, scope = display_name(agent.discretizer), dict[str, Any]()
     exec(compile(lookup, f"<the source of {name}>", "exec"), scope)
-    if (needed := call.strip("[").partition("(")[0]) not in scope:
+    if (needed := "cells_of" if overlaps(agent) else "cell") not in scope:
         raise ComponentError(f"The `source` of the discretizer {name} does not define {needed}(x).")
     for row in _probes(agent):
-        own = [int(cell) for cell in agent.cells_of_row(row)]
-        written = scope[needed](row.tolist())
+        own, written = agent.cells_of_row(row).tolist(), scope[needed](row.tolist())
         if list(np.ravel(written)) != own:
             raise ComponentError(
                 f"The discretizer {name} puts {row.tolist()} in {own}, but its `source` puts it "
@@ -104,14 +147,12 @@ def _check(agent: Subject, lookup: str, call: str) -> None:
             )
 
 
-def _probes(agent: Subject) -> Iterator[Floats]:
-    """Places that it visited, their edges, and points across its space."""
-    axes, rng = agent.task.axes, np.random.default_rng(0)
-    middle = np.clip(0, axes.low, axes.high)
-    low = np.where(np.isfinite(axes.low), axes.low, middle - 1)
-    high = np.where(np.isfinite(axes.high), axes.high, middle + 1)
-    across = rng.uniform(low, high, (PROBES, len(axes)))
-    groups = [whereabouts(agent)[0], np.where(axes.discrete, across.round(), across)]
+def _probes(agent: ReadableAgent) -> Iterator[Floats]:
+    """Points in the visited cells, on their edges, and across the whole space."""
+    axes = agent.task.axes
+    low, _, high = finite_bounds(axes)
+    across = np.random.default_rng(0).uniform(low, high, (PROBES, len(axes)))
+    groups = [visited_points(agent)[0], np.where(axes.discrete, across.round(), across)]
     if (ranges := ranges_of(agent, visited(agent))) is not None:
         groups.append(ranges[..., 0])
     for rows in groups:

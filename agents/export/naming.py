@@ -1,6 +1,6 @@
 """What axes and actions are called."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -8,36 +8,87 @@ import numpy as np
 from gymnasium import spaces
 
 from ...core import Axes
-from .subject import Subject
+from ...core.records import Element
+from ..observations import own_axes, players_of
+from .subject import ReadableAgent
+
+RESERVED_COLUMNS = (
+    *("cell", "landmark", "action", "action_name", "value", "runner_up", "runner_up_name"),
+    *("gap", "visits", "verdict", "ranking"),
+    *("episode", "step", "probability", "reward", "terminated", "truncated", "legal_actions"),
+)
+"""Those of a policy table and of a log, which must agree on what each axis is called."""
 
 
 @attrs.frozen
 class Names:
-    """The user's own text, unescaped."""
+    """What an agent's axes and actions are called, in the user's own text, unescaped.
+
+    Attributes:
+        axes: One for each axis of a flattened observation. No two are the same.
+        actions: By action number: its label, or else the action itself as text.
+        labelled: Whether the actions have labels.
+    """
 
     axes: list[str]
-    """One for each axis of a flattened observation. No two are the same."""
     actions: list[str]
-    """By action number: its label, or else the action itself as text."""
     labelled: bool
-    """Whether the actions have labels."""
 
 
-def names(agent: Subject) -> Names:
-    """From the agent's `axis_names` and `action_names`, its environment's, or else its spaces."""
-    axes, actions = agent.task.axes, agent.actions
-    labels = _given(agent, "action_names", actions.count)
+def names(agent: ReadableAgent) -> Names:
+    """Name an agent's axes and actions.
+
+    Args:
+        agent: A `MonteCarloAgent`.
+
+    Returns:
+        Its `axis_names` and `action_names`, or its environment's, or else names from its spaces.
+    """
+    actions, settings = agent.actions, agent.settings
+    labels = _fitting(
+        settings.action_names or getattr(agent.env, "action_names", ()), actions.count
+    )
     return Names(
-        distinct(_given(agent, "axis_names", len(axes)) or _from_keys(axes)),
-        list(labels or (short(actions.nth(number)) for number in range(actions.count))),
+        axis_names(agent.task.axes, agent.env, settings.axis_names),
+        labels or [short(actions.nth(number)) for number in range(actions.count)],
         labelled=bool(labels),
     )
 
 
-def _given(agent: Subject, option: str, count: int) -> list[str]:
-    found = getattr(agent.settings, option) or getattr(agent.env, option, None)
-    fits = isinstance(found, list | tuple) and len(found) == count
-    return list(map(str, found)) if found and fits else []
+def axis_names(axes: Axes, env: object, given: Sequence[str] | None = None) -> list[str]:
+    """Name the axes of a flattened observation.
+
+    Args:
+        axes: Those of the environment's observations.
+        env: An `Environment`, or None.
+        given: The user's names, if any.
+
+    Returns:
+        A different name for each: as given, or the environment's, or else from a Dict's keys.
+    """
+    declared = _fitting(given or getattr(env, "axis_names", ()), len(axes))
+    return distinct(
+        declared or _from_keys(own_axes(axes, env)) + ["player"] * bool(players_of(env))
+    )
+
+
+def axis_columns(agent: ReadableAgent) -> list[str]:
+    """Name the columns that hold an observation, in a policy table and in a log.
+
+    Args:
+        agent: A `MonteCarloAgent`.
+
+    Returns:
+        The axes' names, with "_observed" after any that another column has, in any case.
+    """
+    wanted = axis_names(agent.task.axes, agent.env, agent.settings.axis_names)
+    clashing = [x for x in wanted if "_".join(x.lower().split()) in RESERVED_COLUMNS]
+    return distinct(wanted, clashing, "_observed")
+
+
+def _fitting(declared: object, count: int) -> list[str]:
+    fits = isinstance(declared, list | tuple) and len(declared) == count
+    return list(map(str, declared)) if fits else []  # pyright: ignore[reportArgumentType]
 
 
 def distinct(wanted: Iterable[str], taken: Iterable[str] = (), suffix: str = "_") -> list[str]:
@@ -72,7 +123,7 @@ def _from_keys(axes: Axes) -> list[str]:
     return found
 
 
-def plain(element: Any) -> Any:
+def plain(element: Element) -> Any:
     """An element of a space, made of Python's own numbers and containers."""
     if isinstance(element, dict):
         return {plain(key): plain(part) for key, part in element.items()}
@@ -83,7 +134,7 @@ def plain(element: Any) -> Any:
     return element.tolist() if isinstance(element, np.ndarray | np.generic) else element
 
 
-def short(element: Any) -> str:
+def short(element: Element) -> str:
     """A number or an element of a space, with few digits."""
     match element := plain(element):
         case dict():
@@ -98,7 +149,7 @@ def short(element: Any) -> str:
 
 
 def short_range(low: float, high: float) -> str:
-    """With as few digits as keep its ends apart."""
+    """A range as "[low, high)", with as few digits as keep its ends apart."""
     if low == high:
         return short(low)
     ends = [(short(low), short(high))] + [(f"{low:.{n}g}", f"{high:.{n}g}") for n in (8, 17)]

@@ -1,4 +1,4 @@
-"""Where an agent has been, as its discretizer describes it."""
+"""The cells that an agent has visited, as ranges of observations, as points and as text."""
 
 from collections.abc import Sequence
 
@@ -8,18 +8,24 @@ from ...core import Axes, ComponentError, InputError
 from ...core.arrays import Floats, Ints
 from ...core.capabilities import HasLandmarks, HasRanges, implements
 from ...core.components import display_name
+from ...envs.gymnasium.normalization import Normalization
 from .naming import names, short_range
-from .subject import Subject, overlaps
+from .subject import ReadableAgent, cells_of_rows, overlaps
 
 SPOT_CHECKS = 50
+"""Cells at which a discretizer's `ranges` are compared with its `cell`."""
 
 
-def visited(agent: Subject) -> Ints:
+def visited(agent: ReadableAgent) -> Ints:
+    """The cells in which it has acted or learned."""
     return np.flatnonzero((agent.table.visits > 0) | agent.table.counts.any(axis=1))
 
 
-def ranges_of(agent: Subject, cells: Ints) -> Floats | None:
-    """As `HasRanges` gives them, but on a discrete axis from one whole number to another."""
+def ranges_of(agent: ReadableAgent, cells: Ints) -> Floats | None:
+    """The (low, high) of each cell on each axis, or None if the discretizer does not tell.
+
+    They are as `HasRanges` gives them, but on a discrete axis from one whole number to another.
+    """
     discretizer, axes = agent.discretizer, agent.task.axes
     if not implements(discretizer, HasRanges) or overlaps(agent):
         return None
@@ -38,7 +44,7 @@ def ranges_of(agent: Subject, cells: Ints) -> Floats | None:
     np.copyto(high, np.where(stop == first + 1, first, stop), where=whole)
     # A subclass may have changed `cell`, and kept the `ranges` of its parent.
     some = slice(None, None, len(cells) // SPOT_CHECKS + 1)
-    for cell, point in zip(cells[some], inside(ranges[some], axes), strict=True):
+    for cell, point in zip(cells[some], _points_in(ranges[some], axes), strict=True):
         if np.isfinite(point).all() and (found := agent.discretizer.cell(point)) != cell:
             raise ComponentError(
                 f"The discretizer {display_name(discretizer)} puts {point.tolist()} in cell {found}, "
@@ -47,7 +53,7 @@ def ranges_of(agent: Subject, cells: Ints) -> Floats | None:
     return ranges
 
 
-def inside(ranges: Floats, axes: Axes) -> Floats:
+def _points_in(ranges: Floats, axes: Axes) -> Floats:
     """A point in each cell: its middle or, if it is open, just beside its edge."""
     low, high = ranges[..., 0], ranges[..., 1]
     with np.errstate(invalid="ignore"):
@@ -61,8 +67,8 @@ def inside(ranges: Floats, axes: Axes) -> Floats:
     return np.where(axes.discrete & (np.floor(point) >= low), np.floor(point), point)
 
 
-def landmarks_of(agent: Subject) -> Floats | None:
-    """Each once, and with whole numbers on discrete axes."""
+def landmarks_of(agent: ReadableAgent) -> Floats | None:
+    """The discretizer's landmarks, if it has any: each once, and whole on discrete axes."""
     discretizer, axes = agent.discretizer, agent.task.axes
     if not implements(discretizer, HasLandmarks):
         return None
@@ -71,19 +77,20 @@ def landmarks_of(agent: Subject) -> Floats | None:
     return np.unique(np.where(axes.discrete, rows.round(), rows), axis=0)
 
 
-def whereabouts(agent: Subject) -> tuple[Floats, Floats]:
-    """Observations that stand for the places visited, and how often each place was."""
+def visited_points(agent: ReadableAgent) -> tuple[Floats, Floats]:
+    """An observation for each visited cell or landmark, and its number of visits."""
     cells = visited(agent)
     if (ranges := ranges_of(agent, cells)) is not None:
-        rows = inside(ranges, agent.task.axes)
+        rows = _points_in(ranges, agent.task.axes)
         known = np.isfinite(rows).all(axis=1)
         return rows[known], agent.table.visits[cells[known]].astype(float)
     if (rows := landmarks_of(agent)) is None:
         return np.zeros((0, len(agent.task.axes))), np.zeros(0)
-    return rows, np.array([agent.table.visits[agent.cells_of_row(row)].mean() for row in rows])
+    return rows, agent.table.visits[cells_of_rows(agent, rows)].mean(axis=1)
 
 
-def has_cell(agent: Subject, row: Floats) -> bool:
+def has_cell(agent: ReadableAgent, row: Floats) -> bool:
+    """Whether the discretizer takes this flattened observation."""
     try:
         agent.cells_of_row(row)
     except InputError:
@@ -91,9 +98,40 @@ def has_cell(agent: Subject, row: Floats) -> bool:
     return True
 
 
-def describe(agent: Subject, cells: Sequence[int] | Ints) -> list[str]:
-    """What each of these visited cells holds, such as "stock 3, price [0.5, 1)"."""
+def finite_bounds(axes: Axes) -> Floats:
+    """Each axis's low end, a point within it, and its high end; an open end is 1 from that point."""
+    middle = np.clip(0, axes.low, axes.high)
+    low = np.where(np.isfinite(axes.low), axes.low, middle - 1)
+    return np.array([low, middle, np.where(np.isfinite(axes.high), axes.high, middle + 1)])
+
+
+def in_own_units(ranges: Floats, normalization: Normalization) -> Floats:
+    """Ranges of what the agent sees, as ranges of the environment's own observations."""
+    if not normalization:
+        return ranges
+    low, high = ranges[..., 0], ranges[..., 1]
+    # One value that the agent sees stands for all those that round to it.
+    after = np.nextafter(low.astype(np.float32), np.float32(np.inf))
+    ends = low, np.where(low == high, after, high)
+    return np.stack([normalization.undo_edges(end) for end in ends], axis=-1)
+
+
+def describe(
+    agent: ReadableAgent, cells: Sequence[int] | Ints, normalization: Normalization | None = None
+) -> list[str]:
+    """Say what some cells hold, as in "stock 3, price [0.5, 1)".
+
+    Args:
+        agent: A `MonteCarloAgent`.
+        cells: Visited cells.
+        normalization: To undo, for ranges in the environment's own units.
+
+    Returns:
+        A text for each: "cell 7" where the discretizer does not tell.
+    """
     ranges, axes = ranges_of(agent, np.asarray(cells, np.int64)), names(agent).axes
+    if ranges is not None and normalization:
+        ranges = in_own_units(ranges, normalization)
     return [
         f"cell {cell}"
         if ranges is None or np.isnan(ranges[index]).any()

@@ -1,4 +1,4 @@
-"""What this package needs of an agent."""
+"""What this package needs of an agent, and the values that it reads from one."""
 
 from typing import Protocol
 
@@ -11,8 +11,8 @@ from ..recipes.settings import Settings
 from ..trainer.history import History
 
 
-class Subject(Protocol):
-    """`MonteCarloAgent` is one."""
+class ReadableAgent(Protocol):
+    """The members of `MonteCarloAgent` that tables, maps and exports use. See it for each."""
 
     @property
     def env(self) -> Environment | None: ...
@@ -35,17 +35,32 @@ class Subject(Protocol):
     @property
     def history(self) -> History: ...
     def cells_of_row(self, row: Floats) -> Ints: ...
-    def values_at(self, row: Floats) -> tuple[Floats, Floats]: ...
     def greedy_at(self, row: Floats, mask: Bools) -> int: ...
 
 
-def overlaps(agent: Subject) -> bool:
+def overlaps(agent: ReadableAgent) -> bool:
+    """Whether its discretizer puts an observation in several cells at once."""
     return implements(agent.discretizer, Overlaps)
 
 
-def read(agent: Subject, rows: Floats) -> tuple[Floats, Floats]:
-    """The value and the count of each action, for each flattened observation."""
-    values, counts = np.zeros((2, len(rows), agent.task.actions))
-    for index, row in enumerate(rows):
-        values[index], counts[index] = agent.values_at(row)
-    return values, counts
+def cells_of_rows(agent: ReadableAgent, rows: Floats) -> Ints:
+    """The cells of each flattened observation, as [row, overlap]."""
+    cells = [agent.cells_of_row(row) for row in rows]
+    return np.array(cells, np.int64).reshape(len(rows), agent.task.overlap)
+
+
+def read_cells(table: Table, cells: Ints) -> tuple[Floats, Floats]:
+    """`Table.read` and `Table.count` for each row of `cells` at once, as [row, action]."""
+    totals, tried, counts = np.zeros((3, len(cells), table.values.shape[1]))
+    for column in cells.T:
+        known = table.counts[column] > 0
+        totals += np.where(known, table.values[column], 0)
+        tried += known
+        counts += table.counts[column]
+    values = np.where(tried > 0, totals / np.maximum(tried, 1), table.values[cells[:, 0]])
+    return values, counts / cells.shape[1]
+
+
+def read(agent: ReadableAgent, rows: Floats) -> tuple[Floats, Floats]:
+    """The value and the count of each action at each flattened observation, as [row, action]."""
+    return read_cells(agent.table, cells_of_rows(agent, rows))

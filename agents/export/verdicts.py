@@ -10,30 +10,37 @@ import numpy as np
 from ...core.arrays import Bools, Floats, Ints
 from ...core.capabilities import is_unchanging, target_of
 from ...core.components import display_name
-from .subject import Subject, overlaps
+from .subject import ReadableAgent, cells_of_rows, overlaps, read_cells
 
 VERDICTS = ("sure", "too close to call", "hardly tried", "no basis")
 SURE, CLOSE, HARDLY_TRIED, NO_BASIS = range(4)
 
-FEW = 20
+FEW_RETURNS = 20
 """An action with fewer returns is hardly tried."""
-ERRORS = 1.645
+Z_SCORE = 1.645
 """The standard errors that a one-sided test at 5% asks for."""
-UNSEEN = 10
+PRIOR_DEVIATIONS = 10
 """So many typical squared deviations are added to each pair's, since a run of equal returns
 does not show that there are no others."""
-STALE = 0.75
+STALE_SHARE = 0.75
 """The share of the policy's progress that an action with older returns may have missed."""
 
 
-def scores(agent: Subject, values: Floats, counts: Floats) -> Floats:
+def scores(agent: ReadableAgent, values: Floats, counts: Floats) -> Floats:
     """What ranks the actions, along the last axis: the first of the highest is the greedy one."""
-    zero = agent.settings.untried == "zero" and ~_illegal(agent, values, counts)
+    zero = agent.settings.untried == "zero" and ~_seems_masked(agent, values, counts)
     return np.where(zero | (counts > 0), values, -np.inf)
 
 
-def lack_of_basis(agent: Subject) -> str | None:
-    """Why the agent's values cannot show that an action is optimal, if they cannot."""
+def lack_of_basis(agent: ReadableAgent) -> str | None:
+    """Say why the agent's values cannot show that an action is optimal.
+
+    Args:
+        agent: A `MonteCarloAgent`.
+
+    Returns:
+        The reason, or None if they can.
+    """
     table, estimator = agent.table, f"the estimator {display_name(agent.estimator)}"
     if overlaps(agent):
         return f"the cells of {display_name(agent.discretizer)} overlap, and share their errors"
@@ -49,34 +56,50 @@ def lack_of_basis(agent: Subject) -> str | None:
     return None
 
 
-def judge(agent: Subject, cells: Ints | None, values: Floats, counts: Floats, best: Ints) -> Ints:
-    """The number of each row's verdict. `cells` are the rows' own, unless cells overlap."""
-    illegal = _illegal(agent, values, counts) & (agent.settings.untried == "first")
-    few = (counts < FEW) & ~illegal
-    if cells is None or not counts.any() or lack_of_basis(agent):
+def verdicts_at(agent: ReadableAgent, rows: Floats) -> Ints:
+    """Judge the greedy action at some observations, as `policy_table` would.
+
+    Args:
+        agent: A `MonteCarloAgent`.
+        rows: Flattened observations, as [row, axis].
+
+    Returns:
+        For each, an index into `VERDICTS`.
+    """
+    values, counts = read_cells(agent.table, cells := cells_of_rows(agent, rows))
+    return judge(agent, cells, values, counts, scores(agent, values, counts).argmax(axis=1))
+
+
+def judge(agent: ReadableAgent, cells: Ints, values: Floats, counts: Floats, best: Ints) -> Ints:
+    """For each row of `cells`, the index in `VERDICTS` of the verdict on its action `best`."""
+    masked = _seems_masked(agent, values, counts) & (agent.settings.untried == "first")
+    few = (counts < FEW_RETURNS) & ~masked
+    if not counts.any() or lack_of_basis(agent):
         return np.where(few.any(axis=1), HARDLY_TRIED, NO_BASIS)
+    cells = cells[:, 0]
     rows, weights = np.arange(len(best)), agent.table.weights[cells]
     # Where old returns weigh less, an action that was dropped long ago has few that count.
     usual = (weights / np.maximum(counts, 1)).max(axis=1, keepdims=True)
-    few |= (weights < FEW * usual) & ~illegal
+    few |= (weights < FEW_RETURNS * usual) & ~masked
     gaps, variances = values[rows, best, None] - values, _variances(agent, cells)
-    noise = ERRORS * np.sqrt(variances + variances[rows, best, None])
+    noise = Z_SCORE * np.sqrt(variances + variances[rows, best, None])
     rounding = 1e-9 * abs(values).max(axis=1, keepdims=True)
-    beaten = illegal | (gaps > noise + _bias(agent, gaps, counts, weights) + rounding)
+    beaten = masked | (gaps > noise + _bias(agent, gaps, counts, weights) + rounding)
     beaten[rows, best] = True
     close = (~beaten & ~few).any(axis=1) & ~few[rows, best]
     return np.select([close, few.any(axis=1)], [CLOSE, HARDLY_TRIED], SURE)
 
 
-def _variances(agent: Subject, cells: Ints) -> Floats:
+def _variances(agent: ReadableAgent, cells: Ints) -> Floats:
+    """The squared standard error of each value, erring on the high side."""
     variances, counts = agent.table.variances[cells], agent.table.counts[cells]
     typical, returns = np.average(variances * counts, weights=counts), np.maximum(counts, 1)
     # Returns from one episode are not independent, so no more count than there were episodes.
     repeats = np.maximum(returns / np.maximum(agent.table.visits[cells, None], 1), 1)
-    return (variances + UNSEEN * typical / returns**2) * repeats
+    return (variances + PRIOR_DEVIATIONS * typical / returns**2) * repeats
 
 
-def _bias(agent: Subject, gaps: Floats, counts: Floats, weights: Floats) -> Floats | float:
+def _bias(agent: ReadableAgent, gaps: Floats, counts: Floats, weights: Floats) -> Floats | float:
     """An allowance for the steps after each pair's, which were not those of an optimal policy."""
     if not (later := _later_steps(agent)):
         return 0.0
@@ -85,22 +108,22 @@ def _bias(agent: Subject, gaps: Floats, counts: Floats, weights: Floats) -> Floa
     means = np.cumsum(agent.history.returns) / np.arange(1, agent.episodes + 1)
     early = counts / np.maximum(counts.max(axis=1, keepdims=True), 1) * (len(means) - 1)
     progress = np.maximum(means[-1] - means[np.ceil(early).astype(np.int64)], 0)
-    return mistakes + (weights == counts) * STALE * progress * later / (later + 1)
+    return mistakes + (weights == counts) * STALE_SHARE * progress * later / (later + 1)
 
 
-def _later_steps(agent: Subject) -> float:
+def _later_steps(agent: ReadableAgent) -> float:
     """How many steps follow an episode's first, on average and within the discount's reach."""
     lengths, gamma = agent.history.lengths, agent.task.gamma
     reach = gamma / (1 - gamma) if gamma < 1 else math.inf
     return min(float(lengths.mean()) - 1, reach) if len(lengths) else 0.0
 
 
-def _illegal(agent: Subject, values: Floats, counts: Floats) -> Bools:
+def _seems_masked(agent: ReadableAgent, values: Floats, counts: Floats) -> Bools:
     """The table keeps no masks, but an action that is preferred and never taken was masked."""
     settings = agent.settings
     chooses = agent.env is not None and not is_unchanging(agent.improver)
     if not (settings.masks and chooses and target_of(agent.estimator) is None):
         return np.zeros(counts.shape, bool)
     outranked = ((values < 0) | (counts == 0)).all(axis=-1, keepdims=True)
-    often = counts.max(axis=-1, keepdims=True) >= FEW
+    often = counts.max(axis=-1, keepdims=True) >= FEW_RETURNS
     return (counts == 0) & often & (outranked | (settings.untried == "first"))

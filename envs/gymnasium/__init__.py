@@ -1,1 +1,1 @@
-"""Any `gymnasium.Env` as an `Environment`: the adapter, masks, copies and state."""
+"""Any `gymnasium.Env` as an `Environment`: the adapter, its wrappers, copies and state."""

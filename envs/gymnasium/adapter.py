@@ -6,30 +6,46 @@ import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
+import attrs
 import numpy as np
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Dict, Discrete
 from gymnasium.wrappers import TimeLimit
 
 from ...core import Axes, ComponentError, InputError, Model
 from ...core.actions import Actions
 from ...core.arrays import Bools, Floats, Ints
 from ...core.grid import Grid
+from ...core.masks import Mask, find_mask
 from ..copying import copy_env, is_rebuilt, pack_env
 from . import optional_methods
 from .drawing import drawable
-from .old_api import OLD_API, name_old_api
-from .wrappers import GymnasiumEnv, exposed, layers, listed, wrap
+from .optional_methods import layer_with
+from .wrappers import GymnasiumEnv, Wrappers, layers, listed, snapshot, visible_layers, wrap
 
 SEEDS = 2**31
 """`np.random.seed` takes 32 bits, and a simulator in C often a signed integer."""
-Start = Callable[[Floats, np.random.Generator], None]
+OLD_API = (
+    "For the old Gym API, where `reset` takes no seed and `step` gives four values, use Shimmy: "
+    "shimmy.GymV21CompatibilityV0(env=env)."
+)
+OLD_API_ERRORS = ("expected 5, got 4", "keyword argument 'seed'", "keyword argument 'options'")
+
+Reset = Callable[[Floats, np.random.Generator], None]
 
 
 class GymEnv:
-    """Steps `env` itself, wrappers included. Each reset is seeded from the agent's stream.
+    """A `gymnasium.Env` as an `Environment`. It steps the object itself, wrappers included.
 
-    `reset_options` and `wrappers` are as for `make_env`. An environment that is `owned` is closed
-    with the adapter.
+    Each reset is seeded from the agent's random stream.
+
+    Args:
+        env: The environment.
+        reset_options: Given to each `reset`.
+        wrappers: Put around it, as by `make_env`.
+        owned: Whether to close it with the adapter.
+
+    Raises:
+        InputError: If it lacks a space, or a space or a wrapper cannot be used.
     """
 
     keeps_time: ClassVar[bool] = True
@@ -39,10 +55,11 @@ class GymEnv:
         self,
         env: GymnasiumEnv,
         reset_options: Mapping[str, Any] | None = None,
-        wrappers: Any = None,
+        wrappers: Wrappers = None,
         *,
         owned: bool = False,
     ) -> None:
+        # It must be closed even if a wrapper fails, and through its wrappers if none does.
         self._close = weakref.finalize(self, env.close) if owned else None
         self.env, self.wrappers = wrap(env, wrappers), listed(wrappers)
         if self._close and self._close.detach():
@@ -53,23 +70,32 @@ class GymEnv:
             self.action_space = self.env.action_space
         except AttributeError as error:
             raise InputError(f"{self.title} needs an `{error.name}`.") from None
-        limits = [w._max_episode_steps for w in layers(self.env) if isinstance(w, TimeLimit)]
+        stack = layers(self.env)
+        limits = [layer._max_episode_steps for layer in stack if isinstance(layer, TimeLimit)]
         self.max_steps = min(limits, default=None)
-        self._axes, self._mask, self._lender = Axes.of(self.observation_space), None, None
-        self._has_masker = optional_methods.offering(layers(self.env), "action_masks") is not None
+        self.joined_masks = layer_with(stack, "action_masks") is not None
+        """Whether it has `action_masks()`, which by sb3-contrib's rule joins the axes' masks."""
+        self.initial_attributes = [snapshot(layer) for layer in stack]
+        """Of each wrapper, to tell later whether it has gathered state."""
+        self._axes = Axes.of(self.observation_space)
+        self._only_info_masks = not (self.joined_masks or isinstance(self.observation_space, Dict))
+        self._row_shape = (len(self._axes),)
         self._actions: Actions | None = None
-        self._shape = (len(self._axes),)
-        self._elements: dict[int, Any] = {}
-        self._first = int(self.action_space.start) if type(self.action_space) is Discrete else None
+        self._array_actions: dict[int, np.ndarray] = {}
+        self._first_action = _first_of(self.action_space)
+        self._observation: Any = None
+        self._info: Any = None
+        self._keep_alive: object = None
 
     @property
     def title(self) -> str:
+        """What messages call it."""
         inner = self.env.unwrapped
         return getattr(inner.spec, "id", type(inner).__name__)
 
     @property
     def adapted(self) -> GymnasiumEnv:
-        """What holds the state that a checkpoint keeps."""
+        """The object whose state a checkpoint keeps."""
         return self.env
 
     @property
@@ -80,41 +106,65 @@ class GymEnv:
         return getattr(inner, "reward_threshold", declared)
 
     @property
+    def axis_names(self) -> list[str] | None:
+        """The environment's own, unless a wrapper may have changed the observations."""
+        return getattr(visible_layers(self.env)[-1], "axis_names", None)
+
+    @property
+    def action_names(self) -> list[str] | None:
+        """The environment's own, unless a wrapper may have changed the actions."""
+        return getattr(visible_layers(self.env)[-1], "action_names", None)
+
+    @property
     def actions(self) -> Actions:
-        self._actions = self._actions or Actions.of(self.action_space)
-        return self._actions
+        """Which element of the action space each number stands for."""
+        if self._actions is None:
+            self.use_levels(Actions.of(self.action_space))
+        return self._actions  # pyright: ignore[reportReturnType]
 
     def use_levels(self, actions: Actions) -> None:
-        """Number continuous actions as the agent does."""
-        self._actions, self._elements = actions, {}
+        """Number the actions as the agent does."""
+        self._actions = attrs.evolve(actions, joined_masks=self.joined_masks)
+        self._array_actions = {}
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
+        """Start an episode with a seed drawn from `rng`, and write its first observation."""
         options = {"options": copy.deepcopy(self.reset_options)} if self.reset_options else {}
         try:
-            given = self.env.reset(seed=int(rng.integers(SEEDS)), **options)
+            result = self.env.reset(seed=int(rng.integers(SEEDS)), **options)
         except (TypeError, ValueError, AssertionError) as error:
-            name_old_api(self.title, error)
+            self._raise_if_old_api(error)
             raise
-        if not (isinstance(given, tuple | list) and len(given) == 2) or np.isscalar(given[1]):
+        if not (isinstance(result, tuple | list) and len(result) == 2) or np.isscalar(result[1]):
             raise ComponentError(
-                f"The `reset` of {self.title} gave {given!r}, not (observation, info). {OLD_API}"
+                f"The `reset` of {self.title} gave {result!r}, not (observation, info). {OLD_API}"
             )
-        self._show(given[0], given[1], observation)
+        self._observation, self._info = result
+        try:
+            self._axes.write(self._observation, observation)
+        except (TypeError, ValueError, LookupError):
+            raise misshapen(self.title, self._observation, self.observation_space) from None
 
     def step(
         self, action: int, observation: Floats, rng: np.random.Generator
     ) -> tuple[float, bool, bool]:
-        element = self._element(action) if self._first is None else self._first + int(action)
+        """Take an action, write the next observation, and give (reward, terminated, truncated)."""
+        first = self._first_action
+        element = self._element(action) if first is None else first + int(action)
         try:
-            shown, reward, terminated, truncated, info = self.env.step(element)
+            shown, reward, terminated, truncated, self._info = self.env.step(element)
         except (ValueError, AssertionError) as error:
-            name_old_api(self.title, error)
+            self._raise_if_old_api(error)
             raise
-        # Most steps are of this kind, and a call would cost them several per cent.
-        if type(shown) is np.ndarray and not info and shown.shape == self._shape:
-            observation[...], self._mask = shown, None
-        else:
-            self._show(shown, info, observation)
+        self._observation = shown
+        try:
+            # Most observations are flat arrays, and a call would cost them several per cent.
+            if type(shown) is np.ndarray and shown.shape == self._row_shape:
+                observation[...] = shown
+            else:
+                self._axes.write(shown, observation)
+        except (TypeError, ValueError, LookupError):
+            raise misshapen(self.title, shown, self.observation_space) from None
         try:
             return float(reward), terminated, truncated
         except (TypeError, ValueError):
@@ -123,37 +173,58 @@ class GymEnv:
         raise ComponentError(f"{self.title} gave the reward {reward!r}, not a number.")
 
     def legal_actions(self, observation: Floats, mask: Bools) -> None:
-        if (given := self._mask) is None:
-            if not self._has_masker:
-                return
-            given = optional_methods.mask(self.env, self.actions.shape)
-        usual = (
-            type(given) is np.ndarray and given.shape == mask.shape and given.dtype.kind in "biu"
-        )
-        try:
-            mask[...] = given if usual else self.actions.mask(given)
-        except InputError as error:
-            raise ComponentError(
-                f"For {self.title}, {error} To ignore it, give masks=False."
-            ) from None
+        """Write the mask that came with the last observation, if one did."""
+        if self._only_info_masks and type(self._info) is dict and not self._info:
+            return
+        if (legal := self.mask_of(self._observation, self._info)) is not None:
+            mask[...] = legal
+
+    def mask_of(self, observation: object, info: object) -> Bools | None:
+        """The legal actions after a `reset` or `step` of `env`.
+
+        Args:
+            observation: What that call gave.
+            info: Likewise.
+
+        Returns:
+            A flag for each action, from the first that exists of `info["action_mask"]`,
+            `observation["action_mask"]` and `action_masks()`. None if none does.
+
+        Raises:
+            ComponentError: If the mask does not fit the action space.
+        """
+        if (given := find_mask(observation, info)) is None:
+            if not self.joined_masks:
+                return None
+            given = self.env.get_wrapper_attr("action_masks")()
+        return checked_mask(self.title, self._actions or self.actions, given)
 
     @property
-    def reset_anywhere(self) -> Start:
-        return self._start("reset_anywhere", layers(self.env))
+    def reset_anywhere(self) -> Reset:
+        """Exists only if the environment or a wrapper defines it."""
+        if layer_with(layers(self.env), "reset_anywhere") is None:
+            raise AttributeError("reset_anywhere")
+        return self._reset_anywhere
 
     @property
-    def reset_to(self) -> Start:
-        return self._start("reset_to", exposed(self.env))
+    def reset_to(self) -> Reset:
+        """Exists only if a layer defines it whose observations are the agent's."""
+        if layer_with(visible_layers(self.env), "reset_to") is None:
+            raise AttributeError("reset_to")
+        return self._reset_to
 
     def model(self) -> Model | None:
+        """Its dynamics, if they are known."""
         return optional_methods.model(self.env, bool(self.reset_options))
 
     def grid_layout(self) -> Grid | None:
-        return optional_methods.layout(self.env)
+        """How its states lie on a grid, if they do."""
+        return optional_methods.grid_layout(self.env)
 
     @property
     def format_policy(self) -> Callable[[Ints], str]:
-        if (layer := optional_methods.offering(exposed(self.env), "format_policy")) is not None:
+        """Exists only if the environment defines it, or has a grid."""
+        if (layer := layer_with(visible_layers(self.env), "format_policy")) is not None:
             return layer.format_policy
         if (grid := self.grid_layout()) is None:
             raise AttributeError("format_policy")
@@ -161,10 +232,10 @@ class GymEnv:
 
     def for_rendering(self) -> "GymEnv":
         """A copy that can `render`, to be reset, stepped and closed in place of this one."""
-        return self._around(*drawable(self.env))
+        return self._adapting(*drawable(self.env))
 
     def render(self, observation: Floats) -> Any:
-        """None, unless it was made to draw, as by `for_rendering`."""
+        """A picture of the current state; None unless its `render_mode` is "rgb_array"."""
         return self.env.render() if self.env.render_mode == "rgb_array" else None
 
     def freeze(self) -> None:
@@ -178,29 +249,33 @@ class GymEnv:
         if self._close:
             self._close()
 
-    def with_options(self, reset_options: Mapping[str, Any] | None, wrappers: Any) -> "GymEnv":
+    def with_options(self, reset_options: Mapping[str, Any] | None, wrappers: Wrappers) -> "GymEnv":
         """Another adapter of the same environment. Wrappers that it has are not put on twice."""
         more = None if listed(wrappers) == self.wrappers else wrappers
         new = GymEnv(self.env, reset_options or self.reset_options, more)
-        new.wrappers, new._lender = self.wrappers + new.wrappers, self
+        new.wrappers, new._keep_alive = self.wrappers + new.wrappers, self
+        new.initial_attributes[-len(self.initial_attributes) :] = self.initial_attributes
         return new
 
     def detach(self) -> None:
         """Go on with a copy, and leave the user's object as it is."""
-        self._lender, self.env = (self._lender, self.env), copy_env(self.env, successor=True)
+        self._keep_alive = self._keep_alive, self.env
+        self.env = copy_env(self.env, successor=True)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "GymEnv":
         inner = self.env.unwrapped
         # Closing a copy that draws in the original's window would close that window.
-        return self._around(copy_env(self.env), is_rebuilt(inner) and not inner.render_mode)
+        return self._adapting(copy_env(self.env), is_rebuilt(inner) and not inner.render_mode)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"env": pack_env(self.env), "_close": None, "_lender": None}
+        transient = dict.fromkeys(("_close", "_keep_alive", "_observation", "_info"))
+        return vars(self) | transient | {"env": pack_env(self.env)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, env=pickle.loads(state["env"]))
 
-    def _around(self, env: GymnasiumEnv, owned: bool) -> "GymEnv":
+    def _adapting(self, env: GymnasiumEnv, owned: bool) -> "GymEnv":
+        """An adapter like this one, for a copy of its environment."""
         new = object.__new__(type(self))
         close = weakref.finalize(new, env.unwrapped.close) if owned else None
         vars(new).update(vars(self), env=env, _close=close)
@@ -208,35 +283,45 @@ class GymEnv:
 
     def _element(self, action: int) -> Any:
         """A copy each time, since an environment may clip its action in place."""
-        if (known := self._elements.get(action)) is not None:
+        if (known := self._array_actions.get(action)) is not None:
             return known.copy()
         if type(element := self.actions.nth(action)) is np.ndarray:
-            self._elements[action] = element.copy()
+            self._array_actions[action] = element.copy()
         return element
 
-    def _show(self, shown: Any, info: Any, observation: Floats) -> None:
-        self._mask = info.get("action_mask") if isinstance(info, dict) else None
-        if self._mask is None and isinstance(shown, dict):
-            self._mask = shown.get("action_mask")
-        try:
-            self._axes.write(shown, observation)
-        except (TypeError, ValueError, LookupError):
-            raise ComponentError(
-                f"{self.title} showed {shown!r}, which does not have the form of "
-                f"{self.observation_space}."
-            ) from None
-
-    def _start(self, name: str, stack: list[Any]) -> Start:
-        if optional_methods.offering(stack, name) is None:
-            raise AttributeError(name)
-        return getattr(self, f"_{name}")
-
     def _reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
-        with optional_methods.starting(self.env, "reset_anywhere", None, rng):
+        with optional_methods.custom_start(self.env, "reset_anywhere", None, rng):
             self.reset(observation, rng)
 
     def _reset_to(self, observation: Floats, rng: np.random.Generator) -> None:
-        with optional_methods.starting(
-            self.env, "reset_to", self._axes.unflatten(observation), rng
-        ):
+        wanted = self._axes.unflatten(observation)
+        with optional_methods.custom_start(self.env, "reset_to", wanted, rng):
             self.reset(observation, rng)
+
+    def _raise_if_old_api(self, error: Exception) -> None:
+        """A wrapper may be the first to trip over the old API, so only the error's text tells."""
+        if any(text in str(error) for text in OLD_API_ERRORS):
+            raise ComponentError(
+                f"{self.title} does not follow Gymnasium's API ({error}). It needs reset(seed=, "
+                "options=) to give (observation, info), and step to give (observation, reward, "
+                f"terminated, truncated, info). {OLD_API}"
+            ) from error
+
+
+def checked_mask(title: str, actions: Actions, given: Mask) -> Bools:
+    """Read an environment's mask, and blame that environment if it does not fit."""
+    try:
+        return actions.mask(given)
+    except InputError as error:
+        raise ComponentError(f"For {title}, {error} To ignore it, give masks=False.") from None
+
+
+def misshapen(title: str, observation: object, space: object) -> ComponentError:
+    """The error for an observation that does not fit its space."""
+    return ComponentError(
+        f"{title} showed {observation!r}, which does not have the form of {space}."
+    )
+
+
+def _first_of(space: object) -> int | None:
+    return int(space.start) if type(space) is Discrete else None

@@ -1,4 +1,4 @@
-"""What a Gymnasium environment offers beside `reset` and `step`, such as a model or a start."""
+"""Finds a Gymnasium environment's optional methods, such as `model` and `reset_anywhere`."""
 
 import contextlib
 import inspect
@@ -8,23 +8,24 @@ from typing import Any
 import numpy as np
 
 from ...core import Axes, ComponentError, Model
+from ...core.components import signature
 from ...core.grid import FLOOR, GOAL, PIT, START, Grid
 from ..finite.blackjack import blackjack_model
 from ..finite.toy_text import lake_grid, table_model
-from .wrappers import GymnasiumEnv, exposed, layers
+from .wrappers import GymnasiumEnv, visible_layers, layers
 
 
 def takes(method: Callable[..., object], count: int) -> bool:
     """Whether it can be called with that many arguments."""
     try:
-        inspect.signature(method).bind(*range(count))
+        signature(method).bind(*range(count))
     except TypeError:
         return False
     return True
 
 
-def offering(stack: list[Any], name: str) -> Any:
-    """The outermost layer that has such a method, or None. A function that it holds is its own."""
+def layer_with(stack: list[Any], name: str) -> Any:
+    """The outermost layer with such a method, or None. A function in an attribute is no method."""
     for layer in stack:
         found = getattr(layer, name, None)
         if inspect.ismethod(found) or (inspect.isfunction(found) and name not in vars(layer)):
@@ -41,11 +42,11 @@ def behaves_as(env: object, stock: type[GymnasiumEnv]) -> bool:
 
 
 def model(env: GymnasiumEnv, has_options: bool) -> Model | None:
-    """Its own `model()`, or that of Gymnasium's code. Another `P` may not be what is stepped."""
+    """Its own `model()`, or a stock environment's. A `P` is not trusted: `step` may ignore it."""
     from gymnasium.envs import toy_text
 
-    stack = exposed(env)
-    if (layer := offering(stack, "model")) is not None and takes(layer.model, 0):
+    stack = visible_layers(env)
+    if (layer := layer_with(stack, "model")) is not None and takes(layer.model, 0):
         # Options may move the start, and `model()` is not told of them.
         found = None if has_options else layer.model()
         return found if isinstance(found, Model) else None
@@ -60,19 +61,12 @@ def model(env: GymnasiumEnv, has_options: bool) -> Model | None:
     return None
 
 
-def mask(env: GymnasiumEnv, shape: tuple[int, ...]) -> Any:
-    """Its `action_masks()`, which by sb3-contrib's rule joins the axes' masks end to end."""
-    given = env.get_wrapper_attr("action_masks")()
-    joined = len(shape) > 1 and len(given) == sum(shape) and all(map(np.isscalar, given))
-    return np.split(np.asarray(given), np.cumsum(shape[:-1])) if joined else given
-
-
-def layout(env: GymnasiumEnv) -> Grid | None:
+def grid_layout(env: GymnasiumEnv) -> Grid | None:
     """Its own `grid_layout()`, or the map of a lake or a cliff."""
     from gymnasium.envs import toy_text
 
-    stack = exposed(env)
-    if (layer := offering(stack, "grid_layout")) is not None:
+    stack = visible_layers(env)
+    if (layer := layer_with(stack, "grid_layout")) is not None:
         return layer.grid_layout()
     inner = stack[-1]
     if behaves_as(inner, toy_text.FrozenLakeEnv):
@@ -85,26 +79,31 @@ def layout(env: GymnasiumEnv) -> Grid | None:
 
 
 @contextlib.contextmanager
-def starting(env: GymnasiumEnv, name: str, wanted: Any, rng: np.random.Generator) -> Iterator[None]:
-    """Make a layer's own start follow its `reset`, so that the wrappers see it as the reset's."""
-    layer = offering(layers(env), name)
-    usual, shadowed = layer.reset, "reset" in vars(layer)
+def custom_start(
+    env: GymnasiumEnv, name: str, wanted: Any, rng: np.random.Generator
+) -> Iterator[None]:
+    """Within this block, a layer's `reset` goes on to call its method `name`, with `wanted`.
+
+    So the wrappers around that layer see the custom start as the result of an ordinary reset.
+    """
+    layer = layer_with(layers(env), name)
+    original, shadowed = layer.reset, "reset" in vars(layer)
 
     def reset(**given: Any) -> Any:
-        layer.reset = usual  # Its own start may well call it.
-        usual(**given)
-        return _start(layer, name, wanted, rng)
+        layer.reset = original  # The custom start may well call it.
+        original(**given)
+        return _call_start(layer, name, wanted, rng)
 
     layer.reset = reset
     try:
         yield
     finally:
-        layer.reset = usual
+        layer.reset = original
         if not shadowed:
             del layer.reset
 
 
-def _start(layer: Any, name: str, wanted: Any, rng: np.random.Generator) -> Any:
+def _call_start(layer: Any, name: str, wanted: Any, rng: np.random.Generator) -> Any:
     """Call a layer's `reset_anywhere` or `reset_to`, written as Gymnasium's `reset` or as ours."""
     method, given = getattr(layer, name), [] if wanted is None else [wanted]
     if takes(method, len(given)):

@@ -1,18 +1,25 @@
-"""An environment as a stack of wrappers around the thing itself."""
+"""Gymnasium's wrappers: putting them on by name, and looking through a stack of them."""
 
+import contextlib
 import importlib
+import io
 import os
+import random
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+import cloudpickle
 import gymnasium
+import numpy as np
 
 from ...core import InputError
 from ...core.errors import unknown_name_error
-from ...core.registry.specs import is_spec, parse_spec
+from ...core.registry.specs import Spec, is_spec, parse_spec
 
 GymnasiumEnv = gymnasium.Env[Any, Any]
+Wrapper = Spec | Callable[[Any], GymnasiumEnv]
+Wrappers = Wrapper | Sequence[Wrapper] | None
 
 # These leave observations, actions and rewards as they are.
 TRANSPARENT = (
@@ -24,17 +31,51 @@ TRANSPARENT = (
     gymnasium.wrappers.RenderCollection,
     gymnasium.wrappers.HumanRendering,
 )
+NORMALIZERS = (gymnasium.wrappers.NormalizeObservation, gymnasium.wrappers.NormalizeReward)
+GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
 def layers(env: Any) -> list[Any]:
-    """From the outermost wrapper inwards. A native environment is its own only layer."""
-    return [env, *layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
+    """The wrappers from the outermost inwards, Gymnasium's or PettingZoo's, and then the rest."""
+    inner = getattr(env, "__dict__", {}).get("env")
+    wrapped = inner is not None and getattr(env, "unwrapped", env) is not env
+    return [env, *layers(inner)] if wrapped else [env]
 
 
-def exposed(env: GymnasiumEnv) -> list[Any]:
+def visible_layers(env: GymnasiumEnv) -> list[Any]:
     """The layers whose observations, actions and rewards reach the agent unchanged."""
     stack = layers(env)
     return stack[: 1 + next(i for i, layer in enumerate(stack) if type(layer) not in TRANSPARENT)]
+
+
+def snapshot(layer: object) -> dict[str, bytes]:
+    """The pickled attributes of a wrapper that may change observations, but for its generators."""
+    found = {}
+    if isinstance(layer, gymnasium.Wrapper) and type(layer) not in (*TRANSPARENT, *NORMALIZERS):
+        for name, value in vars(layer).items():
+            if name not in stateless(layer) and not isinstance(value, GENERATORS):
+                with contextlib.suppress(Exception):  # Libraries refuse with errors of every kind.
+                    _AttributePickler(file := io.BytesIO()).dump(value)
+                    found[name] = file.getvalue()
+    return found
+
+
+class _AttributePickler(cloudpickle.Pickler):
+    def reducer_override(self, obj: object) -> Any:
+        if isinstance(obj, gymnasium.Env):
+            raise TypeError("It leads to another layer.")
+        return super().reducer_override(obj)
+
+
+def observe_calls(layer: object, method: str, callback: Callable[[Any], object]) -> None:
+    """Pass each result of a layer's method to `callback`, for good. Use it only on a copy."""
+    original = getattr(layer, method)
+
+    def observed(*args: Any, **kwargs: Any) -> Any:
+        callback(result := original(*args, **kwargs))
+        return result
+
+    setattr(layer, method, observed)
 
 
 def stateless(layer: object) -> Collection[str]:
@@ -53,25 +94,25 @@ def keep_quick(obj: object) -> None:
 
 
 def allow_local_modules() -> None:
-    """A console script cannot import from the working directory. It goes last, to hide nothing."""
+    """Let a console script import from the working directory, after every other place."""
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
 
 
-def listed(wrappers: Any) -> list[Any]:
+def listed(wrappers: Wrappers) -> list[Any]:
     """One wrapper, several or None, as a list."""
     if wrappers is None:
         return []
     return list(wrappers) if isinstance(wrappers, list | tuple) else [wrappers]
 
 
-def modules_named(wrappers: Any) -> set[str]:
+def modules_named(wrappers: Wrappers) -> set[str]:
     """The modules that `wrap` would import."""
     names = [parse_spec(wrapper)[0] for wrapper in listed(wrappers) if is_spec(wrapper)]
     return {name.partition(":")[0] for name in names if ":" in name}
 
 
-def wrap(env: GymnasiumEnv, wrappers: Any) -> GymnasiumEnv:
+def wrap(env: GymnasiumEnv, wrappers: Wrappers) -> GymnasiumEnv:
     """The first of `wrappers` goes innermost. Each is a spec, or takes and gives an environment."""
     for wrapper in listed(wrappers):
         name, options = parse_spec(wrapper) if is_spec(wrapper) else (None, {})

@@ -1,19 +1,20 @@
 """The policy and its values over two axes, as data that any chart can draw."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core import InputError
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import unknown_name_error
+from ...core.records import Element
 from ...core.validation import integer, numbers
 from .naming import names, short
-from .places import whereabouts
-from .subject import Subject, overlaps, read
+from .places import finite_bounds, visited_points
+from .subject import ReadableAgent, overlaps, read
 from .verdicts import scores
 
 TICKS, TICKS_IF_OVERLAPPING, MOST_TICKS = 120, 60, 1000
@@ -23,7 +24,10 @@ MAX_ENTRIES = 5_000_000
 
 @attrs.frozen(eq=False)
 class ValueMap:
-    """Arrays are indexed [y, x]. A space with one axis has a single y."""
+    """A policy and its values on a grid of observations.
+
+    Arrays are indexed [y, x]. A space with one axis has a single y.
+    """
 
     axes: list[int]
     """The axis along x, and the one along y."""
@@ -42,9 +46,12 @@ class ValueMap:
     """Its value; NaN there."""
 
     @classmethod
-    def of(cls, agent: Subject, axes: list[int], x: Floats, y: Floats, at: Floats) -> "ValueMap":
-        read_there = read(agent, _points(axes, x, y, at))
-        values, counts = (array.reshape(len(y), len(x), -1) for array in read_there)
+    def of(
+        cls, agent: ReadableAgent, axes: list[int], x: Floats, y: Floats, at: Floats
+    ) -> "ValueMap":
+        """Read an agent at the given ticks; the arguments are as the attributes."""
+        found = read(agent, _points(axes, x, y, at))
+        values, counts = (array.reshape(len(y), len(x), -1) for array in found)
         ranked, known = scores(agent, values, counts), counts.any(axis=-1)
         others = [(name, at[n]) for n, name in enumerate(names(agent).axes) if n not in axes]
         return cls(
@@ -64,32 +71,41 @@ class ValueMap:
         """[y, x, axis]: the flattened observation at each point."""
         return _points(self.axes, self.x, self.y, self.at).reshape(len(self.y), len(self.x), -1)
 
-    def redrawn(self, agent: Subject) -> "ValueMap":
+    def redrawn(self, agent: ReadableAgent) -> "ValueMap":
         """The same points, for another agent on the same spaces."""
         return ValueMap.of(agent, self.axes, self.x, self.y, self.at)
 
 
 def value_map(
-    agent: Subject,
+    agent: ReadableAgent,
     axes: Sequence[int | str] | None = None,
-    at: Any = None,
-    limits: Any = None,
+    at: Element = None,
+    limits: ArrayLike | None = None,
     size: int | None = None,
 ) -> ValueMap:
-    """The values over two axes, given by name or number, the others held as in `at`.
+    """Map an agent's policy and values over two axes.
 
-    By default the axes are the two that sway the policy most, `at` is a typical observation, and
-    `limits`, a (low, high) for each of the two, span where the agent goes. A discrete axis has a
-    tick for each value, and no axis has more than `size`.
+    Args:
+        agent: A `MonteCarloAgent`.
+        axes: Two axes, by name or number. By default the two that sway the policy most.
+        at: An observation, at whose values the other axes are held. By default a typical one.
+        limits: A (low, high) for each of the two. By default they span where the agent goes.
+        size: The most ticks on an axis. A discrete axis has at most one for each value.
+
+    Returns:
+        The map.
+
+    Raises:
+        InputError: If an argument does not fit the observation space.
     """
     space = agent.task.axes
-    chosen = None if axes is None else _numbered(agent, axes)
+    chosen = None if axes is None else _axis_numbers(agent, axes)
     usual = TICKS_IF_OVERLAPPING if overlaps(agent) else TICKS
     room = MAX_ENTRIES // agent.task.actions
     most = min(usual, math.isqrt(room)) if len(space) > 1 else min(MOST_TICKS, room)
     size = max(2, most) if size is None else integer("size", size, 2, MOST_TICKS)
-    met, span = _met(agent)
-    chosen = chosen or _swaying(agent, met[:: len(met) // 300 + 1])
+    met, span = _sample(agent)
+    chosen = chosen or _most_influential(agent, met[:: len(met) // 300 + 1])
     fixed = _typical(met, space.discrete, chosen) if at is None else space.flatten(at)
     ends = span[chosen] if limits is None else numbers("limits", limits)
     if ends.shape != (len(chosen), 2) or not np.isfinite(ends).all() or (np.diff(ends) < 0).any():
@@ -108,7 +124,7 @@ def _points(axes: list[int], x: Floats, y: Floats, at: Floats) -> Floats:
     return rows
 
 
-def _numbered(agent: Subject, axes: Sequence[int | str]) -> list[int]:
+def _axis_numbers(agent: ReadableAgent, axes: Sequence[int | str]) -> list[int]:
     known, chosen = names(agent).axes, []
     for axis in [axes] if np.isscalar(axes) else axes:
         if isinstance(axis, str) and axis not in known:
@@ -120,25 +136,22 @@ def _numbered(agent: Subject, axes: Sequence[int | str]) -> list[int]:
     return chosen
 
 
-def _met(agent: Subject) -> tuple[Floats, Floats]:
+def _sample(agent: ReadableAgent) -> tuple[Floats, Floats]:
     """Observations as often as the agent meets them, and each axis's least and most."""
     space = agent.task.axes
-    places, visits = whereabouts(agent)
+    places, visits = visited_points(agent)
     if agent.env is not None and not (space.countable and len(places)):
-        sample: Any = agent.task.sample
+        sample: Callable[..., Floats] = agent.task.sample
         places = met = np.vstack([sample(1000), sample(2000, agent.greedy_at)])
     elif len(places):
         shares = (visits + 1) / (visits + 1).sum()
         met = np.random.default_rng(0).choice(places, 3000, p=shares)
     else:
-        low, high = space.low, space.high
-        middle = np.clip(0, low, high)
-        ends = [np.where(np.isfinite(low), low, middle - 1), middle]
-        places = met = np.array([*ends, np.where(np.isfinite(high), high, middle + 1)])
+        places = met = finite_bounds(space)
     return met, np.transpose([places.min(axis=0), places.max(axis=0)])
 
 
-def _typical(met: Floats, discrete: Any, shown: list[int]) -> Floats:
+def _typical(met: Floats, discrete: Bools, shown: list[int]) -> Floats:
     """The commonest combination of the other discrete axes, and there the median of the rest."""
     held = discrete.copy()
     held[shown] = False
@@ -148,7 +161,7 @@ def _typical(met: Floats, discrete: Any, shown: list[int]) -> Floats:
     return np.quantile(met, 0.5, axis=0, method="lower")
 
 
-def _swaying(agent: Subject, rows: Floats) -> list[int]:
+def _most_influential(agent: ReadableAgent, rows: Floats) -> list[int]:
     """The two axes whose shuffling changes the most actions."""
     if rows.shape[1] <= 2:
         return list(range(rows.shape[1]))

@@ -1,0 +1,224 @@
+"""The policy as a table: a DataFrame, CSV text or HTML. pandas is imported only when needed."""
+
+import csv
+import html
+import io
+import json
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from ...core import InputError
+from ...core.arrays import Bools, Floats, Ints
+from ...core.components import display_name
+from ...envs.gymnasium.normalization import Normalization, normalization_of
+from ..observations import legal_in_rows, own_axes
+from .naming import axis_columns, names, plain, short, short_range
+from .places import in_own_units, landmarks_of, ranges_of, visited
+from .subject import ReadableAgent, cells_of_rows, overlaps, read_cells
+from .verdicts import VERDICTS, judge, lack_of_basis, scores
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+SHOWN = 20
+"""Rows, in a notebook's display of an agent."""
+
+
+@attrs.frozen(eq=False)
+class _Rows:
+    """The states, cells or landmarks that a table lists."""
+
+    columns: dict[str, Any]
+    """Those that say where each is."""
+    cells: Ints
+    """[row, cell], with several for a landmark where cells overlap."""
+    ranges: Floats | None
+    notes: list[str]
+
+
+def policy_table(agent: ReadableAgent) -> "DataFrame":
+    """List the policy: where, what to do there, and how sure that is.
+
+    Args:
+        agent: A `MonteCarloAgent`.
+
+    Returns:
+        A row for each visited state or cell. `attrs["note"]` holds what a reader should know of
+        this table, or nothing.
+    """
+    try:
+        rows = _rows(agent, normalization_of(agent.env))
+    except InputError as error:
+        rows = _rows(agent, Normalization())
+        rows.notes.append(f"Observations are as the wrappers show them. {error}")
+    return _frame(agent, rows)
+
+
+def csv_text(agent: ReadableAgent) -> str:
+    """The table with every digit. Under masks, a last column ranks the actions of each row."""
+    import pandas as pd
+
+    def entry(value: object) -> str:
+        if isinstance(value, str):
+            # The mark keeps a spreadsheet from running a formula. A reader takes one off.
+            return f"'{value}" if value.lstrip().startswith(tuple("=+-@'")) else value
+        if isinstance(value, pd.Interval):
+            return f"[{plain(value.left)}, {plain(value.right)})"
+        return "" if pd.isna(value) is True else json.dumps(plain(value))  # pyright: ignore[reportCallIssue, reportArgumentType]
+
+    rows = _rows(agent, normalization_of(agent.env))
+    table, text = _frame(agent, rows), io.StringIO()
+    columns = [[entry(name), *map(entry, table[name])] for name in table]
+    if agent.settings.masks:
+        columns.append(["ranking", *map(json.dumps, _rankings(agent, rows.cells))])
+    csv.writer(text).writerows(zip(*columns, strict=True))
+    return text.getvalue()
+
+
+def _rows(agent: ReadableAgent, normalization: Normalization) -> _Rows:
+    name, cells = display_name(agent.discretizer), visited(agent)
+    if (ranges := ranges_of(agent, cells)) is not None:
+        order = np.lexsort(ranges[:, ::-1, 0].T)
+        columns = _axis_columns(agent, in_own_units(ranges[order], normalization))
+        return _Rows(columns, cells[order, None], ranges[order], [])
+    if (points := landmarks_of(agent)) is not None:
+        shared = cells_of_rows(agent, points)
+        tried = agent.table.counts.any(axis=1)[shared].any(axis=1)
+        points, own = points[tried], normalization.undo(points[tried])
+        columns = {"landmark": np.arange(1, len(points) + 1)}
+        columns |= _axis_columns(agent, np.stack([own, own], axis=-1))
+        note = f"Each row is the policy at one point: {name} has no ranges to list."
+        return _Rows(columns, shared[tried], np.stack([points, points], axis=-1), [note])
+    notes = [f"The discretizer {name} does not say what its cells hold."]
+    if overlaps(agent):
+        notes.append("Each row is one cell's opinion; the agent acts on a mean of several.")
+    return _Rows({"cell": cells}, cells[:, None], None, notes)
+
+
+def _frame(agent: ReadableAgent, rows: _Rows) -> "DataFrame":
+    import pandas as pd
+
+    values, counts = read_cells(agent.table, rows.cells)
+    legal, each = _legal(agent, rows), np.arange(len(values))
+    ranked = np.where(legal, scores(agent, values, counts), -np.inf)
+    best = np.where(np.isfinite(ranked).any(axis=1), ranked.argmax(axis=1), legal.argmax(axis=1))
+    top, ranked[each, best] = ranked[each, best], -np.inf
+    second = np.where(np.isfinite(ranked).any(axis=1), ranked.argmax(axis=1), -1)
+    top[np.isinf(top)] = np.nan
+    frame = pd.DataFrame(
+        rows.columns
+        | _action_columns(agent, "action", best)
+        | {"value": top}
+        | _action_columns(agent, "runner_up", second)
+        | {
+            "gap": np.where(second < 0, np.nan, top - values[each, second]),
+            "visits": agent.table.visits[rows.cells].mean(axis=1).round().astype(np.int64),
+            "verdict": np.array(VERDICTS, object)[judge(agent, rows.cells, values, counts, best)],
+        }
+    )
+    reason = lack_of_basis(agent)
+    doubt = [f"There is no basis for calling an action sure: {reason}."] if reason else []
+    frame.attrs["note"] = " ".join(rows.notes + doubt)
+    return frame
+
+
+def _legal(agent: ReadableAgent, rows: _Rows) -> Bools:
+    """For a row that is one observation with a mask in it, that mask. For others, every action."""
+    legal = np.ones((len(rows.cells), agent.task.actions), bool)
+    if rows.ranges is not None and agent.settings.masks:
+        axes = own_axes(agent.task.axes, agent.env)
+        low, high = rows.ranges[:, : len(axes)].transpose(2, 0, 1)
+        points = (low == high).all(axis=1)
+        if (found := legal_in_rows(axes, agent.actions, low[points])) is not None:
+            legal[points] = found
+    return legal
+
+
+def _rankings(agent: ReadableAgent, cells: Ints) -> list[list[object]]:
+    """For each row, the actions that have a value, the best first. `act` takes the first legal."""
+    values, counts = read_cells(agent.table, cells)
+    ranked = np.where((counts > 0) | (agent.settings.untried == "zero"), values, -np.inf)
+    elements = [plain(agent.actions.nth(number)) for number in range(agent.actions.count)]
+    orders = np.argsort(-ranked, axis=1, kind="stable").tolist()
+    lengths = np.isfinite(ranked).sum(axis=1).tolist()
+    return [[elements[a] for a in order[:n]] for order, n in zip(orders, lengths, strict=True)]
+
+
+def _axis_columns(agent: ReadableAgent, ranges: Floats) -> dict[str, Any]:
+    """For each axis, a column of intervals or, if every range is one value, of numbers."""
+    import pandas as pd
+
+    columns = {}
+    for axis, name in enumerate(axis_columns(agent)):
+        low, high = ranges[:, axis].T
+        discrete = agent.task.axes.discrete[axis]
+        whole = discrete and (abs(ranges[:, axis]) < 2**53).all() and not (low % 1).any()
+        if (low < high).any():
+            high = np.where(low < high, high, low + 1 if discrete else np.nextafter(low, np.inf))
+            ends = np.array([low, high], np.int64 if whole else float)
+            columns[name] = pd.arrays.IntervalArray.from_arrays(*ends, closed="left")
+        else:
+            columns[name] = low.astype(np.int64) if whole else low
+    return columns
+
+
+def _action_columns(agent: ReadableAgent, column: str, numbers: Ints) -> dict[str, Any]:
+    """A column of actions, and one of their labels if they have any. -1 stands for none."""
+    import pandas as pd
+
+    columns: dict[str, Any]
+    used, which = np.unique(numbers, return_inverse=True)
+    elements = [agent.actions.nth(number) if number >= 0 else None for number in used]
+    if isinstance(agent.actions.nth(0), int):
+        columns = {column: pd.array(elements, "Int64" if None in elements else "int64")[which]}
+    else:
+        columns = {column: np.fromiter(elements, object, len(elements))[which]}
+    if (called := names(agent)).labelled:
+        columns[f"{column}_name"] = np.array([*called.actions, None], object)[numbers]
+    return columns
+
+
+def as_text(table: "DataFrame") -> "DataFrame":
+    """Prepare a policy table for display.
+
+    Args:
+        table: Rows of `policy_table`.
+
+    Returns:
+        The same as short strings, unescaped, with labels in place of actions.
+    """
+    import pandas as pd
+
+    def text(entry: Any) -> str:
+        if isinstance(entry, pd.Interval):
+            return short_range(entry.left, entry.right)
+        return "" if pd.isna(entry) is True else short(entry)
+
+    labels = {"action_name": "action", "runner_up_name": "runner_up"}
+    if "action_name" in table:
+        table = table.drop(columns=list(labels.values())).rename(columns=labels)
+    return pd.DataFrame({name: list(map(text, table[name])) for name in table}, index=table.index)
+
+
+def as_html(agent: ReadableAgent) -> str:
+    """What a notebook shows for an agent.
+
+    Args:
+        agent: A `MonteCarloAgent`.
+
+    Returns:
+        HTML with its components and its most visited states.
+    """
+    table = policy_table(agent)
+    tally = ", ".join(f"{n:,} {verdict}" for verdict, n in table["verdict"].value_counts().items())
+    shown = as_text(table.nlargest(SHOWN, "visits").sort_index())
+    lines = [f"{len(table):,} rows: {tally}." if len(table) else "It has learned nothing yet."]
+    lines += [f"These are the {SHOWN} most visited."] * (len(table) > SHOWN)
+    # The classes keep a notebook from reading $x$ as mathematics.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p><code>{html.escape(repr(agent))}</code></p>'
+        f"<p>{html.escape(' '.join([*lines, table.attrs['note']]).strip())}</p>"
+        f"{shown.to_html(index=False, border=0) if len(table) else ''}</div>"
+    )

@@ -1,0 +1,128 @@
+"""The one way from a user's observation and mask to what the table is asked, and back.
+
+Inside the agent an observation is a flat row, a mask is a flag for each action, and an action is
+a number. Training, `act`, evaluations, logs and comparisons all translate through here or, for an
+environment's own masks, through the same two readers: `find_mask` and `Actions.mask`.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..core import Actions, Axes, Environment, InputError
+from ..core.arrays import Bools, Floats
+from ..core.capabilities import Freezes, implements
+from ..core.components import signature
+from ..core.masks import Mask, find_mask, write_mask
+from ..core.records import Element
+from ..envs.gymnasium.normalization import Normalization, normalization_of
+
+Chooser = Callable[[Floats, Bools], int]
+"""A policy in the agent's terms: from a flat observation and its legal actions to a number."""
+
+
+class GreedyAgent(Protocol):
+    """What `agent_policy` needs of a `MonteCarloAgent`."""
+
+    @property
+    def env(self) -> Environment | None: ...
+    def greedy_at(self, row: Floats, mask: Bools) -> int: ...
+
+
+def players_of(env: object) -> Sequence[Hashable]:
+    """The names of an adapted game's two players, by seat; none for any other environment."""
+    return getattr(env, "players", ()) if hasattr(env, "own_axes") else ()
+
+
+def own_axes(axes: Axes, env: object) -> Axes:
+    """The axes of the observations that a user has: for an adapted game, all but the seat."""
+    return getattr(env, "own_axes", axes)
+
+
+def read_legal(
+    actions: Actions, observation: Element, action_mask: Mask = None, masks: bool | None = True
+) -> Bools:
+    """Which actions are legal at an observation.
+
+    Args:
+        actions: The numbered actions.
+        observation: As the environment gives it.
+        action_mask: In any form that `Actions.mask` takes. By default the observation's own
+            "action_mask", if it is a dictionary with one.
+        masks: Whether the observation's own mask counts.
+
+    Returns:
+        A flag for each action, at least one of them true.
+
+    Raises:
+        InputError: If the mask does not fit the actions, is ambiguous, or allows none.
+    """
+    given = find_mask(observation) if action_mask is None and masks else action_mask
+    if not (legal := actions.mask(given)).any():
+        raise InputError(f"action_mask needs at least one true entry: {given!r}.")
+    return legal
+
+
+def legal_in_rows(axes: Axes, actions: Actions, rows: Floats) -> Bools | None:
+    """The masks that flat observations hold, a row of flags for each; None if they hold none."""
+    holds_mask = np.array([path[:1] == ("action_mask",) for path in axes.paths])
+    if not holds_mask.any():
+        return None
+    _, first, inverse = np.unique(rows[:, holds_mask], True, True, axis=0)
+    masks = [actions.mask(find_mask(axes.unflatten(row))) for row in rows[first]]
+    return np.array(masks, bool).reshape(-1, actions.count)[inverse.ravel()]
+
+
+def function_policy(
+    function: Callable[..., Element], env: Environment, actions: Actions
+) -> Chooser:
+    """Put a user's function in the agent's terms.
+
+    Args:
+        function: From an observation to an action. It also gets `action_mask=` if it takes that
+            and, in a game, `player=`, the name of the player to move.
+        env: The environment whose observations it gets.
+        actions: The numbered actions.
+
+    Returns:
+        The policy. It raises `InputError` if the function's answer is not one of `actions`.
+    """
+    axes, players = Axes.of(env.observation_space), players_of(env)
+    try:
+        takes = signature(function).parameters
+    except ValueError:  # A built-in, such as a dictionary's `get`.
+        takes = {}
+
+    def choose(row: Floats, legal: Bools) -> int:
+        observation, more = axes.unflatten(row, exact=True), dict[str, Any]()
+        if "action_mask" in takes:
+            more["action_mask"] = write_mask(legal, actions.shape)
+        if players:
+            if "player" in takes:
+                more["player"] = players[observation["player"]]
+            observation = observation["observation"]
+        return actions.number(function(observation, **more))
+
+    return choose
+
+
+def agent_policy(agent: GreedyAgent, env: Environment) -> Chooser:
+    """An agent's greedy policy, for playing in another copy of its environment.
+
+    Args:
+        agent: If it was trained under `NormalizeObservation`, its own statistics are used.
+        env: With that wrapper or without. Its running statistics are frozen.
+
+    Returns:
+        The policy.
+
+    Raises:
+        InputError: If the statistics differ and cannot be carried: see `normalization_of`.
+    """
+    if implements(env, Freezes):
+        env.freeze()
+    if not (trained := Normalization.of(agent.env)) or trained.same_as(Normalization.of(env)):
+        return agent.greedy_at
+    trained, shown = normalization_of(agent.env), normalization_of(env)
+    return lambda row, legal: agent.greedy_at(trained.apply(shown.undo(row)), legal)
