@@ -21,7 +21,7 @@ AMBIGUOUS = (
 
 
 def find_mask(observation: object, info: object = None) -> Mask:
-    """The "action_mask" of `info` or else of the observation, if either is a dictionary with one."""
+    """The "action_mask" of `info` or else of the observation; None if neither has one."""
     if isinstance(info, dict) and (mask := info.get("action_mask")) is not None:
         return mask
     return observation.get("action_mask") if isinstance(observation, dict) else None

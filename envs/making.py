@@ -9,10 +9,9 @@ from ..core import InputError, Registry, default_registry
 from ..core.components import display_name, duplicate
 from ..core.kinds import require
 from ..core.registry.specs import Spec, is_spec, parse_spec
-from .copying import uncopyable
+from .copying import CopyError, uncopyable
 from .gymnasium.adapter import OLD_API, GymEnv
 from .gymnasium.optional_methods import takes
-from .gymnasium.standins import CopyError
 from .gymnasium.wrappers import GymnasiumEnv, allow_local_modules, listed
 
 # Each stock id that has a twin: the twin, and the class and options that the id is registered with.

@@ -14,7 +14,7 @@ from .subject import ReadableAgent
 
 RESERVED_COLUMNS = (
     *("cell", "landmark", "action", "action_name", "value", "runner_up", "runner_up_name"),
-    *("gap", "visits", "verdict", "ranking"),
+    *("gap", "visits", "verdict", "ranking", "all_actions"),
     *("episode", "step", "probability", "reward", "terminated", "truncated", "legal_actions"),
 )
 """Those of a policy table and of a log, which must agree on what each axis is called."""

@@ -47,8 +47,8 @@ def ranges_of(agent: ReadableAgent, cells: Ints) -> Floats | None:
     for cell, point in zip(cells[some], _points_in(ranges[some], axes), strict=True):
         if np.isfinite(point).all() and (found := agent.discretizer.cell(point)) != cell:
             raise ComponentError(
-                f"The discretizer {display_name(discretizer)} puts {point.tolist()} in cell {found}, "
-                f"but its `ranges` put it in cell {cell}."
+                f"The discretizer {display_name(discretizer)} puts {point.tolist()} in cell "
+                f"{found}, but its `ranges` put it in cell {cell}."
             )
     return ranges
 
@@ -99,7 +99,7 @@ def has_cell(agent: ReadableAgent, row: Floats) -> bool:
 
 
 def finite_bounds(axes: Axes) -> Floats:
-    """Each axis's low end, a point within it, and its high end; an open end is 1 from that point."""
+    """Each axis's low end, a point on it, and its high end. An open end is 1 from that point."""
     middle = np.clip(0, axes.low, axes.high)
     low = np.where(np.isfinite(axes.low), axes.low, middle - 1)
     return np.array([low, middle, np.where(np.isfinite(axes.high), axes.high, middle + 1)])

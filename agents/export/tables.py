@@ -57,7 +57,7 @@ def policy_table(agent: ReadableAgent) -> "DataFrame":
 
 
 def csv_text(agent: ReadableAgent) -> str:
-    """The table with every digit. Under masks, a last column ranks the actions of each row."""
+    """The table with every digit. Under masks, a further column ranks the actions of each row."""
     import pandas as pd
 
     def entry(value: object) -> str:
@@ -73,8 +73,20 @@ def csv_text(agent: ReadableAgent) -> str:
     columns = [[entry(name), *map(entry, table[name])] for name in table]
     if agent.settings.masks:
         columns.append(["ranking", *map(json.dumps, _rankings(agent, rows.cells))])
+    if len(table) and (called := names(agent)).labelled and any(map(_is_number, called.actions)):
+        # Without every label, a reader could not tell a log of labels from a log of actions.
+        pairs = [[plain(agent.actions.nth(n)), label] for n, label in enumerate(called.actions)]
+        columns.append(["all_actions", json.dumps(pairs), *[""] * (len(table) - 1)])
     csv.writer(text).writerows(zip(*columns, strict=True))
     return text.getvalue()
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _rows(agent: ReadableAgent, normalization: Normalization) -> _Rows:

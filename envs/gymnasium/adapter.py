@@ -17,10 +17,11 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.grid import Grid
 from ...core.masks import Mask, find_mask
 from ..copying import copy_env, is_rebuilt, pack_env
+from ..layers import layers
 from . import optional_methods
 from .drawing import drawable
 from .optional_methods import layer_with
-from .wrappers import GymnasiumEnv, Wrappers, layers, listed, snapshot, visible_layers, wrap
+from .wrappers import GymnasiumEnv, Wrappers, listed, snapshot, visible_layers, wrap
 
 SEEDS = 2**31
 """`np.random.seed` takes 32 bits, and a simulator in C often a signed integer."""
@@ -50,6 +51,8 @@ class GymEnv:
 
     keeps_time: ClassVar[bool] = True
     """It truncates by itself, so an agent can shorten its limit but not lengthen it."""
+    state_attributes: ClassVar[tuple[str, ...]] = ("_mask",)
+    """What a checkpoint keeps of the adapter itself, for an episode that is under way."""
 
     def __init__(
         self,
@@ -78,13 +81,12 @@ class GymEnv:
         self.initial_attributes = [snapshot(layer) for layer in stack]
         """Of each wrapper, to tell later whether it has gathered state."""
         self._axes = Axes.of(self.observation_space)
-        self._only_info_masks = not (self.joined_masks or isinstance(self.observation_space, Dict))
+        self._shows_dicts = isinstance(self.observation_space, Dict)
         self._row_shape = (len(self._axes),)
         self._actions: Actions | None = None
         self._array_actions: dict[int, np.ndarray] = {}
         self._first_action = _first_of(self.action_space)
-        self._observation: Any = None
-        self._info: Any = None
+        self._mask: Mask = None
         self._keep_alive: object = None
 
     @property
@@ -139,11 +141,11 @@ class GymEnv:
             raise ComponentError(
                 f"The `reset` of {self.title} gave {result!r}, not (observation, info). {OLD_API}"
             )
-        self._observation, self._info = result
+        shown, self._mask = result[0], find_mask(*result)
         try:
-            self._axes.write(self._observation, observation)
+            self._axes.write(shown, observation)
         except (TypeError, ValueError, LookupError):
-            raise misshapen(self.title, self._observation, self.observation_space) from None
+            raise misshapen(self.title, shown, self.observation_space) from None
 
     def step(
         self, action: int, observation: Floats, rng: np.random.Generator
@@ -152,11 +154,11 @@ class GymEnv:
         first = self._first_action
         element = self._element(action) if first is None else first + int(action)
         try:
-            shown, reward, terminated, truncated, self._info = self.env.step(element)
+            shown, reward, terminated, truncated, info = self.env.step(element)
         except (ValueError, AssertionError) as error:
             self._raise_if_old_api(error)
             raise
-        self._observation = shown
+        self._mask = find_mask(shown, info) if info or self._shows_dicts else None
         try:
             # Most observations are flat arrays, and a call would cost them several per cent.
             if type(shown) is np.ndarray and shown.shape == self._row_shape:
@@ -174,10 +176,8 @@ class GymEnv:
 
     def legal_actions(self, observation: Floats, mask: Bools) -> None:
         """Write the mask that came with the last observation, if one did."""
-        if self._only_info_masks and type(self._info) is dict and not self._info:
-            return
-        if (legal := self.mask_of(self._observation, self._info)) is not None:
-            mask[...] = legal
+        if self._mask is not None or self.joined_masks:
+            mask[...] = self._read_mask(self._mask)
 
     def mask_of(self, observation: object, info: object) -> Bools | None:
         """The legal actions after a `reset` or `step` of `env`.
@@ -193,11 +193,8 @@ class GymEnv:
         Raises:
             ComponentError: If the mask does not fit the action space.
         """
-        if (given := find_mask(observation, info)) is None:
-            if not self.joined_masks:
-                return None
-            given = self.env.get_wrapper_attr("action_masks")()
-        return checked_mask(self.title, self._actions or self.actions, given)
+        given = find_mask(observation, info)
+        return self._read_mask(given) if given is not None or self.joined_masks else None
 
     @property
     def reset_anywhere(self) -> Reset:
@@ -229,6 +226,13 @@ class GymEnv:
         if (grid := self.grid_layout()) is None:
             raise AttributeError("format_policy")
         return grid.format
+
+    @property
+    def describe_state(self) -> Callable[[int], Mapping[str, object]]:
+        """Exists only if the environment defines it, or is Gymnasium's Taxi."""
+        if (describe := optional_methods.state_describer(self.env)) is None:
+            raise AttributeError("describe_state")
+        return describe
 
     def for_rendering(self) -> "GymEnv":
         """A copy that can `render`, to be reset, stepped and closed in place of this one."""
@@ -268,8 +272,7 @@ class GymEnv:
         return self._adapting(copy_env(self.env), is_rebuilt(inner) and not inner.render_mode)
 
     def __getstate__(self) -> dict[str, Any]:
-        transient = dict.fromkeys(("_close", "_keep_alive", "_observation", "_info"))
-        return vars(self) | transient | {"env": pack_env(self.env)}
+        return vars(self) | {"env": pack_env(self.env), "_close": None, "_keep_alive": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, env=pickle.loads(state["env"]))
@@ -280,6 +283,10 @@ class GymEnv:
         close = weakref.finalize(new, env.unwrapped.close) if owned else None
         vars(new).update(vars(self), env=env, _close=close)
         return new
+
+    def _read_mask(self, given: Mask) -> Bools:
+        given = self.env.get_wrapper_attr("action_masks")() if given is None else given
+        return checked_mask(self.title, self._actions or self.actions, given)
 
     def _element(self, action: int) -> Any:
         """A copy each time, since an environment may clip its action in place."""

@@ -16,9 +16,10 @@ from gymnasium.wrappers import NormalizeObservation
 
 from ...core import Axes, InputError
 from ...core.arrays import Floats
+from ..copying import CopyError
 from ..global_rng import seeded_global_rngs
-from .standins import CopyError
-from .wrappers import TRANSPARENT, layers, observe_calls, snapshot
+from ..layers import layers
+from .wrappers import TRANSPARENT, observe_calls, snapshot
 
 PROBE_STEPS = 20
 BISECTIONS = 100

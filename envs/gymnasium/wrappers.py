@@ -6,7 +6,7 @@ import io
 import os
 import random
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cloudpickle
@@ -16,6 +16,7 @@ import numpy as np
 from ...core import InputError
 from ...core.errors import unknown_name_error
 from ...core.registry.specs import Spec, is_spec, parse_spec
+from ..layers import layers, stateless
 
 GymnasiumEnv = gymnasium.Env[Any, Any]
 Wrapper = Spec | Callable[[Any], GymnasiumEnv]
@@ -33,13 +34,6 @@ TRANSPARENT = (
 )
 NORMALIZERS = (gymnasium.wrappers.NormalizeObservation, gymnasium.wrappers.NormalizeReward)
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
-
-
-def layers(env: Any) -> list[Any]:
-    """The wrappers from the outermost inwards, Gymnasium's or PettingZoo's, and then the rest."""
-    inner = getattr(env, "__dict__", {}).get("env")
-    wrapped = inner is not None and getattr(env, "unwrapped", env) is not env
-    return [env, *layers(inner)] if wrapped else [env]
 
 
 def visible_layers(env: GymnasiumEnv) -> list[Any]:
@@ -76,21 +70,6 @@ def observe_calls(layer: object, method: str, callback: Callable[[Any], object])
         return result
 
     setattr(layer, method, observed)
-
-
-def stateless(layer: object) -> Collection[str]:
-    """The attributes that it declares to have no bearing on later episodes."""
-    names = getattr(layer, "stateless_attributes", ())
-    return [names] if isinstance(names, str) else names
-
-
-def keep_quick(obj: object) -> None:
-    """Once `vars` has been read, CPython finds an object's attributes by a slower way.
-
-    That costs CartPole an eighth of its speed. Taking one out and putting it back undoes it.
-    """
-    if type(held := getattr(obj, "__dict__", None)) is dict and held:
-        held.update([held.popitem()])
 
 
 def allow_local_modules() -> None:
