@@ -1,8 +1,9 @@
 """An agent's policy in its user's terms: as a table, as a map, and as a module of its own."""
 
 from .files import export
-from .naming import Names, axis_columns, axis_names, names
-from .places import describe
+from .naming import Names, axis_columns, axis_names, distinct, names, short
+from .places import describe, ranges_of, visited
+from .subject import overlaps
 from .tables import as_html, as_text, policy_table
 from .value_maps import ValueMap, value_map
 from .verdicts import VERDICTS, lack_of_basis, verdicts_at
@@ -16,10 +17,15 @@ __all__ = [
     "axis_columns",
     "axis_names",
     "describe",
+    "distinct",
     "export",
     "lack_of_basis",
     "names",
+    "overlaps",
     "policy_table",
+    "ranges_of",
+    "short",
     "value_map",
     "verdicts_at",
+    "visited",
 ]

@@ -74,7 +74,7 @@ def test_dicts_are_read_by_key():
         ("CartPole-v1:colour=1", "colour"),
         ("no_such_module:Env-v0", "no_such_module"),
         (Guess(spaces.Text(4), spaces.Discrete(2)), "not supported"),
-        (Guess(spaces.Box(0, 1, (40, 40)), spaces.Discrete(2)), "more than 1,000 axes"),
+        (Guess(spaces.Box(0, 1, (150, 150)), spaces.Discrete(2)), "more than 20,000 axes"),
     ],
 )
 def test_refusals(env, message):
