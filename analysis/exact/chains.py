@@ -10,7 +10,7 @@ from ...core import MonteControlError
 from ...core.arrays import Bools, Floats, Ints
 from ...core.reachability import reached
 from .budget import CALL, Budget
-from .linear import DENSE_SPEED, SMALL, solved
+from .linear_systems import DENSE_SPEED, SMALL, solve_linear
 
 LONGEST = 1e10
 """Where episodes last longer than this on average, rounding spoils their values."""
@@ -19,7 +19,7 @@ LONGEST = 1e10
 class UnboundedError(MonteControlError, ArithmeticError):
     """With no discount and no time limit, the return from the start is not finite."""
 
-    def __init__(self, state: int, why: str) -> None:
+    def __init__(self, state: int, why: str = "from there rewards can go on for ever") -> None:
         super().__init__(
             f"The value of state {state} is unbounded: {why}. Give gamma below 1, or a horizon."
         )
@@ -31,10 +31,13 @@ class UnboundedError(MonteControlError, ArithmeticError):
 
 @attrs.frozen(eq=False)
 class Chain:
-    moves: Any
+    """A Markov reward process: a model under one policy. Arrays have an entry for each state."""
+
+    moves: sparse.csr_array
     """The probability of each next state, leaving out the outcomes that end the episode."""
     rewards: Floats
     ending: Floats
+    """The probability that the episode ends."""
     budget: Budget
 
     def among(self, states: Bools) -> "Chain":
@@ -43,10 +46,12 @@ class Chain:
         return Chain(moves, self.rewards[states], self.ending[states], self.budget)
 
     def leading_to(self, states: Bools) -> Bools:
+        """The states from which the chain can reach any of `states`."""
         source, destination = self.moves.nonzero()
         return reached(states, destination, source)
 
     def values_within(self, horizon: int, gamma: float) -> Floats:
+        """The expected return of the first `horizon` steps."""
         values, gain, size = np.zeros(len(self.rewards)), self.rewards, len(self.rewards)
         step = self.moves.nnz + 5 * size
         single = np.diff(self.moves.indptr).max() <= 1
@@ -66,17 +71,16 @@ class Chain:
         return values
 
     def values(self, gamma: float, longest: float = LONGEST) -> Floats:
-        """NaN for a state from which, with no discount, the return is not finite."""
-        size = len(self.rewards)
+        """The expected return; with no discount, NaN where it is not finite."""
         if gamma < 1:
-            system = sparse.eye_array(size, format="csr") - gamma * self.moves
-            return solved(system, self.rewards[None], self.budget)[0]
+            system = _identity_minus(gamma * self.moves)
+            return solve_linear(system, self.rewards[None], self.budget)[0]
         _, transient = self._classes()
         unbounded = self.leading_to(~transient & (self.rewards != 0))
         passing = (transient & ~unbounded) * 1.0
-        system = sparse.eye_array(size, format="csr") - sparse.diags_array(passing) @ self.moves
+        system = _identity_minus(sparse.diags_array(passing) @ self.moves)
         sides = np.array([self.rewards * passing, passing], float)
-        values, lengths = solved(system, sides, self.budget)
+        values, lengths = solve_linear(system, sides, self.budget)
         values[unbounded | self.leading_to(~(abs(lengths) <= longest))] = np.nan
         return values
 
@@ -94,20 +98,22 @@ class Chain:
         # A class's gain takes the place of its first state's bias among the unknowns.
         has_bias = np.ones(size)
         has_bias[first] = 0
-        system = _minus(self.moves[closed][:, closed]) @ sparse.diags_array(has_bias)
+        system = _identity_minus(self.moves[closed][:, closed]) @ sparse.diags_array(has_bias)
         system += sparse.csr_array(
             (np.ones(size), (np.arange(size), first[member_of])), (size,) * 2
         )
-        unknowns = solved(system, self.rewards[closed][None], self.budget)[0]
+        unknowns = solve_linear(system, self.rewards[closed][None], self.budget)[0]
         gains, biases = np.full(len(classes), unknowns[0]), np.zeros(len(classes))
         gains[closed], biases[closed] = unknowns[first[member_of]], unknowns * has_bias
         if transient.any():
             leaving = self.moves[transient]
-            system, into = _minus(leaving[:, transient]), leaving[:, closed]
+            system, into = _identity_minus(leaving[:, transient]), leaving[:, closed]
             if len(first) > 1:
-                gains[transient] = solved(system, (into @ gains[closed])[None], self.budget)[0]
+                gains[transient] = solve_linear(system, (into @ gains[closed])[None], self.budget)[
+                    0
+                ]
             excess = (self.rewards - gains)[transient] + into @ biases[closed]
-            biases[transient] = solved(system, excess[None], self.budget)[0]
+            biases[transient] = solve_linear(system, excess[None], self.budget)[0]
         return gains, biases
 
     def _classes(self) -> tuple[Ints, Bools]:
@@ -122,8 +128,7 @@ class Chain:
         return group, left[group]
 
 
-def _minus(moves: Any) -> Any:
-    """The identity minus a square matrix."""
+def _identity_minus(moves: sparse.csr_array) -> sparse.csr_array:
     return sparse.eye_array(moves.shape[0], format="csr") - moves
 
 

@@ -1,7 +1,5 @@
 """A model as sparse matrices."""
 
-from typing import Any
-
 import attrs
 import numpy as np
 from scipy import sparse
@@ -23,10 +21,11 @@ def playable(model: Model, masks: bool) -> Bools:
 class Dynamics:
     """Arrays are `[action, state]`, and the matrix has a row for each of their entries."""
 
-    moves: Any
+    moves: sparse.csr_array
     """The probability of each next state, leaving out the outcomes that end the episode."""
     rewards: Floats
     ending: Floats
+    """The probability that the episode ends."""
     legal: Bools
     start: Floats
     budget: Budget
@@ -53,7 +52,7 @@ class Dynamics:
         rewards, ending = self.rewards * pairs, np.where(pairs, self.ending, 1.0)
         return Dynamics(moves, rewards, ending, pairs | ~pairs.any(axis=0), self.start, self.budget)
 
-    def links(self, pairs: Bools) -> tuple[Ints, Ints, Floats]:
+    def transitions(self, pairs: Bools) -> tuple[Ints, Ints, Floats]:
         """Each move of these pairs: its row of the matrix, its next state and its probability."""
         self.budget.spend(10 * self.moves.nnz)
         moves = self.moves.tocoo()
@@ -62,10 +61,11 @@ class Dynamics:
 
     def reachable(self, pairs: Bools) -> Bools:
         """The states to which these pairs lead from the start."""
-        row, after, _ = self.links(pairs)
+        row, after, _ = self.transitions(pairs)
         return reached(self.start > 0, row % len(self.start), after)
 
-    def expected_return(self, values: Floats) -> float:
+    def at_start(self, values: Floats) -> float:
+        """The expected value of the first state."""
         return float(self.start @ np.where(self.start > 0, values, 0))
 
     def expected_next(self, values: Floats) -> Floats:
@@ -86,26 +86,28 @@ class Dynamics:
                 "has no reward per step. Leave continuing off."
             )
         usable = pairs & (self.ending == 0)
-        return self if (usable == self.legal).all() else self.keeping(self.lasting(usable))
+        return self if (usable == self.legal).all() else self.keeping(self.sustainable(usable))
 
-    def lasting(self, pairs: Bools) -> Bools:
+    def sustainable(self, pairs: Bools) -> Bools:
         """Those of the pairs that can never lead to a state which has none of them."""
-        row, after, _ = self.links(pairs)
+        row, after, _ = self.transitions(pairs)
         action, state = np.divmod(row, pairs.shape[1])
         return sustainable(pairs.T, state * len(pairs) + action, after).T
 
     def action_values(self, values: Floats, gamma: float) -> Floats:
+        """The Bellman backup of `values` for each pair; -inf where it is not legal."""
         q = self.rewards + self.expected_next(gamma * values)
         q[~self.legal] = -np.inf
         return q
 
     def under(self, policy: Floats) -> Chain:
-        """`policy[action, state]` is a probability."""
+        """The Markov chain of a policy. `policy[action, state]` is a probability."""
         rows = np.flatnonzero(policy)
         states = policy.shape[1]
         mix = sparse.csr_array((policy.flat[rows], (rows % states, rows)), (states, policy.size))
         rewards, ending = mix @ self.rewards.ravel(), mix @ self.ending.ravel()
         return Chain(mix @ self.moves, rewards, ending, self.budget)
 
-    def choosing(self, actions: Ints) -> Chain:
-        return self.under((np.arange(len(self.rewards))[:, None] == actions).astype(float))
+    def pairs_of(self, policy: Ints) -> Bools:
+        """The pairs that an action number for each state takes."""
+        return np.arange(len(self.rewards))[:, None] == policy

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from ...agents.agent import EnvLike
 from ...core import Actions, Axes, InputError, Model
 from ...core.arrays import Floats, Ints
 from ...core.capabilities import Closes, implements
@@ -16,16 +17,33 @@ from ...core.probabilities import are_distributions
 from ...core.validation import numbers
 from ...envs import make_env
 
+ModelLike = EnvLike | Model | None
+
+
+def model_of(env: ModelLike) -> Model | None:
+    """Find an environment's model.
+
+    Args:
+        env: an environment, or its name.
+
+    Returns:
+        The model, whose `observations` say what each state shows; None if it is not known.
+
+    Raises:
+        InputError: if the model does not fit the environment's spaces.
+    """
+    return known.model if (known := EnvModel.find(env)) else None
+
 
 @attrs.frozen(eq=False)
-class Known:
+class EnvModel:
     """A model, with the elements of the action space that its action numbers stand for."""
 
     model: Model
     actions: Actions
 
     @classmethod
-    def find(cls, env: Any) -> "Known | None":
+    def find(cls, env: Any) -> "EnvModel | None":
         if isinstance(env, Model):
             return cls(env, Actions.of(spaces.Discrete(env.actions)))
         if env is None:
@@ -41,10 +59,10 @@ class Known:
             raise InputError(
                 f"`model()` of {display_name(env)} gave {type(model).__name__}, not a Model."
             )
-        return cls(_showing(model, env), _actions(model, env))
+        return cls(_with_observations(model, env), _actions(model, env))
 
     @classmethod
-    def of(cls, env: Any) -> "Known":
+    def of(cls, env: ModelLike) -> "EnvModel":
         if (known := cls.find(env)) is None:
             name = "An agent with no environment" if env is None else display_name(env)
             raise InputError(f"{env if isinstance(env, str) else name} has no known model.")
@@ -88,7 +106,7 @@ class Known:
 
 
 def _actions(model: Model, env: Any) -> Actions:
-    actions = Actions.of(env.action_space)
+    actions = Actions.of(env.action_space, "all")
     if actions.continuous:
         discrete = actions.axes.discrete
         share = model.actions / np.prod(actions.shape, where=discrete)
@@ -102,8 +120,8 @@ def _actions(model: Model, env: Any) -> Actions:
     return actions
 
 
-def _showing(model: Model, env: Any) -> Model:
-    """The model, whose states show elements of the observation space."""
+def _with_observations(model: Model, env: Any) -> Model:
+    """The model, checked or shifted so that its states show elements of the observation space."""
     axes, shown = Axes.of(env.observation_space), model.observations
     if shown.shape[1] == len(axes):
         outside = ~axes.holds(shown)

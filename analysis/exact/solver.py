@@ -1,60 +1,115 @@
-"""Exact values for any environment with a known model."""
+"""The exact values of the best policy, or of a given one."""
 
 from typing import Any
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ...agents import MonteCarloAgent
-from ...core import InputError, Model
-from ...core.arrays import Ints
+from ...core import InputError
+from ...core.arrays import Bools, Floats, Ints
 from ...core.validation import flag, integer, number
 from .chains import UnboundedError
+from .dynamic_programming import backward_induction, gain_optimal_policy, optimal_policy
 from .dynamics import Dynamics
-from .judge import Judge, greedy_in
-from .models import Known
-from .optimal import ENDLESS
-from .solutions import Optimum, Solution, continuing_optimum, continuing_solution, optimum_of
+from .models import EnvModel, ModelLike
+
+TIE = 1e-9
+"""Values this close, relative to their size, count as equal."""
 
 
-def model_of(env: Any) -> Model | None:
-    """The model of an environment, or of anything that names one, if it is known."""
-    return known.model if (known := Known.find(env)) else None
+@attrs.frozen(eq=False)
+class Solution:
+    """Exact values. One that is not finite, but does not bear on the start's, is -inf or NaN.
+
+    Attributes:
+        values: for each state of the model.
+        action_values: `[state, action]`, in the order of the action space; -inf where illegal.
+        expected_return: from the usual start. In a task that never ends, the same as `per_step`.
+        per_step: in a task that never ends, the long-run reward per step from the usual start.
+            The values are then differential: only their differences have a meaning.
+    """
+
+    values: Floats
+    action_values: Floats
+    expected_return: float
+    per_step: float | None = attrs.field(default=None, kw_only=True)
+
+    @property
+    def best(self) -> Bools:
+        """For each state, which actions have the highest value."""
+        top = self.action_values.max(axis=1, keepdims=True)
+        size = np.where(np.isfinite(top), abs(top), 0)
+        return self.action_values >= top - TIE * np.maximum(size, TIE * size.max())
+
+
+@attrs.frozen(eq=False)
+class Optimum(Solution):
+    """The optimal values, and in `policy` an optimal element of the action space for each state.
+
+    With a horizon, that is the action for the first step.
+    """
+
+    policy: NDArray[Any]
 
 
 def solve(
-    env: Any,
+    env: ModelLike,
     gamma: float = 1.0,
     horizon: int | None = None,
     masks: bool = True,
     *,
     continuing: bool = False,
 ) -> Optimum:
-    """The optimal values. With a `horizon`, those of a policy that knows the steps it has left."""
-    known, gamma = Known.of(env), number("gamma", gamma, 0, 1)
-    horizon = None if horizon is None else integer("horizon", horizon, 1)
+    """Find the optimal values and policy by dynamic programming.
+
+    Args:
+        env: an environment with a known model, its name, or a `Model`.
+        gamma: the discount.
+        horizon: a time limit. The policy may then depend on the steps that it has left.
+        masks: whether only legal actions may be taken.
+        continuing: whether the task never ends, so that the aim is the most reward per step.
+
+    Returns:
+        Arrays with a row for each state of the model.
+
+    Raises:
+        InputError: if the model is not known, or a `continuing` task can end.
+        UnboundedError: if the best return from the start is not finite.
+    """
+    known = EnvModel.of(env)
+    gamma, horizon = _objective(gamma, horizon, continuing)
     dynamics = Dynamics.of(known.model, flag("masks", masks))
-    if _is_continuing(continuing, gamma, horizon):
-        optimum = continuing_optimum(dynamics)
-    else:
-        optimum = optimum_of(dynamics, gamma, horizon)
+    optimum = optimum_of(dynamics, gamma, horizon, continuing)
     return attrs.evolve(optimum, policy=known.elements(optimum.policy))
 
 
 def policy_value(
-    env: Any,
-    policy: Any,
+    env: ModelLike,
+    policy: ArrayLike,
     gamma: float = 1.0,
     horizon: int | None = None,
     *,
     continuing: bool = False,
 ) -> Solution:
-    """The values of a policy: for each state, an element of the action space or a row of
-    probabilities."""
-    known, gamma = Known.of(env), number("gamma", gamma, 0, 1)
+    """Work out the values of a policy. It is played as it is given, whatever the masks say.
+
+    Args:
+        env, gamma, horizon, continuing: as for `solve`.
+        policy: for each state of the model, an element of the action space or a row of
+            probabilities.
+
+    Returns:
+        Arrays with a row for each state of the model.
+
+    Raises:
+        InputError: if the model is not known, the policy does not fit it, or a `continuing`
+            task can end.
+        UnboundedError: if the return from the start is not finite.
+    """
+    known = EnvModel.of(env)
+    gamma, horizon = _objective(gamma, horizon, continuing)
     rows, dynamics = known.probabilities(policy).T, Dynamics.of(known.model, masks=False)
-    chain = dynamics.under(rows)
     missing = (rows > 0) & ~dynamics.legal
     if missing.any() and (met := missing & dynamics.reachable(rows > 0)).any():
         state, action = np.argwhere(met.T)[0]
@@ -62,50 +117,58 @@ def policy_value(
             f"The policy takes the action {known.actions.nth(action)} in state {state}, which has "
             "no such action."
         )
-    if _is_continuing(continuing, gamma, horizon):
-        return continuing_solution(dynamics, rows)
-    if horizon is None:
-        after = chain.values(gamma)
-    else:
-        after = chain.values_within(integer("horizon", horizon, 1) - 1, gamma)
+    if continuing:
+        gains, biases = dynamics.without_ends(rows > 0).under(rows).gains_and_biases()
+        q, per_step = dynamics.action_values(biases, 1.0) - gains, dynamics.at_start(gains)
+        return Solution(biases, q.T, per_step, per_step=per_step)
+    chain = dynamics.under(rows)
+    after = chain.values(gamma) if horizon is None else chain.values_within(horizon - 1, gamma)
     after[chain.leading_to(missing.sum(axis=0) > 0)] = np.nan
     if (lost := np.isnan(after) & (dynamics.start > 0)).any():
-        raise UnboundedError(int(lost.argmax()), ENDLESS)
+        raise UnboundedError(int(lost.argmax()))
     q = dynamics.action_values(after, gamma)
     values = (rows * np.where(rows > 0, q, 0)).sum(axis=0)
-    return Solution(values, q.T, dynamics.expected_return(values))
+    return Solution(values, q.T, dynamics.at_start(values))
 
 
-def _is_continuing(continuing: bool, gamma: float, horizon: int | None) -> bool:
+def optimum_of(
+    dynamics: Dynamics, gamma: float, horizon: int | None = None, continuing: bool = False
+) -> Optimum:
+    """`solve`, with the policy as action numbers."""
+    if continuing:
+        gains, biases, q, policy = gain_optimal_policy(dynamics.without_ends(dynamics.legal))
+        per_step = dynamics.at_start(gains)
+        return Optimum(biases, q.T, per_step, policy, per_step=per_step)
+    if horizon is None:
+        values, policy = optimal_policy(dynamics, gamma)
+        q = dynamics.action_values(values, gamma)
+    else:
+        q = backward_induction(dynamics, gamma, horizon)
+        values, policy = q.max(axis=0), q.argmax(axis=0)
+    return Optimum(values, q.T, dynamics.at_start(values), policy)
+
+
+def return_of(
+    dynamics: Dynamics, policy: Ints, horizon: int | None, continuing: bool = False
+) -> float:
+    """From the start, the undiscounted return or the reward per step of these action numbers."""
+    pairs = dynamics.pairs_of(policy)
+    dynamics = dynamics.without_ends(pairs) if continuing else dynamics
+    met = dynamics.reachable(pairs)
+    chain, values = dynamics.under(pairs * 1.0).among(met), np.zeros(len(met))
+    if continuing:
+        values[met] = chain.gains_and_biases()[0]
+    else:
+        values[met] = chain.values(1.0) if horizon is None else chain.values_within(horizon, 1.0)
+    if np.isnan(values).any():
+        raise UnboundedError(int(np.isnan(values).argmax()))
+    return dynamics.at_start(values)
+
+
+def _objective(gamma: float, horizon: int | None, continuing: bool) -> tuple[float, int | None]:
+    gamma = number("gamma", gamma, 0, 1)
     if flag("continuing", continuing) and (gamma < 1 or horizon is not None):
         raise InputError(
             "continuing=True gives the long-run reward per step: leave out gamma and horizon."
         )
-    return continuing
-
-
-def greedy_policy(agent: MonteCarloAgent) -> NDArray[Any]:
-    """The agent's greedy action, an element of its space, in each state of its model."""
-    known = Known.of(agent.env)
-    return known.elements(greedy_in(agent, known.model, known.model.live))
-
-
-def greedy_numbers(agent: MonteCarloAgent) -> Ints:
-    """The same actions as the model numbers them, from 0."""
-    model = Known.of(agent.env).model
-    return greedy_in(agent, model, model.live)
-
-
-def exact_return(agent: MonteCarloAgent) -> float:
-    """The greedy policy's expected return: undiscounted, from the usual start, within the limit.
-
-    With no limit, episodes count whole. If the return is then not finite, as when the policy
-    circles, it is that of the first 1,000 steps, or more in a larger problem: see docs/analysis.md.
-    """
-    return Judge.of(agent, Known.of(agent.env).model).greedy_return()
-
-
-def suboptimal_states(agent: MonteCarloAgent) -> Ints:
-    """The states that can be reached, and whose greedy action is not optimal at the agent's
-    discount."""
-    return Judge.of(agent, Known.of(agent.env).model).suboptimal_states()
+    return gamma, None if horizon is None else integer("horizon", horizon, 1)

@@ -27,8 +27,18 @@ def lake_grid(desc: Any) -> Grid:
     return Grid(np.array([[symbols.get(cell, FLOOR) for cell in row] for row in desc]), "<v>^")
 
 
+def describe_taxi(state: int) -> dict[str, int | str]:
+    """What a state of Gymnasium's Taxi stands for."""
+    row, column, passenger, destination = map(int, np.unravel_index(state, (5, 5, 5, 4)))
+    stops = "red", "green", "yellow", "blue", "in the taxi"
+    where = {"passenger": stops[passenger], "destination": stops[destination]}
+    return {"row": row, "column": column, **where}
+
+
 @attrs.define(eq=False)
 class _ToyText(Sampled):
+    """Takes its model, time limit and pictures from the environment that `gym_id` names."""
+
     @property
     def gym_id(self) -> str:
         raise NotImplementedError
@@ -96,3 +106,6 @@ class Taxi(_ToyText, Masked):
     @property
     def gym_id(self) -> str:
         return "Taxi-v4"
+
+    def describe_state(self, state: int) -> dict[str, int | str]:
+        return describe_taxi(state)

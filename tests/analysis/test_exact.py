@@ -19,7 +19,7 @@ from montecontrol.analysis import (
     suboptimal_states,
     summarize,
 )
-from montecontrol.analysis.exact import bounded_optimum, bounded_return, exact_figures, figures
+from montecontrol.analysis.exact import bounded_optimum, bounded_return, exact_figures, greedy
 from montecontrol.conformance.strategies import mdps
 from montecontrol.core import InputError, Model
 from montecontrol.envs import GridWorld
@@ -248,7 +248,7 @@ def test_figures_past_the_budget_are_left_out_and_named(monkeypatch):
     assert exact_figures(agent).keys() == {"exact_note"}
     assert "2,017,200 outcomes" in exact_figures(agent)["exact_note"]
     assert bounded_return(agent) is bounded_optimum(agent) is None
-    monkeypatch.setattr(figures, "OPERATIONS", 500_000)
+    monkeypatch.setattr(greedy, "OPERATIONS", 500_000)
     found = exact_figures(MonteCarloAgent("FrozenLake-v1", max_steps=10**6, engine="python"))
     assert "optimal_return" not in found
     assert "past the budget" in found["exact_note"]
@@ -296,3 +296,10 @@ def test_a_task_that_ends_has_no_reward_per_step():
         solve("gridworld", continuing=True)
     with pytest.raises(InputError, match="leave out gamma"):
         solve("access-control", 0.9, continuing=True)
+
+
+def test_an_agent_with_other_action_levels_is_not_scored_by_the_models_numbers():
+    env = Shop(gym.spaces.Box(0, 9, dtype=int), 10)
+    agent = MonteCarloAgent(env, action_levels=[0, 9], engine="python")
+    assert bounded_return(agent) is None
+    assert "action_levels gives the agent 2" in exact_figures(agent)["exact_note"]

@@ -7,7 +7,8 @@ from ...core.arrays import Bools, Floats, Ints
 from .chains import UnboundedError
 from .dynamics import Dynamics
 
-ENDLESS = "from there rewards can go on for ever"
+SWEEPS = 500
+"""The most sweeps of value iteration between two exact evaluations, which each cost hundreds."""
 
 
 def backward_induction(dynamics: Dynamics, gamma: float, horizon: int) -> Floats:
@@ -50,7 +51,7 @@ def optimal_policy(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
     return values, np.where(np.isfinite(values), policy, dynamics.legal.argmax(axis=0))
 
 
-def best_gains(dynamics: Dynamics) -> tuple[Floats, Floats, Floats, Ints]:
+def gain_optimal_policy(dynamics: Dynamics) -> tuple[Floats, Floats, Floats, Ints]:
     """The best reward per step from each state, by multichain policy iteration (Puterman, 9.2).
 
     Returns:
@@ -62,7 +63,7 @@ def best_gains(dynamics: Dynamics) -> tuple[Floats, Floats, Floats, Ints]:
         values = (values + dynamics.action_values(values, 1.0).max(axis=0)) / 2
     policy, tried = dynamics.action_values(values, 1.0).argmax(axis=0), set()
     while True:
-        gains, biases = dynamics.choosing(policy).gains_and_biases()
+        gains, biases = dynamics.under(dynamics.pairs_of(policy) * 1.0).gains_and_biases()
         onward = np.where(dynamics.legal, dynamics.expected_next(gains), -np.inf)
         q = dynamics.action_values(biases, 1.0) - gains
         q[onward < onward.max(axis=0) - 1e-11 * abs(dynamics.rewards).max()] = -np.inf
@@ -80,12 +81,12 @@ def _avoiding_traps(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
     """With no discount, a trap is a state from which every policy risks costs without end."""
     traps = np.zeros(len(dynamics.start), bool)
     while True:
-        policy, closed = _way_out(dynamics, may_idle=gamma == 1)
+        policy, closed = _initial_policy(dynamics, may_idle=gamma == 1)
         if gamma < 1 or not closed.any():
             break
         if (paying := closed & (dynamics.legal & (dynamics.rewards > 0)).any(axis=0)).any():
-            raise UnboundedError(int(paying.argmax()), ENDLESS)
-        safe = dynamics.lasting(dynamics.legal & ~closed)
+            raise UnboundedError(int(paying.argmax()))
+        safe = dynamics.sustainable(dynamics.legal & ~closed)
         traps |= ~safe.any(axis=0)
         dynamics = dynamics.keeping(safe)
     values, policy = _policy_iteration(dynamics, gamma, policy)
@@ -94,39 +95,41 @@ def _avoiding_traps(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
 
 def _policy_iteration(dynamics: Dynamics, gamma: float, policy: Ints) -> tuple[Floats, Ints]:
     """Between exact evaluations, sweeps of value iteration carry each improvement further."""
-    sweeps = 50
     while True:
-        chain = dynamics.choosing(policy)
+        chain = dynamics.under(dynamics.pairs_of(policy) * 1.0)
         # A policy that takes too long to be valued exactly can still be improved on.
         if (rough := np.isnan(values := chain.values(gamma))).any():
             values = chain.values(gamma, longest=np.inf)
         if np.isnan(values).any():
-            raise UnboundedError(int(np.isnan(values).argmax()), ENDLESS)
+            raise UnboundedError(int(np.isnan(values).argmax()))
         margin, before = 1e-11 * abs(values).max(), policy.copy()
-        ahead = values.copy()
-        for _ in range(sweeps):
+        ahead, states = values, np.arange(len(values))
+        for _ in range(SWEEPS):
             q = dynamics.action_values(ahead, gamma)
             # Changing an action only for a real gain keeps ties from forming an endless loop.
-            if not len(gains := np.flatnonzero(q.max(axis=0) > ahead + margin)):
+            kept, best = q[policy, states], q.max(axis=0)
+            improved = np.flatnonzero(best > kept + margin)
+            policy[improved], kept[improved] = q[:, improved].argmax(axis=0), best[improved]
+            if not len(improved) and abs(kept - ahead).max() <= margin / 100:
                 break
-            policy[gains] = q[:, gains].argmax(axis=0)
-            ahead[gains] = q[policy[gains], gains]
+            ahead = kept
         if np.array_equal(policy, before):
             if rough.any():
-                raise UnboundedError(int(rough.argmax()), ENDLESS)
+                raise UnboundedError(int(rough.argmax()))
             return values, policy
-        sweeps = min(2 * sweeps, 400)
 
 
-def _way_out(dynamics: Dynamics, may_idle: bool) -> tuple[Ints, Bools]:
-    """A first policy, which heads for the end of the episode or for a loop that pays nothing,
-    and the states from which there is no way to either."""
+def _initial_policy(dynamics: Dynamics, may_idle: bool) -> tuple[Ints, Bools]:
+    """A policy that heads for the episode's end, or for a loop that pays nothing.
+
+    Also returns the states from which there is no way to either.
+    """
     from scipy.sparse import csgraph
 
     shape = actions, states = dynamics.rewards.shape
-    idle = dynamics.lasting(dynamics.legal & (dynamics.rewards == 0) & may_idle)
+    idle = dynamics.sustainable(dynamics.legal & (dynamics.rewards == 0) & may_idle)
     exits = np.where(idle.any(axis=0), idle, dynamics.legal & (dynamics.ending > 0))
-    row, after, chances = dynamics.links(dynamics.legal)
+    row, after, chances = dynamics.transitions(dynamics.legal)
     backwards = sparse.csr_matrix((np.ones(len(row)), (after, row % states)), (states, states))
     if not len(ends := np.flatnonzero(exits.any(axis=0))):
         distance = np.full(states, np.inf)

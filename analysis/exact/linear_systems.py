@@ -1,9 +1,9 @@
 """Sparse linear systems, solved within a budget."""
 
 import math
-from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ...core.arrays import Floats
 from .budget import Budget
@@ -14,7 +14,7 @@ DENSE_SPEED = 20
 """How many multiplications in dense blocks take the time of one in a sparse product."""
 
 
-def solved(system: Any, sides: Floats, budget: Budget) -> Floats:
+def solve_linear(system: sparse.csr_array, sides: Floats, budget: Budget) -> Floats:
     """For each row b of `sides`, the x with `system @ x == b`. NaN if the system is singular."""
     from scipy.sparse import linalg
 
@@ -23,21 +23,22 @@ def solved(system: Any, sides: Floats, budget: Budget) -> Floats:
     if size > SMALL and np.diff(system.indptr).max() > 2:
         found = []
         for side in sides:
-            if (values := _iterated(system, side, budget)) is None:
+            if (values := _gmres(system, side, budget)) is None:
                 break
             found.append(values)
         else:
             return np.array(found)
         if budget.left < math.inf:
-            budget.spend(_band_work(system) / DENSE_SPEED)
+            budget.spend(_factorising_cost(system) / DENSE_SPEED)
     budget.spend(200 * system.nnz)
     try:
-        return linalg.splu(system.tocsc()).solve(sides.T).T
+        return linalg.splu(system.tocsc(), panel_size=2, relax=2).solve(sides.T).T
     except RuntimeError:
         return np.full(sides.shape, np.nan)
 
 
-def _iterated(system: Any, side: Floats, budget: Budget) -> Floats | None:
+def _gmres(system: sparse.csr_array, side: Floats, budget: Budget) -> Floats | None:
+    """The solution by restarted GMRES, or None as soon as that converges slowly."""
     from scipy.sparse import linalg
 
     values, miss = np.zeros(len(side)), abs(side).max()
@@ -52,7 +53,7 @@ def _iterated(system: Any, side: Floats, budget: Budget) -> Floats | None:
     return None
 
 
-def _band_work(system: Any) -> float:
+def _factorising_cost(system: sparse.csr_array) -> float:
     """The multiplications that factorising would take, with the entries drawn into a band."""
     from scipy.sparse import csgraph
 
