@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from typing import Any
 
-import gymnasium
-
 
 def layers(env: object) -> list[Any]:
     """The wrappers from the outermost inwards, and then the environment itself."""
-    return [env, *layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
+    inner = getattr(env, "__dict__", {}).get("env")
+    # Gymnasium's wrappers and PettingZoo's have this in common.
+    is_wrapper = inner is not None and getattr(env, "unwrapped", env) is not env
+    return [env, *layers(inner)] if is_wrapper else [env]
 
 
 def stateless(layer: object) -> Collection[str]:

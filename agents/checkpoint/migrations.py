@@ -14,6 +14,7 @@ def update(manifest: dict[str, Any], arrays: list[Any]) -> None:
         _from_version_1(manifest, arrays)
     if manifest["version"] <= 2:
         _from_version_2(manifest)
+        _before_level_search(manifest, arrays)
 
 
 def finish(manifest: dict[str, Any], parts: AgentComponents) -> None:
@@ -30,6 +31,30 @@ def _from_version_2(manifest: dict[str, Any]) -> None:
         "step_limit": {"list": manifest.pop("cap")},
     }
     manifest["trainer"] = {"dict": list(state.items())}
+
+
+def _before_level_search(manifest: dict[str, Any], arrays: list[Any]) -> None:
+    """Spell out the defaults of format 2 that have since changed, and pack what `seen` held."""
+    manifest["settings"]["action_levels"] = manifest["settings"].get("action_levels") or "all"
+    options = manifest["estimator"].get("options", {})
+    if (
+        options.get("steps") == {"value": None}
+        and "signs" in manifest["estimator"]["state"]["object"]
+    ):
+        options["steps"] = {"value": "kesten" if "signs" in manifest["columns"] else "root"}
+    state = manifest["discretizer"]["state"].get("object", {})
+    if {"observations", "slots", "factors", "used"} <= state.keys():
+        dense = arrays[state.pop("observations")["array"]]
+        cells, axes = np.nonzero(dense)
+        packed = {
+            "baseline": np.zeros(dense.shape[1]),
+            "starts": np.searchsorted(cells, np.arange(len(dense) + 1)),
+            "entry_axes": np.pad(axes.astype(np.int16), (0, dense.size - len(axes))),
+            "entry_values": np.pad(dense[cells, axes], (0, dense.size - len(axes))),
+        }
+        for name, array in packed.items():
+            state[name] = {"array": len(arrays)}
+            arrays.append(array)
 
 
 def _from_version_1(manifest: dict[str, Any], arrays: list[Any]) -> None:
