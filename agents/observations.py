@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..core import Actions, Axes, Environment, InputError
+from ..core import Actions, Axes, Environment, InputError, Task
 from ..core.arrays import Bools, Floats
 from ..core.capabilities import Freezes, implements
 from ..core.components import signature
@@ -23,10 +23,14 @@ Chooser = Callable[[Floats, Bools], int]
 
 
 class GreedyAgent(Protocol):
-    """What `agent_policy` needs of a `MonteCarloAgent`."""
+    """What it takes of a `MonteCarloAgent` to play its policy."""
 
     @property
     def env(self) -> Environment | None: ...
+    @property
+    def task(self) -> Task: ...
+    @property
+    def actions(self) -> Actions: ...
     def greedy_at(self, row: Floats, mask: Bools) -> int: ...
 
 

@@ -1,5 +1,121 @@
-"""The command `play`."""
+"""The command `play`: a person against an agent, in the terminal."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from . import options as o
+from .console import guarded, plain, say
+from .runs import saved_agent
+
+if TYPE_CHECKING:
+    from ..agents import MonteCarloAgent
+    from ..core.arrays import Bools, Floats
+
 app = typer.Typer()
+
+
+@app.command()
+@guarded
+def play(
+    folder: o.Folder,
+    player: Annotated[
+        str | None, o.flag("--player", "NAME", "Whose moves you make; the first player's.")
+    ] = None,
+    seed: o.Seed = None,
+    env: o.Env = None,
+) -> None:
+    """Play a game against a run's agent. Type a move and Enter, or q to leave."""
+    import numpy as np
+
+    from ..agents import readable
+    from ..agents.evaluation import copy_of, play_game
+    from ..agents.observations import players_of
+    from ..core import InputError
+    from ..core.errors import unknown_name_error
+    from ..core.validation import integer
+
+    agent: MonteCarloAgent = saved_agent(folder, env)
+    if agent.env is None or not agent.task.two_player:
+        raise InputError(f"{folder} did not learn a game for two. Try `montecontrol evaluate`.")
+    players = [str(name) for name in players_of(agent.env) or range(2)]
+    if player is not None and player not in players:
+        raise unknown_name_error("player", player, players)
+    seat, labels = players.index(player or players[0]), readable.names(agent).actions
+    rng, lead = np.random.default_rng(None if seed is None else integer("seed", seed)), 0.0
+    with copy_of(agent.env) as game:
+
+        def ask(row: "Floats", legal: "Bools") -> int:
+            say()
+            say(_position(agent, game, row, legal))
+            return _read_move(agent, labels, legal)
+
+        say(f"You are {players[seat]}.")
+        policies = (agent.greedy_at, ask) if seat else (ask, agent.greedy_at)
+        for move in play_game(game, policies, agent.actions, agent.settings.masks, rng):
+            lead += move.reward if move.seat == seat else -move.reward
+            if move.seat != seat:
+                say(f"{players[move.seat]} plays {labels[move.action]}.")
+        say(f"\n{text}" if (text := _as_text(game)) else "")
+    say("You win." if lead > 0 else "You lose." if lead < 0 else "It is a draw.")
+
+
+def _read_move(agent: "MonteCarloAgent", labels: Sequence[str], legal: "Bools") -> int:
+    """Ask until the answer is a legal move's label, or else the move itself as JSON."""
+    allowed = {plain(labels[number]): number for number in legal.nonzero()[0].tolist()}
+    while True:
+        try:
+            answer = input(f"Your move ({', '.join(allowed)}): ").strip()
+        except EOFError:
+            answer = None
+        if answer in allowed:
+            return allowed[answer]
+        if answer in (None, "q"):
+            say("You left the game.")
+            raise typer.Exit
+        try:
+            if answer not in labels and legal[number := agent.actions.number(json.loads(answer))]:
+                return number
+        except (ValueError, OverflowError):
+            pass
+        say(f"{answer!r} is not a legal move.")
+
+
+def _as_text(game: Any) -> str | None:
+    return game.as_text() if hasattr(game, "as_text") else None
+
+
+def _position(agent: "MonteCarloAgent", game: Any, row: "Floats", legal: "Bools") -> str:
+    """As the game draws itself, or else the mover's observation."""
+    from ..agents.observations import own_axes
+
+    axes = own_axes(agent.task.axes, game)
+    return _as_text(game) or "\n".join(_lines(axes.unflatten(row[: len(axes)]), legal))
+
+
+def _lines(observation: Any, legal: "Bools", name: str = "") -> Iterator[str]:
+    """An observation as text. Two planes of 0 and 1, as in PettingZoo's classics, are a board.
+
+    The first plane is shown as X: in those games, the mover's own pieces.
+    """
+    import numpy as np
+
+    if isinstance(observation, dict):
+        for key, part in observation.items():
+            if key != "action_mask":
+                yield from _lines(part, legal, "" if key == "observation" else f"{name}{key}: ")
+    elif isinstance(planes := observation, np.ndarray) and _is_board(planes):
+        empty = ~planes.any(axis=2)
+        numbered = np.array_equal(empty.ravel(), legal)  # Then a move is an empty square's number.
+        blanks = np.arange(empty.size).reshape(empty.shape).astype(str) if numbered else "."
+        squares = np.where(empty, blanks, np.where(planes[..., 0], "X", "O"))
+        width = max(map(len, squares.flat))
+        yield from (" ".join(square.rjust(width) for square in line) for line in squares)
+    else:
+        yield f"{name}{observation}"
+
+
+def _is_board(planes: Any) -> bool:
+    return planes.shape[2:] == (2,) and set(planes.flat) <= {0, 1} and not planes.all(axis=2).any()

@@ -1,4 +1,4 @@
-"""The Gymnasium adapter, finite MDPs, and native twins of Gymnasium's classics."""
+"""Adapters for Gymnasium and PettingZoo, finite MDPs, and native twins of Gymnasium's classics."""
 
 from ..core.grid import Grid
 from .classic.acrobot import Acrobot
@@ -17,6 +17,7 @@ from .finite.toy_text import CliffWalking, FrozenLake, Taxi
 from .finite.windy_gridworld import WindyGridWorld
 from .gymnasium.adapter import GymEnv
 from .making import make_env
+from .pettingzoo import GameEnv
 
 __all__ = [
     "AccessControl",
@@ -27,6 +28,7 @@ __all__ = [
     "FiniteMDP",
     "FrozenLake",
     "GamblersProblem",
+    "GameEnv",
     "Grid",
     "GridWorld",
     "GymEnv",

@@ -1,18 +1,30 @@
-"""From whatever a user calls an environment, to an `Environment`."""
+"""Makes an `Environment` from a name, a Gymnasium environment or a PettingZoo game."""
 
+import importlib
+import re
+import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import gymnasium
 
-from ..core import InputError, Registry, default_registry
+from ..core import Environment, InputError, Registry, default_registry
 from ..core.components import display_name, duplicate
 from ..core.kinds import require
 from ..core.registry.specs import Spec, is_spec, parse_spec
 from .copying import CopyError, uncopyable
 from .gymnasium.adapter import OLD_API, GymEnv
 from .gymnasium.optional_methods import takes
-from .gymnasium.wrappers import GymnasiumEnv, allow_local_modules, listed
+from .gymnasium.wrappers import GymnasiumEnv, Wrappers, allow_local_modules, listed
+from .pettingzoo import GameEnv
+
+if TYPE_CHECKING:
+    from .pettingzoo import Game
+
+EnvLike: TypeAlias = "Spec | Environment | GymnasiumEnv | Game"
+"""Whatever `make_env` takes."""
+
+GAME_ID = re.compile(r"(?:\w+/)?(\w+)[-_]v(\d+)")
 
 # Each stock id that has a twin: the twin, and the class and options that the id is registered with.
 TWINS: dict[str, tuple[dict[str, Any], str, dict[str, Any]]] = {
@@ -33,7 +45,7 @@ TWINS: dict[str, tuple[dict[str, Any], str, dict[str, Any]]] = {
 }
 
 
-def twin_of(env: Any) -> dict[str, Any] | None:
+def twin_of(env: object) -> dict[str, Any] | None:
     """The spec of the native twin that stands in for `env`: only a stock id with no options."""
     name, options = parse_spec(env) if is_spec(env) else ("", {})
     stock = gymnasium.registry.get(name)
@@ -48,46 +60,68 @@ def twin_of(env: Any) -> dict[str, Any] | None:
 
 
 def make_env(
-    env: Any,
+    env: EnvLike,
     registry: Registry | None = None,
     max_steps: int | None = None,
     reset_options: Mapping[str, Any] | None = None,
-    wrappers: Any = None,
-) -> Any:
-    """An `Environment` of the caller's own.
+    wrappers: Wrappers = None,
+) -> Environment:
+    """Make the `Environment` that an agent would step.
 
     Args:
-        env: a registered name, a Gymnasium id, a `gymnasium.Env` or an `Environment`.
-        registry: where names are looked up.
-        max_steps: replaces a Gymnasium id's time limit.
-        reset_options: given to each `reset` of a Gymnasium environment.
-        wrappers: put around a Gymnasium environment, the first innermost. Each is a class, a
+        env: A registered name, a Gymnasium or PettingZoo id, or `module:name` for an id that the
+            module registers or a class or function that it defines; each may have options. Or a
+            `gymnasium.Env` or a PettingZoo `AECEnv`, which is stepped as it is, or an
+            `Environment`, which is copied.
+        registry: Where names are looked up.
+        max_steps: Replaces a Gymnasium id's time limit.
+        reset_options: Given to each `reset` of a Gymnasium environment or a game.
+        wrappers: Put around a Gymnasium environment, the first innermost. Each is a class, a
             function of an environment, or a spec: one of Gymnasium's names, or `module:Class`.
+
+    Returns:
+        The environment. A stock id with no options or wrappers gives its native twin, if any.
+
+    Raises:
+        InputError: If it cannot be found or made, or an argument does not apply to it.
     """
     registry = registry or default_registry()
     if not isinstance(reset_options, Mapping | None):
         raise InputError(f"reset_options must be a dictionary, not {reset_options!r}.")
-    if isinstance(env, GymEnv):
-        return env.with_options(reset_options, wrappers)
-    if isinstance(env, gymnasium.Env):
-        return GymEnv(env, reset_options, wrappers)
-    if isinstance(env, gymnasium.vector.VectorEnv):
+    plain, made = not (reset_options or listed(wrappers)), env
+    if is_spec(env):
+        if registry.has("environment", parse_spec(env)[0]):
+            return _require_plain(registry.build("environment", env), plain)
+        if plain and (twin := twin_of(env)):
+            return registry.build("environment", twin)
+        made = _from_name(env, registry, max_steps)
+    if isinstance(made, GymEnv):
+        return made.with_options(reset_options, wrappers)
+    if isinstance(made, gymnasium.Env):
+        return GymEnv(made, reset_options, wrappers, owned=made is not env)
+    if isinstance(made, gymnasium.vector.VectorEnv):
         raise InputError("A vector environment is not supported. Pass one gymnasium.Env.")
-    plain = not (reset_options or listed(wrappers))
-    if not is_spec(env) or registry.has("environment", parse_spec(env)[0]):
-        native = registry.build("environment", env) if is_spec(env) else _native(env)
-        if not plain:
-            raise InputError(
-                f"reset_options and wrappers are for Gymnasium's environments, and {display_name(native)} "
-                "is a native one. Give a Gymnasium id, such as 'CartPole-v1', or a gymnasium.Env."
-            )
-        return native
-    if plain and (twin := twin_of(env)):
-        return registry.build("environment", twin)
-    return GymEnv(_made(env, registry, max_steps), reset_options, wrappers, owned=True)
+    if isinstance(made, GameEnv) or _is_game(made):
+        return _adapt_game(made, reset_options, wrappers, owned=made is not env)
+    return _require_plain(_copy_native(made), plain)
 
 
-def _native(env: Any) -> Any:
+def is_registered(name: str | None) -> bool:
+    """Whether Gymnasium or PettingZoo knows an id, so that making it imports no user's module."""
+    return name is not None and (name in gymnasium.registry or _game_id(name) is not None)
+
+
+def _require_plain(native: Environment, plain: bool) -> Environment:
+    if not plain:
+        raise InputError(
+            "reset_options and wrappers are for Gymnasium's environments, and "
+            f"{display_name(native)} is a native one. Give a Gymnasium id, such as 'CartPole-v1', "
+            "or a gymnasium.Env."
+        )
+    return native
+
+
+def _copy_native(env: Any) -> Environment:
     require("environment", env)
     if not takes(env.step, 3):
         raise InputError(
@@ -99,24 +133,67 @@ def _native(env: Any) -> Any:
     except TypeError as error:
         names = ", ".join(name for _, name in uncopyable(env)) or "state"
         raise CopyError(
-            f"An agent steps its own copy of {display_name(env)}, whose {names} cannot be copied: {error}."
+            f"An agent steps its own copy of {display_name(env)}, whose {names} cannot be copied: "
+            f"{error}."
         ) from None
 
 
-def _made(spec: Spec, registry: Registry, max_steps: int | None) -> GymnasiumEnv:
+def _is_game(env: object) -> bool:
+    """Whoever holds a game has imported PettingZoo, so there is no need to."""
+    pettingzoo = sys.modules.get("pettingzoo")
+    return pettingzoo is not None and isinstance(env, pettingzoo.AECEnv | pettingzoo.ParallelEnv)
+
+
+def _adapt_game(
+    game: Any, reset_options: Mapping[str, Any] | None, wrappers: Wrappers, owned: bool
+) -> GameEnv:
+    if listed(wrappers):
+        raise InputError("wrappers are for Gymnasium's environments. Pass a game already wrapped.")
+    if isinstance(game, GameEnv):
+        game, reset_options = game.game, reset_options or game.reset_options
+    return GameEnv(game, reset_options, owned=owned)
+
+
+def _game_id(name: str) -> str | None:
+    """PettingZoo's id for a name such as "tictactoe_v3", which may leave out the namespace."""
+    if not (match := GAME_ID.fullmatch(name)):
+        return None
+    try:
+        from pettingzoo import aec_registry
+    except ImportError:
+        return None
+    wanted = [f"{match[1]}{mark}v{match[2]}" for mark in "-_"]
+    namespace = name[: match.start(1)]
+    fitting = (x for x in aec_registry if x.startswith(namespace) and x.split("/")[-1] in wanted)
+    return next(fitting, None)
+
+
+def _from_name(spec: Spec, registry: Registry, max_steps: int | None) -> object:
+    """What an id or a `module:name` stands for."""
     name, options = parse_spec(spec)
     if registry.has("recipe", name):
         raise InputError(f"{name!r} is a recipe. Use MonteCarloAgent.from_recipe({name!r}).")
     known = [*registry.names("environment"), *gymnasium.registry]
-    if name not in known and (":" not in name or name.partition(":")[0] in known):
+    module, _, attribute = name.rpartition(":")
+    if not is_registered(name) and (not module or name.partition(":")[0] in known):
+        if "_v" in name and GAME_ID.fullmatch(name):
+            raise InputError(
+                f"Unknown game {name!r}. pettingzoo.pprint_registry() lists them, after "
+                "pip install 'montecontrol[games]'."
+            )
         raise registry.unknown("environment", name, known)
-    if ":" in name:
-        allow_local_modules()
-    limit: dict[str, Any] = {} if max_steps is None else {"max_episode_steps": max_steps}
     try:
+        if module:
+            allow_local_modules()
+            factory = getattr(importlib.import_module(module), attribute, None)
+            if callable(factory) and attribute not in {x.name for x in gymnasium.registry.values()}:
+                return factory(**options)
+        if attribute not in gymnasium.registry and (game := _game_id(attribute)):
+            return sys.modules["pettingzoo"].make("aec", game, **options)
+        limit: dict[str, Any] = {} if max_steps is None else {"max_episode_steps": max_steps}
         return gymnasium.make(name, **(options | limit))
     except Exception as error:
-        # Gymnasium's own message names the cause: a missing module, id, package or option.
+        # The library's own message names the cause: a missing module, id, package or option.
         advice = f" {OLD_API}" if "gymnasium.Env" in str(error) else ""
         raise InputError(
             f"Cannot make {name!r}: {type(error).__name__}: {error}{advice}"

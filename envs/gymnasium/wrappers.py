@@ -1,5 +1,6 @@
 """Gymnasium's wrappers: putting them on by name, and looking through a stack of them."""
 
+import array
 import contextlib
 import importlib
 import io
@@ -70,6 +71,30 @@ def observe_calls(layer: object, method: str, callback: Callable[[Any], object])
         return result
 
     setattr(layer, method, observed)
+
+
+def record_own_rewards(env: object) -> Sequence[float] | None:
+    """Make a copy of an environment record the reward of each step from before its wrappers.
+
+    Returns:
+        The rewards, which grow by one with each `step` of `env`; NaN if they are not numbers.
+        None if it has no wrapper that could change them.
+    """
+    stack = layers(env)
+    if all(type(layer) in TRANSPARENT for layer in stack[:-1]):
+        return None
+    rewards, pending = array.array("d"), []
+
+    def finish_step(_: object) -> None:
+        try:  # A wrapper may take several steps for one.
+            rewards.append(sum(x if type(x) is float else np.asarray(x).item() for x in pending))
+        except (TypeError, ValueError):
+            rewards.append(np.nan)
+        pending.clear()
+
+    observe_calls(stack[-1], "step", lambda result: pending.append(result[1]))
+    observe_calls(env, "step", finish_step)
+    return rewards
 
 
 def allow_local_modules() -> None:
