@@ -3,10 +3,10 @@
 from .files import export
 from .naming import Names, axis_columns, axis_names, distinct, names, short
 from .places import describe, ranges_of, visited
-from .subject import overlaps
+from .subject import overlaps, read_values
 from .tables import as_html, as_text, policy_table
 from .value_maps import ValueMap, value_map
-from .verdicts import VERDICTS, lack_of_basis, verdicts_at
+from .verdicts import VERDICTS, lack_of_basis, scores, verdicts_at
 
 __all__ = [
     "VERDICTS",
@@ -24,6 +24,8 @@ __all__ = [
     "overlaps",
     "policy_table",
     "ranges_of",
+    "read_values",
+    "scores",
     "short",
     "value_map",
     "verdicts_at",

@@ -61,6 +61,6 @@ def read_cells(table: Table, cells: Ints) -> tuple[Floats, Floats]:
     return values, counts / cells.shape[1]
 
 
-def read(agent: ReadableAgent, rows: Floats) -> tuple[Floats, Floats]:
+def read_values(agent: ReadableAgent, rows: Floats) -> tuple[Floats, Floats]:
     """The value and the count of each action at each flattened observation, as [row, action]."""
     return read_cells(agent.table, cells_of_rows(agent, rows))

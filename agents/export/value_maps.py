@@ -14,7 +14,7 @@ from ...core.records import Element
 from ...core.validation import integer, numbers
 from .naming import names, short
 from .places import finite_bounds, visited_points
-from .subject import ReadableAgent, overlaps, read
+from .subject import ReadableAgent, overlaps, read_values
 from .verdicts import scores
 
 TICKS, TICKS_IF_OVERLAPPING, MOST_TICKS = 120, 60, 1000
@@ -50,7 +50,7 @@ class ValueMap:
         cls, agent: ReadableAgent, axes: list[int], x: Floats, y: Floats, at: Floats
     ) -> "ValueMap":
         """Read an agent at the given ticks; the arguments are as the attributes."""
-        found = read(agent, _points(axes, x, y, at))
+        found = read_values(agent, _points(axes, x, y, at))
         values, counts = (array.reshape(len(y), len(x), -1) for array in found)
         ranked, known = scores(agent, values, counts), counts.any(axis=-1)
         others = [(name, at[n]) for n, name in enumerate(names(agent).axes) if n not in axes]
@@ -167,7 +167,7 @@ def _most_influential(agent: ReadableAgent, rows: Floats) -> list[int]:
         return list(range(rows.shape[1]))
 
     def greedy(rows: Floats) -> Floats:
-        values, counts = read(agent, rows)
+        values, counts = read_values(agent, rows)
         return np.where(counts.any(axis=1), scores(agent, values, counts).argmax(axis=1), np.nan)
 
     rows = rows[: max(20, 2400 // rows.shape[1])]

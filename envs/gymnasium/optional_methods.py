@@ -11,7 +11,7 @@ from ...core import Axes, ComponentError, Model
 from ...core.components import signature
 from ...core.grid import FLOOR, GOAL, PIT, START, Grid
 from ..finite.blackjack import blackjack_model
-from ..finite.toy_text import lake_grid, table_model
+from ..finite.toy_text import describe_taxi, lake_grid, table_model
 from ..layers import layers
 from .wrappers import GymnasiumEnv, visible_layers
 
@@ -81,10 +81,12 @@ def grid_layout(env: GymnasiumEnv) -> Grid | None:
 
 def state_describer(env: GymnasiumEnv) -> Callable[[int], Mapping[str, object]] | None:
     """Its own `describe_state`, or that of the stock Taxi."""
+    from gymnasium.envs import toy_text
+
     stack = visible_layers(env)
     if (layer := layer_with(stack, "describe_state")) is not None:
         return layer.describe_state
-    return None
+    return describe_taxi if behaves_as(stack[-1], toy_text.TaxiEnv) else None
 
 
 @contextlib.contextmanager
