@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from ..agents.compiler.sources import names_in
+from ..agents.compiler.dependencies import names_in
 from ..core.capabilities import ATTRIBUTES, CAPABILITIES, members
 from ..core.components import attributes, signature
 from ..core.kinds import PROTOCOLS, is_a, kinds_of

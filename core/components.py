@@ -84,7 +84,8 @@ def _copies_itself(component: object) -> bool:
 
 def display_name(component: object) -> str:
     """The name of a component in messages: its `title`, or else its class's name."""
-    return getattr(component, "title", None) or type(component).__name__
+    title = getattr(component, "title", None)
+    return title if title and isinstance(title, str) else type(component).__name__
 
 
 def signature(function: Callable[..., object]) -> inspect.Signature:

@@ -1,15 +1,21 @@
-"""Runs the methods of `@compilable` objects as machine code.
+"""Runs the `run()` method of a `@compilable` object as machine code. Start at `kernel_for`.
 
-Without Numba: `layout` writes an object's fields into a block of words and describes them as a
-shape, `sources` digests the code and constants that the shape reaches, and `kernels` finds machine
-code for that digest, which `cache` keeps and `machine` loads.
+Finding the code needs no Numba, whose import is slow:
 
-With it, only when there is none: `entry` compiles. `parts` and `words` teach Numba to read the
-block as `self`, and `functions` hands it the methods. `pipelines` takes each to LLVM code, a
-built-in by way of `primitives` and `lowering`, and `linking` joins and optimises them all.
+    layout         writes the object's fields into a block of 64-bit words, and describes the block
+    dependencies   hashes all the code and constants that `run()` can reach
+    kernels        finds machine code for that hash: in this process, in `cache`, or by `build`
+    loader         loads it
+
+Building it does:
+
+    object_types   teaches Numba to read the block as `self`, with `fields` and `callbacks`
+    functions      hands each Python function to Numba
+    pipeline       takes it to LLVM code, which `lowering` keeps short
+    linking        joins the code of all the functions, and optimises it once
 """
 
 from .kernels import Kernel, is_switched_off, kernel_for
-from .layout import Callback
+from .layout import Callback, is_built_in
 
-__all__ = ["Callback", "Kernel", "is_switched_off", "kernel_for"]
+__all__ = ["Callback", "Kernel", "is_built_in", "is_switched_off", "kernel_for"]

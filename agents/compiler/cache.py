@@ -1,4 +1,4 @@
-"""Keeps machine code on disk. Whatever goes wrong with that costs only time."""
+"""Keeps machine code on disk. A file that cannot be read or written only costs a compilation."""
 
 import contextlib
 import functools
@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 
 from ...core.files import atomic_write
-from .machine import Code, processor
+from .loader import ObjectCode, processor
 
-KEPT = 1000
+MAX_FILES = 1000
 """How many kernels, of some 50 kB each. The least recently used go first."""
-CHECKSUM = hashlib.sha256().digest_size
+CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
 def _folder() -> Path:
@@ -24,7 +24,7 @@ def _folder() -> Path:
 
 @functools.cache
 def _toolchain() -> str:
-    """Everything beside a kernel's own sources that shapes its machine code."""
+    """A hash of everything beside a kernel's own dependencies that shapes its machine code."""
     versions = [importlib.metadata.version(name) for name in ("numba", "llvmlite", "numpy")]
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     settings = [item for item in settings if not item[0].endswith(("_DIR", "_THREADS"))]
@@ -42,24 +42,26 @@ def _checksum(file: Path, content: bytes) -> bytes:
     return hashlib.sha256(file.name.encode() + content).digest()
 
 
-def read(digest: str) -> Code | None:
+def read(digest: str) -> ObjectCode | None:
+    """The code stored under `digest`, unless it is missing or fails its checksum."""
     with contextlib.suppress(OSError, RuntimeError):
         file = _file(digest)
         stored = file.read_bytes()
-        if stored[:CHECKSUM] == _checksum(file, content := stored[CHECKSUM:]):
+        if stored[:CHECKSUM_SIZE] == _checksum(file, content := stored[CHECKSUM_SIZE:]):
             with contextlib.suppress(OSError):
                 os.utime(file)
             imports, _, binary = content.partition(b"\n")
-            return Code(binary, imports.decode().split())
+            return ObjectCode(binary, imports.decode().split())
     return None
 
 
-def write(digest: str, code: Code) -> None:
+def write(digest: str, code: ObjectCode) -> None:
+    """Store the code, and delete the least recently used files beyond `MAX_FILES`."""
     content = " ".join(code.imports).encode() + b"\n" + code.binary
     with contextlib.suppress(OSError, RuntimeError):
         file = _file(digest)
         file.parent.mkdir(0o700, parents=True, exist_ok=True)
         with atomic_write(file) as out:
             out.write(_checksum(file, content) + content)
-        for old in sorted(file.parent.glob("*.kernel*"), key=os.path.getmtime)[:-KEPT]:
+        for old in sorted(file.parent.glob("*.kernel*"), key=os.path.getmtime)[:-MAX_FILES]:
             old.unlink()

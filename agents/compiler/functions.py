@@ -8,14 +8,23 @@ from typing import Any
 import numba
 import numpy as np
 
-from .diagnosis import explaining
-from .layout import Shape, is_built_in, tupled
-from .pipelines import Lean, Whole
-from .sources import ABSENT, Sources, globals_in, is_namespace, is_native, member, names_in
+from .dependencies import (
+    MISSING,
+    Dependencies,
+    globals_in,
+    is_known_to_numba,
+    is_namespace,
+    member,
+    names_in,
+    njit_declarations,
+)
+from .errors import summarise
+from .layout import Layout, is_built_in, lists_to_tuples
+from .pipeline import Pipeline
 
 OPTIONS: dict[str, Any] = {
+    "pipeline_class": Pipeline,
     "boundscheck": True,
-    "error_model": "numpy",
     "forceinline": True,
     "debug": False,
     "no_cfunc_wrapper": True,
@@ -23,46 +32,72 @@ OPTIONS: dict[str, Any] = {
 }
 
 
-class Unit:
-    """Compiled functions, which later kernels reuse until something that they rest on is edited."""
+class CompiledFunctions:
+    """The functions compiled so far. Later kernels reuse them, until a dependency is edited."""
 
     def __init__(self) -> None:
-        self.sources: list[Sources] = []
-        self.parts: dict[Shape, Any] = {}
-        self._clones: dict[types.FunctionType, Any] = {}
+        self.dependencies: list[Dependencies] = []
+        self.object_types: dict[Layout, Any] = {}
+        self._dispatchers: dict[object, Any] = {}
 
-    def jit(self, function: types.FunctionType) -> Any:
-        if function not in self._clones:
-            code, names = function.__code__, {"__name__": function.__module__}
-            cells = tuple(types.CellType() for _ in code.co_freevars)
-            clone = types.FunctionType(code, names, function.__name__, function.__defaults__, cells)
-            # Only users' functions may allocate: counting references costs a third of the speed.
-            lean = is_built_in(function)
-            options = OPTIONS | {"_nrt": not lean, "pipeline_class": Lean if lean else Whole}
-            dispatcher: Any = numba.njit(**options)(clone)
-            dispatcher.compile = explaining(dispatcher, function)
-            self._clones[function], attributes = dispatcher, names_in(code)
-            for name in globals_in(code):
-                if name in function.__globals__:
-                    names[name] = self.freeze(function.__globals__[name], attributes)
-            for cell, source in zip(cells, function.__closure__ or (), strict=True):
-                cell.cell_contents = self.freeze(source.cell_contents, attributes)
-        return self._clones[function]
+    def jit(self, given: Any) -> Any:
+        """A Numba dispatcher for a copy of a function, which is compiled when it is first called.
 
-    def freeze(self, value: Any, attributes: Sequence[str] = ()) -> Any:
+        A user's own `@njit` function is copied too, since it would not check its indices.
+        """
+        if given in self._dispatchers:
+            return self._dispatchers[given]
+        function = getattr(given, "py_func", given)
+        declared = ([], {}, "numpy") if function is given else njit_declarations(given)
+        signatures, local_types, error_model = declared
+        code, names = function.__code__, {"__name__": function.__module__}
+        cells = tuple(types.CellType() for _ in code.co_freevars)
+        copy = types.FunctionType(code, names, function.__name__, function.__defaults__, cells)
+        # Only users' functions may allocate: counting references costs a third of the speed.
+        options = {"_nrt": not is_built_in(function), "error_model": error_model}
+        dispatcher = self._dispatchers[given] = numba.njit(
+            copy, locals=local_types, **OPTIONS, **options
+        )
+        _summarise_errors(dispatcher, function)
+        attributes = names_in(code)
+        for name in globals_in(code):
+            if name in function.__globals__:
+                names[name] = self.as_constant(function.__globals__[name], attributes)
+        for cell, original in zip(cells, function.__closure__ or (), strict=True):
+            cell.cell_contents = self.as_constant(original.cell_contents, attributes)
+        for signature in signatures:
+            dispatcher.compile(signature)
+        dispatcher.disable_compile(bool(signatures))
+        return dispatcher
+
+    def as_constant(self, value: Any, attributes: Sequence[str] = ()) -> Any:
         """`value` in a form that Numba takes as a constant. `attributes` may be read from it."""
-        value = getattr(value, "py_func", value)  # A user's own @njit has no bounds checks.
         if isinstance(value, staticmethod):
-            return self.freeze(value.__func__)
-        if is_native(value):
-            return value
-        if inspect.isfunction(value):
+            return self.as_constant(value.__func__)
+        function = getattr(value, "py_func", value)
+        if is_known_to_numba(function):
+            return function
+        if inspect.isfunction(function):
             return self.jit(value)
         if is_namespace(value):
             copy = types.ModuleType(value.__name__)
             for name in attributes:
-                if (found := member(value, name)) is not ABSENT:
+                if (found := member(value, name)) is not MISSING:
                     others = [other for other in attributes if other != name]
-                    setattr(copy, name, self.freeze(found, others))
+                    setattr(copy, name, self.as_constant(found, others))
             return copy
-        return value.copy() if isinstance(value, np.ndarray) else tupled(value)
+        return value.copy() if isinstance(value, np.ndarray) else lists_to_tuples(value)
+
+
+def _summarise_errors(dispatcher: Any, function: types.FunctionType) -> None:
+    """Make the dispatcher raise `UnsupportedCode`, which Numba passes on as it is."""
+    numba_compile = dispatcher.compile
+
+    def compile(signature: Any) -> Any:
+        try:
+            return numba_compile(signature)
+        except Exception as error:
+            dispatcher._compiler._failed_cache.clear()  # What it lacked may be defined later.
+            raise summarise(error, function)  # noqa: B904  # It may be `error` itself.
+
+    dispatcher.compile = compile

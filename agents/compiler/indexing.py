@@ -1,94 +1,126 @@
-"""Short LLVM code for an array's item, its row, or a run of its rows, in a built-in."""
+"""Short LLVM code for an array's item, its row, or a slice of its rows."""
 
 from typing import Any, NamedTuple
 
 from numba.core import cgutils, ir, types
 
-from .words import WORD, array, item_size, member
+from .fields import WORD, item_size, make_array, struct_member
+
+REAL = types.Boolean | types.Integer | types.Float
 
 
-def result(kind: Any, index: Any) -> Any:
-    """The type of `array[index]`, if it is one of those three."""
-    if not isinstance(kind, types.Array) or kind.ndim == 0:
+def is_numeric(array_type: Any) -> bool:
+    """Whether it is a plain array of real numbers or flags, with at least one axis."""
+    plain = type(array_type) is types.Array and array_type.aligned and array_type.ndim > 0
+    return plain and isinstance(array_type.dtype, REAL)
+
+
+def result_type(array_type: Any, index_type: Any) -> Any:
+    """The type of `array[index]`, or None if it is not an item, a row or a slice of rows."""
+    if not is_numeric(array_type):
         return None
-    if index == types.slice2_type:
-        return kind if kind.layout == "C" else None
-    axes: Any = index if isinstance(index, types.BaseTuple) else [index]
-    if not (axes and all(isinstance(axis, types.Integer) for axis in axes)):
+    if index_type == types.slice2_type:
+        return array_type if array_type.layout == "C" else None
+    axes: Any = index_type if isinstance(index_type, types.BaseTuple) else [index_type]
+    if not (len(axes) and all(isinstance(axis, types.Integer) for axis in axes)):
         return None
-    if len(axes) < kind.ndim and kind.layout == "C":
-        return kind.copy(ndim=kind.ndim - len(axes))
-    return kind.dtype if len(axes) == kind.ndim else None
+    if len(axes) < array_type.ndim and array_type.layout == "C":
+        return array_type.copy(ndim=array_type.ndim - len(axes))
+    return array_type.dtype if len(axes) == array_type.ndim else None
 
 
-class Array(NamedTuple):
-    """A variable that holds one. Of a field, only the words that are asked for are read."""
+def stored_type(array_type: Any, index_type: Any, value_type: Any) -> Any:
+    """The item's type in `array[index] = value`, or None if that is not one number to one item."""
+    item = result_type(array_type, index_type)
+    fits = isinstance(item, REAL) and isinstance(value_type, REAL) and array_type.mutable
+    return item if fits else None
+
+
+class ArrayVariable(NamedTuple):
+    """A variable that holds an array. Of a field, only the words that are asked for are read."""
 
     lower: Any
     variable: ir.Var
 
     @property
-    def kind(self) -> Any:
+    def numba_type(self) -> Any:
         return self.lower.typeof(self.variable.name)
 
     def length(self, axis: int) -> Any:
         field = self.lower.field(self.variable.name)
-        return field.length(self.lower.builder, axis) if field else self._member("shape", axis)
+        return field.length(self.lower.builder, axis) if field else self.member("shape", axis)
 
-    def locate(self, indices: list[Any], checked: bool = True) -> tuple[Any, list[Any]]:
-        """The address of an item or a row, and the lengths of the axes that remain."""
+    def member(self, *path: Any) -> Any:
+        """A member of Numba's structure for the array, such as "data"."""
         context, builder = self.lower.context, self.lower.builder
-        shape = [self.length(axis) for axis in range(self.kind.ndim)]
-        for index, length in zip(indices if checked else (), shape, strict=False):
-            # Built-ins never count from the end, so one unsigned comparison is the whole check.
-            self.lower.require(builder.icmp_unsigned("<", index, length))
-        field = self.lower.field(self.variable.name)
-        data = field.data(context, builder) if field else self._member("data")
-        if self.kind.layout != "C":
-            strides = [self._member("strides", axis) for axis in range(len(shape))]
-            place = cgutils.get_item_pointer2(context, builder, data, shape, strides, "A", indices)
-            return place, []
-        offset = indices[0]
-        for axis in range(1, len(shape)):
-            offset = builder.mul(offset, shape[axis], flags=["nsw"])
+        if (field := self.lower.field(self.variable.name)) and len(path) == 1:
+            return field.array_member(context, builder, *path)
+        value = self.lower.loadvar(self.variable.name)
+        return struct_member(context, builder, self.numba_type, value, *path)
+
+    def checked(self, index: ir.Var) -> list[Any]:
+        """The integers in an index, each within its axis. Others raise IndexError."""
+        lower, builder, indices = self.lower, self.lower.builder, []
+        index_type, value = lower.typeof(index.name), lower.loadvar(index.name)
+        several = isinstance(index_type, types.BaseTuple)
+        for axis, item_type in enumerate(index_type if several else [index_type]):
+            i = builder.extract_value(value, axis) if several else value
+            i, length = lower.context.cast(builder, i, item_type, types.intp), self.length(axis)
+            if lower.context.enable_nrt:  # A plugin may count from the end. Built-ins never do.
+                i = builder.select(builder.icmp_signed("<", i, WORD(0)), builder.add(i, length), i)
+            inside = builder.icmp_unsigned("<", i, length)
+            lower.require(inside, IndexError, "index is out of bounds")
+            indices.append(i)
+        return indices
+
+    def locate(self, indices: list[Any]) -> tuple[Any, list[Any]]:
+        """The address of an item or a row, and the lengths of the axes that remain."""
+        context, builder, data = self.lower.context, self.lower.builder, self.member("data")
+        axes = range(self.numba_type.ndim)
+        if self.numba_type.layout != "C":
+            shape, strides = ([self.member(n, axis) for axis in axes] for n in ("shape", "strides"))
+            item = cgutils.get_item_pointer2(context, builder, data, shape, strides, "A", indices)
+            return item, []
+        offset, row_shape = indices[0], [self.length(axis) for axis in axes[1:]]
+        for axis, length in enumerate(row_shape, 1):
+            offset = builder.mul(offset, length, flags=["nsw"])
             if axis < len(indices):
                 offset = builder.add(offset, indices[axis], flags=["nsw"])
-        return builder.gep(data, [offset], inbounds=True), shape[len(indices) :]
-
-    def _member(self, *path: Any) -> Any:
-        value = self.lower.loadvar(self.variable.name)
-        return member(self.lower.context, self.lower.builder, self.kind, value, *path)
+        return builder.gep(data, [offset], inbounds=True), row_shape[len(indices) - 1 :]
 
 
-def fetch(lower: Any, read: Any) -> tuple[Any, Any] | None:
-    """The value and its type, or None to leave it to Numba."""
-    builder, whole, index = lower.builder, Array(lower, read.value), _index(read)
-    if not (index and (kind := result(whole.kind, lower.typeof(index.name)))):
+def lower_getitem(lower: Any, read: Any) -> tuple[Any, Any] | None:
+    """The value of `array[index]` and its type, or None to leave it to Numba."""
+    builder, array, index = lower.builder, ArrayVariable(lower, read.value), _index(read)
+    if not (index and (result := result_type(array.numba_type, lower.typeof(index.name)))):
         return None
     if lower.typeof(index.name) == types.slice2_type:
         ends = cgutils.unpack_tuple(builder, lower.loadvar(index.name), 2)
-        start, stop = (_clipped(builder, end, whole.length(0)) for end in ends)
-        address, shape = whole.locate([start], checked=False)
+        start, stop = (_slice_end(builder, end, array.length(0)) for end in ends)
+        address, shape = array.locate([start])
         rows = builder.sub(stop, start)
         shape.insert(0, builder.select(builder.icmp_signed(">", stop, start), rows, WORD(0)))
     else:
-        address, shape = whole.locate(_integers(lower, index))
+        address, shape = array.locate(array.checked(index))
     if not shape:
-        return lower.context.unpack_value(builder, kind, address), kind
-    strides = [item_size(kind)]
+        return lower.context.unpack_value(builder, result, address), result
+    strides = [item_size(result)]
     for length in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], length))
-    return array(lower.context, builder, kind, address, shape, strides), kind
+    owner = {name: array.member(name) for name in ("meminfo", "parent")}
+    view = make_array(lower.context, builder, result, address, shape, strides, **owner)
+    lower.incref(result, view)
+    return view, result
 
 
-def store(lower: Any, write: Any) -> bool:
-    """Whether it could write the item."""
-    whole, index = Array(lower, write.target), _index(write)
-    kind = index and result(whole.kind, lower.typeof(index.name))
-    if not kind or isinstance(kind, types.Array):
+def lower_setitem(lower: Any, write: Any) -> bool:
+    """Emit `array[index] = value`, or return False to leave it to Numba."""
+    array, index = ArrayVariable(lower, write.target), _index(write)
+    operands = write.target, index, write.value
+    if not (index and (item := stored_type(*(lower.typeof(var.name) for var in operands)))):
         return False
-    address, _ = whole.locate(_integers(lower, index))
-    lower.context.pack_value(lower.builder, kind, lower._cast_var(write.value, kind), address)
+    address, _ = array.locate(array.checked(index))
+    lower.context.pack_value(lower.builder, item, lower._cast_var(write.value, item), address)
     return True
 
 
@@ -96,16 +128,8 @@ def _index(step: Any) -> Any:
     return step.index if isinstance(step.index, ir.Var) else step.index_var
 
 
-def _integers(lower: Any, index: ir.Var) -> list[Any]:
-    kinds, value = lower.typeof(index.name), lower.loadvar(index.name)
-    if isinstance(kinds, types.Integer):
-        return [lower.context.cast(lower.builder, value, kinds, types.intp)]
-    pairs = zip(cgutils.unpack_tuple(lower.builder, value, len(kinds)), kinds, strict=True)
-    return [lower.context.cast(lower.builder, *pair, types.intp) for pair in pairs]
-
-
-def _clipped(builder: Any, end: Any, length: Any) -> Any:
-    """An end of a slice, as Python reads it."""
+def _slice_end(builder: Any, end: Any, length: Any) -> Any:
+    """A slice's start or stop as Python reads it: from the end if negative, and clipped."""
     negative = builder.icmp_signed("<", end, WORD(0))
     end = builder.select(negative, builder.add(end, length), end)
     outside = builder.select(negative, WORD(0), length)

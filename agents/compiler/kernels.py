@@ -1,30 +1,38 @@
-"""Finds the machine code of a shape: in this process, on disk, or else by compiling."""
+"""Finds the machine code for an object: in this process, on disk, or else by compiling."""
 
+import ctypes
+import functools
 import os
 import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import attrs
 
 from ...core import CompileError
 from ...core.arrays import Ints
-from .diagnosis import Refusal
-from .layout import Shape, lay_out
-from .sources import Sources
-from .watch import Watch
+from .changes import ChangeDetector
+from .dependencies import Dependencies
+from .errors import UnsupportedCode
+from .layout import Layout, lay_out
 
 if TYPE_CHECKING:
-    from .machine import Code
+    from .loader import ObjectCode
 
-Entry = Callable[[int], None]
+EntryPoint = Callable[[ctypes.c_void_p], None]
 DRAFT = " draft"
 
-_sources: dict[Shape, Sources] = {}
-_builds: dict[str, Future[Entry]] = {}
-"""By the digest of their sources, with DRAFT after it if they are not optimised."""
+_dependencies: dict[Layout, Dependencies] = {}
+_builds: dict[str, Future[EntryPoint]] = {}
+"""By the digest of their dependencies, with DRAFT after it if they are not optimised."""
+
+
+class Runnable(Protocol):
+    """A `@compilable` object. It takes its inputs from its arrays, and leaves its results there."""
+
+    def run(self) -> None: ...
 
 
 def is_switched_off() -> bool:
@@ -37,111 +45,139 @@ def is_switched_off() -> bool:
 
 @attrs.define(eq=False)
 class Kernel:
-    """`part.run()`, as machine code. It is good until a field of the part is replaced."""
+    """`part.run()` as machine code. It is valid until a field of the part is replaced.
 
-    part: Any
-    shape: Shape
-    words: Ints
-    _fields: Watch
-    _sources: Sources | None = None
-    _entry: Entry | None = None
+    A call checks nothing, and costs a fraction of a microsecond. `fits` notices a replaced field,
+    and `compile` an edit to the code.
+    """
 
-    def fits(self, part: object) -> bool:
-        """Whether it is still good for this part. Asking is much quicker than making another."""
-        return part is self.part and self._fields.sees_no_change()
+    part: Runnable
+    layout: Layout
+    _block: Ints
+    _field_changes: ChangeDetector
+    _known_dependencies: Dependencies | None = None
+    call: Callable[[], None] | None = None
+    """After `compile`, the machine code itself. Keep the kernel for as long as you keep this."""
 
     @property
-    def sources(self) -> Sources:
-        if not (self._sources and self._sources.are_current()):
-            if not (self.shape in _sources and _sources[self.shape].are_current()):
-                _sources[self.shape] = Sources(self.shape)
-            self._sources = _sources[self.shape]
-        return self._sources
+    def shape(self) -> Layout:
+        return self.layout
+
+    def fits(self, part: object) -> bool:
+        """Whether it is still valid for `part`. Asking is much quicker than making another."""
+        return part is self.part and self._field_changes.unchanged()
 
     @property
     def ready(self) -> bool:
         """Whether this process holds machine code for it, if only a draft."""
-        return bool(_builds) and any(_is_built(key) for key in _keys(self.sources, draft=True))
+        return bool(_builds) and any(map(_is_built, _keys(self._dependencies(), draft=True)))
 
     @property
     def cached(self) -> bool:
         """Whether the disk does. Asking loads LLVM, which is most of the work of loading it."""
-        return _stored(self.sources, draft=True) is not None
+        return _read_cache(self._dependencies(), draft=True) is not None
 
     def compile(self, draft: bool = False, announce: Callable[[], object] = lambda: None) -> None:
         """Make it ready to call, as the code and constants now stand.
 
-        With `draft`, slower code will do. `announce` is called if there is to be a wait.
+        Args:
+            draft: Accept code that is not optimised, which is ready sooner.
+            announce: Called first if there will be a wait for the compiler.
+
+        Raises:
+            CompileError: If Numba cannot compile some method. The message gives the line.
         """
         if is_switched_off():
-            self._entry = lambda address: self.part.run()
+            self.call = self.part.run
             return
-        keys = _keys(sources := self.sources, draft)
+        keys = _keys(dependencies := self._dependencies(), draft)
         key = next(filter(_is_built, keys), keys[-1])
         if key not in _builds or (_builds[key].done() and not _is_built(key)):
-            key, code = _stored(sources, draft) or (key, None)
+            key, code = _read_cache(dependencies, draft) or (key, None)
             if code is None:
                 announce()
-            build = _builds[key] = Future()
+            _builds[key] = Future()
             # LLVM cannot be interrupted, so it works aside while this thread waits for Ctrl-C.
-            job = (self.shape, sources, key, code, build)
+            job = (self.layout, dependencies, key, code, _builds[key])
             threading.Thread(target=_build, args=job, daemon=True).start()
-        if isinstance(refusal := _builds[key].exception(), Refusal):
-            # The sources do not watch for what was missing.
-            self._sources = None
-            _sources.pop(self.shape, None)
-            where = refusal.method or "the loop with what a component's method returns"
-            raise CompileError(f"Numba cannot compile {where}. {refusal}") from None
-        self._entry = _builds[key].result()
+        if isinstance(error := _builds[key].exception(), UnsupportedCode):
+            # Dependencies do not track a name that was missing, which may be defined later.
+            self._known_dependencies = None
+            _dependencies.pop(self.layout, None)
+            where = error.method or "the loop with what a component's method returns"
+            raise CompileError(f"Numba cannot compile {where}. {error}") from None
+        address = ctypes.c_void_p(self._block.ctypes.data)
+        self.call = functools.partial(_builds[key].result(), address)
 
     def __call__(self) -> None:
-        if self._entry is None:
+        """Run it, after compiling if that has not been done."""
+        if self.call is None:
             self.compile()
-        self._entry(self.words.ctypes.data)  # pyright: ignore[reportOptionalCall]
+        self.call()  # pyright: ignore[reportOptionalCall]
+
+    def _dependencies(self) -> Dependencies:
+        if not (self._known_dependencies and self._known_dependencies.unchanged()):
+            if not (self.layout in _dependencies and _dependencies[self.layout].unchanged()):
+                _dependencies[self.layout] = Dependencies(self.layout)
+            self._known_dependencies = _dependencies[self.layout]
+        return self._known_dependencies
 
 
-def kernel_for(part: object) -> Kernel:
+def kernel_for(part: Runnable) -> Kernel:
+    """Prepare to run `part.run()` as machine code. Nothing is compiled yet.
+
+    Args:
+        part: A `@compilable` object.
+
+    Returns:
+        A kernel that works on the very arrays and generators in the part's fields.
+    """
     return Kernel(part, *lay_out(part))
 
 
-def _keys(sources: Sources, draft: bool) -> list[str]:
-    """Of the code that will do, the best first."""
-    return [sources.digest, sources.digest + DRAFT] if draft else [sources.digest]
+def _keys(dependencies: Dependencies, draft: bool) -> list[str]:
+    """The keys of the code that is acceptable, the best first."""
+    return [dependencies.digest, dependencies.digest + DRAFT] if draft else [dependencies.digest]
 
 
 def _is_built(key: str) -> bool:
     return key in _builds and _builds[key].done() and not _builds[key].exception()
 
 
-def _stored(sources: Sources, draft: bool) -> tuple[str, "Code"] | None:
+def _read_cache(dependencies: Dependencies, draft: bool) -> tuple[str, "ObjectCode"] | None:
     from . import cache
 
-    keys = _keys(sources, draft) if sources.portable else ()
+    keys = _keys(dependencies, draft) if dependencies.portable else ()
     return next(((key, code) for key in keys if (code := cache.read(key))), None)
 
 
 def _build(
-    shape: Shape, sources: Sources, key: str, code: "Code | None", build: Future[Entry]
+    layout: Layout,
+    dependencies: Dependencies,
+    key: str,
+    code: "ObjectCode | None",
+    result: Future[EntryPoint],
 ) -> None:
+    """Load `code`, after compiling and caching it if it is None."""
     try:
-        from . import cache, machine
+        from . import cache, loader
 
         if code is None:
-            from . import entry
+            from .build import build
 
-            code, portable = entry.build(shape, sources, draft=key.endswith(DRAFT))
-            if not sources.are_current():
-                raise Refusal("Its code was edited while it compiled.")
-            if portable and sources.portable:
+            code, portable = build(layout, dependencies, draft=key.endswith(DRAFT))
+            if not dependencies.unchanged():
+                raise UnsupportedCode("Its code was edited while it compiled.")
+            if portable and dependencies.portable:
                 cache.write(key, code)
-        function: Any = machine.load(code)
-        function.sources = sources  # Its digest may hold ids, which must stay in use.
-        build.set_result(function)
+        function: Any = loader.load(code)
+        function.dependencies = dependencies  # Its digest may hold ids, which must stay in use.
+        result.set_result(function)
     except BaseException as error:
-        build.set_exception(error)
+        result.set_exception(error)
 
 
-# CPython keeps frames in chunks of 16 kB, and maps and unmaps one whenever a call crosses an edge.
-# Numba's deep recursion would spend a fifth of its time so. A large frame gets a chunk twice its
-# size, which leaves room for all the calls that follow.
+# Only for speed, by about a tenth: CPython maps and unmaps memory whenever a call crosses the edge
+# of a 16 kB chunk of frames, which Numba's deep recursion does all the time. A large frame gets a
+# chunk with room for all the calls that follow.
 _build.__code__ = _build.__code__.replace(co_stacksize=2**17)

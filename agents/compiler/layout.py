@@ -1,7 +1,13 @@
-"""Lays a compilable object out as a block of 64-bit words, and describes the block.
+"""Writes a compilable object's fields into a block of 64-bit words, and describes the block.
 
 Arrays and generators go in by address, so compiled code works on the very objects that Python
-holds. The description, a shape, is hashable: objects of equal shape share their machine code.
+holds. The description, a `Layout`, is hashable: objects with equal layouts share machine code.
+
+    a number or flag   its value
+    an array           id, address of the data, shape..., strides...
+    a generator        id, address of the state, its three functions that draw
+    a callback         id
+    an object          id, then each field
 """
 
 import ctypes
@@ -9,127 +15,164 @@ import enum
 import functools
 import struct
 import types
-from typing import Any, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import attrs
 import numpy as np
 
-from ...core.arrays import Ints
+from ...core import Choice, Episode
+from ...core.arrays import CompileTimeConstant, Ints
 from ...core.components import attributes, is_compilable
-from .watch import Watch
+from .changes import ChangeDetector
 
 PACKAGES = ("core", "plugins", "envs", "agents", "rules")
-UNROLLED = 8
+MAX_CONSTANT_LENGTH = 8
+"""A longer last axis is read at run time: unrolling loops over it would gain little."""
 _PREFIXES = tuple(f"montecontrol.{package}." for package in PACKAGES)
 
 
-def is_built_in(definition: Any) -> bool:
+def is_built_in(definition: object) -> bool:
+    """Whether a class or function is one of montecontrol's own."""
     return (definition.__module__ or "").startswith(_PREFIXES)
 
 
-class Callback(functools.partial):
-    """A method that only CPython can run. Compiled code calls back to it."""
+class Callback(functools.partial[Any]):
+    """Wraps a method that only CPython can run, so that compiled code calls back to it.
 
-    returns: tuple[type, ...] = ()
+    Its arguments may be numbers, compilable objects, a `Choice`, an `Episode`, and generators and
+    arrays that are fields. Of an array, a row or a slice of rows will do too.
+    """
+
+    returns: type | tuple[type, ...] = ()
+    """`bool`, `int` or `float`, or a tuple of them. With an empty tuple the result is ignored."""
+
+    # Compiled code finds these by name, to build the arguments.
+    Choice, Episode = Choice, Episode
+
+    @staticmethod
+    def view(array: np.ndarray, offset: int, ndim: int, length: int) -> np.ndarray:
+        """The view with `ndim` axes and `length` rows that starts `offset` bytes into `array`."""
+        while array.ndim > ndim:
+            row, offset = divmod(offset, array.strides[0] or 1)
+            array = array[row]
+        start = offset // (array.strides[0] or 1)
+        return array[start : start + length]
 
 
 @attrs.frozen
-class Frozen:
-    """A value that is baked into the machine code. Unlike ==, its text tells 1 from 1.0."""
+class Constant:
+    """A value that is compiled into the machine code. It is compared as text, so 1 is not 1.0."""
 
     value: Any = attrs.field(eq=repr)
 
 
-class Shape(NamedTuple):
-    kind: str
+class Layout(NamedTuple):
+    """All that machine code needs to know of a value in the block."""
+
+    kind: Literal[
+        "bool", "int", "float", "rng", "array", "tuple", "object", "method", "callback", "constant",
+        "unsupported",
+    ]  # fmt: skip
     detail: Any = None
-    fields: tuple[tuple[str, int, "Shape"], ...] = ()
-    """The name, offset and shape of each field."""
+    """By its kind: a class, an array's type, a method's name, a callback's result, a constant."""
+    fields: tuple[tuple[str, int, "Layout"], ...] = ()
+    """The name, offset and layout of each field."""
     built_in: bool = True
-    baked: int | None = None
+    """Whether all the code that it holds is montecontrol's own."""
+    known: int | None = None
+    """Of a `CompileTimeConstant`: the flag's value, or the length of the array's last axis."""
 
     @property
     def calls_back(self) -> bool:
-        return self.kind == "callback" or any(shape.calls_back for _, _, shape in self.fields)
+        """Whether it holds a `Callback`, however deep."""
+        return self.kind == "callback" or any(layout.calls_back for _, _, layout in self.fields)
 
 
-BOOL, INT, FLOAT, RNG, OPAQUE = map(Shape, ("bool", "int", "float", "rng", "opaque"))
-
-
-def lay_out(part: object) -> tuple[Shape, Ints, Watch]:
-    """The shape and the words, which are good until the watch sees a change."""
+def lay_out(root: object) -> tuple[Layout, Ints, ChangeDetector]:
+    """The object's layout and block. They are valid until the detector sees a field change."""
     words: list[int] = []
-    watch = Watch()
-    return _write(part, words, watch, ()), np.array(words or [0], np.int64), watch
+    changes = ChangeDetector()
+    return _write(root, words, changes, ()), np.array(words or [0], np.int64), changes
 
 
-def _write(value: Any, words: list[int], watch: Watch, owners: tuple[object, ...]) -> Shape:
+def _write(
+    value: Any, words: list[int], changes: ChangeDetector, owners: tuple[object, ...]
+) -> Layout:
+    """Append `value` to `words`. `owners` are the objects that hold it, the outermost first."""
     if type(value) is np.ndarray and value.dtype.kind in "biufc" and value.dtype.isnative:
         words += (id(value), value.ctypes.data, *value.shape, *value.strides)
         flags = value.flags
-        return Shape("array", (value.dtype.name, value.ndim, flags.c_contiguous, flags.writeable))
+        return Layout("array", (value.dtype.name, value.ndim, flags.c_contiguous, flags.writeable))
     if isinstance(value, bool | np.bool_):
         words.append(int(value))
-        return BOOL
+        return Layout("bool")
     if isinstance(value, float):
         words += struct.unpack("q", struct.pack("d", value))
-        return FLOAT
+        return Layout("float")
     if (isinstance(value, int) or type(value) is np.int64) and abs(int(value)) < 2**63:
         words.append(int(value))
-        return INT
+        return Layout("int")
     if isinstance(value, np.random.Generator):
         c: Any = value.bit_generator.ctypes
         draws = (c.next_uint64, c.next_uint32, c.next_double)
         words += (id(value), c.state_address, *(ctypes.c_int64.from_buffer(f).value for f in draws))
-        return RNG
+        return Layout("rng")
     if isinstance(value, Callback):
         words.append(id(value))
-        return Shape("callback", value.returns)
+        return Layout("callback", value.returns)
     if isinstance(value, types.MethodType) and is_compilable(value.__self__):
-        owner = _write(value.__self__, words, watch, owners)
-        return Shape("method", value.__name__, (("self", 0, owner),), owner.built_in)
+        owner = _write(value.__self__, words, changes, owners)
+        return Layout("method", value.__name__, (("self", 0, owner),), owner.built_in)
     if isinstance(value, types.FunctionType) and is_built_in(value):
-        return Shape("constant", value)
+        return Layout("constant", value)
     if is_compilable(value) and not any(value is owner for owner in owners):
-        start, fields, baked = len(words), [], _baked_fields(type(value))
-        for name, held in attributes(value).items():
-            offset, shape = len(words) - start, _write(held, words, watch, (*owners, value))
-            watch.read(getattr, value, name)
-            fields.append((name, offset, _baked(shape, held) if name in baked else shape))
-        built_in = is_built_in(type(value)) and all(shape.built_in for _, _, shape in fields)
-        return Shape("part", type(value), tuple(fields), built_in)
+        return _write_object(value, words, changes, owners)
     arrays = type(value) is tuple and all(type(item) is np.ndarray for item in value)
     if isinstance(value, tuple) and value and (arrays or not is_built_in(type(owners[-1]))):
         start, items = len(words), []
         for item in value:
-            items.append(("", len(words) - start, _write(item, words, watch, owners)))
-        if not any(shape.kind in ("constant", "opaque") for _, _, shape in items):
-            return Shape("tuple", type(value), tuple(items), built_in=arrays)
-    # No built-in method reads such a field, and its value would only multiply the shapes.
+            items.append(("", len(words) - start, _write(item, words, changes, owners)))
+        if not any(layout.kind in ("constant", "unsupported") for _, _, layout in items):
+            return Layout("tuple", type(value), tuple(items), built_in=arrays)
+    # No built-in method reads such a field, and its value would only multiply the layouts.
     if is_built_in(type(owners[-1])) or not _is_constant(value):
-        return OPAQUE
-    watch.content(repr, value)
-    return Shape("constant", value if callable(value) else Frozen(tupled(value)), built_in=False)
+        return Layout("unsupported")
+    changes.track_content(repr, value)
+    constant = value if callable(value) else Constant(lists_to_tuples(value))
+    return Layout("constant", constant, built_in=False)
+
+
+def _write_object(
+    value: object, words: list[int], changes: ChangeDetector, owners: tuple[object, ...]
+) -> Layout:
+    start, fields, constants = len(words), [], _compile_time_fields(type(value))
+    words.append(id(value))
+    for name, held in attributes(value).items():
+        offset, layout = len(words) - start, _write(held, words, changes, (*owners, value))
+        changes.track(getattr, value, name)
+        if name in constants and layout.kind != "array":
+            layout = layout._replace(known=int(held))
+        elif name in constants and held.shape[-1] <= MAX_CONSTANT_LENGTH:
+            layout = layout._replace(known=held.shape[-1])
+        fields.append((name, offset, layout))
+    built_in = is_built_in(type(value)) and all(layout.built_in for _, _, layout in fields)
+    return Layout("object", type(value), tuple(fields), built_in)
 
 
 @functools.cache
-def _baked_fields(cls: type) -> set[str]:
-    return {field.name for field in attrs.fields(cls) if get_args(field.type)[1:] == ("baked",)}
-
-
-def _baked(shape: Shape, value: Any) -> Shape:
-    if shape.kind == "array":
-        return shape._replace(baked=value.shape[-1] if value.shape[-1] <= UNROLLED else None)
-    return shape._replace(baked=int(value))
+def _compile_time_fields(cls: type) -> set[str]:
+    mark = get_args(CompileTimeConstant)[1:]
+    return {field.name for field in attrs.fields(cls) if get_args(field.type)[1:] == mark}
 
 
 def _is_constant(value: object) -> bool:
     if isinstance(value, tuple | list):
         return all(map(_is_constant, value))
     simple = str | int | float | np.generic | enum.Enum | None
-    return isinstance(value, simple | types.FunctionType | types.BuiltinFunctionType | np.ufunc)
+    functions = types.FunctionType | types.BuiltinFunctionType | np.ufunc
+    return isinstance(getattr(value, "py_func", value), simple | functions)
 
 
-def tupled(value: Any) -> Any:
+def lists_to_tuples(value: Any) -> Any:
     """Numba takes a constant tuple, but not a constant list."""
-    return tuple(map(tupled, value)) if type(value) in (list, tuple) else value
+    return tuple(map(lists_to_tuples, value)) if type(value) in (list, tuple) else value

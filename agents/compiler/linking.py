@@ -11,10 +11,11 @@ from typing import Any
 import llvmlite.binding as llvm
 from llvmlite import ir
 
-from . import machine
+from . import loader
 
-ADDRESSES = "numba.dynamic.globals"
-RECURSIVE = ".numba.unresolved$"
+ADDRESS_PREFIX = "numba.dynamic.globals"
+"""Starts the name of a variable that holds an address in this process."""
+RECURSION_PREFIX = ".numba.unresolved$"
 """Starts the name of a pointer to a function that was called before it was finished."""
 DRAFT_PASSES = (
     *("sroa", "simplify_cfg", "always_inliner"),
@@ -22,8 +23,8 @@ DRAFT_PASSES = (
 )
 
 
-class Fragment:
-    """Stands in for a Numba code library, and only keeps what it is given."""
+class DeferredLibrary:
+    """Stands in for a Numba code library. It keeps a function's LLVM code, uncompiled."""
 
     recorded_timings = None
     has_dynamic_globals = False
@@ -37,9 +38,11 @@ class Fragment:
 
     def add_ir_module(self, module: ir.Module) -> None:
         self.texts.append(str(module))
-        _homes.update({function.name: self for function in module.functions if function.blocks})
-        pointers = (name for name in module.globals if name.startswith(RECURSIVE))
-        self.recursions += (name.removeprefix(RECURSIVE) for name in pointers)
+        _library_of.update(
+            {function.name: self for function in module.functions if function.blocks}
+        )
+        pointers = (name for name in module.globals if name.startswith(RECURSION_PREFIX))
+        self.recursions += (name.removeprefix(RECURSION_PREFIX) for name in pointers)
 
     def add_linking_library(self, library: Any) -> None:
         self.callees[library] = None
@@ -55,46 +58,49 @@ class Fragment:
 
     def _get_module_for_linking(self) -> llvm.ModuleRef:
         """For a function of Numba's that calls a user's, as `sorted` calls its key."""
-        return _joined(self, "linkonce_odr")
+        return _join(self, "linkonce_odr")
 
 
-_homes: MutableMapping[str, Fragment] = weakref.WeakValueDictionary()
-"""By the name of each function."""
+_library_of: MutableMapping[str, DeferredLibrary] = weakref.WeakValueDictionary()
+"""The library that defines each function, by the function's name."""
 
 
-def _reached(library: Any, found: dict[Any, None]) -> dict[Any, None]:
+def _reachable(library: Any, found: dict[Any, None]) -> dict[Any, None]:
     if library not in found:
         found[library] = None
-        if isinstance(library, Fragment):
-            for callee in (*library.callees, *filter(None, map(_homes.get, library.recursions))):
-                _reached(callee, found)
+        if isinstance(library, DeferredLibrary):
+            for callee in (
+                *library.callees,
+                *filter(None, map(_library_of.get, library.recursions)),
+            ):
+                _reachable(callee, found)
     return found
 
 
-def _joined(root: Fragment, linkage: str) -> llvm.ModuleRef:
-    libraries = _reached(root, {})
+def _join(root: DeferredLibrary, linkage: str) -> llvm.ModuleRef:
+    libraries = _reachable(root, {})
     texts = [text for library in libraries for text in getattr(library, "texts", ())]
     module, *others = map(llvm.parse_assembly, texts)
     for other in others:
         module.link_in(other)
     # Of Numba's own libraries, LLVM takes only what has been called for by now.
     for library in libraries:
-        if not isinstance(library, Fragment):
+        if not isinstance(library, DeferredLibrary):
             module.link_in(library._get_module_for_linking(), preserve=True)
-    for name in [v.name for v in module.global_variables if v.name.startswith(RECURSIVE)]:
-        callee = name.removeprefix(RECURSIVE)
+    for name in [v.name for v in module.global_variables if v.name.startswith(RECURSION_PREFIX)]:
+        callee = name.removeprefix(RECURSION_PREFIX)
         text = f'declare void @"{callee}"()\n@"{name}" = weak_odr constant ptr @"{callee}"'
         module.link_in(llvm.parse_assembly(text))
     for function in module.functions:
         private = function.linkage == llvm.Linkage.internal
-        if not (function.is_declaration or private or function.name == machine.ENTRY):
+        if not (function.is_declaration or private or function.name == loader.ENTRY_POINT):
             function.linkage = linkage
     return module
 
 
-def link(root: Fragment) -> llvm.ModuleRef:
-    """All that `root` calls, with only the entry left in view."""
-    module = _joined(root, "internal")
+def link(root: DeferredLibrary) -> llvm.ModuleRef:
+    """One module with all that `root` calls, in which only the entry point is public."""
+    module = _join(root, "internal")
     for variable in module.global_variables:
         if variable.linkage == llvm.Linkage.common:
             # Numba's pointer to a function's Python constants. If used, it is now an import.
@@ -103,10 +109,10 @@ def link(root: Fragment) -> llvm.ModuleRef:
     return module
 
 
-def generate(module: llvm.ModuleRef, draft: bool) -> machine.Code:
-    """A draft takes a sixth of the time to make, and five times as long to run."""
+def generate(module: llvm.ModuleRef, draft: bool) -> loader.ObjectCode:
+    """Optimise, and emit machine code. A draft is made sooner, and runs five times slower."""
     # Level 3 takes twice as long as level 2, for code that is no faster.
-    target = machine.target(0 if draft else 2)
+    target = loader.target(0 if draft else 2)
     builder = llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options(speed_level=2))
     passes = llvm.create_new_module_pass_manager() if draft else builder.getModulePassManager()
     for name in DRAFT_PASSES if draft else ():
@@ -115,7 +121,7 @@ def generate(module: llvm.ModuleRef, draft: bool) -> machine.Code:
     passes.run(module, builder)
     symbols = (*module.functions, *module.global_variables)
     imports = [s.name for s in symbols if _is_import(s) and not s.name.startswith("llvm.")]
-    return machine.Code(target.emit_object(module), imports)
+    return loader.ObjectCode(target.emit_object(module), imports)
 
 
 def _is_import(symbol: llvm.ValueRef) -> bool:

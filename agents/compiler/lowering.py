@@ -1,5 +1,5 @@
 # pyright: reportAttributeAccessIssue=false, reportIncompatibleMethodOverride=false
-"""Emits short LLVM code for what built-ins do most: read a field, index, call and count.
+"""Emits short LLVM code for the commonest operations: reading a field, indexing and counting.
 
 Numba's own takes a hundred instructions over `self.values[cell, action]`, and compiling is slow in
 proportion. Whatever is not known here is left to it.
@@ -7,126 +7,167 @@ proportion. Whatever is not known here is left to it.
 
 import functools
 import operator
-from typing import Any, cast
+from typing import Any
 
-from numba.core import cgutils, ir, types
+from llvmlite import ir as llvm
+from numba.core import cgutils, errors, ir, types
 from numba.core.lowering import Lower
+from numpy.lib.stride_tricks import as_strided
 
-from . import folding, indexing, primitives
-from .words import WORD, Field, member, struct
+from . import builtin_calls, indexing
+from .fields import WORD, Field, make_struct, struct_member
 
-RANGE, COUNTER = types.range_state64_type, types.range_iter64_type
+RANGE, RANGE_ITERATOR = types.range_state64_type, types.range_iter64_type
+NO_SIDE_EFFECTS = (
+    *(llvm.InsertValue, llvm.ExtractValue, llvm.LoadInstr, llvm.GEPInstr, llvm.CastInstr),
+    llvm.CompareInstr,
+)
 
 
-class LeanLower(Lower):
+class CompactLower(Lower):
+    """Lowers one function. A variable that only names a field gets no code until it is used."""
+
     def init(self) -> None:
-        self.values: dict[str, Any] = {}
-        """Of the variables that are assigned once. The others live on the stack."""
-        self.field = functools.cache(self._field)
-        self.outside: Any = None
-
-    def lower_normal_function(self, description: Any) -> None:
-        super().lower_normal_function(description)
-        folding.sweep(self.function)
+        self.field = functools.cache(self._find_field)
+        self._error_blocks: dict[object, Any] = {}
+        self._singly_assigned_vars, self._blk_local_varmap = set(), {}
+        if self.context.enable_nrt:
+            super().init()
+        else:  # With no references to count, what is assigned once needs no place on the stack.
+            definitions = self.func_ir._definitions
+            self._singly_assigned_vars = {name for name in definitions if not definitions[name][1:]}
 
     def setup_function(self, description: Any) -> None:
         super().setup_function(description)
-        self.builder = folding.Builder(self.entry_block)
+        self.builder: Any = _FoldingBuilder(self.entry_block)
 
-    def lower_block(self, block: Any) -> None:
-        for step in block.body:
-            self.loc = step.loc
-            if not (isinstance(step, ir.Assign) and self.field(step.target.name)):
-                self.lower_inst(step)
-
-    def _field(self, name: str) -> Field | None:
-        """The field that a variable stands for throughout. It is read where it is used."""
-        kind, definitions = self.typeof(name), self.func_ir._definitions[name]
-        match definitions:
-            case [ir.Arg(index=index)] if hasattr(kind, "field"):
-                return Field(self.fnargs[index], 0, kind.shape, kind)
-            case [ir.Var(name=other)] if self.typeof(other) == kind:
-                return self.field(other)
-            case [ir.Expr(op="getattr") as read] if owner := self.field(read.value.name):
-                if owner.shape.kind == "part":
-                    return owner.kind.field(owner.block, owner.offset, read.attr, kind)
-        return None
-
-    def loadvar(self, name: str) -> Any:
-        if field := self.field(name):
-            return field.value(self.context, self.builder)
-        return self.values[name] if name in self.values else self.builder.load(self.getvar(name))
-
-    def storevar(self, value: Any, name: str) -> None:
-        if len(self.func_ir._definitions[name]) == 1 and name not in self.varmap:
-            self.values[name] = value
-        else:
-            self.builder.store(value, self.getvar(name))
-
-    def getvar(self, name: str) -> Any:
-        if name not in self.varmap:
-            kind = self.context.get_value_type(self.typeof(name))
-            self.varmap[name] = cgutils.alloca_once(self.builder, kind)
-        return self.varmap[name]
+    def lower_normal_function(self, description: Any) -> None:
+        super().lower_normal_function(description)
+        _remove_unused(self.function)
 
     def lower_inst(self, step: Any) -> None:
-        if isinstance(step, ir.Assign):
-            name = step.target.name
-            self.storevar(self.lower_assign(self.typeof(name), step), name)
-        elif not (isinstance(step, ir.SetItem | ir.StaticSetItem) and indexing.store(self, step)):
-            super().lower_inst(step)
+        match step:
+            case ir.Assign(target=ir.Var(name=name)) | ir.Del(value=name) if self.field(name):
+                pass
+            case ir.Assign(target=ir.Var(name=name)):
+                self.storevar(self.lower_assign(self.typeof(name), step), name)
+            case ir.SetItem() | ir.StaticSetItem() if indexing.lower_setitem(self, step):
+                pass
+            case _:
+                super().lower_inst(step)
 
-    def lower_expr(self, kind: Any, expr: Any) -> Any:
+    def loadvar(self, name: str) -> Any:
+        field = self.field(name)
+        return field.load(self.context, self.builder) if field else super().loadvar(name)
+
+    def lower_expr(self, result_type: Any, expr: Any) -> Any:
         context, builder = self.context, self.builder
         match expr.op:
-            case "getitem" | "static_getitem" if found := indexing.fetch(self, expr):
-                return context.cast(builder, *found, kind)
+            case "getitem" | "static_getitem" if found := indexing.lower_getitem(self, expr):
+                return context.cast(builder, *found, result_type)
+            case "getiter" | "iternext" | "pair_first" | "pair_second" if context.enable_nrt:
+                pass  # Comprehensions need Numba's whole iterator, and items their references.
             case "getiter" if self.typeof(expr.value.name) == RANGE:
-                count = cgutils.alloca_once(builder, WORD)
-                start, stop, step = cgutils.unpack_tuple(builder, self.loadvar(expr.value.name), 3)
-                builder.store(start, count)
-                return struct(context, builder, COUNTER, iter=count, stop=stop, step=step)
-            case "iternext" if self.typeof(expr.value.name) == COUNTER:
-                return self._count(self.loadvar(expr.value.name), kind)
+                return self._range_iterator(self.loadvar(expr.value.name))
+            case "iternext" if self.typeof(expr.value.name) == RANGE_ITERATOR:
+                return self._next_in_range(self.loadvar(expr.value.name), result_type)
             case "pair_first" | "pair_second":
-                return builder.extract_value(
-                    self.loadvar(expr.value.name), int(expr.op != "pair_first")
-                )
-            case "call" if not expr.vararg:
+                pair = self.loadvar(expr.value.name)
+                return builder.extract_value(pair, int(expr.op == "pair_second"))
+            case "getattr" if isinstance(self.typeof(expr.value.name), types.Array):
+                if expr.attr in ("flat", "ctypes"):
+                    raise _unchecked(expr.attr, expr)
+            case "call":
+                function = self.typeof(expr.func.name)
+                if getattr(function, "typing_key", None) is as_strided:
+                    raise _unchecked("as_strided", expr)
                 given = [self.typeof(argument.name) for argument in expr.args]
-                if found := primitives.find(self.typeof(expr.func.name), given, expr.kws):
-                    result = found.emit(self, expr)
-                    return context.cast(builder, result, found.signature.return_type, kind)
-        return super().lower_expr(kind, expr)
+                if call := builtin_calls.find(function, given, expr.kws or expr.vararg):
+                    result = call.emit(self, expr)
+                    return context.cast(builder, result, call.signature.return_type, result_type)
+        return super().lower_expr(result_type, expr)
 
-    def lower_binop(self, kind: Any, expr: Any, function: Any) -> Any:
-        if function in (operator.pow, operator.ipow):  # A constant exponent has its own code.
-            return super().lower_binop(kind, expr, function)
+    def lower_binop(self, result_type: Any, expr: Any, function: Any) -> Any:
+        """Numba first tries three versions for constant operands. Of numbers, only ** has any."""
         context, signature = self.context, self.fndesc.calltypes[expr]
+        numbers = all(isinstance(operand, indexing.REAL) for operand in signature.args)
+        if not numbers or function in (operator.pow, operator.ipow):
+            return super().lower_binop(result_type, expr, function)
         values = list(map(self._cast_var, (expr.lhs, expr.rhs), signature.args))
         function = context.typing_context.resolve_value_type(function)
         exact = context.typing_context.resolve_function_type(function, signature.args, {})
         result = context.get_function(function, exact)(self.builder, values)
-        return context.cast(self.builder, result, signature.return_type, kind)
+        return context.cast(self.builder, result, signature.return_type, result_type)
 
-    def require(self, inside: Any) -> None:
-        """Raise an IndexError unless `inside`."""
+    def require(self, condition: Any, error: type[Exception], message: str) -> None:
+        """Raise unless `condition`. Checks with one message and one handler share their code."""
         builder = self.builder
-        if self.outside is None:
-            self.outside = builder.append_basic_block("outside")
-            with builder.goto_block(self.outside):
-                self.call_conv.return_user_exc(builder, IndexError, ("index is out of bounds",))
+        key = message, getattr(builder, "_in_try_block", {}).get("target")
+        if key not in self._error_blocks:
+            self._error_blocks[key] = builder.append_basic_block("error")
+            with builder.goto_block(self._error_blocks[key]):
+                self.call_conv.return_user_exc(builder, error, (message,))
         onward = builder.append_basic_block()
-        builder.cbranch(inside, onward, self.outside).set_weights([2000, 1])
+        builder.cbranch(condition, onward, self._error_blocks[key]).set_weights([2000, 1])
         builder.position_at_end(onward)
 
-    def _count(self, counter: Any, pair: Any) -> Any:
-        context, builder = self.context, cast(Any, self.builder)
-        place, stop, step = (
-            member(context, builder, COUNTER, counter, name) for name in ("iter", "stop", "step")
+    def _find_field(self, name: str) -> Field | None:
+        """The field that a variable stands for throughout the function, if there is one."""
+        numba_type = self.typeof(name)
+        match () if self.generator_info else self.func_ir._definitions[name]:
+            case [ir.Arg(index=index)] if hasattr(numba_type, "object_layout"):
+                return Field(self.fnargs[index], 0, numba_type.object_layout, numba_type)
+            case [ir.Var(name=other)] if self.typeof(other) == numba_type:
+                return self.field(other)
+            case [ir.Expr(op="getattr") as read] if owner := self.field(read.value.name):
+                if owner.layout.kind == "object":
+                    return owner.numba_type.field(owner.block, owner.offset, read.attr, numba_type)
+        return None
+
+    def _range_iterator(self, bounds: Any) -> Any:
+        context, builder = self.context, self.builder
+        start, stop, step = cgutils.unpack_tuple(builder, bounds, 3)
+        position = cgutils.alloca_once_value(builder, start)
+        return make_struct(context, builder, RANGE_ITERATOR, iter=position, stop=stop, step=step)
+
+    def _next_in_range(self, iterator: Any, pair_type: Any) -> Any:
+        context, builder = self.context, self.builder
+        position, stop, step = (
+            struct_member(context, builder, RANGE_ITERATOR, iterator, name)
+            for name in ("iter", "stop", "step")
         )
-        i = builder.load(place)
-        builder.store(builder.add(i, step, flags=["nsw"]), place)
+        i = builder.load(position)
+        builder.store(builder.add(i, step, flags=["nsw"]), position)
         sides = builder.icmp_signed("<", i, stop), builder.icmp_signed(">", i, stop)
         more = builder.select(builder.icmp_signed(">", step, WORD(0)), *sides)
-        return struct(context, builder, pair, first=i, second=more)
+        return make_struct(context, builder, pair_type, first=i, second=more)
+
+
+def _unchecked(name: str, expr: Any) -> Exception:
+    reason = f"Numba does not check the bounds of `{name}`. Index the array itself."
+    return errors.UnsupportedError(reason, expr.loc)
+
+
+class _FoldingBuilder(llvm.IRBuilder):
+    """Numba packs each array into a structure and unpacks it at each use. This skips the two."""
+
+    def extract_value(self, whole: Any, path: Any, name: str = "") -> Any:
+        path, earlier = list(path) if isinstance(path, list | tuple) else [path], whole
+        while isinstance(earlier, llvm.InsertValue) and len(earlier.indices) == 1:
+            if earlier.indices[0] == path[0]:
+                return self.extract_value(earlier.value, path[1:]) if path[1:] else earlier.value
+            earlier = earlier.aggregate
+        return super().extract_value(earlier, path)
+
+
+def _remove_unused(function: llvm.Function) -> None:
+    """Drop dead instructions before they are printed and parsed, which is what is slow."""
+    steps = (step for block in function.blocks for step in block.instructions)
+    pending, used = [step for step in steps if not isinstance(step, NO_SIDE_EFFECTS)], set()
+    while pending:
+        if id(step := pending.pop()) not in used and isinstance(step, llvm.Instruction):
+            used.add(id(step))
+            pending += step.operands
+            pending += (value for value, _ in getattr(step, "incomings", ()))
+    for block in function.blocks:
+        block.instructions = [step for step in block.instructions if id(step) in used]

@@ -10,10 +10,12 @@ import numba
 import numpy as np
 import pytest
 from helpers import assert_same, trained
+from numpy.lib.stride_tricks import as_strided
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.agents.compiler import kernel_for
 from montecontrol.core import CompileError, InputError, PluginWarning, compilable
+from montecontrol.core.components import display_name
 
 FLOOR, WEIGHTS, OFFSETS = 0.01, np.array([1.0, 2.0]), [1, 2]
 settings = types.ModuleType("settings")
@@ -140,6 +142,59 @@ def test_recursion_generators_keys_and_exceptions():
         run(Ornate(np.array([0, 7.5])))
 
 
+@pytest.mark.slow
+def test_a_method_may_have_any_name():
+    """Numba treats some names specially, such as `view`, whatever the object is."""
+    names = {name for cls in (np.ndarray, list, dict, str) for name in dir(cls) if name[0] != "_"}
+    names |= {"as_strided", "py_func", "layout", "field", "member", "name", "key"}
+    methods = dict.fromkeys(names, lambda self, x: x + 1)
+    exec(
+        "def run(self):" + "".join(f"\n self.out[0] = self.{n}(self.out[0])" for n in names),
+        methods,
+    )
+    del methods["__builtins__"]
+    part = compilable(attrs.define(type("Named", (Probe,), methods)))()
+    assert run(part) == len(names)
+    assert display_name(part) == "Named"
+
+
+@numba.njit("int64(float64)")
+def truncated(x):
+    return x * 3
+
+
+@numba.njit(["float32(float64)", "int8(int64)"])
+def narrowed(x):
+    return x + 100
+
+
+@numba.njit(locals={"y": numba.int32})
+def declares_a_local(x):
+    y = x * 3
+    return y
+
+
+@pytest.mark.parametrize("helper", [truncated, narrowed, declares_a_local])
+def test_a_users_njit_function_keeps_its_declared_types(helper):
+    def body(self):
+        self.out[0] = helper(self.out[0] + 0.9) + helper(int(self.out[1]) + 100)
+
+    cls = compilable(attrs.define(type("Declared", (Probe,), {"run": body})))
+    assert (
+        run(cls()) == float(helper(0.9)) + helper(100) != helper.py_func(0.9) + helper.py_func(100)
+    )
+
+
+def test_another_signature_for_the_same_code_is_compiled_again():
+    def body(self):
+        self.out[0] = helper(0.5)
+
+    cls = compilable(attrs.define(type("Declared", (Probe,), {"run": body})))
+    for signature, expected in (("int64(float64)", 1), ("float64(float64)", 1.5)):
+        helper = numba.njit(signature)(truncated.py_func)
+        assert run(cls()) == expected
+
+
 def test_no_edit_runs_stale_code(monkeypatch):
     module, part = sys.modules[__name__], Edited()
     assert run(part) == 3.01
@@ -243,6 +298,13 @@ class Flat:
 
 @compilable
 @attrs.define
+class Striding:
+    def probabilities(self, choice, out):
+        as_strided(out, (9,), (8,))[8] = 1  # Nor would it check this.
+
+
+@compilable
+@attrs.define
 class Importing:
     def probabilities(self, choice, out):
         out[0] = 1
@@ -256,6 +318,7 @@ class Importing:
         (Counting, "# Not an array."),
         (Looking, "# A dictionary."),
         (Flat, "# Numba would write there."),
+        (Striding, "# Nor would it check this."),
         (Importing, "# Inside a method."),
     ],
 )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from montecontrol.agents.compiler import cache, machine
+from montecontrol.agents.compiler import cache, loader
 
 PRELUDE = """
 import enum, json, math, sys
@@ -266,21 +266,21 @@ def test_no_setting_of_numba_changes_a_result_or_lifts_a_guard(run, setting):
 @pytest.fixture
 def own_cache(monkeypatch, tmp_path):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    yield machine.Code(b"machine\ncode", ["sin"])
+    yield loader.ObjectCode(b"machine\ncode", ["sin"])
     cache._toolchain.cache_clear()
 
 
 def test_another_processor_gets_its_own_code(own_cache, monkeypatch):
     cache.write("digest", own_cache)
     assert cache.read("digest") == own_cache
-    triple, name, features = machine.processor()
+    triple, name, features = loader.processor()
     monkeypatch.setattr(cache, "processor", lambda: (triple, name, features + ",+more"))
     cache._toolchain.cache_clear()
     assert cache.read("digest") is None
 
 
 def test_the_least_recently_used_go(own_cache, monkeypatch, tmp_path):
-    monkeypatch.setattr(cache, "KEPT", 2)
+    monkeypatch.setattr(cache, "MAX_FILES", 2)
     for age, digest in enumerate("ab"):
         cache.write(digest, own_cache)
         os.utime(cache._file(digest), (age, age))

@@ -1,14 +1,16 @@
-"""The short cuts by which built-ins are compiled give what CPython gives."""
+"""The compiler's own code for common operations gives what CPython gives."""
 
 import itertools
 import math
+import sys
+import types
 
 import attrs
 import numpy as np
 import pytest
 
-from montecontrol.agents.compiler import kernel_for
-from montecontrol.core import compilable
+from montecontrol.agents.compiler import Callback, kernel_for
+from montecontrol.core import Choice, compilable
 from montecontrol.core.arrays import CompileTimeConstant
 
 
@@ -91,9 +93,53 @@ class Bench:
         self.out[0] = self.body(self, self.given[0], self.given[1])
 
 
-@pytest.mark.parametrize("body", [slices, counts, extremes, items, swaps])
-def test_as_in_cpython(body):
-    python, compiled = Bench(body), Bench(body)
+@compilable
+@attrs.define
+class PluginBench(Bench):
+    pass
+
+
+def as_plugin(function):
+    return types.FunctionType(function.__code__, globals(), None, function.__defaults__)
+
+
+def from_the_end(self, i, j):
+    self.odd[-1, -1 - j % 2] += self.grid[-2][i % 8 - 4]
+    return self.line[-1] + self.odd[2, 1] + self.grid[i % 3 - 3, -1]
+
+
+def catches(self, i, j):
+    total = self.line[0]
+    try:
+        total += self.line[i]
+    except Exception:
+        total += 100
+    try:
+        for k in range(i, 3, j):
+            total += k
+    except Exception:
+        total += 1000
+    return total + self.line[1]
+
+
+def second_row(n):
+    return np.arange(2.0 * n).reshape(2, n)[1]
+
+
+def outlives_its_owner(self, i, j):
+    rows = [second_row(n)[1:] for n in range(2, 10)]
+    squares = np.array([k * k for k in range(i, 9)])
+    return rows[j][-1] + np.full(20, -1.0)[3] + squares[-1] + squares[0]
+
+
+BODIES = [slices, counts, extremes, items, swaps]
+CASES = [(Bench, body) for body in BODIES] + [(PluginBench, as_plugin(body)) for body in BODIES]
+CASES += [(PluginBench, body) for body in (from_the_end, catches, outlives_its_owner)]
+
+
+@pytest.mark.parametrize(("bench", "body"), CASES, ids=lambda case: case.__name__)
+def test_as_in_cpython(bench, body):
+    python, compiled = bench(body), bench(body)
     kernel = kernel_for(compiled)
     for given in itertools.product(range(-7, 8), repeat=2):
         python.given[:] = compiled.given[:] = given
@@ -106,3 +152,39 @@ def test_as_in_cpython(body):
 def test_an_index_out_of_range_or_from_the_end_is_an_error(index):
     with pytest.raises(IndexError):
         kernel_for(Bench(reads, np.array(index)))()
+
+
+@built_in
+def calls_back(self, i, j):
+    line, grid = self.line, self.grid
+    choice = Choice(
+        i, line, grid[i], self.flags[:j], j, 3, self.rng, line[i:j], self.given, grid[2][1:], 0
+    )
+    return self.callback(choice, self, self.odd[1:], grid[i:], i / 2, i < j)
+
+
+@compilable
+@attrs.define
+class Caller(Bench):
+    callback: object = None
+    rng: np.random.Generator = attrs.Factory(np.random.default_rng)
+
+
+def test_a_callback_gets_what_cpython_would_pass_and_leaks_no_reference():
+    calls = []
+    callback = Callback(lambda *arguments: calls.append(arguments) or len(calls))
+    callback.returns = float
+    caller = Caller(calls_back, callback=callback)
+    kernel = kernel_for(caller)
+    held = caller, caller.line, caller.grid, caller.rng, caller.odd
+    kernel.compile()
+    references = list(map(sys.getrefcount, held))
+    for given in itertools.product(range(3), range(4)):
+        caller.given[:] = given
+        caller.run()
+        kernel()
+        assert caller.out[0] == 2
+        np.testing.assert_equal(calls[1][2:] + calls[1][0], calls[0][2:] + calls[0][0])
+        assert calls[1][1] is caller and np.shares_memory(calls[1][0].counts, caller.grid)
+        calls.clear()
+    assert list(map(sys.getrefcount, held)) == references

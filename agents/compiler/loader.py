@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
-from .diagnosis import Refusal
+from .errors import UnsupportedCode
 
-ENTRY = "run"
+ENTRY_POINT = "run"
 
 
-class Code(NamedTuple):
-    """An object file whose function `ENTRY` takes the address of a block of words."""
+class ObjectCode(NamedTuple):
+    """An object file whose function `ENTRY_POINT` takes the address of a block of words."""
 
     binary: bytes
     imports: list[str]
@@ -25,6 +25,7 @@ class Code(NamedTuple):
 
 @functools.cache
 def processor() -> tuple[str, str, str]:
+    """The target triple, name and features of this processor."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     try:
@@ -42,23 +43,24 @@ def target(level: int = 2) -> llvm.TargetMachine:
     return family.create_target_machine(name, features, level, relocation, "jitdefault", jit=True)
 
 
-def load(code: Code) -> Callable[[int], None]:
+def load(code: ObjectCode) -> Callable[[ctypes.c_void_p], None]:
+    """Link the code into this process, and return its entry point."""
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target())
-    for provide in (_provide_helpers, _provide_runtime, _provide_everything):
+    for link_more in (_link_helpers, _link_allocator, _link_everything):
         if not all(map(llvm.address_of_symbol, code.imports)):
-            provide()
+            link_more()
     # LLVM would end the process over a symbol that it cannot find.
     if missing := [name for name in code.imports if not llvm.address_of_symbol(name)]:
-        raise Refusal(f"Its machine code needs {missing[0]}, which this process lacks.")
+        raise UnsupportedCode(f"Its machine code needs {missing[0]}, which this process lacks.")
     engine.add_object_file(llvm.ObjectFileRef.from_data(code.binary))
     engine.finalize_object()
     # This kind of function keeps the interpreter's lock, and raises any exception left set.
-    function = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(engine.get_function_address(ENTRY))
+    function = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(engine.get_function_address(ENTRY_POINT))
     function.engine = engine  # pyright: ignore[reportAttributeAccessIssue]  # It owns the memory.
     return function
 
 
-def _provide_helpers() -> None:
+def _link_helpers() -> None:
     """Numba's small C library, without the third of a second that importing Numba takes."""
     folders = importlib.util.find_spec("numba").submodule_search_locations  # pyright: ignore
     spec = importlib.machinery.PathFinder.find_spec("_helperlib", folders)
@@ -67,14 +69,14 @@ def _provide_helpers() -> None:
             llvm.add_symbol(f"numba_{name}", address)
 
 
-def _provide_runtime() -> None:
+def _link_allocator() -> None:
     from numba.core.registry import cpu_target
     from numba.core.runtime.nrt import rtsys
 
     rtsys.initialize(cpu_target.target_context)
 
 
-def _provide_everything() -> None:
+def _link_everything() -> None:
     from numba.core.registry import cpu_target
 
     cpu_target.target_context.refresh()  # pyright: ignore[reportAttributeAccessIssue]
