@@ -1,1 +1,16 @@
-"""Small readable rules: comparing policies on paired rollouts, fitting, finding and printing."""
+"""Small rules that a person can read, found and compared by rollouts on common random numbers.
+
+`comparing`, `fitting` and `finding` hold the three calls. They play policies through `rollouts`,
+which hands out seeds and counts steps, in a `simulator`. `search` races and tunes candidates.
+A found rule is a `tree`: it comes from `distilling` a teacher or from `growing` a smaller one,
+then `tuning` and `simplifying`, and runs as the lines that `printing` writes.
+"""
+
+from .comparing import compare
+from .comparison import Comparison
+from .finding import find_rule
+from .fitting import fit_rule
+from .intervals import Score
+from .rule import Rule
+
+__all__ = ["Comparison", "Rule", "Score", "compare", "find_rule", "fit_rule"]

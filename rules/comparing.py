@@ -1,0 +1,146 @@
+"""`compare`: how much better one policy is than another."""
+
+import itertools
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
+import attrs
+import numpy as np
+
+from ..agents import MonteCarloAgent
+from ..agents.agent import EnvLike
+from ..agents.recipes.experiments import CHECKPOINT
+from ..core import InputError
+from ..core.executors import Workers
+from ..core.records import Element
+from ..core.validation import integer
+from .comparison import Comparison
+from .policies import AgentPlayer, FunctionPlayer, Playable, name_of
+from .rollouts import WORTH_COMPILING, Progress, Rollouts, never_ended, progress_bar
+from .rule import Rule
+from .simulator import PERIOD, Simulator
+
+PolicyLike: TypeAlias = MonteCarloAgent | Rule | Callable[..., Element] | str | Path
+LoadedPolicy: TypeAlias = MonteCarloAgent | Rule | Callable[..., Element]
+RUNS = 16
+"""Of a continuing task: enough for an interval, and few enough for each to be long."""
+
+
+def compare(
+    env: EnvLike,
+    policy: PolicyLike,
+    baseline: PolicyLike,
+    episodes: int = 200,
+    seed: int = 0,
+    *,
+    continuing: bool | None = None,
+    max_steps: int | None = None,
+    masks: bool | None = None,
+    workers: Workers = None,
+    progress: Progress = False,
+) -> Comparison:
+    """Play two policies on the same seeds, and measure what one gains over the other.
+
+    Args:
+        env: a registered name, a Gymnasium id, a `gymnasium.Env` or an `Environment`. A copy plays.
+        policy: an agent, a rule, a run's folder, a saved agent or rule, or a function from an
+            observation to an action. A function gets `action_mask=` if it has that parameter.
+        baseline: another, such as the rule in use today.
+        episodes: how many each plays. In a continuing task, how many periods of `max_steps`: they
+            are joined into at most 16 independent runs, each after a warm-up.
+        seed: fixes the episodes' seeds.
+        continuing: whether the task never ends, so that the reward per step counts. By default it
+            is as for an agent or rule among the two, and otherwise false.
+        max_steps: an episode's time limit, or a period's length: 1,000 by default.
+        masks: whether the environment's legal actions count. By default they do.
+        workers: a number of processes, or a Dask client. The result does not depend on it.
+        progress: True for a bar, or a function of the episodes done and their total.
+
+    Returns:
+        Both means, and the gain with its 95% confidence interval.
+
+    Raises:
+        InputError: if an argument cannot be used, or an episode never ends.
+        ComponentError: if a function raises or gives an illegal action. It names the observation.
+    """
+    episodes, seed = integer("episodes", episodes, 2), integer("seed", seed)
+    first = load_policy("policy", policy, env)
+    pair = first, first if baseline is policy else load_policy("baseline", baseline, env)
+    rules = [one for one in pair if isinstance(one, Rule)]
+    if continuing is None and any(rule.score.unit == "step" for rule in rules):
+        continuing = True
+    agents = [one for one in pair if isinstance(one, MonteCarloAgent)]
+    simulator = Simulator.of(env, agents, continuing, max_steps, masks)
+    period = simulator.max_steps or PERIOD
+    simulator.compiles = bool(rules) and episodes * period >= WORTH_COMPILING
+    players = [playable(one, simulator) for one in pair]
+    with (
+        Rollouts.open(simulator, seed, workers) as rollouts,
+        progress_bar(progress, episodes, "Comparing") as show,
+    ):
+        if simulator.continuing:
+            runs = min(episodes, RUNS)
+            steps = math.ceil(episodes * period / runs)
+            warm_up = max(period, steps // 5)
+            batch = rollouts.runs(runs, warm_up + steps, warm_up)
+        else:
+            batch = rollouts.episodes(episodes)
+        # The first part is small, so that a mistake or an endless episode shows at once.
+        count, parts = len(batch.seeds), []
+        edges = sorted({0, 1, *range(0, count, max(4, count // 10)), count})
+        for start, stop in itertools.pairwise(edges):
+            parts.append(rollouts.play(players, attrs.evolve(batch, seeds=batch.seeds[start:stop])))
+            if rollouts.unfinished:
+                raise never_ended(simulator, batch.limit)
+            show(episodes * stop // count)
+    names = _title(policy, pair[0], "the policy"), _title(baseline, pair[1], "the baseline")
+    if names[0] == names[1]:
+        names = "the policy", "the baseline"
+    returns, baseline_returns = np.concatenate(parts, axis=1)
+    return Comparison(returns, baseline_returns, simulator.unit, names)
+
+
+def load_policy(argument: str, policy: PolicyLike, env: EnvLike) -> LoadedPolicy:
+    """The agent or rule that a path holds. Any other policy is given back as it is.
+
+    Raises:
+        InputError: if it is no policy. The message calls it `argument`.
+    """
+    if isinstance(policy, str | Path):
+        path = Path(policy)
+        if path.suffix == ".json":
+            return Rule.load(path)
+        return MonteCarloAgent.load(
+            path / CHECKPOINT if path.is_dir() else path, env, env_state=False
+        )
+    if not (isinstance(policy, MonteCarloAgent) or callable(policy)):
+        raise InputError(
+            f"{argument} must be an agent, a rule, a run's folder or a function from an "
+            f"observation to an action, not {policy!r}."
+        )
+    return policy
+
+
+def playable(policy: LoadedPolicy, simulator: Simulator) -> Playable:
+    """The policy in the form that a simulator plays."""
+    if isinstance(policy, MonteCarloAgent):
+        return AgentPlayer(policy)
+    if isinstance(policy, Rule):
+        ours, theirs = policy.spaces, simulator.spaces
+        if len(ours.observation) != len(theirs.observation):
+            raise InputError(
+                f"The rule observes {ours.observation.space}, not {theirs.observation.space}."
+            )
+        if ours.action.space == theirs.action.space:
+            return policy.body
+    return FunctionPlayer(policy)
+
+
+def _title(given: PolicyLike, policy: LoadedPolicy, otherwise: str) -> str:
+    if isinstance(given, str | Path):
+        return str(given)
+    if isinstance(policy, MonteCarloAgent | Rule):
+        return "the rule" if isinstance(policy, Rule) else "the agent"
+    return otherwise if name_of(policy) == "<lambda>" else name_of(policy)

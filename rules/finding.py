@@ -1,0 +1,177 @@
+"""`find_rule`: searches for the smallest tree that plays as well as any that it can find."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..agents import MonteCarloAgent
+from ..agents.agent import EnvLike
+from ..core import InputError
+from ..core.arrays import Floats
+from ..core.executors import Workers
+from ..core.validation import integer
+from .comparing import PolicyLike, load_policy, playable
+from .comparison import Comparison
+from .distilling import distilled
+from .growing import random_splits, with_second_terms
+from .intervals import Score
+from .native_episodes import MAX_LEAVES
+from .policies import Playable
+from .rollouts import WORTH_COMPILING, Progress, Rollouts, progress_bar
+from .rule import Rule
+from .search import Search, search_and_score
+from .simplifying import TOLERANCES, Judge, pruned, rounded, well_rounded
+from .simulator import Simulator
+from .teachers import Teacher, trained_teacher
+from .tree import Leaf, Tree, count_leaves
+from .tuning import quantities, tuned
+from .visits import Recorder, action_choices, visit
+
+
+def find_rule(
+    env: EnvLike,
+    teacher: PolicyLike | None = None,
+    leaves: int = 8,
+    steps: int = 1_000_000,
+    seed: int = 0,
+    *,
+    continuing: bool | None = None,
+    max_steps: int | None = None,
+    masks: bool | None = None,
+    axis_names: Sequence[str] | None = None,
+    action_names: Sequence[str] | None = None,
+    workers: Workers = None,
+    progress: Progress = False,
+) -> Rule:
+    """Find a small rule: a few linear tests, with an action or a formula in each leaf.
+
+    It returns the smallest rule that is not measurably worse than the best one that it found.
+    Ctrl-C ends the search early, and the best rule so far is scored and returned.
+
+    Args:
+        env: a registered name, a Gymnasium id, a `gymnasium.Env` or an `Environment`. A copy plays.
+        teacher: a policy to start by imitating, in any form that `compare` takes. Without one,
+            an agent is trained within `steps` if the actions are few.
+        leaves: the most that the rule may have, up to 64.
+        steps: the most that may be taken in the environment, the rule's score included.
+        seed: fixes the result.
+        continuing: whether the task never ends, so that the reward per step counts. By default it
+            is as for the teacher, and otherwise false.
+        max_steps: an episode's time limit. In a continuing task, a number of steps in which the
+            start is forgotten: 1,000 by default.
+        masks: whether the environment's legal actions count. By default they do.
+        axis_names: what the rule calls the axes of an observation. By default, the teacher's or the
+            environment's `axis_names`, or the keys of a Dict space.
+        action_names: a label for each action. Labelled actions are not given by formulas.
+        workers: a number of processes, or a Dask client. The result does not depend on it.
+        progress: True for a bar, or a function of the steps taken and their total.
+
+    Returns:
+        The rule, with its score on fresh seeds, and what it loses against a given teacher.
+
+    Raises:
+        InputError: if an argument cannot be used, an episode never ends, or `steps` are too few.
+        ComponentError: if a teacher's function raises or gives an illegal action.
+    """
+    leaves, steps = integer("leaves", leaves, 1, MAX_LEAVES), integer("steps", steps, 1, 2**53)
+    given = None if teacher is None else load_policy("teacher", teacher, env)
+    agents = [given] if isinstance(given, MonteCarloAgent) else []
+    simulator = Simulator.of(env, agents, continuing, max_steps, masks, axis_names, action_names)
+    simulator.compiles, spaces = steps >= WORTH_COMPILING, simulator.spaces
+    if not np.isfinite(spaces.action.high - spaces.action.low).all():
+        raise InputError(
+            f"The actions need bounds, and {spaces.action.space} has none. Give the Box some."
+        )
+    rivals = [] if given is None else [playable(given, simulator)]
+    with (
+        Rollouts.open(simulator, integer("seed", seed), workers, steps) as rollouts,
+        progress_bar(progress, steps, "Finding a rule") as rollouts.on_progress,
+    ):
+        search, choices = Search(rollouts), action_choices(spaces, rollouts.rng)
+        at_random = Recorder(
+            Leaf.constant(choices[0], len(spaces.observation)), 1, choices, rollouts.rng
+        )
+        stages = TreeSearch(search, leaves).improvements(rivals[0] if rivals else None)
+        tree, returns, interrupted = search_and_score(search, at_random, stages, rivals)
+    versus = (
+        Comparison(returns[0], returns[1], simulator.unit, ("the rule", "its teacher"))
+        if rivals
+        else None
+    )
+    return Rule(
+        tree, spaces, Score.of(returns[0], simulator.unit), rollouts.spent, versus, interrupted
+    )
+
+
+def LOG(*a):
+    pass
+
+
+class TreeSearch:
+    """The stages of `find_rule`. Each spends a share of the steps that those before it left."""
+
+    def __init__(self, search: Search, leaves: int) -> None:
+        self.search, self.leaves, self.rng = search, leaves, search.rollouts.rng
+        self.spaces = search.rollouts.simulator.spaces
+        self.formulas = bool(quantities(self.spaces).any())
+        self.winners: list[Tree] = []
+        self.states: Floats = np.zeros((0, len(self.spaces.observation)))
+
+    def improvements(self, policy: Playable | None) -> Iterator[Tree]:
+        """Run the search, and yield the best tree so far after each stage, ready to print."""
+        search = self.search
+        choices = self.rng.permutation(action_choices(self.spaces, self.rng))
+        constants = [Leaf.constant(action, len(self.spaces.observation)) for action in choices]
+        best = search.race(constants[: search.affordable(search.left / 5)], search.left / 100)
+        yield self.adopt(best, epsilon=0.2)
+
+        starts: list[Tree] = []
+        teacher = (
+            Teacher.of(policy, search) if policy else trained_teacher(search, search.left // 4)
+        )
+        if teacher:
+            starts = distilled(search, teacher, self.leaves, search.left / 5)
+            for s in starts:
+                LOG("distilled", s, search)
+            self.winners += starts
+        if self.formulas:
+            starts.append(tuned(search, best, self.states, search.left / 12, 0.7, terms=True))
+        best = search.race([best, *starts], search.left / 30)
+        yield self.adopt(best)
+
+        for share in (0.3, 0.25):
+            best = self.grown(best, share * search.left)
+            yield self.adopt(best)
+
+        best = pruned(search, best, self.winners, self.states, search.left / 8)
+        yield self.adopt(best)
+        polished = tuned(search, best, self.states, 0.7 * search.left, 0.2)
+        best = search.race([polished, best], search.left / 5)
+        yield self.adopt(best)
+        yield well_rounded(search, best, self.states, 0.95 * search.left)
+
+    def grown(self, tree: Tree, steps: float) -> Tree:
+        """The best of a tree, that tree tuned further, and larger ones that were tuned alike."""
+        search, states, spaces = self.search, self.states, self.spaces
+        starts = [tree]
+        if count_leaves(tree) < self.leaves:
+            count = min(search.affordable(steps / 5), 200)
+            if splits := random_splits(tree, states, spaces, count, self.rng):
+                starts.append(search.race(splits, steps / 5))
+        starts += [with_second_terms(tree, states, spaces, greatest) for greatest in (False, True)]
+        starts = list(dict.fromkeys(starts))
+        starts = starts[1:] if len(starts) > 3 else starts
+        each = 0.65 * steps / len(starts)
+        results = [tuned(search, start, states, each, 0.3, True, True) for start in starts]
+        for s in results:
+            LOG("variant", s, search)
+        return search.race([tree, *results], 0.15 * steps)
+
+    def adopt(self, tree: Tree, epsilon: float = 0.02) -> Tree:
+        """Make a tree the best so far, see which states it visits, and return it rounded."""
+        LOG("adopt", tree, self.search)
+        if tree not in self.winners:
+            self.winners.append(tree)
+        steps = min(self.search.rollouts.budget / 250, 5000)
+        self.states = np.array(visit(self.search, tree, steps, epsilon).states)
+        return rounded(tree, self.states, self.spaces, TOLERANCES[-1])

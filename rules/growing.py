@@ -1,0 +1,78 @@
+"""Larger trees to try: with one more test, or with a second term in their formulas."""
+
+import itertools
+
+import numpy as np
+
+from ..core.arrays import Floats
+from .spaces import Spaces
+from .tree import Formula, Leaf, Linear, Split, Tree, nodes, reaching, values_at, with_node
+from .tuning import quantities
+from .visits import action_choices
+
+
+def plain_directions(states: Floats) -> list[Floats]:
+    """The weights that a person would try first, in groups with a row for each test.
+
+    They are each axis alone and, among axes of like size, the sum of all and each difference.
+    """
+    spread = states.std(axis=0)
+    varying = np.flatnonzero(spread > 0)
+    single = np.zeros((len(varying), len(spread)))
+    single[np.arange(len(varying)), varying] = 1
+    if not 2 <= len(varying) <= 20:
+        return [single]
+    pairs = itertools.combinations(zip(single, spread[varying], strict=True), 2)
+    differences = [a - b for (a, one), (b, other) in pairs if one < 3 * other and other < 3 * one]
+    groups = single, single.sum(axis=0, keepdims=True), np.array(differences)
+    return [group for group in groups if len(group)]
+
+
+def random_splits(
+    tree: Tree, states: Floats, spaces: Spaces, count: int, rng: np.random.Generator
+) -> list[Tree]:
+    """Up to `count` trees, in each of which a new test sends some states to another action."""
+    groups, choices = plain_directions(states), action_choices(spaces, rng)
+    places = [
+        (branch, node, states[reaching(tree, branch, states)]) for branch, node in nodes(tree)
+    ]
+    places = [place for place in places if len(place[2])]
+    usual, found = spaces.clipped(values_at(tree, states)), {}
+    for _ in range(3 * count if len(groups[0]) else 0):
+        branch, node, here = places[rng.integers(len(places))]
+        group = groups[0 if rng.random() < 0.5 else rng.integers(len(groups))]
+        weights = group[rng.integers(len(group))] * rng.choice([-1, 1])
+        # Half the thresholds are spread over the values seen, however rarely they were.
+        values = here @ weights
+        threshold = rng.choice(values if rng.random() < 0.5 else np.unique(values))
+        action = choices[rng.integers(len(choices))].copy()
+        if rng.random() < 0.5:  # Doing nothing, or the most, is often the other half of a rule.
+            action = np.where(rng.random(len(action)) < 0.7, spaces.action.low, spaces.action.high)
+        leaf = Leaf.constant(action, len(weights))
+        if len(action) > 1 and isinstance(node, Leaf) and rng.random() < 0.5:
+            axis = rng.integers(len(action))
+            leaf = Leaf((*node.formulas[:axis], leaf.formulas[axis], *node.formulas[axis + 1 :]))
+        grown = with_node(tree, branch, Split(Linear.of(weights, -threshold), leaf, node))
+        taken = spaces.clipped(values_at(grown, states))
+        if (taken != usual).any():
+            found.setdefault(taken.tobytes(), grown)
+        if len(found) == count:
+            break
+    return list(found.values())
+
+
+def with_second_terms(tree: Tree, states: Floats, spaces: Spaces, greatest: bool) -> Tree:
+    """The tree with a cap on each formula of one term, or with `greatest` a floor under it."""
+    for branch, node in list(nodes(tree)):
+        here = states[reaching(tree, branch, states)]
+        if isinstance(node, Leaf) and len(here):
+            taken = spaces.clipped(values_at(node, here))
+            bounds = np.quantile(taken, 0.25 if greatest else 0.75, axis=0)
+            formulas = [
+                Formula((*old.terms, Linear.of([0] * here.shape[1], bound)), greatest)
+                if free and len(old.terms) == 1 and any(old.terms[0].weights)
+                else old
+                for old, bound, free in zip(node.formulas, bounds, quantities(spaces), strict=True)
+            ]
+            tree = with_node(tree, branch, Leaf(tuple(formulas)))
+    return tree

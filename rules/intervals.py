@@ -1,0 +1,62 @@
+"""A 95% confidence interval for a mean, which holds up when the values are skewed or mostly 0."""
+
+import math
+
+import attrs
+import numpy as np
+
+from ..core.arrays import Floats
+
+
+def mean_interval(values: Floats) -> tuple[float, float]:
+    """Student's interval, with each end worked out as if one more extreme value had been seen.
+
+    Student's alone is too short on the side of a long tail, because a sample seldom shows the
+    tail's end. So each side gets one more value, as far from the mean as the farthest that was
+    seen. The idea is that of Clopper and Pearson's interval for a proportion.
+    """
+    from scipy.special import stdtrit
+
+    mean, count = float(values.mean()), len(values)
+    if count < 2:
+        return -math.inf, math.inf
+    if values.min() == values.max():
+        return mean, mean
+    farthest = np.abs(values - mean).max()
+    error = np.append(values, mean + farthest).std(ddof=1) / math.sqrt(count + 1)
+    reach = float(farthest / (count + 1) + stdtrit(count - 1, 0.975) * error)
+    return mean - reach, mean + reach
+
+
+def rounded_to(reach: float, *values: float) -> list[str]:
+    """The values as text, with the decimals that an interval of that half-width deserves."""
+    if not 0 < reach < math.inf:
+        return [f"{value + 0.0:,.6g}" for value in values]
+    decimals = max(0, -math.floor(math.log10(reach / 3)))
+    return [f"{round(value, decimals) + 0.0:,.{decimals}f}" for value in values]
+
+
+@attrs.frozen
+class Score:
+    """A policy's mean on seeds that played no part in choosing it.
+
+    Attributes:
+        mean: its mean return for an episode, or reward for a step.
+        low: the lower end of a 95% confidence interval for the mean.
+        high: the upper end.
+        unit: "episode", or "step" in a continuing task.
+    """
+
+    mean: float
+    low: float
+    high: float
+    unit: str
+
+    @classmethod
+    def of(cls, returns: Floats, unit: str) -> "Score":
+        """From independent episodes or runs."""
+        return cls(float(returns.mean()), *mean_interval(returns), unit)
+
+    def __str__(self) -> str:
+        mean, low, high = rounded_to(self.high - self.mean, self.mean, self.low, self.high)
+        return f"{mean} per {self.unit} (95% interval {low} to {high})"

@@ -1,0 +1,142 @@
+"""Every kind of policy, as one kind of function: from an observation and a mask to an action."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Protocol, TypeAlias
+
+import attrs
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from ..agents import MonteCarloAgent
+from ..core import ComponentError, Environment, InputError
+from ..core.arrays import Bools
+from ..core.components import signature
+from ..core.masks import write_mask
+from ..core.records import Element
+from .printing import as_function
+from .spaces import Spaces
+from .tree import Leaf, Split, Tree
+
+Act: TypeAlias = Callable[[Element, Bools | None], Element]
+"""Takes an observation and a flag for each legal action, or None if all are legal."""
+
+
+class Player(Protocol):
+    """A policy that is not a tree. It can be sent to another process."""
+
+    def act_in(self, env: Environment, spaces: Spaces, /) -> Act:
+        """The function that chooses its actions in this environment."""
+        ...
+
+
+Playable: TypeAlias = Tree | Player
+
+
+def act_of(policy: Playable, env: Environment, spaces: Spaces) -> Act:
+    """The function that chooses a policy's actions in this environment."""
+    if isinstance(policy, Leaf | Split):
+        return tree_act(policy, spaces)
+    return policy.act_in(env, spaces)
+
+
+def tree_act(tree: Tree, spaces: Spaces) -> Act:
+    """Runs the tree's printed lines. An action that is masked becomes the nearest legal one."""
+    run, flatten, build = as_function(tree, spaces), spaces.flattener(), spaces.action_builder()
+
+    def act(observation: Element, legal: Bools | None) -> Element:
+        action = build(run(*flatten(observation)))
+        return action if legal is None else spaces.made_legal(action, legal)
+
+    return act
+
+
+def name_of(function: object) -> str:
+    """What messages call a user's function."""
+    inner = function.func if isinstance(function, functools.partial) else function
+    return getattr(inner, "__name__", type(inner).__name__)
+
+
+@attrs.frozen(eq=False)
+class FunctionPlayer:
+    """A user's function, called with `parameters`, and with `action_mask` if it takes one."""
+
+    function: Callable[..., Element]
+    parameters: Mapping[str, float] = attrs.Factory(dict)
+
+    def __eq__(self, other: object) -> bool:
+        same = isinstance(other, FunctionPlayer) and other.function is self.function
+        return same and other.parameters == self.parameters
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.parameters.values()))
+
+    @property
+    def call(self) -> str:
+        """The call as the user would write it."""
+        given = "".join(f", {name}={value!r}" for name, value in self.parameters.items())
+        return f"{name_of(self.function)}(observation{given})"
+
+    @property
+    def takes_mask(self) -> bool:
+        """Whether the function has a parameter `action_mask`."""
+        try:
+            return "action_mask" in signature(self.function).parameters
+        except ValueError:  # Some built-in functions have no signature.
+            return False
+
+    def act_in(self, env: Environment | None, spaces: Spaces) -> Act:
+        """The function, with its actions checked. Errors name it and the observation."""
+        function, takes_mask = functools.partial(self.function, **self.parameters), self.takes_mask
+        space = spaces.action.space
+        plain = range(space.start, space.start + space.n) if type(space) is Discrete else ()
+
+        def mask_for(legal: Bools | None) -> object:
+            if not spaces.action.countable:
+                return None
+            actions = spaces.numbered
+            return write_mask(actions.mask(None) if legal is None else legal, actions.shape)
+
+        def act(observation: Element, legal: Bools | None) -> Element:
+            try:
+                if takes_mask:
+                    action = function(observation, action_mask=mask_for(legal))
+                else:
+                    action = function(observation)
+            except Exception as error:
+                raise self._fault(f"raised {type(error).__name__}: {error}", observation) from error
+            if plain and isinstance(action, int | np.integer) and int(action) in plain:
+                action = int(action)
+            else:
+                try:
+                    action = spaces.checked(action)
+                except InputError:
+                    fault = f"gave the action {action!r}, which is not in {space}"
+                    raise self._fault(fault, observation) from None
+            if legal is not None and not legal[spaces.numbered.number(action)]:
+                advice = (
+                    "" if takes_mask else " (give it a parameter `action_mask` to see which are)"
+                )
+                raise self._fault(
+                    f"gave the action {action!r}, which is not legal{advice}", observation
+                )
+            return action
+
+        return act
+
+    def _fault(self, what: str, observation: Element) -> ComponentError:
+        return ComponentError(f"At the observation {observation!r}, the rule {self.call} {what}.")
+
+
+@attrs.frozen
+class AgentPlayer:
+    """An agent's greedy policy."""
+
+    agent: MonteCarloAgent
+
+    def act_in(self, env: Environment, spaces: Spaces) -> Act:
+        """The agent's `act`."""
+        shape = self.agent.actions.shape
+        return lambda observation, legal: self.agent.act(
+            observation, None if legal is None else write_mask(legal, shape)
+        )

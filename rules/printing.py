@@ -1,0 +1,103 @@
+"""Writes a tree as Python's `if` and `else`. The same lines are printed, run and exported."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+import attrs
+import numpy as np
+
+from .spaces import Spaces
+from .tree import Formula, Leaf, Linear, Split, Tree
+
+CLIP = "def clip(value, low, high):\n    return low if value < low else high if value > high else value\n"
+
+
+def printable(text: str) -> str:
+    """A user's text on one line, with nothing in it that a terminal would obey."""
+    return re.sub(r"[^ -~]", lambda m: m[0] if m[0].isprintable() else ascii(m[0])[1:-1], text)
+
+
+def as_function(tree: Tree, spaces: Spaces) -> Callable[..., tuple[float, ...]]:
+    """Run the tree's lines: a function from the axes of an observation to those of an action."""
+    inputs = [f"x{axis}" for axis in range(len(spaces.observation))]
+    outputs = [f"a{axis}" for axis in range(len(spaces.action))]
+    body = "\n    ".join(Printer(spaces, inputs, outputs).lines(tree))
+    scope: dict[str, Callable[..., tuple[float, ...]]] = {}
+    exec(
+        f"{CLIP}def rule({', '.join(inputs)}):\n    {body}\n    return {', '.join(outputs)},", scope
+    )
+    return scope["rule"]
+
+
+@attrs.frozen
+class Printer:
+    """Writes trees with these names for the axes of an observation and of an action."""
+
+    spaces: Spaces
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+
+    def lines(self, tree: Tree, keyword: str = "if") -> Iterator[str]:
+        """The tree's statements, which leave the action in `outputs`."""
+        if isinstance(tree, Leaf):
+            yield from self._assignments(tree)
+            return
+        # With the deeper side last, a chain of tests reads as `if`, `elif`, `else`.
+        swap = isinstance(tree.yes, Split) and isinstance(tree.no, Leaf)
+        first, second = (tree.no, tree.yes) if swap else (tree.yes, tree.no)
+        left = self._sum(attrs.evolve(tree.test, constant=0.0))
+        yield f"{keyword} {left} {'>' if swap else '<='} {_number(-tree.test.constant)}:"
+        yield from (f"    {line}" for line in self.lines(first))
+        if isinstance(second, Split):
+            yield from self.lines(second, "elif")
+        else:
+            yield "else:"
+            yield from (f"    {line}" for line in self.lines(second))
+
+    def _assignments(self, leaf: Leaf) -> list[str]:
+        values = [self._formula(formula, axis) for axis, formula in enumerate(leaf.formulas)]
+        lines = [f"{name} = {value}" for name, value in zip(self.outputs, values, strict=True)]
+        if self.spaces.action_names and all(map(_is_constant, leaf.formulas)):
+            action = self.spaces.action.unflatten(np.array(values, float))
+            label = self.spaces.action_names[self.spaces.numbered.number(action)]
+            lines[-1] += f"  # {printable(label)}"
+        return lines
+
+    def _formula(self, formula: Formula, axis: int) -> str:
+        (low, high), whole = self.spaces.bounds[axis], self.spaces.action.discrete[axis]
+        terms = [term for term in formula.terms if any(term.weights)]
+        fixed = [term.constant for term in formula.terms if not any(term.weights)]
+        if fixed:  # A constant term is a tighter bound on the others.
+            bound = max(fixed) if formula.greatest else min(fixed)
+            bound = min(max(round(bound) if whole else bound, low), high)
+            low, high = (bound, high) if formula.greatest else (low, bound)
+            if not terms:
+                return _number(bound)
+        text = ", ".join(map(self._sum, terms))
+        if len(terms) > 1:
+            text = f"{'max' if formula.greatest else 'min'}({text})"
+        if whole and not all(map(self._is_whole, terms)):
+            text = f"round({text})"
+        return f"clip({text}, {_number(low)}, {_number(high)})"
+
+    def _is_whole(self, linear: Linear) -> bool:
+        pairs = zip(linear.weights, self.spaces.observation.discrete, strict=True)
+        return linear.constant % 1 == 0 and all(w == 0 or (w % 1 == 0 and d) for w, d in pairs)
+
+    def _sum(self, linear: Linear) -> str:
+        text = _number(linear.constant) if linear.constant else ""
+        for weight, name in zip(linear.weights, self.inputs, strict=True):
+            if weight:
+                term = name if abs(weight) == 1 else f"{_number(abs(weight))} * {name}"
+                sign = "-" if weight < 0 else "+"
+                text = f"{text} {sign} {term}" if text else sign.strip("+") + term
+        return text or "0"
+
+
+def _is_constant(formula: Formula) -> bool:
+    return not any(any(term.weights) for term in formula.terms)
+
+
+def _number(value: float) -> str:
+    """The shortest text that reads back as exactly this number."""
+    return repr(value + 0.0).removesuffix(".0")

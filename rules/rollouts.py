@@ -1,0 +1,189 @@
+"""Paired rollouts: several policies on the same fresh seeds, within a budget of steps."""
+
+import contextlib
+import functools
+import itertools
+import math
+import pickle
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from typing import TypeAlias
+
+import attrs
+import cloudpickle
+import numpy as np
+
+from ..core import InputError
+from ..core.arrays import Floats
+from ..core.components import display_name
+from ..core.executors import Workers, open_executor
+from ..envs.gymnasium.adapter import SEEDS
+from .episodes import Batch
+from .policies import Playable
+from .simulator import PERIOD, Simulator
+
+Progress: TypeAlias = bool | Callable[[int, int], object]
+"""True for a bar, or a function that is told how much is done, and of how much."""
+
+MAX_EPISODE_STEPS = 100_000
+"""Where no time limit is declared."""
+WORTH_COMPILING = 100_000
+CLUSTER_JOBS = 32
+STRIDE = 1_327_217_885
+"""Between seeds. It is odd, so no seed comes twice."""
+
+
+class OutOfSteps(Exception):
+    """The budget does not reach to the end of a batch."""
+
+
+@attrs.define(eq=False)
+class Rollouts:
+    """Hands out seeds, plays them here or on workers, and counts the steps.
+
+    Attributes:
+        simulator: where the episodes are played.
+        rng: for every random choice of a search.
+        budget: the steps that `spent` may reach.
+        spent: the steps that have been taken.
+        unfinished: how many episodes were cut before their end or their time limit.
+        length: the mean steps of an episode in the last batch.
+        lengths: the steps of the shortest and of the longest whole episode so far.
+        on_progress: is told `spent` after each batch.
+    """
+
+    simulator: Simulator
+    rng: np.random.Generator
+    budget: int
+    _executor: Executor | None
+    _jobs: int
+    _seed: int
+    spent: int = 0
+    unfinished: int = 0
+    length: float = PERIOD
+    lengths: tuple[float, float] = (math.inf, 0)
+    on_progress: Callable[[int], object] = lambda spent: None
+    _packed: bytes | None = None
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(
+        cls, simulator: Simulator, seed: int, workers: Workers, budget: int = sys.maxsize
+    ) -> Iterator["Rollouts"]:
+        """Rollouts whose workers and simulator are closed with the `with` block."""
+        rng, here = np.random.default_rng(seed), workers is None or workers == 1
+        with contextlib.closing(simulator), open_executor(None if here else workers) as executor:
+            jobs = workers if isinstance(workers, int) else CLUSTER_JOBS
+            first = int(rng.integers(SEEDS))
+            yield cls(simulator, rng, budget, None if here else executor, jobs, first)
+
+    @property
+    def left(self) -> int:
+        """The steps that the budget still allows."""
+        return self.budget - self.spent
+
+    def episodes(self, count: int, limit: int | None = None) -> Batch:
+        """So many episodes on fresh seeds, cut at the time limit or else at `limit` steps."""
+        seeds = tuple((self._seed + STRIDE * i) % SEEDS for i in range(count))
+        self._seed += STRIDE * count
+        return Batch(seeds, limit or self.simulator.max_steps or MAX_EPISODE_STEPS)
+
+    def runs(self, count: int, steps: int, warm_up: int) -> Batch:
+        """So many runs of a continuing task on fresh seeds, each of `steps` with its warm-up."""
+        return Batch(self.episodes(count).seeds, steps, True, warm_up)
+
+    def play(self, policies: Sequence[Playable], batch: Batch, here: bool = False) -> Floats:
+        """Score every policy on every episode of the batch. Equal policies play once.
+
+        Args:
+            policies: what plays.
+            batch: from `episodes` or `runs`.
+            here: whether to keep the work in this process, for a policy that records.
+
+        Returns:
+            [policy, episode]: the return or, in a continuing task, the reward per step.
+
+        Raises:
+            OutOfSteps: if the budget would cut an episode short.
+        """
+        distinct, seeds, parts = list(dict.fromkeys(policies)), batch.seeds, []
+        while seeds:
+            # Workers cannot see what the others spend, so each episode gets an equal allowance.
+            count = max(1, min(len(seeds), self.sure_to_fit(batch) // len(distinct)))
+            parts.append(self._scores(distinct, attrs.evolve(batch, seeds=seeds[:count]), here))
+            seeds = seeds[count:]
+        scores = np.concatenate(parts, axis=1)
+        return scores[[distinct.index(policy) for policy in policies]]
+
+    def sure_to_fit(self, batch: Batch) -> int:
+        """How many such episodes the budget allows, even if they run much longer than any yet."""
+        longest = 2 * self.lengths[1] if self.lengths[1] and not batch.continuing else math.inf
+        return self.left // int(min(batch.limit, longest))
+
+    def _scores(self, policies: Sequence[Playable], batch: Batch, here: bool) -> Floats:
+        allowed = min(batch.limit, self.left // (len(policies) * len(batch.seeds)))
+        if allowed < (batch.limit if batch.continuing else 1):
+            raise OutOfSteps
+        job = attrs.evolve(batch, limit=allowed)
+        outcomes = self.simulator.play(policies, job) if here else self._spread(policies, job)
+        totals, steps, ended = np.moveaxis(outcomes, -1, 0)
+        self.spent += int(steps.sum())
+        self.on_progress(self.spent)
+        if batch.continuing:
+            return totals / (batch.limit - batch.warm_up)
+        if allowed < batch.limit and not ended.all():
+            raise OutOfSteps
+        whole = (ended > 0) | (steps == self.simulator.max_steps)
+        self.unfinished += int(np.count_nonzero(~whole))
+        if whole.any():
+            shortest, longest = self.lengths
+            self.length = float(steps.mean())
+            self.lengths = min(shortest, steps[whole].min()), max(longest, steps[whole].max())
+        return totals
+
+    def _spread(self, policies: Sequence[Playable], batch: Batch) -> Floats:
+        """Episodes depend on their seeds alone, so how they are shared out changes no result."""
+        if self._executor is None:
+            return self.simulator.play(policies, batch)
+        self._packed = self._packed or cloudpickle.dumps(self.simulator)
+        by_seed = len(batch.seeds) > len(policies)
+        count = len(batch.seeds) if by_seed else len(policies)
+        edges = np.unique(np.linspace(0, count, self._jobs + 1).astype(int))
+        futures = [
+            self._executor.submit(
+                _play_packed,
+                self._packed,
+                policies if by_seed else policies[start:stop],
+                attrs.evolve(batch, seeds=batch.seeds[start:stop]) if by_seed else batch,
+            )
+            for start, stop in itertools.pairwise(edges)
+        ]
+        return np.concatenate([future.result() for future in futures], axis=int(by_seed))
+
+
+def never_ended(simulator: Simulator, steps: int) -> InputError:
+    """The error for an episode that went on for so many steps, with no time limit to end it."""
+    return InputError(
+        f"An episode of {display_name(simulator.env)} had not ended after {steps:,} steps. Give "
+        "continuing=True if the task never ends, or max_steps for a time limit."
+    )
+
+
+@contextlib.contextmanager
+def progress_bar(progress: Progress, total: int, title: str) -> Iterator[Callable[[int], object]]:
+    """Yields `show(done)`, which reports as `progress` asks."""
+    if progress is not True:
+        yield lambda done: progress and progress(done, total)
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(total=total, desc=title, unit_scale=True) as bar:
+        yield lambda done: bar.update(done - bar.n)
+
+
+def _play_packed(simulator: bytes, policies: Sequence[Playable], batch: Batch) -> Floats:
+    return _unpacked(simulator).play(policies, batch)
+
+
+_unpacked = functools.lru_cache(maxsize=1)(pickle.loads)

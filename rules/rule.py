@@ -1,0 +1,107 @@
+"""A rule: a small policy that prints as what it runs, and knows how well it plays."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from ..core import InputError
+from ..core.masks import Mask
+from ..core.records import Element
+from .comparison import Comparison
+from .intervals import Score
+from .policies import Act, FunctionPlayer, tree_act
+from .printing import Printer, printable
+from .spaces import Spaces
+from .tree import Tree, count_leaves
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Rule:
+    """What `find_rule` and `fit_rule` return. Call it with an observation to get an action.
+
+    Attributes:
+        body: the tree that was found, or the user's function with the fitted values.
+        spaces: the observations and actions that it was made for.
+        score: its mean on seeds that played no part in the search, with a 95% interval.
+        steps: how many the search and the score took in the environment.
+        against_teacher: its comparison with the teacher on those seeds, if it was given one.
+        interrupted: whether Ctrl-C ended the search early.
+    """
+
+    body: Tree | FunctionPlayer
+    spaces: Spaces
+    score: Score
+    steps: int
+    against_teacher: Comparison | None = None
+    interrupted: bool = False
+
+    def __call__(self, observation: Element, action_mask: Mask = None) -> Element:
+        """The rule's action, ready for `env.step`.
+
+        Args:
+            observation: as the environment gives it.
+            action_mask: the legal actions. By default, the observation's "action_mask", if it has
+                one. Where a found rule's action is not legal, it takes the nearest that is.
+
+        Raises:
+            InputError: if the observation or the mask has another form, or no action is legal.
+            ComponentError: if a fitted function raises or gives an illegal action.
+        """
+        if action_mask is None and isinstance(observation, dict):
+            action_mask = observation.get("action_mask")
+        legal = None if action_mask is None else self.spaces.numbered.mask(action_mask)
+        return self._act(observation, legal)
+
+    @property
+    def leaves(self) -> int | None:
+        """How many a found rule has. None for a fitted one."""
+        return None if isinstance(self.body, FunctionPlayer) else count_leaves(self.body)
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The values of a fitted rule. Empty for a found one."""
+        return dict(self.body.parameters) if isinstance(self.body, FunctionPlayer) else {}
+
+    @property
+    def text(self) -> str:
+        """The lines that run, in the user's own names. `str(rule)` adds the score."""
+        if isinstance(self.body, FunctionPlayer):
+            return f"action = {printable(self.body.call)}"
+        inputs = [printable(name) for name in self.spaces.axis_names]
+        outputs = [printable(name) for name in self.spaces.action_axis_names]
+        return "\n".join(Printer(self.spaces, inputs, outputs).lines(self.body))
+
+    def as_dict(self) -> dict[str, Any]:
+        """The text and the figures as plain data, for JSON."""
+        return {
+            "text": self.text,
+            "leaves": self.leaves,
+            "parameters": self.parameters,
+            "score": attrs.asdict(self.score),
+            "against_teacher": self.against_teacher and self.against_teacher.as_dict(),
+            "steps": self.steps,
+            "interrupted": self.interrupted,
+        }
+
+    def __str__(self) -> str:
+        notes = [f"Scores {self.score} on fresh seeds."]
+        if self.against_teacher:
+            notes.append(str(self.against_teacher))
+        if self.interrupted:
+            notes.append("The search was interrupted, so a better or smaller rule may exist.")
+        return "\n".join([self.text, *(f"# {note}" for note in notes)])
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def __getstate__(self) -> dict[str, object]:
+        return attrs.asdict(self, recurse=False)
+
+    @functools.cached_property
+    def _act(self) -> Act:
+        if isinstance(self.body, FunctionPlayer):
+            return self.body.act_in(None, self.spaces)
+        return tree_act(self.body, self.spaces)

@@ -1,0 +1,230 @@
+"""What every search does with its steps: races candidates, tunes numbers, and scores the result."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import attrs
+import numpy as np
+
+from ..core import InputError
+from ..core.arrays import Floats
+from .episodes import Batch
+from .policies import Playable
+from .rollouts import OutOfSteps, Rollouts, never_ended
+from .simulator import PERIOD
+
+P = TypeVar("P", bound=Playable)
+
+SAMPLES = 16
+"""The runs into which a continuing task's steps are divided, where their spread is needed."""
+SETTLED = 5
+"""A tuning ends once all its candidates have tied for so many generations."""
+
+
+@attrs.frozen
+class Search:
+    """Spends a budget of paired rollouts. Each method's `steps` is a target, not a bound."""
+
+    rollouts: Rollouts
+
+    @property
+    def left(self) -> int:
+        """The steps that the search may still take."""
+        return self.rollouts.left
+
+    @property
+    def period(self) -> int:
+        """The time limit or, in a continuing task, the steps that stand for an episode."""
+        return self.rollouts.simulator.max_steps or PERIOD
+
+    def measure_episodes(self, policy: Playable) -> None:
+        """Play one episode, to learn how long they are.
+
+        Raises:
+            InputError: if there is no time limit, and the episode does not end.
+        """
+        rollouts = self.rollouts
+        if not rollouts.simulator.continuing:
+            batch = rollouts.episodes(1)
+            if rollouts.simulator.max_steps is None:
+                batch = attrs.evolve(batch, limit=min(batch.limit, max(1, self.left // 4)))
+            rollouts.play([policy], batch, here=True)
+            if rollouts.unfinished:
+                raise never_ended(rollouts.simulator, batch.limit)
+
+    def batch(self, steps: float) -> Batch:
+        """Fresh seeds for about `steps` steps of one policy, in whole episodes: one at least."""
+        rollouts = self.rollouts
+        if rollouts.simulator.continuing:
+            length = int(max(steps / SAMPLES, self.period / 2, 1))
+            return rollouts.runs(max(1, round(steps / length)), length, length // 10)
+        # Without a time limit, a candidate that goes in circles would take all the steps.
+        limit = rollouts.simulator.max_steps or int(max(PERIOD, 4 * rollouts.lengths[1]))
+        return rollouts.episodes(max(1, round(steps / rollouts.length)), limit)
+
+    def quick_batch(self, steps: float) -> Batch:
+        """The same for ranking many candidates, where the start of a long episode will do."""
+        rollouts, length = self.rollouts, int(max(steps, self.least_steps))
+        if rollouts.simulator.continuing:
+            runs = math.ceil(length / (4 * self.period))
+            return rollouts.runs(runs, length // runs, length // runs // 10)
+        return rollouts.episodes(1, length) if length < int(rollouts.length) else self.batch(steps)
+
+    @property
+    def least_steps(self) -> float:
+        """The fewest that tell anything of a candidate. Only episodes of one length are cut."""
+        rollouts = self.rollouts
+        if rollouts.simulator.continuing:
+            return max(1, self.period / 4)
+        shortest, longest = rollouts.lengths
+        return (
+            max(longest / 4, min(longest, PERIOD / 4)) if shortest == longest else rollouts.length
+        )
+
+    def affordable(self, steps: float) -> int:
+        """How many candidates a race of so many steps can tell apart."""
+        return max(2, int(steps / self.least_steps / 3))
+
+    def race(self, candidates: Sequence[P], steps: float) -> P:
+        """The best, by successive halving: the better half of each round play the next.
+
+        Of equals, the earliest wins.
+        """
+        alive, stop = list(dict.fromkeys(candidates)), self.rollouts.spent + steps
+        totals = np.zeros(len(alive))
+        while len(alive) > 1:
+            rounds = math.ceil(math.log2(len(alive)))
+            each = (stop - self.rollouts.spent) / rounds / len(alive)
+            batch = self.quick_batch(each) if rounds > 1 else self.batch(each)
+            counted = batch.limit - batch.warm_up if batch.continuing else 1
+            totals = totals + counted * self.rollouts.play(alive, batch).sum(axis=1)
+            kept = np.sort(np.argsort(-totals, kind="stable")[: (len(alive) + 1) // 2])
+            alive, totals = [alive[i] for i in kept], totals[kept]
+        return alive[0]
+
+    def tune(
+        self,
+        policy_at: Callable[[Floats], P],
+        start: Floats,
+        spread: float,
+        steps: float,
+        bounds: Floats | None = None,
+    ) -> Floats:
+        """Improve a policy's numbers by CMA-ES. A generation's candidates meet the same seeds.
+
+        Args:
+            policy_at: the policy that a vector of numbers stands for.
+            start: the first mean.
+            spread: the first standard deviation of every number.
+            steps: about how many to spend.
+            bounds: a (low, high) for each number.
+
+        Returns:
+            The average of the last generations' means, which is steadier than the last alone.
+        """
+        from cmaes import CMA
+
+        rollouts, stop = self.rollouts, self.rollouts.spent + steps
+        strategy = CMA(start, spread, bounds, seed=int(rollouts.rng.integers(2**31)))
+        population, generations = strategy.population_size, min(20 + 5 * len(start), 100)
+        means, tied = [start], 0
+        while tied < SETTLED and (left := stop - rollouts.spent) >= population * self.least_steps:
+            each = left / population / max(1, generations - strategy.generation)
+            points = [strategy.ask() for _ in range(population)]
+            policies = [policy_at(point) for point in points]
+            scores = rollouts.play(policies, self.quick_batch(each)).mean(axis=1)
+            tied = tied + 1 if scores.min() == scores.max() else 0
+            if not tied:
+                strategy.tell(list(zip(points, (-scores).tolist(), strict=True)))
+                means.append(strategy.mean)
+        return np.mean(means[-math.ceil(len(means) / 4) :], axis=0)
+
+    def score(self, policies: Sequence[Playable]) -> Floats:
+        """Spend all that is left on fresh seeds, and give each policy's returns.
+
+        Raises:
+            InputError: if that is not enough for two episodes.
+        """
+        rollouts, parts = self.rollouts, [np.zeros((len(policies), 0))]
+        if rollouts.simulator.continuing:
+            each = self.left // len(policies)
+            runs = min(SAMPLES, max(2, each // self.period))
+            if each >= 2 * runs:
+                parts.append(
+                    rollouts.play(policies, rollouts.runs(runs, each // runs, each // runs // 5))
+                )
+        else:
+            before, limit = rollouts.unfinished, self.batch(1).limit
+            try:
+                while count := rollouts.sure_to_fit(rollouts.episodes(0, limit)) // len(policies):
+                    parts.append(rollouts.play(policies, rollouts.episodes(count, limit)))
+            except OutOfSteps:
+                pass
+            if rollouts.unfinished > before:
+                message = (
+                    f"Some episodes had not ended after {limit:,} steps, and count only so far."
+                )
+                warnings.warn(f"{message} Give max_steps for a time limit.", stacklevel=4)
+        if (returns := np.concatenate(parts, axis=1)).shape[1] < 2:
+            raise too_few_steps(rollouts.budget)
+        return returns
+
+
+def too_few_steps(steps: int) -> InputError:
+    """The error for a budget that cannot pay for a search and its score."""
+    return InputError(
+        f"{steps:,} steps are too few to search and then score a rule. Give more steps."
+    )
+
+
+def is_measurably_worse(returns: Floats, best: Floats) -> bool:
+    """Whether it loses more than one standard error on the same seeds (the rule of CART)."""
+    losses = best - returns
+    error = losses.std(ddof=1) / math.sqrt(len(losses)) if len(losses) > 1 else 0
+    return bool(losses.mean() > error)
+
+
+def search_and_score(
+    search: Search,
+    first: Playable,
+    improvements: Iterator[P],
+    rivals: Sequence[Playable] = (),
+) -> tuple[P, Floats, bool]:
+    """Run a search until it ends, runs out of steps or meets Ctrl-C, and score its last policy.
+
+    Args:
+        search: with its whole budget, of which the score gets a twentieth for each policy.
+        first: a policy by which to measure the length of an episode.
+        improvements: the search, which yields each policy that is its best so far.
+        rivals: policies to score on the same seeds.
+
+    Returns:
+        The policy, the returns of it and of the rivals, and whether Ctrl-C ended the search.
+    """
+    rollouts, budget = search.rollouts, search.rollouts.budget
+    best, interrupted, players = None, False, 1 + len(rivals)
+    try:
+        search.measure_episodes(first)
+        longest = search.batch(1).limit
+        least = 3 * min(longest, max(2 * rollouts.lengths[1], search.period))
+        rollouts.budget -= min(budget // 2, players * int(max(budget / 20, least)))
+        for best in improvements:  # noqa: B007
+            pass
+    except OutOfSteps:
+        pass
+    except KeyboardInterrupt:
+        if best is None:
+            raise
+        interrupted = True
+    if best is None:
+        raise too_few_steps(budget)
+    # What an early end has saved is not all needed for the score, and the user is waiting.
+    wanted = (
+        max(rollouts.spent // 20, 4 * players * search.batch(1).limit)
+        if interrupted
+        else 2 * (budget - rollouts.budget)
+    )
+    rollouts.budget = min(budget, rollouts.spent + wanted)
+    return best, search.score([best, *rivals]), interrupted

@@ -1,0 +1,144 @@
+"""Makes a tree as small and its numbers as round as they can be without a measurable loss."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+import attrs
+import numpy as np
+
+from ..core.arrays import Floats
+from .search import Search, is_measurably_worse
+from .spaces import Spaces
+from .tree import Formula, Leaf, Linear, Split, Tree, map_linears, nodes, size, values_at, with_node
+from .tuning import action_scales, centre_and_spread
+
+TOLERANCES = 0.6, 0.3, 0.15, 0.07, 0.03, 0.01
+"""How far rounding one number may move a test or an action, as a share of its spread."""
+TRIALS = 10
+"""How many trees a simplification expects to play."""
+
+
+class Judge:
+    """Says whether trees are as good as the best, by playing them all on the same fresh seeds."""
+
+    def __init__(self, search: Search, best: Tree, steps: float) -> None:
+        self.rollouts, self.stop = search.rollouts, search.rollouts.spent + steps
+        self.rollouts.play([best], search.batch(1))  # Its episodes may be longer than the last.
+        self.batch, before = search.batch(steps / TRIALS), self.rollouts.spent
+        self.returns = {best: self.rollouts.play([best], self.batch)[0]}
+        self.best, self.cost = self.returns[best], self.rollouts.spent - before
+
+    def first_as_good(self, trees: Iterable[Tree]) -> Tree | None:
+        """The first that is not measurably worse; None if none is, or the steps are spent."""
+        for tree in trees:
+            if tree not in self.returns:
+                if self.rollouts.spent + self.cost > self.stop:
+                    return None
+                self.returns[tree] = self.rollouts.play([tree], self.batch)[0]
+            if not is_measurably_worse(self.returns[tree], self.best):
+                return tree
+        return None
+
+
+def pruned(
+    search: Search, tree: Tree, others: Sequence[Tree], states: Floats, steps: float
+) -> Tree:
+    """The smallest tree that is as good as `tree`, among `others` and what is left of it."""
+    spaces, judge = search.rollouts.simulator.spaces, Judge(search, tree, steps)
+    smaller = sorted((other for other in others if size(other) < size(tree)), key=size)
+    tree = without_idle_parts(judge.first_as_good(smaller[-4:]) or tree, states, spaces)
+    while less := judge.first_as_good(_by_likeness(_one_part_less(tree), tree, states, spaces)[:3]):
+        tree = without_idle_parts(less, states, spaces)
+    return tree
+
+
+def well_rounded(search: Search, tree: Tree, states: Floats, steps: float) -> Tree:
+    """The tree with the fewest digits and terms that leave it as good."""
+    spaces, judge = search.rollouts.simulator.spaces, Judge(search, tree, steps)
+    versions = [rounded(tree, states, spaces, tolerance) for tolerance in TOLERANCES]
+    return judge.first_as_good(versions[:-1]) or versions[-1]
+
+
+def rounded(tree: Tree, states: Floats, spaces: Spaces, tolerance: float) -> Tree:
+    """The tree with every number as short as `tolerance` allows. A weight may become 0."""
+    scales = action_scales(tree, states, spaces)
+
+    def shorten(linear: Linear, here: Floats, axis: int | None) -> Linear:
+        (centre, spread), weights = centre_and_spread(here, states), np.array(linear.weights)
+        constant, main = linear.constant, np.argmax(np.abs(weights) * spread)
+        if axis is None and weights[main]:
+            weights, constant = weights / abs(weights[main]), constant / abs(weights[main])
+        slack = tolerance * (np.linalg.norm(weights * spread) if axis is None else scales[axis]) / 2
+        short = np.array(
+            [
+                shortest(w, slack / s if s else math.inf)
+                for w, s in zip(weights, spread, strict=True)
+            ]
+        )
+        if axis is None:
+            short[main] = weights[main]
+        constant += (weights - short) @ centre  # So that the mean state is treated as before.
+        whole = (short % 1 == 0).all() and spaces.observation.discrete[short != 0].all()
+        if axis is None and whole:
+            return Linear.of(short, math.ceil(constant))
+        if axis is not None and whole and spaces.action.discrete[axis]:
+            return Linear.of(short, round(constant))
+        return Linear.of(short, shortest(constant, slack / 2))
+
+    return _tidied(map_linears(tree, shorten, states), spaces)
+
+
+def shortest(value: float, slack: float) -> float:
+    """The number with the fewest significant digits that is within `slack` of `value`."""
+    candidates = (0.0, *(float(f"{value:.{digits}g}") for digits in range(1, 18)))
+    return next(short for short in candidates if abs(short - value) <= slack)
+
+
+def without_idle_parts(tree: Tree, states: Floats, spaces: Spaces) -> Tree:
+    """The tree without the tests whose two sides are the same."""
+    if isinstance(tree, Leaf):
+        return tree
+    yes, no = (without_idle_parts(child, states, spaces) for child in (tree.yes, tree.no))
+    return yes if yes == no else Split(tree.test, yes, no)
+
+
+def _tidied(tree: Tree, spaces: Spaces) -> Tree:
+    """Each test with a positive first weight, and without what rounding has made needless."""
+    if isinstance(tree, Leaf):
+        if any(any(term.weights) for formula in tree.formulas for term in formula.terms):
+            return Leaf(
+                tuple(attrs.evolve(f, terms=tuple(dict.fromkeys(f.terms))) for f in tree.formulas)
+            )
+        axes = len(spaces.observation)
+        values = values_at(tree, np.zeros((1, axes)))[0]
+        return Leaf.constant(np.where(spaces.action.discrete, spaces.clipped(values), values), axes)
+    test, yes, no = tree.test, _tidied(tree.yes, spaces), _tidied(tree.no, spaces)
+    weights = np.array(test.weights)
+    if yes == no or not weights.any():
+        return yes if test.constant <= 0 else no
+    if weights[weights != 0][0] > 0:
+        return Split(test, yes, no)
+    whole = (weights % 1 == 0).all() and spaces.observation.discrete[weights != 0].all()
+    return Split(Linear.of(-weights, whole - test.constant), no, yes)
+
+
+def _one_part_less(tree: Tree) -> Iterator[Tree]:
+    for branch, node in nodes(tree):
+        if isinstance(node, Split):
+            yield from (with_node(tree, branch, child) for child in (node.yes, node.no))
+            continue
+        for axis, formula in enumerate(node.formulas):
+            for term in formula.terms if len(formula.terms) > 1 else ():
+                formulas = (*node.formulas[:axis], Formula((term,)), *node.formulas[axis + 1 :])
+                yield with_node(tree, branch, Leaf(formulas))
+
+
+def _by_likeness(trees: Iterable[Tree], model: Tree, states: Floats, spaces: Spaces) -> list[Tree]:
+    """Those first whose actions differ least from the model's."""
+    usual, scales = spaces.clipped(values_at(model, states)), action_scales(model, states, spaces)
+
+    def distance(tree: Tree) -> float:
+        gaps = np.abs(spaces.clipped(values_at(tree, states)) - usual)
+        return float(np.minimum(gaps / np.where(scales > 0, scales, 1), 1).mean())
+
+    return sorted(trees, key=distance)

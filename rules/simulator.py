@@ -1,0 +1,162 @@
+"""A private copy of an environment, in which any policy can play from a given seed."""
+
+import copy
+from collections.abc import Sequence
+
+import attrs
+import gymnasium
+import numpy as np
+
+from ..agents import MonteCarloAgent
+from ..agents.agent import EnvLike
+from ..agents.export.naming import _from_keys
+from ..core import Axes, ComponentError, Environment, InputError
+from ..core.arrays import Floats
+from ..core.capabilities import (
+    Closes,
+    Freezes,
+    HasMasks,
+    implements,
+    keeps_time,
+    obeys_masks,
+    time_limit,
+)
+from ..core.components import display_name
+from ..core.validation import flag, integer
+from ..envs import GymEnv, make_env
+from .episodes import Batch
+from .gymnasium_episodes import GymnasiumEpisodes
+from .native_episodes import NativeEpisodes
+from .policies import Playable
+from .seeding import Generators
+from .spaces import Spaces
+
+PERIOD = 1000
+"""The steps that stand for an episode in a task that never ends."""
+
+
+@attrs.define(eq=False, slots=False)
+class Simulator:
+    """An environment with the settings of its episodes. It can be sent to another process.
+
+    Attributes:
+        env: the copy that is stepped.
+        spaces: its spaces, and their names.
+        max_steps: the time limit, if there is one. In a continuing task, a period's steps.
+        continuing: whether policies are scored by their reward per step.
+        masked: whether the environment's legal actions count.
+        compiles: whether there is enough to play for compiling to pay.
+    """
+
+    env: Environment
+    spaces: Spaces
+    max_steps: int | None
+    continuing: bool
+    masked: bool
+    compiles: bool = False
+    _episodes: GymnasiumEpisodes | NativeEpisodes | None = None
+
+    @classmethod
+    def of(
+        cls,
+        env: EnvLike,
+        agents: Sequence[MonteCarloAgent] = (),
+        continuing: bool | None = None,
+        max_steps: int | None = None,
+        masks: bool | None = None,
+        axis_names: Sequence[str] | None = None,
+        action_names: Sequence[str] | None = None,
+    ) -> "Simulator":
+        """What is not given is taken from the first of `agents`, or else from the environment."""
+        max_steps = None if max_steps is None else integer("max_steps", max_steps, 1)
+        made = make_env(env, max_steps=max_steps)
+        if not (keeps_time(made) or Axes.of(made.action_space).countable) and isinstance(env, str):
+            # A twin offers only levels of a continuous action, where its original takes any.
+            if env in gymnasium.registry:
+                made = GymEnv(gymnasium.make(env, max_episode_steps=max_steps), owned=True)
+        own = time_limit(made) or None
+        for agent in agents:
+            _require_same_spaces(agent, made)
+        if agents:
+            settings = agents[0].settings
+            continuing = (
+                getattr(settings, "continuing", False) if continuing is None else continuing
+            )
+            max_steps = max_steps or own or settings.max_steps
+            masks = settings.masks and implements(made, HasMasks) if masks is None else masks
+            axis_names = axis_names or settings.axis_names
+            action_names = action_names or settings.action_names
+        continuing = continuing is not None and flag("continuing", continuing)
+        masked = obeys_masks(made) if masks is None else flag("masks", masks)
+        if masked and not implements(made, HasMasks):
+            raise InputError(
+                f"masks needs an environment with legal_actions: not {display_name(made)}."
+            )
+        spaces = _named_spaces(made, axis_names, action_names)
+        private = copy.deepcopy(made)
+        if implements(private, Freezes):
+            private.freeze()
+        limit = (max_steps or PERIOD) if continuing else (max_steps or own)
+        return cls(private, spaces, limit, continuing, masked and spaces.action.countable)
+
+    @property
+    def unit(self) -> str:
+        """What a score is per."""
+        return "step" if self.continuing else "episode"
+
+    def play(self, policies: Sequence[Playable], batch: Batch) -> Floats:
+        """Let each policy play the batch.
+
+        Returns:
+            [policy, episode]: the total reward, the steps, and whether the environment ended it.
+
+        Raises:
+            ComponentError: if a reward is not finite, or a user's function fails.
+        """
+        self._episodes = episodes = self._episodes or self._prepared()
+        with episodes.generators.restored():
+            outcomes = np.array([episodes.play(policy, batch) for policy in policies], float)
+        if not np.isfinite(outcomes).all():
+            raise ComponentError(
+                f"The environment {display_name(self.env)} gave a reward that is not finite."
+            )
+        return outcomes
+
+    def close(self) -> None:
+        """Close the copy."""
+        if implements(self.env, Closes):
+            self.env.close()
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_episodes": None}
+
+    def _prepared(self) -> GymnasiumEpisodes | NativeEpisodes:
+        env, row = self.env, np.zeros(len(self.spaces.observation))
+        with Generators({}).restored():
+            generators = Generators.of(
+                env.env if isinstance(env, GymEnv) else env,
+                lambda: env.reset(row, np.random.default_rng(0)),
+            )
+        if isinstance(env, GymEnv):
+            return GymnasiumEpisodes(env, self.spaces, self.masked, generators)
+        return NativeEpisodes(env, self.spaces, self.masked, generators, self.compiles)
+
+
+def _require_same_spaces(agent: MonteCarloAgent, env: Environment) -> None:
+    observed, acts = agent.task.axes, agent.actions.axes.space
+    if observed.paths != Axes.of(env.observation_space).paths or acts != env.action_space:
+        raise InputError(
+            f"The agent observes {observed.space} and acts in {acts}, but {display_name(env)} has "
+            f"{env.observation_space} and {env.action_space}. If the agent's environment has "
+            "wrappers, pass `agent.env`."
+        )
+
+
+def _named_spaces(
+    env: Environment, axis_names: Sequence[str] | None, action_names: Sequence[str] | None
+) -> Spaces:
+    observation, action = Axes.of(env.observation_space), Axes.of(env.action_space)
+    inner = env.env.unwrapped if isinstance(env, GymEnv) else env
+    axes = axis_names or getattr(inner, "axis_names", None) or _from_keys(observation)
+    labels = action_names or getattr(inner, "action_names", None) or ()
+    return Spaces(observation, action, tuple(axes), tuple(labels) if action.countable else ())

@@ -1,0 +1,129 @@
+"""The observations and actions of a rule: their names, their bounds, and which are legal."""
+
+import functools
+from collections.abc import Callable, Sequence
+
+import attrs
+import numpy as np
+from gymnasium import spaces
+
+from ..agents.export.naming import _from_keys, distinct
+from ..core import Actions, Axes, InputError
+from ..core.arrays import Bools, Floats
+from ..core.records import Element
+
+
+def nearest_legal(number: int, legal: Bools, shape: Sequence[int] | np.ndarray) -> int:
+    """The legal action that is the fewest steps along the axes from action `number`.
+
+    Of equals it gives the lowest, and `number` itself if none is legal.
+    """
+    nearest, least = number, -1
+    for other in range(len(legal)):
+        if legal[other]:
+            distance, ours, theirs = 0, number, other
+            for axis in range(len(shape) - 1, -1, -1):
+                distance += abs(ours % shape[axis] - theirs % shape[axis])
+                ours, theirs = ours // shape[axis], theirs // shape[axis]
+            if least < 0 or distance < least:
+                nearest, least = other, distance
+    return nearest
+
+
+@attrs.frozen(eq=False)
+class Spaces:
+    """An environment's two spaces, with the names that a rule prints.
+
+    Attributes:
+        observation: the axes of an observation.
+        action: the axes of an action.
+        axis_names: a name for each axis of an observation.
+        action_names: a label for each action, or none at all.
+    """
+
+    observation: Axes
+    action: Axes
+    axis_names: tuple[str, ...]
+    action_names: tuple[str, ...]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Spaces, attrs.astuple(self, recurse=False)
+
+    @functools.cached_property
+    def numbered(self) -> Actions:
+        """The actions as a mask numbers them."""
+        return Actions.of(self.action.space)
+
+    @functools.cached_property
+    def bounds(self) -> list[tuple[float, float]]:
+        """Of each axis of an action, with a float32's 0.10000000149 written as 0.1."""
+        axes = self.action
+        ends = []
+        for exact in (axes.low, axes.high):
+            with np.errstate(all="ignore"):
+                short = np.array([float(str(np.float32(bound))) for bound in exact])
+                same = axes.flatten(axes.unflatten(short)) == exact
+            ends.append(np.where(same & ~axes.discrete, short, exact).tolist())
+        return list(zip(*ends, strict=True))
+
+    @property
+    def action_axis_names(self) -> list[str]:
+        """What a rule calls each axis of its action: its key in a Dict space, or `action`."""
+        if isinstance(self.action.space, spaces.Dict):
+            return distinct(_from_keys(self.action), self.axis_names)
+        count = len(self.action)
+        wanted = ["action"] if count == 1 else [f"action[{axis}]" for axis in range(count)]
+        return distinct(wanted, self.axis_names)
+
+    def clipped(self, values: Floats) -> Floats:
+        """The actions that rows of formulas' values stand for."""
+        axes = self.action
+        return np.clip(np.where(axes.discrete, values.round(), values), axes.low, axes.high)
+
+    def flattener(self) -> Callable[[Element], Sequence[float]]:
+        """The quickest function from an observation to its axes, as Python's own numbers."""
+        axes, space = self.observation, self.observation.space
+        if type(space) is spaces.Discrete:
+            return lambda observation: (float(observation),)
+        shape = (len(axes),)
+
+        def flatten(observation: Element) -> Sequence[float]:
+            flat = type(observation) is np.ndarray and observation.shape == shape
+            return (observation if flat else axes.flatten(observation)).tolist()
+
+        return flatten
+
+    def action_builder(self) -> Callable[[Sequence[float]], Element]:
+        """The quickest function from an action's axes to an element of the action space."""
+        space = self.action.space
+        if type(space) is spaces.Discrete:
+            return lambda values: int(values[0])
+        if space.shape == (len(self.action),):
+            return functools.partial(np.array, dtype=space.dtype)
+        return lambda values: self.action.unflatten(np.array(values, float))
+
+    def made_legal(self, action: Element, legal: Bools) -> Element:
+        """`action` if the mask allows it, and otherwise the nearest action that it allows."""
+        number = self.numbered.number(action)
+        if legal[number]:
+            return action
+        return self.numbered.nth(nearest_legal(number, legal, self.numbered.shape))
+
+    def checked(self, action: object) -> Element:
+        """What a user's function returned, as an element of the action space.
+
+        Raises:
+            InputError: if it has another form, is out of bounds, or is not whole where it must be.
+        """
+        axes = self.action
+        values = axes.flatten(action).tolist()
+        for axis, value in enumerate(values):
+            low, high = self.bounds[axis]
+            inside = low <= value <= high or axes.low[axis] <= value <= axes.high[axis]
+            if not inside or value - value != 0 or (axes.discrete[axis] and value % 1):
+                raise InputError(f"The action {action!r} is not in {axes.space}.")
+        return self._build(values)
+
+    @functools.cached_property
+    def _build(self) -> Callable[[Sequence[float]], Element]:
+        return self.action_builder()

@@ -1,0 +1,65 @@
+"""Records the states that a policy visits. They give a search its scales and its thresholds."""
+
+import attrs
+import numpy as np
+
+from ..core import Environment
+from ..core.arrays import Bools, Floats
+from ..core.records import Element
+from .policies import Act, Playable, act_of
+from .search import Search
+from .spaces import Spaces
+
+LEVELS = np.array([0, 1 / 64, 1 / 32, 1 / 16, 0.1, 0.15, 0.2, 0.27, 0.35, 0.5, 0.65, 0.8, 1])
+"""Shares of an action's range. They crowd at the low end, since bounds are often generous."""
+MAX_CHOICES = 32
+
+
+def action_choices(spaces: Spaces, rng: np.random.Generator) -> Floats:
+    """Actions to try, one a row: all of them if they are few, and otherwise a spread."""
+    axes = spaces.action
+    if axes.countable and axes.count <= MAX_CHOICES:
+        return axes.low + np.indices(axes.shape).reshape(len(axes), -1).T
+    shares = np.tile(LEVELS[:, None], len(axes))
+    if len(axes) > 1:
+        shares = np.vstack([shares, rng.random((MAX_CHOICES - len(shares), len(axes)))])
+    return np.unique(spaces.clipped(axes.low + shares * (axes.high - axes.low)), axis=0)
+
+
+@attrs.frozen(eq=False)
+class Recorder:
+    """Plays a policy, or with probability `epsilon` one of `choices`, and keeps what it sees."""
+
+    policy: Playable
+    epsilon: float
+    choices: Floats
+    rng: np.random.Generator
+    states: list[Floats] = attrs.Factory(list)
+    masks: list[Bools | None] = attrs.Factory(list)
+
+    def act_in(self, env: Environment, spaces: Spaces) -> Act:
+        """The policy's function, with the exploring and the recording around it."""
+        usual, build = act_of(self.policy, env, spaces), spaces.action_builder()
+
+        def act(observation: Element, legal: Bools | None) -> Element:
+            self.states.append(spaces.observation.flatten(observation))
+            self.masks.append(None if legal is None else legal.copy())
+            if not self.epsilon or self.rng.random() >= self.epsilon:
+                return usual(observation, legal)
+            action = build(self.choices[self.rng.integers(len(self.choices))].tolist())
+            return action if legal is None else spaces.made_legal(action, legal)
+
+        return act
+
+
+def visit(search: Search, policy: Playable, steps: float, epsilon: float = 0) -> Recorder:
+    """Play about so many steps in this process, and return their record."""
+    rollouts = search.rollouts
+    choices = action_choices(rollouts.simulator.spaces, rollouts.rng)
+    recorder = Recorder(policy, epsilon, choices, rollouts.rng)
+    stop = rollouts.spent + steps
+    # In parts, since this policy's episodes may be much longer than the last one's.
+    rollouts.play([recorder], search.batch(1), here=True)
+    while (left := stop - rollouts.spent) > search.least_steps:
+        rollouts.play([recorder], search.batch(min(left, steps / 2)), here=True)
+    return recorder
