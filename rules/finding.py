@@ -82,6 +82,7 @@ def find_rule(
         raise InputError(
             f"The actions need bounds, and {spaces.action.space} has none. Give the Box some."
         )
+    simulator.require_own_units()
     rivals = [] if given is None else [playable(given, simulator)]
     with (
         Rollouts.open(simulator, integer("seed", seed), workers, steps) as rollouts,

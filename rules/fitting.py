@@ -70,6 +70,7 @@ def fit_rule(
     """
     family, steps = Family.of(function, ranges), integer("steps", steps, 1, 2**53)
     simulator = Simulator.of(env, (), continuing, max_steps, masks)
+    simulator.require_own_units()
     with (
         Rollouts.open(simulator, integer("seed", seed), workers, steps) as rollouts,
         progress_bar(progress, steps, "Fitting the rule") as rollouts.on_progress,

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..agents import MonteCarloAgent
+from ..agents.observations import agent_policy
 from ..core import ComponentError, Environment, InputError
 from ..core.arrays import Bools
 from ..core.components import signature
@@ -135,8 +136,9 @@ class AgentPlayer:
     agent: MonteCarloAgent
 
     def act_in(self, env: Environment, spaces: Spaces) -> Act:
-        """The agent's `act`."""
-        shape = self.agent.actions.shape
-        return lambda observation, legal: self.agent.act(
-            observation, None if legal is None else write_mask(legal, shape)
+        """The agent's choice, with the observation statistics that it was trained under."""
+        choose, actions = agent_policy(self.agent, env), self.agent.actions
+        flatten, everything = spaces.observation.flatten, actions.mask(None)
+        return lambda observation, legal: actions.nth(
+            choose(flatten(observation), everything if legal is None else legal)
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from ..core import InputError
+from ..agents.observations import read_legal
 from ..core.masks import Mask
 from ..core.records import Element
 from .comparison import Comparison
@@ -50,9 +50,9 @@ class Rule:
             InputError: if the observation or the mask has another form, or no action is legal.
             ComponentError: if a fitted function raises or gives an illegal action.
         """
-        if action_mask is None and isinstance(observation, dict):
-            action_mask = observation.get("action_mask")
-        legal = None if action_mask is None else self.spaces.numbered.mask(action_mask)
+        spaces, legal = self.spaces, None
+        if action_mask is not None or spaces.masked:
+            legal = read_legal(spaces.numbered, observation, action_mask, spaces.masked)
         return self._act(observation, legal)
 
     @property

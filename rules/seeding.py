@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 
 from ..envs.global_rng import seeded_global_rngs
-from ..envs.gymnasium.wrappers import layers
+from ..envs.layers import layers
 
 Generator: TypeAlias = np.random.Generator | np.random.RandomState | random.Random
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..agents import MonteCarloAgent
 from ..agents.agent import EnvLike
-from ..agents.export.naming import _from_keys
+from ..agents.export import naming
+from ..agents.observations import players_of
 from ..core import Axes, ComponentError, Environment, InputError
 from ..core.arrays import Floats
 from ..core.capabilities import (
@@ -24,8 +25,10 @@ from ..core.capabilities import (
 from ..core.components import display_name
 from ..core.validation import flag, integer
 from ..envs import GymEnv, make_env
+from ..envs.global_rng import seeded_global_rngs
+from ..envs.gymnasium.normalization import Normalization
 from .episodes import Batch
-from .gymnasium_episodes import GymnasiumEpisodes
+from .gymnasium_episodes import GymnasiumEpisodes, reset
 from .native_episodes import NativeEpisodes
 from .policies import Playable
 from .seeding import Generators
@@ -74,6 +77,10 @@ class Simulator:
             # A twin offers only levels of a continuous action, where its original takes any.
             if env in gymnasium.registry:
                 made = GymEnv(gymnasium.make(env, max_episode_steps=max_steps), owned=True)
+        if players_of(made):
+            raise InputError(
+                f"{display_name(made)} is a game of two players, and rules are for one."
+            )
         own = time_limit(made) or None
         for agent in agents:
             _require_same_spaces(agent, made)
@@ -85,24 +92,35 @@ class Simulator:
             max_steps = max_steps or own or settings.max_steps
             masks = settings.masks and implements(made, HasMasks) if masks is None else masks
             axis_names = axis_names or settings.axis_names
-            action_names = action_names or settings.action_names
+            action_names = action_names or (
+                None if agents[0].actions.levels else settings.action_names
+            )
         continuing = continuing is not None and flag("continuing", continuing)
         masked = obeys_masks(made) if masks is None else flag("masks", masks)
         if masked and not implements(made, HasMasks):
             raise InputError(
                 f"masks needs an environment with legal_actions: not {display_name(made)}."
             )
-        spaces = _named_spaces(made, axis_names, action_names)
         private = copy.deepcopy(made)
         if implements(private, Freezes):
             private.freeze()
+        masked = masked and Axes.of(made.action_space).countable
+        spaces = _spaces_of(private, masked, axis_names, action_names)
         limit = (max_steps or PERIOD) if continuing else (max_steps or own)
-        return cls(private, spaces, limit, continuing, masked and spaces.action.countable)
+        return cls(private, spaces, limit, continuing, masked)
 
     @property
     def unit(self) -> str:
         """What a score is per."""
         return "step" if self.continuing else "episode"
+
+    def require_own_units(self) -> None:
+        """Raise `InputError` if observations are scaled by statistics that a rule cannot carry."""
+        if Normalization.of(self.env):
+            raise InputError(
+                "A rule reads observations in their own units, so give the environment without "
+                "NormalizeObservation. A teacher that was trained with it brings its statistics."
+            )
 
     def play(self, policies: Sequence[Playable], batch: Batch) -> Floats:
         """Let each policy play the batch.
@@ -152,11 +170,27 @@ def _require_same_spaces(agent: MonteCarloAgent, env: Environment) -> None:
         )
 
 
-def _named_spaces(
-    env: Environment, axis_names: Sequence[str] | None, action_names: Sequence[str] | None
+def _spaces_of(
+    env: Environment, masked: bool, axes: Sequence[str] | None, labels: Sequence[str] | None
 ) -> Spaces:
     observation, action = Axes.of(env.observation_space), Axes.of(env.action_space)
-    inner = env.env.unwrapped if isinstance(env, GymEnv) else env
-    axes = axis_names or getattr(inner, "axis_names", None) or _from_keys(observation)
-    labels = action_names or getattr(inner, "action_names", None) or ()
-    return Spaces(observation, action, tuple(axes), tuple(labels) if action.countable else ())
+    count = action.count if action.countable else 0
+    if axes is not None and (isinstance(axes, str) or len(axes) != len(observation)):
+        raise InputError(f"axis_names needs a list of {len(observation):,} names, not {axes!r}.")
+    if labels is not None and (isinstance(labels, str) or len(labels) != count):
+        raise InputError(f"action_names needs a list of {count:,} names, not {labels!r}.")
+    labels = labels or getattr(env, "action_names", None) or ()
+    joined = False
+    if isinstance(env, GymEnv):
+        with seeded_global_rngs(0):
+            env.reset(np.zeros(len(observation)), np.random.default_rng(0))  # It checks the API.
+            masked = masked and env.mask_of(*reset(env, 0)) is not None
+        joined = env.joined_masks
+    return Spaces(
+        observation,
+        action,
+        tuple(naming.axis_names(observation, env, axes and list(axes))),
+        tuple(map(str, labels)) if len(labels) == count else (),
+        masked,
+        joined,
+    )

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from gymnasium import spaces
 
-from ..agents.export.naming import _from_keys, distinct
+from ..agents.export.naming import axis_names, distinct
 from ..core import Actions, Axes, InputError
 from ..core.arrays import Bools, Floats
 from ..core.records import Element
@@ -39,12 +39,16 @@ class Spaces:
         action: the axes of an action.
         axis_names: a name for each axis of an observation.
         action_names: a label for each action, or none at all.
+        masked: whether the environment gives masks that count.
+        joined_masks: as in `Actions`.
     """
 
     observation: Axes
     action: Axes
     axis_names: tuple[str, ...]
     action_names: tuple[str, ...]
+    masked: bool = False
+    joined_masks: bool = False
 
     def __reduce__(self) -> tuple[object, ...]:
         return Spaces, attrs.astuple(self, recurse=False)
@@ -52,7 +56,7 @@ class Spaces:
     @functools.cached_property
     def numbered(self) -> Actions:
         """The actions as a mask numbers them."""
-        return Actions.of(self.action.space)
+        return attrs.evolve(Actions.of(self.action.space), joined_masks=self.joined_masks)
 
     @functools.cached_property
     def bounds(self) -> list[tuple[float, float]]:
@@ -70,7 +74,7 @@ class Spaces:
     def action_axis_names(self) -> list[str]:
         """What a rule calls each axis of its action: its key in a Dict space, or `action`."""
         if isinstance(self.action.space, spaces.Dict):
-            return distinct(_from_keys(self.action), self.axis_names)
+            return distinct(axis_names(self.action, None), self.axis_names)
         count = len(self.action)
         wanted = ["action"] if count == 1 else [f"action[{axis}]" for axis in range(count)]
         return distinct(wanted, self.axis_names)

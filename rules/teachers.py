@@ -7,6 +7,7 @@ import numpy as np
 
 from ..agents import MonteCarloAgent
 from ..core.arrays import Bools, Floats
+from ..envs.gymnasium.normalization import Normalization
 from .policies import AgentPlayer, Playable, act_of
 from .search import Search
 from .visits import action_choices
@@ -37,7 +38,8 @@ class Teacher:
         if isinstance(policy, AgentPlayer):
             agent = policy.agent
             rows = np.array([agent.actions.row(n) for n in range(agent.actions.count)])
-            return cls(policy, rows, lambda state, legal: _value_lost(agent, state, legal))
+            scaled = Normalization.of(agent.env).apply
+            return cls(policy, rows, lambda state, legal: _value_lost(agent, scaled(state), legal))
         act, rows = (
             act_of(policy, simulator.env, spaces),
             action_choices(spaces, search.rollouts.rng),
