@@ -15,15 +15,14 @@ from .comparison import Comparison
 from .distilling import distilled
 from .growing import random_splits, with_second_terms
 from .intervals import Score
-from .native_episodes import MAX_LEAVES
 from .policies import Playable
 from .rollouts import WORTH_COMPILING, Progress, Rollouts, progress_bar
 from .rule import Rule
 from .search import Search, search_and_score
-from .simplifying import TOLERANCES, Judge, pruned, rounded, well_rounded
+from .simplifying import TOLERANCES, pruned, rounded, well_rounded
 from .simulator import Simulator
 from .teachers import Teacher, trained_teacher
-from .tree import Leaf, Tree, count_leaves
+from .tree import MAX_LEAVES, Leaf, Tree, count_leaves
 from .tuning import quantities, tuned
 from .visits import Recorder, action_choices, visit
 
@@ -104,10 +103,6 @@ def find_rule(
     )
 
 
-def LOG(*a):
-    pass
-
-
 class TreeSearch:
     """The stages of `find_rule`. Each spends a share of the steps that those before it left."""
 
@@ -132,8 +127,6 @@ class TreeSearch:
         )
         if teacher:
             starts = distilled(search, teacher, self.leaves, search.left / 5)
-            for s in starts:
-                LOG("distilled", s, search)
             self.winners += starts
         if self.formulas:
             starts.append(tuned(search, best, self.states, search.left / 12, 0.7, terms=True))
@@ -164,13 +157,10 @@ class TreeSearch:
         starts = starts[1:] if len(starts) > 3 else starts
         each = 0.65 * steps / len(starts)
         results = [tuned(search, start, states, each, 0.3, True, True) for start in starts]
-        for s in results:
-            LOG("variant", s, search)
         return search.race([tree, *results], 0.15 * steps)
 
     def adopt(self, tree: Tree, epsilon: float = 0.02) -> Tree:
         """Make a tree the best so far, see which states it visits, and return it rounded."""
-        LOG("adopt", tree, self.search)
         if tree not in self.winners:
             self.winners.append(tree)
         steps = min(self.search.rollouts.budget / 250, 5000)

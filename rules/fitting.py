@@ -11,12 +11,11 @@ import numpy as np
 from ..agents.agent import EnvLike
 from ..core import InputError
 from ..core.arrays import Bools, Floats
-from ..core.components import signature
 from ..core.executors import Workers
 from ..core.records import Element
 from ..core.validation import integer, number
 from .intervals import Score
-from .policies import FunctionPlayer, name_of
+from .policies import FunctionPlayer
 from .rollouts import Progress, Rollouts, progress_bar
 from .rule import Rule
 from .search import Search, search_and_score
@@ -96,8 +95,6 @@ class Family:
         cls, function: Callable[..., Element], ranges: Mapping[str, tuple[float, float]]
     ) -> "Family":
         """Raises `InputError` unless the function takes an observation and these parameters."""
-        if not callable(function):
-            raise InputError(f"function must be a function, not {function!r}.")
         if not (isinstance(ranges, Mapping) and ranges):
             raise InputError(
                 f"ranges must be a dictionary such as {{'level': (0, 40)}}, not {ranges!r}."
@@ -106,14 +103,7 @@ class Family:
             if not (isinstance(ends, tuple | list) and len(ends) == 2):
                 raise InputError(f"The range of {name} must be (low, high), not {ends!r}.")
             number(f"The high end of {name}", ends[1], number(f"The low end of {name}", ends[0]))
-        mask = ["action_mask"] if FunctionPlayer(function).takes_mask else []
-        try:
-            signature(function).bind(None, **dict.fromkeys([*ranges, *mask]))
-        except TypeError as error:
-            given = ", ".join(f"{name}=..." for name in ranges)
-            raise InputError(
-                f"Cannot call {name_of(function)}(observation, {given}): {error}."
-            ) from None
+        FunctionPlayer.checked(function, dict.fromkeys(ranges, 0))
         low, high = np.array(list(ranges.values()), float).T
         whole = [all(isinstance(end, Integral) for end in ends) for ends in ranges.values()]
         return cls(function, list(ranges), low, high, np.array(whole))

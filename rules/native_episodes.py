@@ -17,9 +17,8 @@ from .episodes import Batch, Outcome
 from .policies import Playable, act_of
 from .seeding import Generators
 from .spaces import Spaces, nearest_legal
-from .tree import Leaf, Split, Tree, nodes
+from .tree import MAX_LEAVES, Leaf, Split, Tree, nodes
 
-MAX_LEAVES = 64
 TOTAL, STEPS, ENDED = range(3)
 LIMIT, WARM_UP, CONTINUING = range(3)
 

@@ -13,7 +13,6 @@ from ..agents.observations import agent_policy
 from ..core import ComponentError, Environment, InputError
 from ..core.arrays import Bools
 from ..core.components import signature
-from ..core.masks import write_mask
 from ..core.records import Element
 from .printing import as_function
 from .spaces import Spaces
@@ -65,6 +64,24 @@ class FunctionPlayer:
     function: Callable[..., Element]
     parameters: Mapping[str, float] = attrs.Factory(dict)
 
+    @classmethod
+    def checked(
+        cls, function: Callable[..., Element], parameters: Mapping[str, float]
+    ) -> "FunctionPlayer":
+        """Raises `InputError` unless the function takes an observation and these parameters."""
+        if not callable(function):
+            raise InputError(f"function must be a function, not {function!r}.")
+        player = cls(function, parameters)
+        mask = {"action_mask": None} if player.takes_mask else {}
+        try:
+            signature(function).bind(None, **parameters, **mask)
+        except TypeError as error:
+            given = "".join(f", {name}=..." for name in parameters)
+            raise InputError(
+                f"Cannot call {name_of(function)}(observation{given}): {error}."
+            ) from None
+        return player
+
     def __eq__(self, other: object) -> bool:
         same = isinstance(other, FunctionPlayer) and other.function is self.function
         return same and other.parameters == self.parameters
@@ -92,16 +109,10 @@ class FunctionPlayer:
         space = spaces.action.space
         plain = range(space.start, space.start + space.n) if type(space) is Discrete else ()
 
-        def mask_for(legal: Bools | None) -> object:
-            if not spaces.action.countable:
-                return None
-            actions = spaces.numbered
-            return write_mask(actions.mask(None) if legal is None else legal, actions.shape)
-
         def act(observation: Element, legal: Bools | None) -> Element:
             try:
                 if takes_mask:
-                    action = function(observation, action_mask=mask_for(legal))
+                    action = function(observation, action_mask=spaces.as_mask(legal))
                 else:
                     action = function(observation)
             except Exception as error:

@@ -9,7 +9,10 @@ import numpy as np
 from .spaces import Spaces
 from .tree import Formula, Leaf, Linear, Split, Tree
 
-CLIP = "def clip(value, low, high):\n    return low if value < low else high if value > high else value\n"
+CLIP = """\
+def clip(value, low, high):
+    return low if value < low else high if value > high else value
+"""
 
 
 def printable(text: str) -> str:

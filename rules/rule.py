@@ -8,12 +8,17 @@ from typing import Any
 import attrs
 
 from ..agents.observations import read_legal
+from ..core import InputError
+from ..core.files import atomic_write
 from ..core.masks import Mask
 from ..core.records import Element
 from .comparison import Comparison
+from .exporting import tree_source
+from .function_source import function_source
 from .intervals import Score
 from .policies import Act, FunctionPlayer, tree_act
 from .printing import Printer, printable
+from .saving import read_rule, write_rule
 from .spaces import Spaces
 from .tree import Tree, count_leaves
 
@@ -73,6 +78,50 @@ class Rule:
         inputs = [printable(name) for name in self.spaces.axis_names]
         outputs = [printable(name) for name in self.spaces.action_axis_names]
         return "\n".join(Printer(self.spaces, inputs, outputs).lines(self.body))
+
+    def save(self, path: str | Path) -> None:
+        """Write the rule and its figures as JSON. Of a fitted rule it keeps no code.
+
+        Args:
+            path: by custom, a name that ends in .json, by which `compare` knows a rule.
+        """
+        write_rule(path, {"text": self.text} | attrs.asdict(self, recurse=False))
+
+    @classmethod
+    def load(cls, path: str | Path, function: Callable[..., Element] | None = None) -> "Rule":
+        """Read a saved rule. It runs no code from the file.
+
+        Args:
+            path: what `save` wrote.
+            function: for a fitted rule, the function that was fitted.
+
+        Raises:
+            InputError: if the file is no rule, or a fitted rule's function is not given.
+        """
+        return cls(**read_rule(path, function))
+
+    def export(self, path: str | Path) -> None:
+        """Write a Python module whose `act(observation)` is the rule.
+
+        A found rule's needs only the standard library, and gives a list in place of an array.
+        A fitted rule's holds the source of the function, and of what that refers to.
+
+        Args:
+            path: a name that ends in .py.
+
+        Raises:
+            InputError: if the name is another, or a fitted function's source cannot be written.
+        """
+        if Path(path).suffix != ".py":
+            raise InputError(f"A rule is exported as a module, whose name ends in .py: not {path}.")
+        if isinstance(self.body, FunctionPlayer):
+            source = function_source(self.body, self.spaces)
+        else:
+            source = tree_source(self.body, self.spaces)
+        with atomic_write(path) as file:
+            file.write(
+                f'"""A rule from montecontrol. It scores {self.score}."""\n\n\n{source}'.encode()
+            )
 
     def as_dict(self) -> dict[str, Any]:
         """The text and the figures as plain data, for JSON."""

@@ -18,7 +18,6 @@ from ..core.capabilities import (
     Freezes,
     HasMasks,
     implements,
-    keeps_time,
     obeys_masks,
     time_limit,
 )
@@ -73,10 +72,10 @@ class Simulator:
         """What is not given is taken from the first of `agents`, or else from the environment."""
         max_steps = None if max_steps is None else integer("max_steps", max_steps, 1)
         made = make_env(env, max_steps=max_steps)
-        if not (keeps_time(made) or Axes.of(made.action_space).countable) and isinstance(env, str):
+        twin = isinstance(env, str) and env in gymnasium.registry and not isinstance(made, GymEnv)
+        if twin and not Axes.of(made.action_space).countable:
             # A twin offers only levels of a continuous action, where its original takes any.
-            if env in gymnasium.registry:
-                made = GymEnv(gymnasium.make(env, max_episode_steps=max_steps), owned=True)
+            made = GymEnv(gymnasium.make(str(env), max_episode_steps=max_steps), owned=True)
         if players_of(made):
             raise InputError(
                 f"{display_name(made)} is a game of two players, and rules are for one."

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from ..agents.export.naming import axis_names, distinct
 from ..core import Actions, Axes, InputError
 from ..core.arrays import Bools, Floats
+from ..core.masks import Mask, write_mask
 from ..core.records import Element
 
 
@@ -105,6 +106,12 @@ class Spaces:
         if space.shape == (len(self.action),):
             return functools.partial(np.array, dtype=space.dtype)
         return lambda values: self.action.unflatten(np.array(values, float))
+
+    def as_mask(self, legal: Bools | None) -> Mask:
+        """What a user's function gets as `action_mask`: None only if actions cannot be counted."""
+        if not self.action.countable:
+            return None
+        return write_mask(self.numbered.mask(None) if legal is None else legal, self.numbered.shape)
 
     def made_legal(self, action: Element, legal: Bools) -> Element:
         """`action` if the mask allows it, and otherwise the nearest action that it allows."""

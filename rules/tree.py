@@ -8,6 +8,8 @@ import numpy as np
 
 from ..core.arrays import Floats
 
+MAX_LEAVES = 64
+
 
 @attrs.frozen
 class Linear:

@@ -1,0 +1,93 @@
+"""Writes a found rule as a Python module of a few lines, which needs only the standard library."""
+
+import builtins
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from gymnasium.spaces import Dict, Discrete, Space, Tuple
+
+from ..agents.export.module import space_constants
+from ..agents.export.naming import distinct, parts, plain
+from ..agents.export.template import READER
+from .printing import CLIP, Printer
+from .spaces import Spaces
+from .tree import Tree
+
+RESERVED = {
+    *("observation", "action_mask", "clip", "legal", "allowed", "other", "grid", "itertools"),
+    *vars(builtins),
+    *keyword.kwlist,
+}
+
+
+def tree_source(tree: Tree, spaces: Spaces) -> str:
+    """The source of `act`, and of what it calls. Users' text enters only as names and by `repr`."""
+    names = distinct(map(_identifier, [*spaces.axis_names, *spaces.action_axis_names]), RESERVED)
+    inputs, outputs = names[: len(spaces.observation)], names[len(spaces.observation) :]
+    lines = list(Printer(spaces, inputs, outputs).lines(tree))
+    masking, helpers = list(_masking(spaces, outputs)), [CLIP] * ("clip(" in "".join(lines))
+    whole = [f"int({n})" if d else n for n, d in zip(outputs, spaces.action.discrete, strict=True)]
+    action = _element(spaces.action.space, iter(whole))
+    body = [*_reading(spaces, inputs), *lines, *masking, f"return {action}"]
+    if masking and type(spaces.action.space) is not Discrete:
+        constants = space_constants(spaces.observation, spaces.numbered, spaces.axis_names)
+        helpers += [READER, "\n".join(["import itertools", "import math", "", *constants, ""])]
+    head = f"def act(observation{', action_mask=None' if masking else ''}):"
+    return "\n\n".join(["\n    ".join([head, *body]) + "\n", *helpers])
+
+
+def _identifier(name: str) -> str:
+    letters = (c if f"a{c}".isidentifier() else " " for c in unicodedata.normalize("NFKC", name))
+    word = re.sub(" +", "_", "".join(letters).strip())
+    return word if word.isidentifier() and not word.startswith("__") else f"x_{word}"
+
+
+def _reading(spaces: Spaces, inputs: Sequence[str]) -> Iterator[str]:
+    if len(inputs) > 1 and spaces.observation.space.shape == (len(inputs),):
+        yield f"{', '.join(inputs)} = map(float, observation)"
+        return
+    places = [
+        "".join(f"[{plain(key)!r}]" for key in (*path, *index))
+        for path, part in parts(spaces.observation)
+        for index in np.ndindex(part.shape or ())
+    ]
+    for name, place in zip(inputs, places, strict=True):
+        yield f"{name} = float(observation{place})"
+
+
+def _masking(spaces: Spaces, outputs: Sequence[str]) -> Iterator[str]:
+    """Lines that do what `nearest_legal` does."""
+    axes = spaces.action
+    if type(axes.space) is Discrete:
+        if spaces.masked and any(path[:1] == ("action_mask",) for path in spaces.observation.paths):
+            yield "if action_mask is None:"
+            yield "    action_mask = observation['action_mask']"
+        yield "if action_mask is not None:  # The nearest legal action; of two, the lower."
+        flags = f"enumerate(action_mask{f', {axes.space.start}' if axes.space.start else ''})"
+        yield f"    allowed = [other for other, legal in {flags} if legal]"
+        yield f"    {outputs[0]} = min(allowed, key=lambda other: abs(other - {outputs[0]}))"
+    elif spaces.masked:
+        ranges = ", ".join(f"range({low:.0f}, {high + 1:.0f})" for low, high in spaces.bounds)
+        distance = " + ".join(f"abs(other[{axis}] - {name})" for axis, name in enumerate(outputs))
+        yield f"grid = list(itertools.product({ranges}))"
+        yield "allowed = [grid[other] for other in legal(observation, action_mask)]"
+        yield f"[{', '.join(outputs)}] = min(allowed, key=lambda other: {distance})"
+
+
+def _element(space: Space[object], values: Iterator[str]) -> str:
+    """An expression for an element of the space, with a list in place of any array."""
+    if isinstance(space, Dict):
+        keys = sorted(space.spaces, key=str)
+        return "{" + ", ".join(f"{plain(k)!r}: {_element(space[k], values)}" for k in keys) + "}"
+    if isinstance(space, Tuple):
+        return f"({', '.join(_element(part, values) for part in space.spaces)},)"
+
+    def nested(shape: tuple[int, ...]) -> str:
+        return (
+            f"[{', '.join(nested(shape[1:]) for _ in range(shape[0]))}]" if shape else next(values)
+        )
+
+    return nested(space.shape or ())

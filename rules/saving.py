@@ -1,0 +1,138 @@
+"""A rule's file: JSON that holds no code."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ..agents.checkpoint.spaces import plain, space_of
+from ..core import Axes, InputError
+from ..core.files import atomic_write, read_text
+from ..core.records import Element
+from ..core.validation import flag, integer, number, one_of
+from .comparison import Comparison
+from .intervals import Score
+from .policies import FunctionPlayer, name_of
+from .spaces import Spaces
+from .tree import MAX_LEAVES, Formula, Leaf, Linear, Split, Tree, count_leaves
+
+KIND, FORMAT = "montecontrol rule", 1
+
+
+def write_rule(path: str | Path, fields: dict[str, Any]) -> None:
+    """Write the fields of a `Rule`, and its `text` for people to read."""
+    body, spaces, versus = fields["body"], fields["spaces"], fields["against_teacher"]
+    if isinstance(body, FunctionPlayer):
+        body = {"function": name_of(body.function), "parameters": body.parameters}
+    data = fields | {
+        "body": body if isinstance(body, dict) else attrs.asdict(body),
+        "spaces": attrs.asdict(spaces, recurse=False)
+        | {"observation": plain(spaces.observation.space), "action": plain(spaces.action.space)},
+        "score": attrs.asdict(fields["score"]),
+        "against_teacher": versus and attrs.asdict(versus),
+    }
+    text = json.dumps({"kind": KIND, "format": FORMAT} | data, default=_encode_array)
+    with atomic_write(path) as file:
+        file.write(f"{text}\n".encode())
+
+
+def read_rule(path: str | Path, function: Callable[..., Element] | None) -> dict[str, Any]:
+    """The fields of the `Rule` in a file. A fitted rule gets `function`.
+
+    Raises:
+        InputError: if the file is no rule or is damaged, or a fitted rule's function is missing.
+    """
+    text = read_text(path)
+    try:
+        data = json.loads(text, object_hook=_decode_array)
+        if not isinstance(data, dict) or data.get("kind") != KIND:
+            raise ValueError("it is not a file that Rule.save wrote")
+        if integer("its format", data["format"], 1) > FORMAT:
+            raise ValueError("a newer montecontrol wrote it")
+        spaces, body, score, versus = (
+            _spaces(data["spaces"]),
+            data["body"],
+            data["score"],
+            data["against_teacher"],
+        )
+        fitted = "function" in body
+        if fitted and function is None:
+            raise ValueError(
+                f"it holds the values for the function {body['function']!r}, and no code. Pass the "
+                "function: Rule.load(path, function)"
+            )
+        return {
+            "body": _fitted(function, body) if function and fitted else _tree(body, spaces),
+            "spaces": spaces,
+            "score": Score(
+                *(number(end, score[end]) for end in ("mean", "low", "high")),
+                one_of("unit", score["unit"], ("episode", "step")),
+            ),
+            "steps": integer("steps", data["steps"]),
+            "against_teacher": versus and Comparison(**versus | {"names": tuple(versus["names"])}),
+            "interrupted": flag("interrupted", data["interrupted"]),
+        }
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        AssertionError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise InputError(f"Cannot load a rule from {path}: {cause}.") from None
+
+
+def _spaces(data: dict[str, Any]) -> Spaces:
+    observation, action = (Axes.of(space_of(data[key])) for key in ("observation", "action"))
+    names, labels = (tuple(map(str, data[key])) for key in ("axis_names", "action_names"))
+    if len(names) != len(observation) or (labels and len(labels) != action.count):
+        raise ValueError("its names do not fit its spaces")
+    return Spaces(
+        observation, action, names, labels, *(flag(k, data[k]) for k in ("masked", "joined_masks"))
+    )
+
+
+def _fitted(function: Callable[..., Element], data: dict[str, Any]) -> FunctionPlayer:
+    for name, value in data["parameters"].items():
+        number(name, value)
+    return FunctionPlayer.checked(function, data["parameters"])
+
+
+def _tree(data: dict[str, Any], spaces: Spaces) -> Tree:
+    def linear(data: dict[str, Any]) -> Linear:
+        if len(data["weights"]) != len(spaces.observation):
+            raise ValueError("its weights do not fit its observations")
+        weights = [number("a weight", weight) for weight in data["weights"]]
+        return Linear.of(weights, number("a constant", data["constant"]))
+
+    if "test" in data:
+        tree = Split(linear(data["test"]), _tree(data["yes"], spaces), _tree(data["no"], spaces))
+        integer("its leaves", count_leaves(tree), 1, MAX_LEAVES)
+        return tree
+    formulas = [
+        Formula(tuple(map(linear, f["terms"])), flag("greatest", f["greatest"]))
+        for f in data["formulas"]
+    ]
+    if len(formulas) != len(spaces.action) or any(len(f.terms) not in (1, 2) for f in formulas):
+        raise ValueError("its formulas do not fit its actions")
+    return Leaf(tuple(formulas))
+
+
+def _encode_array(array: np.ndarray | np.generic) -> object:
+    """As text, since JSON has no infinity."""
+    if isinstance(array, np.generic):
+        return array.item()
+    return {"array": array.astype(str).tolist(), "dtype": array.dtype.name}
+
+
+def _decode_array(data: dict[str, Any]) -> object:
+    if data.keys() != {"array", "dtype"}:
+        return data
+    texts = np.array(data["array"], str)
+    return texts == "True" if data["dtype"] == "bool" else texts.astype(data["dtype"])
