@@ -10,12 +10,12 @@ import sys
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from ..core.files import atomic_write
 
 
 def versions() -> dict[str, str]:
+    """Of Python, and of the packages on which results depend."""
     packages = ("montecontrol", "numpy", "numba", "gymnasium")
     return {"python": platform.python_version()} | {name: version(name) for name in packages}
 
@@ -25,11 +25,12 @@ def write_text(path: Path, text: str) -> None:
         file.write(text.encode())
 
 
-def write_json(path: Path, data: Any, indent: int | None = 2) -> None:
+def write_json(path: Path, data: object, indent: int | None = 2) -> None:
     write_text(path, json.dumps(data, indent=indent, default=repr) + "\n")
 
 
-def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """A CSV file of our own headings and numbers."""
     with atomic_write(path) as file:
         text = io.TextIOWrapper(file, "utf-8", newline="")
         writer = csv.writer(text)
@@ -38,17 +39,17 @@ def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) 
         text.detach()
 
 
-def write_table(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+def write_table(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     """A CSV file in which any cell may be a user's text."""
     cells = ([spreadsheet_text(c) if isinstance(c, str) else c for c in row] for row in rows)
     write_csv(path, map(spreadsheet_text, header), cells)
 
 
 def quoted(path: Path) -> str:
-    """As an argument in this system's shell."""
+    """A path as an argument in this system's shell."""
     return subprocess.list2cmdline([path]) if sys.platform == "win32" else shlex.quote(str(path))
 
 
 def spreadsheet_text(text: str) -> str:
-    """So that a spreadsheet does not run it as a formula."""
+    """Text with a quote before it, if a spreadsheet would otherwise run it as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

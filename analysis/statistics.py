@@ -20,7 +20,7 @@ def bootstrap_interval(scores: ArrayLike, confidence: float = 0.95) -> tuple[flo
 
 
 def pooled_interval(groups: Sequence[ArrayLike], confidence: float = 0.95) -> tuple[float, float]:
-    """The same for several groups together, each of which is resampled by itself."""
+    """`bootstrap_interval` for several groups together, each of which is resampled by itself."""
     from scipy import stats
 
     interval = stats.bootstrap(
@@ -45,7 +45,7 @@ def mean_interval(values: ArrayLike, confidence: float = 0.95) -> tuple[float, f
 
 
 def chance_of_beating(ours: ArrayLike, theirs: ArrayLike) -> float:
-    """That one of our runs scores above one of theirs; a tie counts half."""
+    """The probability that one of our runs scores above one of theirs; a tie counts half."""
     ours, theirs = np.asarray(ours), np.sort(np.asarray(theirs))
     below = np.searchsorted(theirs, ours, "left") + np.searchsorted(theirs, ours, "right")
     return float(below.mean() / (2 * len(theirs)))

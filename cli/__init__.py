@@ -4,7 +4,7 @@ import gc
 
 import typer
 
-from . import components, exporting, games, logs, reporting, rules, runs, studies
+from . import components, games, logs, reporting, rules, runs, studies
 
 app = typer.Typer(
     help="Tabular Monte Carlo control.",
@@ -13,7 +13,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (runs, exporting, reporting, rules, games, studies, logs, components):
+for module in (runs, reporting, rules, games, studies, logs, components):
     app.add_typer(module.app)
 
 

@@ -1,14 +1,17 @@
-"""plugins and check."""
+"""The commands `plugins` and `check`."""
 
 import tempfile
 import textwrap
 import warnings
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from . import options as o
 from .console import guarded, quiet, say, say_json
+
+if TYPE_CHECKING:
+    from ..core.registry.registry import Registration
 
 app = typer.Typer()
 
@@ -37,11 +40,12 @@ def plugins(as_json: o.Json = False) -> None:
         say(f"Problem: {problem}")
 
 
-def _row(entry: Any) -> dict[str, Any]:
+def _row(entry: "Registration") -> dict[str, Any]:
     from ..core.components import parameters
 
     if entry.kind == "recipe":
-        about = f"{entry.item.get('env')}, {entry.item.get('episodes', 'default')} episodes."
+        unit = "steps" if "steps" in entry.item else "episodes"
+        about = f"{entry.item.get('env')}, {entry.item.get(unit, 'default')} {unit}."
         options = []
     else:
         about = " ".join((entry.item.__doc__ or "").split("\n\n")[0].split())
@@ -52,7 +56,7 @@ def _row(entry: Any) -> dict[str, Any]:
     }
 
 
-def _option(name: str, default: Any, empty: Any) -> str:
+def _option(name: str, default: object, empty: object) -> str:
     if default is empty:
         return f"{name} (required)"
     if isinstance(default, str):

@@ -10,9 +10,12 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
+
+if TYPE_CHECKING:
+    from ..analysis.studies.jobs import RunResult
 
 
 def plain(text: object) -> str:
@@ -24,12 +27,12 @@ def say(text: object = "", err: bool = False) -> None:
     print(plain(text), file=sys.stderr if err else sys.stdout, flush=True)
 
 
-def say_json(data: Any) -> None:
+def say_json(data: object) -> None:
     print(json.dumps(data), flush=True)
 
 
 def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """With numbered rows. The first column holds users' text."""
+    """Print a table with numbered rows. The first column holds users' text."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
@@ -42,14 +45,14 @@ def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     console.print(table)
 
 
-def end_with(failures: Sequence[Any]) -> NoReturn:
+def end_with(failures: Sequence["RunResult"]) -> NoReturn:
     """Name each run that failed, and exit with 1 if there was one."""
     for run in failures:
         say(f"Failed: {run.variant}, seed {run.seed}: {run.error}", err=True)
     raise typer.Exit(int(bool(failures)))
 
 
-def quiet(as_json: bool) -> Any:
+def quiet(as_json: bool) -> contextlib.AbstractContextManager[object]:
     """With --json, whatever a plugin prints goes to stderr."""
     return contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext()
 
@@ -70,10 +73,10 @@ def progress_bar(what: str) -> Iterator[Callable[[int, int], None]]:
 
 
 class Terminated(KeyboardInterrupt):
-    pass
+    """SIGTERM, raised so that a command stops as it does on Ctrl-C."""
 
 
-def _terminate(*_: Any) -> None:
+def _terminate(*_: object) -> None:
     raise Terminated
 
 
@@ -81,7 +84,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     """Bad input exits 2 and a failed run 1, each with one message. A signal exits 128 + it."""
 
     @functools.wraps(command)
-    def run(**arguments: Any) -> None:
+    def run(**arguments: object) -> None:
         from ..core import CompileError, InputError, MonteControlError
 
         signal.signal(signal.SIGTERM, _terminate)

@@ -1,5 +1,7 @@
 """Arguments and flags that several commands share."""
 
+import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +17,10 @@ Target = Annotated[
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `train --out` wrote.")]
 Episodes = Annotated[int | None, flag("--episodes", "N", "How many episodes in all.")]
+Steps = Annotated[int | None, flag("--steps", "N", "How many steps in all, in place of episodes.")]
+Continuing = Annotated[
+    bool | None, flag("--continuing", "", "The task never ends: learn the most reward per step.")
+]
 Seed = Annotated[int | None, flag("--seed", "S", "Fixes every random draw.")]
 Discretizer = Annotated[str | None, flag("--discretizer", "SPEC", "Such as adaptive:cells=512.")]
 Estimator = Annotated[str | None, flag("--estimator", "SPEC", "Such as first-visit:alpha=0.1.")]
@@ -26,7 +32,9 @@ Untried = Annotated[str | None, flag("--untried", "U", "first or zero.")]
 MaxSteps = Annotated[int | None, flag("--max-steps", "N", "The time limit of an episode.")]
 Starts = Annotated[str | None, flag("--exploring-starts", "WHAT", "state or state-action.")]
 Masks = Annotated[bool | None, flag("--masks/--no-masks", "", "Obey action masks.")]
-Levels = Annotated[int | None, flag("--action-levels", "N", "Levels of each continuous action.")]
+Levels = Annotated[
+    str | None, flag("--action-levels", "LEVELS", "Of a Box action: how many, or which, as 0,10,25.")
+]
 Wrappers = Annotated[list[str] | None, flag("--wrapper", "SPEC", "A wrapper to put on. Repeat it.")]
 StartFrom = Annotated[Path | None, flag("--start-from", "DIR", "A run whose values to begin with.")]
 Workers = Annotated[int | None, flag("--workers", "N", "How many processes; one for each core.")]
@@ -39,5 +47,37 @@ Every = Annotated[
 ]
 
 
-def given(**flags: Any) -> dict[str, Any]:
+def given(**flags: object) -> dict[str, Any]:
+    """Those of the flags that the user gave."""
     return {name: value for name, value in flags.items() if value is not None}
+
+
+def toml_value(text: str) -> Any:
+    """What a TOML file would mean by the text, such as a number or a list; or else the text."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def parse_levels(text: str | None) -> Any:
+    """`action_levels`, from the text of its flag. A list needs no brackets."""
+    if text is None:
+        return None
+    return toml_value(f"[{text}]" if "," in text and not text.startswith("[") else text)
+
+
+def experiment_changes(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys of an experiment that a command's arguments set. A flag has its key's name."""
+    import attrs
+
+    from ..agents import Experiment
+    from ..analysis.runs.lengths import length_keys
+
+    keys = arguments.keys() & attrs.fields_dict(Experiment).keys()
+    changes = given(**{key: arguments[key] for key in sorted(keys)}) | given(
+        action_levels=parse_levels(arguments.get("action_levels")),
+        wrappers=arguments.get("wrapper") or None,
+        start_from=arguments.get("start_from") and str(arguments["start_from"].resolve()),
+    )
+    return changes | length_keys(arguments["episodes"], arguments["steps"])

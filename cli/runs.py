@@ -1,17 +1,21 @@
-"""train, resume, evaluate and show."""
+"""The commands on one run: `train`, `resume`, `evaluate`, `show` and `export`."""
 
 import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from . import options as o
 from . import watching
 from .console import guarded, progress_bar, quiet, say, say_json
-from .wording import describe
+from .summaries import describe
+
+if TYPE_CHECKING:
+    from ..agents import MonteCarloAgent
+    from ..analysis.runs.lengths import RunLength
 
 app = typer.Typer()
 
@@ -21,6 +25,8 @@ app = typer.Typer()
 def train(
     target: o.Target,
     episodes: o.Episodes = None,
+    steps: o.Steps = None,
+    continuing: o.Continuing = None,
     seed: o.Seed = None,
     discretizer: o.Discretizer = None,
     estimator: o.Estimator = None,
@@ -41,39 +47,25 @@ def train(
     as_json: o.Json = False,
 ) -> None:
     """Train an agent, and say how good it is."""
+    changes = o.experiment_changes(locals())
     from ..agents import Experiment
     from ..analysis import Run, summarize
+    from ..analysis.runs.lengths import RunLength
 
-    changes = o.given(
-        episodes=episodes,
-        seed=seed,
-        discretizer=discretizer,
-        estimator=estimator,
-        improver=improver,
-        gamma=gamma,
-        engine=engine,
-        truncation=truncation,
-        untried=untried,
-        max_steps=max_steps,
-        exploring_starts=exploring_starts,
-        masks=masks,
-        action_levels=action_levels,
-        wrappers=wrapper or None,
-        start_from=start_from and str(start_from.resolve()),
-    )
     with quiet(as_json):
         experiment = Experiment.find(target).changed(changes)
         if watch:
             watching.require_grid(experiment.agent())
         run = Run.start(out, experiment) if out else None
         agent = run.agent if run else experiment.agent()
-        with _following(agent, experiment.episodes, out, watch) as follow:
+        length = RunLength.of(experiment)
+        with _showing_progress(agent, length, out, watch) as follow:
             if run:
                 summary = run.finish(checkpoint_seconds=checkpoint_every, **follow)
             else:
-                agent.train(experiment.episodes, **follow)
+                length.train(agent, **follow)
                 summary = summarize(agent)
-    _report(agent, summary, as_json, out)
+    _print_summary(agent, summary, as_json, out)
 
 
 @app.command()
@@ -81,20 +73,23 @@ def train(
 def resume(
     folder: o.Folder,
     episodes: o.Episodes = None,
+    steps: o.Steps = None,
     env: o.Env = None,
     wrapper: o.Wrappers = None,
     engine: o.Engine = None,
     checkpoint_every: o.Every = 2.0,
     as_json: o.Json = False,
 ) -> None:
-    """Finish a run from its last checkpoint, or with --episodes make it longer."""
+    """Finish a run from its last checkpoint, or with --episodes or --steps make it longer."""
     from ..analysis import Run
+    from ..analysis.runs.lengths import RunLength, length_keys
 
     with quiet(as_json):
         run = Run.open(folder, env, engine=engine, wrappers=wrapper or None)
-        with _following(run.agent, episodes or run.experiment.episodes, folder) as follow:
-            summary = run.finish(episodes, checkpoint_every, **follow)
-    _report(run.agent, summary, as_json, folder)
+        length = RunLength.of(run.experiment.changed(length_keys(episodes, steps)))
+        with _showing_progress(run.agent, length, folder) as follow:
+            summary = run.finish(episodes, checkpoint_every, steps=steps, **follow)
+    _print_summary(run.agent, summary, as_json, folder)
 
 
 @app.command()
@@ -113,7 +108,7 @@ def evaluate(
     with quiet(as_json):
         agent = saved_agent(folder, env, wrapper)
         summary = summarize(agent, episodes, seed)
-    _report(agent, summary, as_json)
+    _print_summary(agent, summary, as_json)
 
 
 @app.command()
@@ -132,7 +127,26 @@ def show(
         say(path)
 
 
-def saved_agent(path: Path, env: str | None, wrappers: list[str] | None = None) -> Any:
+@app.command()
+@guarded
+def export(
+    folder: o.Folder,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Its name ends in .py or .csv.")],
+    env: o.Env = None,
+    wrapper: o.Wrappers = None,
+) -> None:
+    """Write a run's policy as a module that needs only the standard library, or as a table."""
+    from ..core import InputError
+
+    agent = saved_agent(folder, env, wrapper)
+    if not (agent.table.counts.any() or agent.table.values.any()):
+        raise InputError(f"The agent in {folder} has learned nothing yet, so it has no policy.")
+    agent.export(file)
+    say(file)
+
+
+def saved_agent(path: Path, env: str | None, wrappers: list[str] | None = None) -> "MonteCarloAgent":
+    """The agent in a checkpoint, or in a run's folder."""
     from ..agents import MonteCarloAgent
     from ..analysis import Run
 
@@ -142,25 +156,25 @@ def saved_agent(path: Path, env: str | None, wrappers: list[str] | None = None) 
 
 
 @contextlib.contextmanager
-def _following(agent: Any, total: int, folder: Path | None, watch: bool = False) -> Iterator[Any]:
+def _showing_progress(agent: "MonteCarloAgent", length: "RunLength", folder: Path | None, watch: bool = False) -> Iterator[dict[str, Any]]:
     """Yields the arguments of `agent.train` that show how it is going."""
     from ..analysis.output import quoted
 
     try:
         if watch:
-            with watching.policy_view(total) as follow:
+            with watching.policy_view(length) as follow:
                 yield follow
         else:
             with progress_bar("Training") as update:
-                yield {"progress": lambda agent: update(agent.episodes, total)}
+                yield {"progress": lambda agent: update(length.done(agent), length.total)}
     except KeyboardInterrupt as stop:
-        stop.add_note(f"{agent.episodes:,} episodes were finished, with seed {agent.seed}.")
+        stop.add_note(f"{length.done(agent):,} {length.unit} were finished, with seed {agent.seed}.")
         if folder:
             stop.add_note(f"To go on: montecontrol resume {quoted(folder)}")
         raise
 
 
-def _report(agent: Any, summary: dict[str, Any], as_json: bool, folder: Path | None = None) -> None:
+def _print_summary(agent: "MonteCarloAgent", summary: dict[str, Any], as_json: bool, folder: Path | None = None) -> None:
     from ..analysis.runs.summary import format_policy
 
     if as_json:

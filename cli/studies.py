@@ -1,18 +1,23 @@
-"""study, and beside it tune."""
+"""The commands `study` and `tune`."""
 
-import contextlib
-import tomllib
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from . import options as o
-from . import tuning
 from .console import end_with, guarded, progress_bar, quiet, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from ..analysis import StudyResults, TuningResults
 
 Vary = Annotated[
     list[str] | None,
     o.flag("--vary", "KEY=VALUE", "A value to try, such as estimator=first-visit. Repeat it."),
+]
+Ranges = Annotated[
+    list[str] | None,
+    o.flag("--range", "KEY=LOW..HIGH", "Such as improver.epsilon=0.01..1. Repeat it."),
 ]
 FIGURES = ("Runs", "IQM", "95% interval")
 
@@ -26,6 +31,8 @@ def study(
     vary: Vary = None,
     seeds: Annotated[int | None, o.flag("--seeds", "N", "How many seeds; 10 by default.")] = None,
     episodes: o.Episodes = None,
+    steps: o.Steps = None,
+    continuing: o.Continuing = None,
     discretizer: o.Discretizer = None,
     estimator: o.Estimator = None,
     improver: o.Improver = None,
@@ -42,28 +49,102 @@ def study(
     as_json: o.Json = False,
 ) -> None:
     """Compare variants of an experiment over many seeds. Exits 1 if a run failed."""
+    changes = o.experiment_changes(locals())
     from ..analysis import Study
     from ..core import InputError
 
-    parts = o.given(discretizer=discretizer, estimator=estimator, improver=improver)
-    changes = parts | o.given(episodes=episodes, gamma=gamma, engine=engine)
-    changes |= o.given(max_steps=max_steps, masks=masks, action_levels=action_levels)
-    changes |= o.given(start_from=start_from and str(start_from.resolve()))
-    if both := sorted(changes.keys() & (grid := _grid(vary)).keys()):
+    if both := sorted(o.given(**changes).keys() & (grid := _grid(vary)).keys()):
         raise InputError(f"{both[0]} is both varied and set by a flag. Give one or the other.")
     with quiet(as_json), progress_bar("Runs") as update:
-        plan = Study.of(target, **changes, **o.given(seeds=seeds, solved=solved, grid=grid or None))
-        results = plan.run(out, workers, scheduler, update)
+        study = Study.of(target, **changes, **o.given(seeds=seeds, solved=solved, grid=grid or None))
+        results = study.run(out, workers, scheduler, update)
     if as_json:
         say_json(results.as_dict())
     else:
-        _print(results)
+        _print_study(results)
         if out:
             say(f"The tables and curves are in {out}")
     end_with(results.failures)
 
 
-app.add_typer(tuning.app)
+@app.command()
+@guarded
+def tune(
+    target: o.Target,
+    ranges: Ranges = None,
+    trials: Annotated[int | None, o.flag("--trials", "N", "Settings to try; 40.")] = None,
+    seeds: Annotated[int | None, o.flag("--seeds", "N", "Seeds for each trial; 5.")] = None,
+    held_out: Annotated[int | None, o.flag("--held-out", "N", "Seeds for the test; 20.")] = None,
+    episodes: o.Episodes = None,
+    steps: o.Steps = None,
+    continuing: o.Continuing = None,
+    discretizer: o.Discretizer = None,
+    estimator: o.Estimator = None,
+    improver: o.Improver = None,
+    gamma: o.Gamma = None,
+    engine: o.Engine = None,
+    max_steps: o.MaxSteps = None,
+    action_levels: o.Levels = None,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    out: o.Out = None,
+    as_json: o.Json = False,
+) -> None:
+    """Search for better options, and test the winner on seeds that the search never saw."""
+    start = o.experiment_changes(locals())
+    from ..agents import Experiment
+    from ..analysis.studies import Tuning
+
+    search = o.given(trials=trials, seeds=seeds, held_out=held_out)
+    search |= {"ranges": dict(map(_range, ranges))} if ranges else {}
+    with quiet(as_json), progress_bar("Runs") as update:
+        tuning = Tuning.of(Experiment.find(target).changed(start), **search)
+        results = tuning.run(out, workers, scheduler, update)
+    if as_json:
+        say_json(results.as_dict())
+    else:
+        _print_tuning(results, out)
+    end_with(results.held_out.failures)
+
+
+def _range(text: str) -> tuple[str, dict[str, Any]]:
+    from ..core import InputError
+
+    key, _, span = text.partition("=")
+    low, _, high = span.partition("..")
+    ends = {"low": o.toml_value(low), "high": o.toml_value(high)}
+    if any(isinstance(end, str) for end in ends.values()):
+        raise InputError(f"--range needs KEY=LOW..HIGH, as in gamma=0.9..0.999, not {text!r}.")
+    return key.strip(), ends
+
+
+def _print_tuning(results: "TuningResults", out: Path | None) -> None:
+    from ..analysis.folders import as_toml
+    from ..analysis.output import quoted
+
+    found = results.as_dict()
+    say(f"Tried {len(results.trials) - 1:,} settings on {len(results.seeds):,} seeds each.")
+    if failed := [trial for trial in results.trials if trial.error]:
+        say(f"{len(failed):,} failed. Trial {failed[0].number}: {failed[0].error}")
+    say("The winner:" if found["winner"] else "None beat the starting settings.")
+    for key, value in found["winner"].items():
+        say(f"  {key} = {value}")
+    say(f"Mean score on {len(found['held_out_seeds']):,} seeds that the search never saw:")
+    for name in ("start", "tuned"):
+        if found[name] is not None:
+            say(f"  {name}  {found[name]:.5g}")
+    if results.gain:
+        say("  gain   {:.3g}, with a 95% interval from {:.3g} to {:.3g}".format(*results.gain))
+    if results.improved:
+        say("The winner is better.")
+    elif results.best is results.held_out.experiments["start"]:
+        say("No gain is shown, so the starting settings stand.")
+    else:
+        say("The starting settings fail, and the winner runs.")
+    if out:
+        say(f"To train the best: montecontrol train {quoted(out / 'best.toml')}")
+    else:
+        say(f"\n# For `montecontrol train`, save this as a .toml file.\n{as_toml(found['best'])}")
 
 
 def _grid(vary: list[str] | None) -> dict[str, list[Any]]:
@@ -74,30 +155,30 @@ def _grid(vary: list[str] | None) -> dict[str, list[Any]]:
         key, _, value = pair.partition("=")
         if not value:
             raise InputError(f"--vary needs KEY=VALUE, as in gamma=0.9, not {pair!r}.")
-        with contextlib.suppress(tomllib.TOMLDecodeError):  # Otherwise it is a spec.
-            value = tomllib.loads(f"value = {value}")["value"]
-        grid.setdefault(key.strip(), []).append(value)
+        grid.setdefault(key.strip(), []).append(o.toml_value(value))
     return grid
 
 
-def _print(results: Any) -> None:
+def _print_study(results: "StudyResults") -> None:
     rows = {row["variant"]: row for row in results.table}
     several = len(results.environments) > 1
     for environment, names in results.environments.items():
         if several:
             say(f"\n{environment}")
         shown = [results.columns[name]["method"] if several else name for name in names]
-        _ranking([rows[name] for name in names], shown)
+        _print_ranking([rows[name] for name in names], shown)
     if results.aggregate:
         say("\nAll environments, each scaled from its lowest score (0) to its highest (1)")
         lines = [[row["method"], *_figures(row)] for row in results.aggregate]
         say_table(("Method", *FIGURES), lines)
-    say("IQM: the interquartile mean of the greedy return. Beats: the chance of a higher one.")
+    per_step = all(getattr(each, "continuing", False) for each in results.experiments.values())
+    score = "reward per step" if per_step else "return"
+    say(f"IQM: the interquartile mean of the greedy {score}. Beats: the chance of a higher one.")
     if capped := sum(row["capped"] for row in rows.values()):
         say(f"Our step cap cut {capped:,} episodes, as no time limit is declared. See max_steps.")
 
 
-def _ranking(rows: list[dict[str, Any]], names: list[str]) -> None:
+def _print_ranking(rows: list[dict[str, Any]], names: list[str]) -> None:
     ranked = sorted((row for row in rows if row["runs"]), key=lambda row: -row["iqm"])
     rivals = ranked[:4] if len(ranked) > 1 else []
     beats = [f"Beats {rows.index(rival) + 1}" for rival in rivals]

@@ -3,15 +3,19 @@
 import contextlib
 import sys
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from .console import plain, say
 
-FRAMES, PAUSE, SNAPSHOTS = 100, 0.06, 10
+if TYPE_CHECKING:
+    from ..agents import MonteCarloAgent
+    from ..analysis.runs.lengths import RunLength
+
+LIVE_FRAMES, PRINTED_FRAMES, PAUSE_SECONDS = 100, 10, 0.06
 
 
-def require_grid(agent: Any) -> None:
+def require_grid(agent: "MonteCarloAgent") -> None:
     from ..analysis.runs.summary import format_policy
     from ..core import InputError
 
@@ -19,7 +23,7 @@ def require_grid(agent: Any) -> None:
         raise InputError("--watch needs an environment that can print its policy, such as a grid.")
 
 
-def _frame(agent: Any) -> str:
+def _frame(agent: "MonteCarloAgent") -> str:
     from ..analysis.runs.summary import format_policy
     from ..core.capabilities import Reports, implements
 
@@ -28,18 +32,31 @@ def _frame(agent: Any) -> str:
 
 
 @contextlib.contextmanager
-def policy_view(total: int) -> Iterator[dict[str, Any]]:
-    """Yields arguments for `agent.train`. Off a terminal, it prints a few snapshots."""
+def policy_view(length: "RunLength") -> Iterator[dict[str, Any]]:
+    """Yields arguments for `agent.train`. Off a terminal, it prints a few frames."""
     if not sys.stdout.isatty():
-        yield {"callback": lambda agent: say(_frame(agent)), "every": max(1, total // SNAPSHOTS)}
+        yield _spread(lambda agent: say(_frame(agent)), length, PRINTED_FRAMES)
         return
     from rich.live import Live
     from rich.text import Text
 
     with Live(auto_refresh=False, transient=True) as live:
 
-        def redraw(agent: Any) -> None:
+        def redraw(agent: "MonteCarloAgent") -> None:
             live.update(Text(plain(_frame(agent))), refresh=True)
-            time.sleep(PAUSE)
+            time.sleep(PAUSE_SECONDS)
 
-        yield {"callback": redraw, "every": max(1, total // FRAMES)}
+        yield _spread(redraw, length, LIVE_FRAMES)
+
+
+def _spread(draw: Callable[["MonteCarloAgent"], None], length: "RunLength", frames: int) -> dict[str, Any]:
+    """A callback that draws about so many frames, evenly over the run."""
+    due = gap = max(1, length.total // frames)
+
+    def draw_if_due(agent: "MonteCarloAgent") -> None:
+        nonlocal due
+        if (done := length.done(agent)) >= due:
+            due = done + gap - done % gap
+            draw(agent)
+
+    return {"callback": draw_if_due, "every": gap if length.unit == "episodes" else 1}

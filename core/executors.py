@@ -15,12 +15,12 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING, ParamSpec, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
 import cloudpickle
 
 from .errors import InputError
-from .user_modules import unimportable_modules
+from .user_modules import assign_module_values, module_values, unimportable_modules
 from .validation import integer
 
 if TYPE_CHECKING:
@@ -37,8 +37,9 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 def open_executor(workers: Workers) -> Iterator[Executor]:
     """An executor whose processes end with the `with` block, however that ends.
 
-    Jobs travel by cloudpickle, so lambdas and the classes of a script or a notebook go too. Let a
-    job return plain data: unpickling a script's class replaces its methods with copies.
+    Jobs travel by cloudpickle, so lambdas and the classes of a script or a notebook go too, and
+    so do values that were assigned to the user's modules. Let a job return plain data: unpickling
+    a script's class replaces its methods with copies.
 
     Args:
         workers: how many new processes; a Dask client or its scheduler's address; or None, to run
@@ -70,6 +71,20 @@ def open_executor(workers: Workers) -> Iterator[Executor]:
         yield _ProcessPerThreadExecutor(threads, pool_id)
 
 
+def adopt_callers_values() -> None:
+    """In a job that has imported more of the user's modules, give those the caller's values too."""
+    assign_module_values(_callers_values)
+
+
+class _Caller(NamedTuple):
+    """What a new process takes over from the one that opened the executor."""
+
+    pool_id: str
+    folder: str
+    path: list[str]
+    module_values: dict[str, bytes]
+
+
 class _InlineExecutor(Executor):
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future: Future[T] = Future()
@@ -82,24 +97,25 @@ class _InlineExecutor(Executor):
 
 class _ProcessPerThreadExecutor(Executor):
     def __init__(self, threads: Executor, pool_id: str) -> None:
-        self._threads, self._pool_id = threads, pool_id
-        self._paths = os.getcwd(), [os.path.abspath(entry) for entry in sys.path]
+        values = {name: cloudpickle.dumps(each) for name, each in module_values().items()}
+        path = [os.path.abspath(entry) for entry in sys.path]
+        self._threads, self._caller = threads, _Caller(pool_id, os.getcwd(), path, values)
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         job = cloudpickle.dumps((fn, args, kwargs))  # Only the last process imports its modules.
-        return self._threads.submit(_run_in_own_process, self._pool_id, self._paths, job)  # pyright: ignore[reportReturnType]
+        return self._threads.submit(_run_in_own_process, self._caller, job)  # pyright: ignore[reportReturnType]
 
 
 class _Process:
     """One loky process, which exits when the pipe to its parent closes."""
 
-    def __init__(self, folder: str, path: list[str]) -> None:
+    def __init__(self, caller: _Caller) -> None:
         from joblib.externals.loky import ProcessPoolExecutor
 
         multiprocessing.current_process().daemon = False  # Dask's workers may have no children.
         reader, self._pipe = multiprocessing.Pipe(duplex=False)
         self.executor = ProcessPoolExecutor(
-            1, initializer=_set_up, initargs=(reader, folder, path), env=ONE_THREAD | os.environ
+            1, initializer=_set_up, initargs=(reader, caller), env=ONE_THREAD | os.environ
         )
 
     def stop(self) -> None:
@@ -111,16 +127,17 @@ _lock = threading.Lock()
 _processes: dict[str, dict[int, _Process]] = {}
 """By pool and thread."""
 _stopped: set[str] = set()
+_callers_values: dict[str, bytes] = {}
 
 
-def _run_in_own_process(pool_id: str, paths: tuple[str, list[str]], job: bytes) -> object:
+def _run_in_own_process(caller: _Caller, job: bytes) -> object:
     thread = threading.get_ident()
     with _lock:
-        if pool_id in _stopped:
+        if caller.pool_id in _stopped:
             raise BrokenExecutor("The executor has been closed.")
-        processes = _processes.setdefault(pool_id, {})
+        processes = _processes.setdefault(caller.pool_id, {})
         if thread not in processes:
-            processes[thread] = _Process(*paths)
+            processes[thread] = _Process(caller)
         future = processes[thread].executor.submit(_call, job)
     try:
         return future.result()
@@ -155,7 +172,7 @@ def _connect(address: str) -> "Client":
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
 
 
-def _set_up(parent: Connection, folder: str, path: list[str]) -> None:
+def _set_up(parent: Connection, caller: _Caller) -> None:
     """Makes a new process import as the caller does, and leave Ctrl-C and stdout to the caller."""
 
     def exit_with_parent() -> None:
@@ -167,11 +184,13 @@ def _set_up(parent: Connection, folder: str, path: list[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    sys.path += [entry for entry in path if entry not in sys.path]
-    if os.path.isdir(folder):
-        os.chdir(folder)
+    sys.path += [entry for entry in caller.path if entry not in sys.path]
+    if os.path.isdir(caller.folder):
+        os.chdir(caller.folder)
+    _callers_values.update(caller.module_values)
 
 
 def _call(job: bytes) -> object:
     function, args, kwargs = pickle.loads(job)
+    adopt_callers_values()
     return function(*args, **kwargs)

@@ -1,11 +1,31 @@
-"""Tells the user's own modules from Python's and from installed packages."""
+"""The user's own modules: which they are, and what another process needs to see them alike."""
 
 import functools
+import hashlib
+import os
+import pickle
 import sys
 import sysconfig
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from types import ModuleType
-from typing import Literal
+from types import FunctionType, ModuleType
+from typing import Any, Literal
+
+import numpy as np
+
+_first_seen: dict[str, tuple[object, str | None]] = {}
+"""By module, its spec and its file's digest when `edited_modules` first met it."""
+
+
+def file_digest(path: str | Path) -> str | None:
+    """A short hash of a file's contents; None if it cannot be read."""
+    if not os.path.isfile(path):
+        return None
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError:
+        return None
 
 
 @functools.lru_cache(maxsize=2**14)
@@ -46,3 +66,76 @@ def unimportable_modules() -> set[str]:
             for location in import_locations(name.partition(".")[0])
         )
     }
+
+
+def edited_modules() -> set[str]:
+    """The user's modules whose files have changed while this process held on to the old code."""
+    found = set()
+    for name, module in imported_modules("user").items():
+        spec, now = vars(module).get("__spec__"), file_digest(vars(module)["__file__"])
+        if name not in _first_seen or _first_seen[name][0] is not spec:  # Reloading renews it.
+            _first_seen[name] = spec, now
+        if _first_seen[name][1] != now:
+            found.add(name)
+    return found
+
+
+def module_values() -> dict[str, dict[tuple[str, str], object]]:
+    """What a script may have assigned to the user's modules, as in `shop.PRICE = 5`.
+
+    That is the plain data under public names, and the script's own functions, by module and then
+    by namespace and name. An edited module is left out, so that its new file counts.
+    """
+    edited = edited_modules()
+    return {
+        name: {
+            (namespace, key): value
+            for namespace, owner in _namespaces(module)
+            for key, value in vars(owner).items()
+            if (not key.startswith("_") and _is_plain(value))
+            or (type(value) is FunctionType and value.__module__ == "__main__")
+        }
+        for name, module in imported_modules("user").items()
+        if name not in edited
+    }
+
+
+def assign_module_values(pickled: Mapping[str, bytes]) -> None:
+    """Give the modules that this process has imported another's `module_values`, each pickled."""
+    for name in pickled.keys() & sys.modules.keys():
+        owners = dict(_namespaces(sys.modules[name]))
+        for (namespace, key), value in pickle.loads(pickled[name]).items():
+            owner = owners.get(namespace)
+            # An equal value stays, as other objects may share it.
+            if owner is not None and not _is_same(vars(owner).get(key, owner), value):
+                (setattr if isinstance(owner, type) else object.__setattr__)(owner, key, value)
+
+
+def _is_same(old: Any, new: Any) -> bool:
+    if type(old) is not type(new):
+        return False
+    if type(old) is dict:
+        return _is_same(list(old.items()), list(new.items()))
+    if type(old) in (list, tuple):
+        return len(old) == len(new) and all(map(_is_same, old, new))
+    if type(old) is np.ndarray:
+        return old.dtype == new.dtype and np.array_equal(old, new)
+    return bool(old == new)
+
+
+def _namespaces(module: ModuleType) -> Iterator[tuple[str, object]]:
+    """The module, its classes, and its instances of them, such as an object of settings."""
+    yield "", module
+    for name, value in list(vars(module).items()):
+        cls = value if issubclass(type(value), type) else type(value)
+        if cls.__module__ in (module.__name__, "types") and hasattr(value, "__dict__"):
+            yield name, value
+
+
+def _is_plain(value: Any, depth: int = 8) -> bool:
+    if type(value) in (list, tuple, set, frozenset, dict):
+        items = value.items() if type(value) is dict else value
+        return depth > 0 and all(_is_plain(item, depth - 1) for item in items)
+    if type(value) is np.ndarray or issubclass(type(value), np.generic):
+        return not value.dtype.hasobject
+    return value is None or type(value) in (bool, int, float, str, bytes)

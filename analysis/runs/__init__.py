@@ -1,6 +1,6 @@
 """A run in a folder, and its summary."""
 
-from .folder import Run
+from .run import Run
 from .summary import summarize
 
 __all__ = ["Run", "summarize"]

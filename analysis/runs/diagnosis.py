@@ -5,27 +5,103 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...agents import History, MonteCarloAgent
+from .baselines import Baselines, Score
 
-FEW = 20
-"""With fewer episodes, nothing can be told yet."""
+MIN_EPISODES = 20
+"""With fewer, training shows no signs yet."""
 BOOTSTRAP = 'estimator="lambda-return"'
 
 
-def diagnose(agent: MonteCarloAgent, greedy: History | None) -> Iterator[str]:
-    history, table = agent.history, agent.table
-    capped = [int(each.capped.sum()) if each else 0 for each in (history, greedy)]
-    if any(capped):
+def notes(agent: MonteCarloAgent, greedy: History | None) -> Iterator[str]:
+    """Sentences for the summary, whatever the agent scored."""
+    played = [each for each in (agent.history, greedy) if each]
+    capped = [int(each.capped.sum()) if each else 0 for each in (agent.history, greedy)]
+    if not getattr(agent.task, "continuing", False):
+        if any(capped):
+            yield (
+                f"The environment has no time limit, and the agent cut {capped[0]:,} training and "
+                f"{capped[1]:,} greedy episodes that did not end. Their returns stop at the cut. "
+                "Give max_steps to choose it."
+            )
+        if played and all(each.truncated.all() for each in played):
+            yield (
+                "Every episode was cut short. If the task has no end, give continuing=True "
+                "(--continuing), to learn the most reward per step."
+            )
+    yield from _training_faults(agent, greedy)
+
+
+def warning(agent: MonteCarloAgent, greedy: History, baselines: Baselines) -> str | None:
+    """What to say first if the agent beats not every baseline, with the likely cause."""
+    ours, rivals = baselines.greedy, {"acting at random": baselines.random}
+    if baselines.constant_action is not None:
+        where = " where it is legal" if agent.settings.masks else ""
+        action = action_label(agent, baselines.constant_action)
+        rivals[f"always taking the action {action}{where}"] = baselines.constant
+    unbeaten = {name: score for name, score in rivals.items() if score and not ours.beats(score)}
+    if not unbeaten:
+        return None
+    verdicts = [
+        f"{'worse' if score.beats(ours) else 'no better'} than {name} ({_as_text(score)})"
+        for name, score in unbeaten.items()
+    ]
+    best = max(unbeaten.values())
+    cause = next(_likely_causes(agent, greedy, baselines, best))
+    return f"The policy scores {_as_text(ours)}: {', and '.join(verdicts)}. {cause}"
+
+
+def action_label(agent: MonteCarloAgent, number: int) -> str:
+    """An action's name, or else the action itself."""
+    if names := agent.settings.action_names or getattr(agent.env, "action_names", None):
+        return str(names[number])
+    row = [f"{value:.6g}" for value in agent.actions.row(number)]
+    return row[0] if len(row) == 1 else f"({', '.join(row)})"
+
+
+def _likely_causes(
+    agent: MonteCarloAgent, greedy: History, baselines: Baselines, rival: Score
+) -> Iterator[str]:
+    """The most telling first. There is always one."""
+    ours, counts, gamma = baselines.greedy, agent.table.counts, agent.task.gamma
+    if not counts.any():
+        yield "It has not learned from any episode yet."
+    yield from _training_faults(agent, greedy)
+    if len(agent.history) > 1 and np.ptp(agent.history.returns) == 0:
         yield (
-            f"The environment has no time limit, and the agent cut {capped[0]:,} training and "
-            f"{capped[1]:,} greedy episodes that did not end. Their returns stop at the cut. Give "
-            "max_steps to choose it."
+            "Every training episode had the same return, so nothing set the actions apart. Check "
+            'the reward, or explore further, as with estimator="auto".'
         )
-    if len(history) < FEW:
+    if baselines.random and ours.beats(baselines.random) and ours.ties(rival):
+        yield (
+            "Either one action is about the best everywhere, or the agent has not found what in "
+            "the observation should change it."
+        )
+    if rival.beats(ours) and ours.length < rival.length / 2 and not greedy.truncated.any():
+        yield (
+            f"It quits early, after {ours.length:.3g} steps against {rival.length:.3g}, as if "
+            'going on cost more. Mask the actions that are never allowed, or try estimator="auto".'
+        )
+    if gamma < 0.95 and gamma**rival.length < 0.1:
+        yield f"At gamma = {gamma:g}, it hardly sees the later rewards of an episode. Raise gamma."
+    if not agent.settings.masks and (counts[counts.any(axis=1)] == 0).mean() > 0.5:
+        yield (
+            f"Most of the {agent.task.actions:,} actions were never tried in the cells that it "
+            "met. Offer fewer, or train for longer."
+        )
+    yield (
+        "It has probably seen too little for the noise in the returns. Train for longer, or try "
+        'estimator="auto". If that fails, the observation may lack what the reward depends on.'
+    )
+
+
+def _training_faults(agent: MonteCarloAgent, greedy: History | None) -> Iterator[str]:
+    history, table = agent.history, agent.table
+    if len(history) < MIN_EPISODES:
         return
     ended = ~history.truncated
     # A task that never ends by design, such as balancing, pays for doing better.
-    rates = history.returns / history.lengths
-    if not ended.any() and (np.ptp(rates) == 0 or history.capped.any()):
+    unrewarded = np.ptp(history.returns / history.lengths) == 0 or history.capped.any()
+    if not ended.any() and unrewarded and not getattr(agent.task, "continuing", False):
         yield (
             "No episode ever ended, so a goal, if there is one, has not been seen. Try "
             f"{BOOTSTRAP}, a longer max_steps, or exploring_starts."
@@ -43,3 +119,7 @@ def diagnose(agent: MonteCarloAgent, greedy: History | None) -> Iterator[str]:
                 "episodes never ended, and scored below the training episodes that did. Train for "
                 f"longer, or try {BOOTSTRAP}."
             )
+
+
+def _as_text(score: Score) -> str:
+    return f"{score.mean:.4g}" + (f" +/- {score.error:.2g}" if score.error else "")

@@ -16,19 +16,21 @@ from ...agents.checkpoint.state import Decoder, Encoder
 from ...core import CheckpointError
 from ...core.files import atomic_write
 
-LADDER = [step * 10**power for power in range(17) for step in (1, 2, 5)]
-MOST, MAX_BYTES = 20, 2**24
+FOLDER = "snapshots"
+MILESTONES = [step * 10**power for power in range(17) for step in (1, 2, 5)]
+MAX_KEPT, MAX_BYTES = 20, 2**24
 """The latest so many are kept, unless each is larger than this before it is compressed."""
 
 
-def next_after(episodes: int) -> int:
-    return next(rung for rung in LADDER if rung > episodes)
+def next_due(episodes: int) -> int:
+    return next(milestone for milestone in MILESTONES if milestone > episodes)
 
 
-def take(agent: MonteCarloAgent, folder: Path) -> None:
-    """If one is due."""
-    if agent.episodes not in LADDER:
+def save_if_due(agent: MonteCarloAgent, run_folder: Path) -> None:
+    """Save a snapshot if the agent has just finished a milestone's episode."""
+    if agent.episodes not in MILESTONES or getattr(agent, "steps", agent.history.steps) != agent.history.steps:
         return
+    folder = run_folder / FOLDER
     with contextlib.suppress(CheckpointError):  # The run's own checkpoint will say why.
         encoder = Encoder()
         state = encoder.encode(_policy(agent), "the policy")
@@ -37,15 +39,15 @@ def take(agent: MonteCarloAgent, folder: Path) -> None:
             folder.mkdir(exist_ok=True)
             with atomic_write(folder / f"{agent.episodes}.npz") as file:
                 np.savez_compressed(file, text, *encoder.arrays)
-    for rung in LADDER[: LADDER.index(agent.episodes) + 1][:-MOST]:
-        (folder / f"{rung}.npz").unlink(missing_ok=True)
+    for milestone in MILESTONES[: MILESTONES.index(agent.episodes) + 1][:-MAX_KEPT]:
+        (folder / f"{milestone}.npz").unlink(missing_ok=True)
 
 
-def replay(agent: MonteCarloAgent, folder: Path) -> Iterator[tuple[int, MonteCarloAgent]]:
+def replay(agent: MonteCarloAgent, run_folder: Path) -> Iterator[tuple[int, MonteCarloAgent]]:
     """One copy of the agent, which is filled with each earlier policy in turn."""
-    past = None
-    for rung in LADDER:
-        if rung < agent.episodes and (file := folder / f"{rung}.npz").is_file():
+    past, folder = None, run_folder / FOLDER
+    for milestone in MILESTONES:
+        if milestone < agent.episodes and (file := folder / f"{milestone}.npz").is_file():
             past = past or copy.deepcopy(agent)
             try:
                 with np.load(file, allow_pickle=False) as saved:
@@ -54,7 +56,7 @@ def replay(agent: MonteCarloAgent, folder: Path) -> Iterator[tuple[int, MonteCar
             except (OSError, EOFError, ValueError, LookupError, zipfile.BadZipFile, zlib.error):
                 warnings.warn(f"{file} is damaged, and is left out.", stacklevel=2)
                 continue
-            yield rung, past
+            yield milestone, past
 
 
 def _policy(agent: MonteCarloAgent) -> list[object]:

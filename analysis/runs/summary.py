@@ -3,35 +3,48 @@
 import math
 from typing import Any
 
-from ...agents import MonteCarloAgent
+from ...agents import History, MonteCarloAgent
 from ...core.capabilities import FormatsPolicy, Reports, implements
 from ...core.components import display_name
 from ...core.registry.specs import parse_spec
-from ...envs.gymnasium.standins import CopyError
+from ...envs.copying import CopyError
 from ...envs.making import twin_of
 from ..exact import exact_figures, greedy_numbers, model_of
-from .diagnosis import diagnose
+from . import baselines, diagnosis
 
-MOST_SHOWN = 5000
-"""States, in a policy that is printed."""
+MAX_PRINTED_STATES = 5000
+BASELINE_KEYS = ("warning", "random_score", "constant_score", "constant_action")
 
 
 def summarize(
     agent: MonteCarloAgent, episodes: int = 100, seed: int | None = None
 ) -> dict[str, Any]:
-    """Scores `episodes` greedy episodes and, where the model is known, the exact return.
+    """Score an agent's greedy policy, beside simple baselines and any exact figures.
 
-    docs/cli.md lists the keys.
+    The baselines are acting at random and the best constant action. They are played on a copy of
+    the environment, for at most 60,000 steps.
+
+    Args:
+        agent: it is not changed.
+        episodes: how many greedy episodes, or periods of a task that never ends, to play.
+        seed: for those and the baselines. By default, the agent's own.
+
+    Returns:
+        Plain data, whose keys docs/cli.md lists.
+
+    Raises:
+        InputError: if `episodes` or `seed` is not valid.
     """
-    history, engine, notes = agent.history, agent.engine, _reports(agent)
+    history, engine, notes = agent.history, agent.engine, _component_notes(agent)
     try:
         greedy = None if agent.env is None else agent.evaluate(episodes, seed)
     except CopyError as error:
         greedy, notes = None, [*notes, f"The greedy policy was not scored. {error}"]
-    error = greedy.standard_error if greedy else math.nan
+    exact = {} if agent.env is None else exact_figures(agent)
     name = "no environment" if agent.env is None else display_name(agent.env)
     wrapped = agent.settings.wrappers or agent.settings.reset_options
-    summary = {
+    return {
+        **_baseline_figures(agent, greedy, exact, agent.seed if seed is None else seed),
         "env": parse_spec(agent.env_spec)[0] if agent.env_spec else name,
         "native_twin": not wrapped and twin_of(agent.env_spec) is not None,
         "discretizer": display_name(agent.discretizer),
@@ -40,42 +53,67 @@ def summarize(
         "seed": agent.seed,
         "gamma": agent.settings.gamma,
         "max_steps": agent.settings.max_steps,
+        "continuing": getattr(agent.task, "continuing", False),
         "episodes": agent.episodes,
-        "steps": history.steps,
+        "steps": getattr(agent, "steps", agent.history.steps),
         "truncated_episodes": int(history.truncated.sum()),
         "capped_episodes": int(history.capped.sum()),
         "engine": "compiled" if engine.compiled else "python",
         "train_seconds": engine.seconds,
         "steps_per_second": engine.steps / engine.seconds if engine.seconds else None,
         "compile_seconds": engine.compile_seconds,
-        "greedy_episodes": len(greedy or ()),
-        "greedy_return": greedy.mean if greedy else None,
-        "greedy_standard_error": None if math.isnan(error) else error,
-        "greedy_truncated": int(greedy.truncated.sum()) if greedy else 0,
-        "greedy_capped": int(greedy.capped.sum()) if greedy else 0,
-        "notes": [*notes, *diagnose(agent, greedy)],
+        **_greedy_figures(agent, greedy),
+        "notes": [*notes, *diagnosis.notes(agent, greedy)],
+        **exact,
     }
-    return summary if agent.env is None else summary | exact_figures(agent)
-
-
-def _reports(agent: MonteCarloAgent) -> list[str]:
-    parts = {id(part): part for part in (agent.discretizer, agent.estimator, agent.improver)}
-    lines = [
-        x for part in parts.values() if implements(part, Reports) for x in part.report(agent.table)
-    ]
-    if (actions := agent.actions).continuous:
-        levels = max(
-            n for n, whole in zip(actions.shape, actions.axes.discrete, strict=True) if not whole
-        )
-        lines.append(
-            f"Each continuous axis of the actions has {levels:,} levels, which makes "
-            f"{actions.count:,} actions. action_levels sets that."
-        )
-    return lines
 
 
 def format_policy(agent: MonteCarloAgent) -> str | None:
     """The greedy policy as text, if the environment can draw it."""
     if not implements(env := agent.env, FormatsPolicy) or (model := model_of(agent.env)) is None:
         return None
-    return env.format_policy(greedy_numbers(agent)) if model.states <= MOST_SHOWN else None
+    return env.format_policy(greedy_numbers(agent)) if model.states <= MAX_PRINTED_STATES else None
+
+
+def _greedy_figures(agent: MonteCarloAgent, greedy: History | None) -> dict[str, Any]:
+    error = greedy.standard_error if greedy else math.nan
+    error = None if math.isnan(error) else error
+    period = agent.task.max_steps if getattr(agent.task, "continuing", False) else None
+    return {
+        "score": float(baselines.episode_scores(agent, greedy).mean()) if greedy else None,
+        "greedy_episodes": len(greedy or ()),
+        "greedy_return": greedy.mean if greedy else None,
+        "greedy_standard_error": error,
+        "greedy_truncated": int(greedy.truncated.sum()) if greedy else 0,
+        "greedy_capped": int(greedy.capped.sum()) if greedy else 0,
+        "per_step": float(greedy.returns.sum() / greedy.steps) if greedy else None,
+        "per_step_standard_error": error / period if period and error is not None else None,
+        "own_return": getattr(greedy, "own_mean", greedy.mean) if greedy else None,
+        "outcomes": getattr(greedy, "outcomes", None) if greedy else None,
+    }
+
+
+def _baseline_figures(
+    agent: MonteCarloAgent, greedy: History | None, exact: dict[str, Any], seed: int
+) -> dict[str, Any]:
+    if not greedy:
+        return dict.fromkeys(BASELINE_KEYS)
+    # An exact return that a cap decided is for longer episodes than the baselines play.
+    earned = None if greedy.capped.any() else exact.get("exact_return")
+    found = baselines.measure(agent, greedy, earned, seed)
+    best = exact.get("optimal_return")
+    optimal = earned is not None and best is not None and math.isclose(earned, best, abs_tol=1e-12)
+    action = found.constant_action
+    figures = (
+        None if optimal else diagnosis.warning(agent, greedy, found),
+        found.random.mean if found.random else None,
+        found.constant.mean if found.constant else None,
+        None if action is None else diagnosis.action_label(agent, action),
+    )
+    return dict(zip(BASELINE_KEYS, figures, strict=True))
+
+
+def _component_notes(agent: MonteCarloAgent) -> list[str]:
+    components = {id(each): each for each in (agent.discretizer, agent.estimator, agent.improver)}
+    reporting = [each for each in components.values() if implements(each, Reports)]
+    return [line for each in reporting for line in each.report(agent.table)] + agent.actions.describe()

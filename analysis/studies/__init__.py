@@ -2,7 +2,6 @@
 
 from .results import StudyResults
 from .study import Study
-from .tuned import TuningResults
-from .tuning import Tuning
+from .tuning import Tuning, TuningResults
 
 __all__ = ["Study", "StudyResults", "Tuning", "TuningResults"]

@@ -1,7 +1,7 @@
 """What `tune` may try for each option."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -11,28 +11,10 @@ from ...core.components import parameters
 from ...core.registry.specs import is_spec, parse_spec
 from ...core.validation import flag, number, one_of
 
-EPSILON = {"low": 0.003, "high": 1.0}
-RECENCY = {"recency": {"low": 0.0, "high": 8.0}}
-BINS = {"bins": {"low": 2, "high": 12}}
-USUAL: dict[str, dict[str, Any]] = {
-    "uniform": BINS,
-    "quantile": BINS,
-    "adaptive": {"patience": {"low": 2.0, "high": 100.0}, "growth": {"low": 1.1, "high": 3.0}},
-    "first-visit": RECENCY,
-    "every-visit": RECENCY,
-    "every-entry": RECENCY,
-    "epsilon-greedy": {"epsilon": EPSILON},
-    "episodic-epsilon": {"epsilon": EPSILON},
-    "optimistic": {"epsilon": EPSILON, "optimism": {"low": 0.1, "high": 10.0}},
-    "sticky": {"epsilon": EPSILON, "hold": EPSILON, "optimism": {"low": 0.1, "high": 10.0}},
-    "softmax": {"temperature": {"low": 0.003, "high": 100.0}},
-    "ucb": {"c": {"low": 0.01, "high": 100.0}},
-    "linear": {"episodes": {"low": 30, "high": 100_000}},
-    "exponential": {"rate": [0.9, 0.97, 0.99, 0.997, 0.999, 0.9997, 0.9999]},
-    "decay": {"scale": {"low": 3.0, "high": 3000.0}, "power": {"low": 0.3, "high": 1.5}},
-}
-"""By registered name, for a class that has no `tunable` of its own."""
-RIVALS = {"alpha": ("recency", {"low": 0.003, "high": 1.0})}
+if TYPE_CHECKING:
+    import optuna
+
+EXCLUSIVE_OPTIONS = {"alpha": ("recency", {"low": 0.003, "high": 1.0})}
 """Where one of these is set, it is searched in place of an option that it excludes."""
 GAMMA = [0.9, 0.97, 0.99, 0.997, 0.999]
 
@@ -43,11 +25,11 @@ class Range:
 
     values: list[Any]
     interval: bool = False
-    whole: bool = False
+    integral: bool = False
     log: bool = False
 
     @classmethod
-    def of(cls, key: str, given: Any) -> "Range":
+    def of(cls, key: str, given: object) -> "Range":
         if isinstance(given, list | tuple) and given:
             return cls(list(given))
         if not (isinstance(given, Mapping) and {"low", "high"} <= given.keys()):
@@ -62,15 +44,15 @@ class Range:
         if low >= high or (log and low <= 0):
             raise InputError(f"The range of {key} needs low below high and, with log, above 0.")
         # From 0 to 1 means a share, however it was typed.
-        whole = all(isinstance(given[end], int) for end in ("low", "high")) and high - low > 1
-        return cls([int(low), int(high)] if whole else [low, high], True, whole, log)
+        integral = all(isinstance(given[end], int) for end in ("low", "high")) and high - low > 1
+        return cls([int(low), int(high)] if integral else [low, high], True, integral, log)
 
-    def draw(self, trial: Any, key: str) -> Any:
+    def draw(self, trial: "optuna.Trial", key: str) -> Any:
         """The value that an Optuna trial suggests, to three figures."""
         if not self.interval:
             return self.values[trial.suggest_categorical(key, range(len(self.values)))]
         low, high = self.values
-        if self.whole:
+        if self.integral:
             return trial.suggest_int(key, low, high, log=self.log)
         drawn = trial.suggest_float(key, low, high, log=self.log)
         grain = min(abs(drawn), high - low) / 200
@@ -78,7 +60,7 @@ class Range:
         return next(x for x in rounded if abs(x - drawn) <= grain and low <= x <= high)
 
 
-def ranges_of(table: Any, prefix: str = "") -> dict[str, Range]:
+def parse_ranges(table: Any, prefix: str = "") -> dict[str, Range]:
     """TOML reads improver.epsilon = ... as a nested table; a range's own values are not tables."""
     if not isinstance(table, Mapping):
         raise InputError(f"ranges must be a table of keys and their ranges, not {table!r}.")
@@ -86,7 +68,7 @@ def ranges_of(table: Any, prefix: str = "") -> dict[str, Range]:
     for key, given in table.items():
         inner = given.values() if isinstance(given, Mapping) else [None]
         if all(isinstance(value, Mapping | list | tuple) for value in inner):
-            found |= ranges_of(given, f"{prefix}{key}.")
+            found |= parse_ranges(given, f"{prefix}{key}.")
         else:
             found[prefix + key] = Range.of(prefix + key, given)
     return found
@@ -94,18 +76,20 @@ def ranges_of(table: Any, prefix: str = "") -> dict[str, Range]:
 
 def usual_ranges(experiment: Experiment, registry: Registry) -> dict[str, Range]:
     """For the discount, and for what each component of a resolved experiment declares."""
-    found = {"gamma": GAMMA}
+    found: dict[str, object] = {} if getattr(experiment, "continuing", False) else {"gamma": GAMMA}
     # A warm start brings its own cells.
     for kind in ("discretizer", "estimator", "improver")[experiment.start_from is not None :]:
         found |= dict(_declared(kind, kind, getattr(experiment, kind), registry))
-    return ranges_of(found)
+    if not found:
+        raise InputError("These components have nothing to tune. Give ranges of your own.")
+    return parse_ranges(found)
 
 
 def _declared(key: str, kind: str, spec: Any, registry: Registry) -> Iterator[tuple[str, Any]]:
     name, options = parse_spec(spec)
-    declared = dict(getattr(registry.find(kind, name).item, "tunable", USUAL.get(name, {})))
-    for option, (rival, span) in RIVALS.items():
-        if options.get(option) and declared.pop(rival, None):
+    declared = dict(getattr(registry.find(kind, name).item, "tunable", {}))
+    for option, (excluded, span) in EXCLUSIVE_OPTIONS.items():
+        if options.get(option) and declared.pop(excluded, None):
             declared[option] = span
     for option, span in declared.items():
         value, inner = options.get(option), f"{key}.{option}"

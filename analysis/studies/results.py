@@ -10,17 +10,22 @@ import numpy as np
 from ...agents import Experiment
 from ...core.arrays import Floats, Ints
 from .. import output
+from ..runs.lengths import RunLength
 from ..statistics import bootstrap_interval, chance_of_beating, interquartile_mean, pooled_interval
-from . import writing
-from .plans import CURVE_POINTS, Outcome
+from . import files
+from .jobs import CURVE_POINTS, RunResult
 
 RIVALS = 50
+"""A variant is compared with so many of the best."""
 Curve = tuple[Ints, Floats, Floats, Floats]
+"""Where the points lie, and over the seeds the interquartile mean, first and third quartile."""
 
 
 @attrs.frozen(eq=False, repr=False)
 class StudyResults:
-    runs: list[Outcome]
+    """Each run of a study, and statistics over the seeds."""
+
+    runs: list[RunResult]
     thresholds: dict[str, float | None]
     experiments: dict[str, Experiment]
     columns: dict[str, dict[str, Any]]
@@ -29,50 +34,63 @@ class StudyResults:
 
     @classmethod
     def read(cls, folder: str | Path) -> "StudyResults":
-        """Those that `write` left in a folder. It makes no environment and changes nothing."""
-        return cls(**writing.read(Path(folder)))
+        """Read a finished study. It makes no environment and changes nothing.
+
+        Args:
+            folder: the `out` of a study or a tuning.
+
+        Returns:
+            The results.
+
+        Raises:
+            InputError: if the study is unfinished, or one of its files is damaged.
+        """
+        return cls(**files.read(Path(folder)))
 
     def write(self, folder: str | Path) -> None:
-        """Tidy CSV and JSON, and the curves as pictures."""
-        writing.write(self, Path(folder))
+        """Write tidy CSV and JSON, and the curves as pictures.
+
+        Args:
+            folder: made if need be.
+
+        Raises:
+            InputError: if that would replace other work.
+        """
+        with files.claim(folder := Path(folder), self.experiments, {run.seed for run in self.runs}):
+            files.write(self, folder, files.portable_tables(self.experiments, folder, None))
 
     @property
-    def failures(self) -> list[Outcome]:
+    def failures(self) -> list[RunResult]:
+        """The runs that raised or died. They are left out of the statistics."""
         return [run for run in self.runs if run.error]
 
     @functools.cached_property
     def environments(self) -> dict[str, list[str]]:
-        """The variants on each."""
+        """By environment, the names of the variants that ran on it."""
         found: dict[str, list[str]] = {}
         for name, columns in self.columns.items():
             found.setdefault(columns["environment"], []).append(name)
         return found
 
-    def finished(self, variant: str) -> list[Outcome]:
+    def finished(self, variant: str) -> list[RunResult]:
+        """A variant's runs, without the failures."""
         return [run for run in self._by_variant.get(variant, ()) if not run.error]
 
     def scores(self, variant: str) -> Floats:
+        """A variant's final scores, one for each finished run."""
         return np.array([run.score for run in self.finished(variant)], float)
 
+    def by_steps(self, variant: str) -> bool:
+        """Whether a variant trained for so many steps, which its `curve` then counts."""
+        return RunLength.of(self.experiments[variant]).unit == "steps"
+
     def curve(self, variant: str) -> Curve:
-        """Training returns by episode: the interquartile mean, the first and the third quartile."""
-        runs = self.finished(variant)
-        return _band(runs[0].curve_episodes if runs else [], [run.curve_returns for run in runs])
+        """A variant's training returns, or reward per step, against episodes or steps."""
+        return _band([(run.curve_episodes, run.curve_returns) for run in self.finished(variant)])
 
     def greedy_curve(self, variant: str) -> Curve:
-        """The same for the greedy score by environment steps.
-
-        At each count of steps a run has its latest score, so nothing is credited early.
-        """
-        runs = [run for run in self.finished(variant) if run.greedy_steps]
-        steps = np.unique(np.array([count for run in runs for count in run.greedy_steps], int))
-        if len(steps) > 2 * CURVE_POINTS:
-            steps = steps[np.linspace(0, len(steps) - 1, 2 * CURVE_POINTS).astype(int)]
-        steps = steps[steps >= max((run.greedy_steps[0] for run in runs), default=0)]
-        latest = [np.searchsorted(run.greedy_steps, steps, "right") - 1 for run in runs]
-        return _band(
-            steps, [np.take(r.greedy_scores, at) for r, at in zip(runs, latest, strict=True)]
-        )
+        """A variant's greedy score against environment steps."""
+        return _band([(run.greedy_steps, run.greedy_scores) for run in self.finished(variant)])
 
     @functools.cached_property
     def table(self) -> list[dict[str, Any]]:
@@ -120,7 +138,8 @@ class StudyResults:
         return rows
 
     def as_dict(self) -> dict[str, Any]:
-        keys = ("variant", "seed", "score", "steps", "error", "capped")
+        """Everything but the curves, as plain data."""
+        keys = ("variant", "seed", "score", "steps", "error", "capped", "episodes")
         return {
             "variants": self.table,
             "runs": [{key: getattr(run, key) for key in keys} for run in self.runs],
@@ -138,8 +157,8 @@ class StudyResults:
         return "".join(t.to_html(index=False, max_rows=60) for t in tables if len(t))
 
     @functools.cached_property
-    def _by_variant(self) -> dict[str, list[Outcome]]:
-        found: dict[str, list[Outcome]] = {name: [] for name in self.experiments}
+    def _by_variant(self) -> dict[str, list[RunResult]]:
+        found: dict[str, list[RunResult]] = {name: [] for name in self.experiments}
         for run in self.runs:
             found[run.variant].append(run)
         return found
@@ -163,8 +182,14 @@ class StudyResults:
         }
 
 
-def _band(x: Any, rows: list[Any]) -> Curve:
-    if not len(x):
+def _band(curves: list[tuple[list[int], list[float]]]) -> Curve:
+    """At each point a run counts with its latest value, so that nothing is credited early."""
+    if not (curves := [(x, y) for x, y in curves if x]):
         return np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0)
-    low, high = np.quantile(rows, [0.25, 0.75], axis=0)
-    return np.array(x), interquartile_mean(rows), low, high
+    points = np.unique(np.concatenate([x for x, _ in curves]))
+    if len(points) > 2 * CURVE_POINTS:
+        points = points[np.linspace(0, len(points) - 1, 2 * CURVE_POINTS).astype(int)]
+    points = points[points >= max(x[0] for x, _ in curves)]
+    latest = [np.take(y, np.searchsorted(x, points, "right") - 1) for x, y in curves]
+    low, high = np.quantile(latest, [0.25, 0.75], axis=0)
+    return points, interquartile_mean(latest), low, high

@@ -1,24 +1,27 @@
 """Variants of an experiment, each over many seeds."""
 
+import contextlib
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import attrs
 
 from ...agents import Experiment
+from ...agents.agent import EnvLike
 from ...core import InputError, Registry, default_registry
+from ...core.executors import Workers
 from ...core.validation import integer, number, one_of, validated_field
-from .. import output
-from ..runs.recording import as_toml, portable, resolved
-from .bench import Bench, parcels
-from .plans import Plan, usual_threshold
+from .. import folders, output
+from . import files
+from .jobs import Job, usual_threshold
 from .results import StudyResults
-from .variants import Variant, expanded, grid_of, seeds_of, variants_of
-from .writing import RESOLVED, clear
+from .runner import Runner
+from .variants import Variant, expand, validate_grid, validate_seeds, validate_variants
 
 KEYS = ("variants", "grid", "seeds", "solved", "greedy_episodes", "scorings")
+Target = Experiment | Path | EnvLike
+Progress = Callable[[int, int], object]
 
 
 @attrs.frozen(eq=False)
@@ -27,20 +30,30 @@ class Study:
 
     Args:
         base: an `Experiment`, a recipe, a TOML file or an environment.
-        variants: by name, the keys that each changes, and perhaps a `grid` of its own.
+        variants: by name, the keys that each changes. A variant's own `grid` adds to the study's,
+            and its `columns` are labels for the CSV files.
         grid: the values that each key takes. A key may be an option, as in "improver.epsilon".
         seeds: how many, from 0, or which.
-        solved: the score that counts as solved. By default, the environment's `reward_threshold`;
-            where the model is known and that is missing or out of reach, within 1% of the optimum.
+        solved: the score that counts as solved. By default, the environment's `reward_threshold`,
+            unless its time limit was changed; where the model is known and that is missing or out
+            of reach, within 1% of the optimum.
         greedy_episodes: how many score a run where there is no model to score it exactly.
-        scorings: how often the greedy policy is scored on the way, on a tenth as many episodes.
-        fixed: keys that hold for every run, whatever the variants and the grid say.
+        registry: where names are looked up.
+        scorings: how often the greedy policy is scored on the way, on a copy, so that training is
+            the same without. Past one shared budget for exact scores, each plays a tenth of
+            `greedy_episodes`. After a policy that circled, scoring waits until training has taken
+            as many steps as that cost.
+        fixed: keys that hold for every run, whatever the variants and the grid say. A variant
+            whose own value one replaces gets it added to its name.
+
+    Raises:
+        InputError: if an argument is not valid.
     """
 
-    base: Any
-    variants: Any = attrs.field(default=None, converter=variants_of)
-    grid: Any = attrs.field(default=None, converter=grid_of)
-    seeds: Any = validated_field(10, seeds_of)
+    base: Target
+    variants: dict[str, dict[str, Any]] = attrs.field(default=None, converter=validate_variants)
+    grid: dict[str, list[Any]] = attrs.field(default=None, converter=validate_grid)
+    seeds: list[int] = attrs.field(default=10, converter=validate_seeds)
     solved: float | None = validated_field(None, number)
     greedy_episodes: int = validated_field(100, integer, 1)
     registry: Registry | None = None
@@ -48,10 +61,19 @@ class Study:
     fixed: Mapping[str, Any] = attrs.field(factory=dict)
 
     @classmethod
-    def of(cls, target: Any, registry: Registry | None = None, **changes: Any) -> "Study":
+    def of(cls, target: Target, registry: Registry | None = None, **changes: Any) -> "Study":
         """The study that an experiment's own `study` table describes.
 
-        `changes` replace keys of that table. Any others are the experiment's, and are `fixed`.
+        Args:
+            target: as `base`.
+            registry: where names are looked up.
+            changes: replace keys of that table. Any others are the experiment's, and are `fixed`.
+
+        Returns:
+            The study, not yet run.
+
+        Raises:
+            InputError: if the table has an unknown key.
         """
         base = Experiment.find(target, registry)
         if not isinstance(table := base.study or {}, Mapping):
@@ -61,62 +83,74 @@ class Study:
         return cls(base, **own, registry=registry, fixed=changes)
 
     def experiments(self) -> dict[str, Experiment]:
-        """By the name of each variant."""
+        """Each variant's experiment, by its name."""
         return {name: variant.experiment for name, variant in self._variants().items()}
 
     def run(
         self,
         out: str | Path | None = None,
-        workers: int | None = None,
+        workers: Workers = None,
         scheduler: str | None = None,
-        progress: Callable[[int, int], Any] | None = None,
+        progress: Progress | None = None,
     ) -> StudyResults:
-        """Run on `workers` processes, by default one for each core, or on a Dask `scheduler`.
+        """Train and score every variant on every seed.
 
-        With `out`, each finished run is kept there at once, and is not run again while all that
-        made it stays the same. `progress(done, total)` follows along.
+        Args:
+            out: a folder for the results. Each finished run is kept there at once, and is not run
+                again while all that made it stays the same.
+            workers: how many new processes, by default one for each core; or a Dask client.
+            scheduler: the address of a Dask scheduler, in place of `workers`.
+            progress: called with the runs done and their total, after each new one.
+
+        Returns:
+            The results. A run that failed is among their `failures`, and stops no other.
+
+        Raises:
+            InputError: before any run, if a variant is not valid or `out` holds other work.
         """
+        with Runner.open(workers, scheduler) as runner:
+            return self.run_on(runner, None if out is None else Path(out), progress)
+
+    def run_on(
+        self, runner: Runner, folder: Path | None, progress: Progress | None, claimed: bool = False
+    ) -> StudyResults:
+        """`run`, for a tuning, which has its own workers and has `claimed` the folder."""
         registry, variants = self.registry or default_registry(), self._variants()
-        plans, thresholds, usual = {}, {}, {}
+        jobs, thresholds, usual = {}, {}, {}
         for name, (experiment, columns) in variants.items():
-            agent = experiment.agent(registry)  # So bad input is refused before any run starts.
-            experiment = attrs.evolve(resolved(experiment, agent), seed=None)
-            plans[name] = Plan(experiment, registry, self.greedy_episodes, self.scorings)
-            rules = agent.task.max_steps, agent.settings.masks, repr(experiment.wrappers)
-            if self.solved is None and (problem := (columns["environment"], rules)) not in usual:
-                usual[problem] = usual_threshold(agent)
-            thresholds[name] = usual.get((columns["environment"], rules), self.solved)
-            agent.close()
-        experiments = {name: plan.experiment for name, plan in plans.items()}
+            with experiment.agent(registry) as agent:  # So bad input is refused before any run.
+                jobs[name] = Job.of(experiment, agent, self.greedy_episodes, self.scorings)
+                rules = agent.task.max_steps, agent.settings.masks, repr(agent.settings.wrappers)
+                problem = columns["environment"], rules
+                if self.solved is None and problem not in usual:
+                    usual[problem] = usual_threshold(agent)
+            thresholds[name] = usual.get(problem, self.solved)
+        experiments = {name: job.experiment for name, job in jobs.items()}
         columns = {name: variant.columns for name, variant in variants.items()}
-        packed, total = parcels(plans), len(plans) * len(self.seeds)
-        folder = None if out is None else Path(out)
-        with Bench.open(folder, workers, scheduler) as bench:
+        prepared, total = runner.prepare(jobs), len(jobs) * len(self.seeds)
+        with contextlib.ExitStack() as stack:
+            if folder and not claimed:
+                stack.enter_context(files.claim(folder, experiments, self.seeds))
+            tables = files.portable_tables(experiments, folder, registry) if folder else {}
             if folder:
-                clear(folder)
-                self._record(experiments, columns, folder, registry)
-            runs = bench.run(packed, self.seeds, lambda done: progress and progress(done, total))
+                self._write_resolved(tables, columns, folder)
+            runs = runner.run(prepared, self.seeds, folder, lambda n: progress and progress(n, total))
             results = StudyResults(runs, thresholds, experiments, columns)
             if folder:
-                results.write(folder)
+                files.write(results, folder, tables)
         return results
 
     def _variants(self) -> dict[str, Variant]:
         base = Experiment.find(self.base, self.registry).alone()
-        return expanded(base, self.variants, self.grid, self.fixed, len(self.seeds), self.registry)
+        return expand(base, self.variants, self.grid, self.fixed, len(self.seeds), self.registry)
 
-    def _record(
-        self,
-        experiments: dict[str, Experiment],
-        columns: dict[str, dict[str, Any]],
-        out: Path,
-        registry: Registry,
+    def _write_resolved(
+        self, tables: dict[str, dict[str, Any]], columns: dict[str, dict[str, Any]], folder: Path
     ) -> None:
         """What the variants share goes at the top, where it can be changed for all at once."""
-        tables = {name: portable(e, out, registry).table() for name, e in experiments.items()}
         first = next(iter(tables.values()))
-        with suppress(InputError):  # Objects have no TOML; study.json describes them.
-            as_toml(tables)
+        with contextlib.suppress(InputError):  # Objects have no TOML; study.json describes them.
+            folders.as_toml(tables)
             shared = {k: v for k, v in first.items() if all(t.get(k) == v for t in tables.values())}
             variants = {
                 name: {k: v for k, v in table.items() if k not in shared}
@@ -125,4 +159,4 @@ class Study:
             }
             study = {key: getattr(self, key) for key in KEYS[2:] if getattr(self, key) is not None}
             file = {"env": first["env"]} | shared | {"study": study | {"variants": variants}}
-            output.write_text(out / RESOLVED, as_toml(file))
+            output.write_text(folder / "resolved.toml", folders.as_toml(file))

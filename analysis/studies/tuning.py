@@ -1,25 +1,100 @@
 """Searches an experiment's options, then tests the winner on seeds that the search never saw."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
 from ...agents import Experiment
 from ...core import InputError, Registry, default_registry
+from ...core.executors import Workers
 from ...core.validation import integer, one_of, validated_field
-from ..runs.recording import as_toml, resolved
-from .bench import Bench, parcels
-from .plans import Plan
-from .ranges import Range, ranges_of, usual_ranges
-from .study import Study
-from .tuned import Trial, TuningResults, clear
-from .variants import MAX_RUNS, PROBLEM, seeds_of
+from .. import folders, output
+from ..folders import TUNING
+from ..statistics import mean_interval
+from .files import setting_lines
+from .jobs import Job
+from .ranges import Range, parse_ranges, usual_ranges
+from .results import StudyResults
+from .runner import Runner
+from .study import Progress, Study, Target
+from .variants import ENVIRONMENT_KEYS, MAX_RUNS, portable_label, validate_seeds
+
+if TYPE_CHECKING:
+    import optuna
 
 KEYS = ("ranges", "trials", "seeds", "held_out", "greedy_episodes", "batch")
+ROUNDING = 1e-9
+"""A gain below this share of the scores is none."""
+
+
+@attrs.frozen
+class Trial:
+    """One setting that the search tried."""
+
+    number: int
+    """0 for the starting settings."""
+    changes: dict[str, Any]
+    score: float | None
+    """The mean over the search's seeds. The winner's flatters it, as it was picked for it."""
+    error: str | None = None
+
+
+@attrs.frozen(eq=False)
+class TuningResults:
+    """What a search found, and whether it held up on other seeds."""
+
+    trials: list[Trial] = attrs.field(repr=False)
+    winner: Trial
+    seeds: list[int] = attrs.field(repr=False)
+    """Those of the search."""
+    held_out: StudyResults = attrs.field(repr=False)
+    """The variants "start" and, unless that won the search, "tuned", on other seeds."""
+
+    @functools.cached_property
+    def gain(self) -> tuple[float, float, float] | None:
+        """The winner's mean gain on the held-out seeds, and the ends of its 95% interval.
+
+        None if the starting settings won the search, or if a run failed.
+        """
+        if not self.winner.number or self.held_out.failures:
+            return None
+        gains = self.held_out.scores("tuned") - self.held_out.scores("start")
+        return float(gains.mean()), *mean_interval(gains)
+
+    @property
+    def improved(self) -> bool:
+        """Whether the whole interval of the gain lies above 0."""
+        size = np.abs(self.held_out.scores("start")).max(initial=0)
+        return self.gain is not None and bool(self.gain[1] > ROUNDING * size)
+
+    @property
+    def best(self) -> Experiment:
+        """The winner, unless it did not prove better than starting settings that work."""
+        failed = {run.variant for run in self.held_out.failures}
+        rescued = self.winner.number and failed == {"start"}
+        return self.held_out.experiments["tuned" if self.improved or rescued else "start"]
+
+    def as_dict(self) -> dict[str, Any]:
+        """The verdict, the gain, both sets of seeds and the trials, as plain data."""
+        means = {
+            name: float(scores.mean()) if len(scores := self.held_out.scores(name)) else None
+            for name in ("start", "tuned")
+        }
+        return {
+            "improved": self.improved,
+            "winner": self.winner.changes,
+            **means,
+            **dict(zip(("gain", "gain_low", "gain_high"), self.gain or [None] * 3, strict=True)),
+            "best": self.best.table(),
+            "search_seeds": self.seeds,
+            "held_out_seeds": sorted({run.seed for run in self.held_out.runs}),
+            "trials": [attrs.asdict(trial) for trial in self.trials],
+        }
 
 
 @attrs.frozen(eq=False)
@@ -32,23 +107,40 @@ class Tuning:
             discount and what each component declares.
         trials: how many settings are tried, besides the starting ones.
         seeds: those on which each trial is scored: how many, from 0, or which.
-        held_out: how many further seeds compare the winner with the starting settings.
+        held_out: how many further seeds compare the winner with the starting settings; at least 5.
         greedy_episodes: how many score a run where there is no model to score it exactly.
-        batch: how many trials run at a time.
+        batch: how many trials run at a time. Raise it for a cluster that has more threads than
+            `batch` x `seeds`.
+        registry: where names are looked up.
+
+    Raises:
+        InputError: if an argument is not valid.
     """
 
-    base: Any
+    base: Target
     ranges: Mapping[str, Any] | None = None
     trials: int = validated_field(40, integer, 1)
-    seeds: Any = validated_field(5, seeds_of)
+    seeds: list[int] = attrs.field(default=5, converter=validate_seeds)
     held_out: int = validated_field(20, integer, 5)
     greedy_episodes: int = validated_field(100, integer, 1)
     batch: int = validated_field(4, integer, 1)
     registry: Registry | None = None
 
     @classmethod
-    def of(cls, target: Any, registry: Registry | None = None, **changes: Any) -> "Tuning":
-        """The search that an experiment's own `tune` table describes, with `changes` to it."""
+    def of(cls, target: Target, registry: Registry | None = None, **changes: Any) -> "Tuning":
+        """The search that an experiment's own `tune` table describes.
+
+        Args:
+            target: as `base`.
+            registry: where names are looked up.
+            changes: replace keys of that table.
+
+        Returns:
+            The search, not yet run.
+
+        Raises:
+            InputError: if the table has an unknown key.
+        """
         base = Experiment.find(target, registry)
         if not isinstance(table := base.tune or {}, Mapping):
             raise InputError("tune must be a table, as in [tune].")
@@ -58,106 +150,128 @@ class Tuning:
     def run(
         self,
         out: str | Path | None = None,
-        workers: int | None = None,
+        workers: Workers = None,
         scheduler: str | None = None,
-        progress: Callable[[int, int], Any] | None = None,
+        progress: Progress | None = None,
     ) -> TuningResults:
-        """The arguments are those of `Study.run`. With the same `out`, a search goes on."""
-        registry, folder = self.registry or default_registry(), None if out is None else Path(out)
+        """Search, then compare the winner with the starting settings on the held-out seeds.
+
+        Args:
+            out, workers, scheduler, progress: as for `Study.run`. With the same `out` a search
+                goes on, and more `trials` make it longer.
+
+        Returns:
+            The trials, the winner and the comparison.
+
+        Raises:
+            InputError: if a range is not valid, `out` holds other work, or every trial fails.
+        """
+        folder = None if out is None else Path(out)
         searched = (self.trials + 1) * len(self.seeds)
         total = integer("The number of runs", searched + 2 * self.held_out, 1, MAX_RUNS)
         tell = progress or (lambda done, total: None)
-        with _sampler() as sampler:
-            base = attrs.evolve(Experiment.find(self.base, registry).alone(), seed=None)
-            start = _plan(base, {}, registry, self.greedy_episodes).experiment
-            as_toml(start.table())  # The result is a TOML file, so it needs specs.
-            ranges = ranges_of(self.ranges) if self.ranges else usual_ranges(start, registry)
-            _check(base, ranges, registry)
-            with Bench.open(folder, workers, scheduler) as bench:
-                if folder:
-                    clear(folder)
-                trials = self._search(base, ranges, sampler, bench, lambda done: tell(done, total))
-        if not (scored := [trial for trial in trials if trial.score is not None]):
-            raise InputError(f"Every trial failed. With the starting settings: {trials[0].error}")
-        winner = max(scored, key=lambda trial: trial.score or 0.0)
-        variants = {"start": {}} | ({"tuned": winner.changes} if winner.number else {})
-        unseen = range(max(self.seeds) + 1, max(self.seeds) + 1 + self.held_out)
-        test = Study(base, variants, None, unseen, None, self.greedy_episodes, registry)
-        held_out = test.run(out, workers, scheduler, lambda done, _: tell(searched + done, total))
-        results = TuningResults(trials, winner, self.seeds, held_out)
-        if folder:
-            results.write(folder, registry)
+        base = attrs.evolve(Experiment.find(self.base, self.registry).alone(), seed=None)
+        start = self._job(base, {}).experiment
+        folders.as_toml(start.table())  # The result is a TOML file, so it needs specs.
+        registry = self.registry or default_registry()
+        ranges = parse_ranges(self.ranges) if self.ranges else usual_ranges(start, registry)
+        self._check_ranges(base, ranges)
+        with contextlib.ExitStack() as stack:
+            sampler = stack.enter_context(_sampler())
+            runner = stack.enter_context(Runner.open(workers, scheduler))
+            if folder:
+                stack.enter_context(folders.claim(folder, TUNING, self._settings(start, ranges)))
+            trials = self._search(base, ranges, sampler, runner, folder, lambda n: tell(n, total))
+            if not (scored := [trial for trial in trials if trial.score is not None]):
+                raise InputError(f"Every trial failed. With the starting settings: {trials[0].error}")
+            winner = max(scored, key=lambda trial: trial.score or 0.0)
+            variants = {"start": {}} | ({"tuned": winner.changes} if winner.number else {})
+            unseen = range(max(self.seeds) + 1, max(self.seeds) + 1 + self.held_out)
+            test = Study(base, variants, None, unseen, None, self.greedy_episodes, registry)
+            held_out = test.run_on(runner, folder, lambda n, _: tell(searched + n, total), True)
+            results = TuningResults(trials, winner, self.seeds, held_out)
+            if folder:
+                _write(results, folder, registry)
         return results
 
     def _search(
         self,
         base: Experiment,
         ranges: dict[str, Range],
-        sampler: Any,
-        bench: Bench,
-        tell: Callable[[int], Any],
+        sampler: "optuna.Study",
+        runner: Runner,
+        folder: Path | None,
+        progress: Callable[[int], object],
     ) -> list[Trial]:
         """The sampler is seeded and runs are kept, so going over them again is resuming."""
-        trials = self._tried(base, [{}], 0, bench, tell)
+        trials: list[Trial] = []
+
+        def run_batch(batch: list[dict[str, Any]]) -> None:
+            jobs, errors, before = {}, {}, len(trials) * len(self.seeds)
+            numbered = list(enumerate(batch, len(trials)))
+            for number, changes in numbered:
+                try:
+                    jobs[str(number)] = self._job(base, changes)
+                except InputError as error:  # Each value is allowed, but not all together.
+                    errors[str(number)] = str(error)
+            runs = runner.run(runner.prepare(jobs), self.seeds, folder, lambda n: progress(before + n))
+            errors |= {run.variant: run.error for run in runs if run.error}
+            for number, changes in numbered:
+                error = errors.get(str(number))
+                scores = np.array([run.score for run in runs if run.variant == str(number)])
+                trials.append(Trial(number, changes, None if error else float(scores.mean()), error))
+
+        run_batch([{}])
         while (left := self.trials + 1 - len(trials)) > 0:
             asked = [sampler.ask() for _ in range(min(left, self.batch))]
-            drawn = [{key: span.draw(one, key) for key, span in ranges.items()} for one in asked]
-            trials += self._tried(base, drawn, len(trials), bench, tell)
+            run_batch([{key: span.draw(one, key) for key, span in ranges.items()} for one in asked])
             for one, trial in zip(asked, trials[-len(asked) :], strict=True):
                 sampler.tell(one, -np.inf if trial.score is None else trial.score)
         return trials
 
-    def _tried(
-        self,
-        base: Experiment,
-        drawn: list[dict[str, Any]],
-        first: int,
-        bench: Bench,
-        tell: Callable[[int], Any],
-    ) -> list[Trial]:
-        registry, plans, errors = self.registry or default_registry(), {}, {}
-        for number, changes in enumerate(drawn, first):
-            try:
-                plans[str(number)] = _plan(base, changes, registry, self.greedy_episodes)
-            except InputError as error:  # Each value is allowed, but not all together.
-                errors[str(number)] = str(error)
-        before = first * len(self.seeds)
-        runs = bench.run(parcels(plans), self.seeds, lambda done: tell(before + done))
-        errors |= {run.variant: run.error for run in runs if run.error}
-        trials = []
-        for number, changes in enumerate(drawn, first):
-            error = errors.get(str(number))
-            scores = [run.score for run in runs if run.variant == str(number)]
-            score = None if error else float(np.array(scores).mean())
-            trials.append(Trial(number, changes, score, error))
-        return trials
+    def _job(self, base: Experiment, changes: dict[str, Any]) -> Job:
+        experiment = base.changed(changes, self.registry).located(self.registry)
+        with experiment.agent(self.registry) as agent:
+            return Job.of(experiment, agent, self.greedy_episodes, scorings=0)
+
+    def _check_ranges(self, base: Experiment, ranges: dict[str, Range]) -> None:
+        """A range that is of no use at any of its choices or ends is a slip."""
+        for key, span in ranges.items():
+            if key.partition(".")[0] in (*ENVIRONMENT_KEYS, "max_steps", "seed"):
+                raise InputError(f"{key} cannot be tuned: it would pick an easier problem, or luck.")
+            errors = []
+            for value in span.values:
+                try:
+                    self._job(base, {key: value})
+                    break
+                except InputError as error:
+                    errors.append(error)
+            else:
+                raise InputError(f"In the range of {key}: {errors[0]}")
+
+    def _settings(self, start: Experiment, ranges: dict[str, Range]) -> set[str]:
+        """What `folders.claim` knows this search by. One with more trials has all these lines."""
+        search = {f"the range of {key}": span.values for key, span in ranges.items()}
+        search |= {"the search's seeds": self.seeds, "batch": self.batch}
+        return (
+            setting_lines({"the starting settings": attrs.asdict(start, recurse=False)}, [])
+            | {f"{key} = {portable_label(value)}" for key, value in search.items()}
+            | {f"a trial {number + 1}" for number in range(self.trials)}
+            | {f"a held-out seed {number + 1}" for number in range(self.held_out)}
+        )
 
 
-def _plan(base: Experiment, changes: dict[str, Any], registry: Registry, episodes: int) -> Plan:
-    experiment = base.changed(changes, registry).located(registry)
-    agent = experiment.agent(registry)
-    agent.close()
-    return Plan(attrs.evolve(resolved(experiment, agent), seed=None), registry, episodes, 0)
-
-
-def _check(base: Experiment, ranges: dict[str, Range], registry: Registry) -> None:
-    """A range that is of no use at any of its choices or ends is a slip."""
-    for key, span in ranges.items():
-        if key.partition(".")[0] in (*PROBLEM, "max_steps", "seed"):
-            raise InputError(f"{key} cannot be tuned: it would pick an easier problem, or luck.")
-        errors = []
-        for value in span.values:
-            try:
-                _plan(base, {key: value}, registry, 1)
-                break
-            except InputError as error:
-                errors.append(error)
-        else:
-            raise InputError(f"In the range of {key}: {errors[0]}")
+def _write(results: TuningResults, folder: Path, registry: Registry) -> None:
+    keys = list(results.trials[-1].changes)
+    rows = ([t.number, *map(t.changes.get, keys), t.score, t.error] for t in results.trials)
+    output.write_table(folder / "trials.csv", ["trial", *keys, "score", "error"], rows)
+    best = folders.with_files_copied(results.best, folder, registry).table()
+    output.write_text(folder / "best.toml", folders.as_toml(best))
+    output.write_json(folder / TUNING.record, results.as_dict() | {"best": best})
 
 
 @contextlib.contextmanager
-def _sampler() -> Iterator[Any]:
+def _sampler() -> Iterator["optuna.Study"]:
     try:
         import optuna
     except ImportError:

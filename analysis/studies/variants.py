@@ -2,8 +2,10 @@
 
 import itertools
 import math
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Number
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +15,13 @@ from ...core import InputError, Registry
 from ...core.components import display_name
 from ...core.registry.specs import is_spec, parse_spec
 from ...core.validation import integer
-from .shipping import digest
+from .pickling import digest
 
 MAX_RUNS = 1_000_000
-PROBLEM = ("env", "reset_options")
-"""The keys that make another environment, whose returns cannot be compared with this one's."""
+ENVIRONMENT_KEYS = ("env", "reset_options", "continuing")
+"""The keys that make another environment, whose scores cannot be compared with this one's."""
 
-Grid = dict[str, list[Any]]
+ParameterGrid = dict[str, list[Any]]
 
 
 class Variant(NamedTuple):
@@ -28,46 +30,46 @@ class Variant(NamedTuple):
     """Its `method`, its `environment`, and its value of each key of the grid."""
 
 
-def listed(values: Iterable[Any]) -> list[Any]:
+def _read_once(values: Iterable[Any]) -> list[Any]:
     """Read once, as it may be a generator, and no further than a study can use."""
     return list(itertools.islice(values, MAX_RUNS + 1))
 
 
-def seeds_of(name: str, value: int | Iterable[int]) -> list[int]:
+def validate_seeds(value: int | Iterable[int]) -> list[int]:
     if not isinstance(value, Iterable) or isinstance(value, str):
-        return list(range(integer(name, value, 1, MAX_RUNS)))
-    seeds = [integer("Each seed", seed) for seed in listed(value)]
+        return list(range(integer("seeds", value, 1, MAX_RUNS)))
+    seeds = [integer("Each seed", seed) for seed in _read_once(value)]
     if not seeds or len(set(seeds)) < len(seeds):
-        raise InputError(f"{name} must be a count, or a list of different seeds.")
+        raise InputError("seeds must be a count, or a list of different seeds.")
     return seeds
 
 
-def grid_of(table: Any) -> Grid:
+def validate_grid(table: Mapping[str, Any] | None) -> ParameterGrid:
     grid = {}
     for key, values in _flattened(table or {}, "grid").items():
-        grid[key] = listed(values) if isinstance(values, Iterable) and not is_spec(values) else []
+        grid[key] = _read_once(values) if isinstance(values, Iterable) and not is_spec(values) else []
         if not grid[key]:
             raise InputError(f"In the grid, {key} needs a list of values.")
     return grid
 
 
-def variants_of(table: Any) -> dict[str, dict[str, Any]]:
+def validate_variants(table: Mapping[str, Mapping[str, Any]] | None) -> dict[str, dict[str, Any]]:
     if not isinstance(table := table or {"": {}}, Mapping):
         raise InputError("variants must be a table with an entry for each name.")
     variants = {}
     for name, given in table.items():
-        changes = dict(_table(given, what := f"The variant {name!r}"))
-        own = {"grid": grid_of(changes.pop("grid", None))}
-        own["columns"] = dict(_table(changes.pop("columns", {}), f"{what}'s columns"))
+        changes = dict(_require_table(given, what := f"The variant {name!r}"))
+        own = {"grid": validate_grid(changes.pop("grid", None))}
+        own["columns"] = dict(_require_table(changes.pop("columns", {}), f"{what}'s columns"))
         whole_values = {key: changes.pop(key) for key in ("reset_options",) if key in changes}
         variants[str(name)] = _flattened(changes, what) | whole_values | own
     return variants
 
 
-def expanded(
+def expand(
     base: Experiment,
     variants: Mapping[str, Mapping[str, Any]],
-    grid: Grid,
+    grid: ParameterGrid,
     fixed: Mapping[str, Any],
     seeds: int,
     registry: Registry | None,
@@ -81,39 +83,52 @@ def expanded(
     found: dict[str, Variant] = {}
     for name, given in variants.items():
         changes = {key: value for key, value in given.items() if key not in ("grid", "columns")}
-        beaten = {
-            key: _label(value)
+        overridden = {
+            key: _label(value) if isinstance(value, Number) else portable_label(value)
             for key, value in fixed.items()
-            if key not in grids[name] and _promises_another(given, key, value, variants.values())
+            if key not in grids[name] and _name_implies_another(given, key, value, variants.values())
         }
         for point, labels in _points(grids[name]):
-            labels = beaten | labels
-            label = _named(name, labels)
+            labels = overridden | labels
+            label = _full_name(name, labels)
             if label in found or "seed" in changes | point:
                 raise InputError(f"The variant {label!r} is there twice, or sets the seed.")
-            ours = {k: v for k, v in labels.items() if k.partition(".")[0] not in PROBLEM}
-            method = _named(given["columns"].get("method", name), ours)
+            ours = {k: v for k, v in labels.items() if k.partition(".")[0] not in ENVIRONMENT_KEYS}
+            method = _full_name(given["columns"].get("method", name), ours)
             columns = given["columns"] | labels | {"method": method}
             experiment = base.changed({**changes, **point, **fixed}, registry).located(registry)
             found[label] = Variant(experiment, columns)
-    return with_environments(found)
+    return label_environments(found)
 
 
-def with_environments(variants: dict[str, Variant]) -> dict[str, Variant]:
+def label_environments(variants: dict[str, Variant]) -> dict[str, Variant]:
     """Gives the variants of one environment one label for it, which no other has."""
     labels: dict[Any, str] = {}
     for experiment, columns in variants.values():
         env, options = experiment.env, experiment.reset_options
-        problem = digest([_sorted(env) if is_spec(env) else id(env), options])
+        continuing = "continuing" if getattr(experiment, "continuing", False) else ""
+        problem = digest([_canonical_spec(env) if is_spec(env) else id(env), options, continuing])
         if problem not in labels:
-            label = " ".join(f"{_label(env)} {options or ''}".split())
+            label = " ".join(f"{portable_label(env)} {options or ''} {continuing}".split())
             label = label if len(label) < 80 else f"{label[:76]}..."
             labels[problem] = _unique(label, labels.values())
         columns["environment"] = labels[problem]
     return variants
 
 
-def _promises_another(
+def portable_label(value: Any) -> str:
+    """A setting as text that is the same in any process, with a file's name for its full path."""
+    if isinstance(value, Mapping):
+        options = [f"{k}={portable_label(v)}" for k, v in value.items() if k != "name"]
+        return ":".join(filter(None, [str(value.get("name", "")), ",".join(options)]))
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(portable_label, value))}]"
+    if isinstance(value, str | Path) and os.path.isabs(value):
+        return os.path.basename(value)
+    return str(_label(value))
+
+
+def _name_implies_another(
     variant: Mapping[str, Any], key: str, value: Any, variants: Iterable[Mapping[str, Any]]
 ) -> bool:
     """Whether its name stands for another value of a key: one that sets it apart, or a column."""
@@ -123,7 +138,7 @@ def _promises_another(
     return own != digest(value) and any(digest(other.get(key)) != own for other in variants)
 
 
-def _points(grid: Grid) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+def _points(grid: ParameterGrid) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     """Each point's values, and its labels."""
     axes = []
     for values in grid.values():
@@ -139,7 +154,7 @@ def _points(grid: Grid) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
         yield dict(zip(grid, values, strict=True)), dict(zip(grid, shown, strict=True))
 
 
-def _table(table: Any, what: str) -> Mapping[str, Any]:
+def _require_table(table: Any, what: str) -> Mapping[str, Any]:
     if not isinstance(table, Mapping):
         raise InputError(f"{what} must be a table of keys and values, not {table!r}.")
     return table
@@ -148,7 +163,7 @@ def _table(table: Any, what: str) -> Mapping[str, Any]:
 def _flattened(table: Any, what: str) -> dict[str, Any]:
     """TOML reads improver.epsilon = ... as a nested table; one with a `name` is a whole spec."""
     flat = {}
-    for key, value in _table(table, what).items():
+    for key, value in _require_table(table, what).items():
         if isinstance(value, Mapping) and "name" not in value:
             flat |= {f"{key}.{k}": v for k, v in _flattened(value, what).items()}
         else:
@@ -156,12 +171,12 @@ def _flattened(table: Any, what: str) -> dict[str, Any]:
     return flat
 
 
-def _sorted(spec: Any) -> Any:
+def _canonical_spec(spec: Any) -> Any:
     name, options = parse_spec(spec)
     return name, sorted(options.items())
 
 
-def _named(name: str, labels: Mapping[str, Any]) -> str:
+def _full_name(name: str, labels: Mapping[str, Any]) -> str:
     return " ".join([name, *(f"{key}={label}" for key, label in labels.items())]).strip() or "base"
 
 

@@ -21,7 +21,7 @@ from users import Walker
 from montecontrol.agents import Experiment, MonteCarloAgent
 from montecontrol.analysis import Run, output, plots
 from montecontrol.analysis.runs import snapshots
-from montecontrol.analysis.runs.folder import locked
+from montecontrol.analysis.folders import RUN, locked
 from montecontrol.core import InputError
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="It sends signals.")
@@ -47,7 +47,7 @@ def test_a_run_is_never_overwritten(cli):
     Run.start("run", "gridworld").finish(10)
     before = Path("run/checkpoint.npz").read_bytes()
     assert "montecontrol resume run" in cli("train", "taxi", "--out", "run", status=2).stderr
-    with locked(Path("run")):
+    with locked(Path("run"), RUN):
         assert "Another process" in cli("resume", "run", status=2).stderr
     with pytest.raises(InputError, match="10 episodes already"):
         Run.open("run").finish(5)
@@ -223,7 +223,7 @@ def test_a_warm_start_is_recorded_and_can_be_repeated_without_its_source(cli):
 
 
 def test_snapshots_are_the_policy_as_it_then_was_however_the_run_was_stopped(monkeypatch):
-    monkeypatch.setattr(snapshots, "MOST", 4)
+    monkeypatch.setattr(snapshots, "MAX_KEPT", 4)
     experiment = Experiment(env="CartPole-v1", discretizer="adaptive:patience=2", seed=0)
     run = Run.start("run", experiment.changed({"engine": "python", "episodes": 30}))
 

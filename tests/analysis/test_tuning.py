@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 
 from montecontrol.agents import Experiment
-from montecontrol.analysis.runs.recording import resolved
+from montecontrol.analysis.folders import resolved
 from montecontrol.analysis.studies import Tuning
 from montecontrol.analysis.studies.ranges import usual_ranges
 from montecontrol.core import InputError, Registry

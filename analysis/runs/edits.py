@@ -1,5 +1,10 @@
-"""Where a resumed run would depart from the record in its folder."""
+"""Finds how a run that is about to go on differs from the record in its folder.
 
+Each `in_` function yields a phrase for each difference that it finds.
+"""
+
+import itertools
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,17 +14,22 @@ import gymnasium
 
 from ...agents import Experiment, MonteCarloAgent
 from ...agents.recipes.experiments import COMPONENTS
-from ...core import Registry
+from ...core import InputError, Registry
 from ...core.components import display_name, is_compilable, options
+from ...core.files import read_text
 from ...core.registry.specs import is_spec, parse_spec
+from ...core.user_modules import file_digest, imported_modules
 from ...envs.gymnasium.wrappers import listed, modules_named
-from .recording import DATA, copy_of
+from .. import output
+from ..folders import DATA, copy_path
 
-FREE = ("episodes", "engine", "study", "tune", "versions")
-"""The keys that change no episode."""
+CODE = "code.json"
+LENGTH_KEYS = ("episodes", "steps")
+EDITABLE_KEYS = (*LENGTH_KEYS, "engine", "study", "tune", "versions")
+"""They change no episode."""
 
 
-def as_recorded(experiment: Experiment, env: Any, wrappers: Any) -> tuple[Any, Any]:
+def with_recorded_options(experiment: Experiment, env: Any, wrappers: Any) -> tuple[Any, Any]:
     """`env` and `wrappers`, with the recorded options where the user only named the module."""
     name, chosen = parse_spec(experiment.env)
     if isinstance(env, str) and env == parse_spec(env)[0] != name and _id(env) == _id(name):
@@ -39,9 +49,9 @@ def in_arguments(experiment: Experiment, env: Any, wrappers: Any) -> Iterator[st
         yield f"it ran with the wrappers {listed(experiment.wrappers)}, not {listed(wrappers)}"
 
 
-def in_file(now: Experiment, then: Experiment) -> Iterator[str]:
+def in_record(now: Experiment, then: Experiment) -> Iterator[str]:
     ours, theirs = now.table(), then.table()
-    for key in sorted((ours | theirs).keys() - FREE):
+    for key in sorted((ours | theirs).keys() - EDITABLE_KEYS):
         new, old = ours.get(key), theirs.get(key)
         if new != old and not (key in COMPONENTS and _parsed(new) == _parsed(old)):
             yield f"it ran with {key} = {old!r}, and its file says {new!r}"
@@ -49,13 +59,14 @@ def in_file(now: Experiment, then: Experiment) -> Iterator[str]:
 
 def in_data(experiment: Experiment, folder: Path, registry: Registry) -> Iterator[str]:
     for _, file in experiment.files(registry):
-        ours = file.is_relative_to(folder.resolve() / DATA)
-        if ours and file != folder.resolve() / copy_of(file):
+        if not file.is_relative_to(folder.resolve()):  # The folder may be someone else's.
+            yield f"its record names {file}, which is outside the folder"
+        elif file.is_relative_to(folder.resolve() / DATA) and file != folder.resolve() / copy_path(file):
             yield f"{file} has been edited"
 
 
-def in_agent(experiment: Experiment, agent: MonteCarloAgent) -> Iterator[str]:
-    """For a folder with no second copy of its record, the checkpoint is the only witness."""
+def against_agent(experiment: Experiment, agent: MonteCarloAgent) -> Iterator[str]:
+    """For a folder of format 1, which has no second copy of its record, but only the checkpoint."""
     table, registry = experiment.table(), agent.registry
     located = {key.removeprefix("env.") for key, _ in experiment.files(registry)}
     then_spec = agent.env_spec or experiment.env
@@ -66,7 +77,7 @@ def in_agent(experiment: Experiment, agent: MonteCarloAgent) -> Iterator[str]:
         return
     with experiment.agent(registry, env=agent.env) as fresh:
         for key, value in attrs.asdict(agent.settings).items():
-            if key not in FREE and key in table and getattr(fresh.settings, key) != value:
+            if key not in EDITABLE_KEYS and key in table and getattr(fresh.settings, key) != value:
                 yield f"it ran with {key} = {value!r}, and its file says {table[key]!r}"
         for kind in ("discretizer", "estimator", "improver"):
             part, new = getattr(agent, kind), getattr(fresh, kind)
@@ -75,6 +86,32 @@ def in_agent(experiment: Experiment, agent: MonteCarloAgent) -> Iterator[str]:
             held = [[type(x), *(repr(options(x).get(key)) for key in named)] for x in (part, new)]
             if held[0] != held[1]:
                 yield f"it ran with another {kind} than {table.get(kind)!r}"
+
+
+def record_code(folder: Path, episodes: int) -> None:
+    """Note the user's modules with which training goes on from here. They may have been mended."""
+    modules = {name: file_digest(vars(m)["__file__"]) for name, m in imported_modules("user").items()}
+    versions = [version for version in _code_versions(folder) if version["from_episode"] < episodes]
+    known = versions[-1]["modules"] if versions else {}
+    if modules.items() - known.items():
+        versions.append({"from_episode": episodes, "modules": known | modules})
+    output.write_json(folder / CODE, versions)
+
+
+def in_code(folder: Path) -> Iterator[str]:
+    """Whole sentences for the summary, as mended code does not keep a run from going on."""
+    for old, new in itertools.pairwise(_code_versions(folder)):
+        if names := [name for name, was in old["modules"].items() if new["modules"].get(name) != was]:
+            after = new["from_episode"]
+            yield f"The code of {' and '.join(names)} changed after {after:,} episodes."
+
+
+def _code_versions(folder: Path) -> list[dict[str, Any]]:
+    try:
+        saved = json.loads(read_text(folder / CODE)) if (folder / CODE).exists() else []
+        return [{"from_episode": int(v["from_episode"]), "modules": dict(v["modules"])} for v in saved]
+    except (ValueError, TypeError, LookupError):
+        raise InputError(f"{folder / CODE} is damaged. Delete it to go on.") from None
 
 
 def _is_same_env(env: Any, recorded: Any) -> bool:

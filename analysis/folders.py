@@ -1,0 +1,188 @@
+"""The one way to claim an output folder and record an experiment in it.
+
+A run, a study or a tuning replaces only files that the same work wrote, one process at a time.
+"""
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import attrs
+import tomli_w
+
+from ..agents import Experiment, MonteCarloAgent
+from ..agents.recipes.experiments import CHECKPOINT
+from ..core import InputError, Registry
+from ..core.files import atomic_write, read_text, remove_partial_files
+from ..core.user_modules import file_digest
+from . import output
+
+DATA = "data"
+"""The subfolder for copies of the files that an experiment names."""
+CLAIM = ".claim.json"
+"""Lists the settings of the study or tuning that a folder is for."""
+
+
+class FolderLayout(NamedTuple):
+    """The names that one kind of work writes in its folder."""
+
+    kind: str
+    record: str
+    """The file by which such a folder is known."""
+    results: tuple[str, ...]
+    """Removed while the work goes on, as they would pass for its new results."""
+    others: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.record, *self.results, *self.others
+
+
+RUN = FolderLayout(
+    "run",
+    "experiment.toml",
+    ("summary.json", "curve.csv", "curve.png"),
+    (CHECKPOINT, ".experiment.toml", "code.json", "snapshots"),
+)
+STUDY = FolderLayout(
+    "study",
+    "study.json",
+    (
+        *("study.json", "resolved.toml", "curves.png", "greedy.png"),
+        *("runs.csv", "variants.csv", "comparisons.csv", "curves.csv", "greedy.csv"),
+        "aggregate.csv",
+    ),
+)
+TUNING = FolderLayout(
+    "tuning", "tuning.json", ("tuning.json", "best.toml", "trials.csv", *STUDY.results)
+)
+
+
+@contextlib.contextmanager
+def claim(
+    folder: Path,
+    layout: FolderLayout,
+    settings: Collection[str] = (),
+    unclaimed: Callable[[Path], Collection[str]] = lambda folder: (),
+) -> Iterator[None]:
+    """Take a folder for new work, hold its lock, and clear the results that the work will renew.
+
+    Args:
+        folder: made if need be.
+        layout: what will be written.
+        settings: a line of text for each fact about the work. It may take over a folder whose
+            work had no other lines, since it repeats or extends that work.
+        unclaimed: reads those lines from the record of an earlier release, which left no claim.
+
+    Raises:
+        InputError: if anything else would be replaced, or another process is working there.
+    """
+
+    def check() -> None:
+        held = _read_claim(folder)
+        if not held and (folder / layout.record).is_file():
+            held = unclaimed(folder)
+        if other := sorted(set(held).difference(settings)):
+            raise InputError(
+                f"{folder} holds other work, which had {other[0]}. Choose another folder, or "
+                "delete that one."
+            )
+        renewed = layout.names if held else ()
+        for name in (RUN.record, TUNING.record, STUDY.record, *layout.names):
+            if name not in renewed and os.path.lexists(folder / name):
+                resume = f", or finish that run with: montecontrol resume {output.quoted(folder)}"
+                advice = resume if name == RUN.record else "."
+                raise InputError(f"{folder} already holds {name}. Choose another folder{advice}")
+
+    check()  # Before the lock too, so that a refusal leaves no file behind.
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder, layout):
+        check()
+        if settings:
+            output.write_json(folder / CLAIM, sorted(settings))
+        clear_results(folder, layout)
+        yield
+
+
+@contextlib.contextmanager
+def locked(folder: Path, layout: FolderLayout) -> Iterator[None]:
+    """Be the only writer in a folder, and remove what a killed writer left half written.
+
+    Raises:
+        InputError: if another process has the lock, or a write would follow a link.
+    """
+    import filelock
+
+    copies = f"{DATA}/{'[0-9a-f]' * 8}"
+    inside = [folder / name for name in (*layout.names, CLAIM, ".lock")]
+    for pattern in ("snapshots/*.npz", "runs/*-*.json", copies, f"{copies}/*"):
+        inside += folder.glob(pattern)
+    if link := next((path for path in inside if path.is_symlink()), None):
+        raise InputError(f"{link} is a link, and writing it would change a file elsewhere.")
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"Another process is working in {folder}.") from None
+    with lock:
+        for place in (folder, folder / "snapshots", folder / "runs", *folder.glob(copies)):
+            remove_partial_files(place)
+        yield
+
+
+def clear_results(folder: Path, layout: FolderLayout) -> None:
+    for name in layout.results:
+        (folder / name).unlink(missing_ok=True)
+
+
+def _read_claim(folder: Path) -> list[str]:
+    if not (folder / CLAIM).exists():
+        return []
+    try:
+        return [str(line) for line in json.loads(read_text(folder / CLAIM))]
+    except (ValueError, TypeError):
+        raise InputError(f"{folder / CLAIM} is damaged. Delete it to go on.") from None
+
+
+def resolved(experiment: Experiment, agent: MonteCarloAgent) -> Experiment:
+    """The experiment with the defaults and the seed that its agent got."""
+    settings = attrs.asdict(agent.settings, recurse=False)
+    return Experiment.of(agent.defaults | experiment.table() | settings)
+
+
+def copy_path(file: Path) -> Path:
+    """Where a file's copy goes within a folder. The path holds a hash of its contents."""
+    return Path(DATA, (file_digest(file) or "")[:8], file.name)
+
+
+def with_files_copied(
+    experiment: Experiment, folder: Path, registry: Registry | None
+) -> Experiment:
+    """Copy the files that an experiment names into a folder, and name them relative to that."""
+    for key, file in list(experiment.files(registry)):
+        copy = folder / (relative := copy_path(file))
+        if not (copy.is_file() and copy_path(copy) == relative):
+            with file.open("rb") as data:
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                with atomic_write(copy) as written:
+                    shutil.copyfileobj(data, written)
+        experiment = experiment.changed({key: relative.as_posix()})
+    return experiment
+
+
+def as_toml(table: Mapping[str, Any]) -> str:
+    """An experiment's keys and the software's versions, as the text of a file.
+
+    Raises:
+        InputError: if a value is an object that TOML cannot hold.
+    """
+    try:
+        return tomli_w.dumps({**table, "versions": output.versions()})
+    except (TypeError, ValueError):
+        raise InputError(
+            "A folder's record needs every component and wrapper as a spec, and plain options. "
+            "Register objects under a name, keep arrays in .npy files, and give start_from a path."
+        ) from None

@@ -1,0 +1,180 @@
+"""What acting at random and the best constant action score, and whether an agent beats them."""
+
+import contextlib
+import copy
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from ...agents import History, MonteCarloAgent
+from ...core.arrays import Floats
+from ...core.capabilities import Closes, Freezes, implements
+from ...envs.global_rng import seeded_global_rngs
+
+STEPS = 10_000
+"""For each baseline. Picking the constant action and settling a close call may take twice that."""
+EPISODES = 100
+"""For each baseline, or ten times as many in a close call."""
+CANDIDATES = 16
+"""Of more actions than this, an even spread is tried."""
+
+
+def episode_scores(agent: MonteCarloAgent, history: History) -> Floats:
+    """Each episode's return; its reward per step if the task never ends; 1, 0 or -1 in a game."""
+    if getattr(agent.task, "continuing", False):
+        return history.returns / history.lengths
+    return np.sign(history.returns) if getattr(agent.task, "two_player", False) else history.returns
+
+
+class Score(NamedTuple):
+    """A mean over episodes. An exact figure has no error."""
+
+    mean: float
+    error: float = 0.0
+    length: float = math.nan
+    """The mean steps of an episode."""
+
+    @classmethod
+    def of(cls, scores: Floats, lengths: Any) -> "Score":
+        error = scores.std(ddof=1) / math.sqrt(len(scores)) if len(scores) > 1 else 0.0
+        return cls(float(scores.mean()), float(error), float(np.mean(lengths)))
+
+    def margin(self, other: "Score") -> float:
+        """The difference from another that noise, or rounding, could make."""
+        return 2 * math.hypot(self.error, other.error) + 1e-9 * abs(other.mean)
+
+    def beats(self, other: "Score") -> bool:
+        return self.mean - other.mean > self.margin(other)
+
+    def ties(self, other: "Score") -> bool:
+        return not self.beats(other) and not other.beats(self)
+
+
+class Baselines(NamedTuple):
+    """A baseline is None if its episodes did not end within the steps allowed."""
+
+    greedy: Score
+    random: Score | None = None
+    constant: Score | None = None
+    constant_action: int | None = None
+    """Its number. Where it is not legal, a random legal action is taken."""
+
+
+def measure(agent: MonteCarloAgent, greedy: History, exact: float | None, seed: int) -> Baselines:
+    """Play the baselines on a copy of the agent's environment.
+
+    Args:
+        agent: it is not changed.
+        greedy: its evaluation.
+        exact: its exact score, if that is known.
+        seed: fixes every draw.
+    """
+    ours = Score.of(episode_scores(agent, greedy), greedy.lengths)
+    ours = ours if exact is None else Score(exact, 0.0, ours.length)
+    if getattr(agent.task, "two_player", False):  # A random player breaks even with another.
+        return Baselines(ours, Score(0.0))
+    if agent.task.actions == 1:
+        return Baselines(ours)
+    with _BaselinePlayer.open(agent, greedy, seed) as player:
+        random = player.score(None, EPISODES)
+        action = player.best_action(max(ours.length, random.length if random else 0))
+        constant = None if action is None else player.score(action, EPISODES)
+        rivals = {None: random} | ({action: constant} if constant else {})
+        close = [key for key, score in rivals.items() if score and ours.ties(score)]
+        if close and ours.error + sum(score.error for score in rivals.values() if score):
+            key = max(close, key=lambda key: (rivals[key] or ours).mean)
+            rivals[key] = player.score(key, 10 * EPISODES) or rivals[key]
+            more = min(10 * EPISODES, int(STEPS / ours.length))
+            if exact is None and more > len(greedy):
+                greedy = agent.evaluate(more, seed)
+                ours = Score.of(episode_scores(agent, greedy), greedy.lengths)
+    return Baselines(ours, rivals[None], constant and rivals[action], action if constant else None)
+
+
+@attrs.frozen
+class _BaselinePlayer:
+    agent: MonteCarloAgent
+    env: Any
+    rng: np.random.Generator
+    limit: int
+    counts_cut_episodes: bool
+    """False where `limit` only gives up on an episode, which then has no score."""
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, agent: MonteCarloAgent, greedy: History, seed: int) -> Iterator["_BaselinePlayer"]:
+        """Its episodes are cut where the greedy ones were."""
+        env, longest = copy.deepcopy(agent.env), int(greedy.lengths.max())
+        limit = agent.settings.max_steps or (longest if greedy.capped.any() else None)
+        if implements(env, Freezes):
+            env.freeze()
+        try:
+            with seeded_global_rngs(seed):
+                rng = np.random.default_rng(seed)
+                yield cls(agent, env, rng, limit or max(1000, 2 * longest), limit is not None)
+        finally:
+            if implements(env, Closes) and env is not agent.env:
+                env.close()
+
+    def score(self, action: int | None, episodes: int) -> Score | None:
+        """Of always taking one action or, with None, of acting at random."""
+        played = np.array([*itertools.islice(self._episodes(action, self.rng, STEPS), episodes)])
+        return Score.of(*played.T) if len(played) and np.isfinite(played).all() else None
+
+    def best_action(self, length: float) -> int | None:
+        """Successive halving on common seeds. `length` is the steps that an episode may take."""
+        count, steps = self.agent.task.actions, 2 * STEPS
+        spread = np.linspace(0, count - 1, int(np.clip(steps / length, 2, CANDIDATES))).round()
+        most_taken = self.agent.table.counts.sum(axis=0).argmax()
+        totals = dict.fromkeys(map(int, (most_taken, *spread)), 0.0)
+        for rounds_left in range(math.ceil(math.log2(len(totals))), 0, -1):
+            episodes = min(EPISODES / 2, steps / length / rounds_left) / max(1, len(totals))
+            for seed in self.rng.integers(2**63, size=max(1, int(episodes))):
+                scores = {}
+                for action in totals:
+                    played = self._episodes(action, np.random.default_rng(seed), steps)
+                    scores[action], spent = next(played, (math.nan, steps))
+                    steps -= spent
+                # Once the steps run out, the earlier rounds decide, if there were any.
+                if steps > 0 or not any(totals.values()):
+                    totals = {a: totals[a] + s for a, s in scores.items() if math.isfinite(s)}
+                if steps <= 0:
+                    return max(totals, key=totals.__getitem__, default=None)
+            ranked = sorted(totals, key=totals.__getitem__, reverse=True)
+            totals = {action: totals[action] for action in ranked[: math.ceil(len(ranked) / 2)]}
+        return next(iter(totals), None)
+
+    def _episodes(
+        self, action: int | None, rng: np.random.Generator, steps: int
+    ) -> Iterator[tuple[float, int]]:
+        """The score and length of each episode that fits into so many steps."""
+        env, task = self.env, self.agent.task
+        continuing, ended = getattr(task, "continuing", False), True
+        observation, mask = np.zeros(len(task.axes)), np.ones(task.actions, bool)
+        while True:
+            if ended or not continuing:
+                env.reset(observation, rng)
+            total, length, ended = 0.0, 0, False
+            while length < self.limit and not ended:
+                if (steps := steps - 1) < 0:
+                    return
+                reward, *endings = env.step(self._choose(action, observation, mask), observation, rng)
+                total, length, ended = total + reward, length + 1, any(endings)
+            if not (ended or self.counts_cut_episodes):
+                yield math.nan, length
+                return
+            yield total / length if continuing else total, length
+
+    def _choose(self, action: int | None, observation: Floats, mask: Any) -> int:
+        if not self.agent.settings.masks:
+            return int(self.rng.integers(len(mask))) if action is None else action
+        mask[:] = True
+        self.env.legal_actions(observation, mask)
+        if action is not None and mask[action]:
+            return action
+        legal = np.flatnonzero(mask)
+        return int(legal[self.rng.integers(len(legal))])

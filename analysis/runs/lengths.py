@@ -1,0 +1,47 @@
+"""How long a run trains: so many episodes, or so many steps."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from ...agents import Experiment, MonteCarloAgent
+from ...core import InputError
+
+Callback = Callable[[MonteCarloAgent], object]
+
+
+class RunLength(NamedTuple):
+    total: int
+    unit: Literal["episodes", "steps"]
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> "RunLength":
+        if steps := getattr(experiment, "steps", None):
+            return cls(steps, "steps")
+        return cls(experiment.episodes, "episodes")
+
+    def done(self, agent: MonteCarloAgent) -> int:
+        """How far the agent has come, in this unit."""
+        return agent.steps if self.unit == "steps" else agent.episodes
+
+    def train(
+        self,
+        agent: MonteCarloAgent,
+        callback: Callback | None = None,
+        every: int = 1,
+        progress: Callback | None = None,
+    ) -> None:
+        """Train for what is left. The arguments are those of `agent.train`."""
+        left = self.total - self.done(agent)
+        if self.unit == "steps":
+            agent.train(None, callback, every, progress, steps=left)
+        else:
+            agent.train(left, callback, every, progress)
+
+
+def length_keys(episodes: int | None, steps: int | None) -> dict[str, int | None]:
+    """The changes to an experiment that give it this length, whichever unit it had before."""
+    if episodes is not None and steps is not None:
+        raise InputError("Give episodes or steps, not both.")
+    if episodes is not None:
+        return {"episodes": episodes} | ({"steps": None} if hasattr(Experiment, "steps") else {})
+    return {} if steps is None else {"steps": steps}

@@ -1,0 +1,138 @@
+"""One run of a study: what it needs, how it is scored, and what is kept of it."""
+
+import math
+from collections.abc import Callable
+
+import attrs
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from ...agents import Experiment, MonteCarloAgent
+from ...core import Registry
+from ...core.registry.specs import is_spec, parse_spec
+from ..exact import bounded_optimum, bounded_scorer, model_of
+from ..folders import resolved
+from ..runs.baselines import episode_scores
+from ..runs.lengths import RunLength
+from ..statistics import block_means
+
+CURVE_POINTS = 100
+
+
+@attrs.frozen
+class RunResult:
+    """What a study keeps of one variant on one seed."""
+
+    variant: str
+    seed: int
+    score: float | None = None
+    """The greedy policy's: exact where the model is known, else a mean over episodes."""
+    steps: int | None = None
+    curve_episodes: list[int] = attrs.field(factory=list, repr=False)
+    """Where each block of training episodes ends. In a run of so many steps, it counts steps."""
+    curve_returns: list[float] = attrs.field(factory=list, repr=False)
+    """Each block's mean return, or reward per step. For a game, the greedy score at the time."""
+    error: str | None = None
+    capped: int = 0
+    """How many episodes the agent's own step cap cut. An exact score that it decided counts one."""
+    greedy_steps: list[int] = attrs.field(factory=list, repr=False)
+    greedy_scores: list[float] = attrs.field(factory=list, repr=False)
+    """The score after each count of training steps."""
+    episodes: int | None = None
+
+
+@attrs.frozen(eq=False)
+class Job:
+    """All that a worker needs to run one variant, names that a script registered included."""
+
+    experiment: Experiment
+    registry: Registry
+    greedy_episodes: int
+    scorings: int
+    """How often the greedy policy is scored before the end."""
+    gym_spec: EnvSpec | None
+
+    @classmethod
+    def of(
+        cls, experiment: Experiment, agent: MonteCarloAgent, greedy_episodes: int, scorings: int
+    ) -> "Job":
+        """With the defaults that the experiment's `agent` got, but not its seed."""
+        experiment = attrs.evolve(resolved(experiment, agent), seed=None)
+        return cls(experiment, agent.registry, greedy_episodes, scorings, _gym_spec(experiment.env))
+
+    def run(self, agent: MonteCarloAgent, variant: str) -> RunResult:
+        """Train a new agent, and score it on the way and at the end."""
+        length, exact_score = RunLength.of(self.experiment), bounded_scorer(agent)
+        points: list[tuple[int, int, float]] = []  # How far in the run's unit, in steps; the score.
+        # With no time limit, a policy that circles is dear to play, as an untrained one may be.
+        next_steps = int(agent.settings.max_steps is None and model_of(agent.env) is None)
+
+        def score(share: float, episodes: int) -> int:
+            """Adds a point, and returns how many episodes the cap cut."""
+            nonlocal next_steps
+            steps = getattr(agent, "steps", agent.history.steps)
+            if exact := exact_score(share):
+                points.append((length.done(agent), steps, exact[0]))
+                return int(exact[1])
+            greedy = agent.evaluate(episodes)
+            points.append((length.done(agent), steps, float(episode_scores(agent, greedy).mean())))
+            next_steps = steps + int(greedy.lengths[greedy.capped].sum())
+            return int(greedy.capped.sum())
+
+        def score_on_the_way(agent: MonteCarloAgent) -> None:
+            due = getattr(agent, "steps", agent.history.steps) >= next_steps
+            if self.scorings and length.done(agent) < length.total and due:
+                score(1 / self.scorings, 2 * math.ceil(self.greedy_episodes / 20) if getattr(agent.task, "two_player", False) else math.ceil(self.greedy_episodes / 10))
+
+        score_on_the_way(agent)
+        _train_in_parts(agent, length, max(1, self.scorings), score_on_the_way)
+        capped = score(1, self.greedy_episodes) + int(agent.history.capped.sum())
+        done, steps, scores = map(list, zip(*points, strict=True))
+        # A game's returns against itself say nothing.
+        curve = (done, scores) if getattr(agent.task, "two_player", False) else _training_curve(agent, length)
+        return RunResult(
+            variant, agent.seed, scores[-1], steps[-1], *curve, None, capped, steps, scores, agent.episodes
+        )
+
+
+def usual_threshold(agent: MonteCarloAgent) -> float | None:
+    """The score that counts as solved, if there is one.
+
+    It is the environment's `reward_threshold`; where that is missing or out of reach, within 1% of
+    the optimum.
+    """
+    spec, usual = _gym_spec(agent.env_spec), getattr(agent.env, "reward_threshold", None)
+    if usual is None and spec:  # A native twin stands in for it.
+        usual = spec.reward_threshold
+    limit = spec.max_episode_steps if spec else getattr(agent.env, "max_steps", None)
+    if getattr(agent.task, "continuing", False) or limit not in (None, agent.settings.max_steps):
+        usual = None  # It was set for episodes of another length.
+    if (best := bounded_optimum(agent)) is None:
+        return None if usual is None else float(usual)
+    return float(usual) if usual is not None and usual <= best else best - 0.01 * abs(best)
+
+
+def _train_in_parts(
+    agent: MonteCarloAgent, length: RunLength, parts: int, after: Callable[[MonteCarloAgent], None]
+) -> None:
+    every = math.ceil(length.total / parts)
+    if length.unit == "episodes":
+        length.train(agent, after, every)
+    while (done := length.done(agent)) < length.total:
+        RunLength(min(done + every, length.total), length.unit).train(agent)
+        after(agent)
+
+
+def _training_curve(agent: MonteCarloAgent, length: RunLength) -> tuple[list[int], list[float]]:
+    if not len(history := agent.history):
+        return [], []
+    ends, means = block_means(episode_scores(agent, history), CURVE_POINTS)
+    if length.unit == "steps":
+        ends = history.lengths.cumsum(dtype=np.int64)[ends - 1]
+        ends[-1] = length.total
+    return ends.tolist(), means.tolist()
+
+
+def _gym_spec(env: object) -> EnvSpec | None:
+    return gymnasium.registry.get(parse_spec(env)[0].rpartition(":")[2]) if is_spec(env) else None

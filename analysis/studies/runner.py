@@ -1,0 +1,136 @@
+"""Runs a study's jobs on an executor, unless its folder has their results already."""
+
+import contextlib
+import functools
+import itertools
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent import futures
+from pathlib import Path
+
+import attrs
+import gymnasium
+
+from ...agents import MonteCarloAgent
+from ...core.executors import Workers, adopt_callers_values, open_executor
+from ...core.user_modules import edited_modules, imported_modules
+from ...envs.global_rng import seeded_global_rngs
+from . import pickling
+from .cache import InputRecorder, Inputs, RunCache, job_digest
+from .jobs import Job, RunResult
+
+CLUSTER_QUEUE = 1000
+"""How many runs wait on a cluster at a time."""
+
+
+@attrs.frozen
+class Runner:
+    _executor: futures.Executor
+    _queue_length: int
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, workers: Workers, scheduler: str | None) -> Iterator["Runner"]:
+        """The arguments are those of `Study.run`."""
+        import joblib
+
+        workers = scheduler or (joblib.cpu_count() if workers is None else workers)
+        with open_executor(workers) as executor:
+            yield cls(executor, 2 * workers if isinstance(workers, int) else CLUSTER_QUEUE)
+
+    def prepare(self, jobs: Mapping[str, Job]) -> dict[str, tuple[str, bytes]]:
+        """Each job's digest and pickle, so that one that cannot be sent is refused early."""
+        return {name: (job_digest(job), pickling.dumps(job)) for name, job in jobs.items()}
+
+    def run(
+        self,
+        prepared: Mapping[str, tuple[str, bytes]],
+        seeds: list[int],
+        folder: Path | None,
+        progress: Callable[[int], object],
+    ) -> list[RunResult]:
+        """Every job on every seed. After each new run, `progress` is told how many are done."""
+        cache, edited = folder and RunCache(folder / "runs"), edited_modules()
+        pairs = [(name, seed) for seed in seeds for name in prepared]
+        done = {
+            (name, seed): result
+            for name, seed in pairs
+            if cache and (result := cache.get(prepared[name][0], name, seed))
+        }
+
+        def submit(name: str, seed: int) -> futures.Future[tuple[RunResult, Inputs | None]]:
+            return self._executor.submit(_run, prepared[name][1], name, seed, edited, bool(cache))
+
+        missing = [pair for pair in pairs if pair not in done]
+        for result, inputs in _as_completed(submit, missing, self._queue_length):
+            done[result.variant, result.seed] = result
+            if cache and inputs:
+                cache.put(prepared[result.variant][0], result, inputs)
+            progress(len(done))
+        return [done[name, seed] for name in prepared for seed in seeds]
+
+
+def _as_completed(
+    submit: Callable[[str, int], futures.Future[tuple[RunResult, Inputs | None]]],
+    pairs: Iterable[tuple[str, int]],
+    queue_length: int,
+) -> Iterator[tuple[RunResult, Inputs | None]]:
+    waiting, submitted, suspects = iter(pairs), {}, []
+    while True:
+        for pair in itertools.islice(waiting, queue_length - len(submitted)):
+            submitted[submit(*pair)] = pair
+        if not submitted:
+            break
+        for future in futures.wait(submitted, return_when=futures.FIRST_COMPLETED).done:
+            pair = submitted.pop(future)
+            if future.cancelled():
+                raise ConnectionError("The Dask scheduler has gone, or cancelled the study.")
+            if (error := future.exception()) is None:
+                yield future.result()
+            elif (killed := type(error).__name__ == "KilledWorker") and queue_length > 1:
+                suspects.append(pair)
+            elif killed or isinstance(error, futures.BrokenExecutor):
+                yield RunResult(*pair, error="Its worker process died."), None
+            else:
+                yield RunResult(*pair, error=f"{type(error).__name__}: {error}"), None
+    # When one of its own workers keeps dying, Dask blames every run that it held. Each goes alone.
+    if suspects:
+        yield from _as_completed(submit, suspects, 1)
+
+
+_input_recorder = functools.cache(InputRecorder)
+
+
+def _run(
+    pickled: bytes, variant: str, seed: int, edited: set[str], records_inputs: bool
+) -> tuple[RunResult, Inputs | None]:
+    """One run, in a worker process. A user's exception may not unpickle, so it returns as text."""
+    recorder = _input_recorder() if records_inputs else None
+    try:
+        job, agent = _make_agent(pickled, seed, edited)
+        with contextlib.ExitStack() as cleanup, seeded_global_rngs(seed):
+            if isinstance(job.experiment.env, gymnasium.Env):
+                cleanup.callback(job.experiment.env.close)  # It is this run's own copy.
+            cleanup.enter_context(agent)
+            if recorder:
+                recorder.inputs()  # Now, as a module may be edited while the run lasts.
+            return job.run(agent, variant), recorder and recorder.inputs()
+    except (Exception, SystemExit) as error:
+        return RunResult(variant, seed, error=f"{type(error).__name__}: {error}"), None
+
+
+def _make_agent(pickled: bytes, seed: int, edited: set[str]) -> tuple[Job, MonteCarloAgent]:
+    """Making an agent may import the user's modules. It is then made again, with their values."""
+    while True:
+        imported = imported_modules("user").keys()
+        job: Job = pickling.loads(pickled)
+        # The caller's registration counts, unless it may come from a module that has been edited.
+        if (spec := job.gym_spec) and not (spec.id in gymnasium.registry and imported & edited):
+            gymnasium.registry[spec.id] = spec
+        # The caller has shown the warnings.
+        with warnings.catch_warnings(action="ignore"), seeded_global_rngs(0):
+            agent = job.experiment.agent(job.registry, seed=seed)
+        if imported_modules("user").keys() <= imported:
+            return job, agent
+        agent.close()
+        adopt_callers_values()

@@ -1,0 +1,60 @@
+"""A run's summary as text for the terminal."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+Rows = Iterator[tuple[str, str]]
+
+
+def describe(summary: Mapping[str, Any]) -> str:
+    """Any warning, then a row for each figure, then the notes."""
+    warning = summary["warning"] or ""
+    rows = [f"{name:16}{text}" for name, text in (*_training(summary), *_scores(summary))]
+    notes = [n for n in (*summary["notes"], summary.get("exact_note")) if n and n not in warning]
+    return "\n".join([*([warning, ""] if warning else []), *rows, *notes])
+
+
+def _training(s: Mapping[str, Any]) -> Rows:
+    twin = " (its native twin)" if s["native_twin"] else ""
+    aim = "continuing" if s["continuing"] else f"gamma {s['gamma']:g}"
+    yield "Environment", f"{s['env']}{twin}, {aim}, seed {s['seed']}"
+    yield "Components", f"{s['discretizer']}, {s['estimator']}, {s['improver']}"
+    trained = ("" if s["continuing"] else f"{s['episodes']:,} episodes, ") + f"{s['steps']:,} steps"
+    if seconds := s["train_seconds"]:
+        engine = "compiled" if s["engine"] == "compiled" else "in CPython"
+        trained += f"; {seconds:.3g} s {engine}, {s['steps_per_second']:,.0f} steps a second"
+    if s["compile_seconds"] > 0.1:
+        trained += f", after {s['compile_seconds']:.1f} s to get the machine code"
+    yield "Trained", trained
+    if s["max_steps"] and not s["continuing"]:
+        hit = f"{s['truncated_episodes']:,} training and {s['greedy_truncated']:,} greedy episodes"
+        yield "Time limit", f"{s['max_steps']:,} steps, hit by {hit}"
+
+
+def _scores(s: Mapping[str, Any]) -> Rows:
+    if s["outcomes"]:
+        for seat, counts in s["outcomes"].items():
+            record = "{wins:,} wins, {draws:,} draws, {losses:,} losses".format(**counts)
+            yield f"As {seat} ", f"{record} against a random player"
+        return
+    unit, period = ("per step", s["max_steps"]) if s["continuing"] else ("return", 1)
+    if count := s["greedy_episodes"]:
+        error = f" +/- {s['greedy_standard_error'] / period:.2g}" if s["greedy_standard_error"] else ""
+        over = f"{count * period:,} {'steps' if s['continuing'] else 'episodes'}"
+        yield f"Greedy {unit}", f"{s['score']:.6g}{error} over {over}"
+        if not math.isclose(s["own_return"], s["greedy_return"]):
+            yield f"Own {unit}", f"{s['own_return'] / period:.6g}, before wrappers changed the reward"
+    if "exact_return" in s:
+        yield f"Exact {unit}", f"{s['exact_return']:.6g}, the greedy policy's expectation"
+    if "optimal_return" in s:
+        bound = ", an upper bound: that of a policy which knows the time left"
+        bound = bound if s["max_steps"] and not s["continuing"] else ""
+        yield "Best per step" if s["continuing"] else "Optimal return", f"{s['optimal_return']:.6g}{bound}"
+    known = {"exact_return", "optimal_return", "discount_gap"} <= s.keys()
+    if known and (gap := s["optimal_return"] - s["exact_return"]) > 1e-9:
+        perfect = f"a policy that is perfect at this discount falls {s['discount_gap']:.3g} short"
+        yield "Gap", f"{gap:.3g}; {perfect}"
+    scores = {"at random": s["random_score"], f"always taking {s['constant_action']}": s["constant_score"]}
+    if known := [f"{score:.4g} {name}" for name, score in scores.items() if score is not None]:
+        yield "Baselines", ", ".join(known)
