@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ..core.files import atomic_write
+from ..core.tabular.parsing import escape_text
 
 
 def versions() -> dict[str, str]:
@@ -41,15 +42,10 @@ def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]
 
 def write_table(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     """A CSV file in which any cell may be a user's text."""
-    cells = ([spreadsheet_text(c) if isinstance(c, str) else c for c in row] for row in rows)
-    write_csv(path, map(spreadsheet_text, header), cells)
+    cells = ([escape_text(c) if isinstance(c, str) else c for c in row] for row in rows)
+    write_csv(path, map(escape_text, header), cells)
 
 
 def quoted(path: Path) -> str:
     """A path as an argument in this system's shell."""
     return subprocess.list2cmdline([path]) if sys.platform == "win32" else shlex.quote(str(path))
-
-
-def spreadsheet_text(text: str) -> str:
-    """Text with a quote before it, if a spreadsheet would otherwise run it as a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -33,7 +33,8 @@ MaxSteps = Annotated[int | None, flag("--max-steps", "N", "The time limit of an 
 Starts = Annotated[str | None, flag("--exploring-starts", "WHAT", "state or state-action.")]
 Masks = Annotated[bool | None, flag("--masks/--no-masks", "", "Obey action masks.")]
 Levels = Annotated[
-    str | None, flag("--action-levels", "LEVELS", "Of a Box action: how many, or which, as 0,10,25.")
+    str | None,
+    flag("--action-levels", "LEVELS", "Of a Box action: how many, or which, as 0,10,25."),
 ]
 Wrappers = Annotated[list[str] | None, flag("--wrapper", "SPEC", "A wrapper to put on. Repeat it.")]
 StartFrom = Annotated[Path | None, flag("--start-from", "DIR", "A run whose values to begin with.")]

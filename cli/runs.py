@@ -145,7 +145,9 @@ def export(
     say(file)
 
 
-def saved_agent(path: Path, env: str | None, wrappers: list[str] | None = None) -> "MonteCarloAgent":
+def saved_agent(
+    path: Path, env: str | None, wrappers: list[str] | None = None
+) -> "MonteCarloAgent":
     """The agent in a checkpoint, or in a run's folder."""
     from ..agents import MonteCarloAgent
     from ..analysis import Run
@@ -156,7 +158,9 @@ def saved_agent(path: Path, env: str | None, wrappers: list[str] | None = None) 
 
 
 @contextlib.contextmanager
-def _showing_progress(agent: "MonteCarloAgent", length: "RunLength", folder: Path | None, watch: bool = False) -> Iterator[dict[str, Any]]:
+def _showing_progress(
+    agent: "MonteCarloAgent", length: "RunLength", folder: Path | None, watch: bool = False
+) -> Iterator[dict[str, Any]]:
     """Yields the arguments of `agent.train` that show how it is going."""
     from ..analysis.output import quoted
 
@@ -168,13 +172,17 @@ def _showing_progress(agent: "MonteCarloAgent", length: "RunLength", folder: Pat
             with progress_bar("Training") as update:
                 yield {"progress": lambda agent: update(length.done(agent), length.total)}
     except KeyboardInterrupt as stop:
-        stop.add_note(f"{length.done(agent):,} {length.unit} were finished, with seed {agent.seed}.")
+        stop.add_note(
+            f"{length.done(agent):,} {length.unit} were finished, with seed {agent.seed}."
+        )
         if folder:
             stop.add_note(f"To go on: montecontrol resume {quoted(folder)}")
         raise
 
 
-def _print_summary(agent: "MonteCarloAgent", summary: dict[str, Any], as_json: bool, folder: Path | None = None) -> None:
+def _print_summary(
+    agent: "MonteCarloAgent", summary: dict[str, Any], as_json: bool, folder: Path | None = None
+) -> None:
     from ..analysis.runs.summary import format_policy
 
     if as_json:

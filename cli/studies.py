@@ -56,7 +56,9 @@ def study(
     if both := sorted(o.given(**changes).keys() & (grid := _grid(vary)).keys()):
         raise InputError(f"{both[0]} is both varied and set by a flag. Give one or the other.")
     with quiet(as_json), progress_bar("Runs") as update:
-        study = Study.of(target, **changes, **o.given(seeds=seeds, solved=solved, grid=grid or None))
+        study = Study.of(
+            target, **changes, **o.given(seeds=seeds, solved=solved, grid=grid or None)
+        )
         results = study.run(out, workers, scheduler, update)
     if as_json:
         say_json(results.as_dict())

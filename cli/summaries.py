@@ -40,21 +40,32 @@ def _scores(s: Mapping[str, Any]) -> Rows:
         return
     unit, period = ("per step", s["max_steps"]) if s["continuing"] else ("return", 1)
     if count := s["greedy_episodes"]:
-        error = f" +/- {s['greedy_standard_error'] / period:.2g}" if s["greedy_standard_error"] else ""
+        error = (
+            f" +/- {s['greedy_standard_error'] / period:.2g}" if s["greedy_standard_error"] else ""
+        )
         over = f"{count * period:,} {'steps' if s['continuing'] else 'episodes'}"
         yield f"Greedy {unit}", f"{s['score']:.6g}{error} over {over}"
         if not math.isclose(s["own_return"], s["greedy_return"]):
-            yield f"Own {unit}", f"{s['own_return'] / period:.6g}, before wrappers changed the reward"
+            yield (
+                f"Own {unit}",
+                f"{s['own_return'] / period:.6g}, before wrappers changed the reward",
+            )
     if "exact_return" in s:
         yield f"Exact {unit}", f"{s['exact_return']:.6g}, the greedy policy's expectation"
     if "optimal_return" in s:
         bound = ", an upper bound: that of a policy which knows the time left"
         bound = bound if s["max_steps"] and not s["continuing"] else ""
-        yield "Best per step" if s["continuing"] else "Optimal return", f"{s['optimal_return']:.6g}{bound}"
+        yield (
+            "Best per step" if s["continuing"] else "Optimal return",
+            f"{s['optimal_return']:.6g}{bound}",
+        )
     known = {"exact_return", "optimal_return", "discount_gap"} <= s.keys()
     if known and (gap := s["optimal_return"] - s["exact_return"]) > 1e-9:
         perfect = f"a policy that is perfect at this discount falls {s['discount_gap']:.3g} short"
         yield "Gap", f"{gap:.3g}; {perfect}"
-    scores = {"at random": s["random_score"], f"always taking {s['constant_action']}": s["constant_score"]}
+    scores = {
+        "at random": s["random_score"],
+        f"always taking {s['constant_action']}": s["constant_score"],
+    }
     if known := [f"{score:.4g} {name}" for name, score in scores.items() if score is not None]:
         yield "Baselines", ", ".join(known)

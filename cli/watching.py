@@ -49,7 +49,9 @@ def policy_view(length: "RunLength") -> Iterator[dict[str, Any]]:
         yield _spread(redraw, length, LIVE_FRAMES)
 
 
-def _spread(draw: Callable[["MonteCarloAgent"], None], length: "RunLength", frames: int) -> dict[str, Any]:
+def _spread(
+    draw: Callable[["MonteCarloAgent"], None], length: "RunLength", frames: int
+) -> dict[str, Any]:
     """A callback that draws about so many frames, evenly over the run."""
     due = gap = max(1, length.total // frames)
 

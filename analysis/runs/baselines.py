@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...agents import History, MonteCarloAgent
-from ...core.arrays import Floats
+from ...core.arrays import Bools, Floats
 from ...core.capabilities import Closes, Freezes, implements
 from ...envs.global_rng import seeded_global_rngs
 
 STEPS = 10_000
-"""For each baseline. Picking the constant action and settling a close call may take twice that."""
+"""For each measurement of a score. Picking the constant action may take twice as many."""
 EPISODES = 100
 """For each baseline, or ten times as many in a close call."""
 CANDIDATES = 16
@@ -39,9 +40,9 @@ class Score(NamedTuple):
     """The mean steps of an episode."""
 
     @classmethod
-    def of(cls, scores: Floats, lengths: Any) -> "Score":
+    def of(cls, scores: Floats, lengths: ArrayLike) -> "Score":
         error = scores.std(ddof=1) / math.sqrt(len(scores)) if len(scores) > 1 else 0.0
-        return cls(float(scores.mean()), float(error), float(np.mean(lengths)))
+        return cls(float(scores.mean()), float(error), float(np.asarray(lengths).mean()))
 
     def margin(self, other: "Score") -> float:
         """The difference from another that noise, or rounding, could make."""
@@ -83,16 +84,13 @@ def measure(agent: MonteCarloAgent, greedy: History, exact: float | None, seed: 
         random = player.score(None, EPISODES)
         action = player.best_action(max(ours.length, random.length if random else 0))
         constant = None if action is None else player.score(action, EPISODES)
-        rivals = {None: random} | ({action: constant} if constant else {})
-        close = [key for key, score in rivals.items() if score and ours.ties(score)]
-        if close and ours.error + sum(score.error for score in rivals.values() if score):
-            key = max(close, key=lambda key: (rivals[key] or ours).mean)
-            rivals[key] = player.score(key, 10 * EPISODES) or rivals[key]
-            more = min(10 * EPISODES, int(STEPS / ours.length))
-            if exact is None and more > len(greedy):
-                greedy = agent.evaluate(more, seed)
-                ours = Score.of(episode_scores(agent, greedy), greedy.lengths)
-    return Baselines(ours, rivals[None], constant and rivals[action], action if constant else None)
+        close_call = any(score and ours.ties(score) for score in (random, constant))
+        random, constant = player.refine(None, random, ours), player.refine(action, constant, ours)
+    more = min(10 * EPISODES, int(STEPS / ours.length))
+    if close_call and ours.error and more > len(greedy):
+        greedy = agent.evaluate(more, seed)
+        ours = Score.of(episode_scores(agent, greedy), greedy.lengths)
+    return Baselines(ours, random, constant, action if constant else None)
 
 
 @attrs.frozen
@@ -106,7 +104,9 @@ class _BaselinePlayer:
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, agent: MonteCarloAgent, greedy: History, seed: int) -> Iterator["_BaselinePlayer"]:
+    def open(
+        cls, agent: MonteCarloAgent, greedy: History, seed: int
+    ) -> Iterator["_BaselinePlayer"]:
         """Its episodes are cut where the greedy ones were."""
         env, longest = copy.deepcopy(agent.env), int(greedy.lengths.max())
         limit = agent.settings.max_steps or (longest if greedy.capped.any() else None)
@@ -124,6 +124,12 @@ class _BaselinePlayer:
         """Of always taking one action or, with None, of acting at random."""
         played = np.array([*itertools.islice(self._episodes(action, self.rng, STEPS), episodes)])
         return Score.of(*played.T) if len(played) and np.isfinite(played).all() else None
+
+    def refine(self, action: int | None, score: Score | None, rival: Score) -> Score | None:
+        """The score over more episodes, if noise hides how it stands to a rival and steps allow."""
+        if score and score.error and score.ties(rival) and score.length * EPISODES < STEPS:
+            return self.score(action, 10 * EPISODES) or score
+        return score
 
     def best_action(self, length: float) -> int | None:
         """Successive halving on common seeds. `length` is the steps that an episode may take."""
@@ -162,14 +168,16 @@ class _BaselinePlayer:
             while length < self.limit and not ended:
                 if (steps := steps - 1) < 0:
                     return
-                reward, *endings = env.step(self._choose(action, observation, mask), observation, rng)
+                reward, *endings = env.step(
+                    self._choose(action, observation, mask), observation, rng
+                )
                 total, length, ended = total + reward, length + 1, any(endings)
             if not (ended or self.counts_cut_episodes):
                 yield math.nan, length
                 return
             yield total / length if continuing else total, length
 
-    def _choose(self, action: int | None, observation: Floats, mask: Any) -> int:
+    def _choose(self, action: int | None, observation: Floats, mask: Bools) -> int:
         if not self.agent.settings.masks:
             return int(self.rng.integers(len(mask))) if action is None else action
         mask[:] = True

@@ -61,7 +61,9 @@ def in_data(experiment: Experiment, folder: Path, registry: Registry) -> Iterato
     for _, file in experiment.files(registry):
         if not file.is_relative_to(folder.resolve()):  # The folder may be someone else's.
             yield f"its record names {file}, which is outside the folder"
-        elif file.is_relative_to(folder.resolve() / DATA) and file != folder.resolve() / copy_path(file):
+        elif file.is_relative_to(folder.resolve() / DATA) and file != folder.resolve() / copy_path(
+            file
+        ):
             yield f"{file} has been edited"
 
 
@@ -90,7 +92,9 @@ def against_agent(experiment: Experiment, agent: MonteCarloAgent) -> Iterator[st
 
 def record_code(folder: Path, episodes: int) -> None:
     """Note the user's modules with which training goes on from here. They may have been mended."""
-    modules = {name: file_digest(vars(m)["__file__"]) for name, m in imported_modules("user").items()}
+    modules = {
+        name: file_digest(vars(m)["__file__"]) for name, m in imported_modules("user").items()
+    }
     versions = [version for version in _code_versions(folder) if version["from_episode"] < episodes]
     known = versions[-1]["modules"] if versions else {}
     if modules.items() - known.items():
@@ -101,7 +105,9 @@ def record_code(folder: Path, episodes: int) -> None:
 def in_code(folder: Path) -> Iterator[str]:
     """Whole sentences for the summary, as mended code does not keep a run from going on."""
     for old, new in itertools.pairwise(_code_versions(folder)):
-        if names := [name for name, was in old["modules"].items() if new["modules"].get(name) != was]:
+        if names := [
+            name for name, was in old["modules"].items() if new["modules"].get(name) != was
+        ]:
             after = new["from_episode"]
             yield f"The code of {' and '.join(names)} changed after {after:,} episodes."
 
@@ -109,7 +115,9 @@ def in_code(folder: Path) -> Iterator[str]:
 def _code_versions(folder: Path) -> list[dict[str, Any]]:
     try:
         saved = json.loads(read_text(folder / CODE)) if (folder / CODE).exists() else []
-        return [{"from_episode": int(v["from_episode"]), "modules": dict(v["modules"])} for v in saved]
+        return [
+            {"from_episode": int(v["from_episode"]), "modules": dict(v["modules"])} for v in saved
+        ]
     except (ValueError, TypeError, LookupError):
         raise InputError(f"{folder / CODE} is damaged. Delete it to go on.") from None
 

@@ -40,7 +40,10 @@ class Run:
 
     @classmethod
     def start(
-        cls, folder: str | Path, experiment: Experiment | str | Path, registry: Registry | None = None
+        cls,
+        folder: str | Path,
+        experiment: Experiment | str | Path,
+        registry: Registry | None = None,
     ) -> "Run":
         """Record an experiment in a folder. `finish` then trains it.
 

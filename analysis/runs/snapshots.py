@@ -28,7 +28,10 @@ def next_due(episodes: int) -> int:
 
 def save_if_due(agent: MonteCarloAgent, run_folder: Path) -> None:
     """Save a snapshot if the agent has just finished a milestone's episode."""
-    if agent.episodes not in MILESTONES or getattr(agent, "steps", agent.history.steps) != agent.history.steps:
+    if (
+        agent.episodes not in MILESTONES
+        or getattr(agent, "steps", agent.history.steps) != agent.history.steps
+    ):
         return
     folder = run_folder / FOLDER
     with contextlib.suppress(CheckpointError):  # The run's own checkpoint will say why.

@@ -22,7 +22,7 @@ def summarize(
     """Score an agent's greedy policy, beside simple baselines and any exact figures.
 
     The baselines are acting at random and the best constant action. They are played on a copy of
-    the environment, for at most 60,000 steps.
+    the environment, for at most 70,000 steps.
 
     Args:
         agent: it is not changed.
@@ -116,4 +116,6 @@ def _baseline_figures(
 def _component_notes(agent: MonteCarloAgent) -> list[str]:
     components = {id(each): each for each in (agent.discretizer, agent.estimator, agent.improver)}
     reporting = [each for each in components.values() if implements(each, Reports)]
-    return [line for each in reporting for line in each.report(agent.table)] + agent.actions.describe()
+    return [
+        line for each in reporting for line in each.report(agent.table)
+    ] + agent.actions.describe()

@@ -137,7 +137,7 @@ def _read_curves(
     names = {output.spreadsheet_text(name): name for name in variants}
     found: dict[tuple[str, int], dict[str, Any]] = {}
     for table in tables:
-        header, *rows = csv.reader(io.StringIO(read_text(folder / f"{table}.csv")))
+        header, *rows = [*csv.reader(io.StringIO(read_text(folder / f"{table}.csv")))] or [[]]
         for row in filter(None, rows):
             if len(row) < len(header):
                 raise ValueError(f"{table}.csv has a line that is cut short")

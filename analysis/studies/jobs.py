@@ -83,16 +83,34 @@ class Job:
         def score_on_the_way(agent: MonteCarloAgent) -> None:
             due = getattr(agent, "steps", agent.history.steps) >= next_steps
             if self.scorings and length.done(agent) < length.total and due:
-                score(1 / self.scorings, 2 * math.ceil(self.greedy_episodes / 20) if getattr(agent.task, "two_player", False) else math.ceil(self.greedy_episodes / 10))
+                score(
+                    1 / self.scorings,
+                    2 * math.ceil(self.greedy_episodes / 20)
+                    if getattr(agent.task, "two_player", False)
+                    else math.ceil(self.greedy_episodes / 10),
+                )
 
         score_on_the_way(agent)
         _train_in_parts(agent, length, max(1, self.scorings), score_on_the_way)
         capped = score(1, self.greedy_episodes) + int(agent.history.capped.sum())
         done, steps, scores = map(list, zip(*points, strict=True))
         # A game's returns against itself say nothing.
-        curve = (done, scores) if getattr(agent.task, "two_player", False) else _training_curve(agent, length)
+        curve = (
+            (done, scores)
+            if getattr(agent.task, "two_player", False)
+            else _training_curve(agent, length)
+        )
         return RunResult(
-            variant, agent.seed, scores[-1], steps[-1], *curve, None, capped, steps, scores, agent.episodes
+            variant,
+            agent.seed,
+            scores[-1],
+            steps[-1],
+            *curve,
+            None,
+            capped,
+            steps,
+            scores,
+            agent.episodes,
         )
 
 

@@ -134,7 +134,9 @@ class Study:
             tables = files.portable_tables(experiments, folder, registry) if folder else {}
             if folder:
                 self._write_resolved(tables, columns, folder)
-            runs = runner.run(prepared, self.seeds, folder, lambda n: progress and progress(n, total))
+            runs = runner.run(
+                prepared, self.seeds, folder, lambda n: progress and progress(n, total)
+            )
             results = StudyResults(runs, thresholds, experiments, columns)
             if folder:
                 files.write(results, folder, tables)

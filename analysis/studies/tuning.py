@@ -183,7 +183,9 @@ class Tuning:
                 stack.enter_context(folders.claim(folder, TUNING, self._settings(start, ranges)))
             trials = self._search(base, ranges, sampler, runner, folder, lambda n: tell(n, total))
             if not (scored := [trial for trial in trials if trial.score is not None]):
-                raise InputError(f"Every trial failed. With the starting settings: {trials[0].error}")
+                raise InputError(
+                    f"Every trial failed. With the starting settings: {trials[0].error}"
+                )
             winner = max(scored, key=lambda trial: trial.score or 0.0)
             variants = {"start": {}} | ({"tuned": winner.changes} if winner.number else {})
             unseen = range(max(self.seeds) + 1, max(self.seeds) + 1 + self.held_out)
@@ -214,12 +216,16 @@ class Tuning:
                     jobs[str(number)] = self._job(base, changes)
                 except InputError as error:  # Each value is allowed, but not all together.
                     errors[str(number)] = str(error)
-            runs = runner.run(runner.prepare(jobs), self.seeds, folder, lambda n: progress(before + n))
+            runs = runner.run(
+                runner.prepare(jobs), self.seeds, folder, lambda n: progress(before + n)
+            )
             errors |= {run.variant: run.error for run in runs if run.error}
             for number, changes in numbered:
                 error = errors.get(str(number))
                 scores = np.array([run.score for run in runs if run.variant == str(number)])
-                trials.append(Trial(number, changes, None if error else float(scores.mean()), error))
+                trials.append(
+                    Trial(number, changes, None if error else float(scores.mean()), error)
+                )
 
         run_batch([{}])
         while (left := self.trials + 1 - len(trials)) > 0:
@@ -238,7 +244,9 @@ class Tuning:
         """A range that is of no use at any of its choices or ends is a slip."""
         for key, span in ranges.items():
             if key.partition(".")[0] in (*ENVIRONMENT_KEYS, "max_steps", "seed"):
-                raise InputError(f"{key} cannot be tuned: it would pick an easier problem, or luck.")
+                raise InputError(
+                    f"{key} cannot be tuned: it would pick an easier problem, or luck."
+                )
             errors = []
             for value in span.values:
                 try:

@@ -47,7 +47,9 @@ def validate_seeds(value: int | Iterable[int]) -> list[int]:
 def validate_grid(table: Mapping[str, Any] | None) -> ParameterGrid:
     grid = {}
     for key, values in _flattened(table or {}, "grid").items():
-        grid[key] = _read_once(values) if isinstance(values, Iterable) and not is_spec(values) else []
+        grid[key] = (
+            _read_once(values) if isinstance(values, Iterable) and not is_spec(values) else []
+        )
         if not grid[key]:
             raise InputError(f"In the grid, {key} needs a list of values.")
     return grid
@@ -86,7 +88,8 @@ def expand(
         overridden = {
             key: _label(value) if isinstance(value, Number) else portable_label(value)
             for key, value in fixed.items()
-            if key not in grids[name] and _name_implies_another(given, key, value, variants.values())
+            if key not in grids[name]
+            and _name_implies_another(given, key, value, variants.values())
         }
         for point, labels in _points(grids[name]):
             labels = overridden | labels

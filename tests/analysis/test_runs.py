@@ -20,8 +20,8 @@ from users import Walker
 
 from montecontrol.agents import Experiment, MonteCarloAgent
 from montecontrol.analysis import Run, output, plots
-from montecontrol.analysis.runs import snapshots
 from montecontrol.analysis.folders import RUN, locked
+from montecontrol.analysis.runs import snapshots
 from montecontrol.core import InputError
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="It sends signals.")

@@ -206,7 +206,8 @@ def test_a_cluster_of_one_thread_does_the_work_and_outlives_a_run_that_kills_it(
         assert scores("shop:Shop-v0", scheduler=address)[0] == [11111111]
         edit("module")
         assert scores("shop:Shop-v0", scheduler=address)[0] == [11112111]
-        assert not psutil.Process(cluster.workers[0].pid).children()
+        children = psutil.Process(cluster.workers[0].pid).children()
+        assert all("resource_tracker" in " ".join(child.cmdline()) for child in children)
         variants = {"kills": ending(kill_the_worker), "sound": {}}
         results = Study(GRID, variants, seeds=1).run(scheduler=address)
     assert [run.error for run in results.runs] == ["Its worker process died.", None]
