@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from ...agents import MonteCarloAgent
-from ...agents.checkpoint.state import Decoder, Encoder
+from ...agents.checkpoint import Decoder, Encoder
 from ...core import CheckpointError
 from ...core.files import atomic_write
 

@@ -13,6 +13,7 @@ import attrs
 from ...agents import Experiment
 from ...core import InputError, Registry
 from ...core.files import read_text
+from ...core.tabular.parsing import escape_text
 from .. import folders, output
 from ..folders import STUDY
 from ..runs.lengths import RunLength
@@ -134,7 +135,8 @@ def read(folder: Path) -> dict[str, Any]:
 def _read_curves(
     folder: Path, tables: list[str], variants: Iterable[str]
 ) -> dict[tuple[str, int], dict[str, Any]]:
-    names = {output.spreadsheet_text(name): name for name in variants}
+    # Format 2 left a name that starts with an apostrophe as it was.
+    names = {name: name for name in variants} | {escape_text(name): name for name in variants}
     found: dict[tuple[str, int], dict[str, Any]] = {}
     for table in tables:
         header, *rows = [*csv.reader(io.StringIO(read_text(folder / f"{table}.csv")))] or [[]]
