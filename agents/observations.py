@@ -63,7 +63,7 @@ def read_legal(
         InputError: If the mask does not fit the actions, is ambiguous, or allows none.
     """
     given = find_mask(observation) if action_mask is None and masks else action_mask
-    if not (legal := actions.mask(given)).any():
+    if not np.count_nonzero(legal := actions.mask(given)):
         raise InputError(f"action_mask needs at least one true entry: {given!r}.")
     return legal
 

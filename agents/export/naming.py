@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from ...core import Axes
 from ...core.records import Element
+from ...core.tabular.parsing import normalize_name
 from ..observations import own_axes, players_of
 from .subject import ReadableAgent
 
@@ -82,7 +83,7 @@ def axis_columns(agent: ReadableAgent) -> list[str]:
         The axes' names, with "_observed" after any that another column has, in any case.
     """
     wanted = axis_names(agent.task.axes, agent.env, agent.settings.axis_names)
-    clashing = [x for x in wanted if "_".join(x.lower().split()) in RESERVED_COLUMNS]
+    clashing = [x for x in wanted if normalize_name(x) in RESERVED_COLUMNS]
     return distinct(wanted, clashing, "_observed")
 
 

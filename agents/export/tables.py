@@ -12,6 +12,7 @@ import numpy as np
 from ...core import InputError
 from ...core.arrays import Bools, Floats, Ints
 from ...core.components import display_name
+from ...core.tabular.parsing import escape_text
 from ...envs.gymnasium.normalization import Normalization, normalization_of
 from ..observations import legal_in_rows, own_axes
 from .naming import axis_columns, names, plain, short, short_range
@@ -62,8 +63,7 @@ def csv_text(agent: ReadableAgent) -> str:
 
     def entry(value: object) -> str:
         if isinstance(value, str):
-            # The mark keeps a spreadsheet from running a formula. A reader takes one off.
-            return f"'{value}" if value.lstrip().startswith(tuple("=+-@'")) else value
+            return escape_text(value)
         if isinstance(value, pd.Interval):
             return f"[{plain(value.left)}, {plain(value.right)})"
         return "" if pd.isna(value) is True else json.dumps(plain(value))  # pyright: ignore[reportCallIssue, reportArgumentType]
