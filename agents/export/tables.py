@@ -73,8 +73,9 @@ def csv_text(agent: ReadableAgent) -> str:
     columns = [[entry(name), *map(entry, table[name])] for name in table]
     if agent.settings.masks:
         columns.append(["ranking", *map(json.dumps, _rankings(agent, rows.cells))])
-    if len(table) and (called := names(agent)).labelled and any(map(_is_number, called.actions)):
-        # Without every label, a reader could not tell a log of labels from a log of actions.
+    called = names(agent)
+    needs_labels = agent.settings.masks or any(map(_is_number, called.actions))
+    if len(table) and called.labelled and needs_labels:  # To match a log that holds only labels.
         pairs = [[plain(agent.actions.nth(n)), label] for n, label in enumerate(called.actions)]
         columns.append(["all_actions", json.dumps(pairs), *[""] * (len(table) - 1)])
     csv.writer(text).writerows(zip(*columns, strict=True))
