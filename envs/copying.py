@@ -1,47 +1,58 @@
 """True copies of an environment, which `copy.deepcopy` and `pickle` do not always make.
 
 They rebuild an `EzPickle` from its constructor's arguments, part a view from its array, leave a
-lambda reading the original, and stop at a lock. A copy is for new episodes: reset it first.
+lambda reading the original, and stop at a lock. The picklers here mend that. A *reduction* is what
+`__reduce__` returns: how to make an object again.
 """
 
 import copy
 import functools
 import io
+import operator
+import os
 import pickle
 import sys
+import threading
 import types
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import cloudpickle
 import gymnasium
+import numpy as np
 from gymnasium.utils import EzPickle
 
+from ..core import InputError
 from ..core.components import attributes
-from .gymnasium.standins import (
-    FILES,
-    CopyError,
-    Uncopied,
-    cell,
-    is_pygames,
-    is_window,
-    rebound,
-    remade,
-    window,
-)
-from .gymnasium.wrappers import keep_quick, layers, stateless
+from .layers import keep_quick, layers, stateless
 
 T = TypeVar("T")
+Reduction = tuple[Any, ...]
+
+FILES = io.TextIOWrapper | io.BufferedReader | io.BufferedWriter | io.FileIO
+LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
+
+
+class CopyError(InputError):
+    """A job needs a copy of the environment, and a part that it uses cannot be copied."""
 
 
 def copy_env(env: T, *, successor: bool = False) -> T:
-    """A copy of any environment object, as it is now, whose episodes leave the original alone.
+    """Copy an environment as it is now, so that the copy's episodes leave the original alone.
 
-    What cannot be copied, such as a socket, raises a `CopyError` that names it if the copy uses
-    it. A `successor` is stepped in place of the original, so it takes such things over.
+    Args:
+        env: Any environment object, with its wrappers.
+        successor: Whether the copy takes the original's place. It then takes over what cannot be
+            copied, such as a socket. Any other copy raises `CopyError` if it uses such a thing.
+
+    Returns:
+        The copy. Reset it before you step it.
+
+    Raises:
+        CopyError: If the environment's class cannot be copied at all.
     """
-    copier = _Copier(env, successor)
-    made = _Reader(copier.packed(), copier.kept).load()
+    pickler = _LocalPickler(env, successor)
+    made = _LocalUnpickler(pickler.dumps(), pickler.shared).load()
     for layer in layers(made):
         keep_quick(layer)
     return made
@@ -49,13 +60,13 @@ def copy_env(env: T, *, successor: bool = False) -> T:
 
 def pack_env(env: object) -> bytes:
     """The same for another process, where `pickle.loads` gives the copy."""
-    return _Packer(env).packed()
+    return _EnvPickler(env).dumps()
 
 
 def uncopyable(env: object) -> dict[tuple[int, str], list[object]]:
-    """For each layer's number and attribute, what a copy would have to go without."""
+    """For each layer's depth and attribute, the things in it that a copy must go without."""
     found = {
-        (depth, name): _Trial(env).leftovers(value)
+        (depth, name): _Inspector(env).uncopyable_in(value)
         for depth, layer in enumerate(layers(env))
         for name, value in attributes(layer).items()
     }
@@ -67,12 +78,56 @@ def is_rebuilt(layer: object) -> bool:
     return getattr(type(layer), "__setstate__", None) is EzPickle.__setstate__
 
 
-class _Packer(cloudpickle.Pickler):
+def is_local(function: types.FunctionType) -> bool:
+    """Whether it is a lambda or was defined in a function, and so is copied with its variables."""
+    return "<" in function.__qualname__
+
+
+def is_window(obj: object) -> bool:
+    """Whether it is only for drawing: pygame's, or a part of a Matplotlib figure."""
+    artist = sys.modules.get("matplotlib.artist")
+    return _is_pygames(obj) or (bool(artist) and isinstance(obj, artist.Artist))
+
+
+class Placeholder:
+    """Takes the place of what cannot be copied. All is well if `reset` replaces it unused."""
+
+    def __init__(self, name: str, kind: str) -> None:
+        vars(self).update(_name=name, _kind=kind)
+
+    def __reduce__(self) -> Reduction:
+        return Placeholder, (self._name, self._kind)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        """A `reset` may close the last episode's before it opens another."""
+
+    def _refuse(self, *arguments: object, **options: object) -> NoReturn:
+        raise CopyError(
+            f"{self._name} holds a {self._kind}, which cannot be copied, and this job runs on a "
+            "copy so that it changes nothing. Keep that state in arrays, numbers or lists or, if "
+            "it has no bearing on later episodes, name it in the class's `stateless_attributes`."
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        self._refuse()
+
+    __setattr__ = __call__ = __iter__ = __next__ = __len__ = _refuse
+    __getitem__ = __setitem__ = __enter__ = __exit__ = __index__ = __float__ = _refuse
+
+
+class _EnvPickler(cloudpickle.Pickler):
+    """Pickles an environment for any process."""
+
     def __init__(self, env: object) -> None:
         self.env, self.file = env, io.BytesIO()
         super().__init__(self.file)
 
-    def packed(self) -> bytes:
+    def dumps(self) -> bytes:
         try:
             self.dump(self.env)
         except pickle.PicklingError as error:
@@ -81,33 +136,32 @@ class _Packer(cloudpickle.Pickler):
 
     def reducer_override(self, obj: Any) -> Any:
         if is_rebuilt(obj):
-            return self.rebuilt(obj)
+            return _reduce_ezpickle(obj)
         if isinstance(obj, type | types.FunctionType):
             return super().reducer_override(obj)
-        if is_pygames(obj):
+        if _is_pygames(obj):
             return type(None), ()
         try:
-            return remade(obj) or self.ordinary(obj)
+            return self.reduce(obj)
         except Exception:  # Libraries refuse with errors of every kind.
-            return self.left_out(obj)
+            return self.reduce_uncopyable(obj)
 
-    def ordinary(self, obj: Any) -> Any:
+    def reduce(self, obj: Any) -> Reduction:
+        if type(obj) in LOCKS:
+            return LOCKS[type(obj)], ()
+        if _is_view(obj):
+            offset = obj.ctypes.data - obj.base.ctypes.data
+            return np.ndarray, (obj.shape, obj.dtype, obj.base, offset, obj.strides)
+        if isinstance(obj, FILES):
+            return _reduce_file(obj)
+        if hasattr(type(obj), "thisown") and not hasattr(type(obj), "__setstate__"):
+            raise TypeError("SWIG's proxies copy without complaint, but not the C++ behind them.")
         reducer = self.dispatch_table.get(type(obj))
         return reducer(obj) if reducer else obj.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
 
-    def rebuilt(self, obj: Any) -> Any:
-        state = {
-            name: value
-            for name, value in vars(obj).items()
-            if all(isinstance(thing, Iterator) for thing in _Trial(obj).leftovers(value))
-        }
-        if len(state) == len(vars(obj)):
-            return object.__new__, (type(obj),), state, None, None, _update
-        make = functools.partial(type(obj), *obj._ezpickle_args, **obj._ezpickle_kwargs)
-        return _call, (make,), state, None, None, _update
-
-    def left_out(self, obj: object) -> Any:
-        return Uncopied, (self.names.get(id(obj), "A part of the environment"), type(obj).__name__)
+    def reduce_uncopyable(self, obj: object) -> Reduction:
+        name = self.names.get(id(obj), "A part of the environment")
+        return Placeholder, (name, type(obj).__name__)
 
     @functools.cached_property
     def names(self) -> dict[int, str]:
@@ -116,79 +170,165 @@ class _Packer(cloudpickle.Pickler):
         return {id(x): f"{owners[depth]}.{name}" for (depth, name), xs in found for x in xs}
 
 
-class _Copier(_Packer):
-    """Within one process, code, windows and whatever is declared stateless can be shared."""
+class _LocalPickler(_EnvPickler):
+    """Within one process, code, windows and whatever is declared stateless are shared."""
 
     def __init__(self, env: object, successor: bool = False) -> None:
         super().__init__(env)
-        self.successor, self.kept, self.copies = successor, [], {}
+        self.successor, self.shared, self.deepcopies = successor, [], {}
         held = [getattr(layer, name, None) for layer in layers(env) for name in stateless(layer)]
-        self.shared = {id(thing) for thing in (*held, sys.stdout, sys.stderr)}
+        self.declared = {id(thing) for thing in (*held, sys.stdout, sys.stderr)}
 
     def reducer_override(self, obj: Any) -> Any:
-        if obj is _kept:
+        if obj is _shared:
             return NotImplemented
         if isinstance(obj, types.FunctionType):
-            return rebound(obj) or self.keep(obj)
+            return self.reduce_function(obj)
         if isinstance(obj, types.CellType):
-            return cell(obj)
-        fixed = isinstance(obj, type | types.ModuleType | types.CodeType) or type(obj) is object
+            return _reduce_cell(obj)
+        is_code = isinstance(obj, type | types.ModuleType | types.CodeType) or type(obj) is object
         handed_over = self.successor and isinstance(obj, FILES) and (obj.closed or obj.writable())
-        if fixed or handed_over or id(obj) in self.shared:
-            return self.keep(obj)
+        if is_code or handed_over or id(obj) in self.declared:
+            return self.share(obj)
         if is_window(obj):
-            return self.keep(window(obj))
+            return self.share(_own_surface(obj))
         return super().reducer_override(obj)
 
-    def ordinary(self, obj: Any) -> Any:
-        if hasattr(type(obj), "__deepcopy__"):
-            return self.keep(copy.deepcopy(obj, self.copies))
-        return super().ordinary(obj)
+    def reduce(self, obj: Any) -> Reduction:
+        if hasattr(type(obj), "__deepcopy__") and not _is_view(obj):
+            return self.share(copy.deepcopy(obj, self.deepcopies))
+        return super().reduce(obj)
 
-    def left_out(self, obj: object) -> Any:
-        return self.keep(obj) if self.successor else super().left_out(obj)
+    def reduce_uncopyable(self, obj: object) -> Reduction:
+        return self.share(obj) if self.successor else super().reduce_uncopyable(obj)
 
-    def keep(self, obj: object) -> Any:
-        self.kept.append(obj)
-        return _kept, (len(self.kept) - 1,)
+    def reduce_function(self, function: types.FunctionType) -> Reduction:
+        """One that closes over variables, or reads a global environment, must follow the copy."""
+        code, outside = function.__code__, function.__globals__
+        envs = {n: outside[n] for n in _names(code) if isinstance(outside.get(n), gymnasium.Env)}
+        if not (envs or (is_local(function) and (function.__closure__ or function.__defaults__))):
+            return self.share(function)
+        blank = functools.partial(
+            types.FunctionType, code, dict(outside) if envs else outside, function.__name__, None
+        )
+        self.declared.add(id(blank))
+        state = envs, function.__defaults__, function.__kwdefaults__, vars(function)
+        return blank, (function.__closure__,), state, None, None, _fill_function
+
+    def share(self, obj: object) -> Reduction:
+        self.shared.append(obj)
+        return _shared, (len(self.shared) - 1,)
 
 
-class _Trial(_Copier):
+class _Inspector(_LocalPickler):
     """Goes through one attribute, to find what cannot be copied."""
 
-    def leftovers(self, value: object) -> list[object]:
+    def uncopyable_in(self, value: object) -> list[object]:
         self.found: list[object] = []
+        self.declared |= {id(layer) for layer in layers(self.env)}
         self.dump(value)
         return self.found
 
     def reducer_override(self, obj: Any) -> Any:
-        if obj is self.env or isinstance(obj, gymnasium.Env):
-            return self.keep(obj)
+        is_numbers = isinstance(obj, np.ndarray) and not obj.dtype.hasobject
+        if is_numbers or is_rebuilt(obj):
+            return self.share(obj)
         return super().reducer_override(obj)
 
-    def left_out(self, obj: object) -> Any:
+    def reduce_uncopyable(self, obj: object) -> Reduction:
         self.found.append(obj)
-        return self.keep(obj)
+        return self.share(obj)
 
 
-class _Reader(pickle.Unpickler):
-    def __init__(self, packed: bytes, kept: list[object]) -> None:
-        super().__init__(io.BytesIO(packed))
-        self.kept = kept
+class _LocalUnpickler(pickle.Unpickler):
+    def __init__(self, pickled: bytes, shared: list[object]) -> None:
+        super().__init__(io.BytesIO(pickled))
+        self.shared = shared
 
     def find_class(self, module: str, name: str, /) -> Any:
-        if (module, name) == (__name__, _kept.__name__):
-            return self.kept.__getitem__
+        if (module, name) == (__name__, _shared.__name__):
+            return self.shared.__getitem__
         return super().find_class(module, name)
 
 
-def _kept(number: int) -> None:
-    """Stands, in the stream, for a look-up among the objects that were kept aside."""
+def _shared(number: int) -> None:
+    """Stands, in the pickle, for a look-up among the shared objects."""
 
 
-def _call(make: Any) -> object:
-    return make()
+def _is_view(obj: object) -> bool:
+    base = obj.base if type(obj) is np.ndarray and obj.size else None
+    return type(base) is np.ndarray and base.flags.forc and not base.dtype.hasobject
 
 
-def _update(obj: object, state: dict[str, Any]) -> None:
+def _reduce_ezpickle(obj: Any) -> Reduction:
+    """It keeps its present attributes. The constructor makes those that cannot be copied."""
+    state = {
+        name: value
+        for name, value in vars(obj).items()
+        if all(isinstance(thing, Iterator) for thing in _Inspector(obj).uncopyable_in(value))
+    }
+    if len(state) == len(vars(obj)):
+        return object.__new__, (type(obj),), state, None, None, _fill_object
+    make = functools.partial(type(obj), *obj._ezpickle_args, **obj._ezpickle_kwargs)
+    return operator.call, (make,), state, None, None, _fill_object
+
+
+def _fill_object(obj: object, state: dict[str, Any]) -> None:
     vars(obj).update(state)
+
+
+def _reduce_file(file: Any) -> Reduction:
+    """One that is read is opened again at the same place. What a copy writes is dropped."""
+    text = isinstance(file, io.TextIOBase)
+    if not (file.closed or file.seekable()):
+        raise TypeError("Something may be listening to a pipe.")
+    if file.closed or not file.readable():
+        return (io.StringIO if text else io.BytesIO), ()
+    if file.writable() or not os.path.samestat(os.fstat(file.fileno()), os.stat(str(file.name))):
+        raise TypeError("Its name does not lead to what the original will read.")
+    how = {"encoding": file.encoding, "errors": file.errors} if text else {"mode": "rb"}
+    return _reopen, (os.path.abspath(file.name), how, file.tell())
+
+
+def _reopen(path: str, how: dict[str, Any], position: int) -> io.IOBase:
+    file = open(path, **how)  # noqa: SIM115 - The copy owns it.
+    file.seek(position)
+    return file
+
+
+def _names(code: types.CodeType) -> set[str]:
+    inner = [_names(part) for part in code.co_consts if isinstance(part, types.CodeType)]
+    return set(code.co_names).union(*inner)
+
+
+def _fill_function(function: types.FunctionType, state: tuple[Any, ...]) -> None:
+    envs, function.__defaults__, function.__kwdefaults__, function.__dict__ = state
+    function.__globals__.update(envs)
+
+
+def _reduce_cell(cell: types.CellType) -> Reduction:
+    """A closure's variable is filled after it is made, since it may lead back to the closure."""
+    try:
+        return types.CellType, (), [cell.cell_contents], None, None, _fill_cell
+    except ValueError:
+        return types.CellType, ()
+
+
+def _fill_cell(cell: types.CellType, contents: list[object]) -> None:
+    [cell.cell_contents] = contents
+
+
+def _is_pygames(obj: object) -> bool:
+    """Whether it is a surface, a clock or a font, none of which can leave the process."""
+    pygame = sys.modules.get("pygame")
+    return bool(pygame) and isinstance(obj, (pygame.Surface, pygame.time.Clock, pygame.font.Font))
+
+
+def _own_surface(obj: Any) -> object:
+    """A copy shows itself in the same window, but has its own surfaces off the screen."""
+    pygame = sys.modules.get("pygame")
+    hidden = pygame and isinstance(obj, pygame.Surface) and obj is not pygame.display.get_surface()
+    try:
+        return obj.copy() if hidden else obj
+    except RuntimeError:  # That of a window that has been closed.
+        return obj

@@ -1,11 +1,12 @@
-"""Saving and loading. docs/checkpoints.md describes the format.
+"""Saving and loading an agent. docs/checkpoints.md describes the format.
 
-`archive` is the file, `state` turns objects into JSON and arrays, `saving` and `loading` apply both
-to an agent, and `migrations` brings an older file up to date.
+`saving` and `loading` are the way in. `archive` is the file, `encoding` turns objects into JSON and
+arrays, `env_state` is what an environment remembers, and `migrations` updates an older file.
 """
 
+from .encoding import Decoder, Encoder
 from .loading import load
+from .migrations import update_discretizer
 from .saving import save
-from .state import Decoder, Encoder
 
-__all__ = ["Decoder", "Encoder", "load", "save"]
+__all__ = ["Decoder", "Encoder", "load", "save", "update_discretizer"]

@@ -12,31 +12,52 @@ import numpy as np
 from ...core import CheckpointError
 from ...core.files import atomic_write
 
+Json = Any
+"""What `json.loads` can give."""
+
 FORMAT, VERSION = "montecontrol-checkpoint", 3
 MANIFEST = "manifest.json"
 MAX_BYTES, MAX_MANIFEST_BYTES = 2**33, 2**28
 SEAL = 64  # The file ends with the SHA-256, in hexadecimal, of everything before.
+MIN_SPARSE_BYTES = 2**16
+"""An array as large as this is stored without its zeros, if that at least halves it."""
 
 
-def write(path: str | Path, manifest: dict[str, Any], arrays: list[Any]) -> None:
-    text = json.dumps({"format": FORMAT, "version": VERSION} | manifest).encode()
-    if (
-        len(text) > MAX_MANIFEST_BYTES
-        or sum(a.nbytes + 512 for a in arrays) + len(text) > MAX_BYTES
-    ):
+def write(path: str | Path, manifest: dict[str, Json], arrays: list[np.ndarray]) -> None:
+    """Write the file. An earlier one is replaced only by a whole one.
+
+    Raises:
+        CheckpointError: If it would be too large to read.
+    """
+    size, stored, sparse = sum(array.nbytes + 512 for array in arrays), list(arrays), {}
+    for number, array in enumerate(arrays):
+        if array.nbytes >= MIN_SPARSE_BYTES and array.flags.c_contiguous:
+            is_set = nonzero_bits(array)
+            if 2 * np.count_nonzero(is_set) * (8 + array.itemsize) <= array.nbytes:
+                sparse[number] = {"shape": array.shape, "positions": len(stored)}
+                stored.append(positions := np.flatnonzero(is_set))
+                stored[number] = array.reshape(-1)[positions]
+    header = {"format": FORMAT, "version": VERSION, "sparse": sparse}
+    text = json.dumps(header | manifest).encode()
+    if len(text) > MAX_MANIFEST_BYTES or size + len(text) > MAX_BYTES:
         raise CheckpointError(f"The agent is too large to save. {_LIMITS}")
     with atomic_write(path) as file:
         with zipfile.ZipFile(file, "w") as archive:
             archive.comment = bytes(SEAL)
             archive.writestr(zipfile.ZipInfo(MANIFEST), text)
-            for number, array in enumerate(arrays):
+            for number, array in enumerate(stored):
                 with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
         seal = _checksum(file)
         file.write(seal)
 
 
-def read(path: str | Path) -> tuple[dict[str, Any], list[Any]]:
+def read(path: str | Path) -> tuple[dict[str, Json], list[np.ndarray]]:
+    """The manifest and the arrays.
+
+    Raises:
+        CheckpointError: If the file is missing, damaged, oversized or of a newer format.
+    """
     try:
         with open(path, "rb") as file:
             return _read(file)
@@ -50,10 +71,17 @@ def read(path: str | Path) -> tuple[dict[str, Any], list[Any]]:
         ) from None
 
 
+def nonzero_bits(array: np.ndarray) -> np.ndarray:
+    """For each element, whether it may have a bit set. -0.0 has one."""
+    if array.dtype.kind in "biuf" and array.itemsize <= 8:
+        return array.view(f"u{array.itemsize}") != 0
+    return np.ones(array.shape, bool)
+
+
 _LIMITS = f"The limit is {MAX_BYTES >> 30} GiB, of which {MAX_MANIFEST_BYTES >> 20} MiB of JSON."
 
 
-def _read(file: BinaryIO) -> tuple[dict[str, Any], list[Any]]:
+def _read(file: BinaryIO) -> tuple[dict[str, Json], list[np.ndarray]]:
     if (size := file.seek(0, 2)) > MAX_BYTES:
         raise CheckpointError(f"is too large to be a checkpoint. {_LIMITS}")
     with zipfile.ZipFile(file) as archive:
@@ -73,10 +101,17 @@ def _read(file: BinaryIO) -> tuple[dict[str, Any], list[Any]]:
             raise CheckpointError("is oversized: it would unpack to more than its own length.")
         if _checksum(file) != file.read():
             raise CheckpointError("has been altered or damaged: its checksum does not match.")
-        return manifest, [_array(archive, f"{n}.npy") for n in range(len(members) - 1)]
+        arrays = [_array(archive, f"{n}.npy") for n in range(len(members) - 1)]
+    for key, sparse in manifest.get("sparse", {}).items():
+        values = arrays[int(key)]
+        if (size := size + math.prod(sparse["shape"]) * values.itemsize) > 2 * MAX_BYTES:
+            raise CheckpointError(f"is too large to be a checkpoint. {_LIMITS}")
+        arrays[int(key)] = dense = np.zeros(sparse["shape"], values.dtype)
+        dense.reshape(-1)[arrays[sparse["positions"]]] = values
+    return manifest, arrays
 
 
-def _array(archive: zipfile.ZipFile, name: str) -> Any:
+def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     with archive.open(name) as member:
         np.lib.format.read_magic(member)
         shape, _, dtype = np.lib.format.read_array_header_1_0(member)

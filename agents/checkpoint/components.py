@@ -9,14 +9,18 @@ from typing import Any
 import numpy as np
 
 from ...core import CheckpointError, InputError, Registry
-from ...core.components import duplicate, options
-from ...core.kinds import PROTOCOLS, is_a
-from .state import AS_BUILT, Decoder, Encoder
+from ...core.components import display_name, duplicate, options, parameters
+from ...core.kinds import PROTOCOLS, is_a, require
+from ...core.registry.specs import is_spec, parse_spec
+from .archive import Json
+from .encoding import AS_BUILT, Decoder, Encoder
+
+INSTEAD = "To carry its values over to other settings, use start_from=."
 
 
 def recipe_of(
-    component: Any, registry: Registry, encoder: Encoder, earlier: Mapping[str, Any] = {}
-) -> dict[str, Any]:
+    component: object, registry: Registry, encoder: Encoder, earlier: Mapping[str, object] = {}
+) -> dict[str, Json]:
     """How to construct the component again, if its class is registered then.
 
     It may be, or hold, one of the agent's `earlier` components.
@@ -35,8 +39,17 @@ def recipe_of(
 
 
 def rebuild(
-    kind: str, recipe: Any, registry: Registry, decoder: Decoder, earlier: Mapping[str, Any] = {}
+    kind: str,
+    recipe: Json,
+    registry: Registry,
+    decoder: Decoder,
+    earlier: Mapping[str, object] = {},
 ) -> Any:
+    """Construct a component as its recipe says, with none of its state.
+
+    Raises:
+        InputError: If its class is not registered, or an option was not plain data.
+    """
     if "same_as" in recipe:
         return earlier[recipe["same_as"]]
     argument = "env" if kind == "environment" else kind
@@ -62,8 +75,57 @@ def rebuild(
     return (named or entries)[0].item(**given)
 
 
+def component_for(
+    kind: str,
+    given: object,
+    saved: Json,
+    registry: Registry,
+    decoder: Decoder,
+    earlier: Mapping[str, object],
+) -> object:
+    """The component that was `given` to `load`. For None or its bare name, the saved one."""
+    name, chosen = parse_spec(given) if is_spec(given) else ("", {})
+    is_bare = name and not chosen and registry.find(kind, name).item.__name__ == saved.get("class")
+    if given is None or is_bare:
+        return rebuild(kind, saved, registry, decoder, earlier)
+    component = registry.build(kind, given) if is_spec(given) else given
+    require(kind, component)
+    return component
+
+
+def has_other_options(
+    kind: str, components: Mapping[str, object], saved: Json, decoder: Decoder
+) -> bool:
+    """Whether the component that was passed has other options, and so starts without state.
+
+    Raises:
+        InputError: If it cannot take the saved one's place.
+    """
+    component = components[kind]
+    if "same_as" in saved:
+        if component is not components[saved["same_as"]]:
+            raise InputError(f"One object was its {saved['same_as']} and its {kind}. Pass one.")
+        return False
+    if type(component).__name__ != saved["class"]:
+        raise InputError(
+            f"Its {kind} is {saved['class']}, not {display_name(component)}. {INSTEAD}"
+        )
+    if saved["began_as"] and digest(component) == saved["began_as"]:
+        return False
+    others = _other_options(component, saved, decoder)
+    if saved["began_as"] and not others:  # Options that it does not keep by name may differ.
+        others = sorted(parameters(type(component)).keys() - options(component).keys())
+    state = {k.lstrip("_") for k, v in saved["state"]["object"].items() if v != {"as_built": None}}
+    if others and (kind == "discretizer" or state - saved["options"].keys()):
+        raise InputError(
+            f"Its {kind}, {saved['class']}, was saved with another {' and '.join(others)}, and "
+            f"what it holds rests on that. Pass it as it was. {INSTEAD}"
+        )
+    return bool(others)
+
+
 def digest(value: object) -> str | None:
-    """Of all that it holds; None if some of that cannot be saved."""
+    """A hash of all that the value holds. None if some of that cannot be saved."""
     encoder = Encoder()
     try:
         found = hashlib.sha256(json.dumps(encoder.encode(value, "")).encode())
@@ -74,7 +136,7 @@ def digest(value: object) -> str | None:
     return found.hexdigest()
 
 
-def other_options(component: object, recipe: Any, decoder: Decoder) -> list[str]:
+def _other_options(component: object, recipe: Json, decoder: Decoder) -> list[str]:
     """The names of the options in which the component differs from its saved recipe."""
     given, found = options(component), []
     for key, option in recipe.get("options", {}).items():
@@ -83,7 +145,7 @@ def other_options(component: object, recipe: Any, decoder: Decoder) -> list[str]
             continue
         if "kind" in option:
             same = type(value).__name__ == option["class"]
-            same = same and not other_options(value, option, decoder)
+            same = same and not _other_options(value, option, decoder)
         else:
             try:
                 saved = decoder.decode(option["value"], duplicate(value))

@@ -1,100 +1,105 @@
-"""The environment's part of a checkpoint: how to make it again, and what it remembers."""
+"""How a checkpoint names its environment, and how a load makes that again."""
 
+import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
-import gymnasium
-
 from ...core import InputError, Registry
 from ...core.components import display_name
-from ...core.registry.specs import is_spec, parse_spec
-from ...envs import make_env
-from ...envs.gymnasium.contents import look_at
+from ...core.registry.specs import Spec, is_spec, parse_spec
+from ...envs.contents import describe
 from ...envs.gymnasium.wrappers import listed, modules_named
-from . import memory
+from ...envs.making import is_registered, make_env
+from ..trainer.components import AgentComponents
+from .archive import Json
 from .components import rebuild, recipe_of
-from .state import Decoder, Encoder
+from .encoding import Decoder, Encoder
 
-EXTRAS = ("wrappers", "reset_options")
+ENV_SETTINGS = ("wrappers", "reset_options")
+"""The agent's settings that are saved with the environment, since they may not be plain data."""
 
 
-def describe(agent: Any, encoder: Encoder) -> dict[str, Any]:
-    """The record. Whatever the environment holds, there is one: only a load can be refused."""
-    env, registry = agent.env, agent.registry
-    record = {"class": type(env).__name__, "name": None}
-    if registry.entry_of(env):
-        record = recipe_of(env, registry, encoder)
-    named = look_at(agent.env_spec).plain
-    record |= {
+def env_recipe(components: AgentComponents, encoder: Encoder) -> dict[str, Json]:
+    """How to make the environment again, as far as data can say it."""
+    env, spec, settings = components.env, components.env_spec, components.settings
+    recipe = {"class": type(env).__name__, "name": None}
+    if components.registry.entry_of(env):
+        recipe = recipe_of(env, components.registry, encoder)
+        spec = spec and _without_folders(spec)
+    recipe |= {
         "title": display_name(env),
-        "spec": encoder.encode(agent.env_spec, "env") if named else None,
+        "spec": encoder.encode(spec, "env") if describe(spec).is_plain else None,
     }
-    extras = listed(agent.settings.wrappers), agent.settings.reset_options
-    for key, value in zip(EXTRAS, extras, strict=True):
+    for key, value in zip(
+        ENV_SETTINGS, (listed(settings.wrappers), settings.reset_options), strict=True
+    ):
         value = value or getattr(env, key, None) if hasattr(env, "adapted") else None
-        record[key] = {"value": encoder.encode(value or None, key)} if look_at(value).plain else {}
-    return record | memory.remember(agent, encoder, remade=bool(record["spec"] or record["name"]))
+        is_plain = describe(value).is_plain
+        recipe[key] = {"value": encoder.encode(value or None, key)} if is_plain else {}
+    return recipe
 
 
-def arguments(
-    record: Any, given: Mapping[str, Any], registry: Registry, decoder: Decoder
+def env_arguments(
+    recipe: Json, given: Mapping[str, Any], registry: Registry, decoder: Decoder
 ) -> dict[str, Any]:
-    """The agent's `env`, `wrappers` and `reset_options`: as `given`, or else as saved."""
-    made = {key: given.get(key) for key in EXTRAS}
-    for key in EXTRAS:
-        if made[key] is None and record.get(key) == {} and not hasattr(given.get("env"), "adapted"):
+    """The agent's `env`, `wrappers` and `reset_options`: as `given` to `load`, or else as saved.
+
+    Raises:
+        InputError: If the file cannot make one of them, and it was not given.
+    """
+    made = {key: given[key] for key in ENV_SETTINGS}
+    for key in ENV_SETTINGS:
+        if made[key] is None and recipe.get(key) == {} and not hasattr(given["env"], "adapted"):
             raise InputError(f"Its {key} were not plain data. Pass them as {key}=.")
-        if made[key] is None and record.get(key):
-            made[key] = decoder.decode(record[key]["value"])
-    trusted = modules_named(given.get("wrappers"))
-    if is_spec(given.get("env")):
+        if made[key] is None and recipe.get(key):
+            made[key] = decoder.decode(recipe[key]["value"])
+    trusted = modules_named(given["wrappers"])
+    if is_spec(given["env"]):
         trusted |= modules_named(given["env"])
     if modules := modules_named(made["wrappers"]) - trusted:
         raise InputError(
             f"Its wrappers, {made['wrappers']}, come from {' and '.join(sorted(modules))}, and a "
             "checkpoint imports nothing. Pass wrappers=, or --wrapper on the command line."
         )
-    return made | {"env": _env(record, given.get("env"), any(made.values()), registry, decoder)}
-
-
-def pour(record: Any, agent: Any, given: Mapping[str, Any], decoder: Decoder) -> None:
-    """Give the new agent's environment what the saved one remembered, if it is the same one."""
-    spec, passed = decoder.decode(record["spec"]), given.get("env")
-    as_saved = passed is None or _names(passed, spec)
-    agent.env_spec = spec if as_saved else passed if is_spec(passed) else None
-
-    def again() -> Any:
-        made = arguments(record, given, agent.registry, decoder)
-        return make_env(registry=agent.registry, max_steps=agent.settings.max_steps, **made)
-
-    if not given.get("env_state", True):
-        return
-    if "layers" in record:
-        memory.recall(record, agent, decoder, again if as_saved else None)
-    elif type(agent.env).__name__ == record["class"] and not hasattr(agent.env, "adapted"):
-        memory.recall_version_1(record["state"]["object"], agent, decoder, as_saved)
-
-
-def _names(given: Any, spec: Any) -> bool:
-    """Whether the user only says again what the file says, as a `module:Id` needs."""
-    if not (spec and is_spec(given)):
-        return False
-    name, chosen = parse_spec(given)
-    same_options = look_at(chosen).digest == look_at(parse_spec(spec)[1]).digest
-    return name == parse_spec(spec)[0] and (given == name or same_options)
-
-
-def _env(record: Any, given: Any, wrapped: bool, registry: Registry, decoder: Decoder) -> Any:
-    spec = decoder.decode(record["spec"])
+    spec = decoder.decode(recipe["spec"])
     name = spec and parse_spec(spec)[0]
-    if given is not None:
-        return spec if _names(given, spec) else given
-    # An id that Gymnasium knows already; a `module:Id` would import what the file names.
-    if name in gymnasium.registry and (wrapped or not record["name"]):
-        return spec
-    if record["name"]:
-        return rebuild("environment", record, registry, decoder)
+    if given["env"] is not None:
+        return made | {"env": spec if is_as_saved(given["env"], spec) else given["env"]}
+    # A `module:Id` is never registered, so nothing that the file names is imported.
+    if is_registered(name) and (any(made.values()) or not recipe["name"]):
+        return made | {"env": spec}
+    if recipe["name"]:
+        return made | {"env": rebuild("environment", recipe, registry, decoder)}
     raise InputError(
-        f"It was trained on {name or record['title']}, which cannot be made from a checkpoint. "
+        f"It was trained on {name or recipe['title']}, which cannot be made from a checkpoint. "
         "Pass it as env=, or with --env on the command line."
     )
+
+
+def is_as_saved(given: object, spec: Spec | None) -> bool:
+    """Whether the user gave no environment, or only repeats its name, as a `module:Id` needs."""
+    if not (spec and is_spec(given)):
+        return given is None
+    (name, options), (saved_name, saved_options) = parse_spec(given), parse_spec(spec)
+    is_same = describe(options).digest == describe(saved_options).digest
+    return name == saved_name and (given == name or is_same)
+
+
+def make_again(components: AgentComponents) -> Any:
+    """Another environment from the id that the agent was given. No wrapper is imported anew."""
+    spec, asked = components.env_spec or "", components.settings
+    is_imported = modules_named(asked.wrappers) <= sys.modules.keys()
+    wrappers = asked.wrappers if is_imported else None
+    return make_env(spec, components.registry, None, asked.reset_options, wrappers)
+
+
+def _without_folders(spec: Spec) -> Spec:
+    """A native environment is made again from its own options, so here a file's name will do."""
+    name, options = parse_spec(spec)
+    files = {
+        key: os.path.basename(value)
+        for key, value in options.items()
+        if isinstance(value, str | os.PathLike) and os.path.isabs(value)
+    }
+    return {"name": name, **options, **files} if files else spec

@@ -1,5 +1,6 @@
-"""A checkpoint as an agent."""
+"""Reads a checkpoint as an agent."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,26 +8,37 @@ from typing import Any
 import numpy as np
 
 from ...core import Axes, CheckpointError, InputError, Registry, default_registry
-from ...core.components import display_name, options, parameters
-from ...core.kinds import require
-from ...core.registry.specs import is_spec, parse_spec
+from ...core.components import display_name
 from ..recipes.settings import Settings
 from ..trainer.components import COMPONENT_KINDS, AgentComponents, SpacesOnly
 from ..trainer.trainer import Trainer
-from . import archive, environment, migrations, spaces
-from .components import digest, other_options, rebuild
-from .saving import TABLE, outline
-from .state import Decoder
+from . import archive, migrations, spaces
+from .archive import Json
+from .components import INSTEAD, component_for, has_other_options
+from .encoding import Decoder
+from .env_state import other_configuration, restore_state
+from .environment import ENV_SETTINGS, env_arguments, is_as_saved
+from .saving import TABLE_FIELDS
 
-INSTEAD = "To carry its values over to other settings, use start_from=."
+ATTEMPTS = 8
+"""A constructor that draws one of a few values may not have shown it to the save."""
 
 
 def load(path: str | Path, given: Mapping[str, Any], registry: Registry | None) -> Trainer:
-    """`given` holds the arguments of `MonteCarloAgent.load`, None where they were not passed."""
+    """Make the saved agent's trainer again.
+
+    Args:
+        path: The checkpoint.
+        given: The arguments of `MonteCarloAgent.load`, with None for those that were not passed.
+        registry: Where names are looked up, if not in the default one.
+
+    Raises:
+        CheckpointError: If the file cannot be read, or does not fit what was given.
+    """
     manifest, arrays = archive.read(path)
     try:
         migrations.update(manifest, arrays)
-        return _life(manifest, Decoder(arrays), given, registry)
+        return _trainer(manifest, Decoder(arrays), given, registry)
     except InputError as error:
         raise CheckpointError(f"Cannot load {path}. {error}") from None
     except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -35,97 +47,96 @@ def load(path: str | Path, given: Mapping[str, Any], registry: Registry | None) 
         ) from error
 
 
-def _life(
-    manifest: Any, decoder: Decoder, given: Mapping[str, Any], own: Registry | None
+def _trainer(
+    manifest: Json, decoder: Decoder, given: Mapping[str, Any], own: Registry | None
 ) -> Trainer:
-    registry, components, changed = own or default_registry(), {}, set()
+    registry, learners, changed = own or default_registry(), {}, set()
     for kind in COMPONENT_KINDS:
-        if given[kind] is None:
-            components[kind] = rebuild(kind, manifest[kind], registry, decoder, components)
-            continue
-        components[kind] = _passed(kind, given[kind], manifest[kind], registry, decoder, components)
-        if _is_changed(kind, components, manifest[kind], decoder):
+        learners[kind] = component_for(
+            kind, given[kind], manifest[kind], registry, decoder, learners
+        )
+        if given[kind] is not None and has_other_options(kind, learners, manifest[kind], decoder):
             changed.add(kind)
-    made = _environment(manifest, decoder, given, registry)
-    settings = manifest["settings"] | ({"engine": given["engine"]} if given["engine"] else {})
-    if given["env"] is not None:  # Where the old environment decided, the new one does.
-        settings |= {
-            key: None for key, usual in manifest["usual"].items() if settings[key] == usual
-        }
-    env = made.pop("env")
-    parts = AgentComponents.of(env, components, Settings(**settings | made), own)
-    if outline(parts) != manifest["spaces"]:
-        raise InputError(f"It was trained on other spaces than those of {display_name(parts.env)}.")
-    if manifest["env"]:
-        environment.pour(manifest["env"], parts, given, decoder)
-    for kind, component in parts.learners.items():
+    components, obstacles = _components(manifest, decoder, given, learners, own)
+    for kind, component in components.learners.items():
         if kind not in changed:
             decoder.decode(manifest[kind]["state"], component)
-            parts.digests[kind] = manifest[kind]["began_as"]
-    _fill(parts, manifest, decoder)
-    parts.age = int(manifest["age"])
-    migrations.finish(manifest, parts)
-    trainer = Trainer.of(parts)
+            components.digests[kind] = manifest[kind]["began_as"]
+    _fill_table(components, manifest, decoder)
+    components.age = int(manifest["age"])
+    migrations.update_opening(manifest, components)
+    trainer = Trainer.of(components)
     trainer.set_state(decoder.decode(manifest["trainer"]))
+    if getattr(trainer, "in_episode", False) and obstacles != []:
+        trainer.abandon_episode()
+        if obstacles:
+            warnings.warn(
+                f"The episode that was under way cannot go on, because of "
+                f"{', '.join(dict.fromkeys(obstacles[:5]))}. Training will begin with a reset.",
+                stacklevel=4,
+            )
     return trainer
 
 
-def _environment(
-    manifest: Any, decoder: Decoder, given: Mapping[str, Any], registry: Registry
+def _components(
+    manifest: Json,
+    decoder: Decoder,
+    given: Mapping[str, Any],
+    learners: dict[str, Any],
+    own: Registry | None,
+) -> tuple[AgentComponents, list[str] | None]:
+    """New components in the saved environment; and what `restore_state` gave, if it was used."""
+    settings = manifest["settings"] | ({"engine": given["engine"]} if given["engine"] else {})
+    if given["env"] is not None:  # Where the old environment decided, the new one does.
+        settings |= {k: None for k, usual in manifest["usual"].items() if settings[k] == usual}
+
+    def build() -> AgentComponents:
+        made = _env_arguments(manifest, decoder, given, own or default_registry())
+        built = AgentComponents.of(made.pop("env"), learners, Settings(**settings | made), own)
+        if spaces.outline(built.task) != manifest["spaces"]:
+            raise InputError(
+                f"It was trained on other spaces than those of {display_name(built.env)}."
+            )
+        return built
+
+    components = build()
+    if not manifest["env"]:
+        return components, None
+    spec = decoder.decode(manifest["env"]["spec"])
+    is_remade, obstacles = is_as_saved(given["env"], spec), None
+    if given["env_state"]:
+        record = migrations.env_state(manifest, components, decoder, is_remade)
+        for _ in range(ATTEMPTS - 1 if is_remade and components.env_spec else 0):
+            if not other_configuration(record, components.env):
+                break
+            components = build()
+        obstacles = restore_state(record, components, decoder, is_remade)
+    components.env_spec = spec if is_remade else components.env_spec
+    return components, obstacles
+
+
+def _env_arguments(
+    manifest: Json, decoder: Decoder, given: Mapping[str, Any], registry: Registry
 ) -> dict[str, Any]:
     if manifest["env"]:
-        return environment.arguments(manifest["env"], given, registry, decoder)
-    observed, acted = map(spaces.space_of, decoder.decode(manifest["own_spaces"]))
+        return env_arguments(manifest["env"], given, registry, decoder)
+    observed, acted = map(spaces.from_data, decoder.decode(manifest["own_spaces"]))
+    spaces.mark_unbounded(observed, manifest["spaces"])
     axes = Axes.of(observed)
     # Whatever a component made of its sample is in its state, so any will do.
     alone = SpacesOnly(observed, acted, [axes.unflatten(np.clip(0.0, axes.low, axes.high))])
-    extras = {key: given[key] for key in environment.EXTRAS}
-    return extras | {"env": alone if given["env"] is None else given["env"]}
+    env = alone if given["env"] is None else given["env"]
+    return {key: given[key] for key in ENV_SETTINGS} | {"env": env}
 
 
-def _passed(
-    kind: str, given: Any, saved: Any, registry: Registry, decoder: Decoder, earlier: dict[str, Any]
-) -> Any:
-    name, chosen = parse_spec(given) if is_spec(given) else ("", {})
-    if name and not chosen and registry.find(kind, name).item.__name__ == saved.get("class"):
-        return rebuild(kind, saved, registry, decoder, earlier)  # A bare name says only the class.
-    component = registry.build(kind, given) if is_spec(given) else given
-    require(kind, component)
-    return component
-
-
-def _is_changed(kind: str, components: dict[str, Any], saved: Any, decoder: Decoder) -> bool:
-    """Whether the component that was passed is another than the saved one, and may replace it."""
-    component = components[kind]
-    if "same_as" in saved:
-        if component is not components[saved["same_as"]]:
-            raise InputError(f"One object was its {saved['same_as']} and its {kind}. Pass one.")
-        return False
-    if type(component).__name__ != saved["class"]:
-        raise InputError(
-            f"Its {kind} is {saved['class']}, not {display_name(component)}. {INSTEAD}"
-        )
-    if saved["began_as"] and digest(component) == saved["began_as"]:
-        return False
-    others = other_options(component, saved, decoder)
-    if saved["began_as"] and not others:  # Options that it does not keep by name may differ.
-        others = sorted(parameters(type(component)).keys() - options(component).keys())
-    state = {k.lstrip("_") for k, v in saved["state"]["object"].items() if v != {"as_built": None}}
-    if others and (kind == "discretizer" or state - saved["options"].keys()):
-        raise InputError(
-            f"Its {kind}, {saved['class']}, was saved with another {' and '.join(others)}, and "
-            f"what it holds rests on that. Pass it as it was. {INSTEAD}"
-        )
-    return bool(others)
-
-
-def _fill(parts: AgentComponents, manifest: Any, decoder: Decoder) -> None:
-    if manifest["columns"].keys() != parts.task.columns.keys():
+def _fill_table(components: AgentComponents, manifest: Json, decoder: Decoder) -> None:
+    columns = components.task.columns
+    if manifest["columns"].keys() != columns.keys():
         raise InputError(
             f"It has the columns {sorted(manifest['columns'])}, and its components declare "
-            f"{sorted(parts.task.columns)}. {INSTEAD}"
+            f"{sorted(columns)}. {INSTEAD}"
         )
-    held = [(getattr(parts.table, name), manifest["table"][name]) for name in TABLE]
-    held += [(array, manifest["columns"][name]) for name, array in parts.task.columns.items()]
+    held = [(getattr(components.table, name), manifest["table"][name]) for name in TABLE_FIELDS]
+    held += [(array, manifest["columns"][name]) for name, array in columns.items()]
     if any(decoder.decode(saved, array) is not array for array, saved in held):
         raise InputError("Its table does not have the size that its components ask for.")

@@ -6,43 +6,34 @@ import attrs
 import numpy as np
 
 from ...core.table import MAX_VARIANCE, MIN_VARIANCE
+from ...envs.contents import MUTABLE, Address, Nodes, describe, named_layers, scan, unused_name
 from ..trainer.components import COMPONENT_KINDS, AgentComponents
+from .archive import Json
+from .encoding import Decoder
+from .env_encoding import array_owners, owner_of
+from .env_state import find_random_draws, other_configuration
+from .trial import Trial
 
 
-def update(manifest: dict[str, Any], arrays: list[Any]) -> None:
+def update(manifest: Json, arrays: list[np.ndarray]) -> None:
+    """Change both in place, as far as that can be done without the environment."""
     if manifest["version"] == 1:
         _from_version_1(manifest, arrays)
     if manifest["version"] <= 2:
-        _from_version_2(manifest)
-        _before_level_search(manifest, arrays)
+        _from_version_2(manifest, arrays)
 
 
-def finish(manifest: dict[str, Any], parts: AgentComponents) -> None:
-    """What needs the spaces: version 1 kept the opening action as its number."""
+def update_opening(manifest: Json, components: AgentComponents) -> None:
+    """Version 1 kept the opening action as its number, which only the action space can explain."""
     if opening := manifest.get("numbered_opening"):
-        asked = attrs.evolve(parts.settings, opening=(opening[0], parts.actions.nth(opening[1])))
-        parts.settings = asked.resolved(parts.env, parts.task.axes, parts.actions)
+        actions = components.actions
+        asked = attrs.evolve(components.settings, opening=(opening[0], actions.nth(opening[1])))
+        components.settings = asked.resolved(components.env, components.task.axes, actions)
 
 
-def _from_version_2(manifest: dict[str, Any]) -> None:
-    state = {
-        "history": {"dict": list(manifest.pop("history").items())},
-        "generators": {"list": [rng["generator"] for rng in manifest.pop("streams")["list"]]},
-        "step_limit": {"list": manifest.pop("cap")},
-    }
-    manifest["trainer"] = {"dict": list(state.items())}
-
-
-def _before_level_search(manifest: dict[str, Any], arrays: list[Any]) -> None:
-    """Spell out the defaults of format 2 that have since changed, and pack what `seen` held."""
-    manifest["settings"]["action_levels"] = manifest["settings"].get("action_levels") or "all"
-    options = manifest["estimator"].get("options", {})
-    if (
-        options.get("steps") == {"value": None}
-        and "signs" in manifest["estimator"]["state"]["object"]
-    ):
-        options["steps"] = {"value": "kesten" if "signs" in manifest["columns"] else "root"}
-    state = manifest["discretizer"]["state"].get("object", {})
+def update_discretizer(data: Json, arrays: list[np.ndarray]) -> None:
+    """Change an encoded discretizer in place, if it is format 2's `seen` with its dense rows."""
+    state = data.get("object", {})
     if {"observations", "slots", "factors", "used"} <= state.keys():
         dense = arrays[state.pop("observations")["array"]]
         cells, axes = np.nonzero(dense)
@@ -57,11 +48,115 @@ def _before_level_search(manifest: dict[str, Any], arrays: list[Any]) -> None:
             arrays.append(array)
 
 
-def _from_version_1(manifest: dict[str, Any], arrays: list[Any]) -> None:
-    def array(tagged: Any) -> Any:
+def env_state(
+    manifest: Json, components: AgentComponents, decoder: Decoder, is_remade: bool
+) -> Json:
+    """The environment's state as `save_state` records it, for the new environment."""
+    if manifest["version"] >= 3:
+        return manifest["env_state"]
+    old, nodes = manifest["env"], scan(components.env)[0]
+    record = {"layers": [], "was_used": True, "configuration": [], "state": [], "trials": []}
+    record |= {"unsaved": [], "declared": [], "partly_compared": True}
+    if manifest["version"] == 2:
+        _add_layers(record, old, nodes)
+        if is_remade and other_configuration(record, components.env):
+            _add_random_draws(record, old, {a[:2] for a in find_random_draws(components)})
+        _link_entries(record["state"], nodes)
+    elif type(components.env).__name__ == old["class"] and not hasattr(components.env, "adapted"):
+        # It kept a native environment's plain attributes, whether they change or not.
+        saved = {(old["class"], name): data for name, data in old["state"]["object"].items()}
+        differing = {
+            address
+            for address in saved.keys() & nodes.keys()
+            if describe(decoder.decode(saved[address])).digest != nodes[address].digest
+        }
+        if is_remade or not differing or differing <= Trial.play(components).changed():
+            record["state"] = [_entry(address, {"value": saved[address]}) for address in differing]
+    return record | {
+        "layers": record["layers"] + list(named_layers(components.env))[len(record["layers"]) :]
+    }
+
+
+def _entry(
+    address: Address, data: Json, began: str | None = None, digest: str | None = None
+) -> Json:
+    return {"address": address, "began": began, "digest": digest, "data": data or None}
+
+
+def _add_layers(record: Json, old: Json, nodes: Nodes) -> None:
+    """Version 2's digests are today's only for numbers, text, arrays and built-in containers."""
+
+    def is_comparable(address: Address) -> bool:
+        node = nodes.get(address)
+        return bool(node and node.is_plain and type(node.value).__module__ in ("builtins", "numpy"))
+
+    record |= {"trials": old["rehearsals"], "was_used": old["layers"][0]["used"]}
+    for layer in reversed(old["layers"]):
+        record["layers"].append(name := unused_name(layer["class"], record["layers"]))
+        for key, found in layer["problem"].items():
+            record["configuration"] += [[name, key, found]] * is_comparable((name, key))
+        for entry in layer["state"]:
+            address = (name, *entry["path"])
+            began = (
+                entry["began"]
+                if is_comparable(address)
+                else getattr(nodes.get(address), "digest", None)
+            )
+            if address[-1] != "_np_random_seed" and (entry["data"] or old["rehearsals"]):
+                record["state"].append(_entry(address, entry["data"], began, entry["digest"]))
+
+
+def _add_random_draws(record: Json, old: Json, drawn: set[Address]) -> None:
+    """Version 2 kept all of an id's unchanging data, in case its constructor drew it."""
+    for name, layer in zip(record["layers"], reversed(old["layers"]), strict=True):
+        fixed = (((name, *path), data) for path, data in layer["fixed"])
+        record["state"] += [_entry(a, {"value": data}) for a, data in fixed if a[:2] in drawn]
+    restored = {entry["address"][:2] for entry in record["state"]} & drawn
+    record["configuration"] = [c for c in record["configuration"] if tuple(c[:2]) not in restored]
+
+
+def _link_entries(entries: list[Json], nodes: Nodes) -> None:
+    """Version 2 saved an object anew for each name and view. The constructor shows the links."""
+    owners, numbers = array_owners(nodes), {}
+    held = {e["address"]: nodes[e["address"]].value for e in entries if e["address"] in nodes}
+    entries.sort(key=lambda e: owner_of(x := held.get(e["address"]), owners) is not x)
+    for entry in entries:
+        value = held.get(entry["address"])
+        if not (isinstance(value, MUTABLE) and "value" in (entry["data"] or {})):
+            continue
+        owner = owner_of(value, owners)
+        number, digest = numbers.get(id(owner), (None, None))
+        if number is None:
+            numbers[id(value)] = number, _ = len(numbers), entry["digest"]
+            entry["data"] = {"value": {"first": [number, entry["data"]["value"]]}}
+        elif owner is not value:
+            layout = [value.shape, value.ctypes.data - owner.ctypes.data, value.strides]
+            entry["data"] = {"value": {"view": [{"again": number}, *layout]}}
+        elif digest == entry["digest"]:
+            entry["data"] = {"value": {"again": number}}
+
+
+def _from_version_2(manifest: Json, arrays: list[np.ndarray]) -> None:
+    state = {
+        "history": {"dict": list(manifest.pop("history").items())},
+        "generators": {"list": [rng["generator"] for rng in manifest.pop("streams")["list"]]},
+        "step_limit": {"list": manifest.pop("cap")},
+    }
+    manifest["trainer"] = {"dict": list(state.items())}
+    # These defaults have changed since, so they are spelt out.
+    manifest["settings"]["action_levels"] = manifest["settings"].get("action_levels") or "all"
+    estimator = manifest["estimator"]
+    options, held = estimator.get("options", {}), estimator["state"].get("object", {})
+    if options.get("steps") == {"value": None} and "signs" in held:
+        options["steps"] = {"value": "kesten" if "signs" in manifest["columns"] else "root"}
+    update_discretizer(manifest["discretizer"]["state"], arrays)
+
+
+def _from_version_1(manifest: Json, arrays: list[np.ndarray]) -> None:
+    def array(tagged: Json) -> np.ndarray:
         return arrays[tagged["array"]]
 
-    def tagged(array: Any) -> dict[str, int]:
+    def tagged(array: np.ndarray) -> dict[str, int]:
         arrays.append(np.ascontiguousarray(array))
         return {"array": len(arrays) - 1}
 
@@ -72,7 +167,7 @@ def _from_version_1(manifest: dict[str, Any], arrays: list[Any]) -> None:
     seen = [array(history["returns"]), array(table["values"]).ravel()]
     span = min(np.ptp(np.concatenate(seen)), np.sqrt(MAX_VARIANCE))
 
-    def variances(counts: Any) -> dict[str, int]:
+    def variances(counts: Json) -> dict[str, int]:
         bound = span**2 / np.maximum(array(counts), 1) + MIN_VARIANCE
         return tagged(np.where(array(counts) > 0, bound, 0.0))
 
@@ -101,7 +196,7 @@ def _from_version_1(manifest: dict[str, Any], arrays: list[Any]) -> None:
         _spell_out(manifest[kind], manifest[kind]["state"])
 
 
-def _spell_out(recipe: dict[str, Any], state: Any) -> None:
+def _spell_out(recipe: Json, state: Json) -> None:
     """A fixed policy's actions were numbers, so its probabilities take their place."""
     held = state.get("object", {}) if isinstance(state, dict) else {}
     if recipe["class"] == "Fixed" and held.get("policy"):
@@ -111,13 +206,13 @@ def _spell_out(recipe: dict[str, Any], state: Any) -> None:
             _spell_out(option, held.get(key))
 
 
-def _settle_matrix(options: dict[str, Any], arrays: list[Any]) -> None:
+def _settle_matrix(options: Json, arrays: list[np.ndarray]) -> None:
     """Spell out how version 1 read a matrix MDP, where today's reading would ask or differ."""
 
     def listed(name: str) -> list[Any] | None:
         return (options[name]["value"] or {}).get("list")
 
-    def arranged(name: str, axes: list[str]) -> Any:
+    def arranged(name: str, axes: list[str]) -> np.ndarray:
         array, full = arrays[options[name]["value"]["array"]], ["state", "action", "next"]
         order = [*axes, *(axis for axis in full if axis not in axes)]
         return array[(..., *[None] * (3 - array.ndim))].transpose([*map(order.index, full)])

@@ -1,7 +1,6 @@
-"""An agent as a checkpoint."""
+"""Writes an agent as a checkpoint."""
 
 from pathlib import Path
-from typing import Any
 
 import attrs
 
@@ -9,44 +8,55 @@ from ...core.capabilities import obeys_masks, time_limit
 from ...core.components import display_name
 from ..trainer.components import AgentComponents
 from ..trainer.trainer import Trainer
-from . import archive, environment, spaces
+from . import archive, spaces
+from .archive import Json
 from .components import digest, recipe_of
-from .state import Encoder
+from .encoding import Encoder
+from .env_state import save_state
+from .environment import ENV_SETTINGS, env_recipe
 
-TABLE = ("values", "counts", "weights", "visits", "variances")
+TABLE_FIELDS = ("values", "counts", "weights", "visits", "variances")
 
 
 def save(trainer: Trainer, path: str | Path) -> None:
-    parts, encoder = trainer.components, Encoder()
-    settings = attrs.asdict(parts.settings, recurse=False)
-    own = [spaces.plain(parts.env.observation_space), spaces.plain(parts.env.action_space)]
-    manifest: dict[str, Any] = {
-        "settings": {k: v for k, v in settings.items() if k not in environment.EXTRAS},
-        "usual": {"max_steps": time_limit(parts.env), "masks": obeys_masks(parts.env)},
-        "spaces": outline(parts),
-        "env": environment.describe(parts, encoder) if parts.has_env else None,
-        "own_spaces": None if parts.has_env else encoder.encode(own, "the spaces"),
-        "table": {name: encoder.encode(getattr(parts.table, name), name) for name in TABLE},
-        "columns": {k: encoder.encode(v, k) for k, v in parts.task.columns.items()},
+    """Write all that the agent needs to go on, to one file.
+
+    Raises:
+        CheckpointError: If a component holds something that cannot be saved, or the file would be
+            too large.
+    """
+    components, encoder = trainer.components, Encoder()
+    env, settings = components.env, attrs.asdict(components.settings, recurse=False)
+    manifest: dict[str, Json] = {
+        "settings": {key: value for key, value in settings.items() if key not in ENV_SETTINGS},
+        "usual": {"max_steps": time_limit(env), "masks": obeys_masks(env)},
+        "spaces": spaces.outline(components.task),
+        "env": None,
+        "table": {k: encoder.encode(getattr(components.table, k), k) for k in TABLE_FIELDS},
+        "columns": {k: encoder.encode(v, k) for k, v in components.task.columns.items()},
         "trainer": encoder.encode(trainer.get_state(), "the trainer"),
-        "age": parts.age,
+        "age": components.age,
     }
-    earlier: dict[str, Any] = {}
-    for kind, component in parts.learners.items():
-        began = parts.digests[kind] if kind in parts.digests else digest(parts.originals[kind])
-        manifest[kind] = recipe_of(component, parts.registry, encoder, earlier) | {
-            "began_as": began,
-            # The table's arrays and the earlier components are saved where they belong.
-            "state": encoder.encode(
-                component,
-                display_name(component),
-                (*parts.task.columns.values(), *earlier.values()),
-            ),
+    if components.has_env:
+        manifest["env"] = env_recipe(components, encoder)
+        manifest["env_state"] = save_state(
+            components, encoder, getattr(trainer, "in_episode", False)
+        )
+    else:
+        own = [spaces.to_data(env.observation_space), spaces.to_data(env.action_space)]
+        manifest["own_spaces"] = encoder.encode(own, "the spaces")
+    archive.write(path, manifest | _component_records(components, encoder), encoder.arrays)
+
+
+def _component_records(components: AgentComponents, encoder: Encoder) -> dict[str, Json]:
+    records: dict[str, Json] = {}
+    earlier: dict[str, object] = {}
+    for kind, component in components.learners.items():
+        known = components.digests
+        saved_elsewhere = (*components.task.columns.values(), *earlier.values())
+        records[kind] = recipe_of(component, components.registry, encoder, earlier) | {
+            "began_as": known[kind] if kind in known else digest(components.originals[kind]),
+            "state": encoder.encode(component, display_name(component), saved_elsewhere),
         }
         earlier[kind] = component
-    archive.write(path, manifest, encoder.arrays)
-
-
-def outline(parts: AgentComponents) -> list[Any]:
-    axes = parts.task.axes
-    return [parts.task.actions, axes.low.tolist(), axes.high.tolist()]
+    return records

@@ -4,14 +4,19 @@ import json
 import sys
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.spaces import Box
 from helpers import COVER, assert_same, trained
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as npst
 
 from montecontrol.agents import MonteCarloAgent
-from montecontrol.agents.checkpoint import archive
+from montecontrol.agents.checkpoint import Decoder, Encoder, archive
 from montecontrol.core import CheckpointError, Registry
 from montecontrol.plugins import epsilon_greedy
 
@@ -47,6 +52,54 @@ def test_20_then_20_is_40(case):
     trained(agent, 20).save("agent.npz")
     again = MonteCarloAgent.load("agent.npz", case[0] if isinstance(case[0], gym.Env) else None)
     assert_same(trained(again, 20), trained(agent, 20))
+
+
+ARRAYS = npst.arrays(
+    npst.scalar_dtypes(), npst.array_shapes(min_dims=0, min_side=0, max_dims=2, max_side=40)
+)
+DATA_VALUES = st.recursive(
+    st.none() | st.integers() | st.floats() | st.text() | ARRAYS | st.sets(st.integers(0, 7)),
+    lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(st.integers(), inner),
+    max_leaves=6,
+)
+
+
+def exactly(value):
+    """The value with its types and bits spelt out, so that -0.0 is not 0.0 and NaN is NaN."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, value.tobytes()
+    if isinstance(value, dict | list | tuple):
+        return type(value), [*map(exactly, value.items() if isinstance(value, dict) else value)]
+    return sorted(value) if isinstance(value, set) else repr(value)
+
+
+@settings(max_examples=30)
+@given(DATA_VALUES)
+def test_any_data_comes_back_from_a_file_bit_for_bit(value):
+    with mock.patch.object(archive, "MIN_SPARSE_BYTES", 1):
+        encoder = Encoder()
+        archive.write("data.npz", {"value": encoder.encode(value, "")}, encoder.arrays)
+    manifest, arrays = archive.read("data.npz")
+    assert exactly(Decoder(arrays).decode(manifest["value"])) == exactly(value)
+
+
+def test_a_large_table_that_is_mostly_zero_makes_a_small_file():
+    agent = trained(MonteCarloAgent("cartpole", "uniform:bins=20,low=-3,high=3", seed=0), 5)
+    agent.save(path := Path("agent.npz"))
+    assert path.stat().st_size < agent.table.values.nbytes / 100
+    assert_same(trained(MonteCarloAgent.load(path), 5), trained(agent, 5))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int32, np.int64])
+def test_a_count_with_no_bound_is_still_unbounded(dtype):
+    top = np.iinfo(np.int8).max
+    parts = {"count": Box(0, np.inf, (2,), dtype), "byte": Box(0, top, (1,), np.int8)}
+    space = gym.spaces.Dict(parts | {"debt": Box(-np.inf, 0, (1,), dtype)})
+    sample = [{"count": [n, 2 * n], "byte": [n], "debt": [-n]} for n in range(50)]
+    MonteCarloAgent.for_spaces(space, gym.spaces.Discrete(2), sample=sample).save("agent.npz")
+    axes = MonteCarloAgent.load("agent.npz").task.axes
+    assert axes.low.tolist() == [0, 0, 0, -np.inf]
+    assert axes.high.tolist() == [top, np.inf, np.inf, 0]
 
 
 def test_version_1_opens_whole():
@@ -187,19 +240,19 @@ def test_what_is_passed_to_load_is_honoured_or_refused():
     agent = trained(MonteCarloAgent("cartpole", *parts, seed=0), 30)
     agent.save("agent.npz")
 
-    def load(**given):
-        return MonteCarloAgent.load("agent.npz", **given)
+    def load(**passed):
+        return MonteCarloAgent.load("agent.npz", **passed)
 
     changed = load(improver="epsilon-greedy:epsilon=0.9", estimator="first-visit:alpha=0.5")
     assert_same(changed, agent)
     assert (changed.train(1).epsilon[0], changed.estimator.alpha) == (pytest.approx(0.9), 0.5)
     assert load(discretizer="adaptive").discretizer.cells == 8
-    for given, message in [
+    for passed, message in [
         ({"discretizer": "adaptive:cells=8,keep=3"}, "another keep"),
         ({"improver": "softmax"}, "EpsilonGreedy, not Softmax.*start_from"),
     ]:
         with pytest.raises(CheckpointError, match=message):
-            load(**given)
+            load(**passed)
 
 
 def test_a_gymnasium_object_must_be_given_again_and_must_fit():

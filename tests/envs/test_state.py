@@ -24,7 +24,9 @@ from montecontrol.agents import MonteCarloAgent
 from montecontrol.core import CheckpointError, InputError
 from montecontrol.envs.copying import copy_env, pack_env
 
-pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore:.*[sS]wig")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore:.*[sS]wig", "error::UserWarning:montecontrol"
+)
 
 
 def agent_on(env, episodes=20, **options):
@@ -58,6 +60,22 @@ def counted(counter):
 def queued(queue):
     queue.append(queue[-1] + 1)
     return sum(queue)
+
+
+def next_day(days):
+    days[0] += datetime.timedelta(1)
+    return days[0].day
+
+
+def counter():
+    calls = 0
+
+    def count():
+        nonlocal calls
+        calls += 1
+        return calls
+
+    return count
 
 
 def rows():
@@ -101,6 +119,9 @@ REMEMBERING = {
     "space": lambda: Holding(
         lambda: spaces.Dict(n=spaces.Discrete(99), seed=1), lambda space: space.sample()["n"]
     ),
+    "date": lambda: Holding(lambda: [datetime.date.min], next_day),
+    "closure": lambda: Holding(counter, lambda count: count()),
+    "inner environment": lambda: Holding(Walker, lambda walker: walker.step(1)[1]),
     "file": lambda: Holding(rows, lambda file: file.readline()),
     "lock": lambda: Holding(threading.Lock, lambda lock: lock.acquire() + bool(lock.release())),
     "Box2D": lambda: gym.make("LunarLander-v3", max_episode_steps=15, enable_wind=True),
@@ -204,19 +225,14 @@ def test_a_generator_that_lasts_trains_and_is_refused_by_name():
     assert_same(reloaded(agent, env), agent)
 
 
-def next_day(days):
-    days[0] += datetime.timedelta(1)
-    return days[0].day
+def test_what_can_be_copied_but_not_saved_is_refused_at_the_load():
+    def make():
+        return Holding(lambda: iter(range(999)), next)
 
-
-@pytest.mark.parametrize(
-    ("make", "use"), [(lambda: iter(range(999)), next), (lambda: [datetime.date.min], next_day)]
-)
-def test_what_can_be_copied_but_not_saved_is_refused_at_the_load(make, use):
-    agent = agent_on(Holding(make, use))
+    agent = agent_on(make())
     assert scores(agent) == scores(agent)
     with pytest.raises(CheckpointError, match=r"Holding\.thing"):
-        reloaded(agent, Holding(make, use))
+        reloaded(agent, make())
 
 
 def test_a_socket_trains_and_loads_and_is_shared_only_if_declared():
@@ -274,8 +290,16 @@ def test_another_problem_is_taken_as_it_is_where_nothing_carries_over():
             self.sales += 1
             return self.prices[0]
 
-    assert scores(reloaded(agent_on(Priced()), Priced(50)), 1) == [50]
-    assert scores(reloaded(agent_on(Drifting()), Drifting(50)), 1) == [50]
+    with pytest.warns(UserWarning, match="another prices .* without its saved sales"):
+        assert scores(reloaded(agent_on(Priced()), Priced(50)), 1) == [50]
+
+
+def test_a_start_that_was_drawn_cannot_be_told_from_one_that_was_chosen_until_it_is_declared():
+    agent, env = agent_on(Drifting()), Drifting(50)
+    with pytest.raises(CheckpointError, match=r"another level .*`state_attributes`"):
+        reloaded(agent, env)
+    env.state_attributes = ["level"]
+    assert scores(reloaded(agent, env), 1) == [21]
 
 
 def test_state_that_matters_is_never_dropped_without_a_word():
@@ -347,7 +371,7 @@ def test_an_id_that_now_means_something_else_is_honoured(monkeypatch):
     assert scores(reloaded(agent), 1) == [21]
     assert scores(reloaded(agent, "Walker-v0:price=50", env_state=False), 1) == [50]
     register(7)
-    with pytest.raises(CheckpointError, match="another rows"):
+    with pytest.raises(CheckpointError, match="another rows"), pytest.warns(match="made again"):
         reloaded(agent)
     assert scores(reloaded(agent, env_state=False), 1) == [7]
 

@@ -1,0 +1,168 @@
+"""What a component or the trainer holds, as JSON and arrays, with no code from its author.
+
+A number, string, flag or None stands for itself. Anything else is `{tag: content}`. Nothing is
+built from a name in the file: state is put into an object that was constructed afresh.
+"""
+
+import collections
+import enum
+import logging
+import random
+import types
+from pathlib import PurePath
+from typing import Any
+
+import attrs
+import gymnasium
+import numpy as np
+
+from ...core import Axes, CheckpointError, Task
+from ...core.components import attributes
+from .archive import Json, nonzero_bits
+
+# What a constructor or `setup` makes again, and what learning never changes.
+REBUILT = (
+    *(Task, Axes, gymnasium.Space, logging.Logger, PurePath, range, type, np.ufunc, np.dtype),
+    *(types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.ModuleType),
+)
+SEQUENCES = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+BIT_GENERATORS = {
+    name: getattr(np.random, name) for name in ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
+}
+AS_BUILT = {"as_built": None}
+
+
+@attrs.define
+class Encoder:
+    """Turns values into JSON, and collects the arrays that the JSON refers to by number."""
+
+    arrays: list[np.ndarray] = attrs.Factory(list)
+
+    def encode(self, value: object, where: str, inside: tuple[object, ...] = ()) -> Json:
+        """Encode a value and all that it holds.
+
+        Args:
+            value: Data, or an object whose attributes are such values.
+            where: What an error calls it.
+            inside: The objects that lead to it, and any that are saved elsewhere.
+
+        Raises:
+            CheckpointError: If it holds something whose state cannot be seen, such as a lock.
+        """
+        if any(value is outer for outer in inside):
+            return AS_BUILT
+        if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+            if isinstance(value, np.generic) and value.dtype.kind in "biuf":
+                return {"scalar": [value.dtype.name, value.item()]}
+            self.arrays.append(np.asarray(value))
+            return {"array": len(self.arrays) - 1}
+        if isinstance(value, enum.Enum):
+            return {"enum": value.name}
+        if isinstance(value, int | float | str | None):
+            return value
+        if isinstance(value, REBUILT):
+            return AS_BUILT
+        if isinstance(value, np.random.Generator):
+            return {"generator": self.encode(value.bit_generator.state, where)}
+        if isinstance(value, np.random.RandomState):
+            return {"random_state": self.encode(value.get_state(legacy=False), where)}
+        if type(value) is random.Random:
+            return {"random": self.encode(value.getstate(), where)}
+
+        def inner(item: object, name: str = "") -> Json:
+            return self.encode(item, where + name, (*inside, value))
+
+        if isinstance(value, dict):
+            return {"dict": [[inner(key), inner(item)] for key, item in value.items()]}
+        if isinstance(value, list | tuple | set | frozenset | collections.deque):
+            tag = next((tag for tag, kind in SEQUENCES.items() if isinstance(value, kind)), "list")
+            return {tag: [inner(item) for item in value]}
+        # Only an object written in Python keeps all its state in its attributes.
+        if all(cls is object or "__new__" not in vars(cls) for cls in type(value).__mro__):
+            return {"object": {k: inner(v, f".{k}") for k, v in attributes(value).items()}}
+        raise CheckpointError(
+            f"Cannot save {where}, a {type(value).__name__}. Keep what a component learns in "
+            "arrays, numbers, strings, lists or dictionaries."
+        )
+
+
+@attrs.frozen
+class Decoder:
+    """Turns an `Encoder`'s JSON and arrays into values again."""
+
+    arrays: list[np.ndarray]
+
+    def decode(self, data: Json, present: Any = None) -> Any:
+        """Decode a value.
+
+        Args:
+            data: What `Encoder.encode` gave.
+            present: The newly constructed value that it replaces.
+
+        Returns:
+            The value. Where it can, that is `present` itself, changed in place.
+
+        Raises:
+            CheckpointError: If the data is an object's, and there is none to put it in.
+        """
+        if not isinstance(data, dict):
+            return data
+        [(tag, content)] = data.items()
+        if tag in ("as_built", "enum", "object") and present is None:
+            raise CheckpointError(
+                "It holds an object that its constructor and `setup` do not make. Keep what a "
+                "component learns in arrays, numbers, strings, lists or dictionaries."
+            )
+        match tag:
+            case "scalar":
+                return np.dtype(content[0]).type(content[1])
+            case "array":
+                return _refilled(present, self.arrays[content])
+            case "enum":
+                return present.__class__[content]
+            case "generator":
+                state = self.decode(content)
+                present = present or np.random.Generator(BIT_GENERATORS[state["bit_generator"]]())
+                present.bit_generator.state = state
+            case "random_state":
+                present = present or np.random.RandomState()
+                present.set_state(self.decode(content))
+            case "random":
+                present = present or random.Random()
+                present.setstate(self.decode(content))
+            case "object":
+                for name, item in content.items():
+                    if name.startswith("__"):
+                        raise CheckpointError(f"{name} is not a component's state.")
+                    held = attributes(present).get(name)
+                    object.__setattr__(present, name, self.decode(item, held))
+            case "dict":
+                old = present if isinstance(present, dict) else {}
+                keys = [self.decode(key) for key, _ in content]
+                items = [
+                    self.decode(v, old.get(k)) for k, (_, v) in zip(keys, content, strict=True)
+                ]
+                old.clear()
+                old.update(dict(zip(keys, items, strict=True)))
+                return old
+            case "list" | "tuple" | "set" | "frozenset":
+                return self._sequence(tag, content, present)
+        return present
+
+    def _sequence(self, tag: str, content: list[Any], present: Any) -> Any:
+        old = list(present) if isinstance(present, list | tuple) else []
+        items = [
+            self.decode(item, old[i] if i < len(old) else None) for i, item in enumerate(content)
+        ]
+        if isinstance(present, collections.deque):
+            return collections.deque(items, present.maxlen)
+        return getattr(present, "_make", SEQUENCES[tag])(items)
+
+
+def _refilled(present: Any, saved: np.ndarray) -> np.ndarray:
+    fits = isinstance(present, np.ndarray) and present.flags.writeable
+    if not (fits and (present.shape, present.dtype) == (saved.shape, saved.dtype)):
+        return saved
+    # Zeros that are never written take no memory.
+    np.copyto(present, saved, where=nonzero_bits(present) | nonzero_bits(saved))
+    return present

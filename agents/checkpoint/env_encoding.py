@@ -1,0 +1,421 @@
+"""An environment's state as JSON and arrays, with its links kept and its secrets left out.
+
+Unlike a component, an environment makes objects as it runs and shares them between attributes. So
+an object is saved once and then referred to, and one of the environment's own classes is made anew.
+What the environment had from the start, text above all, is saved only as a reference to it.
+"""
+
+import collections
+import datetime
+import decimal
+import enum
+import fractions
+import inspect
+import itertools
+import os
+import sys
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ...core import CheckpointError
+from ...core.components import attributes
+from ...envs.contents import (
+    CONTAINERS,
+    GENERATORS,
+    MUTABLE,
+    SCALARS,
+    Address,
+    Nodes,
+    digest,
+    is_transparent,
+    items_of,
+    texts_in,
+)
+from .archive import Json
+from .encoding import Decoder, Encoder
+
+Owners = dict[tuple[int, np.dtype[Any]], np.ndarray]
+
+MAX_DEPTH = 80
+"""Objects within objects. JSON that is nested much deeper overflows Python's stack."""
+MIN_SECRET = 8
+"""Characters. An environment variable that is shorter is taken for an ordinary word."""
+BUILT_IN: dict[str, type] = {
+    cls.__name__: cls
+    for cls in (
+        *(int, float, list, tuple, set, frozenset, dict, types.SimpleNamespace),
+        *(collections.deque, collections.Counter, collections.OrderedDict, collections.defaultdict),
+    )
+}
+VALUES: dict[type, tuple[Callable[[Any], str], Callable[[str], object]]] = {
+    datetime.date: (str, datetime.date.fromisoformat),
+    datetime.datetime: (str, datetime.datetime.fromisoformat),
+    datetime.timedelta: (
+        lambda span: str(span // span.resolution),
+        lambda text: datetime.timedelta(microseconds=int(text)),
+    ),
+    decimal.Decimal: (str, decimal.Decimal),
+    fractions.Fraction: (str, fractions.Fraction),
+    complex: (str, complex),
+    itertools.count: (
+        lambda count: repr(count)[len("count(") : -1],
+        lambda text: itertools.count(*map(int, text.split(","))),
+    ),
+}
+"""For each of these types, how to write a value as text and how to read it."""
+
+
+@attrs.define
+class EnvEncoder:
+    """Encodes the parts of one environment's state."""
+
+    encoder: Encoder
+    addresses: dict[int, Address]
+    """By `id`, where each object that is not state can be found."""
+    owners: Owners
+    classes: dict[str, type]
+    class_names: set[str]
+    """Further classes, of which a new environment holds an instance."""
+    known_texts: set[str]
+    """Those that a new environment can supply."""
+    hidden_texts: set[str] = attrs.Factory(set)
+    """Those that it cannot, and that must not be saved either."""
+    numbers: dict[int, int] = attrs.Factory(dict)
+    """By `id`, the number of each object that has been saved."""
+    clear_text: int = 0
+    """How many characters it has saved as they are."""
+    relies_on_new_env: bool = False
+    """Whether it has left out something that a load might not find."""
+
+    def attempt(self, value: object, declared: bool = False) -> Json | None:
+        """`{"value": ...}`, or None if it cannot be saved. `declared` state keeps its text."""
+        count, numbers = len(self.encoder.arrays), len(self.numbers)
+        try:
+            return {"value": self._encode(value, declared, 0)}
+        except CheckpointError:
+            del self.encoder.arrays[count:]
+            self.numbers = dict(itertools.islice(self.numbers.items(), numbers))
+            return None
+
+    def _encode(self, value: Any, declared: bool, depth: int) -> Json:
+        def inner(item: object) -> Json:
+            return self._encode(item, declared, depth + 1)
+
+        if type(value) is str:
+            return value if declared else self._text(value)
+        if type(value) in SCALARS or isinstance(value, np.number | np.bool_):
+            return self.encoder.encode(value, "")
+        if id(value) in self.addresses:
+            return {"at": self.addresses[id(value)]}
+        if id(value) in self.numbers:
+            return {"again": self.numbers[id(value)]}
+        if depth > MAX_DEPTH:
+            raise CheckpointError("It is nested too deeply.")
+        if type(value) is bytes:
+            return {"bytes": inner(value.decode("latin-1"))}
+        if type(value) in VALUES and not getattr(value, "tzinfo", None):
+            data = {"as_text": [type(value).__name__, VALUES[type(value)][0](value)]}
+            return self._first(value, lambda: data) if isinstance(value, Iterator) else data
+        if isinstance(value, enum.Enum):
+            return {"member": [self._name(type(value)), inner(value.value)]}
+        if isinstance(value, type):
+            return {"class": self._name(value)}
+        if isinstance(value, types.MethodType) and _is_own_method(value, self.classes):
+            return {"method": [inner(value.__self__), value.__name__]}
+        if isinstance(value, tuple | frozenset) and not attributes(value).keys() - {"_fields"}:
+            return {"frozen": [self._name(type(value)), [inner(item) for item in value]]}
+        if isinstance(value, np.generic):
+            return {"element": self._array(np.asarray(value), inner)}
+        if type(value) is np.ndarray:
+            return self._first(value, lambda: self._array(value, inner))
+        if isinstance(value, GENERATORS):
+            return self._first(value, lambda: self.encoder.encode(value, ""))
+        return self._first(value, lambda: {"new": self._object(value, inner)})
+
+    def _first(self, value: object, encode: Callable[[], Json]) -> Json:
+        """Number it before its parts are encoded, since they may lead back to it."""
+        self.numbers[id(value)] = number = len(self.numbers)
+        return {"first": [number, encode()]}
+
+    def _text(self, text: str) -> Json:
+        if len(text) > 1 and text in self.known_texts:
+            self.relies_on_new_env = True
+            return {"text": digest(text)}
+        if len(text) > 1 and (text in self.hidden_texts or os.path.isabs(text)):
+            raise CheckpointError("It may have come from the environment's surroundings.")
+        self.clear_text += len(text)
+        return text
+
+    def _array(self, array: np.ndarray, inner: Callable[[object], Json]) -> Json:
+        owner = owner_of(array, self.owners)
+        if owner is not array:
+            offset = array.ctypes.data - owner.ctypes.data
+            return {"view": [inner(owner), array.shape, offset, array.strides]}
+        if array.dtype.kind in "OSU":
+            items = [inner(item) for item in array.ravel().tolist()]
+            return {"items": [array.dtype.str, array.shape, items]}
+        return self.encoder.encode(array, "")
+
+    def _object(self, value: Any, inner: Callable[[object], Json]) -> Json:
+        if not _can_make(type(value)):
+            raise CheckpointError("It cannot be seen into.")
+        held, made = attributes(value), {"class": self._name(type(value))}
+        if isinstance(value, collections.deque):
+            made["maxlen"] = inner(value.maxlen)
+        if not isinstance(held.get("default_factory"), type | None) and isinstance(value, dict):
+            del held["default_factory"]  # A function is taken from the new environment.
+            self.relies_on_new_env = True
+        items = itertools.chain(*value.items()) if isinstance(value, dict) else value
+        return made | {
+            "attributes": {name: inner(item) for name, item in held.items()},
+            "items": [inner(item) for item in items] if isinstance(value, CONTAINERS) else None,
+        }
+
+    def _name(self, cls: type) -> str:
+        name = cls.__qualname__
+        if self.classes.get(name) is not cls and (
+            name in self.classes or name not in self.class_names
+        ):
+            raise CheckpointError("A load would not find its class.")
+        return name
+
+
+@attrs.define
+class EnvDecoder:
+    """Decodes them again, in the order in which they were encoded, for a new environment."""
+
+    decoder: Decoder
+    nodes: Nodes
+    """What that environment holds."""
+    objects: dict[int, object] = attrs.Factory(dict)
+    _classes: dict[str, type] = attrs.field(init=False)
+    _texts: dict[str, str] | None = attrs.field(init=False, default=None)
+
+    def __attrs_post_init__(self) -> None:
+        held = {type(node.value).__qualname__: type(node.value) for node in self.nodes.values()}
+        self._classes = held | own_classes(self.nodes)
+
+    def decode(self, data: Json, present: Any = None, number: int | None = None) -> Any:
+        """The value. `present` is what it will replace, and is altered only if it is a generator.
+
+        Raises:
+            LookupError: If the environment lacks something that the data refers to.
+        """
+        if not isinstance(data, dict):
+            return data
+        [(tag, content)] = data.items()
+        match tag:
+            case "at":
+                return self._locate(tuple(content))
+            case "again":
+                return self.objects[content]
+            case "first":
+                self.objects[content[0]] = value = self.decode(content[1], present, content[0])
+                return value
+            case "text":
+                return self._text(content)
+            case "bytes":
+                return self.decode(content).encode("latin-1")
+            case "as_text":
+                return {cls.__name__: read for cls, (_, read) in VALUES.items()}[content[0]](
+                    content[1]
+                )
+            case "member":
+                return self._class(content[0], enum.Enum)(self.decode(content[1]))
+            case "class":
+                return own_classes(self.nodes)[content]
+            case "method":
+                method = getattr(self.decode(content[0]), content[1])
+                if not (
+                    inspect.ismethod(method) and _is_own_method(method, own_classes(self.nodes))
+                ):
+                    raise LookupError(content[1])
+                return method
+            case "frozen":
+                cls = self._class(content[0], tuple | frozenset)
+                base = tuple if issubclass(cls, tuple) else frozenset
+                return base.__new__(cls, [self.decode(item) for item in content[1]])
+            case "element":
+                return self.decode(content)[()]
+            case "view":
+                owner = self.decode(content[0])
+                if owner.dtype.hasobject:
+                    raise LookupError(tag)
+                return np.ndarray(content[1], owner.dtype, owner, content[2], content[3])
+            case "items":
+                items = map(self.decode, content[2])
+                return np.fromiter(items, content[0], len(content[2])).reshape(content[1])
+            case "new":
+                return self._object(content, present, number)
+            case "array":
+                return np.array(self.decoder.decode(data))
+            case "generator" | "random_state" | "random":
+                # Something that cannot be seen into may draw from the one that is there.
+                made = self.decoder.decode(data)
+                kinds = [type(getattr(rng, "bit_generator", rng)) for rng in (made, present)]
+                is_free = not any(present is other for other in self.objects.values())
+                return (
+                    self.decoder.decode(data, present) if is_free and len({*kinds}) == 1 else made
+                )
+        return self.decoder.decode(data, _emptied(present))
+
+    def _object(self, content: Json, present: object, number: int | None) -> object:
+        cls = self._classes[content["class"]]
+        if not _can_make(cls):
+            raise LookupError(cls)
+        base = next((base for base in cls.__mro__ if base in BUILT_IN.values()), object)
+        made: Any = base.__new__(cls)
+        self.objects[number or 0] = made
+        if isinstance(made, collections.deque):
+            collections.deque.__init__(made, (), content["maxlen"])
+        if (
+            isinstance(made, collections.defaultdict)
+            and "default_factory" not in content["attributes"]
+        ):
+            made.default_factory = attributes(present)["default_factory"]
+        for name, item in content["attributes"].items():
+            assign(made, name, self.decode(item))
+        items = [self.decode(item) for item in content["items"] or ()]
+        if isinstance(made, dict):
+            for key, item in zip(items[::2], items[1::2], strict=True):
+                base.__setitem__(made, key, item)
+        elif items:
+            (set.update if isinstance(made, set) else base.extend)(made, items)
+        return made
+
+    def _class(self, name: str, kind: Any) -> Any:
+        if not issubclass(cls := self._classes[name], kind):
+            raise LookupError(name)
+        return cls
+
+    def _locate(self, address: Address) -> object:
+        if address in self.nodes or not address:
+            return self.nodes[address].value
+        return (items_of(self._locate(address[:-1])) or {})[address[-1]]
+
+    def _text(self, wanted: str) -> str:
+        if self._texts is None:
+            # An environment that had been used may have held any word of its code.
+            members = [x for cls in own_classes(self.nodes).values() for x in vars(cls).values()]
+            code = [member.__code__ if inspect.isfunction(member) else member for member in members]
+            found = texts_in([*(node.value for node in self.nodes.values()), *code])
+            self._texts = {digest(text): text for text in {*found, *process_texts()}}
+        return self._texts[wanted]
+
+
+def assign(holder: Any, key: str, value: object) -> None:
+    """Set an attribute, or the item at a position in a list or a dictionary."""
+    if key.isdigit() and isinstance(holder, CONTAINERS):
+        holder[list(holder)[int(key)] if isinstance(holder, dict) else int(key)] = value
+    elif key.startswith("__"):
+        raise LookupError(key)
+    else:
+        object.__setattr__(holder, key, value)
+
+
+def addresses_of(nodes: Nodes) -> dict[int, Address]:
+    """By `id`, where each object in a scan is, inside its plain containers too."""
+    found: dict[int, Address] = {}
+    queue = collections.deque(
+        (address, node.value, node.is_plain) for address, node in nodes.items()
+    )
+    while queue:
+        address, value, is_plain = queue.popleft()
+        if isinstance(value, MUTABLE) or not is_plain:
+            found.setdefault(id(value), address)
+        items = value.values() if isinstance(value, dict) else value
+        if is_plain and isinstance(value, CONTAINERS) and not set(map(type, items)) <= SCALARS:
+            queue.extend(
+                ((*address, key), item, True) for key, item in (items_of(value) or {}).items()
+            )
+    return found
+
+
+def array_owners(nodes: Nodes) -> Owners:
+    """For each block of memory, the first array in a scan that spans all of it."""
+    owners: Owners = {}
+    for array in (n.value for n in nodes.values() if type(n.value) is np.ndarray and n.is_plain):
+        if array.flags.forc and array.nbytes == _base(array).nbytes > 0:
+            owners.setdefault((id(_base(array)), array.dtype), array)
+    return owners
+
+
+def owner_of(value: Any, owners: Owners) -> Any:
+    """The array of which the value is a view, or else the value itself."""
+    is_array = type(value) is np.ndarray and value.size
+    return owners.get((id(_base(value)), value.dtype), value) if is_array else value
+
+
+def own_classes(nodes: Nodes) -> dict[str, type]:
+    """By name, the classes that a load may make: containers, and those of the environment's code.
+
+    That is the package of each layer's class, what it imports by name, and the user's own modules
+    that it imports. No module is imported for this.
+    """
+    stack = [node.value for address, node in nodes.items() if len(address) == 1]
+    packages = {_package(cls.__module__) for layer in stack for cls in type(layer).__mro__}
+    packages -= {*sys.stdlib_module_names, "gymnasium", "montecontrol"} - {"__main__"}
+    named = {name for name in list(sys.modules) if _package(name) in packages}
+    named |= {type(layer).__module__ for layer in stack}
+    held = [x for name in sorted(named) for x in attributes(sys.modules.get(name)).values()]
+    held += [x for m in held if _is_users_module(m) for x in vars(m).values()]
+    held += [type(layer) for layer in stack]
+    held += [x for cls in held if isinstance(cls, type) for x in vars(cls).values()]
+    classes = [cls for cls in held if isinstance(cls, type)]
+    wanted = [c for c in classes if c.__module__ == "__main__" or not _is_standard(c.__module__)]
+    return {
+        cls.__qualname__: cls
+        for cls in wanted
+        if _can_make(cls) or issubclass(cls, tuple | enum.Enum)
+    } | BUILT_IN
+
+
+def process_texts() -> set[str]:
+    """The values of the process's environment variables."""
+    return {text for text in os.environ.values() if len(text) >= MIN_SECRET}
+
+
+def _base(array: np.ndarray) -> np.ndarray:
+    return array.base if type(array.base) is np.ndarray else array
+
+
+def _package(module: str) -> str:
+    return module.partition(".")[0]
+
+
+def _is_standard(module: str) -> bool:
+    return _package(module) in sys.stdlib_module_names
+
+
+def _is_users_module(value: object) -> bool:
+    if not isinstance(value, types.ModuleType) or _is_standard(value.__name__):
+        return False
+    return "-packages" not in (vars(value).get("__file__") or "-packages")
+
+
+def _can_make(cls: type) -> bool:
+    """Whether its attributes and items make an instance, and none acts as a function."""
+    if issubclass(cls, tuple | frozenset | enum.Enum) or {"__del__", "__call__"} & {*dir(cls)}:
+        return False
+    return is_transparent(cls) or issubclass(cls, CONTAINERS)
+
+
+def _is_own_method(method: types.MethodType, classes: dict[str, type]) -> bool:
+    cls = type(method.__self__)
+    is_named = getattr(cls, method.__name__, None) is method.__func__
+    return (
+        is_named and classes.get(cls.__qualname__) is cls and not method.__name__.startswith("__")
+    )
+
+
+def _emptied(present: Any) -> Any:
+    """What the tags of format 2 need to know of the value that they replace."""
+    if isinstance(present, dict | collections.deque):
+        present = present.copy()
+        present.clear()
+        return present
+    return present if isinstance(present, enum.Enum) or hasattr(present, "_make") else None

@@ -1,0 +1,78 @@
+"""A few random episodes on a copy, to see what an environment's episodes depend on and change."""
+
+import contextlib
+import copy
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ...envs.contents import Address, Nodes, named_layers, scan
+from ...envs.global_rng import seeded_global_rngs
+from ..trainer.components import AgentComponents
+
+EPISODES, STEPS = 4, 50
+
+
+@attrs.frozen
+class Trial:
+    """What came of the episodes. From the same state, they are the same in any process."""
+
+    digest: str | None
+    """Of all their observations and rewards. None if the copy could not run."""
+    contents: list[Nodes]
+    """What the copy held at first, after its first reset, and at the end."""
+
+    @classmethod
+    @seeded_global_rngs(0)
+    def play(cls, components: AgentComponents, prepare: Callable[[Any], object] = id) -> "Trial":
+        """Copy the environment, let `prepare` change the copy, and play."""
+        digest, rng = hashlib.sha256(), np.random.default_rng(0)
+        row, actions = np.zeros(len(components.task.axes)), components.task.actions
+        try:
+            env: Any = copy.deepcopy(components.env)
+            prepare(env)
+            contents = [scan(env)[0]]
+            for episode in range(EPISODES):
+                env.reset(row, rng)
+                contents += [] if episode else [scan(env)[0]]
+                for _ in range(STEPS):
+                    digest.update(row.astype(np.float32).tobytes())
+                    mask = np.ones(actions, bool)
+                    if components.settings.masks:
+                        env.legal_actions(row, mask)
+                    reward, *ends = env.step(int(np.argmax(mask + rng.random(actions))), row, rng)
+                    digest.update(np.float32(reward).tobytes())
+                    if any(ends):
+                        break
+            return cls(digest.hexdigest()[:16], [*contents, scan(env)[0]])
+        except Exception:  # Whatever the user's code does, the table must still be saved.
+            return NOT_PLAYED
+
+    def changed(self) -> set[Address]:
+        """What the episodes changed. An object that they replaced counts as a whole."""
+        before, found = self.contents[0], set()
+        for after in self.contents[1:]:
+            for address in differences(before, after):
+                holders = [address[:end] for end in range(2, len(address))]
+                both = [holder for holder in holders if holder in before and holder in after]
+                replaced = (h for h in both if before[h].value is not after[h].value)
+                found.add(next(replaced, address))
+        return found
+
+
+NOT_PLAYED = Trial(None, [{}, {}, {}])
+
+
+def differences(one: Nodes, other: Nodes) -> set[Address]:
+    """Where two scans differ."""
+    shared = one.keys() & other.keys()
+    return (one.keys() ^ other.keys()) | {a for a in shared if one[a].digest != other[a].digest}
+
+
+def remove(env: object, address: Address) -> None:
+    """Take an attribute off one of the environment's layers, if it is there."""
+    with contextlib.suppress(AttributeError):
+        object.__delattr__(named_layers(env)[address[0]], address[1])
