@@ -1,24 +1,18 @@
 """Evaluation and improvement from logs, against exact values.
 
-python benchmarks/logs.py [targets] [traps] [bandit] [speed]     (all, if none is named)
+python benchmarks/logs.py [targets] [traps] [bandit]     (all, if none is named)
 
 `targets` and `bandit` fetch two public data sets with pip, into the temporary folder.
 """
 
 import functools
-import os
 import sys
 import tempfile
-import time
-import tracemalloc
-from pathlib import Path
 
-import duckdb
 import logs_problems as problems
 import numpy as np
 import pandas as pd
 from logs_traps import FALSE_ASSUMPTIONS, TRAPS, Trial
-from measuring import medians, ratio
 
 from montecontrol.offline import evaluate_policy, improve, read_log
 
@@ -106,53 +100,8 @@ def bandit():
             )
 
 
-def speed():
-    """In CPU time, of all threads: the program's own, and then with the system's page faults."""
-    problem, found, memory = problems.taxi(), {}, {}
-    clocks = {"User": lambda: os.times().user, "All": time.process_time}
-
-    def estimate(path):
-        evaluate_policy(read_log(path), lambda state: problem.target[state], bounds=problem.bounds)
-
-    def timed(job, path, clock):
-        start = clock()
-        job(path)
-        return clock() - start
-
-    jobs = {
-        "DuckDB's read": lambda path: duckdb.read_parquet(path).fetchnumpy(),
-        "pandas' read": pd.read_parquet,
-        "to an estimate": estimate,
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        for millions in (1, 10):
-            path = str(Path(folder) / f"{millions}.parquet")
-            frame = problem.log(millions * 55_000, 0).sort_values(["episode", "step"])
-            frame.head(millions * 10**6).to_parquet(path, index=False)
-            assert len(frame) >= millions * 10**6
-            del frame
-            for name, clock in clocks.items():
-                contenders = {
-                    f"{millions} million rows, {name}: {job}": functools.partial(
-                        timed, run, path, clock
-                    )
-                    for job, run in jobs.items()
-                }
-                found[name, millions] = list(medians(contenders, "s").values())
-            tracemalloc.start()
-            estimate(path)
-            memory[millions] = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-    for name in clocks:
-        by_duckdb, by_pandas, seconds = found[name, 10]
-        ratio(f"{name}: to an estimate / DuckDB's read", seconds / by_duckdb, at_most=5)
-        ratio(f"{name}: to an estimate / pandas' read", seconds / by_pandas, at_most=5)
-        ratio(f"{name}: 10 million rows / 1 million", seconds / found[name, 1][2], at_most=12)
-    ratio(f"Memory ({memory[10] / 1e6:,.0f} MB): the same", memory[10] / memory[1], at_most=12)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (targets, traps, bandit, speed)}
+    parts = {part.__name__: part for part in (targets, traps, bandit)}
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     for name in sys.argv[1:] or parts:

@@ -1,7 +1,7 @@
-"""log evaluate and log improve."""
+"""The commands `log evaluate` and `log improve`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -17,6 +17,7 @@ log_app = typer.Typer(help="Learn from a log of past decisions.", no_args_is_hel
 app.add_typer(log_app, name="log")
 
 ROLES = ("episode", "step", "action", "reward", "probability", "terminated", "truncated", "legal")
+ROLES += ("next_prefix",)
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Parquet or a Minari folder.")]
 Observation = Annotated[
@@ -26,6 +27,11 @@ Columns = Annotated[
     list[str] | None,
     o.flag("--column", "ROLE=NAME", f"Rename, or with no NAME do without: {', '.join(ROLES)}."),
 ]
+Types = Annotated[
+    list[str] | None, o.flag("--type", "COLUMN=TYPE", "number or text, for a column of labels.")
+]
+Decimal = Annotated[str | None, o.flag("--decimal", "MARK", "The decimal mark: . or ,")]
+Actions = Annotated[str | None, o.flag("--actions", "ACTIONS", "All of them, such as 1,2,3.")]
 Gamma = Annotated[float, typer.Option("--gamma", metavar="G", help="The discount, from 0 to 1.")]
 Bounds = Annotated[
     tuple[float, float] | None, o.flag("--bounds", "LOW HIGH", "Of any episode's return.")
@@ -50,6 +56,9 @@ def evaluate(
     ],
     observation: Observation = None,
     column: Columns = None,
+    types: Types = None,
+    decimal: Decimal = None,
+    actions: Actions = None,
     gamma: Gamma = 1.0,
     bounds: Bounds = None,
     confidence: Confidence = 0.95,
@@ -65,7 +74,7 @@ def evaluate(
 
     _check_output(picture, ".png", file, policy)
     with quiet(as_json), progress_bar("Evaluating") as update:
-        log = _read(file, observation, column)
+        log = _read_log(file, observation, column, types, decimal, actions)
         estimate = evaluate_policy(
             log,
             saved_agent(policy, env) if policy.is_dir() or policy.suffix == ".npz" else policy,
@@ -73,7 +82,7 @@ def evaluate(
             bounds,
             confidence=confidence,
             discretizer=discretizer,
-            truncation=truncation,
+            truncation=cast(Any, truncation),
             unconfounded=unconfounded,
             progress=update,
         )
@@ -86,6 +95,9 @@ def improve(
     file: File,
     observation: Observation = None,
     column: Columns = None,
+    types: Types = None,
+    decimal: Decimal = None,
+    actions: Actions = None,
     gamma: Gamma = 1.0,
     bounds: Bounds = None,
     confidence: Confidence = 0.95,
@@ -106,12 +118,12 @@ def improve(
     _check_output(out, ".csv", file)
     with quiet(as_json), progress_bar("Improving") as update:
         result = offline.improve(
-            _read(file, observation, column),
+            _read_log(file, observation, column, types, decimal, actions),
             gamma,
             bounds,
             confidence=confidence,
             discretizer=discretizer,
-            truncation=truncation,
+            truncation=cast(Any, truncation),
             unconfounded=unconfounded,
             seed=seed,
             progress=update,
@@ -124,11 +136,25 @@ def improve(
         say(f"Nothing was written to {out}.", err=as_json)
 
 
-def _read(file: Path, observation: list[str] | None, columns: list[str] | None) -> "Log":
+def _read_log(
+    file: Path,
+    observation: list[str] | None,
+    columns: list[str] | None,
+    types: list[str] | None,
+    decimal: str | None,
+    actions: str | None,
+) -> "Log":
+    """Calls `read_log` with the command's options."""
     from ..core.errors import InputError, unknown_name_error
     from ..offline import read_log
 
-    names: dict[str, Any] = {}
+    names: dict[str, Any] = {
+        "types": dict(given.rpartition("=")[::2] for given in types or ()),
+        "decimal": decimal,
+        "actions": [int(it) if it.isdecimal() else it for it in actions.split(",")]
+        if actions
+        else None,
+    }
     for given in columns or ():
         role, equals, name = given.partition("=")
         if role not in ROLES:
@@ -141,6 +167,7 @@ def _read(file: Path, observation: list[str] | None, columns: list[str] | None) 
 
 
 def _check_output(path: Path | None, suffix: str, *inputs: Path) -> None:
+    """Refuses, before any work is done, a file that cannot be written or is one of the inputs."""
     from ..core import InputError
 
     if path is None:

@@ -1,18 +1,18 @@
-"""Learning from logs: what a policy is worth, and whether there is a safely better one."""
+"""Off-policy evaluation and safe policy improvement, from a log of past decisions."""
 
 from .evaluation import evaluate_policy
 from .improvement import improve
 from .log import Log
 from .proposal import TablePolicy
 from .reading import read_log
-from .results import Estimate, Figure, Improvement
+from .results import Estimate, Improvement, MethodEstimate
 from .writing import write_log
 
 __all__ = [
     "Estimate",
-    "Figure",
     "Improvement",
     "Log",
+    "MethodEstimate",
     "TablePolicy",
     "evaluate_policy",
     "improve",

@@ -1,43 +1,46 @@
-"""What a policy is worth, by the evidence of a log."""
-
-from typing import Any
+"""`evaluate_policy`: what a policy is worth, by the evidence of a log."""
 
 import numpy as np
 import pandas as pd
 
-from .evidence import Evidence
+from ..core import Discretizer
+from ..core.registry.specs import Spec
+from .aggregation import StateAggregation
+from .estimator import CONFOUNDED, LOWER, UPPER, OffPolicyEstimator
 from .intervals import standard_error
 from .log import Log
-from .policies import Progress, ask
-from .question import Question
-from .results import Estimate, Figure
-from .states import States
-
-BLIND = "the log has no probabilities, and whoever chose may have known more than it shows"
-ESTIMATED = (
-    "The probabilities are estimated, as each action's share of its state's rows. The estimates "
-    "are right only if the choices rested on nothing but those states, which no log can show."
-)
+from .policies import Policy, Progress, target_probabilities
+from .results import Estimate, MethodEstimate
+from .settings import EvaluationSettings, Truncation
 
 
 def evaluate_policy(
     log: Log,
-    policy: Any,
+    policy: Policy,
     gamma: float = 1.0,
     bounds: tuple[float, float] | None = None,
     *,
     confidence: float = 0.95,
-    discretizer: Any = None,
-    truncation: str | None = None,
+    discretizer: Discretizer | Spec | None = None,
+    truncation: Truncation | None = None,
     unconfounded: bool = False,
     progress: Progress | None = None,
 ) -> Estimate:
-    """The mean return that `policy` would earn where the log was made, with an interval.
+    """Estimates the mean return that `policy` would earn where the log was made.
+
+    The value is that of a model fitted to the log, which varies least. States that hide something
+    bias it, so where it falls outside the interval it moves towards the weighted estimates.
+
+    The interval never trusts the model. It is a score interval around the doubly robust estimate,
+    which allows for a rare episode at either bound with a heavy weight. That needs an effective
+    sample size of 50, a mean weight that agrees with 1, and at most 2% of the policy's episodes
+    outside the log. Otherwise it is a betting bound, which holds for any weights and any size.
 
     Args:
-        policy: an agent, which acts greedily; a function from an observation to an action or to
-            probabilities (a dictionary, or a list in the order of `log.actions`); or a table, as
-            a DataFrame or a file.
+        log: from `read_log`.
+        policy: an agent, which acts as `act` does; a table, as a DataFrame or a file; or a function
+            from an observation to an action, a dictionary of probabilities, or a list of them in
+            the order of `log.actions`. The function gets `action_mask=` if it takes one.
         gamma: the discount.
         bounds: the least and the greatest return that any episode could have. Without them the
             interval assumes that none lies far outside the logged ones.
@@ -49,97 +52,88 @@ def evaluate_policy(
         unconfounded: for a log without probabilities, vouches that the choices rested on nothing
             but the logged states. Otherwise the interval assumes nothing of them, and is wide.
         progress: called with (done, total) while the policy is asked.
+
+    Returns:
+        The value with its interval, each method's estimate, and what they rest on.
+
+    Raises:
+        InputError: an argument is out of range, a logged return lies outside `bounds`, or the
+            policy does not fit the log's observations and actions.
     """
-    question = Question.of(log, gamma, bounds, confidence, truncation, unconfounded)
-    states, risk = States.find(log, log.steps, discretizer), (1 - question.confidence) / 2
-    target = ask(log, policy, progress)
+    settings = EvaluationSettings.of(log, gamma, bounds, confidence, truncation, unconfounded)
+    aggregation = StateAggregation.fit(log, log.steps, discretizer)
+    target = target_probabilities(log, policy, progress)
+    risk, notes = (1 - settings.confidence) / 2, settings.notes(log)
     with np.errstate(all="ignore"):
-        evidence = Evidence.of(question, log.steps, states.with_masks, target)
-        low, high = (evidence.bound(side, risk) for side in (-1, 1))
-        figures, notes = _figures(evidence, risk), remarks(log, question)
-        value, reason = _recommended(evidence, figures, low, high), evidence.obstacle
-        if question.blind:
+        estimator = OffPolicyEstimator.of(settings, log.steps, aggregation.states_by_mask, target)
+        low, high = (estimator.bound(side, risk) for side in (LOWER, UPPER))
+        estimates, reason = _estimates(estimator, risk), estimator.why_not_normal
+        unbiased = estimates["weighted" if reason else "doubly robust"].value
+        value = _recommend(estimator.model_value, unbiased, low, high)
+        if settings.may_be_confounded:
             if not reason:
                 notes.append(f"If they did (say `unconfounded`), it is {low:.4g} to {high:.4g}.")
-            low, high = (evidence.blind_bound(side, risk) for side in (-1, 1))
-            reason = BLIND
+            low, high = (estimator.confounded_bound(side, risk) for side in (LOWER, UPPER))
+            reason = CONFOUNDED
         low, high = sorted(map(float, (low, high)))
         return Estimate(
             value=min(max(value, low), high),
             low=low,
             high=high,
-            confidence=question.confidence,
+            confidence=settings.confidence,
             reason=reason,
-            estimates=figures,
-            behaviour=float(evidence.returns[0].mean()),
+            estimates=estimates,
+            behaviour=float(estimator.returns.logged.mean()),
             episodes=log.episodes,
-            effective_sample_size=evidence.weights.effective_sample_size,
-            estimated_probabilities=question.estimated,
-            departures=_departures(log, states, evidence),
+            effective_sample_size=estimator.weights.effective_sample_size,
+            estimated_probabilities=settings.estimated_probabilities,
+            departures=_departures(aggregation, estimator),
             notes=tuple(notes),
         )
 
 
-def remarks(log: Log, question: Question) -> list[str]:
-    """What a reader must know of any figure from this log."""
-    steps, notes = log.steps, list(log.notes)
-    unfinished = np.count_nonzero(question.unfinished(steps))
-    if cut := np.count_nonzero(steps.truncated) - unfinished:
-        notes.append(f"Returns count up to the time limit, which {cut:,} episodes met.")
-    if unfinished:
-        notes.append(
-            f"{unfinished:,} episodes are unfinished. The interval allows for what they had yet "
-            "to earn; of the other figures, only the fitted model counts it."
-        )
-    if question.bounds is None:
-        notes.append(
-            "With no bounds, returns far outside the logged ones are assumed not to occur."
-        )
-    return [*notes, ESTIMATED] if question.estimated else notes
-
-
-def _figures(evidence: Evidence, risk: float) -> dict[str, Figure]:
-    weights, returns, (model, robust) = evidence.weights, evidence.returns[0], evidence.modelled
-    shares = weights.relative / weights.relative.mean()
-    weighted = (shares * returns).mean()
-    terms = {
-        "ordinary": np.where(returns == 0, 0, weights.last * returns),
-        "weighted": weighted + shares * (returns - weighted),
-        "per-decision": weights.per_decision,
-        "doubly robust": robust,
+def _estimates(estimator: OffPolicyEstimator, risk: float) -> dict[str, MethodEstimate]:
+    """Each method's estimate. All but the model's are the mean of one term for each episode."""
+    weights, returns, settings = estimator.weights, estimator.returns.logged, estimator.settings
+    normalized = weights.relative / weights.relative.mean()
+    weighted = (normalized * returns).mean()
+    methods = {
+        "ordinary": np.where(returns == 0, 0, weights.final * returns),
+        "weighted": weighted + normalized * (returns - weighted),
+        "per-decision": estimator.steps.returns(settings.gamma, weights.ratios),
+        "doubly robust": estimator.doubly_robust,
     }
-    figures = {name: Figure(float(it.mean())) for name, it in terms.items()}
-    if not (evidence.obstacle or evidence.question.blind):
-        for name, it in terms.items():
-            low, high = (evidence.usual_bound(it, side, risk) for side in (-1, 1))
-            figures[name] = Figure(figures[name].value, low, high, standard_error(it))
-    return figures | {"fitted model": Figure(model)}
+    estimates = {name: MethodEstimate(float(terms.mean())) for name, terms in methods.items()}
+    if not (estimator.why_not_normal or settings.may_be_confounded):
+        for name, terms in methods.items():
+            low, high = (estimator.normal_bound(terms, side, risk) for side in (LOWER, UPPER))
+            estimates[name] = MethodEstimate(float(terms.mean()), low, high, standard_error(terms))
+    return estimates | {"fitted model": MethodEstimate(estimator.model_value)}
 
 
-def _recommended(evidence: Evidence, figures: dict[str, Figure], low: float, high: float) -> float:
-    """The model's value, which varies least, unless the interval shows it to be biased.
+def _recommend(model: float, unbiased: float, low: float, high: float) -> float:
+    """Returns the model's value, unless the interval shows it to be biased.
 
     The further outside it lies, the nearer the value moves from that end to the unbiased estimate.
     """
-    model = figures["fitted model"].value
     if low <= model <= high:
         return model
-    other = figures["weighted" if evidence.obstacle else "doubly robust"].value
-    end, centre = np.clip([model, other], low, high).tolist()
+    end, centre = np.clip([model, unbiased], low, high).tolist()
     if not abs(centre - end) > 0:
         return end
     return end + (centre - end) * min(1, abs((model - end) / (centre - end)))
 
 
-def _departures(log: Log, states: States, evidence: Evidence) -> pd.DataFrame:
-    """The likeliest pairs that the policy takes and the log lacks."""
-    rates, examples = evidence.departures, np.empty(evidence.shape[0], np.int64)
-    examples[evidence.states] = states.of
+def _departures(aggregation: StateAggregation, estimator: OffPolicyEstimator) -> pd.DataFrame:
+    """The 1,000 likeliest states and actions that the policy takes and the log lacks."""
+    rates, coarse_states = estimator.departures, np.empty(estimator.shape[0], np.int64)
+    coarse_states[estimator.states] = aggregation.states
     pairs = np.flatnonzero(rates)
     pairs = pairs[np.argsort(-rates.ravel()[pairs], kind="stable")[:1000]]
-    actions, visits = (*log.actions, "(not in the log)"), evidence.habits.counts.sum(axis=1)
+    actions = (*aggregation.log.actions, "(not in the log)")
+    visits = estimator.behaviour.counts.sum(axis=1)
     rows = [
-        (*states.describe(int(examples[s])), actions[a], visits[s], rates[s, a])
+        (*aggregation.describe(int(coarse_states[s])), actions[a], visits[s], rates[s, a])
         for s, a in zip(*np.divmod(pairs, rates.shape[1]), strict=True)
     ]
-    return pd.DataFrame(rows, columns=states.headings(["action", "visits", "per_episode"]))
+    return pd.DataFrame(rows, columns=aggregation.headings(["action", "visits", "per_episode"]))

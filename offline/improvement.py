@@ -1,27 +1,28 @@
-"""Proposes a policy from half of a log, and tests it once on the other half."""
+"""`improve`: proposes a policy from half of a log, and tests it once on the other half."""
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from ..core import Discretizer
 from ..core.arrays import Floats
+from ..core.registry.specs import Spec
 from ..core.validation import integer
-from .evaluation import BLIND, remarks
-from .evidence import ENOUGH, Evidence
+from .aggregation import StateAggregation
+from .estimator import CONFOUNDED, LOWER, MIN_SAMPLE_SIZE, OffPolicyEstimator
 from .log import Log
+from .packed_steps import PackedSteps
 from .policies import Progress
-from .proposal import CAUTIONS, Proposal, TablePolicy
-from .question import Question
+from .proposal import TEMPERATURES, Proposer, TablePolicy
 from .results import Improvement
-from .states import States
-from .steps import Steps
+from .settings import EvaluationSettings, Truncation
 
-SPARE = 2.5
-"""The effective sample size must be so many times enough, since the test's will differ."""
-CUSHION = 0.2
-"""The lower bound must keep so much of the gain, for the same reason."""
-EVIDENCE = ["action", "instead_of", "before", "after", "advantage", "error", "tries", "tries_other"]
+SAMPLE_SIZE_MARGIN = 2.5
+"""A candidate needs so many times the least effective sample size, since the test's will differ."""
+GAIN_MARGIN = 0.2
+"""Its lower bound must keep so much of its gain, for the same reason."""
+CHANGES = ["action", "instead_of", "before", "after", "advantage", "error", "tries", "tries_other"]
 
 
 def improve(
@@ -30,93 +31,118 @@ def improve(
     bounds: tuple[float, float] | None = None,
     *,
     confidence: float = 0.95,
-    discretizer: Any = None,
-    truncation: str | None = None,
+    discretizer: Discretizer | Spec | None = None,
+    truncation: Truncation | None = None,
     unconfounded: bool = False,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Improvement:
-    """A policy that beats the logged behaviour with this `confidence`, if the log shows one.
+    """Looks for a policy that beats the logged behaviour with this `confidence`.
 
-    The arguments are those of `evaluate_policy`. `seed` halves the log. Each further try, with
-    another seed or discretizer, is a further chance of accepting a policy that is no better.
+    From a random half of the log it fits a model, and moves probability to the action whose value
+    is most surely high, first from the worst actions, and only as far as a test could follow. It
+    tests that one proposal on the other half, with the bounds of `evaluate_policy`.
+
+    Args:
+        log, gamma, bounds, confidence, truncation, unconfounded: as for `evaluate_policy`.
+        discretizer: groups the observations into the states of the new policy.
+        seed: halves the log. Each further try, with another seed or discretizer, is a further
+            chance of accepting a policy that is no better.
+        progress: called with (done, total) while candidates are compared.
+
+    Returns:
+        The test's result and, if the gain's lower bound is above 0, the policy.
+
+    Raises:
+        InputError: an argument is out of range, or a logged return lies outside `bounds`.
     """
-    question = Question.of(log, gamma, bounds, confidence, truncation, unconfounded)
-    risk, notes = 1 - question.confidence, remarks(log, question)
-    facts = {"confidence": question.confidence, "estimated_probabilities": question.estimated}
-    facts |= {"behaviour": float(question.returns(log.steps)[0].mean())}
-    tested = np.random.default_rng(integer("seed", seed)).permutation(log.episodes) % 2 == 1
-    if not tested.any():
-        return Improvement(**facts, reason="one episode cannot be halved", notes=tuple(notes))
-    training, testing = log.steps.part(~tested), log.steps.part(tested)
-    states = States.find(log, training, discretizer)
+    settings = EvaluationSettings.of(log, gamma, bounds, confidence, truncation, unconfounded)
+    risk, notes = 1 - settings.confidence, settings.notes(log)
+    result = partial(
+        Improvement,
+        confidence=settings.confidence,
+        estimated_probabilities=settings.estimated_probabilities,
+        behaviour=float(settings.returns(log.steps).logged.mean()),
+    )
+    held_out = np.random.default_rng(integer("seed", seed)).permutation(log.episodes) % 2 == 1
+    if not held_out.any():
+        return result(reason="one episode cannot be halved", notes=tuple(notes))
+    training, testing = log.steps.select(~held_out), log.steps.select(held_out)
+    aggregation = StateAggregation.fit(log, training, discretizer)
 
     with np.errstate(all="ignore"):
-        proposal = Proposal.of(question, training, states)
-        policy = _choose(question, training, states, proposal, progress)
+        proposer = Proposer.fit(settings, training, aggregation)
+        policy = _choose_candidate(settings, training, aggregation, proposer, progress)
         if policy is None:
             reason = "in no state does one action seem better than another"
-            return Improvement(**facts, reason=reason, notes=tuple(notes))
-        evidence = _evidence(question, testing, policy)
-        low, reason = evidence.bound(-1, risk, gain=True), evidence.obstacle
-        if question.blind:
+            return result(reason=reason, notes=tuple(notes))
+        test = _estimator(settings, testing, policy)
+        low, reason = test.bound(LOWER, risk, gain=True), test.why_not_normal
+        value = test.model_value if reason else test.doubly_robust.mean()
+        if settings.may_be_confounded:
             if low > 0:
                 notes.append(f"If they did (say `unconfounded`), the gain is {low:.4g} or more.")
-            low, reason = evidence.blind_bound(-1, risk, gain=True), BLIND
-        value = evidence.modelled[0] if evidence.obstacle else evidence.modelled[1].mean()
-        gain = max(float(value - evidence.returns[0].mean()), low)
-        accepted, size = bool(low > 0), evidence.weights.effective_sample_size
-    return Improvement(
-        **facts,
-        policy=policy if accepted else None,
-        gain=float(gain),
-        low=float(low),
-        reason=None if accepted else reason or "the test cannot tell the proposal's gain from luck",
-        tested=testing.episodes,
-        effective_sample_size=size,
-        changes=_changes(proposal, policy) if accepted else pd.DataFrame(),
-        notes=tuple(notes),
-    )
+            low, reason = test.confounded_bound(LOWER, risk, gain=True), CONFOUNDED
+        accepted = bool(low > 0)
+        reason = reason or "the test cannot tell the proposal's gain from luck"
+        return result(
+            policy=policy if accepted else None,
+            gain=float(max(value - test.returns.logged.mean(), low)),
+            low=float(low),
+            reason=None if accepted else reason,
+            tested=testing.episodes,
+            effective_sample_size=test.weights.effective_sample_size,
+            changes=_changes(proposer, policy) if accepted else pd.DataFrame(),
+            notes=tuple(notes),
+        )
 
 
-def _evidence(question: Question, steps: Steps, policy: TablePolicy) -> Evidence:
-    return Evidence.of(question, steps, policy.states.with_masks, policy.in_log())
+def _estimator(
+    settings: EvaluationSettings, steps: PackedSteps, policy: TablePolicy
+) -> OffPolicyEstimator:
+    states = policy.aggregation.states_by_mask
+    return OffPolicyEstimator.of(settings, steps, states, policy.by_context())
 
 
-def _choose(
-    question: Question, steps: Steps, states: States, proposal: Proposal, progress: Progress | None
+def _choose_candidate(
+    settings: EvaluationSettings,
+    steps: PackedSteps,
+    aggregation: StateAggregation,
+    proposer: Proposer,
+    progress: Progress | None,
 ) -> TablePolicy | None:
-    """The boldest candidate that a test as large as `steps` could vouch for, or the surest."""
+    """Returns the boldest candidate that a test as large as `steps` could pass, or the surest."""
     best = policy = None
-    for done, chances in enumerate(proposal.candidates()):
+    needed = SAMPLE_SIZE_MARGIN * min(MIN_SAMPLE_SIZE, steps.episodes / 4)
+    for done, probabilities in enumerate(proposer.candidates()):
         if progress:
-            progress(done, len(CAUTIONS))
-        policy = TablePolicy(states, chances)
-        evidence = _evidence(question, steps, policy)
-        if evidence.weights.effective_sample_size < SPARE * min(ENOUGH, steps.episodes / 4):
+            progress(done, len(TEMPERATURES))
+        policy = TablePolicy(aggregation, probabilities)
+        trial = _estimator(settings, steps, policy)
+        if trial.weights.effective_sample_size < needed:
             continue
-        low = evidence.bound(-1, 1 - question.confidence, gain=True)
-        if low > CUSHION * max(evidence.modelled[0] - evidence.returns[0].mean(), 0):
+        low = trial.bound(LOWER, 1 - settings.confidence, gain=True)
+        if low > GAIN_MARGIN * max(trial.model_value - trial.returns.logged.mean(), 0):
             return policy
         if not best or low > best[0]:
             best = low, policy
     return best[1] if best else policy
 
 
-def _changes(proposal: Proposal, policy: TablePolicy) -> pd.DataFrame:
+def _changes(proposer: Proposer, policy: TablePolicy) -> pd.DataFrame:
     """The states that changed, those that matter most first."""
-    states, actions = policy.states, policy.states.log.actions
-    values, errors, counts = proposal.values, proposal.errors, proposal.counts.astype(int)
-    moved: Floats = policy.chances - proposal.usual
+    aggregation, actions = policy.aggregation, policy.aggregation.log.actions
+    values, errors, counts = proposer.values, proposer.errors, proposer.counts.astype(int)
+    moved: Floats = policy.probabilities - proposer.baseline
     changed = np.flatnonzero(moved.max(axis=1) > 1e-9)
     changed = changed[np.argsort(-((moved * values).sum(axis=1) * counts.sum(axis=1))[changed])]
     rows = [
         (
-            *states.describe(state),
+            *aggregation.describe(state),
             actions[new],
             actions[old],
-            proposal.usual[state, new],
-            policy.chances[state, new],
+            proposer.baseline[state, new],
+            policy.probabilities[state, new],
             values[state, new] - values[state, old],
             np.hypot(errors[state, new], errors[state, old]),
             counts[state, new],
@@ -126,4 +152,4 @@ def _changes(proposal: Proposal, policy: TablePolicy) -> pd.DataFrame:
             changed, moved[changed].argmax(axis=1), moved[changed].argmin(axis=1), strict=True
         )
     ]
-    return pd.DataFrame(rows, columns=states.headings(EVIDENCE))
+    return pd.DataFrame(rows, columns=aggregation.headings(CHANGES))

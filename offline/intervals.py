@@ -1,4 +1,4 @@
-"""Confidence bounds on a mean. `risk` is the chance that one of them is on the wrong side."""
+"""Confidence bounds on a mean. `risk` is the probability that a bound is on the wrong side."""
 
 import math
 
@@ -11,18 +11,19 @@ STAKES = np.array([0.95, 0.7, 0.5, *(0.3 * 0.5 ** np.arange(11))])
 
 
 def standard_error(terms: Floats) -> float:
+    """Of the terms' mean; infinite for one term."""
     return float(terms.std(ddof=1)) / math.sqrt(len(terms)) if len(terms) > 1 else math.inf
 
 
-def score_bound(terms: Floats, shock: float, risk: float) -> float:
-    """A lower bound that allows for rare terms, `shock` below the mean, which the sample may lack.
+def score_bound(terms: Floats, outlier: float, risk: float) -> float:
+    """A lower bound that allows for rare terms, `outlier` below the mean, that the sample lacks.
 
-    It is the mean less the d that solves d^2 = z^2 (error^2 + d shock / n): if the true mean lies
+    It is the mean less the d that solves d^2 = z^2 (error^2 + d outlier / n): if the true mean lies
     d lower through such terms, they add that much variance. Wilson's interval for a proportion
-    reasons in the same way. The shock is at least as large as any that the sample does show.
+    reasons in the same way. The outlier is at least as large as any that the sample does show.
     """
     mean, z = float(terms.mean()), -float(special.ndtri(risk))
-    half = z * z * max(shock, mean - float(terms.min())) / len(terms) / 2
+    half = z * z * max(outlier, mean - float(terms.min())) / len(terms) / 2
     return mean - half - math.hypot(half, z * standard_error(terms))
 
 
@@ -38,7 +39,7 @@ def betting_bound(terms: Floats, risk: float) -> float:
     values, counts = np.unique(terms.view(np.int64) >> 40 << 40, return_counts=True)
     values = values.view(np.float64)
 
-    def surplus(log_mean: float) -> float:
+    def log_excess(log_mean: float) -> float:
         factors = np.log1p(STAKES[:, None] * (values * math.exp(-log_mean) - 1).clip(max=1e300))
         return float(special.logsumexp(factors @ counts)) + math.log(risk / len(STAKES))  # pyright: ignore
 
@@ -46,6 +47,6 @@ def betting_bound(terms: Floats, risk: float) -> float:
         return 0.0
     top = math.log(values[-1])
     bottom = max(top - 700, -650)
-    if surplus(bottom) <= 0:
+    if log_excess(bottom) <= 0:
         return 0.0
-    return math.exp(optimize.brentq(surplus, bottom, top, xtol=1e-9))  # pyright: ignore
+    return math.exp(optimize.brentq(log_excess, bottom, top, xtol=1e-9))  # pyright: ignore

@@ -1,7 +1,7 @@
-"""A log of past decisions, in its owner's own words."""
+"""`Log`: past decisions, with the labels that their owner gave to observations and actions."""
 
 import zlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -12,85 +12,134 @@ from gymnasium import spaces
 from ..agents import MonteCarloAgent
 from ..core import Axes, InputError, Trajectory
 from ..core.arrays import Bools, Floats, Ints
-from .entries import key
-from .steps import Steps
+from ..core.records import Element
+from .labels import LabelIndex, is_text
+from .packed_steps import PackedSteps
 
-SAMPLE = 5000
+SAMPLE_SIZE = 5000
 """So many observations are shown to a discretizer that looks before it learns."""
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
+@attrs.frozen(eq=False, repr=False, slots=False, kw_only=True)
 class Log:
-    """What `read_log` gives."""
+    """Episodes of past decisions, as `read_log` returns them.
+
+    A *context* is a distinct observation together with its legal actions. A policy is asked once
+    for each, and `steps` refers to them by number.
+    """
 
     columns: tuple[str, ...]
     """The names of the parts of an observation."""
     labels: tuple[np.ndarray, ...]
-    """The distinct values of each of them, in order."""
+    """The distinct values of each of those, in order."""
     actions: tuple[Any, ...]
-    """The distinct actions, in order. A policy's probabilities come in this order."""
+    """The distinct actions. A policy's probabilities come in this order."""
     codes: Ints
-    """For each situation (an observation with its legal actions), its place in each `labels`."""
-    legal: Bools | None
-    """For each situation and action, if the log says which are legal."""
-    steps: Steps
+    """`[context, column]`: the place of a value in `labels`. A last column numbers the masks."""
+    masks: Bools | None
+    """`[context, action]`: whether it is legal, with a last flag for all other actions."""
+    steps: PackedSteps
     places: Ints
-    """Where `steps` keeps each episode."""
-    finals: Floats | None = None
+    """The place in `steps` of each episode, in the order of their ids."""
+    final_observations: Floats | None = None
     """The flattened observation after each episode's last step, if the log has it."""
     axes: Axes | None = None
     """Of the observation space, if the log declares one."""
+    action_names: dict[str, int] = attrs.field(factory=dict)
+    """The place in `actions` for each entry of a column action_name."""
+    action_keys: tuple[str, ...] = ()
+    """The keys of an action that is given as a dictionary, if its parts have names."""
     notes: tuple[str, ...] = ()
+    """What a reader of any estimate from this log should know."""
 
     @property
     def episodes(self) -> int:
+        """How many episodes it has."""
         return self.steps.episodes
 
     @property
     def rows(self) -> int:
+        """How many decisions it has."""
         return len(self.steps.rewards)
 
+    @property
+    def legal(self) -> Bools | None:
+        """`[context, action]`: whether each of `actions` is legal, if the log says."""
+        return None if self.masks is None else self.masks[:, :-1]
+
     def __repr__(self) -> str:
-        chances = "without" if self.steps.probabilities is None else "with"
+        having = "without" if self.steps.probabilities is None else "with"
         return (
             f"Log({self.episodes:,} episodes, {self.rows:,} rows, {len(self.codes):,} observations "
-            f"of {list(self.columns)}, {len(self.actions):,} actions, {chances} probabilities)"
+            f"of {list(self.columns)}, {len(self.actions):,} actions, {having} probabilities)"
         )
 
     def observations(self) -> Iterator[Any]:
-        """That of each situation, as a policy gets it."""
+        """Yields the observation of each context, as a policy gets it."""
         if self.axes:
             return map(self.axes.unflatten, self.flat)
-        parts = [labels[codes].tolist() for labels, codes in self._parts()]
+        parts = [labels[codes].tolist() for labels, codes in self._columns()]
         return iter(parts[0] if len(parts) == 1 else zip(*parts, strict=True) if parts else [()])
 
-    def name(self, situation: Any) -> str:
-        """What messages call a situation."""
-        parts = zip(self.columns, self.labels, self.codes[situation], strict=False)
-        return ", ".join(f"{name} = {labels[code]}" for name, labels, code in parts) or "every step"
+    def encode(self, observation: Any) -> Element:
+        """Translates an observation for an agent that `agent()` made.
 
-    @cached_property
-    def flat(self) -> Floats:
-        """The observation of each situation as numbers. Text stands as its place in `labels`."""
-        parts = [codes if is_text(labels) else labels[codes] for labels, codes in self._parts()]
-        return np.column_stack(parts or [0]).astype(float)
+        Args:
+            observation: a value, or a tuple with one for each of `columns`.
 
-    def flatten(self, observation: Any) -> Floats:
-        """An observation as a row of `flat`; -1 for text that the log never shows."""
-        if self.axes:
-            return self.axes.flatten(observation)
-        several = isinstance(observation, tuple | list) or np.ndim(observation) > 0
-        parts = list(observation) if several else [observation]
-        try:
-            row = [
-                part if places is None else places.get(key(part), -1)
-                for part, places in zip(parts, self._text_places, strict=True)
-            ]
-            return np.array(row or [0], float).ravel()
-        except (TypeError, ValueError):
-            raise InputError(
-                f"{observation!r} is not an observation of {list(self.columns)}."
-            ) from None
+        Returns:
+            An element of `observation_space`, in which text has become numbers.
+
+        Raises:
+            InputError: the observation does not have the form of the log's.
+        """
+        return Axes.of(self.observation_space).unflatten(self.flatten(observation))
+
+    def agent(self, **arguments: Any) -> MonteCarloAgent:
+        """Makes an agent with the log's spaces and names, ready to `learn(log.trajectories())`.
+
+        Args:
+            **arguments: those of `MonteCarloAgent.for_spaces`.
+
+        Returns:
+            An untrained agent. `encode` translates for it, and `actions` names its actions.
+        """
+        rows = self.flat[self.steps.contexts[:: 1 + self.rows // SAMPLE_SIZE]]
+        defaults = {
+            "axis_names": self.axis_names or None,
+            "action_names": list(map(str, self.actions)),
+            "masks": self._obeyed_masks is not None or None,
+            "sample": list(map(Axes.of(self.observation_space).unflatten, rows)),
+        }
+        return MonteCarloAgent.for_spaces(
+            self.observation_space, self.action_space, **(defaults | arguments)
+        )
+
+    def trajectories(self) -> Iterator[Trajectory]:
+        """Yields the episodes, in elements of `observation_space` and `action_space`.
+
+        Where the log does not show what followed a truncated episode, its last row serves as that.
+        """
+        steps, axes, finals = self.steps, Axes.of(self.observation_space), self.final_observations
+        masks, probabilities = self._obeyed_masks, steps.probabilities
+        for episode, place in enumerate(self.places.tolist()):
+            rows = steps.offsets[: steps.lengths[place]] + place
+            observations, truncated = self.flat[steps.contexts[rows]], bool(steps.truncated[place])
+            if finals is None and truncated:
+                rows = rows[:-1]
+            else:
+                final = observations[-1] if finals is None else finals[episode]
+                observations = [*observations, final]
+            if len(rows):
+                yield Trajectory(
+                    [axes.unflatten(row) for row in observations],
+                    (steps.actions[rows].astype(np.int64) + self.action_space.start).tolist(),
+                    steps.rewards[rows],
+                    terminated=not truncated,
+                    truncated=truncated,
+                    masks=None if masks is None else masks[steps.contexts[rows]],
+                    probabilities=None if probabilities is None else probabilities[rows],
+                )
 
     @cached_property
     def observation_space(self) -> spaces.Space[Any]:
@@ -109,68 +158,52 @@ class Log:
 
     @cached_property
     def axis_names(self) -> list[str]:
-        """Of `observation_space`. One for text says what its numbers stand for."""
+        """Of `observation_space`. The name of a column of text says what its numbers stand for."""
         pairs = zip(self.columns, self.labels, strict=True)
-        return [
-            f"{name} ({_legend(labels)})" if is_text(labels) else name for name, labels in pairs
-        ]
+        return [f"{name} ({_legend(it)})" if is_text(it) else name for name, it in pairs]
 
-    def encode(self, observation: Any) -> Any:
-        """An observation in the log's own words, as an element of `observation_space`."""
-        return Axes.of(self.observation_space).unflatten(self.flatten(observation))
+    @cached_property
+    def action_index(self) -> LabelIndex:
+        """Finds the place of an action in `actions`."""
+        return LabelIndex(self.actions)
 
-    def agent(self, **arguments: Any) -> MonteCarloAgent:
-        """A new agent with the log's spaces and names, ready to `learn(log.trajectories())`."""
-        rows = self.flat[self.steps.situations[:: 1 + self.rows // SAMPLE]]
-        ours = {
-            "axis_names": self.axis_names or None,
-            "action_names": list(map(str, self.actions)),
-            "masks": self.legal is not None or None,
-            "sample": list(map(Axes.of(self.observation_space).unflatten, rows)),
-        }
-        return MonteCarloAgent.for_spaces(
-            self.observation_space, self.action_space, **(ours | arguments)
-        )
+    @cached_property
+    def flat(self) -> Floats:
+        """`[context, column]`: the observations as numbers. Text is its place in `labels`."""
+        parts = [codes if is_text(labels) else labels[codes] for labels, codes in self._columns()]
+        return np.column_stack(parts or [0]).astype(float)
 
-    def trajectories(self) -> Iterator[Trajectory]:
-        """The episodes, in elements of `observation_space` and `action_space`.
+    def flatten(self, observation: Any) -> Floats:
+        """Returns an observation as a row of `flat`, with -1 for text that the log never shows."""
+        if self.axes:
+            return self.axes.flatten(observation)
+        several = isinstance(observation, tuple | list) or np.ndim(observation) > 0
+        pairs = zip(observation if several else [observation], self._text_indices, strict=True)
+        try:
+            row = [index.find(part) if index else part for part, index in pairs]
+            return np.array(row or [0], float).ravel()
+        except (TypeError, ValueError):
+            raise InputError(
+                f"{observation!r} is not an observation of {list(self.columns)}."
+            ) from None
 
-        Where the log does not show what followed a truncated episode, its last row serves as that.
-        """
-        steps, axes, start = self.steps, Axes.of(self.observation_space), self.action_space.start
-        for episode, place in enumerate(self.places.tolist()):
-            rows, cut = steps.offsets[: steps.lengths[place]] + place, bool(steps.truncated[place])
-            seen = self.flat[steps.situations[rows]]
-            if self.finals is None and cut:
-                rows = rows[:-1]
-            else:
-                seen = [*seen, seen[-1] if self.finals is None else self.finals[episode]]
-            if len(rows):
-                yield Trajectory(
-                    [axes.unflatten(row) for row in seen],
-                    (steps.actions[rows] + start).tolist(),
-                    steps.rewards[rows],
-                    terminated=not cut,
-                    truncated=cut,
-                    masks=None if self.legal is None else self.legal[steps.situations[rows]],
-                    probabilities=None
-                    if steps.probabilities is None
-                    else steps.probabilities[rows],
-                )
+    def describe(self, context: int | np.integer) -> str:
+        """Returns what messages call a context."""
+        parts = zip(self.columns, self.labels, self.codes[context], strict=False)
+        return ", ".join(f"{name} = {labels[code]}" for name, labels, code in parts) or "every step"
 
-    def _parts(self) -> Iterator[tuple[np.ndarray, Ints]]:
+    def _columns(self) -> Iterator[tuple[np.ndarray, Ints]]:
         return zip(self.labels, self.codes.T, strict=False)
 
     @cached_property
-    def _text_places(self) -> list[dict[Hashable, int] | None]:
-        return [
-            {key(text): place for place, text in enumerate(labels)} if is_text(labels) else None
-            for labels in self.labels
-        ]
+    def _text_indices(self) -> list[LabelIndex | None]:
+        return [LabelIndex(labels) if is_text(labels) else None for labels in self.labels]
 
-
-def is_text(labels: np.ndarray) -> bool:
-    return labels.dtype.kind not in "biuf"
+    @cached_property
+    def _obeyed_masks(self) -> Bools | None:
+        """`legal`, unless the behaviour ignored it, as it may in a Minari data set."""
+        legal, steps = self.legal, self.steps
+        return legal if legal is not None and legal[steps.contexts, steps.actions].all() else None
 
 
 def _legend(labels: np.ndarray) -> str:

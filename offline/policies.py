@@ -1,151 +1,179 @@
-"""Asks a policy, of whatever kind, what it would do in each of a log's situations."""
+"""Asks a policy, of whatever kind, for its probabilities in each of a log's contexts."""
 
-import inspect
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import attrs
 import numpy as np
 import pandas as pd
 
-from ..agents import MonteCarloAgent
+from ..agents import MonteCarloAgent, export, observations
 from ..core.arrays import Floats
+from ..core.components import signature
 from ..core.errors import InputError, unknown_name_error
-from .entries import key, plain_name, spelling
-from .log import Log, is_text
-from .policy_tables import read_policy
+from ..core.tabular.parsing import normalize_spelling
+from .labels import as_hashable, by_value, is_text
+from .log import Log
+from .matching import UNKNOWN_ACTION, match_actions, match_columns
+from .policy_tables import read_policy_table
 
+Policy = MonteCarloAgent | Callable[..., Any] | str | Path | pd.DataFrame
 Progress = Callable[[int, int], object]
+"""Called with (done, total)."""
 TOLERANCE = 0.011
 """Probabilities may be rounded, as in 0.33, 0.33, 0.33."""
 
 
-def ask(log: Log, policy: Any, progress: Progress | None = None) -> Floats:
-    """A row of probabilities for each situation. The last column is for actions not in the log."""
+def target_probabilities(log: Log, policy: Policy, progress: Progress | None = None) -> Floats:
+    """Returns `[context, action]`, with a last column for all actions that the log lacks."""
     if isinstance(policy, MonteCarloAgent):
-        answers = _of_agent(log, policy)
+        answers = _ask_agent(log, policy)
     elif isinstance(policy, str | Path | pd.DataFrame):
-        answers = read_policy(log, policy)
+        answers = read_policy_table(log, policy)
     elif callable(policy):
-        answers = _of_function(log, policy)
+        answers = _ask_function(log, policy)
     else:
         raise InputError(
             "A policy is an agent, a table, or a function from an observation to an action or to "
             f"probabilities, not a {type(policy).__name__}."
         )
-    reader, target = _Reader(log), np.zeros((len(log.codes), len(log.actions) + 1))
-    for situation, answer in enumerate(answers):
+    target = np.zeros((len(log.codes), len(log.actions) + 1))
+    for context, answer in enumerate(answers):
         try:
-            reader.write(answer, target[situation])
+            _write_answer(log, answer, target[context])
         except InputError as error:
-            raise InputError(f"The policy, at {log.name(situation)}: {error}") from None
-        if progress and situation % 1024 == 0:
-            progress(situation, len(target))
+            raise InputError(f"The policy, at {log.describe(context)}: {error}") from None
+        if progress and context % 1024 == 0:
+            progress(context, len(target))
     return target
 
 
-def _of_function(log: Log, policy: Callable[..., Any]) -> Iterator[Any]:
-    if log.legal is not None and "action_mask" in inspect.signature(policy).parameters:
+def _ask_function(log: Log, policy: Callable[..., Any]) -> Iterator[Any]:
+    if log.legal is not None and "action_mask" in signature(policy).parameters:
         pairs = zip(log.observations(), log.legal, strict=True)
         return (policy(observation, action_mask=mask.copy()) for observation, mask in pairs)
     return map(policy, log.observations())
 
 
-def _of_agent(log: Log, agent: MonteCarloAgent) -> Iterator[Any]:
-    """Its greedy action. Text means nothing to an agent unless it was made for this log."""
-    axes, actions, settings = agent.task.axes, agent.actions, agent.settings
-    ours, theirs = (list(map(plain_name, it or ())) for it in (log.axis_names, settings.axis_names))
-    rows = log.flat
-    if len(axes) != rows.shape[1]:
+def _ask_agent(log: Log, agent: MonteCarloAgent) -> Iterator[Any]:
+    """Yields the action that `agent.act` takes in each context, as the log would write it."""
+    axes, actions, called = agent.task.axes, agent.actions, export.names(agent)
+    if len(axes) != log.flat.shape[1]:
         raise InputError(
             f"The agent's observations have {len(axes)} parts, and the log's are {log.columns}."
         )
-    if any(map(is_text, log.labels)) and ours != theirs and axes.space is not log.observation_space:
+    places = match_columns(called.axes, log.axis_names)
+    if any(map(is_text, log.labels)) and -1 in places and axes.space is not log.observation_space:
         raise InputError(
             "The log's observations hold text, which this agent does not know. Make it with "
             "log.agent(), or give a function that translates an observation for it."
         )
-    if theirs and sorted(ours) == sorted(theirs):
-        rows = rows[:, [ours.index(name) for name in theirs]]
-    elif any(name in theirs and name != other for name, other in zip(ours, theirs, strict=False)):
-        raise InputError(f"Give the log's columns {ours} in the order of the agent's: {theirs}.")
-
-    logged = {key(action): place for place, action in enumerate(log.actions)}
-    labels: list[Any] = [key(actions.row(number)) for number in range(actions.count)]
-    if actions.axes.space is log.action_space:
-        labels = list(log.actions)
-    elif settings.action_names and not logged.keys().isdisjoint(map(key, settings.action_names)):
-        labels = list(settings.action_names)
-    places = np.array([logged.get(key(label), -1) for label in labels])
-    for situation, row in enumerate(np.ascontiguousarray(rows)):
-        legal = log.legal
-        mask = np.ones(actions.count, bool) if legal is None else legal[situation, places]
-        mask = mask if legal is None or legal[situation].all() else mask & (places >= 0)
-        yield {labels[agent.greedy_at(row, mask if mask.any() else ~mask)]: 1.0}
-
-
-@attrs.define
-class _Reader:
-    """Turns one answer into probabilities."""
-
-    log: Log
-    places: dict[Hashable, int] = attrs.field(init=False)
-
-    def __attrs_post_init__(self) -> None:
-        self.places = {key(action): place for place, action in enumerate(self.log.actions)}
-
-    def write(self, answer: Any, out: Floats) -> None:
-        if isinstance(answer, Mapping | pd.Series) and not self.is_action(answer):
-            places, chances = [self.place(a) for a, _ in answer.items()], dict(answer).values()
-        elif self.is_action(answer):
-            out[self.place(answer)] = 1
-            return
-        else:
-            places, chances = self.listed(len(answer)), answer
-        try:
-            np.add.at(out, places, chances := np.array(list(chances), float))
-        except (TypeError, ValueError):
-            chances = np.full(1, np.nan)
-        if not ((chances >= 0).all() and abs(chances.sum() - 1) <= TOLERANCE):
-            raise InputError(f"probabilities must be 0 or more and sum to 1, not {answer!r}.")
-        out /= out.sum()
-
-    def is_action(self, answer: Any) -> bool:
-        first = self.log.actions[0]
-        parts = len(first) if isinstance(first, tuple) else 1
-        if isinstance(answer, Mapping | pd.Series):  # An action of a Dict space has named parts.
-            names = [name for name, _ in answer.items()]
-            return parts > 1 and all(
-                isinstance(x, str) and key(x) not in self.places for x in names
-            )
-        if not isinstance(answer, list | tuple | np.ndarray) or getattr(answer, "ndim", 1) == 0:
-            return True
-        return np.size(answer) == parts and (len(self.places) > 1 or key(answer) != 1)
-
-    def place(self, action: Any) -> int:
-        """Of an action; the last place for one that the log never shows."""
-        if (place := self.places.get(found := key(action))) is not None:
-            return place
-        first, texts = key(self.log.actions[0]), [a for a in self.places if isinstance(a, str)]
-        if isinstance(found, str):
-            alike = bool(texts) and spelling(found) not in map(spelling, texts)
-        elif isinstance(found, tuple):
-            alike = isinstance(first, tuple) and len(first) == len(found)
-        else:
-            alike = any(isinstance(a, Real) for a in self.places) and isinstance(found, Real)
-        if not (alike and found == found) and action is not ...:
-            raise unknown_name_error("action", action, map(str, self.log.actions))
-        return len(self.places)
-
-    def listed(self, count: int) -> list[int]:
-        """The places of a plain list: one for each of the log's actions, or for 0, 1, 2, ..."""
-        if count == len(self.places):
-            return list(range(count))
-        if all(isinstance(a, int) and 0 <= a < count for a in self.places):
-            return [self.places.get(action, len(self.places)) for action in range(count)]
+    if -1 in places and any(place not in (-1, axis) for axis, place in enumerate(places)):
         raise InputError(
-            f"it gave {count} probabilities, and the log's actions are {list(self.log.actions)}. "
-            "Give a dictionary from action to probability, or name them all with actions=."
+            f"Give the log's columns {log.axis_names} in the order of the agent's: {called.axes}."
         )
+    rows = log.flat if -1 in places else log.flat[:, places]
+
+    labels = list(log.actions)
+    if actions.axes.space is not log.action_space:
+        elements = [actions.row(number) for number in range(actions.count)]
+        labels = match_actions(log, elements, called.actions if called.labelled else None)
+    legal = np.ones((len(rows), actions.count), bool)
+    if log.masks is not None:
+        legal &= log.masks[:, list(map(log.action_index.find, labels))]
+    shown = observations.legal_in_rows(axes, actions, rows) if agent.settings.masks else None
+    if shown is not None:
+        legal &= shown
+    legal[~legal.any(axis=1)] = True
+    rows = np.ascontiguousarray(observations.normalization_of(agent.env).apply(rows))
+    return ({labels[agent.greedy_at(*pair)]: 1.0} for pair in zip(rows, legal, strict=True))
+
+
+def _write_answer(log: Log, answer: Any, out: Floats) -> None:
+    """Turns an action, or a dictionary or a list of probabilities, into a row of probabilities."""
+    if isinstance(answer, Mapping | pd.Series):
+        given = dict(answer.items())
+        if (action := _dictionary_as_action(log, given)) is not None:
+            given = {action: 1.0}
+        places, probabilities = [_place(log, action) for action in given], given.values()
+    elif _is_action(log, answer):
+        out[_place(log, answer)] = 1
+        return
+    else:
+        places, probabilities = _listed_places(log, len(answer)), answer
+    if (distribution := _as_distribution(probabilities)) is None:
+        raise InputError(f"probabilities must be 0 or more and sum to 1, not {answer!r}.")
+    np.add.at(out, places, distribution)
+    out /= out.sum()
+
+
+def _as_distribution(probabilities: Iterable[Any]) -> Floats | None:
+    try:
+        row = np.array(list(probabilities), float)
+    except (TypeError, ValueError):
+        return None
+    return row if row.ndim == 1 and (row >= 0).all() and abs(row.sum() - 1) <= TOLERANCE else None
+
+
+def _dictionary_as_action(log: Log, answer: dict[Any, Any]) -> object:
+    """Returns the action whose parts a dictionary names, or None if its keys are actions."""
+    if log.action_keys:
+        named = answer.keys() == set(log.action_keys)
+        return as_hashable([answer[key] for key in log.action_keys]) if named else None
+    several = isinstance(log.action_index.labels[0], tuple)
+    named = all(isinstance(key, str) and log.action_index.find(key) < 0 for key in answer)
+    return as_hashable(answer) if several and named else None
+
+
+def _is_action(log: Log, answer: Any) -> bool:
+    """Whether an answer that is no dictionary is an action, and not a list of probabilities."""
+    if not isinstance(answer, list | tuple | np.ndarray) or getattr(answer, "ndim", 1) == 0:
+        return True
+    actions, flat = log.action_index.labels, as_hashable(answer)
+    if not isinstance(flat, tuple):
+        return not isinstance(actions[0], tuple) and (len(actions) > 1 or flat != 1)
+    if not isinstance(actions[0], tuple) or len(flat) != len(actions[0]):
+        return False
+    if len(flat) != len(actions) or log.action_index.find(flat) >= 0:
+        return True
+    if (row := _as_distribution(flat)) is None or not (row % 1).any():
+        return True
+    if any(isinstance(part, float) and part % 1 for it in actions for part in it):  # pyright: ignore
+        raise InputError(
+            f"{answer!r} may be an action or probabilities. Give a dictionary from action to "
+            "probability."
+        )
+    return False
+
+
+def _place(log: Log, action: object) -> int:
+    """Returns an action's place, or -1 if the log lacks it. It refuses one of another kind."""
+    if action is UNKNOWN_ACTION:
+        return -1
+    if (place := log.action_index.find(action)) >= 0:
+        return place
+    given, logged = by_value(as_hashable(action)), log.action_index.labels
+    if isinstance(given, str):
+        spellings = [normalize_spelling(it) for it in logged if isinstance(it, str)]
+        plausible = bool(spellings) and normalize_spelling(given) not in spellings
+    elif isinstance(given, tuple):
+        plausible = isinstance(logged[0], tuple) and len(logged[0]) == len(given)
+    else:
+        numeric = any(isinstance(by_value(it), Real) for it in logged)
+        plausible = numeric and isinstance(given, Real) and given == given
+    if not plausible:
+        raise unknown_name_error("action", action, map(str, log.actions))
+    return -1
+
+
+def _listed_places(log: Log, count: int) -> list[int]:
+    """Returns the places of a plain list: one for each of the log's actions, or for 0, 1, 2, ..."""
+    if count == len(log.actions):
+        return list(range(count))
+    if all(isinstance(action, int) and 0 <= action < count for action in log.actions):
+        return list(map(log.action_index.find, range(count)))
+    raise InputError(
+        f"it gave {count} probabilities, and the log's actions are {list(log.actions)}. "
+        "Give a dictionary from action to probability, or name them all with actions=."
+    )

@@ -1,184 +1,254 @@
-"""A policy as a table: typed by hand, exported by an agent, or proposed by `improve`."""
+"""Reads a policy from a table: typed by its user, exported by an agent, or made by `improve`."""
 
+import itertools
 import json
 import re
 import warnings
 from collections.abc import Hashable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..core import InputError
 from ..core.arrays import Bools, Ints
-from . import entries
-from .entries import key, plain_name
-from .log import Log, is_text
-from .numbering import combined
-from .sheets import Sheet
+from ..core.tabular.columns import ColumnType, DataColumn, Factorized, factorize_rows, is_blank
+from ..core.tabular.parsing import normalize_name, normalize_spelling, parse_numbers
+from ..core.tabular.reader import TableReader, count_known, open_table
+from .labels import LabelIndex, as_hashable, is_text
+from .log import Log
+from .matching import UNKNOWN_ACTION, match_actions, match_columns
 
-ANY = "*"
+WILDCARD = "*"
 RANGE = re.compile(r"\[([^,]+),([^,]+)\)")
+ACTION_COLUMNS = ("action", "action_name", "runner_up", "runner_up_name", "all_actions", "ranking")
 
-Answer = dict[Hashable, float]
-UNKNOWN: Answer = {...: 1.0}
+Distribution = dict[Hashable, float]
 
 
-def read_policy(log: Log, source: Any) -> Iterator[Answer]:
-    """The probabilities in each of the log's situations.
+def read_policy_table(log: Log, source: str | Path | pd.DataFrame) -> list[Distribution]:
+    """Returns the table's probabilities in each of the log's contexts.
 
     A row holds an observation and then an `action`, perhaps with its `probability`; or else a
     probability under each action's name. An entry of the observation is a value, a range
-    `[low, high)`, or `*`. Of the rows that fit, those with the fewest `*` count.
+    `[low, high)`, or `*`. The rows with the same entries make a *rule*. Of the rules that fit a
+    context, that with the fewest `*` counts.
     """
-    sheet = Sheet.read(source, [*log.columns, "action"])
-    names = _observation_columns(log, sheet)
-    columns = [_entries(sheet, name) for name in names]
-    rules, patterns = combined([codes for codes, _ in columns], len(sheet.frame))
-    answers = _answers(log, sheet, rules)
-    stars, tests = np.zeros(len(patterns), np.int64), []
-    for axis, (_, texts) in enumerate(columns):
-        stars += np.array([text == ANY for text in texts])[patterns[:, axis]]
-        tests.append(_fits(log, axis, sheet, names[axis], texts))
-
-    chosen = np.full(len(log.codes), -1)
+    table = open_table(source, count_known([*log.columns, *log.axis_names, "action"]))
+    names = _observation_columns(log, table)
+    others = set(table.names) - set(map(normalize_name, names))
+    columns = table.read(dict.fromkeys(names, "text") | _action_columns(log, others))
+    observed = [columns[name] for name in names]
+    entries, any_column = list(map(_entries, observed)), next(iter(columns.values()))
+    rules, patterns = factorize_rows([entry.codes for entry in entries], len(any_column))
     first_rows = np.unique(rules, return_index=True)[1]
-    for situations, fitting in _match(log, tests, patterns):
-        best = fitting[stars[fitting] == stars[fitting].min()]
-        if other := next((rule for rule in best if answers[rule] != answers[best[0]]), None):
-            rows = sorted(sheet.frame.index[first_rows[[best[0], other]]].tolist())
-            raise InputError(f"{sheet.title}: rows {rows} disagree at {log.name(situations[0])}.")
-        chosen[situations] = best[0]
-    if len(missing := np.flatnonzero(chosen < 0)):
-        gap = (
-            f"{sheet.title} has no row for {len(missing):,} of the log's {len(chosen):,} "
-            f"observations, such as {log.name(missing[0])}."
-        )
-        # An agent's own table, which has verdicts, lists only the states that the agent has met.
-        if len(missing) == len(chosen) or not sheet.has("verdict"):
-            raise InputError(f"{gap} A row with {ANY} in each column of them would cover the rest.")
-        warnings.warn(f"{gap} The interval allows for any action there.", stacklevel=4)
-    return (answers[rule] if rule >= 0 else UNKNOWN for rule in chosen)
+    decisions = {name: it for name, it in columns.items() if name not in names}
+    labels = _match_names(log, decisions)
+    distributions = _read_distributions(log, decisions, labels, rules)
 
-
-def _observation_columns(log: Log, sheet: Sheet) -> list[str]:
-    """Those with the log's names; or else, in their order, those before `action`."""
-    header = list(map(plain_name, sheet.header))
-    if header[0] in ("landmark", "cell") and header[0] not in map(plain_name, log.columns):
-        raise InputError(
-            f"{sheet.title} shows samples or cells of a policy, not what it does at each "
-            "observation. Give the run's folder, or the agent, as the policy."
-        )
-    names = [
-        next(filter(sheet.has, (f"{name}_observed", axis_name)), name)
-        for name, axis_name in zip(log.columns, log.axis_names, strict=True)
-    ]
-    before = sheet.header[: header.index("action")] if "action" in header else []
-    if not all(map(sheet.has, names)):
-        named = any(map(sheet.has, names))
-        return before if len(before) == len(names) and not named else names
-    return names
-
-
-def _entries(sheet: Sheet, name: str) -> tuple[Ints, list[str]]:
-    codes, texts = sheet.texts(name)
-    blank = np.array([not text for text in texts])[codes]
-    sheet.refuse(blank, name, f"the entry is missing. For any value, write {ANY}")
-    return codes, texts
-
-
-def _fits(log: Log, axis: int, sheet: Sheet, name: str, texts: list[str]) -> Ints:
-    """For each distinct entry, the run of the log's labels that it fits, as (first, beyond)."""
-    labels, runs = log.labels[axis], np.zeros((len(texts), 2), np.int64)
-    if is_text(labels) and name == log.axis_names[axis]:  # The table of an agent of this log.
-        labels = np.arange(len(labels))
-    values, codes = sheet.parsed(name)
-    places = {key(x): place for place, x in enumerate(labels)} if is_text(labels) else {}
-    spellings = {entries.spelling(x): x for x in places if isinstance(x, str)}
-    for entry, (text, value) in enumerate(zip(texts, values, strict=True)):
-        found, problem = key(text), None
-        if text == ANY:
-            runs[entry] = 0, len(labels)
-        elif found in places:
-            runs[entry] = places[found], places[found] + 1
-        elif places:
-            if usual := spellings.get(entries.spelling(text)):
-                problem = f"{{}} is written {usual!r} in the log"
-            else:
-                warnings.warn(f"{sheet.title}: the log has no {name} {text!r}.", stacklevel=5)
-        elif np.isfinite(value := found if text.isalpha() and found in (0, 1) else value):
-            slack = 1e-7 * abs(value) if value % 1 else 0  # One side may have been float32.
-            runs[entry] = (
-                labels.searchsorted(value - slack),
-                labels.searchsorted(value + slack, "right"),
+    wildcards = np.zeros(len(patterns), np.int64)
+    boxes = np.zeros((len(patterns), len(names), 2), np.int64)
+    for axis, (column, texts) in enumerate(zip(observed, entries, strict=True)):
+        wildcards += (texts.values == WILDCARD)[patterns[:, axis]]
+        boxes[:, axis] = _label_ranges(log, axis, column, texts)[patterns[:, axis]]
+    chosen = np.full(len(log.codes), -1)
+    for contexts, fitting in _match_boxes(log.codes[:, : len(names)], boxes):
+        best, *equals = fitting[wildcards[fitting] == wildcards[fitting].min()]
+        if rivals := [rule for rule in equals if distributions[rule] != distributions[best]]:
+            rows = ", ".join(
+                str(any_column.row(it)) for it in sorted(first_rows[[best, rivals[0]]])
             )
-        elif ends := _range(text):
-            runs[entry] = labels.searchsorted(ends)
-        else:
-            problem = f"a number, a range such as [0, 5) or {ANY} is needed, not {{}}"
-        if problem:
-            sheet.refuse(codes == entry, name, problem)
-    return runs
+            raise InputError(
+                f"{table.title}: rows [{rows}] disagree at {log.describe(contexts[0])}."
+            )
+        chosen[contexts] = best
+    _report_gaps(log, table, np.flatnonzero(chosen < 0))
 
-
-def _range(text: str) -> list[float] | None:
-    if not (found := RANGE.fullmatch(text)):
-        return None
-    low, high = entries.numbers([end.strip() for end in found.groups()], ".")
-    return [low, high] if low < high else None
-
-
-def _match(log: Log, runs: list[Ints], patterns: Ints) -> Iterator[tuple[Ints, Ints]]:
-    """Groups of situations, each with the patterns that fit them, found by halving the groups."""
-    spans = [runs[axis][patterns[:, axis]] for axis in range(len(runs))]
-    boxes = np.stack(spans, axis=1) if spans else np.zeros((1, 0, 2), np.int64)
-    pending = [(np.arange(len(log.codes)), np.arange(len(patterns)))]
-    while pending:
-        situations, fitting = pending.pop()
-        codes, low, high = log.codes[situations, : len(runs)], *boxes[fitting].transpose(2, 0, 1)
-        least, most = codes.min(axis=0), codes.max(axis=0)
-        touching: Bools = ((low <= most) & (high > least) & (low < high)).all(axis=1)
-        partly = ((low > least) | (high <= most))[touching]
-        if partly.any():
-            axis = partly.sum(axis=0).argmax()
-            borders = np.append(low[touching, axis], high[touching, axis])
-            borders = np.sort(borders[(borders > least[axis]) & (borders <= most[axis])])
-            below = codes[:, axis] < borders[len(borders) // 2]
-            pending += [(situations[half], fitting[touching]) for half in (below, ~below)]
-        elif touching.any():
-            yield situations, fitting[touching]
-
-
-def _answers(log: Log, sheet: Sheet, rules: Ints) -> list[Answer]:
-    """For each distinct observation of the table."""
-    answers: list[Answer] = [{} for _ in range(rules.max() + 1)]
-    if not sheet.has("action") and any(sheet.has(str(action)) for action in log.actions):
-        columns = {key(it): sheet.numbers(str(it), 0) for it in log.actions if sheet.has(str(it))}
-        rows = [
-            dict(zip(columns, row, strict=True))
-            for row in np.transpose([*columns.values()]).tolist()
-        ]
-        name, adding = next(filter(sheet.has, map(str, log.actions))), False
-    else:
-        worded = any(isinstance(key(action), str) for action in log.actions)
-        name = "action_name" if worded and sheet.has("action_name") else "action"
-        codes, texts = sheet.texts(name)
-        sheet.refuse(np.array([not text for text in texts])[codes], name, "the action is missing")
-        numbers = sheet.parsed(name)[0]
-        actions = [
-            _action(t) if np.isnan(x) else key(x) for t, x in zip(texts, numbers, strict=True)
-        ]
-        adding = sheet.has("probability")
-        chances = sheet.numbers("probability") if adding else np.ones(len(rules))
-        rows = [{actions[code]: p} for code, p in zip(codes, chances.tolist(), strict=True)]
-    for place, (rule, row) in enumerate(zip(rules.tolist(), rows, strict=True)):
-        if answers[rule] not in ({}, row) and not (adding and row.keys().isdisjoint(answers[rule])):
-            raise sheet.fault(place, name, "an earlier row says otherwise for this observation")
-        answers[rule] |= row
+    answers = [distributions[rule] if rule >= 0 else {UNKNOWN_ACTION: 1.0} for rule in chosen]
+    if log.masks is not None and "ranking" in decisions:
+        # An agent takes the first legal action of its ranking, or else the first that is legal.
+        rankings = _read_json_lists(decisions["ranking"])
+        rest = [*labels.values(), *log.action_index.labels]
+        for context in np.flatnonzero(chosen >= 0):
+            ranked = map(as_hashable, rankings[first_rows[chosen[context]]])
+            options = itertools.chain((labels.get(action, action) for action in ranked), rest)
+            legal = (it for it in options if log.masks[context, log.action_index.find(it)])
+            answers[context] = {next(legal, UNKNOWN_ACTION): 1.0}
     return answers
 
 
-def _action(text: str) -> Hashable:
-    try:
-        return key(json.loads(text) if text[0] in "[{" else text)
-    except ValueError:
-        return key(text)
+def _observation_columns(log: Log, table: TableReader) -> list[str]:
+    """Those with the log's names; or else, in their order, those before `action`."""
+    first = next(iter(table.names), None)
+    if first in ("landmark", "cell") and first not in map(normalize_name, log.columns):
+        raise InputError(
+            f"{table.title} shows samples or cells of a policy, not what it does at each "
+            "observation. Give the run's folder, or the agent, as the policy."
+        )
+    found = [match_columns(names, table.header) for names in (log.axis_names, log.columns)]
+    places = [place if place >= 0 else other for place, other in zip(*found, strict=True)]
+    if set(places) == {-1} and table.has("action") and table.position("action") == len(places):
+        return table.header[: len(places)]
+    pairs = zip(log.columns, places, strict=True)
+    return [name if place < 0 else table.header[place] for name, place in pairs]
+
+
+def _action_columns(log: Log, present: set[str]) -> dict[str, ColumnType]:
+    """The columns that say what to do: one for each action's probability, or those of actions."""
+    named = [str(action) for action in log.actions if normalize_name(action) in present]
+    if named and "action" not in present:
+        return dict.fromkeys(named, "number")
+    types: dict[str, ColumnType] = {name: "text" for name in ACTION_COLUMNS if name in present}
+    if "probability" in present:
+        types["probability"] = "number"
+    return types | {"action": "text"}
+
+
+def _entries(column: DataColumn) -> Factorized:
+    texts = column.texts()
+    problem = f"the entry is missing. For any value, write {WILDCARD}"
+    column.refuse((texts.values == "")[texts.codes], problem)
+    return texts
+
+
+def _label_ranges(log: Log, axis: int, column: DataColumn, texts: Factorized) -> Ints:
+    """For each distinct entry, the run of the log's labels that it fits, as (first, beyond)."""
+    labels, runs = log.labels[axis], np.zeros((len(texts.values), 2), np.int64)
+    if is_text(labels) and normalize_name(column.name) == normalize_name(log.axis_names[axis]):
+        labels = np.arange(len(labels))  # An agent of this log knows text by its number.
+    index = LabelIndex(labels if is_text(labels) else ())
+    spellings = {normalize_spelling(str(label)): label for label in index.labels}
+    numbers = np.zeros(len(runs)) if is_text(labels) else column.parse(texts)
+    for code, (text, number) in enumerate(zip(texts.values, numbers, strict=True)):
+        if text == WILDCARD:
+            runs[code] = 0, len(labels)
+        elif is_text(labels):
+            if (place := index.find(text)) >= 0:
+                runs[code] = place, place + 1
+            elif usual := spellings.get(normalize_spelling(text)):
+                column.refuse(texts.codes == code, f"{{}} is written {usual!r} in the log")
+            else:
+                message = f"{column.title}: the log has no {column.name} {text!r}."
+                warnings.warn(message, stacklevel=5)
+        elif np.isfinite(number):
+            slack = 1e-7 * abs(number) if number % 1 else 0  # One side may have been float32.
+            runs[code, 0] = labels.searchsorted(number - slack)
+            runs[code, 1] = labels.searchsorted(number + slack, "right")
+        else:
+            found = RANGE.fullmatch(text)
+            low, high = parse_numbers([it.strip() for it in found.groups()]) if found else (0, 0)
+            if not low < high:
+                problem = f"a number, a range such as [0, 5) or {WILDCARD} is needed, not {{}}"
+                column.refuse(texts.codes == code, problem)
+            runs[code] = labels.searchsorted([low, high])
+    return runs
+
+
+def _match_boxes(points: Ints, boxes: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """Yields groups of points, each with the boxes `[box, axis, (first, beyond)]` that hold it.
+
+    It halves the groups until no box cuts through one, which is far less work than every pair.
+    """
+    pending = [(np.arange(len(points)), np.arange(len(boxes)))]
+    while pending:
+        group, candidates = pending.pop()
+        codes, (low, high) = points[group], boxes[candidates].transpose(2, 0, 1)
+        least, most = codes.min(axis=0), codes.max(axis=0)
+        touching: Bools = ((low <= most) & (high > least) & (low < high)).all(axis=1)
+        cutting = ((low > least) | (high <= most))[touching]
+        if cutting.any():
+            axis = cutting.sum(axis=0).argmax()
+            borders = np.append(low[touching, axis], high[touching, axis])
+            borders = np.sort(borders[(borders > least[axis]) & (borders <= most[axis])])
+            below = codes[:, axis] < borders[len(borders) // 2]
+            pending += [(group[half], candidates[touching]) for half in (below, ~below)]
+        elif touching.any():
+            yield group, candidates[touching]
+
+
+def _report_gaps(log: Log, table: TableReader, missing: Ints) -> None:
+    if not len(missing):
+        return
+    gap = (
+        f"{table.title} has no row for {len(missing):,} of the log's {len(log.codes):,} "
+        f"observations, such as {log.describe(missing[0])}."
+    )
+    # An agent's own table, which has verdicts, lists only the states that the agent has met.
+    if len(missing) == len(log.codes) or not table.has("verdict"):
+        raise InputError(
+            f"{gap} A row with {WILDCARD} in each column of them would cover the rest."
+        )
+    warnings.warn(f"{gap} The interval allows for any action there.", stacklevel=5)
+
+
+def _read_distributions(
+    log: Log, columns: dict[str, DataColumn], labels: dict[Hashable, Hashable], rules: Ints
+) -> list[Distribution]:
+    """Returns the probabilities of each rule. `labels` turns the table's actions into the log's."""
+    if "action" in columns:
+        column, one_row_each = columns["action"], "probability" in columns
+        column.refuse(is_blank(column.entries), "the action is missing")
+        actions = [labels.get(action, action) for action in _elements(log, columns, "action")]
+        given = columns["probability"].numbers() if one_row_each else np.ones(len(rules))
+        rows = [{action: p} for action, p in zip(actions, given.tolist(), strict=True)]
+    else:
+        actions = [as_hashable(action) for action in log.actions if str(action) in columns]
+        matrix = np.transpose([column.numbers(blank=0) for column in columns.values()])
+        rows = [dict(zip(actions, row, strict=True)) for row in matrix.tolist()]
+        column, one_row_each = next(iter(columns.values())), False
+    distributions: list[Distribution] = [{} for _ in range(rules.max() + 1)]
+    for place, (rule, row) in enumerate(zip(rules.tolist(), rows, strict=True)):
+        earlier = distributions[rule]
+        if earlier not in ({}, row) and not (one_row_each and row.keys().isdisjoint(earlier)):
+            raise column.error(place, "an earlier row says otherwise for this observation")
+        earlier |= row
+    return distributions
+
+
+def _match_names(log: Log, columns: dict[str, DataColumn]) -> dict[Hashable, Hashable]:
+    """Returns how the log writes each action that the table gives a name, in the agent's order."""
+    names: dict[Hashable, str] = {}
+    for role in ("action", "runner_up"):
+        if role in columns and f"{role}_name" in columns:
+            codes, texts = columns[f"{role}_name"].texts()
+            names |= zip(_elements(log, columns, role), texts[codes], strict=True)
+    names.pop(UNKNOWN_ACTION, None)
+    if "all_actions" in columns:
+        pairs = itertools.chain.from_iterable(_read_json_lists(columns["all_actions"]))
+        try:
+            names = {as_hashable(action): name for action, name in pairs} or names
+        except (TypeError, ValueError):
+            raise columns["all_actions"].error(0, "pairs are needed, not {}") from None
+    labels = match_actions(log, [*names], [*names.values()]) if names else []
+    return dict(zip(names, labels, strict=True))
+
+
+def _elements(log: Log, columns: dict[str, DataColumn], role: str) -> list[Hashable]:
+    """Returns each row's action: text, a number, or the parts of a list or dictionary in JSON."""
+    texts, logged = columns[role].texts(), log.action_index.labels
+    numbers = np.full(len(texts.values), np.nan)
+    if "action_name" in columns or not any(isinstance(action, str) for action in logged):
+        numbers = columns[role].parse(texts)
+
+    def parse(text: str, number: float) -> Hashable:
+        if np.isfinite(number) and abs(number) < 2**53:
+            return number if number % 1 else int(number)
+        try:
+            return as_hashable(json.loads(text)) if text[0] in "[{" else text
+        except (ValueError, IndexError):
+            return text or UNKNOWN_ACTION
+
+    distinct = list(map(parse, texts.values, numbers.tolist()))
+    return [distinct[code] for code in texts.codes.tolist()]
+
+
+def _read_json_lists(column: DataColumn) -> list[list[Any]]:
+    """Returns the list that each row holds; an empty one for a blank."""
+    (codes, texts), lists = column.texts(), []
+    for code, text in enumerate(texts):
+        try:
+            lists.append(list(json.loads(text or "[]")))
+        except (TypeError, ValueError):
+            column.refuse(codes == code, "a list in JSON is needed, not {}")
+    return [lists[code] for code in codes.tolist()]

@@ -1,6 +1,5 @@
-"""A policy that stays with the logged behaviour, except where the log speaks against it."""
+"""Policies that stay with the logged behaviour, except where the log speaks against it."""
 
-import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,153 +8,182 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ..analysis import output
 from ..core import InputError
-from ..core.arrays import Floats
-from .entries import guarded
-from .model import Outcomes
-from .policy_tables import ANY
-from .question import Question
-from .states import States
-from .steps import Steps
-from .weights import Habits
+from ..core.arrays import Bools, Floats
+from ..core.files import atomic_write
+from ..core.returns import discounted_return
+from ..core.tabular.parsing import escape_text
+from .aggregation import StateAggregation
+from .fitted_model import TransitionCounts
+from .packed_steps import PackedSteps
+from .policy_tables import WILDCARD
+from .settings import EvaluationSettings
+from .weights import BehaviourPolicy
 
-FEWEST = 3
+MIN_TRIES = 3
 """An action must have been tried so often in a state to be favoured there."""
 MARGIN = 0.5
 """Another gives way if it is worse by so many standard errors of the favoured one's value."""
-CAUTIONS = (1e-9, 0.05, 0.2, 0.45, 0.7, 1, 1.25, 1.5, 2, 2.5, 3.3, 5, 10)
+TEMPERATURES = (1e-9, 0.05, 0.2, 0.45, 0.7, 1, 1.25, 1.5, 2, 2.5, 3.3, 5, 10)
 """An action gives way wholly if it is worse by so many typical gaps, and otherwise in part."""
-PRIOR = 2
+PRIOR_ROWS = 2
 """A pair's variance starts from that of all pairs, which weighs as much as so many rows."""
 
 
 @attrs.frozen(eq=False)
-class Proposal:
-    """For each state and action, by the model of some episodes."""
+class Proposer:
+    """Makes candidate policies from a fitted model. Its arrays are `[state, action]`."""
 
-    usual: Floats
+    baseline: Floats
     """The behaviour's probabilities. The last row, for states never met, is its overall mix."""
     counts: Floats
     errors: Floats
+    """The standard errors of `values`."""
     values: Floats
+    """The action values of the boldest candidate."""
 
     @classmethod
-    def of(cls, question: Question, steps: Steps, states: States) -> "Proposal":
-        shape = (states.count + 1, len(states.log.actions))
-        habits, outcomes = Habits.of(steps, states.of, shape), Outcomes.of(steps, states.of, shape)
-        model, usual = outcomes.fitted(), _usual(habits)
+    def fit(
+        cls, settings: EvaluationSettings, steps: PackedSteps, aggregation: StateAggregation
+    ) -> "Proposer":
+        """Fits the model to the steps, and finds the errors from the spread of one-step returns."""
+        states, shape = aggregation.states, (aggregation.count + 1, len(aggregation.log.actions))
+        behaviour = BehaviourPolicy.of(steps, states, shape)
+        model = TransitionCounts.of(settings, steps, states, shape).fit()
+        # Only the actions that a state shows, since no test could vouch for others.
+        visited = behaviour.counts.any(axis=1, keepdims=True)
+        baseline = np.where(visited, behaviour.probabilities, behaviour.counts.sum(axis=0))
+        baseline = baseline / baseline.sum(axis=1, keepdims=True)
 
-        def last(sweeps: Any) -> Floats:
-            return next(itertools.islice(sweeps, question.horizon - 1, None))
+        q = model.action_values(lambda _: baseline, settings)
+        values, next_values = (baseline * q).sum(axis=1), np.zeros(steps.episodes)
+        targets, gamma = np.empty(len(steps.rewards)), settings.gamma
+        for size, rows in reversed(steps.batches):
+            targets[rows] = discounted_return(steps.rewards[rows], gamma, next_values[:size])  # pyright: ignore
+            next_values[:size] = values[states[steps.contexts[rows]]]
+        counts, pairs = np.maximum(model.counts, 1).ravel(), behaviour.pairs
+        targets -= (np.bincount(pairs, targets, counts.size) / counts)[pairs]
+        squares = np.bincount(pairs, targets**2, counts.size)
+        variances = (squares + PRIOR_ROWS * squares.sum() / len(pairs)) / (counts - 1 + PRIOR_ROWS)
+        proposer = cls(baseline, model.counts, np.sqrt(variances / counts).reshape(shape), q)
+        return attrs.evolve(proposer, values=model.action_values(proposer.boldest, settings))
 
-        q = last(model.sweeps(lambda q: usual, question.gamma))
-        after, misses = np.zeros(steps.episodes), np.empty(len(steps.rewards))
-        values = (usual * q).sum(axis=1)
-        for width, rows in steps.slices(backwards=True):
-            misses[rows] = steps.rewards[rows] + question.gamma * after[:width]
-            after[:width] = values[states.of[steps.situations[rows]]]
-        counts = np.maximum(model.counts, 1).ravel()
-        misses -= (np.bincount(habits.pairs, misses, counts.size) / counts)[habits.pairs]
-        squares = np.bincount(habits.pairs, misses**2, counts.size)
-        variances = (squares + PRIOR * squares.sum() / len(misses)) / (counts - 1 + PRIOR)
-        proposal = cls(usual, model.counts, np.sqrt(variances / counts).reshape(shape), q)
-        return attrs.evolve(proposal, values=last(model.sweeps(proposal.bold, question.gamma)))
-
-    def bold(self, values: Floats) -> Floats:
-        """The action whose value is surely highest takes the place of those that seem worse."""
-        states, known = np.arange(len(values)), self.counts >= FEWEST
+    def boldest(self, values: Floats) -> Floats:
+        """The policy in which the surely best action takes the place of those that seem worse."""
+        states, known = np.arange(len(values)), self.counts >= MIN_TRIES
         best = np.where(known, values - self.errors, -np.inf).argmax(axis=1)
         top = values[states, best]
-        bar = top - MARGIN * self.errors[states, best] - 1e-9 * abs(top)
-        policy = np.where(
-            values < np.where(known[states, best], bar, -np.inf)[:, None], 0, self.usual
-        )
-        policy[states, best] += (self.usual - policy).sum(axis=1)
+        threshold = top - MARGIN * self.errors[states, best] - 1e-9 * abs(top)
+        threshold[~known[states, best]] = -np.inf
+        policy = np.where(values < threshold[:, None], 0, self.baseline)
+        policy[states, best] += (self.baseline - policy).sum(axis=1)
         return policy
 
     def candidates(self) -> Iterator[Floats]:
-        """From the bold policy to one near the behaviour.
+        """Yields policies, from the boldest to one near the behaviour.
 
         Moving probability in proportion to what it gains keeps the weights lightest for that gain.
         """
-        change = self.bold(self.values) - self.usual
+        change = self.boldest(self.values) - self.baseline
         best = np.arange(len(change)), change.argmax(axis=1)
-        spare, gaps = (-change).clip(0), (self.values[best][:, None] - self.values).clip(0)
-        gains = spare * gaps * self.counts.sum(axis=1, keepdims=True)
-        for caution in CAUTIONS if gains.any() else ():
-            moved = spare * (gaps / (caution * np.average(gaps, weights=gains))).clip(max=1)
-            policy = self.usual - moved
+        movable, gaps = (-change).clip(0), (self.values[best][:, None] - self.values).clip(0)
+        gains = movable * gaps * self.counts.sum(axis=1, keepdims=True)
+        for temperature in TEMPERATURES if gains.any() else ():
+            moved = movable * (gaps / (temperature * np.average(gaps, weights=gains))).clip(max=1)
+            policy = self.baseline - moved
             policy[best] += moved.sum(axis=1)
             yield policy.clip(0)
 
 
-def _usual(habits: Habits) -> Floats:
-    """Only the actions that were seen in a state, since no test could vouch for others."""
-    usual = np.where(
-        habits.counts.any(axis=1, keepdims=True), habits.chances, habits.counts.sum(axis=0)
-    )
-    return usual / usual.sum(axis=1, keepdims=True)
-
-
 @attrs.frozen(eq=False, repr=False)
 class TablePolicy:
-    """A function from an observation to the probability of each action."""
+    """The policy that `improve` finds: a function from an observation to probabilities."""
 
-    states: States
-    chances: Floats
-    """For each state, and last for any other."""
+    aggregation: StateAggregation
+    probabilities: Floats
+    """`[state, action]`, with a last row for any state that the log never shows."""
 
-    def __call__(self, observation: Any, action_mask: Any = None) -> "pd.Series[float]":
-        """A Series with the log's actions as its index."""
-        row, actions = self.chances[self.states.number(observation)], self.states.log.actions
+    def __call__(
+        self, observation: Any, action_mask: ArrayLike | None = None
+    ) -> "pd.Series[float]":
+        """Gives the probability of each action.
+
+        Args:
+            observation: a value, or a tuple with one for each of the log's columns.
+            action_mask: whether each of the log's actions is legal.
+
+        Returns:
+            A Series with the log's actions as its index.
+
+        Raises:
+            InputError: the observation or the mask does not fit the log.
+        """
+        row = self.probabilities[self.aggregation.state_of(observation)]
         if action_mask is not None:
             mask = np.asarray(action_mask, bool)
             if mask.shape != row.shape or not mask.any():
                 raise InputError(f"action_mask needs {len(row)} entries, at least one true.")
-            row = _among(row, mask)
-        return pd.Series(row, pd.Index(actions, tupleize_cols=False), copy=True)
+            row = _restrict(row, mask)
+        actions = pd.Index(self.aggregation.log.actions, tupleize_cols=False)
+        return pd.Series(row, actions, copy=True)
 
     def __repr__(self) -> str:
-        return f"TablePolicy({self.states.count:,} states, actions {self.states.log.actions})"
+        aggregation = self.aggregation
+        return f"TablePolicy({aggregation.count:,} states, actions {aggregation.log.actions})"
 
-    def in_log(self) -> Floats:
-        """For each of the log's situations."""
-        rows, legal = self.chances[self.states.of], self.states.log.legal
-        return rows if legal is None else _among(rows, legal)
+    def by_context(self) -> Floats:
+        """Returns the probabilities in each of its own log's contexts, among the legal actions."""
+        rows, legal = self.probabilities[self.aggregation.states], self.aggregation.log.legal
+        return rows if legal is None else _restrict(rows, legal)
 
     def table(self) -> pd.DataFrame:
-        """A row for each state and possible action. `*` stands for any other observation."""
-        states, log = self.states, self.states.log
-        if not states.are_ranges:
+        """Lists the policy.
+
+        Returns:
+            A row for each state and possible action. `*` stands for any other observation.
+
+        Raises:
+            InputError: the discretizer's cells are not ranges.
+        """
+        aggregation, log = self.aggregation, self.aggregation.log
+        if not aggregation.has_ranges:
             raise InputError(
                 "This discretizer's cells are not ranges, so the policy makes no table. Use it as "
                 "a function, or choose a discretizer such as 'quantile' or 'adaptive'."
             )
-        names = [states.describe(state) for state in range(states.count)]
-        names += [[ANY] * len(log.columns)] if log.columns else []
+        states = [aggregation.describe(state) for state in range(aggregation.count)]
+        states += [[WILDCARD] * len(log.columns)] if log.columns else []
         rows = [
-            (*name, log.actions[action], chances[action])
-            for name, chances in zip(names, self.chances, strict=False)
-            for action in np.flatnonzero(chances)
+            (*state, log.actions[action], probabilities[action])
+            for state, probabilities in zip(states, self.probabilities, strict=False)
+            for action in np.flatnonzero(probabilities)
         ]
-        return pd.DataFrame(rows, columns=states.headings(["action", "probability"]))
+        return pd.DataFrame(rows, columns=aggregation.headings(["action", "probability"]))
 
     def export(self, path: str | Path) -> None:
-        """Write `table()` as a CSV file, which `evaluate_policy` reads."""
-        table = self.table()
-        rows = (map(_entry, row) for row in table.itertuples(index=False))
-        output.write_csv(Path(path), map(guarded, table.columns), rows)
+        """Writes `table()` as a CSV file, which `evaluate_policy` reads.
+
+        Args:
+            path: the file. An earlier one is replaced only by a whole one.
+
+        Raises:
+            InputError: the discretizer's cells are not ranges.
+        """
+        table = self.table().map(_csv_entry).rename(columns=escape_text)
+        with atomic_write(path) as file:
+            table.to_csv(file, index=False)
 
 
-def _entry(value: Any) -> Any:
+def _csv_entry(value: Any) -> Any:
     if isinstance(value, tuple):
-        return json.dumps(value)
-    return guarded(value) if isinstance(value, str) else value
+        return json.dumps(value, default=str)
+    return escape_text(value) if isinstance(value, str) else value
 
 
-def _among(chances: Floats, legal: Any) -> Floats:
-    kept = chances * legal
+def _restrict(probabilities: Floats, legal: Bools) -> Floats:
+    """Renormalizes over the legal actions; evenly, where none of them has any probability."""
+    kept = probabilities * legal
     kept = np.where(kept.any(axis=-1, keepdims=True), kept, legal)
     return kept / kept.sum(axis=-1, keepdims=True)

@@ -1,33 +1,32 @@
-"""From a table of steps to a log, refusing what no log can hold."""
+"""`read_log`: from a table with a row for each decision to a `Log`."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from ..core import InputError
-from ..core.arrays import Bools, Floats, Ints
-from .entries import key, plain_name
+from ..core.arrays import Floats, Ints
+from ..core.tabular.columns import DataColumn, factorize_rows
+from ..core.tabular.reader import count_known, open_table
+from ..core.validation import one_of
+from .actions import read_actions, read_masks
 from .episodes import Episodes
-from .log import Log, is_text
+from .labels import is_text
+from .log import Log
 from .minari import read_minari
-from .numbering import combined, numbered
-from .sheets import Sheet
-from .steps import Steps
+from .packed_steps import PackedSteps
+from .schema import ACTION, Schema
 
-MAX_ACTIONS = 10_000
 MAX_PAIRS = 50_000_000
 """Of distinct observations and actions: a policy has a probability for each."""
-OBSERVATION = re.compile(r"(observation|state|axis)(_\d+)?")
-ACTION = re.compile(r"action(_\d+)?")
-NEXT = "next_"
 
 
 def read_log(
-    source: Any,
+    source: str | Path | pd.DataFrame,
     observation: str | Sequence[str] | None = None,
     *,
     episode: str | None = "episode",
@@ -38,164 +37,139 @@ def read_log(
     terminated: str | None = "terminated",
     truncated: str | None = "truncated",
     legal: str | None = "legal_actions",
+    next_prefix: str | None = "next_",
     actions: Sequence[Any] | None = None,
+    types: Mapping[str, Literal["number", "text"]] | None = None,
+    decimal: Literal[".", ","] | None = None,
 ) -> Log:
-    """Read a log with a row for each decision.
+    """Reads a log with a row for each decision.
+
+    The arguments from `observation` to `legal` name columns, whatever their capitals and spaces.
+    `step`, `probability`, `terminated`, `truncated` and `legal` may be missing under their default
+    names, and None leaves them unread.
 
     Args:
-        source: a CSV or Parquet file, a pandas DataFrame, or a Minari data set's folder.
-        observation: the columns that the decision was based on. With one, an observation is that
-            value; with several, a tuple. By default `state` or `observation`, and any column NAME
-            that has a `next_NAME` beside it.
-        episode: tells the episodes apart. With None an episode runs to a row that is terminated
-            or truncated or, if neither column is there, each row is one.
+        source: a CSV file (UTF-8, gzipped or not), a Parquet file, a DataFrame, or the folder of a
+            Minari data set.
+        observation: what the decision was based on. With one column, an observation is that value;
+            with several, a tuple. By default `state` or `observation`, and any column NAME that has
+            a `next_NAME` beside it. Minari's are `observation_0` and so on, or the keys of a Dict.
+        episode: tells the episodes apart, as written. With None, an episode runs to a row that ends
+            it or, if no column says so, each row is one.
         step: orders an episode's rows, by number or ISO date. Without it they stand in order.
-        action, reward: what was done, and what followed.
-        probability: the chance that this action had, when it was chosen.
-        terminated, truncated: true on the row after which the episode ended, or was cut short.
-        legal: the actions that were allowed, separated by `|`.
+        action: what was done. Several columns make a tuple.
+        reward: what followed the action.
+        probability: that which this action had when it was chosen, above 0 and at most 1.
+        terminated: true on the row that ends an episode. By default also `terminal`, `terminals`,
+            `terminations` or `is_terminal`; or else `done`, `dones` or `is_last`, where the row is
+            not truncated. An episode that it does not end is truncated.
+        truncated: true on the row after which an episode was cut short. By default also `timeout`,
+            `timeouts` or `truncations`.
+        legal: the actions that were allowed, such as `hold|discount`. A blank allows all.
+        next_prefix: starts the names of the columns that hold the observation after the step. They
+            must agree with the episode's next row. None leaves them unread.
         actions: all the actions, in the order in which a policy gives their probabilities. By
-            default those in the log, sorted.
+            default those that were taken or legal, sorted.
+        types: "number" or "text", for columns of the observation or the action. By default a column
+            holds numbers if all its entries are, and no two, such as 7.1 and 7.10, would merge.
+        decimal: the decimal mark. By default, the one that rewards and probabilities show.
 
-    A column from `step` on, but for `action` and `reward`, may be missing under its usual name.
+    Returns:
+        The log, for `evaluate_policy` and `improve`.
+
+    Raises:
+        InputError: a column is missing, an entry is bad or can be read in two ways, the rows do
+            not form episodes, or the log is past a limit. The message names the row and column.
     """
+    observed, acted = None if observation is None else _as_list(observation), _as_list(action)
+    minari = None
     if isinstance(source, str | Path) and Path(source).is_dir():
-        frame, axes, declared = read_minari(Path(source))
-        try:
-            log = read_log(frame, actions=declared if actions is None else actions)
-        except InputError as error:
-            raise InputError(str(error).replace("The DataFrame", str(source))) from None
-        return attrs.evolve(log, axes=axes)
-
-    seen, done = _names(observation), _names(action)
-    needed = [*seen, *done, reward, *_names(episode)]
-    optional = {
-        "step": step,
-        "probability": probability,
-        "terminated": terminated,
-        "truncated": truncated,
-        "legal_actions": legal,
-    }
-    named = {plain_name(name) for name in [*needed, *optional.values()] if name}
-
-    def wanted(name: str, header: list[str]) -> bool:
-        own = {name, name.removeprefix(NEXT)}
-        usual = observation is None and any(_observed(it, header) for it in own)
-        return bool(own & named or usual or ACTION.fullmatch(name))
-
-    sheet = Sheet.read(source, needed, wanted)
-    step, probability, terminated, truncated, legal = (
-        None if name == usual and not sheet.has(usual) else name for usual, name in optional.items()
+        minari = read_minari(Path(source), observed)
+        table, observed = minari.table, minari.observation
+        actions = minari.actions if actions is None and acted == ["action"] else actions
+    else:
+        table = open_table(source, count_known([*(observed or ()), *acted, reward, episode]))
+    optional = {"step": step, "probability": probability, "legal": legal}
+    optional |= {"terminated": terminated, "truncated": truncated}
+    schema = Schema.find(table, observed, acted, reward, episode, optional, next_prefix)
+    if decimal is not None:
+        one_of("decimal mark", decimal, (".", ","))
+    log = _build_log(
+        table.read(schema.column_types(types or {}), decimal), schema, actions, not minari
     )
-    if action == "action" and not sheet.has("action"):
-        done = [name for name in sheet.header if ACTION.fullmatch(plain_name(name))] or done
-    for name in [*done, reward]:
-        sheet.column(name)
-    if observation is None:
-        header = list(map(plain_name, sheet.header))
-        seen = [name for name in header if name not in named and _observed(name, header)]
-    if observation is None and not seen:
-        others = [name for name in sheet.header if name and plain_name(name) not in named]
-        raise InputError(
-            f"Say which columns of {sheet.title} make the observation, with observation= or "
-            f"--observation. It has {others}."
-        )
+    return attrs.evolve(log, axes=minari.axes, action_keys=minari.action_keys) if minari else log
 
-    episodes = Episodes.of(sheet, episode, step, terminated, truncated)
-    taken, all_actions = _actions(sheet, done, actions)
-    parts = [sheet.labels(name) for name in seen]
-    masks = [_masks(sheet, legal, all_actions, taken)] if legal else []
-    situations, codes = combined([places for places, _ in parts + masks], len(taken))
-    if len(codes) * len(all_actions) > MAX_PAIRS:
-        raise InputError(
-            f"{sheet.title} has {len(codes):,} distinct observations and {len(all_actions):,} "
-            f"actions, and the limit is {MAX_PAIRS:,} pairs. Round the observations, or use fewer."
-        )
-    chances = episodes.arranged(_probabilities(sheet, probability)) if probability else None
-    steps, places = Steps.lay_out(
-        episodes.lengths,
-        episodes.truncated,
-        episodes.arranged(situations.astype(np.int32)),
-        episodes.arranged(taken.astype(np.int16)),
-        episodes.arranged(sheet.numbers(reward)),
-        chances,
+
+def _as_list(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(map(str, names))
+
+
+def _build_log(
+    columns: dict[str, DataColumn],
+    schema: Schema,
+    declared_actions: Sequence[Any] | None,
+    refuse_illegal: bool,
+) -> Log:
+    rewards, legal = columns[schema.reward], columns[schema.legal] if schema.legal else None
+    episodes = Episodes.read(columns, schema)
+    taken, actions = read_actions(
+        [columns[name] for name in schema.action], legal, declared_actions
     )
-    labels = tuple(values for _, values in parts)
-    allowed = masks[0][1][codes[:, -1]] if masks else None
-    finals = _finals(sheet, seen, labels, episodes.last_rows)
+    codes, labels, finals = [], [], []
+    for name in schema.observation:
+        part = columns[name].labels()
+        if successor := schema.next_observation.get(name):
+            finals.append(episodes.read_next(columns[name], columns[successor], part))
+        codes.append(part.codes.astype(np.int32))
+        labels.append(part.values)
+    masks = None
+    if legal:
+        mask_codes, masks = read_masks(legal, actions)
+        codes.append(mask_codes)
+        if refuse_illegal:
+            legal.refuse(~masks[mask_codes, taken], "the action that was taken is not among {}")
+    contexts, context_codes = factorize_rows(codes, len(taken))
+    if len(context_codes) * len(actions) > MAX_PAIRS:
+        raise InputError(
+            f"{rewards.title} has {len(context_codes):,} distinct observations and "
+            f"{len(actions):,} actions, and the limit is {MAX_PAIRS:,} pairs. Round the "
+            "observations, or use fewer."
+        )
+    rows = [contexts.astype(np.int32), taken, rewards.numbers()]
+    rows += [_read_probabilities(columns[schema.probability])] if schema.probability else []
+    steps, places = PackedSteps.pack(episodes.lengths, episodes.truncated, rows, episodes.order)
+    # Many logs leave the next observation blank after an episode's end.
+    complete = 0 < len(finals) == len(labels) and np.isfinite(finals).all()
+    named_parts = len(schema.action) > 1 and not all(map(ACTION.fullmatch, schema.action))
     return Log(
-        tuple(seen),
-        labels,
-        all_actions,
-        codes,
-        allowed,
-        steps,
-        places,
-        finals,
-        None,
-        episodes.notes,
+        columns=tuple(schema.observation),
+        labels=tuple(labels),
+        actions=actions,
+        codes=context_codes.astype(np.int64),
+        masks=None if masks is None else masks[context_codes[:, -1]],
+        steps=steps,
+        places=places,
+        final_observations=np.transpose(finals)
+        if complete and not any(map(is_text, labels))
+        else None,
+        action_names=_name_actions(columns[schema.action_name], taken)
+        if schema.action_name
+        else {},
+        action_keys=tuple(schema.action) if named_parts else (),
+        notes=episodes.notes,
     )
 
 
-def _names(given: str | Sequence[str] | None) -> list[str]:
-    return [] if given is None else [given] if isinstance(given, str) else list(map(str, given))
-
-
-def _observed(name: str, header: list[str]) -> bool:
-    """Whether a column is part of the observation, when none is named."""
-    return bool(OBSERVATION.fullmatch(name)) or NEXT + name in header
-
-
-def _probabilities(sheet: Sheet, name: str) -> Floats:
-    found = sheet.numbers(name)
+def _read_probabilities(column: DataColumn) -> Floats:
+    probabilities = column.numbers()
     problem = "the probability of an action that was taken is above 0 and at most 1, not {}"
-    sheet.refuse((found <= 0) | (found > 1 + 1e-9), name, problem)
-    return found
+    column.refuse((probabilities <= 0) | (probabilities > 1 + 1e-9), problem)
+    return probabilities
 
 
-def _actions(
-    sheet: Sheet, names: list[str], declared: Sequence[Any] | None
-) -> tuple[Ints, tuple[Any, ...]]:
-    parts = [sheet.labels(name, strict=declared is None) for name in names]
-    taken, codes = combined([places for places, _ in parts], len(sheet.frame))
-    if len(codes) > MAX_ACTIONS:
-        raise InputError(
-            f"{sheet.title} has {len(codes):,} distinct actions, and the limit is {MAX_ACTIONS:,}. "
-            "Group a continuous action into a few levels."
-        )
-    columns = [labels[code].tolist() for (_, labels), code in zip(parts, codes.T, strict=True)]
-    found = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
-    if declared is None:
-        return taken, tuple(found)
-    declared = [x.item() if isinstance(x, np.generic) else x for x in declared]
-    places = {key(action): place for place, action in enumerate(declared)}
-    if len(places) < len(declared):
-        raise InputError(f"actions names an action twice: {declared}.")
-    taken = np.array([places.get(key(action), -1) for action in found])[taken]
-    sheet.refuse(taken < 0, names[0], f"{{}} is not one of the actions {declared}")
-    return taken, tuple(declared)
-
-
-def _masks(sheet: Sheet, name: str, actions: tuple[Any, ...], taken: Ints) -> tuple[Ints, Bools]:
-    """Which of the distinct masks each row has, and those. A blank allows every action."""
-    codes, texts = sheet.texts(name)
-    keys = [key(action) for action in actions]
-    listed = [{key(part.split(" ")) for part in text.split("|")} for text in texts]
-    listed = [{*it, *map(key, text.split("|"))} for it, text in zip(listed, texts, strict=True)]
-    masks = np.array([[action in it or it == {""} for action in keys] for it in listed])
-    sheet.refuse(~masks[codes, taken], name, "the action that was taken is not among {}")
-    masks, merged = np.unique(masks, axis=0, return_inverse=True)
-    return numbered(merged.ravel()[codes])[0], masks
-
-
-def _finals(
-    sheet: Sheet, names: list[str], labels: tuple[np.ndarray, ...], last_rows: Ints
-) -> Floats | None:
-    if not (names and all(sheet.has(NEXT + name) for name in names)) or any(map(is_text, labels)):
-        return None
-    ends = attrs.evolve(sheet, frame=sheet.frame.iloc[last_rows])
-    try:
-        parts = [ends.labels(NEXT + name) for name in names]
-        return np.column_stack([values[places] for places, values in parts]).astype(float)
-    except ValueError:
-        return None  # Many logs leave it blank after an episode's end.
+def _name_actions(column: DataColumn, taken: Ints) -> dict[str, int]:
+    """Returns the place of the action that each name stands for, if they pair one to one."""
+    codes, names = column.texts()
+    pairs = factorize_rows([codes, taken], len(taken)).values.tolist()
+    paired = len(pairs) == len(names) == len({action for _, action in pairs})
+    return {names[code]: action for code, action in pairs} if paired else {}

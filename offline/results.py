@@ -1,7 +1,8 @@
-"""The answers, as they are printed, shown in a notebook and given to other programs."""
+"""`Estimate` and `Improvement`: printed, shown in a notebook, plotted, or turned into JSON."""
 
 import html
 import math
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -12,37 +13,40 @@ if TYPE_CHECKING:
 
     from .proposal import TablePolicy
 
-SHOWN = 10
+SHOWN_ROWS = 10
 """Rows of a table, in print."""
 
-Part = str | pd.DataFrame
+Block = str | pd.DataFrame
 
 
-class _Readable:
-    def parts(self) -> list[Part]:
-        """Sentences and tables."""
+class _Printable:
+    """Shows a result's sentences and tables in a terminal and in a notebook."""
+
+    def _blocks(self) -> list[Block]:
         raise NotImplementedError
 
     def __repr__(self) -> str:
         return "\n".join(
-            part if isinstance(part, str) else f"\n{_shown(part).to_string(index=False)}\n"
-            for part in self.parts()
+            part if isinstance(part, str) else f"\n{_head_as_text(part).to_string(index=False)}\n"
+            for part in self._blocks()
         ).strip()
 
     def _repr_html_(self) -> str:
-        parts = [
-            f"<p>{html.escape(it)}</p>" if isinstance(it, str) else _shown(it).to_html(index=False)
-            for it in self.parts()
+        blocks = [
+            f"<p>{html.escape(it)}</p>"
+            if isinstance(it, str)
+            else _head_as_text(it).to_html(index=False)
+            for it in self._blocks()
         ]
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
 
     def to_dict(self) -> dict[str, Any]:
-        """Fit for JSON: what is unbounded or undefined is None."""
-        return _plain(self)
+        """Returns the fields, fit for JSON: what is unbounded or undefined is None."""
+        return _as_json(self)
 
 
 @attrs.frozen
-class Figure:
+class MethodEstimate:
     """One method's estimate. It has an interval only where the weights allow one."""
 
     value: float
@@ -53,8 +57,8 @@ class Figure:
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
-class Estimate(_Readable):
-    """What `evaluate_policy` gives."""
+class Estimate(_Printable):
+    """A policy's value by the evidence of a log, as `evaluate_policy` returns it."""
 
     value: float
     """The recommended estimate of the policy's mean return."""
@@ -64,58 +68,68 @@ class Estimate(_Readable):
     confidence: float
     reason: str | None
     """Why the interval is wide or unbounded; None if the log answers the question well."""
-    estimates: dict[str, Figure]
+    estimates: dict[str, MethodEstimate]
     """Ordinary, weighted, per-decision, doubly robust and fitted model."""
     behaviour: float
     """The mean logged return."""
     episodes: int
     effective_sample_size: float
+    """How many of its own episodes the log is worth to the policy."""
     estimated_probabilities: bool
+    """Whether the log lacks probabilities, so that they were estimated."""
     departures: pd.DataFrame
-    """Where the policy takes an action that the log lacks: the 1,000 likeliest states."""
+    """Where the policy takes an action that the log lacks, and how often in an episode."""
     notes: tuple[str, ...]
 
-    def parts(self) -> list[Part]:
-        interval = f"{percent(self.confidence)} interval"
+    def _blocks(self) -> list[Block]:
+        interval = f"{_percent(self.confidence)} interval"
         if self.estimated_probabilities and self.reason is None:
             interval = f"nominal {interval}"
         width = self.high - self.low
         if math.isfinite(width):
-            value, low, high = (figure(x, width) for x in (self.value, self.low, self.high))
-            parts: list[Part] = [f"The policy is worth {value} ({interval}: {low} to {high})."]
-            parts += [f"The interval is wide because {self.reason}."] if self.reason else []
+            value, low, high = (_format_number(x, width) for x in (self.value, self.low, self.high))
+            blocks: list[Block] = [f"The policy is worth {value} ({interval}: {low} to {high})."]
+            blocks += [f"The interval is wide because {self.reason}."] if self.reason else []
         else:
-            parts = [
+            blocks = [
                 f"The log cannot tell what the policy is worth: {self.reason}.",
-                f"The interval is unbounded, and {figure(self.value)} is only a guess. Bounds on "
-                "the return would give it ends.",
+                f"The interval is unbounded, and {_format_number(self.value)} is only a guess. "
+                "Bounds on the return would give it ends.",
             ]
         table = pd.DataFrame(
             [(name, it.value, it.error, it.low, it.high) for name, it in self.estimates.items()],
             columns=["estimate", "value", "error", "low", "high"],
         )
-        parts += [
-            f"The logged behaviour earned {figure(self.behaviour, width)}. The effective sample "
-            f"size is {self.effective_sample_size:,.0f}, of {self.episodes:,} episodes.",
+        blocks += [
+            f"The logged behaviour earned {_format_number(self.behaviour, width)}. The effective "
+            f"sample size is {self.effective_sample_size:,.0f}, of {self.episodes:,} episodes.",
             table.dropna(axis=1, how="all"),
         ]
         if len(self.departures):
-            parts += [_heading("Where the policy leaves the log", self.departures), self.departures]
-        return [*parts, *self.notes]
+            blocks += [
+                _heading("Where the policy leaves the log", self.departures),
+                self.departures,
+            ]
+        return [*blocks, *self.notes]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the estimates with their intervals, on Matplotlib axes, which it returns."""
-        from .pictures import plot_intervals
+        """Draws the estimates with their intervals.
 
+        Args:
+            ax: the Matplotlib axes to draw on; by default new ones.
+
+        Returns:
+            Those axes.
+        """
         rows = [(name, it.value, it.low, it.high) for name, it in self.estimates.items()]
         rows.insert(0, ("recommended", self.value, self.low, self.high))
         mark = ("logged behaviour", self.behaviour)
-        return plot_intervals(rows, mark, str(self.parts()[0]), "Mean return", ax)
+        return _plot_intervals(rows, mark, str(self._blocks()[0]), "Mean return", ax)
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
-class Improvement(_Readable):
-    """What `improve` gives."""
+class Improvement(_Printable):
+    """The test of a proposed policy against the logged behaviour, as `improve` returns it."""
 
     policy: "TablePolicy | None" = None
     """From an observation to probabilities; None unless it is accepted."""
@@ -137,19 +151,20 @@ class Improvement(_Readable):
     estimated_probabilities: bool
     changes: pd.DataFrame = attrs.field(factory=pd.DataFrame)
     """For each state that changed: the `action` that gains `instead_of` which, its probability
-    `before` and `after`, its `advantage` by the model with a standard `error`, and their tries."""
+    `before` and `after`, its `advantage` by the model with a standard `error`, and how often the
+    proposal's half of the log shows the two. The guarantee is for the whole policy, not a row."""
     notes: tuple[str, ...]
 
-    def parts(self) -> list[Part]:
-        scale, sure = self.gain - self.low, f"{percent(self.confidence)} confidence"
-        gain, low = figure(self.gain, scale), figure(self.low, scale)
+    def _blocks(self) -> list[Block]:
+        scale, sure = self.gain - self.low, f"{_percent(self.confidence)} confidence"
+        gain, low = _format_number(self.gain, scale), _format_number(self.low, scale)
         sure = f"nominal {sure}" if self.estimated_probabilities else sure
-        logged = f"The logged behaviour earned {figure(self.behaviour, scale)}."
+        logged = f"The logged behaviour earned {_format_number(self.behaviour, scale)}."
         if not self.accepted:
-            parts = [f"The log shows no safe gain: {self.reason}.", logged]
+            blocks = [f"The log shows no safe gain: {self.reason}.", logged]
             if math.isfinite(self.low):
-                parts.append(f"A proposal seemed to gain {gain}, but it could be {low}.")
-            return [*parts, *self.notes]
+                blocks.append(f"A proposal seemed to gain {gain}, but it could be {low}.")
+            return [*blocks, *self.notes]
         return [
             f"A better policy: it gains {gain} an episode, and at least {low} with {sure}.",
             f"{logged} The test had {self.tested:,} other episodes than the proposal, with an "
@@ -160,44 +175,92 @@ class Improvement(_Readable):
         ]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the gain with its lower bound, on Matplotlib axes, which it returns."""
-        from .pictures import plot_intervals
+        """Draws the gain with its lower bound.
 
+        Args:
+            ax: the Matplotlib axes to draw on; by default new ones.
+
+        Returns:
+            Those axes.
+        """
         rows, mark = [("proposal", self.gain, self.low, math.inf)], ("logged behaviour", 0)
-        return plot_intervals(rows, mark, str(self.parts()[0]), "Gain in mean return", ax)
+        return _plot_intervals(rows, mark, str(self._blocks()[0]), "Gain in mean return", ax)
 
 
-def percent(share: float) -> str:
+def _percent(share: float) -> str:
     return f"{100 * share:.6g}%"
 
 
-def figure(x: float, scale: float = math.inf) -> str:
-    """With the digits that an uncertainty of `scale` leaves worth reading."""
+def _format_number(x: float, scale: float = math.inf) -> str:
+    """Writes a number with the digits that an uncertainty of `scale` leaves worth reading."""
     if not 1e-9 < scale < 1e12:
         return f"{x:.4g}" if abs(x) < 1000 or abs(x) > 1e12 else f"{x:,.0f}"
     return f"{x:,.{max(0, 2 - math.floor(math.log10(scale)))}f}"
 
 
 def _heading(text: str, table: pd.DataFrame) -> str:
-    return f"{text} (the first {SHOWN} of {len(table):,}):" if len(table) > SHOWN else f"{text}:"
+    return (
+        f"{text} (the first {SHOWN_ROWS} of {len(table):,}):"
+        if len(table) > SHOWN_ROWS
+        else f"{text}:"
+    )
 
 
-def _shown(table: pd.DataFrame) -> pd.DataFrame:
+def _head_as_text(table: pd.DataFrame) -> pd.DataFrame:
     def text(entry: Any) -> str:
-        return "" if entry != entry else figure(entry) if isinstance(entry, float) else str(entry)
+        return (
+            ""
+            if entry != entry
+            else _format_number(entry)
+            if isinstance(entry, float)
+            else str(entry)
+        )
 
-    return table.head(SHOWN).map(text)
+    return table.head(SHOWN_ROWS).map(text)
 
 
-def _plain(item: Any) -> Any:
+def _as_json(item: Any) -> Any:
     if attrs.has(type(item)):
         item = attrs.asdict(item, recurse=False, filter=lambda field, _: field.name != "policy")
     if isinstance(item, pd.DataFrame):
         item = [dict(zip(item, row, strict=True)) for row in item.itertuples(index=False)]
     if isinstance(item, dict):
-        return {name: _plain(part) for name, part in item.items()}
+        return {name: _as_json(part) for name, part in item.items()}
     if isinstance(item, list | tuple):
-        return [_plain(part) for part in item]
+        return [_as_json(part) for part in item]
     if isinstance(item, float):
         return float(item) if math.isfinite(item) else None
     return item if item is None or isinstance(item, int | str) else str(item)
+
+
+def _plot_intervals(
+    rows: list[tuple[str, float, Any, Any]],
+    mark: tuple[str, float],
+    title: str,
+    label: str,
+    ax: "Axes | None",
+) -> "Axes":
+    """Draws rows of (name, value, low, high), the first in colour. An arrow shows what runs off."""
+    from ..analysis.plots.canvas import axes_or_new
+
+    axes = axes_or_new(ax)
+    near = [x for x in (mark[1], *rows[0][1:]) if x is not None and math.isfinite(x)]
+    span = max(near) - min(near) or abs(near[0]) or 1
+    # One wild estimate must not squeeze the others into a point.
+    near += [x for row in rows for x in row[1:] if x is not None and abs(x - near[0]) < 3 * span]
+    left, right = min(near) - 0.15 * span, max(near) + 0.15 * span
+    for y, (_, value, low, high) in enumerate(rows):
+        style = {"color": "C0" if y == 0 else "0.45", "clip_on": False}
+        points = [value]
+        if low is not None and high is not None:
+            axes.plot([max(low, left), min(high, right)], [y, y], lw=1.5 if y else 3, **style)
+            points += [end for end in (low, high) if not left <= end <= right]
+        for x in points:
+            shape = "<" if x < left else ">" if x > right else "o"
+            axes.plot(min(max(x, left), right), y, shape, markersize=6 if y else 9, **style)
+    axes.axvline(mark[1], color="C1", linestyle="--", label=mark[0])
+    axes.set_yticks(range(len(rows)), [row[0] for row in rows])
+    axes.set(xlim=(left, right), ylim=(len(rows) - 0.3, -1.1), xlabel=label)
+    axes.set_title(textwrap.fill(title, 70), fontsize="medium")
+    axes.legend(loc="upper right", framealpha=1)
+    return axes

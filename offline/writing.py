@@ -1,66 +1,79 @@
-"""Writes played episodes as a log, so that the whole job can be rehearsed on a simulator."""
+"""`write_log`: played episodes as a log, so that the whole job can be rehearsed on a simulator."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ..agents import MonteCarloAgent, export
+from ..agents import MonteCarloAgent, export, observations
 from ..core import InputError, Trajectory
 from ..core.files import atomic_write
-from .entries import guarded, plain_name, whole_if_so
-from .reading import NEXT
-
-RESERVED = re.compile(r"episode|step|action|probability|reward|terminated|truncated")
+from ..core.tabular.columns import as_integers_if_whole
+from ..core.tabular.parsing import escape_text
+from ..core.tabular.reader import require_pyarrow
+from .actions import format_masks
+from .schema import ACTION
 
 
 def write_log(path: str | Path, episodes: Iterable[Trajectory], agent: MonteCarloAgent) -> None:
-    """Write episodes, such as those of `agent.play()`, to a .csv or a .parquet file.
+    """Writes episodes as a log that `read_log` reads with no further arguments.
 
-    `agent` gives the spaces and the names of the observation's columns, which are those of its
-    policy table. The columns `next_...` hold the observation after each step.
+    Args:
+        path: a .csv or a .parquet file. An earlier one is replaced only by a whole one.
+        episodes: such as those of `agent.play()`.
+        agent: gives the spaces, and the names of the columns, which are those of its policy table.
+            The observations are written as the environment gave them, before any normalization.
+
+    Raises:
+        InputError: the path has another suffix, or the episodes are malformed or differ in kind.
     """
     if (suffix := Path(path).suffix.lower()) not in (".csv", ".parquet"):
         raise InputError(f"Cannot write a log to {path}: end its name in .csv or in .parquet.")
-    names = export.names(agent).axes
-    names = [f"{name}_observed" if RESERVED.fullmatch(plain_name(name)) else name for name in names]
-    tables = [_table(number, episode, agent, names) for number, episode in enumerate(episodes)]
-    if not tables or any(table.keys() != tables[0].keys() for table in tables):
+    if suffix == ".parquet":
+        require_pyarrow(path)
+    names = [
+        f"{name}_observed" if name.startswith("next_") or ACTION.fullmatch(name) else name
+        for name in export.axis_columns(agent)
+    ]
+    episodes = list(episodes)
+    if len({(it.probabilities is None, it.masks is None) for it in episodes}) != 1:
         raise InputError("A log needs episodes, all with probabilities and masks or all without.")
-    frame = pd.DataFrame(
-        {name: whole_if_so(np.concatenate([it[name] for it in tables])) for name in tables[0]}
-    )
-    if suffix == ".csv":
-        with atomic_write(path) as file:
-            frame.rename(columns=guarded).to_csv(file, index=False, lineterminator="\n")
-        return
-    import duckdb
-
-    with atomic_write(path) as file, duckdb.connect() as connection:
-        connection.from_df(frame).write_parquet(file.name, use_tmp_file=False)
+    frame = _as_frame(episodes, agent, names)
+    with atomic_write(path) as file:
+        if suffix == ".csv":
+            frame.rename(columns=escape_text).to_csv(file, index=False, lineterminator="\n")
+        else:
+            frame.to_parquet(file, index=False)
 
 
-def _table(
-    number: int, episode: Trajectory, agent: MonteCarloAgent, names: list[str]
-) -> dict[str, np.ndarray]:
-    actions, length = agent.actions, len(episode)
-    seen = np.array([agent.task.axes.flatten(observation) for observation in episode.observations])
-    if not length or len(seen) != length + 1 or np.shape(episode.rewards) != (length,):
-        raise InputError(f"Episode {number} needs T actions, T rewards and T + 1 observations.")
-    done = np.array([actions.axes.flatten(action) for action in episode.actions]).T
-    last = np.arange(length) == length - 1
-    table = {"episode": np.full(length, number), "step": np.arange(length)}
-    table |= dict(zip(names, seen[:-1].T, strict=True))
-    table |= {"action" if len(done) == 1 else f"action_{i}": it for i, it in enumerate(done)}
-    if episode.probabilities is not None:
-        table["probability"] = np.asarray(episode.probabilities, float)
-    table["reward"] = np.asarray(episode.rewards, float)
-    table |= {"terminated": last & episode.terminated, "truncated": last & episode.truncated}
-    if episode.masks is not None:
-        rows = [whole_if_so(actions.row(action)).tolist() for action in range(actions.count)]
-        texts = np.array([" ".join(map(str, row)) for row in rows])
-        legal = ["|".join(texts[actions.mask(mask)]) for mask in episode.masks[:length]]
-        table["legal_actions"] = np.array(legal, object)
-    return table | {NEXT + name: it for name, it in zip(names, seen[1:].T, strict=True)}
+def _as_frame(episodes: list[Trajectory], agent: MonteCarloAgent, names: list[str]) -> pd.DataFrame:
+    actions, lengths = agent.actions, np.array([len(episode) for episode in episodes])
+    for number, (it, length) in enumerate(zip(episodes, lengths, strict=True)):
+        if not length or len(it.observations) != length + 1 or np.shape(it.rewards) != (length,):
+            raise InputError(f"Episode {number} needs T actions, T rewards and T + 1 observations.")
+    rows = np.array([agent.task.axes.flatten(x) for it in episodes for x in it.observations])
+    rows = observations.normalization_of(agent.env).undo(rows)
+    taken = [action for episode in episodes for action in episode.actions]
+    parts = np.array(list(map(actions.axes.flatten, taken))).T
+    numbers = np.arange(len(episodes)).repeat(lengths)
+    places = np.arange(len(taken)) + numbers  # In `rows`, which has one more for each episode.
+    steps = np.arange(len(taken)) - (lengths.cumsum() - lengths)[numbers]
+    is_last = steps == lengths[numbers] - 1
+
+    table = {"episode": numbers, "step": steps} | dict(zip(names, rows[places].T, strict=True))
+    table |= {"action" if len(parts) == 1 else f"action_{i}": it for i, it in enumerate(parts)}
+    if (called := export.names(agent)).labelled:
+        labels = np.array(list(map(escape_text, called.actions)), object)
+        table["action_name"] = labels[list(map(actions.nearest, taken))]
+    if episodes[0].probabilities is not None:
+        table["probability"] = np.concatenate([np.asarray(it.probabilities) for it in episodes])
+    table["reward"] = np.concatenate([np.asarray(it.rewards, float) for it in episodes])
+    table["terminated"] = is_last & np.array([bool(it.terminated) for it in episodes])[numbers]
+    table["truncated"] = is_last & np.array([bool(it.truncated) for it in episodes])[numbers]
+    if episodes[0].masks is not None:
+        masks = [mask for it in episodes if it.masks is not None for mask in it.masks[: len(it)]]
+        legal = format_masks(actions, list(map(actions.mask, masks)))
+        table["legal_actions"] = np.array(list(map(escape_text, legal)), object)
+    table |= {f"next_{name}": it for name, it in zip(names, rows[places + 1].T, strict=True)}
+    return pd.DataFrame({name: as_integers_if_whole(column) for name, column in table.items()})

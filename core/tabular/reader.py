@@ -7,7 +7,7 @@ import itertools
 import re
 import warnings
 import zlib
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -32,6 +32,12 @@ _DECLARATION = re.compile(r"\"?(?:sep=(?P<sep>[^\n\"])|decimal=\"?(?P<decimal>[.
 
 CountNames = Callable[[list[str]], int]
 """Says how many cells of a line are names that the table's header would have."""
+
+
+def count_known(names: Iterable[object]) -> CountNames:
+    """Finds the header that has most of these names or, if none has any, the first filled line."""
+    known = set(map(parsing.normalize_name, names))
+    return lambda cells: any(cells) + len(known.intersection(map(parsing.normalize_name, cells)))
 
 
 def open_table(source: object, count_names: CountNames) -> "TableReader":

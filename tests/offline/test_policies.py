@@ -126,7 +126,7 @@ def test_played_episodes_come_back_from_a_log(env, file, more):
 
     assert same(log, agent, greedy)
     agent.export("policy.csv")
-    assert same(log, "policy.csv", agent) or log.legal is not None
+    assert same(log, "policy.csv", agent)
 
 
 def test_a_proposal_keeps_to_the_legal_actions():
