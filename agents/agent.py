@@ -1,10 +1,11 @@
 """The agent: a typed facade over four components, a table and the loop."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
+import attrs
 import gymnasium
 import numpy as np
 
@@ -28,12 +29,12 @@ from ..core.validation import integer
 from .recipes.action_levels import ActionLevels
 from .recipes.experiments import Recipe
 from .recipes.settings import EngineName, Settings, Starts, Truncation, Untried
+from .trainer.chunks import Goal
 from .trainer.components import AgentComponents, SpacesOnly
 from .trainer.engine import Engine
 from .trainer.history import History
 from .trainer.progress import progress_bar
 from .trainer.trainer import Trainer
-from .trainer.trajectories import Checked
 from .trainer.warm_start import heir_of
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ class Learning(TypedDict, total=False):
     max_steps: int | None
     seed: int | None
     engine: EngineName
+    continuing: bool | None
     action_levels: ActionLevels | None
     axis_names: Sequence[str] | None
     action_names: Sequence[str] | None
@@ -86,6 +88,8 @@ class MonteCarloAgent:
         max_steps: the time limit, in place of the environment's own.
         seed: fixes everything. Without one, a seed is drawn and kept in `seed`.
         engine: "auto", "python" or "compiled".
+        continuing: whether the task never ends. The agent then never resets it, and maximises the
+            reward per step. Its history has an entry for each `max_steps` steps, 1,000 by default.
         exploring_starts: "state" or "state-action", to start training episodes anywhere.
         opening: the observation and the action of the very first step.
         masks: whether to obey legal actions, such as those of `info["action_mask"]`.
@@ -110,6 +114,7 @@ class MonteCarloAgent:
         seed: int | None = None,
         engine: EngineName = "auto",
         *,
+        continuing: bool | None = None,
         exploring_starts: Starts | None = None,
         opening: Sequence[Element] | None = None,
         masks: bool | None = None,
@@ -124,7 +129,10 @@ class MonteCarloAgent:
         if not isinstance(start_from, MonteCarloAgent | None):
             raise InputError("start_from must be an agent, such as MonteCarloAgent.load gives.")
         old = start_from.settings if start_from else Settings()
+        if continuing is not None and continuing != bool(old.continuing):
+            old = attrs.evolve(old, gamma=None)
         heritable: dict[str, Any] = {
+            "continuing": continuing,
             "gamma": gamma,
             "untried": untried,
             "action_levels": action_levels,
@@ -211,45 +219,77 @@ class MonteCarloAgent:
 
     def train(
         self,
-        episodes: int,
+        episodes: int | None = None,
         callback: Callable[[Self], object] | None = None,
         every: int = 1,
         progress: Callable[[Self], object] | bool | None = None,
+        *,
+        steps: int | None = None,
     ) -> History:
-        """Play and learn from more episodes, and return their history.
+        """Play and learn. Training is cumulative: two calls do what one longer call would.
 
-        `callback(agent)` is called whenever the lifetime episodes reach a multiple of `every`, and
-        stops the run by returning true. `progress=True` shows a bar; a function is called with
-        the agent several times a second.
+        Args:
+            episodes: how many more episodes, or periods of a task that never ends.
+            callback: called with the agent whenever its lifetime episodes reach a multiple of
+                `every`. It stops the run by returning true.
+            every: the episodes between two calls of `callback`.
+            progress: true shows a bar. A function is called with the agent several times a second.
+            steps: exactly how many more steps, in place of `episodes`. If that is inside an
+                episode, the next call goes on with it.
+
+        Returns:
+            The history of this call.
+
+        Raises:
+            InputError: unless exactly one of `episodes` and `steps` is given.
+            ComponentError: if a component breaks its contract. The failed update is taken back.
         """
-        first, every = self.episodes, integer("every", every, 1)
-        goal = first + integer("episodes", episodes, 0, 2**53)
-        with progress_bar(goal - first, shown=progress is True) as show:
-            while self.episodes < goal:
-                due = self.episodes + every - self.episodes % every if callback else goal
-                self._trainer.train(min(due, goal), goal)
-                show(self.episodes - first)
+        if (episodes is None) == (steps is None):
+            raise InputError("Say how long to train: either train(episodes) or train(steps=...).")
+        unit, amount = ("episodes", episodes) if steps is None else ("steps", steps)
+        amount, every = integer(unit, amount, 0, 2**53), integer("every", every, 1)
+        self._trainer.prepare_to_train()
+        before, first = self.history, getattr(self, unit)
+        job = Goal(**{unit: first + amount})
+        with progress_bar(amount, unit, shown=progress is True) as show:
+            while getattr(self, unit) < first + amount:
+                due = self.episodes + every - self.episodes % every if callback else job.episodes
+                self._trainer.train(Goal(min(due, job.episodes), job.steps), job)
+                show(getattr(self, unit) - first)
                 if callable(progress):
                     progress(self)
                 if callback and self.episodes == due and callback(self):
                     break
-        return self.history[first:]
+        return self.history.since(before)
 
     def play(self) -> Trajectory:
-        """One episode of the behaviour policy, not learned from: `learn(play())` is `train(1)`."""
+        """Play one episode of the behaviour policy, and learn nothing from it.
+
+        With an estimator that learns from whole episodes, `learn(play())` is `train(1)`.
+
+        Returns:
+            The episode, in the elements of the environment's own spaces.
+
+        Raises:
+            InputError: if the agent has no environment.
+        """
         return self._trainer.play()
 
     def learn(self, trajectories: Trajectory | Iterable[Trajectory]) -> History:
-        """Learn from episodes, whoever played them, and return their history.
+        """Learn from episodes, or segments of them, whoever played them.
 
-        A list is checked whole before any of it is learned from; an iterator, as it goes.
+        Args:
+            trajectories: one, or many. A list is checked whole before any of it is learned from;
+                an iterator, as it goes.
+
+        Returns:
+            Their history.
+
+        Raises:
+            InputError: for a trajectory that does not fit the agent, naming the cause.
         """
-        first, parts = self.episodes, self._trainer.components
         given = trajectories if isinstance(trajectories, Iterable) else [trajectories]
-        checked = (Checked.of(trajectory, parts) for trajectory in given)
-        for trajectory in list(checked) if isinstance(given, Collection) else checked:
-            self._trainer.learn(trajectory)
-        return self.history[first:]
+        return self._trainer.learn(given)
 
     def evaluate(self, episodes: int = 100, seed: int | None = None) -> History:
         """Greedy episodes from the usual start. They change nothing, and repeat for one `seed`."""
@@ -398,9 +438,14 @@ class MonteCarloAgent:
         return self._trainer.episodes
 
     @property
+    def steps(self) -> int:
+        """How many steps it has trained for in its life."""
+        return self._trainer.steps
+
+    @property
     def history(self) -> History:
         """Of its whole life."""
-        return self._trainer.recorder.finished
+        return self._trainer.history
 
     def __enter__(self) -> Self:
         return self

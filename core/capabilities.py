@@ -6,7 +6,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any, Protocol, TypeGuard, TypeVar
+from typing import Any, Literal, Protocol, TypeGuard, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -22,6 +22,7 @@ from .protocols import Environment, PolicyImprover
 from .records import Choice, Episode, Estimates, Task
 from .spaces import Axes
 from .table import Table
+from .validation import integer
 
 T = TypeVar("T")
 
@@ -117,6 +118,12 @@ class Predicts(Protocol):
         ...
 
 
+class ReservesMemory(Protocol):
+    def reserve(self, steps: int, /) -> None:
+        """Grow its arrays, so that they have room for so many more steps. Never compiled."""
+        ...
+
+
 class BeginsEpisodes(Protocol):
     def begin_episode(self, number: int, rng: Generator, /) -> None:
         """Decide something for the whole episode."""
@@ -138,6 +145,12 @@ class HasMarginal(Protocol):
 class HasLayout(Protocol):
     def grid_layout(self) -> Grid | None:
         """How its states lie on a grid, if they do."""
+        ...
+
+
+class DescribesStates(Protocol):
+    def describe_state(self, state: int, /) -> Mapping[str, int | str] | None:
+        """What a state of a Discrete space stands for, such as {"row": 2}, for reports."""
         ...
 
 
@@ -208,9 +221,10 @@ CAPABILITIES: dict[str, tuple[type, ...]] = {
     "environment": (
         *(StartsAnywhere, StartsAt, HasMasks, HasModel, TakesLevels),
         *(Renders, RendersOnACopy, FormatsPolicy, HasLayout, HasRoutes, Freezes, Closes),
+        DescribesStates,
     ),
     "discretizer": (*_SHARED, Overlaps, Admits, Refines, HasRanges, HasLandmarks, HasSource),
-    "estimator": (*_SHARED, HasDefaults, Predicts),
+    "estimator": (*_SHARED, HasDefaults, Predicts, ReservesMemory),
     "improver": (*_SHARED, BeginsEpisodes, TellsExploration, HasMarginal),
     "schedule": (SetsUp,),
 }
@@ -269,15 +283,40 @@ def target_of(estimator: object) -> PolicyImprover | None:
     return getattr(estimator, "target", None)
 
 
-def takes_several_cells(estimator: object) -> bool:
-    """`several_cells = True`: its `update` reaches values only by `table.read` and `table.write`.
+def player_axis_of(env: object) -> int | None:
+    """`player_axis`: in a two-player game, the axis of an observation that says who is to move."""
+    return getattr(env, "player_axis", None)
 
-    That is a claim about one `update`, so a subclass with another must make it again.
-    """
+
+def update_interval(estimator: object) -> int | None:
+    """`update_every`: the steps between its updates. None means at each episode's end."""
+    steps = getattr(estimator, "update_every", None)
+    return None if steps is None else integer("update_every", steps, 1, 2**53)
+
+
+def lookback_of(estimator: object) -> int:
+    """`lookback`: how many earlier steps it wants to see again before each segment."""
+    return integer("lookback", getattr(estimator, "lookback", 0), 0, 2**53)
+
+
+def takes_several_cells(estimator: object) -> bool:
+    """`several_cells = True`: its `update` passes all of a step's cells to the table's methods."""
+    return bool(_claim_about_update(estimator, "several_cells"))
+
+
+def supports(estimator: object, kind: Literal["continuing", "games"]) -> bool:
+    """`supports`: the kinds of task, beyond one player's episodes, that its `update` can learn."""
+    return kind in (_claim_about_update(estimator, "supports") or ())
+
+
+def _claim_about_update(estimator: object, name: str) -> Any:
+    """An attribute that describes `update`. A subclass with another `update` must repeat it."""
     for cls in type(estimator).__mro__:
-        if "several_cells" in vars(cls) or "update" in vars(cls):
-            return "several_cells" in vars(cls) and bool(estimator.several_cells)  # pyright: ignore[reportAttributeAccessIssue]
-    return False
+        if name in vars(cls):
+            return getattr(estimator, name)
+        if "update" in vars(cls):
+            break
+    return None
 
 
 def limit_of(estimator: object) -> Any:
@@ -305,12 +344,22 @@ ATTRIBUTES: dict[str, tuple[str, ...]] = {
         "max_steps",
         "keeps_time",
         "masks_on_request",
+        "player_axis",
         "reward_threshold",
         "axis_names",
         "action_names",
     ),
     "discretizer": ("tunable",),
-    "estimator": ("target", "several_cells", "converges_to", "bootstraps", "tunable"),
+    "estimator": (
+        "update_every",
+        "lookback",
+        "supports",
+        "target",
+        "several_cells",
+        "converges_to",
+        "bootstraps",
+        "tunable",
+    ),
     "improver": ("on_policy_only", "every_step", "unchanging", "tunable"),
     "schedule": (),
 }

@@ -32,6 +32,8 @@ def check_room(what: str, *shape: int) -> None:
 
 @attrs.frozen(eq=False)
 class Column:
+    """One declared array, with how it starts and how it splits."""
+
     array: Floats
     per: Per
     initial: float
@@ -59,6 +61,7 @@ class DeclaredColumns(Mapping[str, Floats]):
         initial: float,
         on_split: Split,
     ) -> Floats:
+        """The column of this name, made if it is new. `Task.column` documents the arguments."""
         if not rows[0]:
             raise InputError("A discretizer cannot declare a column, since it decides the cells.")
         one_of("per", per, ("pair", "cell"))
@@ -78,8 +81,8 @@ class DeclaredColumns(Mapping[str, Floats]):
     def __getitem__(self, name: str) -> Floats:
         if name not in self.found:
             raise InputError(
-                f"{unknown_name_error('column', name, self.found)} The estimator must declare it, with "
-                f"task.column({name!r})."
+                f"{unknown_name_error('column', name, self.found)} The estimator must declare it, "
+                f"with task.column({name!r})."
             )
         return self.found[name].array
 
@@ -100,6 +103,7 @@ class Columns:
 
     declared: DeclaredColumns
     some: CompileTimeConstant[bool]
+    """Whether any column is declared."""
     blocks: tuple[Floats, ...]
     """Never empty, for Numba's sake: with no columns it holds one of no width."""
     splits: Ints
@@ -122,8 +126,13 @@ class Columns:
     def __getitem__(self, name: str) -> Floats:
         return self.declared[name]
 
+    @property
+    def width(self) -> int:
+        """How many numbers a cell has in all the columns."""
+        return sum(array[0].size for array in self.declared.values())
+
     def split(self, parent: int, child: int, counts: Floats, keep: float) -> None:
-        """`counts` are the parent's, before they are cut down to `keep`."""
+        """Divide a cell's entries as each column asks. `counts` are the parent's, before the split."""
         total = 0.0
         for count in counts:
             total += count
@@ -138,7 +147,7 @@ class Columns:
                         block[parent, action, entry] *= keep / count
                     block[child, action, entry] = block[parent, action, entry]
 
-    def keep(self, cell: int, out: Floats) -> None:
+    def copy_cell(self, cell: int, out: Floats) -> None:
         """Copy the cell's entries into `out`, end to end."""
         at = 0
         for block in self.blocks:
@@ -148,12 +157,12 @@ class Columns:
                     at += 1
 
     def restore(self, cells: Ints, kept: Floats) -> None:
-        """Put back what `keep` copied, a row for each of `cells`. This is never compiled."""
+        """Put back what `copy_cell` copied, a row for each of `cells`. This is never compiled."""
         for block in self.blocks if self.some else ():
             size = block[0].size
             block[cells], kept = kept[:, :size].reshape(-1, *block.shape[1:]), kept[:, size:]
 
-    def sound(self, cell: int) -> bool:
+    def is_valid(self, cell: int) -> bool:
         """Whether each of the cell's entries is finite, or still as it began."""
         for i in range(len(self.initials)):
             block = self.blocks[i]

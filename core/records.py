@@ -22,19 +22,23 @@ def _is_false(flag: object) -> bool:
 
 @attrs.frozen(eq=False)
 class Trajectory:
-    """What happened in one episode of T steps, in the elements of the user's own spaces."""
+    """What happened in T steps, in the elements of the user's own spaces, for `agent.learn`.
+
+    It is a whole episode or, if neither `terminated` nor `truncated`, a segment of one. A segment
+    suits an estimator that learns as it goes, such as `q-learning`, and a task that never ends.
+    """
 
     observations: Sequence[Element] | np.ndarray
     """T + 1 of them: the last is the one on which the episode ended."""
     actions: Sequence[Element] | np.ndarray
     rewards: ArrayLike
     terminated: bool | None = None
-    """Whether it came to its end. If false, it was cut short, as by a time limit."""
+    """Whether it came to its end. False alone means that it was cut short, as by a time limit."""
     truncated: bool = attrs.field(
         default=attrs.Factory(lambda self: _is_false(self.terminated), takes_self=True),
         kw_only=True,
     )
-    """The other way to say so. One of the two must be given."""
+    """Whether it was cut short. For a segment, pass both flags just as `env.step` gave them."""
     masks: Sequence[Any] | np.ndarray | None = attrs.field(default=None, kw_only=True)
     """The legal actions at each observation; the last may be left out."""
     probabilities: ArrayLike | None = attrs.field(default=None, kw_only=True)

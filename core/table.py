@@ -9,6 +9,7 @@ from .arrays import Bools, CompileTimeConstant, Floats, Ints
 from .columns import Columns, DeclaredColumns
 from .components import compilable
 from .errors import ComponentError, InputError
+from .undo import CLOSED, UndoLog
 
 MAX_PAIRS = 20_000_000
 MIN_VARIANCE, MAX_VARIANCE = 1e-200, 1e300
@@ -19,6 +20,7 @@ BAD_WEIGHT = (
 
 
 def check_table_size(cells: int, actions: int) -> None:
+    """Refuse a table that is past the limit, before anything is allocated."""
     if cells * actions > MAX_PAIRS:
         size = f"{cells:,}" if cells < 10**18 else f"about 10^{math.log10(cells):.0f}"
         raise InputError(
@@ -30,10 +32,11 @@ def check_table_size(cells: int, actions: int) -> None:
 @compilable
 @attrs.frozen(eq=False)
 class Table:
-    """One row for each cell and one column for each action.
+    """The action values Q: one row for each cell, and one column for each action.
 
-    An observation may lie in several cells at once. `read` and `write` take them all, and so work
-    with every discretizer.
+    An observation may lie in several cells at once. Methods that take `cells` take them all, and
+    so work with every discretizer. The table logs what its methods overwrite, so an estimator may
+    write to any pair, and a failed update is still taken back.
     """
 
     values: CompileTimeConstant[Floats]
@@ -46,16 +49,35 @@ class Table:
     """For each cell, how many episodes have visited it. The learner counts these."""
     variances: CompileTimeConstant[Floats]
     """The square of each value's standard error, were its returns independent. It means nothing
-    below two returns, and is exactly 0 only where neither `write` nor `add` has been."""
+    below two returns, and is exactly 0 only where no method of the table has written."""
     columns: Columns = attrs.Factory(lambda: Columns.of(DeclaredColumns()))
     """What components have declared with `task.column`, as `columns[name]`."""
+    undo_log: UndoLog = attrs.field(factory=lambda: UndoLog.of(0, 0, 0, 0), repr=False)
 
     @classmethod
-    def zeros(cls, cells: int, actions: int, declared: DeclaredColumns | None = None) -> "Table":
+    def zeros(
+        cls,
+        cells: int,
+        actions: int,
+        declared: DeclaredColumns | None = None,
+        undo_capacity: int = 0,
+    ) -> "Table":
+        """A table in which nothing has been tried.
+
+        Args:
+            cells: the number of rows.
+            actions: the number of actions.
+            declared: the components' own columns, as in `task.columns`.
+            undo_capacity: the most pairs that one update may change and have taken back.
+
+        Raises:
+            InputError: if it would have more than 20 million pairs.
+        """
         check_table_size(cells, actions)
         values, counts, weights, variances = (np.zeros((cells, actions)) for _ in range(4))
         columns = Columns.of(DeclaredColumns() if declared is None else declared)
-        return cls(values, counts, weights, np.zeros(cells, np.int64), variances, columns)
+        undo_log = UndoLog.of(cells, actions, columns.width, undo_capacity)
+        return cls(values, counts, weights, np.zeros(cells, np.int64), variances, columns, undo_log)
 
     def read(self, cells: Ints, action: int) -> float:
         """The action's value: its mean over those of `cells` in which it has been tried."""
@@ -76,6 +98,26 @@ class Table:
             total += self.counts[cells[k], action]
         return total / len(cells)
 
+    def best(self, cells: Ints, mask: Bools, untried_is_zero: bool) -> int:
+        """The greedy action.
+
+        Args:
+            cells: the cells of an observation.
+            mask: which actions are legal.
+            untried_is_zero: whether an untried action competes as 0, or ranks last.
+
+        Returns:
+            The legal action of highest value; of equals, the lowest.
+        """
+        best, best_value = -1, -math.inf
+        for action in range(len(mask)):
+            if mask[action]:
+                known = untried_is_zero or self.count(cells, action) > 0
+                value = self.read(cells, action) if known else -math.inf
+                if best < 0 or value > best_value:
+                    best, best_value = action, value
+        return best
+
     def write(
         self,
         cells: Ints,
@@ -85,55 +127,103 @@ class Table:
         power: float = 1.0,
         least: float = 0.0,
     ) -> None:
-        """Move the action's value towards a return. Each cell moves by the error of `read`.
+        """Average a return into the action's value. A first return is taken whole.
 
-        A cell's step is max((`weight` / its total weight) ** `power`, `least`), so the defaults
-        keep a weighted mean. A first return is taken whole.
+        The step size is max((`weight` / the total weight so far) ** `power`, `least`), so the
+        defaults keep the plain mean of the returns.
+
+        Args:
+            cells: the cells of the observation. Each moves by the error of their mean.
+            action: the action that was taken.
+            value: the return.
+            weight: how much this return counts.
+            power: below 1, recent returns count for more than in a mean.
+            least: the smallest step size.
+
+        Raises:
+            ComponentError: if the weight is negative or not a number.
+        """
+        if not _is_positive(weight):
+            return
+        estimate = self.read(cells, action)
+        for k in range(len(cells)):
+            cell = cells[k]
+            self.remember(cell, action)
+            count, total = float(self.counts[cell, action]), float(self.weights[cell, action])
+            if total == 0:  # Returns that `start_from` brought weigh like this one.
+                total = count * weight
+            self.weights[cell, action] = total = total + weight
+            step_size = weight / total
+            if power != 1:
+                step_size = math.sqrt(step_size) if power == 0.5 else math.pow(step_size, power)
+            old = estimate if count > 0 else float(self.values[cell, action])
+            self.update_value(cell, action, value, old, max(step_size, least))
+
+    def add(self, cell: int, action: int, value: float, weight: float = 1.0) -> None:
+        """Average a return into the weighted mean of a single cell; see `write`."""
+        if _is_positive(weight):
+            self.remember(cell, action)
+            self.weights[cell, action] += weight
+            step_size = weight / float(self.weights[cell, action])
+            self.update_value(cell, action, value, self.values[cell, action], step_size)
+
+    def move(self, cells: Ints, action: int, target: float, step_size: float) -> None:
+        """The book's update, from a table of zeros: Q <- Q + `step_size` (`target` - Q).
+
+        Args:
+            cells: the cells of the observation. Each moves by the error of their mean.
+            action: the action whose value changes.
+            target: a return, or an estimate of one.
+            step_size: alpha.
         """
         estimate = self.read(cells, action)
         for k in range(len(cells)):
-            self._move(cells[k], action, value, estimate, weight, power, least, True)
+            cell = cells[k]
+            self.remember(cell, action)
+            if self.counts[cell, action] == 0:
+                self.values[cell, action] = estimate
+            self.weights[cell, action] += 1
+            self.update_value(cell, action, target, estimate, step_size)
 
-    def add(self, cell: int, action: int, value: float, weight: float = 1.0) -> None:
-        """Fold a return into one cell's weighted mean."""
-        self._move(cell, action, value, self.values[cell, action], weight, 1.0, 0.0, False)
-
-    def _move(
-        self,
-        cell: int,
-        action: int,
-        value: float,
-        estimate: float,
-        weight: float,
-        power: float,
-        least: float,
-        inherits: bool,
+    def assign(
+        self, cell: int, action: int, value: float, count: float, variance: float = 0.0
     ) -> None:
-        if not weight > 0:
-            if weight == 0:
-                return
-            raise ComponentError(BAD_WEIGHT)
-        count, total = float(self.counts[cell, action]), float(self.weights[cell, action])
-        if inherits and total == 0:  # Returns that `start_from` brought weigh like this one.
-            total = count * weight
-        total += weight
-        self.counts[cell, action], self.weights[cell, action] = count + 1, total
-        step = weight / total
-        if power != 1:
-            step = math.sqrt(step) if power == 0.5 else math.pow(step, power)
-        step = step if step > least else least
-        if count > 0:
-            move = float(value - estimate) * step
-            self.values[cell, action] += move
-            variance = (1 - step) * (1 - step) * float(self.variances[cell, action])
-            variance += move * move + MIN_VARIANCE
-            self.variances[cell, action] = variance if variance < MAX_VARIANCE else MAX_VARIANCE
-        else:
-            self.values[cell, action] += (value - self.values[cell, action]) * step
-            self.variances[cell, action] = MIN_VARIANCE
+        """Set a value that was computed some other way, as by planning.
+
+        Args:
+            cell: the row.
+            action: the column.
+            value: the new value.
+            count: how many samples it rests on; above 0, since 0 means untried.
+            variance: the square of its standard error, if that is known.
+        """
+        self.remember(cell, action)
+        self.values[cell, action], self.variances[cell, action] = value, min(variance, MAX_VARIANCE)
+        self.counts[cell, action] = self.weights[cell, action] = count
+
+    def update_value(
+        self, cell: int, action: int, target: float, estimate: float, step_size: float
+    ) -> None:
+        """Where `write`, `add` and `move` all end: value += step size x (target - estimate)."""
+        change, variance = float(target - estimate) * step_size, MIN_VARIANCE
+        self.values[cell, action] += change
+        if self.counts[cell, action] > 0:
+            kept = (1 - step_size) * (1 - step_size) * float(self.variances[cell, action])
+            variance = kept + (change * change + MIN_VARIANCE)
+        self.variances[cell, action] = variance if variance < MAX_VARIANCE else MAX_VARIANCE
+        self.counts[cell, action] += 1
 
     def split(self, parent: int, child: int, keep: float) -> None:
-        """Start `child` from `parent`'s values; in both, each rests on at most `keep` returns."""
+        """Start the cell `child` from `parent`'s values, for a discretizer that refines.
+
+        Args:
+            parent: the cell that is divided.
+            child: the new cell.
+            keep: in both, each value then rests on at most so many returns.
+
+        Raises:
+            ValueError: if a cell is negative, or `keep` is not positive.
+        """
         if parent < 0 or child < 0 or not keep > 0:
             raise ValueError("Table.split needs two cells of the table and a positive `keep`")
         self.visits[child] = self.visits[parent]
@@ -151,16 +241,56 @@ class Table:
             self.weights[child, action] = self.weights[parent, action]
             self.variances[child, action] = self.variances[parent, action]
 
-    def best(self, cells: Ints, mask: Bools, untried_is_zero: bool) -> int:
-        """The legal action of highest value; of equals, the lowest."""
-        best, best_value = -1, -math.inf
-        for action in range(len(mask)):
-            if mask[action]:
-                known = untried_is_zero or self.count(cells, action) > 0
-                value = self.read(cells, action) if known else -math.inf
-                if best < 0 or value > best_value:
-                    best, best_value = action, value
-        return best
+    def remember(self, cell: int, action: int) -> None:
+        """Log a pair, and its cell's columns, as they stand.
+
+        The methods above do so themselves. Call it before writing straight into an array or a
+        column, at a pair that the episode did not visit.
+        """
+        log = self.undo_log
+        i = int(log.pair_count[0])
+        if i == CLOSED or log.logged[cell, action]:
+            return
+        log.pairs[i, 0], log.pairs[i, 1] = cell, action
+        log.old_values[i, 0] = self.values[cell, action]
+        log.old_values[i, 1] = self.counts[cell, action]
+        log.old_values[i, 2] = self.weights[cell, action]
+        log.old_values[i, 3] = self.variances[cell, action]
+        log.logged[cell, action], log.pair_count[0] = True, i + 1
+        if self.columns.some and not log.logged[cell, log.logged.shape[1] - 1]:
+            j = int(log.cell_count[0])
+            self.columns.copy_cell(cell, log.old_columns[j])
+            log.logged[cell, log.logged.shape[1] - 1] = True
+            log.cells[j], log.cell_count[0] = cell, j + 1
+
+    def is_valid(self, cell: int, action: int) -> bool:
+        """Whether a pair's numbers are finite, and its count and weight not negative."""
+        count, weight = self.counts[cell, action], self.weights[cell, action]
+        value, variance = self.values[cell, action], self.variances[cell, action]
+        # Only finite numbers, times 0, add up to 0.
+        return 0 * count + 0 * weight + 0 * value + 0 * variance == 0 and min(count, weight) >= 0
+
+    def changes_are_valid(self) -> bool:
+        """Whether all that is in the undo log is valid now."""
+        log, valid = self.undo_log, True
+        for i in range(log.pair_count[0]):
+            valid &= self.is_valid(log.pairs[i, 0], log.pairs[i, 1])
+        if self.columns.some:
+            for i in range(log.cell_count[0]):
+                valid &= self.columns.is_valid(log.cells[i])
+        return valid
+
+    def undo(self) -> None:
+        """Take back an update that has not finished, if there is one. This is never compiled."""
+        log = self.undo_log
+        if (count := log.pair_count[0]) == CLOSED:
+            return
+        arrays = self.values, self.counts, self.weights, self.variances
+        for array, old in zip(arrays, log.old_values[:count].T, strict=True):
+            array[log.pairs[:count, 0], log.pairs[:count, 1]] = old
+        cells = log.cells[: log.cell_count[0]]
+        self.columns.restore(cells, log.old_columns[: len(cells)])
+        log.close()
 
     @property
     def arrays(self) -> dict[str, Floats]:
@@ -168,3 +298,9 @@ class Table:
         own = ("values", "counts", "weights", "variances")
         declared = {f"column {name!r}": array for name, array in self.columns.declared.items()}
         return {name: getattr(self, name) for name in own} | declared
+
+
+def _is_positive(weight: float) -> bool:
+    if not weight >= 0:
+        raise ComponentError(BAD_WEIGHT)
+    return weight > 0

@@ -10,14 +10,22 @@ from .estimators.discounting import DiscountingAware
 from .estimators.importance import Ordinary, PerDecision, Weighted
 from .estimators.lambda_return import LambdaReturn
 from .estimators.monte_carlo import EveryEntry, EveryVisit, FirstVisit
-from .estimators.td import NStep
-from .improvers.epsilon import EpisodicEpsilon, EpsilonGreedy, Greedy, Optimistic, Sticky
-from .improvers.fixed import Fixed
-from .improvers.regional import Regional
-from .improvers.scores import UCB, Softmax
-from .improvers.shares import epsilon_greedy
-from .improvers.thompson import Thompson
-from .schedules import Constant, Decay, Exponential, Linear, scheduled
+from .estimators.planning import GreedyWithBonus, Planning
+from .estimators.td import ExpectedSarsa, NStep, QLearning, Sarsa
+from .improvers import (
+    UCB,
+    EpisodicEpsilon,
+    EpsilonGreedy,
+    Fixed,
+    Greedy,
+    Optimistic,
+    Regional,
+    Softmax,
+    Sticky,
+    Thompson,
+    epsilon_greedy,
+)
+from .schedules import Constant, Decay, Exponential, Linear, scheduled, to_schedule
 
 __all__ = [
     "UCB",
@@ -29,11 +37,13 @@ __all__ = [
     "EpsilonGreedy",
     "EveryEntry",
     "EveryVisit",
+    "ExpectedSarsa",
     "Exponential",
     "FirstVisit",
     "Fixed",
     "Forest",
     "Greedy",
+    "GreedyWithBonus",
     "Identity",
     "LambdaReturn",
     "Linear",
@@ -41,8 +51,11 @@ __all__ = [
     "Optimistic",
     "Ordinary",
     "PerDecision",
+    "Planning",
+    "QLearning",
     "Quantile",
     "Regional",
+    "Sarsa",
     "Seen",
     "Softmax",
     "Sticky",
@@ -52,4 +65,5 @@ __all__ = [
     "Weighted",
     "epsilon_greedy",
     "scheduled",
+    "to_schedule",
 ]

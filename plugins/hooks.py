@@ -11,12 +11,20 @@ from .estimators.discounting import DiscountingAware
 from .estimators.importance import Ordinary, PerDecision, Weighted
 from .estimators.lambda_return import LambdaReturn
 from .estimators.monte_carlo import EveryEntry, EveryVisit, FirstVisit
-from .estimators.td import NStep
-from .improvers.epsilon import EpisodicEpsilon, EpsilonGreedy, Greedy, Optimistic, Sticky
-from .improvers.fixed import Fixed
-from .improvers.regional import Regional
-from .improvers.scores import UCB, Softmax
-from .improvers.thompson import Thompson
+from .estimators.planning import GreedyWithBonus, Planning
+from .estimators.td import ExpectedSarsa, NStep, QLearning, Sarsa
+from .improvers import (
+    UCB,
+    EpisodicEpsilon,
+    EpsilonGreedy,
+    Fixed,
+    Greedy,
+    Optimistic,
+    Regional,
+    Softmax,
+    Sticky,
+    Thompson,
+)
 from .schedules import Constant, Decay, Exponential, Linear
 
 
@@ -45,6 +53,10 @@ def register_estimators() -> dict[str, type]:
         "discounting-aware": DiscountingAware,
         "lambda-return": LambdaReturn,
         "n-step": NStep,
+        "sarsa": Sarsa,
+        "q-learning": QLearning,
+        "expected-sarsa": ExpectedSarsa,
+        "planning": Planning,
     }
 
 
@@ -60,6 +72,7 @@ def register_improvers() -> dict[str, type]:
         "softmax": Softmax,
         "ucb": UCB,
         "thompson": Thompson,
+        "bonus": GreedyWithBonus,
         "fixed": Fixed,
     }
 

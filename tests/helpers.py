@@ -86,7 +86,7 @@ COVER = [
         {},
     ),
     ("cartpole", "forest:trees=3", "lambda-return", None, {}),
-    ("pendulum", "tiles:tilings=2", "n-step:steps=kesten", "thompson", {}),
+    ("pendulum", "tiles:tilings=2", "lambda-return:steps=kesten", "thompson", {}),
     ("racetrack", "seen", "lambda-return", None, {}),
     ("Blackjack-v1", None, "discounting-aware", None, {}),
     (gym.make("Taxi-v4"), None, None, None, {"masks": True}),

@@ -1,4 +1,4 @@
-"""The actor: it knows the environment, and nothing of returns."""
+"""The actor: it plays the policy in the environment, and knows nothing of returns."""
 
 import math
 from collections.abc import Callable
@@ -8,9 +8,9 @@ import numpy as np
 
 from ...core import ComponentError, compilable
 from ...core.arrays import Bools, CompileTimeConstant, Floats
-from . import guards
-from .buffer import TERMINATED, TRUNCATED, EpisodeBuffer
-from .cells import Locator
+from . import messages
+from .buffer import TERMINATED, TRUNCATED, EpisodeBuffer, scalar
+from .locator import Locator
 from .policy import Policy
 
 Reset = Callable[[Floats, np.random.Generator], None]
@@ -19,7 +19,7 @@ Reset = Callable[[Floats, np.random.Generator], None]
 @compilable
 @attrs.frozen(eq=False)
 class EnvFunctions:
-    """An environment's methods."""
+    """An environment's methods. Those that it lacks, or that are not needed, do nothing."""
 
     step: Callable[[int, Floats, np.random.Generator], tuple[float, bool, bool]]
     reset: Reset
@@ -31,94 +31,115 @@ class EnvFunctions:
 @compilable
 @attrs.frozen(eq=False)
 class Actor:
-    world: EnvFunctions
+    """Writes steps into the buffer, and keeps its place in the environment between segments."""
+
+    env: EnvFunctions
     rng: np.random.Generator
-    """The environment's."""
+    """The environment's generator."""
     locator: Locator
     observation: CompileTimeConstant[Floats]
+    """Where it is now."""
     mask: CompileTimeConstant[Bools]
     masked: CompileTimeConstant[bool]
     greedy: bool
-    """Whether it takes the best action, as in an evaluation, and not the policy's."""
+    """Whether it takes the best action, as in an evaluation, and does not ask the improver."""
     untried_is_zero: bool
     starts_anywhere: bool
     any_first_action: bool
     opening_observation: Floats
     opening_action: int
-    """The very first step of the agent's life, or -1."""
-    at_limit: int
-    """How an episode ends that reaches `trace.limit`."""
+    """The action of the agent's very first step; -1 if the user has not fixed one."""
+    ending_at_limit: int
+    """How an episode ends that reaches `buffer.limit`."""
+    continuing: CompileTimeConstant[bool]
+    """Whether the task never ends. Its "episodes" are then periods, with no reset between them."""
+    ignores_truncation: bool
+    """Whether to play on past the time limit that the environment has declared."""
+    needs_reset: Bools = attrs.Factory(lambda: scalar(True))
+    """In a continuing task, false once the environment is under way."""
 
-    def play(self, policy: Policy, trace: EpisodeBuffer) -> None:
-        """Generate an episode."""
-        self.begin(policy, trace)
-        t, total, limit = 0, 0.0, int(trace.limit[0])
+    def play(self, policy: Policy, buffer: EpisodeBuffer, steps: int) -> None:
+        """Take so many more steps, or fewer if the episode ends."""
+        if buffer.is_over():
+            self.begin_episode(policy, buffer)
+        t, total, limit = int(buffer.length[0]), float(buffer.total[0]), int(buffer.limit[0])
+        stop = t + min(steps, limit - t)
         terminated = truncated = False
-        while True:
-            self.observe(trace, t, terminated)
-            if terminated or truncated or t == limit:
-                break
-            trace.step[0] = t
-            trace.actions[t] = action = self.choose(policy, trace, t)
-            paid, ended, cut = self.world.step(action, self.observation, self.rng)
-            reward, terminated, truncated = float(paid), bool(ended), bool(cut)
-            trace.rewards[t] = reward
+        while t < stop and not (terminated or truncated):
+            buffer.step[0] = t
+            buffer.actions[t] = action = self.choose_action(policy, buffer, t)
+            outcome = self.env.step(action, self.observation, self.rng)
+            reward, terminated, truncated = float(outcome[0]), bool(outcome[1]), bool(outcome[2])
+            buffer.rewards[t] = reward
             if not math.isfinite(reward):
-                raise ComponentError(guards.BAD_REWARD)
+                raise ComponentError(messages.BAD_REWARD)
+            if self.continuing:
+                if terminated:
+                    raise ComponentError(messages.NOT_CONTINUING)
+                self.needs_reset[0] = truncated = truncated and not self.ignores_truncation
             total += reward
             t += 1
-        trace.ending[0] = TERMINATED if terminated else TRUNCATED if truncated else self.at_limit
-        trace.total[0], trace.length[0] = total, t
+            self.find_legal_actions(terminated)
+            self.store_observation(buffer, t)
+        buffer.total[0], buffer.length[0] = total, t
+        if terminated or truncated:
+            buffer.ending[0] = TERMINATED if terminated else TRUNCATED
+        elif t >= limit:
+            buffer.ending[0] = self.ending_at_limit
 
-    def begin(self, policy: Policy, trace: EpisodeBuffer) -> None:
-        trace.step[0], trace.length[0], trace.exploration[0] = 0, 0, math.nan
-        trace.located[0] = trace.own[0] = True
-        if trace.number[0] == 0 and self.opening_action >= 0:
-            for axis in range(len(self.observation)):
-                self.observation[axis] = self.opening_observation[axis]
-            self.world.reset_to(self.observation, self.rng)
-        elif self.starts_anywhere:
-            self.world.reset_anywhere(self.observation, self.rng)
-        else:
-            self.world.reset(self.observation, self.rng)
+    def begin_episode(self, policy: Policy, buffer: EpisodeBuffer) -> None:
+        buffer.begin(True, True)
+        if not self.continuing or self.needs_reset[0]:
+            if buffer.number[0] == 0 and self.opening_action >= 0:
+                for axis in range(len(self.observation)):
+                    self.observation[axis] = self.opening_observation[axis]
+                self.env.reset_to(self.observation, self.rng)
+            elif self.starts_anywhere:
+                self.env.reset_anywhere(self.observation, self.rng)
+            else:
+                self.env.reset(self.observation, self.rng)
+            self.find_legal_actions(False)
         if not self.greedy:
-            policy.begin(int(trace.number[0]))
+            policy.begin(int(buffer.number[0]))
+        self.store_observation(buffer, 0)
 
-    def observe(self, trace: EpisodeBuffer, t: int, terminated: bool) -> None:
-        observation, mask = self.observation, self.mask
-        for axis in range(len(observation)):
-            trace.observations[t, axis] = x = observation[axis]
-            if not math.isfinite(x):
-                raise ComponentError(guards.BAD_OBSERVATION)
-        if self.masked:
-            for a in range(len(mask)):
-                mask[a] = True
-            if not terminated:
-                self.world.legal_actions(observation, mask)
-            for a in range(len(mask)):
-                trace.masks[t, a] = mask[a]
-
-    def choose(self, policy: Policy, trace: EpisodeBuffer, t: int) -> int:
-        if not self.locator.locate(self.observation, trace.places, t):
-            raise ComponentError(guards.BAD_CELL)
+    def choose_action(self, policy: Policy, buffer: EpisodeBuffer, t: int) -> int:
+        if not self.locator.locate(self.observation, buffer.places, t):
+            raise ComponentError(messages.BAD_CELL)
         if self.masked and not any_legal(self.mask):
-            raise ComponentError(guards.NO_ACTION)
+            raise ComponentError(messages.NO_ACTION)
         if self.greedy:
-            return policy.table.best(trace.places[t], self.mask, self.untried_is_zero)
-        slot = policy.consult(trace, t)
+            return policy.table.best(buffer.places[t], self.mask, self.untried_is_zero)
+        slot = policy.lookup_probabilities(buffer, t)
         if t == 0:
-            trace.exploration[0] = policy.explored[0]
-            if trace.number[0] == 0 and self.opening_action >= 0:
+            buffer.exploration[0] = policy.first_exploration[0]
+            if buffer.number[0] == 0 and self.opening_action >= 0:
                 if not self.mask[self.opening_action]:
-                    raise ComponentError(guards.ILLEGAL_OPENING)
-                trace.behaviour[t] = 1.0
+                    raise ComponentError(messages.ILLEGAL_OPENING)
+                buffer.behaviour[t] = 1.0
                 return self.opening_action
             if self.any_first_action:
-                action, trace.behaviour[t] = any_action(self.mask, policy.rng)
+                action, buffer.behaviour[t] = random_legal_action(self.mask, policy.rng)
                 return action
         action = policy.draw(slot)
-        trace.behaviour[t] = policy.chances[slot, action]
+        buffer.behaviour[t] = policy.probabilities[slot, action]
         return action
+
+    def find_legal_actions(self, terminated: bool) -> None:
+        if self.masked:
+            for a in range(len(self.mask)):
+                self.mask[a] = True
+            if not terminated:
+                self.env.legal_actions(self.observation, self.mask)
+
+    def store_observation(self, buffer: EpisodeBuffer, t: int) -> None:
+        for axis in range(len(self.observation)):
+            buffer.observations[t, axis] = x = self.observation[axis]
+            if not math.isfinite(x):
+                raise ComponentError(messages.BAD_OBSERVATION)
+        if self.masked:
+            for a in range(len(self.mask)):
+                buffer.masks[t, a] = self.mask[a]
 
 
 def any_legal(mask: Bools) -> bool:
@@ -128,7 +149,7 @@ def any_legal(mask: Bools) -> bool:
     return False
 
 
-def any_action(mask: Bools, rng: np.random.Generator) -> tuple[int, float]:
+def random_legal_action(mask: Bools, rng: np.random.Generator) -> tuple[int, float]:
     """A legal action drawn uniformly, and its probability."""
     action, legal = 0, 0
     for a in range(len(mask)):

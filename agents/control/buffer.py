@@ -1,4 +1,6 @@
-"""A trajectory as flat arrays: what the actor writes and the learner reads."""
+"""The episode under way, as flat arrays: what the actor writes and the learner reads."""
+
+import math
 
 import attrs
 import numpy as np
@@ -7,8 +9,13 @@ from numpy.lib.stride_tricks import as_strided
 from ...core import Task, compilable
 from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints
 
-TERMINATED, TRUNCATED, CAPPED = range(3)
-"""How an episode ends: by itself, at its time limit, or at the agent's cap where it has none."""
+TERMINATED, TRUNCATED, CAPPED, RUNNING = range(4)
+"""An episode ends by itself, at its time limit, or at the agent's cap where it has no limit."""
+
+
+def scalar(value: float) -> np.ndarray:
+    """A number that compiled code can change: an array of one, of the value's own type."""
+    return np.array([value])
 
 
 @compilable
@@ -16,48 +23,64 @@ TERMINATED, TRUNCATED, CAPPED = range(3)
 class EpisodeBuffer:
     """Room for the longest episode, reused by all. Only the part that they reach takes memory.
 
-    Compiled code cannot assign to an attribute, so a single number is an array of one.
+    Row t is step t. The row after the last step holds the final observation, and the very last
+    row is the learner's own.
     """
 
     observations: CompileTimeConstant[Floats]
     masks: CompileTimeConstant[Bools]
     places: CompileTimeConstant[Ints]
-    """The cells of each observation, which a policy finds as it acts."""
+    """All the cells of each observation."""
     cells: Ints
     """The first of each: a view of the same memory."""
     actions: Ints
     rewards: Floats
     behaviour: Floats
+    """The probability with which each action was taken."""
 
-    number: Ints
+    number: Ints = attrs.Factory(lambda: scalar(0))
     """How many episodes the agent had finished before this one."""
-    limit: Ints
+    limit: Ints = attrs.Factory(lambda: scalar(0))
     """The most steps that it may take."""
-    step: Ints
-    """The one being worked on, for the message if a guard stops the work."""
-    length: Ints
-    """0 until the episode is over."""
-    ending: Ints
-    total: Floats
-    exploration: Floats
-    located: Bools
-    """Whether `places` is filled in."""
-    own: Bools
-    """Whether the agent's own policy played it."""
+    length: Ints = attrs.Factory(lambda: scalar(0))
+    """The steps that it has taken."""
+    learned: Ints = attrs.Factory(lambda: scalar(0))
+    """The steps that the estimator has been given."""
+    step: Ints = attrs.Factory(lambda: scalar(0))
+    """The step that is being worked on, for the message if something fails."""
+    ending: Ints = attrs.Factory(lambda: scalar(TERMINATED))
+    total: Floats = attrs.Factory(lambda: scalar(0.0))
+    """The sum of its rewards."""
+    exploration: Floats = attrs.Factory(lambda: scalar(math.nan))
+    """The improver's epsilon, or the like, at its first step."""
+    from_actor: Bools = attrs.Factory(lambda: scalar(False))
+    """Whether the actor wrote it, and so found its cells. Else a user gave it to `learn`."""
+    from_own_policy: Bools = attrs.Factory(lambda: scalar(False))
+    """Whether this agent's behaviour policy chose its actions."""
 
     @classmethod
     def of(cls, task: Task, masked: bool) -> "EpisodeBuffer":
-        room = task.max_steps + 1
-        shape = (room, task.actions)
-        all_legal = as_strided(np.ones(task.actions, bool), shape, (0, 1))
-        places = np.zeros((room, task.overlap), np.int64)
+        """An empty buffer. Unless it is `masked`, all its steps share one mask of all true."""
+        rows = task.max_steps + 2
+        shape = (rows, task.actions)
+        places = np.zeros((rows, task.overlap), np.int64)
         return cls(
-            np.zeros((room, len(task.axes))),
-            np.zeros(shape, bool) if masked else all_legal,
+            np.zeros((rows, len(task.axes))),
+            np.zeros(shape, bool)
+            if masked
+            else as_strided(np.ones(task.actions, bool), shape, (0, 1)),
             places,
             places[:, 0],
-            np.zeros(room, np.int64),
-            np.zeros(room),
-            np.zeros(room),
-            *(np.zeros(1, kind) for kind in [np.int64] * 5 + [float] * 2 + [bool] * 2),  # pyright: ignore[reportArgumentType]
+            np.zeros(rows, np.int64),
+            np.zeros(rows),
+            np.zeros(rows),
         )
+
+    def begin(self, from_actor: bool, from_own_policy: bool) -> None:
+        """Make it hold a new episode, of no steps yet."""
+        self.ending[0], self.total[0], self.exploration[0] = RUNNING, 0.0, math.nan
+        self.length[0] = self.learned[0] = self.step[0] = 0
+        self.from_actor[0], self.from_own_policy[0] = from_actor, from_own_policy
+
+    def is_over(self) -> bool:
+        return self.ending[0] != RUNNING

@@ -1,117 +1,236 @@
-"""The learner: it needs only the spaces, and learns from an episode whoever played it."""
+"""The learner: it hands the buffer's steps to the estimator, whoever played them."""
 
 from collections.abc import Callable
 
 import attrs
+import numpy as np
 
 from ...core import ComponentError, Episode, ReturnEstimator, Table, compilable
-from ...core.arrays import CompileTimeConstant, Floats
-from . import guards
+from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints
+from ...core.returns import discounted_return, is_first_visit
+from . import messages
 from .actor import any_legal
-from .buffer import TERMINATED, EpisodeBuffer
-from .cells import Locator
-from .journal import Journal
+from .buffer import TERMINATED, EpisodeBuffer, scalar
+from .locator import Locator
 from .policy import Policy
+
+WHOLE_EPISODES = 2**62
+"""The `update_every` of an estimator that learns only at an episode's end."""
+VALUED, ALL = range(2)
 
 
 @compilable
 @attrs.frozen(eq=False)
 class Learner:
+    """Prepares an `Episode` from the buffer, lets the estimator update the table, and checks it."""
+
     table: Table
     estimator: ReturnEstimator
+    rng: np.random.Generator
+    """The estimator's generator."""
+    update_every: int
+    lookback: int
+    """How many earlier steps the estimator wants to see again before each segment."""
     locator: Locator
     admit: Callable[[Floats], None]
     refine: Callable[[Table, Episode], None]
     behaviour: Policy
-    """The agent's own policy, on average over its draws."""
+    """The agent's own policy, on average over its random draws."""
     target: Policy
     """The policy that is evaluated. On-policy, it is `behaviour`."""
-    journal: Journal
-    rewards: Floats
-    targets: Floats
     gamma: float
     age: int
-    """The episodes that inherited values count for."""
+    """The episodes that values inherited through `start_from` count for."""
+    player_axis: int
+    """In a game, the axis of an observation that says who is to move."""
+    two_player: CompileTimeConstant[bool]
+    continuing: bool
     admits: CompileTimeConstant[bool]
     off_policy: CompileTimeConstant[bool]
-    bootstrap: bool
-    discard: bool
+    writes_arrays: CompileTimeConstant[bool]
+    """Whether the estimator may write straight into arrays, which the table cannot log."""
+    bootstraps_at_limit: bool
+    discards_at_limit: bool
 
-    def wants(self, trace: EpisodeBuffer) -> bool:
-        return trace.ending[0] == TERMINATED or not self.discard
+    # By step.
+    rewards: Floats
+    discounts: Floats
+    target_probabilities: Floats
+    first_pair: Bools
+    first_cell: Bools
+    # By cell: where this episode has been.
+    visited_pairs: CompileTimeConstant[Bools]
+    visited_cells: CompileTimeConstant[Bools]
+    # Of the final observation.
+    final_probabilities: CompileTimeConstant[Floats]
+    final_value: Floats = attrs.Factory(lambda: scalar(0.0))
+    bootstraps: Bools = attrs.Factory(lambda: scalar(False))
+    cuts: Ints = attrs.Factory(lambda: np.zeros(2, np.int64))
+    """How many episodes were cut short in a state with a value, and how many since the first."""
 
-    def view(self, trace: EpisodeBuffer) -> Episode:
-        """The trajectory in cells, with its first visits, its ratios and its bootstrap."""
-        length, journal = trace.length[0], self.journal
-        if self.admits or not trace.located[0]:
-            self.locate(trace)
-        journal.open(trace)
+    def steps_until_update(self, buffer: EpisodeBuffer) -> int:
+        waiting = 0 if buffer.is_over() else buffer.length[0] - buffer.learned[0]
+        return self.update_every - int(waiting)
+
+    def update_is_due(self, buffer: EpisodeBuffer) -> bool:
+        waiting = buffer.length[0] - buffer.learned[0]
+        if not buffer.is_over():
+            return waiting >= self.update_every
+        return waiting > 0 and (buffer.ending[0] == TERMINATED or not self.discards_at_limit)
+
+    def learn(self, buffer: EpisodeBuffer) -> None:
+        """Update the table from the next segment. If that fails, `table.undo` takes it back."""
+        start = int(buffer.learned[0])
+        stop = start + min(self.update_every, int(buffer.length[0]) - start)
+        self.table.undo_log.open()
+
+        if self.admits or not buffer.from_actor[0]:
+            self.locate_steps(buffer, start, stop)
+        self.find_first_visits(buffer, start, stop)
+        self.copy_rewards_and_discounts(buffer, start, stop)
         self.behaviour.forget()
         if self.off_policy:
-            self.weigh(trace)
-        rewards, bootstraps = trace.rewards, self.locate_end(trace)
-        if bootstraps:
-            rewards = self.rewards
-            for t in range(length):
-                rewards[t] = trace.rewards[t]
-            rewards[length - 1] += self.gamma * self.target.value(trace, length)
+            self.compute_target_probabilities(buffer, start, stop)
+        self.compute_bootstrap(buffer, start, stop)
+
+        episode = self.build_episode(buffer, max(0, start - self.lookback), start, stop)
+        self.estimator.update(self.table, episode)
+
+        if not self.table.changes_are_valid():
+            raise ComponentError(messages.BAD_UPDATE)
+        self.table.undo_log.close()
+        buffer.learned[0] = stop
+
+    def finish_episode(self, buffer: EpisodeBuffer) -> None:
+        """Count the episode's visit to each of its cells, and let the discretizer refine them."""
+        length = int(buffer.learned[0])
+        for t in range(length):
+            for k in range(buffer.places.shape[1]):
+                cell = buffer.places[t, k]
+                self.table.visits[cell] += self.visited_cells[cell, 0]
+                self.visited_cells[cell, 0] = self.visited_pairs[cell, buffer.actions[t]] = False
+        if length > 0:
+            self.refine(self.table, self.build_episode(buffer, 0, 0, length))
+
+    def build_episode(self, buffer: EpisodeBuffer, first: int, start: int, stop: int) -> Episode:
+        """The steps from `first` to `stop`, of which those from `start` are new."""
+        last = buffer.is_over() and stop == buffer.length[0]
         return Episode(
-            int(trace.number[0]) + self.age,
+            int(buffer.number[0]) + self.age,
             self.gamma,
-            trace.observations[:length],
-            trace.cells[:length],
-            trace.actions[:length],
-            rewards[:length],
-            journal.first_pair[:length],
-            journal.first_cell[:length],
-            trace.behaviour[:length],
-            self.targets[:length],
-            trace.places[: length + 1],
-            trace.masks[: length + 1],
-            trace.rewards[:length],
-            trace.observations[length],
-            bool(trace.ending[0] == TERMINATED),
-            bootstraps,
+            buffer.observations[first:stop],
+            buffer.cells[first:stop],
+            buffer.actions[first:stop],
+            self.rewards[first:stop],
+            self.first_pair[first:stop],
+            self.first_cell[first:stop],
+            buffer.behaviour[first:stop],
+            self.target_probabilities[first:stop],
+            buffer.places[first : stop + 1],
+            buffer.masks[first : stop + 1],
+            buffer.rewards[first:stop],
+            buffer.observations[stop],
+            bool(last and buffer.ending[0] == TERMINATED),
+            bool(self.bootstraps[0]),
+            self.discounts[first:stop],
+            self.rng,
+            float(self.final_value[0]),
+            self.final_probabilities,
+            bool(last),
+            start - first,
         )
 
-    def learn(self, episode: Episode, trace: EpisodeBuffer) -> None:
-        """Update the values. Until the journal is committed, all of it can be taken back."""
-        self.estimator.update(self.table, episode)
-        t = self.journal.spoiled()
-        if t >= 0:
-            trace.step[0] = t
-            raise ComponentError(guards.BAD_UPDATE)
-        self.journal.commit()
+    def locate_steps(self, buffer: EpisodeBuffer, start: int, stop: int) -> None:
+        for t in range(start, stop):
+            buffer.step[0] = t
+            self.admit(buffer.observations[t])
+            if not self.locator.locate(buffer.observations[t], buffer.places, t):
+                raise ComponentError(messages.BAD_CELL)
 
-    def locate(self, trace: EpisodeBuffer) -> None:
-        for t in range(trace.length[0]):
-            trace.step[0] = t
-            self.admit(trace.observations[t])
-            if not self.locator.locate(trace.observations[t], trace.places, t):
-                raise ComponentError(guards.BAD_CELL)
+    def find_first_visits(self, buffer: EpisodeBuffer, start: int, stop: int) -> None:
+        for t in range(start, stop):
+            cells, action = buffer.places[t], buffer.actions[t]
+            self.first_pair[t] = is_first_visit(self.visited_pairs, cells, action)
+            self.first_cell[t] = is_first_visit(self.visited_cells, cells, 0)
+            if self.writes_arrays:
+                for k in range(len(cells)):
+                    self.table.remember(cells[k], action)
 
-    def locate_end(self, trace: EpisodeBuffer) -> bool:
+    def copy_rewards_and_discounts(self, buffer: EpisodeBuffer, start: int, stop: int) -> None:
+        observations, axis = buffer.observations, self.player_axis
+        for t in range(max(0, start - 1), stop):  # From the step that held the last bootstrap.
+            self.rewards[t], self.discounts[t] = buffer.rewards[t], self.gamma
+            # A value is that of the player to move, so it changes sign when the turn passes.
+            if self.two_player and observations[t + 1, axis] != observations[t, axis]:
+                self.discounts[t] = -self.gamma
+
+    def compute_target_probabilities(self, buffer: EpisodeBuffer, start: int, stop: int) -> None:
+        """The target's probability of each action taken. The behaviour must cover the target."""
+        behaviour, target = self.behaviour, self.target
+        target.forget()
+        if start == 0:
+            target.begin(int(buffer.number[0]))
+        for t in range(start, stop):
+            buffer.step[0] = t
+            wanted = target.probabilities[target.lookup_probabilities(buffer, t)]
+            self.target_probabilities[t] = wanted[buffer.actions[t]]
+            if buffer.from_own_policy[0]:
+                offered = behaviour.probabilities[behaviour.lookup_probabilities(buffer, t)]
+                for a in range(len(wanted)):
+                    if wanted[a] > 0 and offered[a] == 0:
+                        raise ComponentError(messages.NO_COVERAGE)
+
+    def compute_bootstrap(self, buffer: EpisodeBuffer, start: int, stop: int) -> None:
+        """Value the final observation, if that counts, and add it to the last reward."""
+        last = buffer.is_over() and stop == buffer.length[0]
+        self.bootstraps[0], self.final_value[0] = self.locate_final(buffer, stop, last), 0.0
+        if self.bootstraps[0]:
+            row = self.row_to_bootstrap_from(buffer, stop) if last else stop
+            value = self.target.state_value(buffer, row, self.final_probabilities)
+            reward, discount = buffer.rewards[stop - 1], self.discounts[stop - 1]
+            self.final_value[0] = value
+            self.rewards[stop - 1] = discounted_return(reward, discount, value)
+
+    def locate_final(self, buffer: EpisodeBuffer, t: int, last: bool) -> bool:
         """Find the final observation's cells, and say whether its value counts."""
-        t, cut = int(trace.length[0]), trace.ending[0] != TERMINATED
-        if cut and self.locator.locate(trace.observations[t], trace.places, t):
-            return self.bootstrap and any_legal(trace.masks[t])
-        if cut and self.bootstrap:
-            trace.step[0] = t
-            raise ComponentError(guards.BAD_CELL)
-        for k in range(trace.places.shape[1]):
-            trace.places[t, k] = -1
+        if not (last and buffer.ending[0] == TERMINATED):
+            counts = self.bootstraps_at_limit or not last
+            if counts and self.update_every != WHOLE_EPISODES:
+                self.admit(buffer.observations[t])  # So that a model can tell where the step led.
+            if self.locator.locate(buffer.observations[t], buffer.places, t):
+                return counts and any_legal(buffer.masks[t])
+            if counts:
+                buffer.step[0] = t
+                raise ComponentError(messages.BAD_CELL)
+        for k in range(buffer.places.shape[1]):
+            buffer.places[t, k] = -1
         return False
 
-    def weigh(self, trace: EpisodeBuffer) -> None:
-        """The target policy's probability of each action that was taken."""
-        behaviour, target = self.behaviour, self.target
-        target.begin(int(trace.number[0]))
-        for t in range(trace.length[0]):
-            trace.step[0] = t
-            slot = target.consult(trace, t)
-            self.targets[t] = target.chances[slot, trace.actions[t]]
-            if trace.own[0]:
-                own = behaviour.consult(trace, t)
-                for a in range(len(target.mask)):
-                    if target.chances[slot, a] > 0 and behaviour.chances[own, a] == 0:
-                        raise ComponentError(guards.NO_COVERAGE)
+    def row_to_bootstrap_from(self, buffer: EpisodeBuffer, t: int) -> int:
+        """The row of the buffer whose value stands for what a time limit has cut off.
+
+        That is row t, unless no action has ever been taken there. Such a state has no value, and
+        reading it as 0 would teach the agent to seek or shun it. So the latest final state that
+        had a value stands in, from the buffer's last row.
+
+        Where that keeps happening, the observations show the time, and the limit is the task's own
+        end. So a whole episode's last discount shrinks by the share of such cuts.
+        """
+        spare, tried = len(buffer.actions) - 1, False
+        for a in range(len(self.final_probabilities)):
+            tried |= buffer.masks[t, a] and self.table.count(buffer.places[t], a) > 0
+        if self.two_player or not (tried or self.cuts[VALUED]):
+            return t
+        self.cuts[VALUED] += tried
+        self.cuts[ALL] += 1
+        if self.update_every == WHOLE_EPISODES and not self.continuing:
+            self.discounts[t - 1] *= self.cuts[VALUED] / self.cuts[ALL]
+        if not tried:
+            return spare
+        for axis in range(buffer.observations.shape[1]):
+            buffer.observations[spare, axis] = buffer.observations[t, axis]
+        for k in range(buffer.places.shape[1]):
+            buffer.places[spare, k] = buffer.places[t, k]
+        for a in range(len(self.final_probabilities)):
+            buffer.masks[spare, a] = buffer.masks[t, a]
+        return t

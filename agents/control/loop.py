@@ -1,4 +1,8 @@
-"""The one loop: Monte Carlo control (Sutton & Barto, chapter 5). Both engines run this code."""
+"""The one loop of generalised policy iteration: play a segment, then learn from it.
+
+A segment is a whole episode for Monte Carlo control (Sutton & Barto, chapter 5), and a single step
+for Q-learning. The estimator says which, with `update_every`.
+"""
 
 from typing import Protocol
 
@@ -11,15 +15,19 @@ from .learner import Learner
 from .policy import Policy
 
 
-class Keeper(Protocol):
-    """Whoever runs the loop."""
+class Recorder(Protocol):
+    """Decides when training stops, and records each finished episode."""
 
-    def goes_on(self, trace: EpisodeBuffer, /) -> bool:
-        """Whether there is to be another episode."""
+    def should_continue(self, buffer: EpisodeBuffer, /) -> bool:
+        """Whether to go round again. It also sets the buffer's episode number and step limit."""
         ...
 
-    def record(self, trace: EpisodeBuffer, /) -> None:
-        """Count the episode as finished."""
+    def steps_left(self) -> int:
+        """How many more steps the job may take."""
+        ...
+
+    def record(self, buffer: EpisodeBuffer, /) -> None:
+        """Count the new steps and, if it is over, the episode."""
         ...
 
 
@@ -31,20 +39,24 @@ class Loop:
     actor: Actor
     policy: Policy
     learner: Learner
-    trace: EpisodeBuffer
-    recorder: Keeper
+    buffer: EpisodeBuffer
+    recorder: Recorder
     plays: bool = True
     learns: bool = True
 
     def run(self) -> None:
-        actor, learner, trace = self.actor, self.learner, self.trace
-        while self.recorder.goes_on(trace):
+        actor, policy, learner, buffer = self.actor, self.policy, self.learner, self.buffer
+        while self.recorder.should_continue(buffer):
             if self.plays:
-                actor.play(self.policy, trace)
-            if self.learns and learner.wants(trace):
-                episode = learner.view(trace)
-                learner.learn(episode, trace)
-                self.recorder.record(trace)
-                learner.refine(learner.table, episode)
-            else:
-                self.recorder.record(trace)
+                steps = self.recorder.steps_left()
+                if self.learns:
+                    steps = min(steps, learner.steps_until_update(buffer))
+                actor.play(policy, buffer, steps)
+
+            while self.learns and learner.update_is_due(buffer):
+                learner.learn(buffer)  # Policy evaluation.
+                policy.forget()  # Policy improvement: the next choices see the new values.
+
+            self.recorder.record(buffer)
+            if self.learns and buffer.is_over():
+                learner.finish_episode(buffer)

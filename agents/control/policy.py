@@ -1,4 +1,4 @@
-"""An improver at work on a table."""
+"""The policy: an improver's probabilities for the table's present values."""
 
 import math
 import sys
@@ -17,60 +17,63 @@ from ...core.capabilities import (
     asks_every_step,
     implements,
 )
-from ...core.model import TOLERANCE
-from . import guards
-from .buffer import EpisodeBuffer
+from ...core.probabilities import TOLERANCE
+from . import messages
+from .buffer import EpisodeBuffer, scalar
 
-LARGEST = sys.float_info.max
-SIDES = {"first": 1.0, "zero": 0.0, "last": -1.0}
-
-
-def nothing(first: object, second: object) -> None:
-    """Stands in for an ability that a component lacks, so that the loop never has to ask."""
+LARGEST_FLOAT = sys.float_info.max
+UNTRIED_RANKS = {"first": 1.0, "zero": 0.0, "last": -1.0}
 
 
-def unreported(choice: Choice) -> float:
+def do_nothing(first: object, second: object) -> None:
+    """Stands in for an optional method that a component lacks, so the loop never has to ask."""
+
+
+def no_exploration_rate(choice: Choice) -> float:
     return math.nan
 
 
 @compilable
 @attrs.frozen(eq=False)
 class Policy:
-    """Asks the improver about a cell, checks its answer, and keeps it for the episode."""
+    """Asks the improver about a cell, checks its answer, and caches it until the values change."""
 
-    probabilities: Callable[[Choice, Floats], None]
-    marginal: Callable[[Choice, Floats], None]
+    ask_probabilities: Callable[[Choice, Floats], None]
+    ask_marginal: Callable[[Choice, Floats], None]
     begin_episode: Callable[[int, np.random.Generator], None]
     exploration: Callable[[Choice], float]
     table: Table
     rng: np.random.Generator
     averaged: bool
-    """Whether to ask for the probabilities before the improver's own draws."""
-    untried_side: float
+    """Whether to ask for the probabilities on average over the improver's own random draws."""
+    untried_rank: float
     """Whether untried actions stand just above the tried ones (1), below them (-1), or at 0."""
     masked: CompileTimeConstant[bool]
     every_step: CompileTimeConstant[bool]
+    """Whether to ask anew at every step, and cache nothing."""
 
-    slots: NDArray[np.int32]
-    """For each cell, its slot, if that slot is in use and holds it (Briggs & Torczon, 1993). So
-    the answers take room by the episode, and nothing of the table's size is ever cleared."""
-    held: Ints
-    """For each slot, its cell."""
-    used: Ints
-    chances: CompileTimeConstant[Floats]
-    """For each slot, the last answer."""
-    thresholds: CompileTimeConstant[Floats]
+    # The cache is a sparse set (Briggs & Torczon, 1993), so emptying it takes no time.
+    slot_of_cell: NDArray[np.int32]
+    """Right only if that slot is in use, and `cell_of_slot` agrees."""
+    cell_of_slot: Ints
+    probabilities: CompileTimeConstant[Floats]
+    """By slot, the improver's answer."""
+    cumulative: CompileTimeConstant[Floats]
     """Its running sum, scaled to end on exactly 1."""
     masks: CompileTimeConstant[Bools]
     """The mask that it was for."""
+
+    # The arrays that the improver is handed.
     answer: CompileTimeConstant[Floats]
     values: CompileTimeConstant[Floats]
     counts: CompileTimeConstant[Floats]
     variances: CompileTimeConstant[Floats]
     mask: CompileTimeConstant[Bools]
-    explored: Floats
+
+    slots_used: Ints = attrs.Factory(lambda: scalar(0))
+    first_exploration: Floats = attrs.Factory(lambda: scalar(0.0))
     """The improver's `exploration` at the episode's first step."""
-    refused: Bools
+    answer_refused: Bools = attrs.Factory(lambda: scalar(False))
     """Whether `answer` was no distribution, so that the message can name this improver."""
 
     @classmethod
@@ -83,95 +86,116 @@ class Policy:
         untried: str,
         masked: bool,
         averaged: bool = False,
+        cached: bool = True,
     ) -> "Policy":
-        every_step = asks_every_step(improver) or task.overlap > 1
+        """The improver's policy over this table. `untried` is a key of `UNTRIED_RANKS`."""
+        every_step = asks_every_step(improver) or task.overlap > 1 or not cached
         cells = 1 if every_step else task.cells
         shape = min(cells, task.max_steps + 1), task.actions
         return cls(
             improver.probabilities,
             improver.marginal if implements(improver, HasMarginal) else improver.probabilities,
-            improver.begin_episode if implements(improver, BeginsEpisodes) else nothing,
-            improver.exploration if implements(improver, TellsExploration) else unreported,
+            improver.begin_episode if implements(improver, BeginsEpisodes) else do_nothing,
+            improver.exploration if implements(improver, TellsExploration) else no_exploration_rate,
             table,
             rng,
             averaged,
-            SIDES[untried],
+            UNTRIED_RANKS[untried],
             masked,
             every_step,
-            slots=np.zeros(cells, np.int32),
-            held=np.zeros(shape[0], np.int64),
-            used=np.zeros(1, np.int64),
-            chances=np.zeros(shape),
-            thresholds=np.zeros(shape),
+            slot_of_cell=np.zeros(cells, np.int32),
+            cell_of_slot=np.zeros(shape[0], np.int64),
+            probabilities=np.zeros(shape),
+            cumulative=np.zeros(shape),
             masks=np.zeros(shape, bool),
             answer=np.zeros(task.actions),
             values=np.zeros(task.actions),
             counts=np.zeros(task.actions),
             variances=np.zeros(task.actions),
             mask=np.zeros(task.actions, bool),
-            explored=np.zeros(1),
-            refused=np.zeros(1, bool),
         )
 
     def begin(self, number: int) -> None:
+        """Start an episode."""
         self.forget()
         self.begin_episode(number, self.rng)
 
     def forget(self) -> None:
-        self.used[0] = 0
+        """Empty the cache, since the values have changed."""
+        self.slots_used[0] = 0
 
-    def consult(self, trace: EpisodeBuffer, t: int) -> int:
-        """The slot that holds the probabilities for step t. The policy is fixed for the episode."""
+    def lookup_probabilities(self, buffer: EpisodeBuffer, t: int) -> int:
+        """The slot of `probabilities` that holds the distribution for step t."""
         slot = 0
         if not self.every_step:
-            cell = trace.cells[t]
-            slot = int(self.slots[cell])
-            if self.held[slot] != cell or slot >= self.used[0]:
-                slot = int(self.used[0])
-                self.slots[cell], self.held[slot], self.used[0] = slot, cell, slot + 1
-            elif not (self.masked and self.differs(slot, trace.masks[t])):
+            cell = buffer.cells[t]
+            slot = int(self.slot_of_cell[cell])
+            if self.cell_of_slot[slot] != cell or slot >= self.slots_used[0]:
+                slot = int(self.slots_used[0])
+                self.slot_of_cell[cell], self.cell_of_slot[slot] = slot, cell
+                self.slots_used[0] = slot + 1
+            elif not (self.masked and self.mask_differs(slot, buffer.masks[t])):
                 return slot
-        choice = self.choice(trace, t)
-        self.ask(choice, slot, trace.masks[t])
+        choice = self.build_choice(buffer, t)
+        self.ask_improver(choice, slot, buffer.masks[t])
         if t == 0:
-            self.explored[0] = self.exploration(choice)
+            self.first_exploration[0] = self.exploration(choice)
         return slot
 
-    def differs(self, slot: int, mask: Bools) -> bool:
-        changed = False
-        for a in range(len(mask)):
-            changed |= mask[a] != self.masks[slot, a]
-        return changed
+    def draw(self, slot: int) -> int:
+        """An action from the distribution in that slot."""
+        u, action = self.rng.random(), 0
+        for a in range(len(self.mask) - 1):
+            if u >= self.cumulative[slot, a]:
+                action += 1
+        return action
 
-    def choice(self, trace: EpisodeBuffer, t: int) -> Choice:
-        table, cells, untried = self.table, trace.places[t], False
+    def state_value(self, buffer: EpisodeBuffer, t: int, probabilities: Floats) -> float:
+        """V at step t: the policy's mean over the tried actions, or 0. It fills `probabilities`."""
+        slot, cells, total, share = self.lookup_probabilities(buffer, t), buffer.places[t], 0.0, 0.0
+        for a in range(len(self.mask)):
+            probabilities[a] = self.probabilities[slot, a]
+            if self.table.count(cells, a) > 0:
+                total += probabilities[a] * self.table.read(cells, a)
+                share += probabilities[a]
+        return total / share if share > 0 else 0.0
+
+    def mask_differs(self, slot: int, mask: Bools) -> bool:
+        differs = False
+        for a in range(len(mask)):
+            differs |= mask[a] != self.masks[slot, a]
+        return differs
+
+    def build_choice(self, buffer: EpisodeBuffer, t: int) -> Choice:
+        """What the improver is told about step t."""
+        table, cells, any_untried = self.table, buffer.places[t], False
         cell = int(cells[0])
         for a in range(len(self.mask)):
             self.values[a] = table.values[cell, a]
             self.counts[a] = table.counts[cell, a]
             self.variances[a] = table.variances[cell, a]
-            self.mask[a] = trace.masks[t, a]
+            self.mask[a] = buffer.masks[t, a]
         if len(cells) > 1:
-            self.average(cells)
+            self.average_over_cells(cells)
         for count in self.counts:
-            untried |= count == 0
-        if untried and self.untried_side:
-            self.place_untried(self.untried_side)
+            any_untried |= count == 0
+        if any_untried and self.untried_rank:
+            self.rank_untried(self.untried_rank)
         return Choice(
             cell,
             self.values,
             self.counts,
             self.mask,
-            int(trace.number[0]),
+            int(buffer.number[0]),
             int(table.visits[cell]),
             self.rng,
             self.variances,
             cells,
-            trace.observations[t],
-            t,
+            buffer.observations[t],
+            min(t, int(buffer.limit[0])),
         )
 
-    def average(self, cells: Ints) -> None:
+    def average_over_cells(self, cells: Ints) -> None:
         table = self.table
         for a in range(len(self.mask)):
             variance = 0.0
@@ -180,48 +204,34 @@ class Policy:
             self.values[a], self.counts[a] = table.read(cells, a), table.count(cells, a)
             self.variances[a] = variance / len(cells)
 
-    def place_untried(self, side: float) -> None:
+    def rank_untried(self, sign: float) -> None:
+        """Put untried actions just above the best tried value or, with sign -1, below the worst."""
         edge = -math.inf
         for a in range(len(self.mask)):
             if self.mask[a] and self.counts[a] > 0:
-                edge = max(edge, side * self.values[a])
+                edge = max(edge, sign * self.values[a])
         for a in range(len(self.mask)):
             if self.counts[a] == 0 and edge > -math.inf:
-                self.values[a] = side * min(edge + abs(edge) * 1e-12 + 1e-300, LARGEST)
+                self.values[a] = sign * min(edge + abs(edge) * 1e-12 + 1e-300, LARGEST_FLOAT)
 
-    def ask(self, choice: Choice, slot: int, mask: Bools) -> None:
+    def ask_improver(self, choice: Choice, slot: int, mask: Bools) -> None:
+        """Cache its answer, which must be a distribution over the legal actions."""
         out, total, valid = self.answer, 0.0, True
         for a in range(len(out)):
             out[a] = 0.0
         if self.averaged:
-            self.marginal(choice, out)
+            self.ask_marginal(choice, out)
         else:
-            self.probabilities(choice, out)
+            self.ask_probabilities(choice, out)
         for a in range(len(out)):
-            chance, legal = out[a], mask[a]
-            valid &= (chance >= 0) & (legal | (chance == 0))
-            total += chance
-            self.chances[slot, a], self.thresholds[slot, a] = chance, total
+            probability, legal = out[a], mask[a]
+            valid &= (probability >= 0) & (legal | (probability == 0))
+            total += probability
+            self.probabilities[slot, a], self.cumulative[slot, a] = probability, total
             self.masks[slot, a] = legal
         if not (valid and abs(total - 1) <= TOLERANCE):
-            self.refused[0] = True
-            raise ComponentError(guards.BAD_PROBABILITIES)
+            self.answer_refused[0] = True
+            raise ComponentError(messages.BAD_PROBABILITIES)
         if total != 1:
             for a in range(len(out)):
-                self.thresholds[slot, a] /= total
-
-    def draw(self, slot: int) -> int:
-        u, action = self.rng.random(), 0
-        for a in range(len(self.mask) - 1):
-            if u >= self.thresholds[slot, a]:
-                action += 1
-        return action
-
-    def value(self, trace: EpisodeBuffer, t: int) -> float:
-        """The mean value of the tried actions at step t under this policy, or 0."""
-        slot, cells, total, share = self.consult(trace, t), trace.places[t], 0.0, 0.0
-        for a in range(len(self.mask)):
-            if self.table.count(cells, a) > 0:
-                total += self.chances[slot, a] * self.table.read(cells, a)
-                share += self.chances[slot, a]
-        return total / share if share > 0 else 0.0
+                self.cumulative[slot, a] /= total

@@ -14,7 +14,7 @@ import gymnasium
 from ...core import CheckpointError, InputError, Registry, default_registry
 from ...core.files import read_text
 from ...core.registry.specs import is_spec, parse_spec
-from ...core.validation import integer, number, one_of, validated_field
+from ...core.validation import integer, one_of, validated_field
 from .defaults import defaults_for
 from .settings import Settings
 
@@ -26,6 +26,9 @@ COMPONENTS = {
 }
 CHECKPOINT = "checkpoint.npz"
 NOT_KEYS = {"folder", "recipe"}
+EPISODES = 10_000
+CONTINUING_STEPS = 200_000
+"""How long a task that never ends is trained for, unless the experiment says."""
 TABLES = ("study", "tune", "versions")
 
 _converter = cattrs.Converter(prefer_attrib_converters=True, detailed_validation=False)
@@ -39,12 +42,11 @@ class Recipe(Settings):
     discretizer: Any = None
     estimator: Any = None
     improver: Any = None
-    # Unset, these two follow `start_from`.
-    gamma: float | None = validated_field(None, number, 0, 1)  # pyright: ignore
-    untried: str | None = validated_field(None, one_of, ("first", "zero"))  # pyright: ignore
     start_from: Any = None
     """An agent, or the path of a run's folder or of a checkpoint."""
-    episodes: int = validated_field(10_000, integer, 1, 2**53)
+    episodes: int = validated_field(EPISODES, integer, 1, 2**53)
+    steps: int | None = validated_field(None, integer, 1, 2**53)
+    """How long to train, in place of `episodes`."""
     study: Any = None
     """What `montecontrol study` varies."""
     tune: Any = None
@@ -66,6 +68,8 @@ class Recipe(Settings):
                 raise InputError(f"{min(stray)} is under [{key}]. Move it above the first table.")
         if "env" not in table:
             raise InputError('The key env is required, as in env = "CartPole-v1".')
+        if table.get("continuing") and not {"episodes", "steps"} & table.keys():
+            table = {**table, "steps": CONTINUING_STEPS}
         return _converter.structure(table, cls)
 
     @classmethod
@@ -108,6 +112,10 @@ class Recipe(Settings):
     def changed(self, changes: Mapping[str, Any], registry: Registry | None = None) -> Self:
         """A copy with other values. A key such as "improver.epsilon" changes one option."""
         table = self.table()
+        if "episodes" in changes:
+            table.pop("steps", None)
+        elif changes.get("continuing") and self.episodes == EPISODES:
+            del table["episodes"]
         for key in sorted(changes, key=lambda key: key.count(".")):
             head, *path = key.split(".")
             if path and one_of("component", head, [*COMPONENTS, "reset_options"]) not in table:
@@ -125,7 +133,7 @@ class Recipe(Settings):
 
     def arguments(self, load: Callable[..., Any] | None = None) -> dict[str, Any]:
         """Those of its keys that the agent takes. `load` reads a saved agent for `start_from`."""
-        taken = {k: v for k, v in self.table().items() if k not in ("episodes", *TABLES)}
+        taken = {k: v for k, v in self.table().items() if k not in ("episodes", "steps", *TABLES)}
         if load and (saved := self._saved_start()):
             try:
                 taken["start_from"] = load(saved)

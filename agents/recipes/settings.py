@@ -15,6 +15,7 @@ from ...core.capabilities import (
     implements,
     keeps_time,
     obeys_masks,
+    player_axis_of,
     time_limit,
 )
 from ...core.components import display_name
@@ -27,12 +28,14 @@ EngineName = Literal["auto", "python", "compiled"]
 Starts = Literal["state", "state-action"]
 
 GAMMA = 0.99
-NEEDS = {
+PERIOD = 1000
+"""The steps that make one entry of the history, in a task that never ends."""
+REQUIRED_METHODS = {
     "exploring_starts": (StartsAnywhere, "reset_anywhere"),
     "opening": (StartsAt, "reset_to"),
     "masks": (HasMasks, "legal_actions"),
 }
-"""The options that call for an ability of the environment."""
+"""The options that call for an optional method of the environment."""
 
 
 def _pair(name: str, value: Any) -> tuple[Any, Any]:
@@ -52,14 +55,15 @@ def _names(name: str, value: Any) -> list[str]:
 class Settings:
     """As `MonteCarloAgent` documents them. None stands for a default that depends on the task."""
 
-    gamma: float = validated_field(GAMMA, number, 0, 1)
+    gamma: float = validated_field(None, number, 0, 1)
     truncation: str | None = validated_field(None, one_of, ("bootstrap", "terminal", "discard"))
-    untried: str = validated_field("first", one_of, ("first", "zero"))
+    untried: str = validated_field(None, one_of, ("first", "zero"))
     max_steps: int | None = validated_field(None, integer, 1)
     """Once resolved, None means that there is no limit."""
     seed: int | None = validated_field(None, integer, 0)
     engine: str = validated_field("auto", one_of, ("auto", "python", "compiled"))
     exploring_starts: str | None = validated_field(None, one_of, ("state", "state-action"))
+    continuing: bool | None = validated_field(None, flag)
     opening: Any = validated_field(None, _pair)
     masks: bool | None = validated_field(None, flag)
     action_levels: ActionLevels | None = validated_field(None, validate_levels)
@@ -68,20 +72,35 @@ class Settings:
     axis_names: list[str] | None = validated_field(None, _names)
     action_names: list[str] | None = validated_field(None, _names)
 
-    def resolved(self, env: Environment, axes: Axes, actions: Actions) -> "Settings":
-        """With every default filled in, and checked against the environment."""
-        own = time_limit(env) or None
+    def resolved(
+        self, env: Environment, axes: Axes, actions: Actions, untried: str = "first"
+    ) -> "Settings":
+        """With every default filled in, and checked against the environment.
+
+        `untried` is the default that suits the estimator.
+        """
+        own, is_game = time_limit(env) or None, player_axis_of(env) is not None
         limit = self.max_steps or own
+        if self.continuing:
+            self._check_continuing(is_game)
+            limit = self.max_steps or PERIOD
+        elif limit and own and keeps_time(env):
+            limit = min(limit, own)
+        gamma = self.gamma
+        if gamma is None:
+            gamma = 1.0 if self.continuing or is_game else GAMMA
+        bootstraps = gamma < 1 or self.continuing
         settings = attrs.evolve(
             self,
-            truncation=self.truncation or ("bootstrap" if self.gamma < 1 else "terminal"),
-            max_steps=min(limit, own) if limit and own and keeps_time(env) else limit,
-            seed=np.random.SeedSequence().generate_state(1)[0] if self.seed is None else self.seed,
+            gamma=gamma,
+            truncation=self.truncation or ("bootstrap" if bootstraps else "terminal"),
+            untried=self.untried or untried,
+            max_steps=limit,
             masks=obeys_masks(env) if self.masks is None else self.masks,
             opening=self.opening and _plain_opening(self.opening, axes, actions),
         )
-        for option, (ability, method) in NEEDS.items():
-            if getattr(settings, option) and not implements(env, ability):
+        for option, (capability, method) in REQUIRED_METHODS.items():
+            if getattr(settings, option) and not implements(env, capability):
                 raise InputError(
                     f"{option} needs an environment with {method}: not {display_name(env)}."
                 )
@@ -89,6 +108,15 @@ class Settings:
             if (names := getattr(self, option)) is not None and len(names) != count:
                 raise InputError(f"{option} needs {count:,} names, and has {len(names):,}.")
         return settings
+
+    def _check_continuing(self, is_game: bool) -> None:
+        if is_game:
+            raise InputError("A game ends, so it cannot be learned with continuing=True.")
+        if self.gamma not in (None, 1) or self.truncation not in (None, "bootstrap"):
+            raise InputError(
+                "continuing=True maximises the reward per step, with no discount and no time "
+                "limit. Leave out `gamma` and `truncation`."
+            )
 
     def first_step(self, actions: Actions) -> tuple[Floats, int]:
         """A resolved `opening` as a row and an action's number, which is -1 if there is none."""

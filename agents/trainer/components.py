@@ -1,4 +1,4 @@
-"""An agent's parts, built from what the user gave, checked and set up."""
+"""An agent's components, built from what the user gave, checked and set up."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -26,11 +26,11 @@ from ...core.arrays import Bools, Floats
 from ...core.capabilities import (
     StartsAt,
     implements,
-    is_on_policy_only,
     overlap_of,
+    player_axis_of,
     set_up,
-    takes_several_cells,
     target_of,
+    update_interval,
 )
 from ...core.components import display_name, duplicate
 from ...core.kinds import require
@@ -38,16 +38,20 @@ from ...core.registry.specs import Spec, is_spec
 from ...core.table import check_table_size
 from ...core.validation import integer
 from ...envs import make_env
-from ...envs.gymnasium.origin import Origin
+from ...envs.contents import Baseline
+from ..compiler.layout import is_built_in
 from ..recipes.action_levels import choose_actions
 from ..recipes.defaults import defaults
 from ..recipes.settings import Settings
-from .sampling import Given, Sampler
+from .compatibility import check_compatible
+from .engine import nested
+from .sampling import GivenSample, Sampler
 from .step_limit import MAX_EPISODE_STEPS
 
 COMPONENT_KINDS = ("discretizer", "estimator", "improver")
-MAX_NUMBERS = 200_000_000
-"""In the room for one episode."""
+CONTINUING_ESTIMATOR = "planning"
+MAX_BUFFER_NUMBERS = 200_000_000
+"""In the buffer that holds one episode."""
 NO_ENVIRONMENT = (
     "This agent has only spaces, and no environment to play in. Use `explore` and `learn` in your "
     "own loop, or give it one: MonteCarloAgent(env, start_from=agent)."
@@ -81,6 +85,8 @@ class SpacesOnly:
 
 @attrs.define(eq=False)
 class AgentComponents:
+    """An agent's environment, three components, table and settings, which all fit each other."""
+
     env: Environment
     env_spec: Spec | None
     settings: Settings
@@ -94,7 +100,8 @@ class AgentComponents:
     """What it got, or would have got, for a component that is not named."""
     originals: dict[str, Any]
     """The components as they were before `setup`."""
-    env_origin: list[Origin]
+    env_baseline: Baseline
+    """What the environment held at first, so that a checkpoint can tell what has changed."""
     own_registry: Registry | None
     age: int = 0
     """The episodes that inherited values count for."""
@@ -108,52 +115,39 @@ class AgentComponents:
         """`given` holds, for each of `COMPONENT_KINDS`, an object, a spec or None."""
         made = make_env(env, registry, asked.max_steps, asked.reset_options, asked.wrappers)
         axes = Axes.of(made.observation_space)
-        seed = (
-            int(np.random.SeedSequence().generate_state(1)[0]) if asked.seed is None else asked.seed
-        )
+        seed = _random_seed() if asked.seed is None else asked.seed
         actions, levels = choose_actions(made, asked.action_levels, asked.max_steps, seed)
-        origin = Origin.of(made)
+        baseline = Baseline.of(made)
+        usual, originals = _choose(given, axes, actions, asked, registry or default_registry())
+        untried = usual.pop("untried", "first")
         asked = attrs.evolve(asked, seed=seed, action_levels=levels)
-        settings = asked.resolved(made, axes, actions)
+        settings = asked.resolved(made, axes, actions, str(untried))
         _try_opening(made, settings, actions)
-        usual, originals = _chosen(given, axes, actions, registry or default_registry())
-        memo: dict[int, Any] = {}
-        discretizer, estimator, improver = (
-            duplicate(originals[kind], memo) for kind in COMPONENT_KINDS
-        )
-        if target_of(estimator) is not None and is_on_policy_only(improver):
-            raise InputError(
-                f"The improver {display_name(improver)} cannot cover the target policy of the "
-                f"off-policy estimator {display_name(estimator)}. Use 'epsilon-greedy' or 'softmax'."
-            )
-        task = Task(
-            axes,
-            actions.count,
-            settings.gamma,
-            _longest(settings, len(axes) + 10 + actions.count // 8),
-            Given(axes, made.sample)
-            if type(made) is SpacesOnly
-            else Sampler(made, settings, actions.count),
-            seed=settings.seed or 0,
-            action_set=actions,
-        )
-        task = _set_up(task, discretizer, estimator, improver)
-        table = Table.zeros(task.cells, task.actions, task.columns)
-        spec = copy.deepcopy(env) if is_spec(env) else None
-        components = discretizer, estimator, improver
+        task = _task(made, settings, axes, actions)
+        task, (discretizer, estimator, improver), table = _set_up(task, originals, settings)
         return cls(
             made,
-            spec,
+            copy.deepcopy(env) if is_spec(env) else None,
             settings,
             actions,
             task,
-            *components,
+            discretizer,
+            estimator,
+            improver,
             table,
             usual,
             originals,
-            origin,
+            baseline,
             registry,
         )
+
+    @property
+    def env_origin(self) -> Baseline:
+        return self.env_baseline
+
+    @env_origin.setter
+    def env_origin(self, value: Baseline) -> None:
+        self.env_baseline = value
 
     @property
     def registry(self) -> Registry:
@@ -172,62 +166,85 @@ class AgentComponents:
         return type(self.env) is not SpacesOnly
 
 
-def _chosen(
-    given: Mapping[str, Any], axes: Axes, actions: Actions, registry: Registry
+def is_plugin(component: object) -> bool:
+    """Whether it is, or holds, a component that is not built in."""
+    return not all(is_built_in(type(part)) for part in nested(component))
+
+
+def _random_seed() -> int:
+    return int(np.random.SeedSequence().generate_state(1)[0])
+
+
+def _choose(
+    given: Mapping[str, Any], axes: Axes, actions: Actions, asked: Settings, registry: Registry
 ) -> tuple[dict[str, Spec], dict[str, Any]]:
     """The defaults, and a private copy of each component. One that is given twice stays one."""
     memo: dict[int, Any] = {}
+    built: list[object] = []  # While they live, their ids in the memo stay their own.
 
     def make(kind: str, usual: Mapping[str, Spec]) -> Any:
         component = usual[kind] if given.get(kind) is None else given[kind]
         component = registry.build(kind, component) if is_spec(component) else component
         require(kind, component)
-        kept.append(component)  # While it lives, its id stays its own.
+        built.append(component)
         return duplicate(component, memo)
 
-    kept: list[object] = []
-    estimator = make("estimator", defaults(axes, actions))
+    # Monte Carlo needs episodes that end.
+    continuing = {"estimator": CONTINUING_ESTIMATOR} if asked.continuing else {}
+    estimator = make("estimator", defaults(axes, actions) | continuing)
     discretizer = make("discretizer", defaults(axes, actions, estimator))
-    usual = defaults(axes, actions, estimator, discretizer)
-    return usual, dict(
-        zip(COMPONENT_KINDS, (discretizer, estimator, make("improver", usual)), strict=True)
-    )
+    usual = defaults(axes, actions, estimator, discretizer) | continuing
+    chosen = discretizer, estimator, make("improver", usual)
+    return usual, dict(zip(COMPONENT_KINDS, chosen, strict=True))
 
 
-def _longest(settings: Settings, width: int) -> int:
-    most = MAX_NUMBERS // width - 1
+def _task(env: Environment, settings: Settings, axes: Axes, actions: Actions) -> Task:
+    """What components are told, but for the cells, which the discretizer has yet to decide."""
+    most = MAX_BUFFER_NUMBERS // (len(axes) + 10 + actions.count // 8) - 1
     if settings.max_steps and settings.max_steps > most:
         raise InputError(
             f"Episodes of {settings.max_steps:,} steps are too long to keep. "
             f"Give a max_steps of at most {most:,}."
         )
-    return settings.max_steps or min(MAX_EPISODE_STEPS, most)
+    alone = isinstance(env, SpacesOnly)
+    return Task(
+        axes,
+        actions.count,
+        settings.gamma,
+        settings.max_steps or min(MAX_EPISODE_STEPS, most),
+        GivenSample(axes, env.sample) if alone else Sampler(env, settings, actions.count),
+        seed=settings.seed or 0,
+        action_set=actions,
+        continuing=bool(settings.continuing),
+        two_player=player_axis_of(env) is not None,
+    )
 
 
-def _set_up(task: Task, discretizer: Any, estimator: object, improver: object) -> Task:
-    """Returns the task with its cells and columns."""
+def _set_up(
+    task: Task, originals: Mapping[str, Any], settings: Settings
+) -> tuple[Task, list[Any], Table]:
+    """The task with its cells and columns, a copy of each component set up for it, and a table."""
+    memo: dict[int, Any] = {}
+    discretizer, estimator, improver = copies = [
+        duplicate(originals[kind], memo) for kind in COMPONENT_KINDS
+    ]
     done: set[int] = set()
     try:
-        name = display_name(set_up(discretizer, task, done))
-        cells = integer(
-            f"The `cells` of the discretizer {name}", getattr(discretizer, "cells", None), 1
-        )
-        overlap = integer(
-            f"The `overlap` of the discretizer {name}", overlap_of(discretizer), 1, cells
-        )
+        set_up(discretizer, task, done)
+        of = f"of the discretizer {display_name(discretizer)}"
+        cells = integer(f"The `cells` {of}", getattr(discretizer, "cells", None), 1)
+        overlap = integer(f"The `overlap` {of}", overlap_of(discretizer), 1, cells)
         check_table_size(cells, task.actions)
-        if overlap > 1 and not takes_several_cells(estimator):
-            raise InputError(
-                f"The discretizer {name} puts an observation in {overlap} cells, and the estimator "
-                f"{display_name(estimator)} works with single cells. Use 'adaptive' or 'uniform'; or, if "
-                "it goes only through table.read and table.write, give it `several_cells = True`."
-            )
         task = attrs.evolve(task, cells=cells, overlap=overlap)
+        check_compatible(task, settings, discretizer, estimator, improver)
         set_up(estimator, task, done)
         set_up(improver, task, done)
     except MemoryError as error:
         raise InputError(f"The components need more memory than there is: {error}") from None
-    return task
+    # A built-in that learns from whole episodes changes only the pairs that they visit.
+    anywhere = is_plugin(estimator) or update_interval(estimator)
+    undo_capacity = cells * task.actions if anywhere else task.max_steps * overlap
+    return task, copies, Table.zeros(cells, task.actions, task.columns, undo_capacity)
 
 
 def _try_opening(env: Environment, settings: Settings, actions: Actions) -> None:

@@ -14,8 +14,8 @@ from ...core import CompileError, PluginWarning
 from ...core.components import attributes, display_name, is_compilable
 from ...core.kinds import PROTOCOLS, is_a
 from ..compiler import Kernel, is_switched_off, kernel_for
+from ..control.learner import WHOLE_EPISODES
 from ..control.loop import Loop
-from .recorder import EpisodeRecorder
 
 # Work is reckoned in the seconds that CPython would need, but never read from a clock: a user's
 # plugin may round differently in the two engines, so a run must always change over at one episode.
@@ -24,6 +24,8 @@ STEP, CELL, PAIR = 10e-6, 12e-6, 1e-6
 """What a step costs: once, for each cell of its observation, and for each action in those."""
 EPISODE = 2
 """What an episode costs beyond its steps, in steps."""
+STEPWISE = 4
+"""How many times as much a step costs with an estimator that learns during an episode."""
 CHUNK_SECONDS = 0.05
 WAY_OUT = "Rewrite that line, or remove @compilable to run it as plain Python."
 NOTICE = "Compiling the loop, which takes a few seconds. Later runs will reuse it."
@@ -81,11 +83,13 @@ class Engine:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_kernels": {}, "_tally": _Tally()}
 
-    def runner(self, loop: Loop, recorder: EpisodeRecorder, episodes: int) -> Callable[[], None]:
-        """What runs the next chunk of a job that has so many `episodes` left."""
-        cells, actions = loop.trace.places.shape[1], len(loop.actor.mask)
+    def runner(self, loop: Loop, episodes: float, steps: float) -> Callable[[], None]:
+        """What runs the next chunk of a job that has about so many `episodes` and `steps` left."""
+        cells, actions = loop.buffer.places.shape[1], len(loop.actor.mask)
         self._step_cost = STEP + cells * (CELL + actions * PAIR)
-        kernel = self._kernel(loop, recorder, episodes)
+        if loop.learns and loop.learner.update_every != WHOLE_EPISODES:
+            self._step_cost *= STEPWISE
+        kernel = self._kernel(loop, (steps + EPISODE * episodes) * self._step_cost)
         self.compiled = kernel is not None
         return kernel or loop.run
 
@@ -104,13 +108,13 @@ class Engine:
         if self.compiled and steps >= self._budget:
             self._budget = max(1, int(steps * min(4, CHUNK_SECONDS / seconds)))
 
-    def _kernel(self, loop: Loop, recorder: EpisodeRecorder, episodes: int) -> Kernel | None:
+    def _kernel(self, loop: Loop, ahead: float) -> Kernel | None:
         if self.mode == "python" or self.obstacle or is_switched_off():
             return None
         kernel = self._laid_out(loop)
         tally = self._tally
         automatic = self.mode == "auto"
-        if automatic and not (self.compiled or self._worthwhile(kernel, recorder, episodes)):
+        if automatic and not (self.compiled or self._worthwhile(kernel, ahead)):
             return None
         # Beside a step of a Python environment, even slow machine code takes little.
         draft = tally.calls_back and tally.work < WORTH_OPTIMISING and kernel.shape.built_in
@@ -135,10 +139,8 @@ class Engine:
             self._tally = _tallies.setdefault(kernel.shape, _Tally(kernel.shape.calls_back))
         return self._kernels[job]
 
-    def _worthwhile(self, kernel: Kernel, recorder: EpisodeRecorder, episodes: int) -> bool:
-        tally, done = self._tally, int(recorder.episodes[0])
-        recent = recorder.history.lengths[max(0, done - 100) : done]
-        ahead = episodes * (recent.sum() / max(1, len(recent)) + EPISODE) * self._step_cost
+    def _worthwhile(self, kernel: Kernel, ahead: float) -> bool:
+        tally = self._tally
         if not kernel.shape.built_in:
             return self._work + ahead >= WORTH_COMPILING
         # Built-ins give the same results either way, so what else has been run may count.

@@ -1,48 +1,49 @@
-"""Fills in the blanks of what a guard said, which compiled code cannot do."""
+"""Fills in the blanks of the loop's error messages, which compiled code cannot do."""
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from ...core import ComponentError
 from ...core.components import display_name, is_compilable
 from ..compiler.layout import is_built_in
+from ..control import messages
 from ..control.loop import Loop
 from .components import AgentComponents
 
 
-def facts_of(parts: AgentComponents, loop: Loop) -> dict[str, Any]:
-    """What the blanks stand for, at the step where the loop stopped."""
-    trace, learner, t = loop.trace, loop.learner, loop.trace.step[0]
-    playing = trace.length[0] == 0
+def explain_loop_error(error: Exception, components: AgentComponents, loop: Loop) -> Exception:
+    """The error to raise for one that came out of the loop, before its update is taken back."""
+    buffer, learner = loop.buffer, loop.learner
+    t = _first_invalid_step(loop) if str(error) == messages.BAD_UPDATE else int(buffer.step[0])
+    playing = loop.plays and not (loop.learns and learner.update_is_due(buffer))
     facts = {
-        "env": parts.env,
-        "discretizer": parts.discretizer,
-        "estimator": parts.estimator,
-        "improver": parts.improver,
-        "target_improver": parts.target,
-        "observation": loop.actor.observation if playing else trace.observations[t],
-        "reward": trace.rewards[t],
-        "last_cell": str(parts.task.cells - 1),
+        "env": components.env,
+        "discretizer": components.discretizer,
+        "estimator": components.estimator,
+        "improver": components.improver,
+        "target_improver": components.target,
+        "observation": loop.actor.observation if playing else buffer.observations[t],
+        "reward": buffer.rewards[t],
+        "last_cell": str(components.task.cells - 1),
     }
     for name, policy in {"behaviour": learner.behaviour, "target": learner.target}.items():
-        facts[name] = policy.chances[0 if policy.every_step else policy.slots[trace.cells[t]]]
-    asked = (
-        (loop.policy, parts.improver),
-        (learner.behaviour, parts.improver),
-        (learner.target, parts.target),
-    )
-    for policy, improver in asked:
-        if policy.refused[0]:
+        slot = 0 if policy.every_step else policy.slot_of_cell[buffer.cells[t]]
+        facts[name] = policy.probabilities[slot]
+    for policy, improver in (
+        (loop.policy, components.improver),
+        (learner.behaviour, components.improver),
+        (learner.target, components.target),
+    ):
+        if policy.answer_refused[0]:
             facts |= {"asked": improver, "answer": policy.answer}
-            policy.refused[0] = False
-    return facts
+            policy.answer_refused[0] = False
+    return explain(error, facts, f"Stopped in episode {buffer.number[0]}, step {t}.")
 
 
-def explain(error: Exception, facts: dict[str, Any], where: str) -> Exception:
-    """The error to raise for one that came out of the loop."""
+def explain(error: Exception, facts: Mapping[str, object], where: str) -> Exception:
+    """The error with each `{blank}` filled from `facts`, and `where` added."""
     if not isinstance(error, ComponentError):
         error.add_note(where)
         return error
@@ -56,11 +57,21 @@ def explain(error: Exception, facts: dict[str, Any], where: str) -> Exception:
     return ComponentError(re.sub(r"{(\w+)}", fill, str(error)) + f" {where}")
 
 
-def name_suspects(error: Exception, components: Iterable[Any]) -> None:
-    """Compiled code has no traceback, so say whose code was compiled."""
+def name_compiled_plugins(error: Exception, components: Iterable[object]) -> None:
+    """Compiled code has no traceback, so add a note on whose code was compiled."""
     names = {display_name(c) for c in components if is_compilable(c) and not is_built_in(type(c))}
     if names and not isinstance(error, ComponentError):
         error.add_note(
             f"The compiled code includes {' and '.join(sorted(names))}. "
             'Run with the engine "python" to see the line.'
         )
+
+
+def _first_invalid_step(loop: Loop) -> int:
+    """The first new step whose pair the update has spoilt; or else the latest step."""
+    buffer, table = loop.buffer, loop.learner.table
+    for t in range(buffer.learned[0], buffer.length[0]):
+        for cell in buffer.places[t]:
+            if not (table.is_valid(cell, buffer.actions[t]) and table.columns.is_valid(cell)):
+                return t
+    return int(buffer.step[0])

@@ -10,11 +10,13 @@ from ...core import compilable
 from ...core.arrays import Bools, Floats
 from ..control.buffer import CAPPED, TERMINATED
 
+COLUMNS = ("returns", "lengths", "endings", "epsilon")
+
 
 @compilable
 @attrs.frozen(eq=False, repr=False)
 class History:
-    """One entry for each episode."""
+    """One entry for each finished episode or, in a task that never ends, for each period."""
 
     returns: Floats
     """The sum of its rewards, with no discount and no bootstrap."""
@@ -22,23 +24,35 @@ class History:
     endings: NDArray[np.int8]
     epsilon: NDArray[np.float32]
     """The improver's `exploration` at its first step; NaN if it has none."""
+    extra_steps: int = 0
+    """What `steps` has beyond the sum of `lengths`, where training stopped inside an episode."""
+    extra_reward: float = 0.0
+    """The reward of those steps."""
 
     @classmethod
     def zeros(cls, episodes: int) -> "History":
-        return cls(*(np.zeros(episodes, kind) for kind in (float, np.int32, np.int8, np.float32)))
+        """Room for so many episodes."""
+        returns, lengths = np.zeros(episodes), np.zeros(episodes, np.int32)
+        return cls(returns, lengths, np.zeros(episodes, np.int8), np.zeros(episodes, np.float32))
 
     def grown(self, episodes: int) -> "History":
+        """A copy with room for so many episodes."""
         longer = History.zeros(episodes)
-        for new, old in zip(longer._columns(), self._columns(), strict=True):
-            new[: len(old)] = old
+        for name in COLUMNS:
+            getattr(longer, name)[: len(self)] = getattr(self, name)
         return longer
 
-    def _columns(self) -> tuple[np.ndarray, ...]:
-        return self.returns, self.lengths, self.endings, self.epsilon
+    def since(self, earlier: "History") -> "History":
+        """What has been added since the same agent's history was `earlier`."""
+        return attrs.evolve(
+            self[len(earlier) :],
+            extra_steps=self.extra_steps - earlier.extra_steps,
+            extra_reward=self.extra_reward - earlier.extra_reward,
+        )
 
     def __getitem__(self, episodes: slice) -> "History":
-        """A view that cannot be written to."""
-        views = [column[episodes] for column in self._columns()]
+        """A view of these episodes, which cannot be written to."""
+        views = [getattr(self, name)[episodes] for name in COLUMNS]
         for view in views:
             view.flags.writeable = False
         return History(*views)
@@ -62,11 +76,19 @@ class History:
 
     @property
     def steps(self) -> int:
-        return int(self.lengths.sum(dtype=np.int64))
+        """How many steps were taken."""
+        return int(self.lengths.sum(dtype=np.int64)) + self.extra_steps
 
     @property
     def mean(self) -> float:
+        """The mean return of an episode; NaN if there is none."""
         return float(self.returns.mean()) if len(self) else math.nan
+
+    @property
+    def per_step(self) -> float:
+        """The mean reward of a step, which is the score of a task that never ends."""
+        steps = self.steps
+        return (float(self.returns.sum()) + self.extra_reward) / steps if steps else math.nan
 
     @property
     def standard_error(self) -> float:

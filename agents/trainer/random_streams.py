@@ -1,23 +1,26 @@
-"""Independent random streams from one seed."""
+"""Independent random generators from one seed."""
 
 import ctypes
-from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core import compilable
 
 TRAINING, EVALUATION, SAMPLING = range(3)
 STATE_WORDS = 5  # SFC64's four, and the half word that it keeps between 32-bit draws.
 
+Words = NDArray[np.uint64]
+
 
 def generator(seed: int, *purpose: int) -> np.random.Generator:
+    """A generator that is independent of those for any other purpose."""
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=purpose)))
 
 
-def _state(rng: np.random.Generator) -> Any:
-    """The generator's own memory, so that compiled code can copy it."""
+def _state_words(rng: np.random.Generator) -> Words:
+    """A view of the generator's state. Compiled code can copy this, but cannot read `.state`."""
     address = rng.bit_generator.ctypes.state_address
     return np.ctypeslib.as_array((ctypes.c_uint64 * STATE_WORDS).from_address(address))
 
@@ -25,29 +28,37 @@ def _state(rng: np.random.Generator) -> Any:
 @compilable
 @attrs.define(eq=False)
 class RandomStreams:
-    """One stream for the environment and one for the policy, which can be rewound to a mark."""
+    """The generators of the environment, the policy and the estimator, which can be rewound."""
 
     env: np.random.Generator
     policy: np.random.Generator
-    env_state: Any = attrs.field(init=False)
-    policy_state: Any = attrs.field(init=False)
-    marks: Any = attrs.field(init=False)
+    estimator: np.random.Generator
+    states: tuple[Words, Words, Words] = attrs.field(init=False)
+    marked: Words = attrs.field(init=False)
 
     @classmethod
     def of(cls, seed: int, purpose: int) -> "RandomStreams":
-        return cls(generator(seed, purpose, 0), generator(seed, purpose, 1))
+        return cls(*(generator(seed, purpose, stream) for stream in range(3)))
 
     def __attrs_post_init__(self) -> None:
-        self.env_state, self.policy_state = _state(self.env), _state(self.policy)
-        self.marks = np.array([self.env_state, self.policy_state])
+        env, policy, estimator = map(_state_words, self.generators)
+        self.states, self.marked = (env, policy, estimator), np.array([env, policy, estimator])
 
-    def __reduce__(self) -> Any:
-        return RandomStreams, (self.env, self.policy)
+    def __reduce__(self) -> tuple[object, ...]:
+        return RandomStreams, self.generators
+
+    @property
+    def generators(self) -> tuple[np.random.Generator, ...]:
+        return self.env, self.policy, self.estimator
 
     def mark(self) -> None:
+        """Note where the generators stand."""
         for word in range(STATE_WORDS):
-            self.marks[0, word] = self.env_state[word]
-            self.marks[1, word] = self.policy_state[word]
+            self.marked[0, word] = self.states[0][word]
+            self.marked[1, word] = self.states[1][word]
+            self.marked[2, word] = self.states[2][word]
 
     def rewind(self) -> None:
-        self.env_state[:], self.policy_state[:] = self.marks
+        """Go back to the last mark."""
+        for state, marked in zip(self.states, self.marked, strict=True):
+            state[:] = marked

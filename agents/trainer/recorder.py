@@ -1,56 +1,71 @@
-"""Says when the loop stops, and records each episode that it finishes."""
+"""Decides when the loop stops, and records each episode that it finishes."""
 
 import attrs
-import numpy as np
 
 from ...core import compilable
 from ...core.arrays import Ints
-from ..control.buffer import EpisodeBuffer
+from ..control.buffer import EpisodeBuffer, scalar
 from .history import History
 from .random_streams import RandomStreams
 from .step_limit import StepLimit
 
-
-def _counter() -> Ints:
-    return np.zeros(1, np.int64)
+NO_GOAL = 2**60
 
 
 @compilable
 @attrs.define(eq=False)
 class EpisodeRecorder:
+    """The loop's `Recorder`. It stops the loop at `episode_goal`, `step_goal` or a chunk's end."""
+
     streams: RandomStreams
-    cap: StepLimit
+    step_limit: StepLimit
     history: History = attrs.Factory(lambda: History.zeros(0))
     """With room to spare."""
-    episodes: Ints = attrs.Factory(_counter)
-    goal: Ints = attrs.Factory(_counter)
-    budget: Ints = attrs.Factory(_counter)
-    """The loop stops at `goal` episodes, or once this many steps are spent."""
+    episodes: Ints = attrs.Factory(lambda: scalar(0))
+    steps: Ints = attrs.Factory(lambda: scalar(0))
+    """Of the finished episodes."""
+    unfinished_steps: Ints = attrs.Factory(lambda: scalar(0))
+    """Of the episode under way."""
+    episode_goal: Ints = attrs.Factory(lambda: scalar(0))
+    step_goal: Ints = attrs.Factory(lambda: scalar(NO_GOAL))
+    chunk_steps: Ints = attrs.Factory(lambda: scalar(0))
+    """What is left of the chunk. Unlike `step_goal`, it never stops a segment half-way."""
     plays: bool = True
-    counts: bool = True
-    """Whether episodes enter the history. One that is only played, for a user, does not."""
+    """Whether the episodes are the actor's, and so tell how long an episode may be."""
+    keeps_history: bool = True
+    """False for an episode that is only played, for a user."""
 
-    def goes_on(self, trace: EpisodeBuffer) -> bool:
-        trace.number[0], trace.limit[0] = self.episodes[0], self.cap.limit()
-        return self.episodes[0] < self.goal[0] and self.budget[0] > 0
+    def should_continue(self, buffer: EpisodeBuffer) -> bool:
+        buffer.number[0], buffer.limit[0] = self.episodes[0], self.step_limit.limit()
+        more_episodes = self.episodes[0] < self.episode_goal[0]
+        return more_episodes and self.chunk_steps[0] > 0 and self.steps_left() > 0
 
-    def record(self, trace: EpisodeBuffer) -> None:
-        history, number, length = self.history, self.episodes[0], trace.length[0]
-        if self.counts:
-            history.returns[number], history.lengths[number] = trace.total[0], length
-            history.endings[number], history.epsilon[number] = trace.ending[0], trace.exploration[0]
+    def steps_left(self) -> int:
+        return int(self.step_goal[0] - self.steps[0] - self.unfinished_steps[0])
+
+    def record(self, buffer: EpisodeBuffer) -> None:
+        history, number, length = self.history, self.episodes[0], buffer.length[0]
+        self.chunk_steps[0] -= length - self.unfinished_steps[0]
+        self.unfinished_steps[0] = 0 if buffer.is_over() else length
+        if not buffer.is_over():
+            return
+        if self.keeps_history:
+            history.returns[number], history.lengths[number] = buffer.total[0], length
+            history.endings[number] = buffer.ending[0]
+            history.epsilon[number] = buffer.exploration[0]
             self.episodes[0] = number + 1
+            self.steps[0] += length
         if self.plays:
-            self.cap.note(length, trace.ending[0])
-        self.budget[0] -= length
+            self.step_limit.note(length, buffer.ending[0])
         self.streams.mark()
 
     def make_room(self, goal: int) -> int:
-        """Grow the history if it is full, and return how far it now reaches."""
+        """Grow the history if it is full, and return how many episodes it now has room for."""
         if (done := int(self.episodes[0])) == len(self.history):
             self.history = self.history.grown(done + max(done // 2, min(goal - done, 2**20)))
         return len(self.history)
 
     @property
     def finished(self) -> History:
+        """The history of the finished episodes."""
         return self.history[: self.episodes[0]]

@@ -11,7 +11,7 @@ import numpy as np
 from ...core import Axes, ComponentError, InputError
 from ...core.arrays import Bools, Floats
 from ...core.components import display_name
-from ...envs.gymnasium.standins import CopyError
+from ...envs.copying import CopyError
 from ..recipes.settings import Settings
 from .random_streams import SAMPLING, generator
 from .step_limit import MAX_EPISODE_STEPS
@@ -19,7 +19,7 @@ from .step_limit import MAX_EPISODE_STEPS
 Chooser = Callable[[Floats, Bools], int]
 
 
-def roam(
+def rollout_observations(
     env: Any, settings: Settings, actions: int, choose: Chooser | None = None
 ) -> Iterator[tuple[Floats, bool]]:
     """Endless observations, each with whether it is an episode's last. By default, at random."""
@@ -40,7 +40,7 @@ def roam(
 
 @attrs.frozen
 class Sampler:
-    """`Task.sample`."""
+    """`Task.sample`: observations met in a copy of the environment."""
 
     env: Any
     settings: Settings
@@ -58,13 +58,13 @@ class Sampler:
         return rows
 
     def _from(self, env: Any, count: int, choose: Chooser | None) -> Floats:
-        steps = roam(env, self.settings, self.actions, choose)
+        steps = rollout_observations(env, self.settings, self.actions, choose)
         met = (observation.copy() for observation, last in steps if not last)
         return np.array(list(itertools.islice(met, count)))
 
 
 @attrs.frozen
-class Given:
+class GivenSample:
     """`Task.sample` for an agent with no environment: an even spread of what it was given."""
 
     axes: Axes

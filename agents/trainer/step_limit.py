@@ -8,7 +8,12 @@ from ...core.arrays import Ints
 from ..control.buffer import CAPPED
 
 MAX_EPISODE_STEPS, MIN_STEP_LIMIT = 100_000, 1000
-WAIT, LONGEST = range(2)
+STEPS_TO_WAIT, LONGEST_LATELY = range(2)
+
+
+def limit_when_circling(longest: int) -> int:
+    """Where episodes can go on for ever, the limit, given the longest that ended by itself."""
+    return max(MIN_STEP_LIMIT, 2 * longest)
 
 
 @compilable
@@ -16,8 +21,8 @@ WAIT, LONGEST = range(2)
 class StepLimit:
     """Episodes are played whole, up to `most` steps, until one is seen to circle for that long.
 
-    Nothing tells a long episode from an endless one but playing it. So for the next 2 x `most`
-    steps they are cut at twice the longest that ended lately, and then they run whole again.
+    Nothing tells a long episode from an endless one but playing it. So if the limit `adapts`, the
+    next 2 x `most` steps are cut by `limit_when_circling`, and then episodes run whole again.
     Circling thus takes at most a third of a long job.
     """
 
@@ -26,18 +31,22 @@ class StepLimit:
     state: Ints
 
     @classmethod
-    def of(cls, most: int, adapts: bool, circles: bool) -> "StepLimit":
-        """If it is known that episodes can circle, none need run to the end to show it."""
+    def of(cls, most: int, adapts: bool = False, circles: bool = False) -> "StepLimit":
+        """If it is known that an episode `circles`, none need run to the end to show it."""
         return cls(most, adapts, np.array([2 * most * circles, 0], np.int64))
 
     def limit(self) -> int:
-        if self.adapts and self.state[WAIT] > 0:
-            return min(self.most, max(MIN_STEP_LIMIT, 2 * self.state[LONGEST]))
+        """Of the next episode."""
+        if self.adapts and self.state[STEPS_TO_WAIT] > 0:
+            return min(self.most, limit_when_circling(self.state[LONGEST_LATELY]))
         return self.most
 
     def note(self, length: int, ending: int) -> None:
+        """Take a finished episode into account."""
         if self.adapts:
             state, capped = self.state, ending == CAPPED
             circled = capped and length == self.most
-            state[WAIT] = 2 * self.most if circled else max(0, state[WAIT] - length)
-            state[LONGEST] = max(state[LONGEST] * 15 // 16, 0 if capped else length)
+            state[STEPS_TO_WAIT] = (
+                2 * self.most if circled else max(0, state[STEPS_TO_WAIT] - length)
+            )
+            state[LONGEST_LATELY] = max(state[LONGEST_LATELY] * 15 // 16, 0 if capped else length)

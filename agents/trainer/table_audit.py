@@ -1,7 +1,7 @@
-"""Guards the part of the table that an episode did not visit.
+"""Checks the part of the table that the undo log cannot see.
 
-The learner checks the pairs that each episode visits, and the built-ins are tested to write
-nowhere else. A plugin can write anywhere, so after each chunk the whole table is swept.
+A plugin may write straight into the table's arrays, at a pair that the episode did not visit. So
+with a plugin, the whole table is swept after each chunk for numbers that are not valid.
 """
 
 import attrs
@@ -11,33 +11,33 @@ from ...core import ComponentError, Table
 from ...core.arrays import Floats
 from ...core.capabilities import Refines, implements
 from ...core.components import display_name
-from ..compiler.layout import is_built_in
-from .components import AgentComponents
-from .engine import nested
+from .components import AgentComponents, is_plugin
 
 
 @attrs.frozen(eq=False)
-class Audit:
+class TableAudit:
+    """Keeps a copy of the table from the start of the chunk, to repair it from."""
+
     table: Table
     suspects: str
     before: dict[str, Floats]
 
     @classmethod
-    def of(cls, parts: AgentComponents) -> "Audit | None":
-        writers: dict[str, object] = {"estimator": parts.estimator}
-        if implements(parts.discretizer, Refines):
-            writers["discretizer"] = parts.discretizer
-        if len(parts.task.columns):
-            writers["improver"] = parts.improver
+    def of(cls, components: AgentComponents) -> "TableAudit | None":
+        writers: dict[str, object] = {"estimator": components.estimator}
+        if implements(components.discretizer, Refines):
+            writers["discretizer"] = components.discretizer
+        if len(components.task.columns):
+            writers["improver"] = components.improver
         names = [
             f"{kind} {display_name(writer)}"
             for kind, writer in writers.items()
-            if not all(is_built_in(type(part)) for part in nested(writer))
+            if is_plugin(writer)
         ]
         if not names:
             return None
-        before = {name: np.empty_like(array) for name, array in parts.table.arrays.items()}
-        return cls(parts.table, " or the ".join(names), before)
+        before = {name: np.empty_like(array) for name, array in components.table.arrays.items()}
+        return cls(components.table, " or the ".join(names), before)
 
     def steps(self, compiled: bool) -> int:
         """So many steps take about ten times as long as a sweep."""
@@ -47,7 +47,7 @@ class Audit:
         for name, array in self.table.arrays.items():
             np.copyto(self.before[name], array)
 
-    def mend(self) -> ComponentError | None:
+    def repair(self) -> ComponentError | None:
         """Put back whatever no longer makes sense, and return the error that says so."""
         error = None
         for name, array in self.table.arrays.items():

@@ -1,203 +1,227 @@
-"""An agent's life: its parts, what it has been through, and the loop that takes it further."""
+"""The trainer: an agent's components and history, and the loop that takes them further."""
 
 import copy
 import functools
-import time
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import attrs
 import numpy as np
 
-from ...core import InputError, Model, Trajectory
+from ...core import Environment, InputError, Model, Trajectory
 from ...core.arrays import Bools, Floats
 from ...core.capabilities import Closes, Freezes, HasModel, implements
 from ...envs.global_rng import seeded_global_rngs
-from ..control.loop import Loop
-from . import error_messages
+from .chunks import ChunkRunner, Goal
 from .components import NO_ENVIRONMENT, AgentComponents
-from .engine import Engine, nested
-from .history import History
-from .interrupts import between_updates
+from .engine import Engine
+from .history import COLUMNS, History
+from .position import Position, drop_episode, get_position, set_position
 from .queries import Queries
 from .random_streams import EVALUATION, TRAINING, RandomStreams
 from .recorder import EpisodeRecorder
-from .step_limit import StepLimit
-from .table_audit import Audit
-from .trajectories import Checked, trajectory_of
+from .step_limit import StepLimit, limit_when_circling
+from .table_audit import TableAudit
+from .trajectories import check_trajectories, trajectory_of
 from .unpickling import unshare
-from .wiring import wire
+from .wiring import build_loop
 
-MOST_STATES_FOLLOWED = 20_000
+MAX_STATES_FOLLOWED = 20_000
 """With more, finding out whether the greedy policy circles takes longer than playing it."""
 
 
 @attrs.define(eq=False, slots=False)
 class Trainer:
+    """What stands behind `MonteCarloAgent`. Its loop is scratch, and is built when first needed."""
+
     components: AgentComponents
     recorder: EpisodeRecorder
     engine: Engine
+    _saved_position: Position | None = None
+    """Where the loop is to go on from, once it is built."""
 
     @classmethod
     def of(cls, components: AgentComponents) -> "Trainer":
-        engine = Engine.of(components.settings.engine, *components.learners.values())
+        """A trainer that has seen no episode yet."""
+        settings, task = components.settings, components.task
         model = _model_if_unlimited(components)
-        circles = model is not None and model.circles(_allowed(model, components))
-        return cls(components, _keeper(components, components.task.seed, TRAINING, circles), engine)
+        circles = model is not None and model.circles(_legal_actions(model, components))
+        step_limit = StepLimit.of(task.max_steps, settings.max_steps is None, circles)
+        recorder = EpisodeRecorder(RandomStreams.of(task.seed, TRAINING), step_limit)
+        return cls(components, recorder, Engine.of(settings.engine, *components.learners.values()))
 
     @functools.cached_property
-    def loop(self) -> Loop:
-        return wire(self.components, self.components.env, self.recorder)
-
-    @functools.cached_property
-    def audit(self) -> Audit | None:
-        return Audit.of(self.components)
+    def runner(self) -> ChunkRunner:
+        components, recorder = self.components, self.recorder
+        loop = build_loop(components, components.env, recorder)
+        if self._saved_position:
+            set_position(loop, self._saved_position)
+        return ChunkRunner(components, loop, recorder, self.engine, TableAudit.of(components))
 
     @functools.cached_property
     def queries(self) -> Queries:
         return Queries.of(self.components, self.recorder.streams)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False)  # The rest is scratch.
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        unshare(self.components, self.recorder)
-
     @property
     def episodes(self) -> int:
         return int(self.recorder.episodes[0])
 
-    def get_state(self) -> dict[str, Any]:
-        """What a checkpoint keeps beside the components: numbers, arrays, lists and dictionaries."""
-        recorder = self.recorder
-        generators = recorder.streams.env, recorder.streams.policy
-        return {
-            "history": attrs.asdict(recorder.finished, recurse=False),
-            "generators": [rng.bit_generator.state for rng in generators],
-            "step_limit": recorder.cap.state.tolist(),
-        }
+    @property
+    def steps(self) -> int:
+        return int(self.recorder.steps[0] + self.recorder.unfinished_steps[0])
 
-    def set_state(self, state: dict[str, Any]) -> None:
-        """Go on from what `get_state` gave."""
-        recorder, streams = self.recorder, self.recorder.streams
-        for rng, saved in zip((streams.env, streams.policy), state["generators"], strict=True):
-            rng.bit_generator.state = saved
-        streams.mark()
-        recorder.history = History(**state["history"])
-        recorder.episodes[0], recorder.cap.state[:] = len(recorder.history), state["step_limit"]
+    @property
+    def history(self) -> History:
+        """Of its whole life, the episode under way included."""
+        steps = int(self.recorder.unfinished_steps[0])
+        reward = float(self._position_entry("total")) if steps else 0.0
+        return attrs.evolve(self.recorder.finished, extra_steps=steps, extra_reward=reward)
 
-    def train(self, stop: int, goal: int) -> None:
-        """One chunk, which ends at episode `stop` or before, of a job that ends at `goal`."""
+    @property
+    def in_episode(self) -> bool:
+        """Whether the environment is to be stepped next without a reset."""
+        if not (self._saved_position or "runner" in vars(self)):
+            return False
+        playing = self.recorder.unfinished_steps[0] and self._position_entry("from_actor")
+        return bool(playing or not self._position_entry("needs_reset"))
+
+    def abandon_episode(self) -> None:
+        """Drop the episode under way, so that the next step begins with a reset."""
+        self.runner.abandon_episode()
+
+    def prepare_to_train(self) -> None:
         self._require_env()
-        self._advance(self.loop, self.recorder, self.engine, stop, goal)
+        self._drop_episode(of_actor=False)
+
+    def train(self, stop: Goal, job: Goal) -> None:
+        """Play and learn for one chunk, which ends at `stop` or before, of this `job`."""
+        self.runner.run(stop, job)
 
     def play(self) -> Trajectory:
+        """One episode of the behaviour policy, which is not learned from."""
         self._require_env()
-        self._once(plays=True, learns=False, counts=False)
-        return trajectory_of(self.loop.trace, self.components)
+        self._drop_episode(of_actor=bool(self.runner.loop.buffer.from_actor[0]))
+        goal = Goal(self.episodes + 1)
+        self.runner.run(goal, goal, learns=False, once=True)
+        return trajectory_of(self.runner.loop.buffer, self.components)
 
-    def learn(self, trajectory: Checked) -> None:
-        trajectory.fill(self.loop.trace)
-        self._once(plays=False, learns=True, counts=True)
+    def learn(self, trajectories: Iterable[Trajectory]) -> History:
+        """Learn from a user's trajectories. A collection is checked whole first."""
+        self._drop_episode(of_actor=True)
+        before = self.history
+        checked = check_trajectories(trajectories, self.components, self.runner.loop.buffer)
+        for trajectory in list(checked) if isinstance(trajectories, Collection) else checked:
+            while trajectory is not None:
+                goal = Goal(self.episodes + 1)
+                trajectory = trajectory.append_to(self.runner.loop.buffer, self.components.task)
+                self.runner.run(goal, goal, plays=False, once=True)
+                self.queries.forget()
+        return self.history.since(before)
 
-    def evaluate(self, episodes: int, seed: int) -> History:
+    def evaluate(self, episodes: int, seed: int, env: Environment | None = None) -> History:
+        """Greedy episodes, all under one step limit, on `env` or else a copy of the environment.
+
+        With no limit given, an episode that circles sets one, and the evaluation starts again.
+        """
         self._require_env()
-        recorder = _keeper(self.components, seed, EVALUATION, self._greedy_circles())
-        env, engine = copy.deepcopy(self.components.env), copy.copy(self.engine)
-        loop = wire(self.components, env, recorder, greedy=True)
+        env = copy.deepcopy(self.components.env) if env is None else env
         if implements(env, Freezes):
             env.freeze()
         try:
-            with seeded_global_rngs(seed):
-                while recorder.episodes[0] < episodes:
-                    self._advance(loop, recorder, engine, episodes, episodes, learns=False)
+            model, limit = _model_if_unlimited(self.components), self.components.task.max_steps
+            longest = 0 if model is None else model.states // 2  # Twice this visits every state.
+            if model is None or not self._greedy_policy_circles(model):
+                history = self._play_greedily(env, episodes, seed, limit, until_capped=True)
+                if not history.capped.any():
+                    return history
+                longest = int(history.lengths[: history.capped.argmax()].max(initial=longest))
+            return self._play_greedily(
+                env, episodes, seed, min(limit, limit_when_circling(longest))
+            )
         finally:
             if implements(env, Closes) and env is not self.components.env:
                 env.close()
-        return recorder.finished
 
     def greedy_at(self, row: Floats, mask: Bools) -> int:
-        components = self.components
-        return components.table.best(
-            self.queries.cells(row), mask, components.settings.untried == "zero"
-        )
+        """The number of the best legal action for a flattened observation."""
+        untried_is_zero = self.components.settings.untried == "zero"
+        return self.components.table.best(self.queries.cells(row), mask, untried_is_zero)
 
     def close(self) -> None:
         if implements(self.components.env, Closes):
             self.components.env.close()
 
+    def get_state(self) -> dict[str, Any]:
+        """What a checkpoint keeps beside the components: numbers, arrays, lists and dictionaries."""
+        recorder = self.recorder
+        return {
+            "history": {name: getattr(recorder.finished, name) for name in COLUMNS},
+            "generators": [rng.bit_generator.state for rng in recorder.streams.generators],
+            "step_limit": recorder.step_limit.state.tolist(),
+            "unfinished_steps": int(recorder.unfinished_steps[0]),
+            "position": self._position(),
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Go on from what `get_state` gave. An older format lacks the later entries."""
+        recorder = self.recorder
+        for rng, saved in zip(recorder.streams.generators, state["generators"], strict=False):
+            rng.bit_generator.state = saved
+        recorder.streams.mark()
+        recorder.history = history = History(**state["history"])
+        recorder.episodes[0], recorder.steps[0] = len(history), history.steps
+        recorder.step_limit.state[:] = state["step_limit"]
+        recorder.unfinished_steps[0] = state.get("unfinished_steps", 0)
+        self._saved_position = state.get("position")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return attrs.asdict(self, recurse=False) | {"_saved_position": self._position()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        unshare(self.components, self.recorder)
+
+    def _position(self) -> Position | None:
+        return get_position(self.runner.loop) if "runner" in vars(self) else self._saved_position
+
+    def _position_entry(self, name: str) -> float:
+        loop = self.runner.loop
+        return getattr(loop.actor if name == "needs_reset" else loop.buffer, name)[0]
+
+    def _drop_episode(self, of_actor: bool) -> None:
+        """The actor cannot finish an episode that a user began with `learn`, nor the reverse."""
+        loop = self.runner.loop
+        if not loop.buffer.is_over() and loop.buffer.from_actor[0] == of_actor:
+            drop_episode(loop)
+            self.recorder.unfinished_steps[0] = 0
+
     def _require_env(self) -> None:
         if not self.components.has_env:
             raise InputError(NO_ENVIRONMENT)
 
-    def _greedy_circles(self) -> bool:
-        """Whether it is known that the greedy policy can go on for ever."""
-        model = _model_if_unlimited(self.components)
-        if model is None or model.states > MOST_STATES_FOLLOWED:
+    def _play_greedily(
+        self, env: Environment, episodes: int, seed: int, limit: int, until_capped: bool = False
+    ) -> History:
+        recorder = EpisodeRecorder(RandomStreams.of(seed, EVALUATION), StepLimit.of(limit))
+        loop, goal = build_loop(self.components, env, recorder, greedy=True), Goal(episodes)
+        runner = ChunkRunner(self.components, loop, recorder, copy.copy(self.engine), None)
+        with seeded_global_rngs(seed):
+            while (done := int(recorder.episodes[0])) < episodes:
+                runner.run(goal, goal, learns=False)
+                if until_capped and recorder.finished[done:].capped.any():
+                    break
+        return recorder.finished
+
+    def _greedy_policy_circles(self, model: Model) -> bool:
+        """Whether the environment's model shows that the greedy policy can go on for ever."""
+        if model.states > MAX_STATES_FOLLOWED:
             return False
-        if not model.circles(allowed := _allowed(model, self.components)):
+        if not model.circles(legal := _legal_actions(model, self.components)):
             return False
-        chosen = np.zeros_like(allowed)
-        for state in np.flatnonzero(model.live & allowed.any(axis=1)):
-            chosen[state, self.greedy_at(model.observations[state], allowed[state])] = True
+        chosen = np.zeros_like(legal)
+        for state in np.flatnonzero(model.live & legal.any(axis=1)):
+            chosen[state, self.greedy_at(model.observations[state], legal[state])] = True
         return model.circles(chosen)
-
-    def _once(self, **mode: bool) -> None:
-        goal = self.episodes + 1
-        self._advance(self.loop, self.recorder, self.engine, goal, goal, once=True, **mode)
-
-    def _advance(
-        self,
-        loop: Loop,
-        recorder: EpisodeRecorder,
-        engine: Engine,
-        stop: int,
-        goal: int,
-        plays: bool = True,
-        learns: bool = True,
-        counts: bool = True,
-        once: bool = False,
-    ) -> None:
-        first, audit = int(recorder.episodes[0]), self.audit if learns else None
-        loop.plays, loop.learns, recorder.plays, recorder.counts = plays, learns, plays, counts
-        recorder.goal[0] = min(stop, recorder.make_room(goal))
-        run = engine.runner(loop, recorder, goal - first)
-        budget = 1 if once else engine.budget
-        if audit and not once:
-            # In CPython a small table can be swept after each episode, which names the episode.
-            budget = max(budget * engine.compiled, audit.steps(engine.compiled))
-        recorder.budget[0], started, fault = budget, time.perf_counter(), None
-        with between_updates(loop.trace, recorder), np.errstate(all="ignore"):
-            try:
-                if audit:
-                    audit.begin()
-                run()
-            except Exception as error:
-                fault = self._explain(error, loop, engine)
-            finally:
-                loop.learner.journal.undo()
-                recorder.streams.rewind()
-                if audit and (stray := audit.mend()):
-                    fault = error_messages.explain(
-                        stray, {}, f"Found after episode {recorder.episodes[0] - 1}."
-                    )
-        steps = budget - int(recorder.budget[0])
-        engine.count(int(recorder.episodes[0]) - first, steps, time.perf_counter() - started)
-        if fault:
-            raise fault
-
-    def _explain(self, error: Exception, loop: Loop, engine: Engine) -> Exception:
-        if engine.compiled:
-            error_messages.name_suspects(
-                error, nested(self.components.env, *self.components.learners.values())
-            )
-        where = f"Stopped in episode {loop.trace.number[0]}, step {loop.trace.step[0]}."
-        return error_messages.explain(error, error_messages.facts_of(self.components, loop), where)
-
-
-def _keeper(components: AgentComponents, seed: int, purpose: int, circles: bool) -> EpisodeRecorder:
-    cap = StepLimit.of(components.task.max_steps, components.settings.max_steps is None, circles)
-    return EpisodeRecorder(RandomStreams.of(seed, purpose), cap)
 
 
 def _model_if_unlimited(components: AgentComponents) -> Model | None:
@@ -205,7 +229,7 @@ def _model_if_unlimited(components: AgentComponents) -> Model | None:
     return components.env.model() if unlimited and implements(components.env, HasModel) else None
 
 
-def _allowed(model: Model, components: AgentComponents) -> Bools:
+def _legal_actions(model: Model, components: AgentComponents) -> Bools:
     if components.settings.masks and model.legal is not None:
         return model.legal
     return np.ones((model.states, model.actions), bool)

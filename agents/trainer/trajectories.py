@@ -1,33 +1,37 @@
 """Between a `Trajectory`, in the user's own elements, and the loop's `EpisodeBuffer`."""
 
 import math
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core import Axes, InputError, Trajectory
+from ...core import Axes, InputError, Task, Trajectory
 from ...core.arrays import Bools, Floats, Ints
+from ...core.capabilities import update_interval
+from ...core.components import display_name
 from ...core.validation import flag, numbers
-from ..control.buffer import CAPPED, TERMINATED, TRUNCATED, EpisodeBuffer
+from ..control.buffer import CAPPED, RUNNING, TERMINATED, TRUNCATED, EpisodeBuffer
 from .components import AgentComponents
 
 
-def trajectory_of(trace: EpisodeBuffer, parts: AgentComponents) -> Trajectory:
-    length, axes = int(trace.length[0]), parts.task.axes
+def trajectory_of(buffer: EpisodeBuffer, components: AgentComponents) -> Trajectory:
+    """The episode in the buffer, in the elements of the user's own spaces."""
+    length, axes = int(buffer.length[0]), components.task.axes
     return Trajectory(
-        [axes.unflatten(row, exact=True) for row in trace.observations[: length + 1]],
-        [parts.actions.nth(action) for action in trace.actions[:length].tolist()],
-        trace.rewards[:length].copy(),
-        terminated=bool(trace.ending[0] == TERMINATED),
-        masks=trace.masks[: length + 1].copy() if parts.settings.masks else None,
-        probabilities=trace.behaviour[:length].copy(),
-        capped=bool(trace.ending[0] == CAPPED),
-        exploration=float(trace.exploration[0]),
+        [axes.unflatten(row, exact=True) for row in buffer.observations[: length + 1]],
+        [components.actions.nth(action) for action in buffer.actions[:length].tolist()],
+        buffer.rewards[:length].copy(),
+        terminated=bool(buffer.ending[0] == TERMINATED),
+        masks=buffer.masks[: length + 1].copy() if components.settings.masks else None,
+        probabilities=buffer.behaviour[:length].copy(),
+        capped=bool(buffer.ending[0] == CAPPED),
+        exploration=float(buffer.exploration[0]),
     )
 
 
-class Checked(NamedTuple):
-    """A trajectory that this agent can learn from, flattened."""
+class FlatTrajectory(NamedTuple):
+    """A trajectory that has been checked, with its observations flat and its actions numbered."""
 
     observations: Floats
     actions: Ints
@@ -35,51 +39,74 @@ class Checked(NamedTuple):
     masks: Bools | None
     behaviour: Floats
     ending: int
+    """`RUNNING` for a segment, after which the episode goes on."""
     exploration: float | None
 
-    @classmethod
-    def of(cls, given: object, parts: AgentComponents) -> "Checked":
-        if not isinstance(given, Trajectory):
-            raise InputError(f"learn takes a Trajectory, or several, not {type(given).__name__}.")
-        length = _length(given, parts.task.max_steps)
-        terminated = given.terminated is not None and flag("terminated", given.terminated)
-        last_counts = not terminated and parts.settings.truncation == "bootstrap"
-        rows = _rows(given, parts.task.axes, length + last_counts)
-        actions = np.array(_each("actions", given.actions, parts.actions.number), np.int64)
-        rewards = _per_step("rewards", given.rewards, length)
-        _require("rewards", rewards, np.isfinite(rewards), "which is not finite")
-        if given.probabilities is not None:
-            chances = _per_step("probabilities", given.probabilities, length)
-            valid = (chances > 0) & (chances <= 1 + 1e-6)
-            _require("probabilities", chances, valid, "and must be above 0 and at most 1")
-        elif parts.target is None:
-            chances = np.ones(length)
-        else:
+    def append_to(self, buffer: EpisodeBuffer, task: Task) -> "FlatTrajectory | None":
+        """Add its steps to the episode in the buffer, or begin a new one there.
+
+        Returns:
+            In a continuing task, the steps that belong to the next period, if there are any.
+        """
+        if buffer.is_over():
+            buffer.begin(from_actor=False, from_own_policy=self.exploration is not None)
+            buffer.exploration[0] = math.nan if self.exploration is None else self.exploration
+        start = int(buffer.length[0])
+        count = min(len(self.actions), task.max_steps - start)
+        steps, rows = slice(start, start + count), slice(start, start + count + 1)
+        buffer.observations[rows] = self.observations[: count + 1]
+        buffer.masks[rows] = True if self.masks is None else self.masks[: count + 1]
+        buffer.actions[steps], buffer.rewards[steps] = self.actions[:count], self.rewards[:count]
+        buffer.behaviour[steps] = self.behaviour[:count]
+        # In order, as the actor adds them.
+        buffer.total[0] = np.append(buffer.total, self.rewards[:count]).cumsum()[-1]
+        buffer.length[0], buffer.ending[0] = steps.stop, self.ending
+        if task.continuing and steps.stop == task.max_steps:
+            buffer.ending[0] = TRUNCATED
+        if count == len(self.actions):
+            return None
+        arrays = (None if array is None else array[count:] for array in self[:5])
+        return FlatTrajectory(*arrays, self.ending, self.exploration)  # pyright: ignore
+
+
+def check_trajectories(
+    trajectories: Iterable[Trajectory], components: AgentComponents, buffer: EpisodeBuffer
+) -> Iterator[FlatTrajectory]:
+    """Each one flattened. After a segment, the next must go on from where that stopped.
+
+    Raises:
+        InputError: for one that this agent cannot learn from, naming the cause.
+    """
+    steps = 0 if buffer.is_over() else int(buffer.length[0])
+    place, most = buffer.observations[steps].copy(), components.task.max_steps
+    for trajectory in trajectories:
+        flat = _flatten(trajectory, components)
+        if steps and not np.array_equal(flat.observations[0], place):
             raise InputError(
-                "An off-policy estimator needs the trajectory's `probabilities`: for each step, "
-                "the chance with which its action was taken, as in agent.probabilities."
+                f"The trajectory starts at {flat.observations[0].tolist()}, and the last segment "
+                f"stopped at {place.tolist()}. To leave an episode, end it with truncated=True."
             )
-        if not (terminated or flag("truncated", given.truncated)):
-            raise InputError(
-                "The trajectory is neither terminated nor truncated, so it is not over. Say how it "
-                "ended, as in terminated=True."
-            )
-        ending = TERMINATED if terminated else CAPPED if given.capped else TRUNCATED
-        masks = _masks(given, actions, parts)
-        return cls(rows, actions, rewards, masks, chances, ending, given.exploration)
-
-    def fill(self, trace: EpisodeBuffer) -> None:
-        length = len(self.actions)
-        trace.observations[: length + 1], trace.actions[:length] = self.observations, self.actions
-        trace.rewards[:length], trace.behaviour[:length] = self.rewards, self.behaviour
-        trace.masks[: length + 1] = True if self.masks is None else self.masks
-        trace.step[0], trace.length[0], trace.ending[0] = 0, length, self.ending
-        trace.total[0] = self.rewards.cumsum()[-1]  # In order, as the actor adds them.
-        trace.located[0], trace.own[0] = False, self.exploration is not None
-        trace.exploration[0] = math.nan if self.exploration is None else self.exploration
+        steps += len(flat.actions)
+        if steps > most and not components.task.continuing:
+            raise InputError(f"The trajectory has {steps:,} steps, and max_steps is {most:,}.")
+        steps, place = steps if flat.ending == RUNNING else 0, flat.observations[-1]
+        yield flat
 
 
-def _length(given: Trajectory, most: int) -> int:
+def _flatten(given: object, components: AgentComponents) -> FlatTrajectory:
+    if not isinstance(given, Trajectory):
+        raise InputError(f"learn takes a Trajectory, or several, not {type(given).__name__}.")
+    length, ending = _length(given), _ending(given, components)
+    bootstraps = ending != TERMINATED and components.settings.truncation == "bootstrap"
+    rows = _rows(given, components.task.axes, length + (bootstraps or ending == RUNNING))
+    actions = np.array(_each("actions", given.actions, components.actions.number), np.int64)
+    rewards = _per_step("rewards", given.rewards, length)
+    _require("rewards", rewards, np.isfinite(rewards), "which is not finite")
+    masks, behaviour = _masks(given, actions, ending, components), _behaviour(given, components)
+    return FlatTrajectory(rows, actions, rewards, masks, behaviour, ending, given.exploration)
+
+
+def _length(given: Trajectory) -> int:
     try:
         length, observations = len(given.actions), len(given.observations)
     except TypeError:
@@ -89,9 +116,38 @@ def _length(given: Trajectory, most: int) -> int:
             f"The trajectory has {observations:,} observations and {length:,} actions. It needs at "
             "least one action, and one more observation: the last is the one on which it ended."
         )
-    if length > most:
-        raise InputError(f"The trajectory has {length:,} steps, and max_steps is {most:,}.")
     return length
+
+
+def _ending(given: Trajectory, components: AgentComponents) -> int:
+    continuing = components.task.continuing
+    if given.terminated is not None and flag("terminated", given.terminated):
+        if continuing:
+            raise InputError("The trajectory terminated, and this agent has continuing=True.")
+        return TERMINATED
+    if flag("truncated", given.truncated):
+        return CAPPED if given.capped else TRUNCATED
+    if not (continuing or update_interval(components.estimator)):
+        raise InputError(
+            "The trajectory is neither terminated nor truncated, so it is not over, and the "
+            f"estimator {display_name(components.estimator)} needs whole episodes. Say how it "
+            "ended, as in terminated=True."
+        )
+    return RUNNING
+
+
+def _behaviour(given: Trajectory, components: AgentComponents) -> Floats:
+    if given.probabilities is None:
+        if components.target is not None:
+            raise InputError(
+                "An off-policy estimator needs the trajectory's `probabilities`: for each step, "
+                "the chance with which its action was taken, as in agent.probabilities."
+            )
+        return np.ones(len(given))
+    probabilities = _per_step("probabilities", given.probabilities, len(given))
+    valid = (probabilities > 0) & (probabilities <= 1 + 1e-6)
+    _require("probabilities", probabilities, valid, "and must be above 0 and at most 1")
+    return probabilities
 
 
 def _rows(given: Trajectory, axes: Axes, used: int) -> Floats:
@@ -103,15 +159,19 @@ def _rows(given: Trajectory, axes: Axes, used: int) -> Floats:
     return rows
 
 
-def _masks(given: Trajectory, actions: Ints, parts: AgentComponents) -> Bools | None:
+def _masks(
+    given: Trajectory, actions: Ints, ending: int, components: AgentComponents
+) -> Bools | None:
     if given.masks is None:
         return None
-    if not parts.settings.masks:
+    if not components.settings.masks:
         raise InputError("The trajectory has masks, and this agent has masks=False.")
-    length, listed = len(actions), _each("masks", given.masks, parts.actions.mask)
+    length, listed = len(actions), _each("masks", given.masks, components.actions.mask)
     if len(listed) not in (length, length + 1):
         raise InputError(f"The trajectory has {length:,} actions and {len(listed):,} masks.")
-    masks = np.array([*listed, parts.actions.mask(None)][: length + 1])
+    if len(listed) == length and ending == RUNNING:
+        raise InputError("A segment needs a mask for each observation, its last one too.")
+    masks = np.array([*listed, components.actions.mask(None)][: length + 1])
     legal = masks[np.arange(length), actions]
     _require("actions", list(given.actions), legal, "which is illegal by that step's mask")
     return masks

@@ -10,6 +10,7 @@ from ...core import InputError, Registry
 from ...core.components import attributes, display_name, options
 from ...core.kinds import PROTOCOLS, is_a
 from ...core.registry.specs import Spec
+from ...envs.gymnasium.normalization import inherit_normalization
 from ..recipes.settings import Settings
 from .components import COMPONENT_KINDS, AgentComponents
 
@@ -36,6 +37,8 @@ def heir_of(
         env, {**given, **{k: old.originals[k] for k in inherited}}, asked, registry
     )
     _check_fit(old, new)
+    if old.has_env and new.has_env:
+        inherit_normalization(old.env, new.env)
     registry = registry or old.registry
     new.defaults |= {kind: spec_of(new.originals[kind], registry) for kind in inherited}
     for name, held in copy.deepcopy(attributes(old.discretizer)).items():
@@ -79,8 +82,8 @@ def _check_fit(old: AgentComponents, new: AgentComponents) -> None:
         new.originals["discretizer"], old.registry
     ):
         raise InputError(
-            f"start_from brings its own cells, those of {display_name(old.discretizer)} with its options. "
-            "Leave `discretizer` out."
+            f"start_from brings its own cells, those of {display_name(old.discretizer)} with its "
+            "options. Leave `discretizer` out."
         )
 
 

@@ -1,6 +1,6 @@
-"""On-policy estimators: each value is a mean of the returns that followed its pair.
+"""Monte Carlo estimators: a value is the mean of the returns that followed its pair.
 
-G(T) = 0,    G(t) = rewards[t] + gamma G(t + 1)        (Sutton & Barto, section 5.1)
+These are the evaluation step of on-policy Monte Carlo control (Sutton & Barto, section 5.4).
 """
 
 import math
@@ -9,17 +9,26 @@ from typing import ClassVar
 import attrs
 
 from ...core import Episode, InputError, Table, compilable
+from ...core.returns import discounted_return
 from ...core.validation import number, validated_field
+
+RECENCY_RANGE = {"recency": {"low": 0.0, "high": 8.0}}
 
 
 @attrs.define
-class _Mean:
-    alpha: float = validated_field(0.0, number, 0, 1)
-    """If not 0, a constant step size. A pair's first return is still taken whole."""
-    recency: float = validated_field(0.0, number, 0, 16)
-    """Episode k weighs k ** recency: old policies' returns fade, yet the mean converges."""
+class MeanOfReturns:
+    """The options that the Monte Carlo estimators share. By default they keep plain means.
 
-    several_cells: ClassVar[bool] = True
+    Args:
+        alpha: if not 0, a constant step size. A pair's first return is still taken whole.
+        recency: episode k weighs k ** recency, so old policies' returns fade, yet it converges.
+
+    Raises:
+        InputError: if both are given.
+    """
+
+    alpha: float = validated_field(0.0, number, 0, 1)
+    recency: float = validated_field(0.0, number, 0, 16)
 
     def __attrs_post_init__(self) -> None:
         if self.alpha and self.recency:
@@ -29,50 +38,74 @@ class _Mean:
     def waivers(self) -> dict[str, str]:
         return {"converges": "A constant alpha never converges."} if self.alpha else {}
 
-    def takes(self, episode: Episode, t: int) -> bool:
-        """Whether the return from step t counts."""
-        raise NotImplementedError
+    def weight_of(self, episode: Episode) -> float:
+        """How much this episode's returns count in the means."""
+        return math.pow(episode.number + 1.0, self.recency) if self.recency else 1.0
 
-    def update(self, table: Table, episode: Episode) -> None:
-        weight = math.pow(episode.number + 1.0, self.recency) if self.recency else 1.0
-        power = math.inf if self.alpha > 0 else 1.0  # Then only the least step is left.
-        g = 0.0
-        for t in range(len(episode.cells) - 1, -1, -1):
-            g = episode.rewards[t] + episode.gamma * g
-            if self.takes(episode, t):
-                table.write(episode.places[t], episode.actions[t], g, weight, power, self.alpha)
+    def average_in(self, table: Table, episode: Episode, t: int, g: float, weight: float) -> None:
+        """Append G to Returns(S(t), A(t)), and let Q(S(t), A(t)) be their average."""
+        power = math.inf if self.alpha > 0 else 1.0  # Then only the constant step size is left.
+        table.write(episode.places[t], episode.actions[t], g, weight, power, self.alpha)
 
 
 @compilable
 @attrs.define
-class FirstVisit(_Mean):
+class FirstVisit(MeanOfReturns):
     """The mean of the returns that followed each episode's first visit to a pair."""
 
-    def takes(self, episode: Episode, t: int) -> bool:
-        return episode.first_pair[t]
+    several_cells: ClassVar[bool] = True
+    supports: ClassVar[tuple[str, ...]] = ("games",)
+    tunable: ClassVar[dict[str, dict[str, float]]] = RECENCY_RANGE
+
+    def update(self, table: Table, episode: Episode) -> None:
+        g, weight = 0.0, self.weight_of(episode)
+        for t in range(len(episode.actions) - 1, -1, -1):
+            g = discounted_return(episode.rewards[t], episode.discounts[t], g)
+            if episode.first_pair[t]:  # As `core.returns.is_first_visit` decided.
+                self.average_in(table, episode, t, g, weight)
 
 
 @compilable
 @attrs.define
-class EveryVisit(_Mean):
+class EveryVisit(MeanOfReturns):
     """The mean of the returns that followed every visit to a pair."""
 
-    def takes(self, episode: Episode, t: int) -> bool:
-        return True
+    several_cells: ClassVar[bool] = True
+    supports: ClassVar[tuple[str, ...]] = ("games",)
+    tunable: ClassVar[dict[str, dict[str, float]]] = RECENCY_RANGE
+
+    def update(self, table: Table, episode: Episode) -> None:
+        g, weight = 0.0, self.weight_of(episode)
+        for t in range(len(episode.actions) - 1, -1, -1):
+            g = discounted_return(episode.rewards[t], episode.discounts[t], g)
+            self.average_in(table, episode, t, g, weight)
 
 
 @compilable
 @attrs.define
-class EveryEntry(_Mean):
+class EveryEntry(MeanOfReturns):
     """Like `every-visit`, but consecutive steps on one pair count once, from the first of them.
 
     So an action is not judged by how long it lingers in a wide cell.
     """
 
-    def takes(self, episode: Episode, t: int) -> bool:
-        if t == 0 or episode.actions[t] != episode.actions[t - 1]:
-            return True
-        places, moved = episode.places, False
-        for k in range(places.shape[1]):
-            moved |= places[t, k] != places[t - 1, k]
-        return moved
+    several_cells: ClassVar[bool] = True
+    supports: ClassVar[tuple[str, ...]] = ("games",)
+    tunable: ClassVar[dict[str, dict[str, float]]] = RECENCY_RANGE
+
+    def update(self, table: Table, episode: Episode) -> None:
+        g, weight = 0.0, self.weight_of(episode)
+        for t in range(len(episode.actions) - 1, -1, -1):
+            g = discounted_return(episode.rewards[t], episode.discounts[t], g)
+            if enters_pair(episode, t):
+                self.average_in(table, episode, t, g, weight)
+
+
+def enters_pair(episode: Episode, t: int) -> bool:
+    """Whether step t has another cell or another action than the step before it."""
+    if t == 0 or episode.actions[t] != episode.actions[t - 1]:
+        return True
+    places, moved = episode.places, False
+    for k in range(places.shape[1]):
+        moved |= places[t, k] != places[t - 1, k]
+    return moved

@@ -36,7 +36,7 @@ def both_engines(*parts, episodes=150, **settings):
     )
     assert (python.engine.compiled, compiled.engine.compiled) == (False, True)
     assert python.table.counts.any()
-    assert kernel_for(compiled._trainer.loop).cached
+    assert kernel_for(compiled._trainer.runner.loop).cached
     assert_same(python, compiled)
     assert python.evaluate(5).returns.tolist() == compiled.evaluate(5).returns.tolist()
 

@@ -1,4 +1,4 @@
-"""Finding an observation's cells."""
+"""Asks the discretizer for an observation's cells, and checks that they are in the table."""
 
 from collections.abc import Callable
 
@@ -12,6 +12,8 @@ from ...core.capabilities import Overlaps, implements
 @compilable
 @attrs.frozen(eq=False)
 class OneCell:
+    """For a discretizer that puts each observation in one cell."""
+
     cell: Callable[[Floats], int]
     cells: int
 
@@ -27,6 +29,8 @@ class OneCell:
 @compilable
 @attrs.frozen(eq=False)
 class SeveralCells:
+    """For a discretizer whose cells overlap."""
+
     cells_of: Callable[[Floats, Ints], None]
     cells: int
 

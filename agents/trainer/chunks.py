@@ -1,0 +1,150 @@
+"""Runs the loop for one chunk: a stretch of about 50 ms, between which Python has control."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from types import FrameType
+
+import attrs
+import numpy as np
+
+from ...core.capabilities import ReservesMemory, implements
+from ..control.learner import WHOLE_EPISODES
+from ..control.loop import Loop
+from . import error_messages
+from .components import AgentComponents
+from .engine import Engine, nested
+from .position import drop_episode
+from .recorder import NO_GOAL, EpisodeRecorder
+from .table_audit import TableAudit
+
+
+@attrs.frozen
+class Goal:
+    """Where to stop: at so many episodes or steps of the agent's life, whichever comes first."""
+
+    episodes: int = NO_GOAL
+    steps: int = NO_GOAL
+
+
+@attrs.frozen(eq=False)
+class ChunkRunner:
+    """A loop, with the engine that runs it. If a chunk fails, the table is left sound."""
+
+    components: AgentComponents
+    loop: Loop
+    recorder: EpisodeRecorder
+    engine: Engine
+    audit: TableAudit | None
+
+    def run(
+        self, stop: Goal, job: Goal, plays: bool = True, learns: bool = True, once: bool = False
+    ) -> None:
+        """Run one chunk.
+
+        Args:
+            stop: the chunk ends here, or before.
+            job: where the whole job ends, from which the engine judges whether to compile.
+            plays: whether the actor plays. Else the steps are in the buffer already.
+            learns: whether the learner learns.
+            once: go round the loop just once, as for `play` and `learn`.
+        """
+        loop, recorder, engine = self.loop, self.recorder, self.engine
+        first, audit = int(recorder.episodes[0]), self.audit if learns else None
+        loop.plays, loop.learns, recorder.plays = plays, learns, plays
+        recorder.keeps_history = learns or not once
+        recorder.episode_goal[0] = min(stop.episodes, recorder.make_room(job.episodes))
+        recorder.step_goal[0] = stop.steps
+        room = self._reserve_memory(0 if once else engine.budget) if learns else NO_GOAL
+        run = engine.runner(loop, *self._work_ahead(job))
+        budget = 1 if once else min(engine.budget, room)
+        if audit and not once:
+            # In CPython a small table can be swept after each episode, which names the episode.
+            budget = min(max(budget * engine.compiled, audit.steps(engine.compiled)), room)
+        recorder.chunk_steps[0], started = budget, time.perf_counter()
+        with self._holding_interrupts(), np.errstate(all="ignore"):
+            error = self._attempt(run, audit)
+        steps = budget - int(recorder.chunk_steps[0])
+        engine.count(int(recorder.episodes[0]) - first, steps, time.perf_counter() - started)
+        if error:
+            raise error
+
+    def abandon_episode(self) -> None:
+        """Drop the episode under way. The next begins with a reset."""
+        drop_episode(self.loop)
+        self.recorder.unfinished_steps[0], self.loop.actor.needs_reset[0] = 0, True
+
+    def _attempt(self, run: Callable[[], None], audit: TableAudit | None) -> BaseException | None:
+        """Run the loop, and return the error that stopped it, once its traces are cleared up."""
+        error = None
+        try:
+            if audit:
+                audit.begin()
+            run()
+        except BaseException as raised:
+            error = self._explain(raised) if isinstance(raised, Exception) else raised
+            self.components.table.undo()
+            self.recorder.streams.rewind()
+            self.abandon_episode()
+        if audit and (stray := audit.repair()):
+            where = f"Found after episode {self.recorder.episodes[0] - 1}."
+            return error_messages.explain(stray, {}, where)
+        return error
+
+    def _explain(self, error: Exception) -> Exception:
+        components = self.components
+        if self.engine.compiled:
+            compiled = nested(components.env, *components.learners.values())
+            error_messages.name_compiled_plugins(error, compiled)
+        return error_messages.explain_loop_error(error, components, self.loop)
+
+    def _reserve_memory(self, steps: int) -> int:
+        """Let an estimator that grows make room, and return how many steps the chunk may have."""
+        estimator, buffer = self.components.estimator, self.loop.buffer
+        if not implements(estimator, ReservesMemory):
+            return NO_GOAL
+        segment = min(self.loop.learner.update_every, self.components.task.max_steps)
+        estimator.reserve(steps + segment + int(buffer.length[0] - buffer.learned[0]))
+        return steps
+
+    def _work_ahead(self, job: Goal) -> tuple[float, float]:
+        """About how many episodes and steps the job still has."""
+        recorder = self.recorder
+        done, task = int(recorder.episodes[0]), self.components.task
+        if job.episodes == NO_GOAL:
+            return 0, job.steps - int(recorder.steps[0])
+        recent = recorder.history.lengths[max(0, done - 100) : done]
+        length = task.max_steps if task.continuing else recent.sum() / max(1, len(recent))
+        return job.episodes - done, (job.episodes - done) * length
+
+    @contextlib.contextmanager
+    def _holding_interrupts(self) -> Iterator[None]:
+        """Hold SIGINT and SIGTERM back until the segment is learned. A second is not held back.
+
+        An episode that nothing has been learned from yet is simply dropped, so there is no wait.
+        """
+        loop, handlers, held = self.loop, {}, []
+        stepwise = loop.actor.continuing or loop.learner.update_every != WHOLE_EPISODES
+
+        def hold(number: int, frame: FrameType | None) -> None:
+            if held or not (loop.buffer.is_over() or (stepwise and loop.learns)):
+                held.clear()
+                handlers[number](number, frame)
+            else:
+                held.append(number)
+                self.recorder.episode_goal[0] = 0
+
+        try:
+            if threading.current_thread() is threading.main_thread():
+                for number in (signal.SIGINT, signal.SIGTERM):
+                    if callable(handler := signal.getsignal(number)):
+                        handlers[number] = handler
+                        signal.signal(number, hold)
+            yield
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+        for number in held:
+            handlers[number](number, None)

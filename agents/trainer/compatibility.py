@@ -1,0 +1,52 @@
+"""Refuses, by name, components that do not suit each other or the task."""
+
+from ...core import Discretizer, InputError, PolicyImprover, ReturnEstimator, Task
+from ...core.capabilities import (
+    is_on_policy_only,
+    supports,
+    takes_several_cells,
+    target_of,
+    update_interval,
+)
+from ...core.components import display_name
+from ..recipes.settings import Settings
+
+
+def check_compatible(
+    task: Task,
+    settings: Settings,
+    discretizer: Discretizer,
+    estimator: ReturnEstimator,
+    improver: PolicyImprover,
+) -> None:
+    """Raise an `InputError` that names the cause, unless they can learn the task together."""
+    name = display_name(estimator)
+    if target_of(estimator) is not None and is_on_policy_only(improver):
+        raise InputError(
+            f"The improver {display_name(improver)} cannot cover the target policy of the "
+            f"off-policy estimator {name}. Use 'epsilon-greedy' or 'softmax'."
+        )
+    if task.overlap > 1 and not takes_several_cells(estimator):
+        raise InputError(
+            f"The discretizer {display_name(discretizer)} puts an observation in {task.overlap} "
+            f"cells, and the estimator {name} works with single cells. Use 'adaptive' or "
+            "'uniform'; or, if it goes only through table.read and table.write, give it "
+            "`several_cells = True`."
+        )
+    if task.continuing and not supports(estimator, "continuing"):
+        raise InputError(
+            f"The estimator {name} needs whole episodes, or a discount, and a task with "
+            "continuing=True has neither. Use 'planning', 'auto' or 'q-learning'; or, if it learns "
+            'the reward per step, give it `supports = ("continuing",)`.'
+        )
+    if task.two_player and not supports(estimator, "games"):
+        raise InputError(
+            f"The estimator {name} cannot learn a game. Use the default, 'planning' or "
+            "'lambda-return'; or, if it discounts by episode.discounts[t] and not by "
+            'episode.gamma, give it `supports = ("games",)`.'
+        )
+    if settings.truncation == "discard" and update_interval(estimator):
+        raise InputError(
+            f"The estimator {name} learns during an episode, so it cannot discard one that is cut "
+            'short. Use truncation="bootstrap" or "terminal".'
+        )

@@ -1,0 +1,74 @@
+"""Where the loop stands in its environment and its episode, as plain data for a checkpoint."""
+
+import attrs
+import numpy as np
+
+from ..control.buffer import TERMINATED
+from ..control.loop import Loop
+
+Position = dict[str, np.ndarray]
+
+
+def get_position(loop: Loop) -> Position:
+    """A copy of all that the loop carries from one call to the next."""
+    views = _counters(loop) | _contents(loop)
+    return {name: view.copy() for name, view in views.items()}
+
+
+def set_position(loop: Loop, position: Position) -> None:
+    """Put a new loop where `get_position` found the old one."""
+    for views in (_counters, _contents):  # The counters say how long the contents are.
+        for name, view in views(loop).items():
+            view[...] = position[name]
+    policy, buffer = loop.policy, loop.buffer
+    used = int(policy.slots_used[0])
+    policy.slot_of_cell[policy.cell_of_slot[:used]] = np.arange(used)
+    if not buffer.is_over():
+        loop.learner.find_first_visits(buffer, 0, int(buffer.learned[0]))
+
+
+def drop_episode(loop: Loop) -> None:
+    """Forget the episode in the buffer. What has been learned from it stays."""
+    loop.buffer.ending[0] = TERMINATED
+    loop.buffer.length[0] = loop.buffer.learned[0] = 0
+    loop.learner.visited_pairs[...] = loop.learner.visited_cells[...] = False
+
+
+def _counters(loop: Loop) -> Position:
+    fields = attrs.fields(type(loop.buffer))
+    scalars = [field.name for field in fields if field.default is not attrs.NOTHING]
+    return {name: getattr(loop.buffer, name) for name in scalars} | {
+        "needs_reset": loop.actor.needs_reset,
+        "cuts": loop.learner.cuts,
+        "slots_used": loop.policy.slots_used,
+    }
+
+
+def _contents(loop: Loop) -> Position:
+    actor, policy, learner, buffer = loop.actor, loop.policy, loop.learner, loop.buffer
+    views = {
+        "stand_in_observation": buffer.observations[-1],
+        "stand_in_places": buffer.places[-1],
+        "stand_in_mask": buffer.masks[-1],
+    }
+    if buffer.is_over() and actor.needs_reset[0]:
+        return views
+    rows, steps = slice(buffer.length[0] + 1), slice(buffer.length[0])
+    slots = slice(policy.slots_used[0])
+    return views | {
+        "observation": actor.observation,
+        "mask": actor.mask,
+        "observations": buffer.observations[rows],
+        "masks": buffer.masks[rows],
+        "places": buffer.places[rows],
+        "actions": buffer.actions[steps],
+        "raw_rewards": buffer.rewards[steps],
+        "behaviour": buffer.behaviour[steps],
+        "rewards": learner.rewards[steps],
+        "discounts": learner.discounts[steps],
+        "target_probabilities": learner.target_probabilities[steps],
+        "cached_cells": policy.cell_of_slot[slots],
+        "cached_probabilities": policy.probabilities[slots],
+        "cached_cumulative": policy.cumulative[slots],
+        "cached_masks": policy.masks[slots],
+    }
