@@ -31,6 +31,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+IDLE_SECONDS = 600
+"""After which a process ends by itself, as one on a cluster must if its caller was killed."""
 
 
 @contextlib.contextmanager
@@ -115,7 +117,11 @@ class _Process:
         multiprocessing.current_process().daemon = False  # Dask's workers may have no children.
         reader, self._pipe = multiprocessing.Pipe(duplex=False)
         self.executor = ProcessPoolExecutor(
-            1, initializer=_set_up, initargs=(reader, caller), env=ONE_THREAD | os.environ
+            1,
+            timeout=IDLE_SECONDS,
+            initializer=_set_up,
+            initargs=(reader, caller),
+            env=ONE_THREAD | os.environ,
         )
 
     def stop(self) -> None:

@@ -11,7 +11,6 @@ import gymnasium
 from ...agents import Experiment, MonteCarloAgent
 from ...agents.agent import EnvLike
 from ...agents.recipes.experiments import CHECKPOINT
-from ...agents.recipes.settings import EngineName
 from ...core import InputError, Registry, default_registry
 from ...core.registry.specs import is_spec, parse_spec
 from ...core.validation import integer
@@ -72,7 +71,7 @@ class Run:
         folder: str | Path,
         env: EnvLike | None = None,
         registry: Registry | None = None,
-        engine: EngineName | None = None,
+        engine: str | None = None,
         wrappers: Sequence[Any] | None = None,
     ) -> "Run":
         """The run in a folder, as of its last checkpoint. It writes nothing.
@@ -102,6 +101,8 @@ class Run:
         if stamp:
             given = {"registry": registry, "engine": recorded.engine, "wrappers": wrappers}
             agent = MonteCarloAgent.load(folder / CHECKPOINT, env, **given)
+            if recorded.seed not in (None, agent.seed):
+                found.append(f"it ran with seed = {agent.seed}, and its file says {recorded.seed}")
         else:
             agent = _untrained_agent(folder, recorded, env, wrappers, registry)
             recorded = folders.resolved(recorded, agent)
@@ -166,7 +167,7 @@ class Run:
     def progress(self) -> tuple[int, int, str]:
         """How far training has come, how far it is to go in all, and "episodes" or "steps"."""
         length = RunLength.of(self.experiment)
-        return length.done(self.agent), *length
+        return length.done(self.agent), length.total, length.unit
 
     def snapshots(self) -> Iterator[tuple[int, MonteCarloAgent]]:
         """The policy after 1, 2, 5, 10, 20, ... episodes.
@@ -245,7 +246,7 @@ def _untrained_agent(
     name = parse_spec(recorded.env)[0]
     if env is None and not (registry.has("environment", name) or name in gymnasium.registry):
         raise InputError(f"The run is on {name}. Pass it as env=, or with --env.")
-    unnamed = modules_named(recorded.wrappers) - modules_named(is_spec(env) and env)
+    unnamed = modules_named(recorded.wrappers) - modules_named(env if is_spec(env) else None)
     if wrappers is None and unnamed:
         raise InputError(
             f"The run has the wrappers {recorded.wrappers}. Name them, as with --wrapper."

@@ -70,9 +70,12 @@ def summarize(
 
 def format_policy(agent: MonteCarloAgent) -> str | None:
     """The greedy policy as text, if the environment can draw it."""
-    if not implements(env := agent.env, FormatsPolicy) or (model := model_of(agent.env)) is None:
+    env, drawer = agent.env, agent.env
+    if env is None or not implements(drawer, FormatsPolicy):
         return None
-    return env.format_policy(greedy_numbers(agent)) if model.states <= MAX_PRINTED_STATES else None
+    if (model := model_of(env)) is None or model.states > MAX_PRINTED_STATES:
+        return None
+    return drawer.format_policy(greedy_numbers(agent))
 
 
 def _greedy_figures(agent: MonteCarloAgent, greedy: History | None) -> dict[str, Any]:

@@ -140,5 +140,7 @@ def _package_digest(package: str) -> str:
 
 def _relative(file: str) -> str:
     """So that a copy of a project is checked against its own files."""
-    path = Path(os.path.abspath(file))
-    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
+    try:
+        return Path(os.path.relpath(file)).as_posix()
+    except ValueError:  # It is on another drive.
+        return os.path.abspath(file)

@@ -33,7 +33,7 @@ class Study:
         variants: by name, the keys that each changes. A variant's own `grid` adds to the study's,
             and its `columns` are labels for the CSV files.
         grid: the values that each key takes. A key may be an option, as in "improver.epsilon".
-        seeds: how many, from 0, or which.
+        seeds: how many, from 0, or which; 10 by default.
         solved: the score that counts as solved. By default, the environment's `reward_threshold`,
             unless its time limit was changed; where the model is known and that is missing or out
             of reach, within 1% of the optimum.
@@ -53,7 +53,7 @@ class Study:
     base: Target
     variants: dict[str, dict[str, Any]] = attrs.field(default=None, converter=validate_variants)
     grid: dict[str, list[Any]] = attrs.field(default=None, converter=validate_grid)
-    seeds: list[int] = attrs.field(default=10, converter=validate_seeds)
+    seeds: list[int] = attrs.field(factory=lambda: [*range(10)], converter=validate_seeds)
     solved: float | None = validated_field(None, number)
     greedy_episodes: int = validated_field(100, integer, 1)
     registry: Registry | None = None

@@ -106,7 +106,7 @@ class Tuning:
         ranges: for each key, a list of choices or {"low": ..., "high": ...}. By default, the
             discount and what each component declares.
         trials: how many settings are tried, besides the starting ones.
-        seeds: those on which each trial is scored: how many, from 0, or which.
+        seeds: those on which each trial is scored: how many, from 0, or which; 5 by default.
         held_out: how many further seeds compare the winner with the starting settings; at least 5.
         greedy_episodes: how many score a run where there is no model to score it exactly.
         batch: how many trials run at a time. Raise it for a cluster that has more threads than
@@ -120,7 +120,7 @@ class Tuning:
     base: Target
     ranges: Mapping[str, Any] | None = None
     trials: int = validated_field(40, integer, 1)
-    seeds: list[int] = attrs.field(default=5, converter=validate_seeds)
+    seeds: list[int] = attrs.field(factory=lambda: [*range(5)], converter=validate_seeds)
     held_out: int = validated_field(20, integer, 5)
     greedy_episodes: int = validated_field(100, integer, 1)
     batch: int = validated_field(4, integer, 1)

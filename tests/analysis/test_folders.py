@@ -156,3 +156,9 @@ def test_what_a_killed_writer_left_is_removed():
         file.touch()
     Run.open("out").finish()
     assert not any(file.exists() for file in left)
+
+
+def test_a_run_does_not_go_on_from_anothers_checkpoint():
+    Run.start("out", BASE.changed({"seed": 1})).finish()
+    BASE.agent(seed=2).save("out/checkpoint.npz")
+    assert_refused(lambda out: Run.open(out).finish(9), "seed = 2")

@@ -1,8 +1,11 @@
 """Jobs give the same answers wherever they run, and their processes leave nothing behind."""
 
+import importlib
 import os
+import sys
 import time
 from concurrent.futures import BrokenExecutor
+from pathlib import Path
 
 import psutil
 import pytest
@@ -51,3 +54,13 @@ def test_a_dask_client_does_the_same():
 def test_a_bad_count_is_refused(workers):
     with pytest.raises(InputError, match="workers"), open_executor(workers):
         pass
+
+
+def test_a_value_that_was_assigned_to_a_module_goes_too(monkeypatch):
+    Path("tariff.py").write_text("PRICE = 1\ndef price():\n    return PRICE")
+    monkeypatch.syspath_prepend(Path.cwd())
+    tariff = importlib.import_module("tariff")
+    tariff.PRICE = 5
+    with open_executor(1) as executor:
+        assert executor.submit(tariff.price).result() == 5
+    del sys.modules["tariff"]
