@@ -6,7 +6,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Ints
+from .arrays import Floats, Ints
+from .spaces import Axes
 
 FLOOR, START, GOAL, PIT, WALL = ".SGX#"
 LEGEND = {FLOOR: "floor", START: "start", GOAL: "goal", PIT: "pit", WALL: "wall"}
@@ -17,18 +18,28 @@ COLOURS = {GOAL: (90, 180, 100), PIT: (200, 70, 60), WALL: (60, 60, 60)}
 
 @attrs.frozen(eq=False)
 class Grid:
-    """States are numbered along the rows."""
+    """How an environment's states lie on a grid. They are numbered along its rows.
+
+    Args:
+        cells: `[row, column]`, each one of "." floor, "S" start, "G" goal, "X" pit and "#" wall.
+        arrows: the direction of each action, from "^<v>".
+    """
 
     cells: NDArray[np.str_]
-    """A symbol of the legend for each state."""
     arrows: str
-    """The direction of each action."""
 
     @classmethod
     def of(cls, rows: Sequence[str], arrows: str) -> "Grid":
+        """A grid from a string of symbols for each row."""
         return cls(np.array([list(row) for row in rows]), arrows)
 
+    def observations(self, axes: Axes) -> Floats:
+        """`[row, column, axis]`: a space of one axis numbers the cells, and two are their place."""
+        places = np.moveaxis(np.indices(self.cells.shape), 0, -1)
+        return axes.low + (places if len(axes) == 2 else places @ [[self.cells.shape[1]], [1]])
+
     def format(self, actions: Ints) -> str:
+        """A policy, given as an action number for each state, as lines of arrows."""
         return "\n".join(
             " ".join(MARKS.get(cell, self.arrows[a]) for cell, a in zip(row, chosen, strict=True))
             for row, chosen in zip(self.cells, actions.reshape(self.cells.shape), strict=True)
@@ -36,7 +47,7 @@ class Grid:
 
 
 def picture(cells: NDArray[np.str_], place: tuple[int, int]) -> NDArray[np.uint8]:
-    """The cells, with the agent at (row, column)."""
+    """An RGB image of the cells, with the agent at `place`, a (row, column)."""
     pixels = np.full((*cells.shape, 3), 240, np.uint8)
     for symbol, colour in COLOURS.items():
         pixels[cells == symbol] = colour

@@ -46,9 +46,22 @@ def _numbered(items: Any, what: str) -> dict[int, Any]:
 class Model:
     """Every outcome of every action, as five arrays with one entry per outcome.
 
-    Outcome i: the pair `pairs[i]`, which is `state * actions + action`, leads with
-    `probabilities[i]` to `next_states[i]`, pays `rewards[i]`, and ends the episode if `ends[i]`.
     States and actions are numbered from 0. An action with no outcome is illegal in that state.
+
+    Args:
+        actions: how many there are.
+        pairs: for each outcome, `state * actions + action`.
+        probabilities: its probability, given that pair.
+        next_states: where it leads.
+        rewards: what it pays.
+        ends: whether it ends the episode.
+        start: for each state, the probability of starting there.
+        observations: what each state shows, one flattened observation a row; by default its own
+            number. States may look alike.
+        legal: `[state, action]`, which actions are legal, if the environment has masks.
+
+    Raises:
+        InputError: if the arrays do not fit together, or probabilities do not sum to 1.
     """
 
     actions: int = validated_field(attrs.NOTHING, integer, 1)
@@ -58,20 +71,27 @@ class Model:
     rewards: Floats = validated_field(attrs.NOTHING, numbers)
     ends: Bools = validated_field(attrs.NOTHING, flags)
     start: Floats = validated_field(attrs.NOTHING, numbers)
-    """The probability of starting in each state."""
     observations: Floats = attrs.field(
         default=attrs.Factory(lambda self: np.arange(self.start.size), takes_self=True),
         converter=_rows,
     )
-    """What each state shows, one a row; its own number by default. States may look alike."""
     legal: Bools | None = validated_field(None, flags)
-    """Which actions are legal in each state, if the environment has masks."""
 
     @classmethod
     def from_table(cls, table: Any, start: Iterable[float] | int, **more: Any) -> "Model":
-        """From `table[state][action]`, a list of (probability, next, reward, terminated).
+        """Make a model from a table like the `P` of Gymnasium's tabular environments.
 
-        Both levels may be lists or dictionaries. `start` is a state or a probability for each.
+        Args:
+            table: `table[state][action]` is a list of (probability, next, reward, terminated).
+                Both levels may be lists or dictionaries.
+            start: a state, or a probability for each.
+            **more: `observations` and `legal`.
+
+        Returns:
+            The model.
+
+        Raises:
+            InputError: if the table has another form, or is no valid model.
         """
         try:
             states = {s: _numbered(row, "action") for s, row in _numbered(table, "state").items()}
@@ -110,7 +130,7 @@ class Model:
         wrong = ~sum_to_one(self.pairs, self.probabilities, len(sums)) & (sums != 0)
         if wrong.any():
             raise InputError(
-                f"{self._name(wrong.argmax())} has probabilities that sum to "
+                f"{self._describe_pair(wrong.argmax())} has probabilities that sum to "
                 f"{sums[wrong.argmax()]:.8g}; they must sum to 1."
             )
         if not are_distributions(self.start[None]).all():
@@ -125,7 +145,7 @@ class Model:
             if (unable := stuck & (self.start > 0)).any():
                 raise InputError(f"The start state {unable.argmax()} has no legal action.")
             problem = "a next state with no legal action, and does not end the episode"
-            self._refuse(problem, self._onward(None) & stuck[self.next_states])
+            self._refuse(problem, self._continuing_outcomes(None) & stuck[self.next_states])
 
     def _check_shapes(self) -> None:
         if self.start.ndim != 1 or not self.start.size:
@@ -142,13 +162,14 @@ class Model:
 
     def _refuse(self, problem: str, outcomes: Bools) -> None:
         if outcomes.any():
-            raise InputError(f"{self._name(self.pairs[outcomes.argmax()])} has {problem}.")
+            raise InputError(f"{self._describe_pair(self.pairs[outcomes.argmax()])} has {problem}.")
 
-    def _name(self, pair: Any) -> str:
+    def _describe_pair(self, pair: Any) -> str:
         return "The transition from state {}, action {}".format(*divmod(int(pair), self.actions))
 
     @property
     def states(self) -> int:
+        """How many there are."""
         return len(self.start)
 
     def expect(self, quantity: Floats | Bools | float) -> Floats:
@@ -171,16 +192,22 @@ class Model:
         return (live & self._allowed(None).any(axis=1)) | (self.start > 0)
 
     def reachable(self, allowed: Bools | None = None) -> Bools:
-        """The states in which an agent may have to act, if it starts as usual and takes only
-        the `allowed[state, action]` actions: by default, the legal ones."""
-        onward = self._onward(allowed)
+        """The states in which an agent may have to act, if it starts as usual.
+
+        Args:
+            allowed: `[state, action]`, the actions that it may take. By default, the legal ones.
+        """
+        onward = self._continuing_outcomes(allowed)
         return reached(self.start > 0, self.pairs[onward] // self.actions, self.next_states[onward])
 
     def circles(self, allowed: Bools | None = None) -> bool:
-        """Whether, from the start, some policy that takes only the `allowed[state, action]`
-        actions (by default, the legal ones) has a chance of going on for ever."""
+        """Whether, from the start, some policy has a chance of going on for ever.
+
+        Args:
+            allowed: as for `reachable`.
+        """
         usable = self._allowed(allowed) & self.offered & (self.expect(self.ends) == 0)
-        onward = self._onward(usable)
+        onward = self._continuing_outcomes(usable)
         endless = sustainable(usable, self.pairs[onward], self.next_states[onward]).sum(axis=1) > 0
         if self.start[endless].any():
             return True
@@ -190,6 +217,6 @@ class Model:
         given = self.legal if allowed is None else np.asarray(allowed, bool)
         return np.broadcast_to(True if given is None else given, (self.states, self.actions))
 
-    def _onward(self, allowed: Bools | None) -> Bools:
+    def _continuing_outcomes(self, allowed: Bools | None) -> Bools:
         """The outcomes of allowed actions that can happen, and after which the episode goes on."""
         return self._allowed(allowed).ravel()[self.pairs] & (self.probabilities > 0) & ~self.ends

@@ -9,7 +9,7 @@ import numpy as np
 from ...core import compilable
 from ...core.arrays import Floats
 from ...core.validation import integer, validated_field
-from .twins import Physical, between
+from .twins import ClassicControl, uniform
 
 GRAVITY, TICK = 9.8, 0.2
 MAX_SPIN_1, MAX_SPIN_2 = 4 * math.pi, 9 * math.pi
@@ -17,7 +17,7 @@ MAX_SPIN_1, MAX_SPIN_2 = 4 * math.pi, 9 * math.pi
 State = tuple[float, float, float, float]
 
 
-def _rates(state: State, torque: float) -> State:
+def _derivatives(state: State, torque: float) -> State:
     """How fast the two angles and their spins change."""
     angle_1, angle_2, spin_1, spin_2 = state
     cos, sin = math.cos(angle_2), math.sin(angle_2)
@@ -32,14 +32,15 @@ def _rates(state: State, torque: float) -> State:
 
 
 def _plus(a: State, times: float, b: State) -> State:
+    """a + times * b."""
     return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2], a[3] + times * b[3]
 
 
 def _runge_kutta(state: State, torque: float) -> State:
-    k1 = _rates(state, torque)
-    k2 = _rates(_plus(state, TICK / 2, k1), torque)
-    k3 = _rates(_plus(state, TICK / 2, k2), torque)
-    k4 = _rates(_plus(state, TICK, k3), torque)
+    k1 = _derivatives(state, torque)
+    k2 = _derivatives(_plus(state, TICK / 2, k1), torque)
+    k3 = _derivatives(_plus(state, TICK / 2, k2), torque)
+    k4 = _derivatives(_plus(state, TICK, k3), torque)
     return _plus(state, TICK / 6, _plus(_plus(_plus(k1, 2.0, k2), 2.0, k3), 1.0, k4))
 
 
@@ -51,7 +52,7 @@ def _wrap(angle: float) -> float:
 
 @compilable
 @attrs.define(eq=False)
-class Acrobot(Physical):
+class Acrobot(ClassicControl):
     """Swing a two-link arm above a line by turning its elbow. The twin of Acrobot-v1."""
 
     max_steps: int = validated_field(500, integer, 1)
@@ -62,12 +63,12 @@ class Acrobot(Physical):
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
         for axis in range(4):
-            self.state[axis] = np.float32(between(-0.1, 0.1, rng))
+            self.state[axis] = np.float32(uniform(-0.1, 0.1, rng))
         self.show(observation)
 
     def reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
         for axis, limit in enumerate((math.pi, math.pi, MAX_SPIN_1, MAX_SPIN_2)):
-            self.state[axis] = between(-limit, limit, rng)
+            self.state[axis] = uniform(-limit, limit, rng)
         self.show(observation)
 
     def reset_to(self, observation: Floats, rng: np.random.Generator) -> None:

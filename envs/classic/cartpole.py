@@ -9,7 +9,7 @@ import numpy as np
 from ...core import compilable
 from ...core.arrays import CompileTimeConstant, Floats
 from ...core.validation import integer, validated_field
-from .twins import Physical, between
+from .twins import ClassicControl, uniform
 
 GRAVITY, FORCE, TICK = 9.8, 10.0, 0.02
 POLE_MASS, TOTAL_MASS, HALF_LENGTH = 0.1, 1.1, 0.5
@@ -20,7 +20,7 @@ MAX_ANGLE = 12 * 2 * math.pi / 360  # Not math.radians(12), whose last digit dif
 
 @compilable
 @attrs.define(eq=False)
-class CartPole(Physical):
+class CartPole(ClassicControl):
     """Push a cart left or right to keep its pole up. The twin of CartPole-v1."""
 
     max_steps: int = validated_field(500, integer, 1)
@@ -37,12 +37,12 @@ class CartPole(Physical):
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
         for axis in range(4):
-            self.state[axis] = between(-0.05, 0.05, rng)
+            self.state[axis] = uniform(-0.05, 0.05, rng)
         self.show(observation)
 
     def reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
         for axis, limit in enumerate((MAX_POSITION, 2.0, MAX_ANGLE, 2.0)):
-            self.state[axis] = between(-limit, limit, rng)
+            self.state[axis] = uniform(-limit, limit, rng)
         self.show(observation)
 
     def step(
@@ -55,15 +55,16 @@ class CartPole(Physical):
         state[0], state[1], state[2], state[3] = position, velocity, angle, spin
         observation[0], observation[1] = np.float32(position), np.float32(velocity)
         observation[2], observation[3] = np.float32(angle), np.float32(spin)
-        self.foresee(angle, spin)
+        self.precompute_effects(angle, spin)
         return 1.0, abs(position) > MAX_POSITION or abs(angle) > MAX_ANGLE, False
 
     def show(self, observation: Floats) -> None:
         for axis in range(4):
             observation[axis] = np.float32(self.state[axis])
-        self.foresee(float(self.state[2]), float(self.state[3]))
+        self.precompute_effects(float(self.state[2]), float(self.state[3]))
 
-    def foresee(self, angle: float, spin: float) -> None:
+    def precompute_effects(self, angle: float, spin: float) -> None:
+        """Fill `effects` for this state."""
         # The order of operations is Gymnasium's, so that the last bit is too.
         cos, sin = math.cos(angle), math.sin(angle)
         inertia = HALF_LENGTH * (4 / 3 - POLE_MASS * (cos * cos) / TOTAL_MASS)

@@ -9,7 +9,7 @@ import numpy as np
 from ...core import compilable
 from ...core.arrays import Floats
 from ...core.validation import integer, validated_field
-from .twins import Physical, between
+from .twins import ClassicControl, uniform
 
 FORCE, GRAVITY, MAX_SPEED = 0.001, 0.0025, 0.07
 LEFT, GOAL, RIGHT = -1.2, 0.5, 0.6
@@ -17,7 +17,7 @@ LEFT, GOAL, RIGHT = -1.2, 0.5, 0.6
 
 @compilable
 @attrs.define(eq=False)
-class MountainCar(Physical):
+class MountainCar(ClassicControl):
     """Rock a weak car out of a valley. The twin of MountainCar-v0."""
 
     max_steps: int = validated_field(200, integer, 1)
@@ -27,12 +27,12 @@ class MountainCar(Physical):
     action_names: ClassVar[tuple[str, ...]] = ("left", "coast", "right")
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
-        self.state[0], self.state[1] = between(-0.6, -0.4, rng), 0.0
+        self.state[0], self.state[1] = uniform(-0.6, -0.4, rng), 0.0
         self.show(observation)
 
     def reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
-        self.state[0] = between(LEFT, GOAL, rng)
-        self.state[1] = between(-MAX_SPEED, MAX_SPEED, rng)
+        self.state[0] = uniform(LEFT, GOAL, rng)
+        self.state[1] = uniform(-MAX_SPEED, MAX_SPEED, rng)
         self.show(observation)
 
     def step(

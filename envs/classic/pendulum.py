@@ -9,14 +9,14 @@ import numpy as np
 from ...core import Actions, array_field, compilable
 from ...core.arrays import Floats
 from ...core.validation import integer, validated_field
-from .twins import Physical, between
+from .twins import ClassicControl, uniform
 
 GRAVITY, TICK, MAX_SPIN = 10.0, 0.05, 8.0
 
 
 @compilable
 @attrs.define(eq=False)
-class Pendulum(Physical):
+class Pendulum(ClassicControl):
     """Swing a pendulum up with a weak motor, and hold it there. The twin of Pendulum-v1."""
 
     max_steps: int = validated_field(200, integer, 1)
@@ -38,13 +38,13 @@ class Pendulum(Physical):
         self.turns, self.efforts = (3 * torques).astype(float), (0.001 * torques**2).astype(float)
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
-        self.state[0] = between(-math.pi, math.pi, rng)
-        self.state[1] = between(-1.0, 1.0, rng)
+        self.state[0] = uniform(-math.pi, math.pi, rng)
+        self.state[1] = uniform(-1.0, 1.0, rng)
         self.show(observation)
 
     def reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
-        self.state[0] = between(-math.pi, math.pi, rng)
-        self.state[1] = between(-MAX_SPIN, MAX_SPIN, rng)
+        self.state[0] = uniform(-math.pi, math.pi, rng)
+        self.state[1] = uniform(-MAX_SPIN, MAX_SPIN, rng)
         self.show(observation)
 
     def reset_to(self, observation: Floats, rng: np.random.Generator) -> None:

@@ -1,4 +1,4 @@
-"""What native twins of Gymnasium's environments have in common."""
+"""What twins have in common: native, compilable ports of Gymnasium's own environments."""
 
 import functools
 from typing import Any, ClassVar
@@ -11,26 +11,27 @@ from ...core.arrays import CompileTimeConstant, Floats
 
 
 @functools.cache
-def original(gym_id: str) -> Any:
+def gymnasium_original(gym_id: str) -> Any:
     """Gymnasium's own environment, for its spaces, tables and pictures. It is never stepped."""
     return gymnasium.make(gym_id, render_mode="rgb_array").unwrapped
 
 
-def draw(gym_id: str, **state: Any) -> Any:
+def gymnasium_picture(gym_id: str, **state: Any) -> Any:
     """Gymnasium's picture of a state."""
-    env = original(gym_id)
+    env = gymnasium_original(gym_id)
     env.reset(seed=0)
     vars(env).update(state)
     return env.render()
 
 
-def between(low: float, high: float, rng: np.random.Generator) -> float:
+def uniform(low: float, high: float, rng: np.random.Generator) -> float:
+    """A uniform draw, as `rng.uniform` makes it."""
     return low + (high - low) * rng.random()
 
 
 @attrs.define(eq=False)
-class Physical:
-    """A classic-control twin. Like the original it keeps float64 and shows float32."""
+class ClassicControl:
+    """The base of the classic-control twins, which keep float64 and show float32, as Gymnasium."""
 
     state: CompileTimeConstant[Floats] = attrs.field(
         init=False, repr=False, factory=lambda: np.zeros(4)
@@ -40,13 +41,14 @@ class Physical:
 
     @property
     def observation_space(self) -> gymnasium.Space[Any]:
-        return original(self.gym_id).observation_space
+        return gymnasium_original(self.gym_id).observation_space
 
     @property
     def action_space(self) -> gymnasium.Space[Any]:
-        return original(self.gym_id).action_space
+        return gymnasium_original(self.gym_id).action_space
 
     def show(self, observation: Floats) -> None:
+        """Write the observation of the current state."""
         for axis in range(len(observation)):
             observation[axis] = np.float32(self.state[axis])
 
@@ -56,4 +58,4 @@ class Physical:
         self.show(observation)
 
     def render(self, observation: Floats) -> Any:
-        return draw(self.gym_id, state=self.state)
+        return gymnasium_picture(self.gym_id, state=self.state)

@@ -1,7 +1,7 @@
 """Blackjack with an endless deck (Sutton & Barto, example 5.1)."""
 
 import functools
-from collections import Counter
+from collections import defaultdict
 from typing import Any, ClassVar, NamedTuple
 
 import attrs
@@ -11,19 +11,22 @@ import numpy as np
 from ...core import InputError, Model, compilable
 from ...core.arrays import Floats
 from ...core.validation import integer, numbers, validated_field
-from ..classic.twins import draw, original
+from ..classic.twins import gymnasium_original, gymnasium_picture
 from .sampled import Sampled
 
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 
 
 class Hand(NamedTuple):
+    """What matters of the cards that someone holds."""
+
     total: int = 0
     usable_ace: bool = False
     natural: bool = False
     """21 from the first two cards. The player cannot see this in the observation."""
 
     def plus(self, card: int, second: bool = False) -> "Hand":
+        """With another card, which may be the `second`."""
         hard, ace = self.total - 10 * self.usable_ace + card, self.usable_ace or card == 1
         usable = ace and hard + 10 <= 21
         total = hard + 10 * usable
@@ -31,19 +34,19 @@ class Hand(NamedTuple):
 
 
 @functools.cache
-def _dealer(hand: Hand, second: bool = True) -> dict[Hand, float]:
+def _dealer_hands(hand: Hand, second: bool = True) -> dict[Hand, float]:
     """The hands on which a dealer, who draws below 17, may end."""
     if hand.total >= 17:
         return {hand: 1.0}
-    ends: Any = Counter()
+    ends: dict[Hand, float] = defaultdict(float)
     for card, chance in CARDS.items():
-        for end, later in _dealer(hand.plus(card, second), False).items():
+        for end, later in _dealer_hands(hand.plus(card, second), False).items():
             ends[end] += chance * later
     return ends
 
 
 def blackjack_model(sab: bool = True, natural: bool = False) -> Model:
-    """`sab` and `natural` are Gymnasium's options for how a natural is paid."""
+    """The model of Blackjack-v1. The arguments are its options for how a natural is paid."""
 
     def payout(player: Hand, dealer: Hand) -> float:
         if sab and player.natural and not dealer.natural:
@@ -60,8 +63,8 @@ def blackjack_model(sab: bool = True, natural: bool = False) -> Model:
         if hand.total > 21:
             table.append([[(1.0, here, 0.0, True)]] * 2)
             continue
-        payouts: Any = Counter()
-        for dealer, chance in _dealer(Hand().plus(shown)).items():
+        payouts: dict[float, float] = defaultdict(float)
+        for dealer, chance in _dealer_hands(Hand().plus(shown)).items():
             payouts[payout(hand, dealer)] += chance
         drawn = [(chance, hand.plus(card)) for card, chance in CARDS.items()]
         stick = [(chance, here, reward, True) for reward, chance in payouts.items()]
@@ -85,7 +88,8 @@ def _observation(name: str, value: Any) -> list[int]:
 class Blackjack(Sampled):
     """Stick (0) or hit (1), seeing (sum, dealer's card, usable ace). The twin of Blackjack-v1.
 
-    `start` fixes the first observation.
+    Args:
+        start: the first observation. By default, the cards are dealt.
     """
 
     start: list[int] | None = validated_field(None, _observation)
@@ -96,7 +100,7 @@ class Blackjack(Sampled):
 
     @property
     def observation_space(self) -> gymnasium.Space[Any]:
-        return original(self.gym_id).observation_space
+        return gymnasium_original(self.gym_id).observation_space
 
     def build(self) -> Model:
         model = blackjack_model()
@@ -109,7 +113,7 @@ class Blackjack(Sampled):
 
     def render(self, observation: Floats) -> Any:
         total, shown, usable = map(int, observation)
-        return draw(
+        return gymnasium_picture(
             self.gym_id,
             player=[1, total - 11] if usable else [total],
             dealer=[shown],

@@ -13,7 +13,7 @@ from ...core.validation import integer
 
 @compilable
 @attrs.frozen(eq=False)
-class Outcomes:
+class OutcomeSampler:
     """A model laid out for sampling. Row `pair` lists its outcomes; the last row, the starts."""
 
     rows: Ints
@@ -28,9 +28,10 @@ class Outcomes:
     observations: Floats
     legal: Bools
     live: Ints
+    """The states in which an episode can start anywhere."""
 
     @classmethod
-    def of(cls, model: Model) -> "Outcomes":
+    def of(cls, model: Model) -> "OutcomeSampler":
         count, blank = model.states, np.zeros(model.states, bool)
         pairs = np.append(model.pairs, np.full(count, count * model.actions))
         chances = np.append(model.probabilities, model.start)
@@ -53,6 +54,7 @@ class Outcomes:
         )
 
     def draw(self, row: int, rng: np.random.Generator) -> int:
+        """Sample an outcome of this row with one random number, and return its index."""
         u, low, high = rng.random(), self.rows[row], self.rows[row + 1] - 1
         if high < low:
             raise InputError("The model has no such action in this state. Leave masks on.")
@@ -65,22 +67,27 @@ class Outcomes:
 
 @attrs.define(eq=False)
 class Sampled:
-    """The base of every finite environment. A subclass says what its model is in `build`."""
+    """An `Environment` that samples a model, which a subclass makes in `build`.
+
+    Args:
+        max_steps: its time limit, if it has one.
+    """
 
     max_steps: int | None = attrs.field(default=None, kw_only=True)
 
     known: Model = attrs.field(init=False, repr=False)
-    outcomes: Outcomes = attrs.field(init=False, repr=False)
+    outcomes: OutcomeSampler = attrs.field(init=False, repr=False)
     state: Ints = attrs.field(init=False, repr=False, factory=lambda: np.zeros(1, np.int64))
 
     def build(self) -> Model:
+        """Make the model from the options. It is called once."""
         raise NotImplementedError
 
     def __attrs_post_init__(self) -> None:
         if self.max_steps is not None:
             self.max_steps = integer("max_steps", self.max_steps, 1)
         self.known = self.build()
-        self.outcomes = Outcomes.of(self.known)
+        self.outcomes = OutcomeSampler.of(self.known)
 
     @property
     def observation_space(self) -> spaces.Space[Any]:
@@ -94,6 +101,7 @@ class Sampled:
         return self.known
 
     def enter(self, state: int, observation: Floats) -> None:
+        """Go to a state, and write what it shows."""
         self.state[0] = state
         for axis in range(len(observation)):
             observation[axis] = self.outcomes.observations[state, axis]
@@ -141,7 +149,11 @@ class Masked(Sampled):
 @compilable
 @attrs.define(eq=False)
 class FiniteMDP(Masked):
-    """Any `Model`, as an environment."""
+    """Any `Model`, as an environment.
+
+    Args:
+        dynamics: the model.
+    """
 
     dynamics: Model = attrs.field(repr=False)
 

@@ -10,7 +10,7 @@ from ...core import Model, compilable
 from ...core.arrays import Floats, Ints
 from ...core.grid import FLOOR, GOAL, PIT, START, Grid
 from ...core.validation import one_of, validated_field
-from ..classic.twins import draw, original
+from ..classic.twins import gymnasium_original, gymnasium_picture
 from .sampled import Masked, Sampled
 
 
@@ -45,16 +45,20 @@ class _ToyText(Sampled):
 
     def build(self) -> Model:
         self.max_steps = self.max_steps or gymnasium.spec(self.gym_id).max_episode_steps
-        return table_model(original(self.gym_id))
+        return table_model(gymnasium_original(self.gym_id))
 
     def render(self, observation: Floats) -> Any:
-        return draw(self.gym_id, s=int(observation[0]))
+        return gymnasium_picture(self.gym_id, s=int(observation[0]))
 
 
 @compilable
 @attrs.define(eq=False)
 class FrozenLake(_ToyText):
-    """Cross slippery ice without falling in. The twin of FrozenLake-v1 and FrozenLake8x8-v1."""
+    """Cross slippery ice without falling in. The twin of FrozenLake-v1 and FrozenLake8x8-v1.
+
+    Args:
+        size: "4x4" or "8x8".
+    """
 
     size: str = validated_field("4x4", one_of, ("4x4", "8x8"))
 
@@ -65,7 +69,7 @@ class FrozenLake(_ToyText):
         return "FrozenLake-v1" if self.size == "4x4" else "FrozenLake8x8-v1"
 
     def grid_layout(self) -> Grid:
-        return lake_grid(original(self.gym_id).desc)
+        return lake_grid(gymnasium_original(self.gym_id).desc)
 
     def format_policy(self, actions: Ints) -> str:
         return self.grid_layout().format(actions)
