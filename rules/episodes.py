@@ -16,7 +16,7 @@ class Batch:
         seeds: one for each episode.
         limit: the most steps in an episode.
         continuing: whether every episode is a run of exactly `limit` steps, scored by its
-            reward per step. If the environment ends meanwhile, it is reset and the run goes on.
+            reward per step. Such a run goes on past any time limit.
         warm_up: how many steps at the start of such a run do not count.
     """
 

@@ -13,18 +13,22 @@ from ..core.validation import integer
 from .comparing import PolicyLike, load_policy, playable
 from .comparison import Comparison
 from .distilling import distilled
-from .growing import random_splits, with_second_terms
+from .growing import bent, random_splits
 from .intervals import Score
 from .policies import Playable
 from .rollouts import WORTH_COMPILING, Progress, Rollouts, progress_bar
 from .rule import Rule
-from .search import Search, search_and_score
+from .search import Search, is_measurably_worse, search_and_score
 from .simplifying import TOLERANCES, pruned, rounded, well_rounded
 from .simulator import Simulator
 from .teachers import Teacher, trained_teacher
-from .tree import MAX_LEAVES, Leaf, Tree, count_leaves
+from .tree import MAX_LEAVES, Leaf, Tree, count_leaves, size
 from .tuning import quantities, tuned
 from .visits import Recorder, action_choices, visit
+
+MAX_SPLITS = 200
+MAX_ROUNDS = 5
+"""Of growth. It ends sooner, once two rounds have gained nothing."""
 
 
 def find_rule(
@@ -119,45 +123,53 @@ class TreeSearch:
         choices = self.rng.permutation(action_choices(self.spaces, self.rng))
         constants = [Leaf.constant(action, len(self.spaces.observation)) for action in choices]
         best = search.race(constants[: search.affordable(search.left / 5)], search.left / 100)
-        yield self.adopt(best, epsilon=0.2)
+        yield self.adopt(best, epsilon=0.1)
 
-        starts: list[Tree] = []
-        teacher = (
-            Teacher.of(policy, search) if policy else trained_teacher(search, search.left // 4)
-        )
-        if teacher:
-            starts = distilled(search, teacher, self.leaves, search.left / 5)
-            self.winners += starts
         if self.formulas:
-            starts.append(tuned(search, best, self.states, search.left / 12, 0.7, terms=True))
-        best = search.race([best, *starts], search.left / 30)
-        yield self.adopt(best)
+            # The first scales come from a poor rule, so they are measured again on the way.
+            for share, spread in (0.02, 0.7), (0.05, 0.4):
+                best = tuned(search, best, self.states, share * search.left, spread, terms=True)
+                yield self.adopt(best)
 
-        for share in (0.3, 0.25):
-            best = self.grown(best, share * search.left)
+        teacher = Teacher.of(policy, search) if policy else trained_teacher(search, search.left // 5)
+        if teacher:
+            imitations = distilled(search, teacher, self.leaves, search.left / 5)
+            self.winners += imitations
+            best = search.race([best, *imitations], search.left / 30)
             yield self.adopt(best)
+
+        failures = 0
+        for _ in range(MAX_ROUNDS):
+            best, gained = self.grown(best, search.left / 5)
+            yield self.adopt(best)
+            if (failures := failures + (not gained)) == 2:
+                break
 
         best = pruned(search, best, self.winners, self.states, search.left / 8)
         yield self.adopt(best)
-        polished = tuned(search, best, self.states, 0.7 * search.left, 0.2)
+        polished = tuned(search, best, self.states, 0.7 * search.left, 0.1)
         best = search.race([polished, best], search.left / 5)
         yield self.adopt(best)
         yield well_rounded(search, best, self.states, 0.95 * search.left)
 
-    def grown(self, tree: Tree, steps: float) -> Tree:
-        """The best of a tree, that tree tuned further, and larger ones that were tuned alike."""
+    def grown(self, tree: Tree, steps: float) -> tuple[Tree, bool]:
+        """The smallest of the best among a tree and tuned larger ones, and whether it gains."""
         search, states, spaces = self.search, self.states, self.spaces
-        starts = [tree]
+        starts: list[Tree] = []
         if count_leaves(tree) < self.leaves:
-            count = min(search.affordable(steps / 5), 200)
+            count = min(search.affordable(steps / 5), MAX_SPLITS)
             if splits := random_splits(tree, states, spaces, count, self.rng):
                 starts.append(search.race(splits, steps / 5))
-        starts += [with_second_terms(tree, states, spaces, greatest) for greatest in (False, True)]
-        starts = list(dict.fromkeys(starts))
-        starts = starts[1:] if len(starts) > 3 else starts
-        each = 0.65 * steps / len(starts)
-        results = [tuned(search, start, states, each, 0.3, True, True) for start in starts]
-        return search.race([tree, *results], 0.15 * steps)
+        bends = [bent(tree, states, greatest) for greatest in (False, True)]
+        starts.append(search.race(bends, steps / 20))  # The tree itself, if nothing can bend.
+        each = 0.6 * steps / len(starts)
+        results = [tuned(search, start, states, each, 0.15, True, True) for start in starts]
+        trees = list(dict.fromkeys([tree, *starts[:-1], *results]))
+        returns = search.rollouts.play(trees, search.batch(0.2 * steps / len(trees)))
+        order = sorted(range(len(trees)), key=lambda i: (size(trees[i])[:2], -returns[i].mean()))
+        top = returns[returns.mean(axis=1).argmax()]
+        chosen = next(i for i in order if not is_measurably_worse(returns[i], top))
+        return trees[chosen], is_measurably_worse(returns[0], returns[chosen], errors=2)
 
     def adopt(self, tree: Tree, epsilon: float = 0.02) -> Tree:
         """Make a tree the best so far, see which states it visits, and return it rounded."""

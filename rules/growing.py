@@ -7,8 +7,10 @@ import numpy as np
 from ..core.arrays import Floats
 from .spaces import Spaces
 from .tree import Formula, Leaf, Linear, Split, Tree, nodes, reaching, values_at, with_node
-from .tuning import quantities
 from .visits import action_choices
+
+BEND = 0.35
+"""The share of a formula's slope that one of its two terms gains, and the other loses."""
 
 
 def plain_directions(states: Floats) -> list[Floats]:
@@ -52,6 +54,8 @@ def random_splits(
         if len(action) > 1 and isinstance(node, Leaf) and rng.random() < 0.5:
             axis = rng.integers(len(action))
             leaf = Leaf((*node.formulas[:axis], leaf.formulas[axis], *node.formulas[axis + 1 :]))
+        if isinstance(node, Leaf) and rng.random() < 0.2:
+            node = Leaf.constant(choices[rng.integers(len(choices))], len(weights))
         grown = with_node(tree, branch, Split(Linear.of(weights, -threshold), leaf, node))
         taken = spaces.clipped(values_at(grown, states))
         if (taken != usual).any():
@@ -61,18 +65,25 @@ def random_splits(
     return list(found.values())
 
 
-def with_second_terms(tree: Tree, states: Floats, spaces: Spaces, greatest: bool) -> Tree:
-    """The tree with a cap on each formula of one term, or with `greatest` a floor under it."""
+def bent(tree: Tree, states: Floats, greatest: bool) -> Tree:
+    """The tree with each straight formula bent at its mean state, into a steep and a flat term.
+
+    The mean action stays as it was. With `greatest` the bend is upwards.
+    """
     for branch, node in list(nodes(tree)):
         here = states[reaching(tree, branch, states)]
         if isinstance(node, Leaf) and len(here):
-            taken = spaces.clipped(values_at(node, here))
-            bounds = np.quantile(taken, 0.25 if greatest else 0.75, axis=0)
-            formulas = [
-                Formula((*old.terms, Linear.of([0] * here.shape[1], bound)), greatest)
-                if free and len(old.terms) == 1 and any(old.terms[0].weights)
-                else old
-                for old, bound, free in zip(node.formulas, bounds, quantities(spaces), strict=True)
-            ]
+            formulas = [_bent_formula(formula, here, greatest) for formula in node.formulas]
             tree = with_node(tree, branch, Leaf(tuple(formulas)))
     return tree
+
+
+def _bent_formula(formula: Formula, states: Floats, greatest: bool) -> Formula:
+    line, *others = formula.terms
+    if others or not any(line.weights):
+        return formula
+    values, weights = line.at(states), np.array(line.weights)
+    shift = BEND * np.abs(values - values.mean()).mean()
+    middle = values.mean() + (-shift if greatest else shift)
+    slopes = (1 + BEND) * weights, (1 - BEND) * weights
+    return Formula(tuple(Linear.of(w, middle - w @ states.mean(axis=0)) for w in slopes), greatest)

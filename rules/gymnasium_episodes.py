@@ -53,9 +53,10 @@ class GymnasiumEpisodes:
                 except (TypeError, ValueError):
                     total += self._only_number(reward)
             if terminated or truncated:
-                if not batch.continuing:
+                if terminated or not batch.continuing:
                     return total, t + 1, True
-                observation, info = reset(self.adapter, None)
+                if self.adapter.max_steps is None:  # It keeps its own time, and must be reset.
+                    observation, info = reset(self.adapter, None)
         return total, batch.limit, False
 
     def _only_number(self, reward: object) -> float:

@@ -62,7 +62,7 @@ class EpisodeLoop:
                 total += reward
             t += 1
             if terminated or truncated:
-                if self.job[CONTINUING]:
+                if self.job[CONTINUING] and not terminated:
                     self.reset(observation, rng)
                 else:
                     ended = True

@@ -14,7 +14,8 @@ import attrs
 import cloudpickle
 import numpy as np
 
-from ..core import InputError
+from ..agents.control.messages import NOT_CONTINUING
+from ..core import ComponentError, InputError
 from ..core.arrays import Floats
 from ..core.components import display_name
 from ..core.executors import Workers, open_executor
@@ -131,6 +132,8 @@ class Rollouts:
         self.spent += int(steps.sum())
         self.on_progress(self.spent)
         if batch.continuing:
+            if ended.any():
+                raise ComponentError(NOT_CONTINUING.format(env=display_name(self.simulator.env)))
             return totals / (batch.limit - batch.warm_up)
         if allowed < batch.limit and not ended.all():
             raise OutOfSteps

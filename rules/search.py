@@ -122,13 +122,16 @@ class Search:
             bounds: a (low, high) for each number.
 
         Returns:
-            The average of the last generations' means, which is steadier than the last alone.
+            The average of the later generations' means, which is steadier than the last alone.
         """
         from cmaes import CMA
 
         rollouts, stop = self.rollouts, self.rollouts.spent + steps
-        strategy = CMA(start, spread, bounds, seed=int(rollouts.rng.integers(2**31)))
-        population, generations = strategy.population_size, min(20 + 5 * len(start), 100)
+        # Twice CMA-ES's usual population copes better with noise, where the steps allow it.
+        usual, generations = 4 + int(3 * math.log(len(start))), min(20 + 5 * len(start), 70)
+        population = int(np.clip(steps / self.least_steps / generations, usual, 2 * usual))
+        seed = int(rollouts.rng.integers(2**31))
+        strategy = CMA(start.copy(), spread, bounds, seed=seed, population_size=population)
         means, tied = [start], 0
         while tied < SETTLED and (left := stop - rollouts.spent) >= population * self.least_steps:
             each = left / population / max(1, generations - strategy.generation)
@@ -138,8 +141,8 @@ class Search:
             tied = tied + 1 if scores.min() == scores.max() else 0
             if not tied:
                 strategy.tell(list(zip(points, (-scores).tolist(), strict=True)))
-                means.append(strategy.mean)
-        return np.mean(means[-math.ceil(len(means) / 4) :], axis=0)
+                means.append(strategy.mean.copy())
+        return np.mean(means[-math.ceil(len(means) / 2) :], axis=0)
 
     def score(self, policies: Sequence[Playable]) -> Floats:
         """Spend all that is left on fresh seeds, and give each policy's returns.
@@ -179,11 +182,11 @@ def too_few_steps(steps: int) -> InputError:
     )
 
 
-def is_measurably_worse(returns: Floats, best: Floats) -> bool:
-    """Whether it loses more than one standard error on the same seeds (the rule of CART)."""
+def is_measurably_worse(returns: Floats, best: Floats, errors: float = 1) -> bool:
+    """Whether it loses more than so many standard errors on the same seeds. One is CART's rule."""
     losses = best - returns
     error = losses.std(ddof=1) / math.sqrt(len(losses)) if len(losses) > 1 else 0
-    return bool(losses.mean() > error)
+    return bool(losses.mean() > errors * error)
 
 
 def search_and_score(

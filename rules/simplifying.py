@@ -9,7 +9,7 @@ import numpy as np
 from ..core.arrays import Floats
 from .search import Search, is_measurably_worse
 from .spaces import Spaces
-from .tree import Formula, Leaf, Linear, Split, Tree, map_linears, nodes, size, values_at, with_node
+from .tree import Formula, Leaf, Linear, Split, Tree, map_linears, nodes, reaching, size, values_at, with_node
 from .tuning import action_scales, centre_and_spread
 
 TOLERANCES = 0.6, 0.3, 0.15, 0.07, 0.03, 0.01
@@ -46,17 +46,24 @@ def pruned(
     """The smallest tree that is as good as `tree`, among `others` and what is left of it."""
     spaces, judge = search.rollouts.simulator.spaces, Judge(search, tree, steps)
     smaller = sorted((other for other in others if size(other) < size(tree)), key=size)
-    tree = without_idle_parts(judge.first_as_good(smaller[-4:]) or tree, states, spaces)
-    while less := judge.first_as_good(_by_likeness(_one_part_less(tree), tree, states, spaces)[:3]):
-        tree = without_idle_parts(less, states, spaces)
-    return tree
+    return _cut_back(judge, judge.first_as_good(smaller[-3:]) or tree, states, spaces)
 
 
 def well_rounded(search: Search, tree: Tree, states: Floats, steps: float) -> Tree:
     """The tree with the fewest digits and terms that leave it as good."""
     spaces, judge = search.rollouts.simulator.spaces, Judge(search, tree, steps)
     versions = [rounded(tree, states, spaces, tolerance) for tolerance in TOLERANCES]
-    return judge.first_as_good(versions[:-1]) or versions[-1]
+    tree = judge.first_as_good(versions[:-1]) or versions[-1]
+    return _cut_back(judge, tree, states, spaces)
+
+
+def _cut_back(judge: Judge, tree: Tree, states: Floats, spaces: Spaces) -> Tree:
+    """Take one part away after another, trying first those that change the fewest actions."""
+    while True:
+        smaller = _by_likeness(_one_part_less(tree, states, spaces), tree, states, spaces)
+        if (accepted := judge.first_as_good(smaller[:2])) is None:
+            return tree
+        tree = accepted
 
 
 def rounded(tree: Tree, states: Floats, spaces: Spaces, tolerance: float) -> Tree:
@@ -90,16 +97,8 @@ def rounded(tree: Tree, states: Floats, spaces: Spaces, tolerance: float) -> Tre
 
 def shortest(value: float, slack: float) -> float:
     """The number with the fewest significant digits that is within `slack` of `value`."""
-    candidates = (0.0, *(float(f"{value:.{digits}g}") for digits in range(1, 18)))
+    candidates = (0.0, float(f"{round(value):.1g}"), *(float(f"{value:.{digits}g}") for digits in range(1, 18)))
     return next(short for short in candidates if abs(short - value) <= slack)
-
-
-def without_idle_parts(tree: Tree, states: Floats, spaces: Spaces) -> Tree:
-    """The tree without the tests whose two sides are the same."""
-    if isinstance(tree, Leaf):
-        return tree
-    yes, no = (without_idle_parts(child, states, spaces) for child in (tree.yes, tree.no))
-    return yes if yes == no else Split(tree.test, yes, no)
 
 
 def _tidied(tree: Tree, spaces: Spaces) -> Tree:
@@ -122,13 +121,20 @@ def _tidied(tree: Tree, spaces: Spaces) -> Tree:
     return Split(Linear.of(-weights, whole - test.constant), no, yes)
 
 
-def _one_part_less(tree: Tree) -> Iterator[Tree]:
+def _one_part_less(tree: Tree, states: Floats, spaces: Spaces) -> Iterator[Tree]:
+    """The trees that lack one of its tests or terms, or have a constant for one of its formulas."""
     for branch, node in nodes(tree):
         if isinstance(node, Split):
             yield from (with_node(tree, branch, child) for child in (node.yes, node.no))
             continue
+        here = states[reaching(tree, branch, states)]
+        usual = spaces.clipped(np.median(values_at(node, here if len(here) else states), axis=0))
         for axis, formula in enumerate(node.formulas):
-            for term in formula.terms if len(formula.terms) > 1 else ():
+            terms = list(formula.terms) if len(formula.terms) > 1 else []
+            if any(any(term.weights) for term in formula.terms):
+                constant = shortest(usual[axis], 1e-3 * np.ptp(spaces.bounds[axis]))
+                terms.append(Linear.of([0] * states.shape[1], constant))
+            for term in terms:
                 formulas = (*node.formulas[:axis], Formula((term,)), *node.formulas[axis + 1 :])
                 yield with_node(tree, branch, Leaf(formulas))
 

@@ -134,12 +134,10 @@ def count_leaves(tree: Tree) -> int:
     return sum(isinstance(node, Leaf) for _, node in nodes(tree))
 
 
-def size(tree: Tree) -> tuple[int, int]:
-    """Orders trees from the smallest: by leaves, and then by how many numbers they hold."""
-    numbers = 0
-    for _, node in nodes(tree):
-        held = (
-            [node.test] if isinstance(node, Split) else [t for f in node.formulas for t in f.terms]
-        )
-        numbers += sum(1 + np.count_nonzero(linear.weights) for linear in held)
-    return count_leaves(tree), int(numbers)
+def size(tree: Tree) -> tuple[int, int, int]:
+    """Orders trees from the smallest: by their leaves, their formulas' terms, and their weights."""
+    tests = [node.test for _, node in nodes(tree) if isinstance(node, Split)]
+    leaves = [node for _, node in nodes(tree) if isinstance(node, Leaf)]
+    terms = [term for leaf in leaves for formula in leaf.formulas for term in formula.terms]
+    weights = sum(weight != 0 for linear in (*tests, *terms) for weight in linear.weights)
+    return len(leaves), len(terms), weights
