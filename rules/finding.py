@@ -131,7 +131,9 @@ class TreeSearch:
                 best = tuned(search, best, self.states, share * search.left, spread, terms=True)
                 yield self.adopt(best)
 
-        teacher = Teacher.of(policy, search) if policy else trained_teacher(search, search.left // 5)
+        teacher = (
+            Teacher.of(policy, search) if policy else trained_teacher(search, search.left // 5)
+        )
         if teacher:
             imitations = distilled(search, teacher, self.leaves, search.left / 5)
             self.winners += imitations

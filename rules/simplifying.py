@@ -9,7 +9,19 @@ import numpy as np
 from ..core.arrays import Floats
 from .search import Search, is_measurably_worse
 from .spaces import Spaces
-from .tree import Formula, Leaf, Linear, Split, Tree, map_linears, nodes, reaching, size, values_at, with_node
+from .tree import (
+    Formula,
+    Leaf,
+    Linear,
+    Split,
+    Tree,
+    map_linears,
+    nodes,
+    reaching,
+    size,
+    values_at,
+    with_node,
+)
 from .tuning import action_scales, centre_and_spread
 
 TOLERANCES = 0.6, 0.3, 0.15, 0.07, 0.03, 0.01
@@ -97,7 +109,11 @@ def rounded(tree: Tree, states: Floats, spaces: Spaces, tolerance: float) -> Tre
 
 def shortest(value: float, slack: float) -> float:
     """The number with the fewest significant digits that is within `slack` of `value`."""
-    candidates = (0.0, float(f"{round(value):.1g}"), *(float(f"{value:.{digits}g}") for digits in range(1, 18)))
+    candidates = (
+        0.0,
+        float(f"{round(value):.1g}"),
+        *(float(f"{value:.{digits}g}") for digits in range(1, 18)),
+    )
     return next(short for short in candidates if abs(short - value) <= slack)
 
 

@@ -1,7 +1,9 @@
 """A private copy of an environment, in which any policy can play from a given seed."""
 
+import contextlib
 import copy
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Sequence
 
 import attrs
 import gymnasium
@@ -56,7 +58,6 @@ class Simulator:
     continuing: bool
     masked: bool
     compiles: bool = False
-    _episodes: GymnasiumEpisodes | NativeEpisodes | None = None
 
     @classmethod
     def of(
@@ -130,14 +131,20 @@ class Simulator:
         Raises:
             ComponentError: if a reward is not finite, or a user's function fails.
         """
-        self._episodes = episodes = self._episodes or self._prepared()
-        with episodes.generators.restored():
-            outcomes = np.array([episodes.play(policy, batch) for policy in policies], float)
+        with self.seeded(0):
+            outcomes = np.array([self._episodes.play(policy, batch) for policy in policies], float)
         if not np.isfinite(outcomes).all():
             raise ComponentError(
                 f"The environment {display_name(self.env)} gave a reward that is not finite."
             )
         return outcomes
+
+    @contextlib.contextmanager
+    def seeded(self, seed: int) -> Iterator[None]:
+        """Meanwhile every generator that the environment draws from follows `seed`."""
+        with self._episodes.generators.restored():
+            self._episodes.generators.seed(seed)
+            yield
 
     def close(self) -> None:
         """Close the copy."""
@@ -145,9 +152,10 @@ class Simulator:
             self.env.close()
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_episodes": None}
+        return attrs.asdict(self, recurse=False)
 
-    def _prepared(self) -> GymnasiumEpisodes | NativeEpisodes:
+    @functools.cached_property
+    def _episodes(self) -> GymnasiumEpisodes | NativeEpisodes:
         env, row = self.env, np.zeros(len(self.spaces.observation))
         with Generators({}).restored():
             generators = Generators.of(

@@ -63,5 +63,30 @@ def _value_lost(agent: MonteCarloAgent, state: Floats, legal: Bools | None) -> F
 
 
 def trained_teacher(search: Search, steps: int) -> Teacher | None:
-    """An agent that has learned from about so many of the search's steps, if a table suits."""
-    return None
+    """An agent that has learned from so many of the search's steps; None if no table suits.
+
+    A table needs few actions. Of a continuous axis it gets both ends and the middle, which is of
+    use for a force that acts both ways, but not for an amount.
+    """
+    rollouts, simulator = search.rollouts, search.rollouts.simulator
+    axes = simulator.spaces.action
+    choices = np.where(axes.discrete, axes.high - axes.low + 1, 3).prod()
+    if choices > MAX_ACTIONS or not (axes.discrete | (axes.low * axes.high < 0)).all():
+        return None
+    seed = int(rollouts.rng.integers(2**31))
+    with simulator.seeded(seed):
+        agent = MonteCarloAgent(
+            simulator.env,
+            estimator="planning" if simulator.spaces.observation.countable else "lambda-return",
+            max_steps=simulator.max_steps,
+            seed=seed,
+            continuing=simulator.continuing,
+            masks=simulator.masked,
+            action_levels=None if axes.countable else "all",
+        )
+        before = rollouts.spent
+        try:
+            agent.train(steps=steps, progress=lambda _: rollouts.on_progress(before + agent.steps))
+        finally:
+            rollouts.spent += agent.steps
+    return Teacher.of(AgentPlayer(agent), search)
