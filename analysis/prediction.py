@@ -8,6 +8,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..agents import MonteCarloAgent
 from ..agents.agent import EnvLike
@@ -17,6 +18,7 @@ from ..core import (
     Axes,
     Choice,
     ComponentError,
+    Environment,
     InputError,
     PolicyImprover,
     Registry,
@@ -32,7 +34,7 @@ from ..core.capabilities import (
     obeys_masks,
     time_limit,
 )
-from ..core.components import display_name, duplicate, parameters
+from ..core.components import display_name, duplicate, parameters, signature
 from ..core.kinds import is_a
 from ..core.records import Element, Estimates
 from ..core.registry.specs import Spec, is_spec
@@ -41,6 +43,10 @@ from ..core.validation import number
 from ..envs import make_env
 from ..plugins import Fixed
 
+PolicyLike = (
+    MonteCarloAgent | Callable[..., Any] | Mapping[Any, Any] | ArrayLike | PolicyImprover | Spec
+)
+
 FADED = 1e-9
 """A reward that is discounted this far no longer counts."""
 AS_THE_END = 'To count the time limit as the end, pass truncation="terminal".'
@@ -48,31 +54,34 @@ AS_THE_END = 'To count the time limit as the end, pass truncation="terminal".'
 
 @attrs.frozen(eq=False)
 class Prediction:
-    """A live view: `prediction.agent.train(n)` improves it."""
+    """What `predict` returns. It is a live view: `prediction.agent.train(n)` improves it."""
 
     agent: MonteCarloAgent
-    whole: bool = False
+    whole_episodes: bool = False
     """Whether the values are those of whole episodes, so that none may be cut."""
 
     @property
     def v(self) -> Estimates:
-        """By cell."""
+        """The state values, by cell."""
         return self._estimates()[0]
 
     @property
     def q(self) -> Estimates:
-        """By cell and action."""
+        """The action values, by cell and action."""
         return self._estimates()[1]
 
     def value(self, observation: Element) -> float:
+        """The estimated value of an observation; NaN if no return has followed it."""
         return float(self.v.values[self.agent.cell(observation)])
 
     def standard_error(self, observation: Element) -> float:
+        """That of `value`; NaN unless it is a plain mean of independent returns."""
         return float(self.v.standard_errors[self.agent.cell(observation)])
 
     def refuse_cuts(self) -> None:
+        """Raise InputError if whole episodes are needed, and one was cut short."""
         history = self.agent.history
-        if self.whole and (cut := history.truncated).any():
+        if self.whole_episodes and (cut := history.truncated).any():
             raise InputError(
                 f"Episode {cut.argmax():,} was cut short after {history.lengths[cut.argmax()]:,} "
                 f"steps, so its return is not known. {AS_THE_END} Or give gamma below 1."
@@ -82,7 +91,9 @@ class Prediction:
         self.refuse_cuts()
         agent, estimator = self.agent, self.agent.estimator
         v, q = (
-            estimator.estimates(agent.table) if implements(estimator, Predicts) else _plain(agent)
+            estimator.estimates(agent.table)
+            if implements(estimator, Predicts)
+            else _estimates_from_q(agent)
         )
         # The errors hold only if every return comes from one distribution.
         bootstrapped = agent.settings.truncation == "bootstrap" and agent.history.truncated.any()
@@ -94,45 +105,64 @@ class Prediction:
 
 def predict(
     env: EnvLike,
-    policy: Any,
+    policy: PolicyLike,
     episodes: int,
     *,
-    behaviour: Any = None,
+    behaviour: PolicyLike | None = None,
     estimator: ReturnEstimator | Spec = "ordinary",
     gamma: float = 1.0,
     registry: Registry | None = None,
     **settings: Any,
 ) -> Prediction:
-    """Estimate V and Q of `policy`, from its own episodes or from those of `behaviour`.
+    """Estimate V and Q of a fixed policy, from its own episodes or from those of another.
 
-    A policy is an agent, a function or a dictionary from observations to actions or probabilities,
-    an array as `Fixed` takes it, or an improver. On a policy's own episodes "ordinary", "weighted"
-    and "per-decision" are each the plain first-visit mean. Episodes are played past the time
-    limit, unless `settings`, which are further arguments of the agent, say what it is or means.
+    Episodes are played past the time limit, unless `settings` say what it is or what it means.
+
+    Args:
+        env: as for `MonteCarloAgent`.
+        policy: an agent; a function or a dictionary from observations to actions or
+            probabilities; an array by cell, as `Fixed` takes it; or an improver.
+        episodes: how many to play.
+        behaviour: the policy that plays them, in any of those forms. By default, `policy`.
+        estimator: with `behaviour`, one that has a `target`. On a policy's own episodes,
+            "ordinary", "weighted" and "per-decision" are each the plain first-visit mean.
+        gamma: the discount.
+        registry: where names are looked up.
+        **settings: further arguments of the agent.
+
+    Returns:
+        The estimates, and the agent that holds them.
+
+    Raises:
+        InputError: if the cells are not fixed, a policy does not fit the spaces, or at gamma 1 an
+            episode does not end.
     """
     registry, gamma = registry or default_registry(), number("gamma", gamma, 0, 1)
     made = make_env(env, registry, None, settings.get("reset_options"), settings.get("wrappers"))
+    given_agent = policy if isinstance(policy, MonteCarloAgent) else None
     if "discretizer" not in settings:
         if not Axes.of(made.observation_space).countable:
             raise InputError("Prediction on continuous observations needs a fixed `discretizer`.")
         settings["discretizer"] = "identity"
+    if settings.get("action_levels") is None:  # A policy's actions are not to be searched for.
+        settings["action_levels"] = given_agent.settings.action_levels if given_agent else "all"
     usual = settings.get("truncation") is None
     if lifted := usual and settings.get("max_steps") is None:
         fading = MAX_EPISODE_STEPS if gamma == 1 else math.log(FADED) / math.log(max(gamma, FADED))
         limit = time_limit(made) or 1000
         settings["max_steps"] = max(limit, min(limit + round(fading), MAX_EPISODE_STEPS))
-    target = _improver(policy, made, settings, registry, strict=True)
+    target = _as_improver(policy, made, settings, registry, strict=True)
     own = behaviour is None
     agent = MonteCarloAgent(
         env,
-        estimator=_aimed(estimator, target, own, registry),
-        improver=target if own else _improver(behaviour, made, settings, registry, strict=False),
+        estimator=_with_target(estimator, target, own, registry),
+        improver=target if own else _as_improver(behaviour, made, settings, registry, strict=False),
         gamma=gamma,
         registry=registry,
         **settings,
     )
-    prediction = Prediction(agent, whole=usual and gamma == 1)
-    refuse_changed_cells = _watch_cells(agent)
+    prediction = Prediction(agent, whole_episodes=usual and gamma == 1)
+    refuse_changed_cells = _cell_check(agent)
     try:
         agent.train(episodes, progress=lambda _: (prediction.refuse_cuts(), refuse_changed_cells()))
     except ComponentError as error:
@@ -142,21 +172,23 @@ def predict(
     return prediction
 
 
-def _aimed(given: Any, target: PolicyImprover, own: bool, registry: Registry) -> ReturnEstimator:
+def _with_target(
+    given: ReturnEstimator | Spec, target: PolicyImprover, own: bool, registry: Registry
+) -> ReturnEstimator:
     estimator = registry.build("estimator", given) if is_spec(given) else duplicate(given)
     if "target" in parameters(type(estimator)) or hasattr(estimator, "target"):
         object.__setattr__(estimator, "target", duplicate(target))
     elif not own:
         raise InputError(
-            f"The estimator {display_name(estimator)} has no `target`, so it cannot learn from another "
-            "policy's episodes. Use 'ordinary', 'weighted' or 'per-decision'."
+            f"The estimator {display_name(estimator)} has no `target`, so it cannot learn from "
+            "another policy's episodes. Use 'ordinary', 'weighted' or 'per-decision'."
         )
     return estimator
 
 
 @attrs.frozen
-class _Asked:
-    """A function that takes the mask, which only the episode knows."""
+class _MaskedFunction:
+    """An improver that asks a function at each state, since only the episode knows the mask."""
 
     policy: Callable[..., Any]
     axes: Axes
@@ -168,16 +200,16 @@ class _Asked:
         answer = self.policy(self.axes.unflatten(choice.observation), action_mask=choice.mask)
         out[:] = self.actions.distribution(answer)
 
-    def __deepcopy__(self, memo: object) -> "_Asked":
+    def __deepcopy__(self, memo: object) -> "_MaskedFunction":
         return self
 
 
-def _improver(
-    given: Any, env: Any, settings: dict[str, Any], registry: Registry, strict: bool
+def _as_improver(
+    given: Any, env: Environment, settings: dict[str, Any], registry: Registry, strict: bool
 ) -> PolicyImprover:
     given = given.act if isinstance(given, MonteCarloAgent) else given
     if _is_dictionary(given):
-        given = functools.partial(_looked_up, given)
+        given = functools.partial(_look_up, given)
     if is_spec(given):
         return registry.build("improver", given)
     if is_a("improver", given):
@@ -187,10 +219,10 @@ def _improver(
     if settings["discretizer"] != "identity":
         raise InputError("With a discretizer, give the policy as an array by cell.")
     axes = Axes.of(env.observation_space)
-    actions = Actions.of(env.action_space, settings.get("action_levels"))
+    actions = Actions.of(env.action_space, settings["action_levels"])
     masked = obeys_masks(env) if settings.get("masks") is None else settings["masks"]
     if masked and inspect.isroutine(given) and "action_mask" in _parameters_of(given):
-        return _Asked(given, axes, actions)
+        return _MaskedFunction(given, axes, actions)
     check_table_size(axes.count, actions.count)
     return Fixed([actions.distribution(given(axes.nth(i))) for i in range(axes.count)], strict)
 
@@ -200,7 +232,7 @@ def _is_dictionary(given: object) -> bool:
     return isinstance(given, Mapping) and "name" not in given
 
 
-def _looked_up(policy: Mapping[Any, Any], observation: Element) -> Any:
+def _look_up(policy: Mapping[Any, Any], observation: Element) -> Any:
     key = tuple(observation.tolist()) if isinstance(observation, np.ndarray) else observation
     try:
         return policy[key]
@@ -209,10 +241,10 @@ def _looked_up(policy: Mapping[Any, Any], observation: Element) -> Any:
 
 
 def _parameters_of(function: Any) -> Any:
-    return () if inspect.isbuiltin(function) else inspect.signature(function).parameters
+    return () if inspect.isbuiltin(function) else signature(function).parameters
 
 
-def _watch_cells(agent: MonteCarloAgent) -> Callable[[], None]:
+def _cell_check(agent: MonteCarloAgent) -> Callable[[], None]:
     """Returns a function that refuses if the cells are no longer what they are now."""
     refusal = "Prediction needs single cells that stay as they are: 'uniform' or 'quantile'."
     if agent.task.overlap > 1:
@@ -227,7 +259,7 @@ def _watch_cells(agent: MonteCarloAgent) -> Callable[[], None]:
     return refuse
 
 
-def _plain(agent: MonteCarloAgent) -> tuple[Estimates, Estimates]:
+def _estimates_from_q(agent: MonteCarloAgent) -> tuple[Estimates, Estimates]:
     """For an estimator that keeps only Q. V weighs each action by how often it was taken."""
     table, counts = agent.table, agent.table.counts
     if agent.target is None:

@@ -3,6 +3,7 @@
 Summaries, studies and pictures use the `bounded_` functions, which give up past a budget of work.
 """
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...agents import MonteCarloAgent
-from ...agents.trainer.step_limit import MIN_STEP_LIMIT
+from ...agents.trainer.step_limit import limit_when_circling
 from ...core import InputError, Model
 from ...core.arrays import Bools, Ints
 from .budget import CALL, Budget, OverBudget
@@ -90,7 +91,7 @@ class ExactScorer:
     model: Model
     dynamics: Dynamics
     cut: int = 0
-    """The steps that were counted, if the last figure had no finite value."""
+    """The steps that were counted, if for the last figure episodes could go on for ever."""
 
     @classmethod
     def of(cls, agent: MonteCarloAgent, model: Model, budget: float = math.inf) -> "ExactScorer":
@@ -100,8 +101,13 @@ class ExactScorer:
         return self._return(self._greedy())
 
     def optimal_return(self) -> float:
-        continuing = self.agent.task.continuing
-        return self._limited(lambda n: optimum_of(self.dynamics, 1, n, continuing).expected_return)
+        self.cut, continuing = 0, self.agent.task.continuing
+        try:
+            horizon = self.agent.settings.max_steps
+            return optimum_of(self.dynamics, 1, horizon, continuing).expected_return
+        except UnboundedError:
+            self.cut = self._limit_when_circling
+            return optimum_of(self.dynamics, 1, self.cut).expected_return
 
     def discounted_optimum_return(self) -> float:
         """The undiscounted return of a policy that is optimal at the agent's discount."""
@@ -120,13 +126,22 @@ class ExactScorer:
         return _greedy_in(self.agent, self.model, self._reachable)
 
     def _return(self, policy: Ints) -> float:
-        continuing = self.agent.task.continuing
-        found = self._limited(lambda steps: return_of(self.dynamics, policy, steps, continuing))
+        """Under the step limit that `agent.evaluate` would play this policy with."""
+        self.cut, horizon = 0, self.agent.settings.max_steps
+        if horizon is not None or not self.model.circles(self.dynamics.pairs_of(policy).T):
+            with contextlib.suppress(UnboundedError):
+                return return_of(self.dynamics, policy, horizon, self.agent.task.continuing)
+        self.cut = self._limit_when_circling
+        found = return_of(self.dynamics, policy, self.cut)
         # Where the best episodes are longer than the cut, circling would seem to beat them.
-        if self.cut and found > self._best_whole_return:
+        if found > self._best_whole_return + 1e-9 * abs(found):
             self.cut = self.agent.task.max_steps
             return return_of(self.dynamics, policy, self.cut)
         return found
+
+    @property
+    def _limit_when_circling(self) -> int:
+        return min(limit_when_circling(self.model.states // 2), self.agent.task.max_steps)
 
     @functools.cached_property
     def _best_whole_return(self) -> float:
@@ -139,15 +154,6 @@ class ExactScorer:
     def _reachable(self) -> Bools:
         return self.dynamics.reachable(self.dynamics.legal)
 
-    def _limited(self, figure: Callable[[int | None], T]) -> T:
-        try:
-            self.cut = 0
-            return figure(self.agent.settings.max_steps)
-        except UnboundedError:
-            # As an evaluation cuts a policy that circles, but with time to pass every state.
-            self.cut = min(max(MIN_STEP_LIMIT, self.model.states), self.agent.task.max_steps)
-            return figure(self.cut)
-
 
 def _known_model(agent: MonteCarloAgent) -> Model:
     model = EnvModel.of(agent.env).model
@@ -156,6 +162,9 @@ def _known_model(agent: MonteCarloAgent) -> Model:
             f"The model has {model.actions:,} actions, but action_levels gives the agent "
             f"{agent.actions.count:,}."
         )
+    if agent.task.continuing and model.ends.any():
+        dynamics = Dynamics.of(model, bool(agent.settings.masks))
+        dynamics.without_ends(dynamics.legal)  # Refuses an end that can be reached.
     return model
 
 
@@ -202,7 +211,7 @@ def exact_figures(agent: MonteCarloAgent) -> dict[str, float | str]:
         gap = figures["optimal_return"] - figures["discount_gap"]
         figures["discount_gap"] = max(0.0, round(gap, 12))
     notes = [
-        f"A cap of {steps:,} steps decided {_listed(keys)}: with no time limit, rewards can go on "
+        f"A cap of {steps:,} steps decided {_listed(keys)}: with no time limit, episodes can go on "
         "for ever."
         for steps, keys in cuts.items()
         if steps
@@ -246,8 +255,11 @@ def bounded_suboptimal_states(agent: MonteCarloAgent) -> Ints | None:
 
 
 def _scorer(agent: MonteCarloAgent) -> ExactScorer | None:
-    model = model_of(agent.env)
-    if model is None or model.actions != agent.actions.count or len(model.pairs) > MAX_OUTCOMES:
+    try:
+        model = _known_model(agent)
+    except InputError:
+        return None
+    if len(model.pairs) > MAX_OUTCOMES:
         return None
     return ExactScorer.of(agent, model, OPERATIONS)
 

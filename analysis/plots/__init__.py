@@ -1,17 +1,18 @@
 """Matplotlib figures. Each function draws on `ax`, or on a new figure, and returns its axes."""
 
+from .blackjack import plot_blackjack
 from .canvas import save
-from .curves import plot_curve, plot_study
-from .episodes import write_gif
+from .curves import plot_curve, plot_outcomes, plot_study
 from .gallery import show
-from .grids import plot_grid, plot_routes
-from .maps import plot_slice, plot_values
-from .policies import plot_blackjack, plot_visits
+from .gif import write_gif
+from .grids import plot_grid, plot_routes, plot_visits
+from .slices import plot_slice, plot_values
 
 __all__ = [
     "plot_blackjack",
     "plot_curve",
     "plot_grid",
+    "plot_outcomes",
     "plot_routes",
     "plot_slice",
     "plot_study",

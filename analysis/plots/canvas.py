@@ -1,18 +1,22 @@
-"""Where figures are drawn."""
+"""What all the plots share: new axes, saving, and text that is safe to draw."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.gridspec import GridSpecFromSubplotSpec
 
+from ...agents import MonteCarloAgent
+from ...core import InputError
+from ...core.components import display_name
 from ...core.files import atomic_write
 
 SIZE = (6.4, 4.2)
 VALUE_COLOURS = "viridis"
 
 
-def axes_or_new(ax: Any) -> Any:
+def axes_or_new(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
     from matplotlib import pyplot
@@ -20,8 +24,22 @@ def axes_or_new(ax: Any) -> Any:
     return pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
 
 
-def save(plot: Callable[..., Any], subject: Any, path: str | Path) -> None:
-    """Draw `plot(subject)` into a PNG file, with no window and no trace in pyplot."""
+def panels_in(ax: Axes, rows: int, columns: int) -> GridSpecFromSubplotSpec:
+    """Remove the axes, and divide their place in the figure."""
+    if (place := ax.get_subplotspec()) is None:
+        raise InputError("This plot has several panels, so `ax` must be a subplot.")
+    ax.remove()
+    return place.subgridspec(rows, columns)
+
+
+def save(plot: Callable[..., object], subject: object, path: str | Path) -> None:
+    """Draw a plot into a PNG file, with no window and no trace in pyplot.
+
+    Args:
+        plot: a function such as `plot_curve`, which takes `ax`.
+        subject: its first argument.
+        path: the file, which is replaced.
+    """
     figure = Figure(SIZE, layout="constrained")
     plot(subject, ax=figure.add_subplot())
     with atomic_write(path) as file:
@@ -32,3 +50,8 @@ def caption(text: str, most: int = 40) -> str:
     """A user's text, on one short line that Matplotlib will not read as mathematics."""
     line = "".join(letter if letter.isprintable() else " " for letter in text)
     return (line if len(line) <= most else line[: most - 1] + "…").replace("$", r"\$")
+
+
+def env_name(agent: MonteCarloAgent) -> str:
+    """What a message calls the agent's environment."""
+    return "An agent with no environment" if agent.env is None else display_name(agent.env)

@@ -2,39 +2,96 @@
 
 import math
 import textwrap
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
-from ...agents import History, MonteCarloAgent
+from ...agents import Experiment, History, MonteCarloAgent
 from ...core.arrays import Floats, Ints
 from ...core.validation import one_of
 from ..statistics import block_means
-from .canvas import axes_or_new, save
+from .canvas import SIZE, axes_or_new, caption, panels_in, save
 
-LINES, PANELS, DWARFED = 10, 12, 30
-LABELS = {
-    "episodes": ("Episode", "Return", "Returns while training"),
-    "steps": ("Environment steps", "Greedy score", "The greedy policy's score"),
-}
+LINES, PANELS = 10, 12
+"""The most variants in a panel, and the most environments in a figure."""
+DWARFED = 30
+"""Early scores this many times the size of the final ones are drawn on a log scale."""
+TITLES = {"episodes": "Returns while training", "steps": "The greedy policy's score"}
 
 
-def plot_curve(history: History | MonteCarloAgent, ax: Any = None) -> Any:
-    """Training returns by episode, with epsilon on a second axis."""
-    history, ax = history if isinstance(history, History) else history.history, axes_or_new(ax)
-    ax.set(xlabel="Episode", ylabel="Return", title="Returns while training")
-    ax.plot(*block_means(history.returns, 2000), color="C0", alpha=0.25, linewidth=0.6)
-    ax.plot(*block_means(history.returns, 60), color="C0")
+def plot_curve(
+    history: History | MonteCarloAgent,
+    ax: Axes | None = None,
+    *,
+    by: str = "episodes",
+    per_step: bool = False,
+) -> Axes:
+    """Draw the returns of training, with epsilon on a second axis.
+
+    Args:
+        history: a history, or an agent for its own.
+        ax: where to draw. By default, in a new figure.
+        by: what runs along the x axis: "episodes" or "steps".
+        per_step: draw the reward per step, by steps, as for an agent whose task never ends.
+
+    Returns:
+        The axes.
+    """
+    if isinstance(history, MonteCarloAgent):
+        history, per_step = history.history, per_step or history.task.continuing
+    ax, by_steps = axes_or_new(ax), one_of("value of by", by, TITLES) == "steps" or per_step
+    x = history.lengths.cumsum() if by_steps else np.arange(1, len(history) + 1)
+
+    def smoothed(values: ArrayLike, points: int) -> tuple[Ints, Floats]:
+        ends, means = block_means(values, points)
+        return x[ends - 1], means
+
+    scores = history.returns / history.lengths if per_step else history.returns
+    ax.set_xlabel("Environment steps" if by_steps else "Episode")
+    ax.set_ylabel("Reward per step" if per_step else "Return")
+    ax.set_title(f"{'Reward' if per_step else 'Returns'} while training")
+    ax.plot(*smoothed(scores, 2000), color="C0", alpha=0.25, linewidth=0.6)
+    ax.plot(*smoothed(scores, 60), color="C0")
     if np.isfinite(history.epsilon).any():
         right = ax.twinx()
-        right.plot(*block_means(history.epsilon, 200), color="C1", linestyle="--")
+        right.plot(*smoothed(history.epsilon, 200), color="C1", linestyle="--")
         right.set_ylabel("Epsilon, or temperature", color="C1")
         right.set_ylim(bottom=0)
     return ax
 
 
-class Compared(Protocol):
+def plot_outcomes(rows: Sequence[Mapping[str, Any]], ax: Axes | None = None) -> Axes:
+    """Draw the shares of games won and lost against a random player, as training went on.
+
+    Args:
+        rows: as `Run.outcomes` gives them.
+        ax: where to draw. By default, in a new figure.
+
+    Returns:
+        The axes.
+    """
+    ax, kinds = axes_or_new(ax), {"wins": "C2", "draws": "C7", "losses": "C3"}
+    for seat, style in zip(dict.fromkeys(row["seat"] for row in rows), ("-", "--"), strict=False):
+        own = [row for row in rows if row["seat"] == seat]
+        x, games = [row["episodes"] for row in own], [sum(row[k] for k in kinds) for row in own]
+        for kind, colour in kinds.items():
+            shares = [100 * row[kind] / count for row, count in zip(own, games, strict=True)]
+            label = f"{kind} as {caption(str(seat), 20)}"
+            ax.plot(x, shares, f".{style}", color=colour, label=label)
+    ax.set(xlabel="Games of self-play", ylabel="Percent of games", ylim=(-3, 103))
+    ax.set_xscale("symlog", linthresh=1)
+    ax.set_title("Against a random player")
+    if rows:
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
+    return ax
+
+
+class StudyCurves(Protocol):
     """What `plot_study` reads of a study's results."""
 
     @property
@@ -43,37 +100,50 @@ class Compared(Protocol):
     def table(self) -> list[dict[str, Any]]: ...
     @property
     def columns(self) -> dict[str, dict[str, Any]]: ...
+    @property
+    def experiments(self) -> dict[str, Experiment]: ...
+    def by_steps(self, variant: str) -> bool: ...
     def curve(self, variant: str) -> tuple[Ints, Floats, Floats, Floats]: ...
     def greedy_curve(self, variant: str) -> tuple[Ints, Floats, Floats, Floats]: ...
 
 
 def plot_study(
-    results: Compared, ax: Any = None, by: str = "episodes", environment: str | None = None
-) -> Any:
-    """The ten best variants: the interquartile mean, in a band with the middle half of the seeds.
+    results: StudyCurves,
+    ax: Axes | None = None,
+    by: str = "episodes",
+    environment: str | None = None,
+) -> Axes | list[Axes]:
+    """Draw a study's ten best variants: the interquartile mean, and the middle half of the seeds.
 
-    `by` is "episodes" for the training returns, or "steps" for the greedy score. Several
-    environments get a panel each, and their axes come as a list, unless `environment` names one.
+    Args:
+        results: a `StudyResults`.
+        ax: where to draw. By default, in a new figure.
+        by: "episodes" for the returns of training, or "steps" for the greedy policy's score.
+        environment: the only one to draw. By default each gets a panel.
+
+    Returns:
+        The axes, or a list of them for several environments.
+
+    Raises:
+        InputError: if `by` or `environment` is unknown.
     """
-    one_of("value of by", by, LABELS)
+    one_of("value of by", by, TITLES)
     ax, labels = axes_or_new(ax), list(results.environments)[:PANELS]
     if environment is not None:
         labels = [one_of("environment", environment, results.environments)]
     if len(labels) == 1:
         return _panel(results, ax, by, labels[0], {})
-    rows, columns = _panels(len(labels))
-    figure, places, colours = ax.figure, ax.get_subplotspec().subgridspec(rows, columns), {}
-    ax.remove()
+    figure, places, colours = ax.figure, panels_in(ax, *_panels(len(labels))), {}
     axes = [figure.add_subplot(places[number]) for number in range(len(labels))]
     return [_panel(results, a, by, label, colours) for a, label in zip(axes, labels, strict=True)]
 
 
-def save_study(results: Compared, path: Path, by: str) -> None:
+def save_study(results: StudyCurves, path: Path, by: str) -> None:
+    """`plot_study` into a PNG file, which grows with the number of panels."""
     rows, columns = _panels(len(results.environments))
 
-    def plot(results: Compared, ax: Any) -> None:
-        width, height = ax.figure.get_size_inches()
-        ax.figure.set_size_inches(columns * width, rows * height)
+    def plot(results: StudyCurves, ax: Axes) -> None:
+        cast(Figure, ax.figure).set_size_inches(columns * SIZE[0], rows * SIZE[1])
         plot_study(results, ax, by)
 
     save(plot, results, path)
@@ -84,7 +154,7 @@ def _panels(count: int) -> tuple[int, int]:
     return math.ceil(min(count, PANELS) / columns), columns
 
 
-def _panel(results: Compared, ax: Any, by: str, label: str, colours: dict[str, str]) -> Any:
+def _panel(results: StudyCurves, ax: Axes, by: str, label: str, colours: dict[str, str]) -> Axes:
     scores = {row["variant"]: row["iqm"] for row in results.table if row["runs"]}
     names = [name for name in results.environments[label] if name in scores]
     best, lines = set(sorted(names, key=lambda name: -scores[name])[:LINES]), []
@@ -101,9 +171,11 @@ def _panel(results: Compared, ax: Any, by: str, label: str, colours: dict[str, s
         ax.set_yscale("symlog", linthresh=10 ** math.ceil(math.log10(size)))
         ax.yaxis.set_major_formatter("{x:,g}")
         ax.autoscale(axis="y")
-    xlabel, ylabel, heading = LABELS[by]
-    ax.set(xlabel=xlabel, ylabel=ylabel)
-    ax.set_title(label if several else f"{heading}: the middle half of seeds", parse_math=False)
+    by_steps = by == "steps" or any(map(results.by_steps, names))
+    per_step = any(results.experiments[name].continuing for name in names)
+    measure = "Reward per step" if per_step else "Greedy score" if by == "steps" else "Return"
+    ax.set(xlabel="Environment steps" if by_steps else "Episode", ylabel=measure)
+    ax.set_title(label if several else f"{TITLES[by]}: the middle half of seeds", parse_math=False)
     # The names are set afterwards, since a legend would read $ as mathematics and hide a _name.
     legend = ax.legend([line for line, _ in lines], ["name"] * len(lines), fontsize="small")
     for text, (_, name) in zip(legend.get_texts(), lines, strict=True):

@@ -4,22 +4,31 @@ import functools
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from ...agents import MonteCarloAgent, export
 from ...core import InputError
-from ...core.capabilities import Renders, implements, layout_of
+from ...core.capabilities import HasRoutes, Renders, implements, layout_of
+from .blackjack import is_blackjack, plot_blackjack
 from .canvas import save
 from .curves import plot_curve
-from .episodes import write_gif
-from .grids import has_routes, plot_grid, plot_routes
-from .maps import draw_actions, draw_values
-from .policies import is_blackjack, plot_blackjack, plot_visits
+from .gif import write_gif
+from .grids import plot_grid, plot_routes, plot_visits
+from .slices import draw_actions, draw_values
 
 
 def show(agent: MonteCarloAgent, folder: str | Path) -> list[Path]:
-    """Write the pictures into `folder`, and return their paths. A GIF that fails is a warning."""
-    plots: dict[str, Callable[..., Any]] = {"curve": plot_curve, "visits": plot_visits}
+    """Write every picture that applies to an agent. A GIF that cannot be made is a warning.
+
+    Args:
+        agent: it is not changed.
+        folder: where the files go. Earlier pictures there are replaced.
+
+    Returns:
+        Their paths.
+    """
+    plots: dict[str, Callable[..., object]] = {"curve": plot_curve, "visits": plot_visits}
+    if agent.task.two_player:  # The returns of self-play say nothing; see `plot_outcomes`.
+        del plots["curve"]
     if layout_of(agent.env) is not None:
         plots["grid"] = plot_grid
     elif is_blackjack(agent):
@@ -28,7 +37,7 @@ def show(agent: MonteCarloAgent, folder: str | Path) -> list[Path]:
         shown = export.value_map(agent)
         plots["slice"] = functools.partial(draw_actions, shown=shown)
         plots["values"] = functools.partial(draw_values, shown=shown)
-    if has_routes(agent):
+    if implements(agent.env, HasRoutes):
         plots["routes"] = plot_routes
     Path(folder).mkdir(parents=True, exist_ok=True)
     paths = [Path(folder, f"{name}.png") for name in plots]

@@ -1,10 +1,13 @@
-"""Pictures of environments that say how they are laid out."""
+"""Pictures on the layout of an environment: its policy, its routes, and where it has been."""
 
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
+from matplotlib.colors import LogNorm
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
 
 from ...agents import MonteCarloAgent, export
 from ...core import InputError
@@ -12,31 +15,46 @@ from ...core.capabilities import HasRoutes, implements, layout_of
 from ...core.grid import COLOURS, MARKS, MOVES, START, WALL
 from ...core.validation import integer
 from ..exact import bounded_suboptimal_states, greedy_numbers, model_of
-from .canvas import VALUE_COLOURS, axes_or_new
-from .episodes import greedy_episode, stage, subject
+from .canvas import VALUE_COLOURS, axes_or_new, env_name
+from .gif import greedy_episode, rendering_copy
 
 MARKED = 50 * 50  # A grid with more cells has no room for letters.
 ROUTE_STEPS = 200
 
 
-def has_routes(agent: MonteCarloAgent) -> bool:
-    return implements(agent.env, HasRoutes)
+def plot_grid(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
+    """Draw a grid's greedy arrows over its values, and frame suboptimal cells if they are known.
 
+    Args:
+        agent: one whose environment has a `grid_layout`.
+        ax: where to draw. By default, in a new figure.
 
-def plot_grid(agent: MonteCarloAgent, ax: Any = None) -> Any:
-    """A grid's greedy arrows over its values. Cells that are not optimal are framed in red."""
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: if the environment is not a grid.
+    """
     if (grid := layout_of(agent.env)) is None:
-        raise InputError(f"{subject(agent)} is not a grid: it has no `grid_layout`.")
+        raise InputError(f"{env_name(agent)} is not a grid: it has no `grid_layout`.")
     ax, cells, width = axes_or_new(ax), grid.cells.ravel(), grid.cells.shape[1]
-    states = agent.task.axes.low[0] + np.arange(len(cells))
-    shown = export.ValueMap.of(agent, [0], states, np.zeros(1), np.zeros(1))
-    image = ax.imshow(shown.values.reshape(-1, width), VALUE_COLOURS)
+    rows = grid.observations(agent.task.axes).reshape(len(cells), -1)
+    estimates, counts = export.read_values(agent, rows)
+    scores = export.scores(agent, estimates, counts)
+    values = np.where(counts.any(axis=1), scores.max(axis=1), np.nan)
+    image = ax.imshow(values.reshape(-1, width), VALUE_COLOURS)
     ax.figure.colorbar(image, ax=ax, label="Value")
     row, column = np.divmod(np.arange(len(cells)), width)
     floor, known = ~np.isin(cells, list(MARKS)), model_of(agent.env) is not None
-    actions = greedy_numbers(agent) if known else shown.actions[0].clip(0)
+    actions = greedy_numbers(agent) if known else scores.argmax(axis=1)
     down, right = np.array([MOVES[grid.arrows[a]] for a in actions])[floor].T
-    style = {"color": "white", "edgecolor": "black", "linewidth": 0.5, "width": 0.08, "units": "x"}
+    style: dict[str, Any] = {
+        "color": "white",
+        "edgecolor": "black",
+        "linewidth": 0.5,
+        "width": 0.08,
+        "units": "x",
+    }
     ax.quiver(column[floor], row[floor], right, -down, pivot="mid", scale=1.7, **style)
     suboptimal = bounded_suboptimal_states(agent) if known else None
     wrong = [] if suboptimal is None else [state for state in suboptimal if floor[state]]
@@ -54,21 +72,60 @@ def plot_grid(agent: MonteCarloAgent, ax: Any = None) -> Any:
     return ax
 
 
-def plot_routes(agent: MonteCarloAgent, episodes: int = 5, ax: Any = None) -> Any:
-    """Greedy episodes on a floor plan such as the racetrack's, with a dot for each step."""
+def plot_routes(agent: MonteCarloAgent, episodes: int = 5, ax: Axes | None = None) -> Axes:
+    """Draw greedy episodes on a floor plan such as the racetrack's, up to 200 steps of each.
+
+    Args:
+        agent: one whose environment has `floor_plan` and `route`.
+        episodes: how many.
+        ax: where to draw. By default, in a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: if the environment lacks those methods.
+    """
     if not implements(track := agent.env, HasRoutes):
-        raise InputError(f"{subject(agent)} has no `floor_plan` and `route` to draw on.")
+        raise InputError(f"{env_name(agent)} has no `floor_plan` and `route` to draw on.")
     episodes, ax, plan = integer("episodes", episodes, 1), axes_or_new(ax), track.floor_plan()
     pixels = np.full((*plan.shape, 3), 245, np.uint8)
     for symbol, colour in (COLOURS | {START: (240, 200, 120)}).items():
         pixels[plan == symbol] = colour
     ax.imshow(pixels)
     rng = np.random.default_rng(agent.seed)
-    with stage(agent) as env:
+    with rendering_copy(agent) as env:
         for _ in range(episodes):
             rows = np.array(list(greedy_episode(agent, env, rng, ROUTE_STEPS)))
             down, right = track.route(rows).T
             ax.plot(right, down, "o-", markersize=3, linewidth=1, label=f"{len(rows) - 1} steps")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     ax.set(xticks=[], yticks=[], title="Greedy episodes")
+    return ax
+
+
+def plot_visits(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
+    """Draw how many episodes visited each cell: on the grid if there is one, else in rank order.
+
+    Args:
+        agent: any agent.
+        ax: where to draw. By default, in a new figure.
+
+    Returns:
+        The axes.
+    """
+    ax, visits = axes_or_new(ax), agent.table.visits
+    if (grid := layout_of(agent.env)) is not None:
+        states = grid.observations(agent.task.axes).reshape(grid.cells.size, -1)
+        there = np.array([visits[agent.cells_of_row(state)].mean() for state in states])
+        image = ax.imshow(there.reshape(grid.cells.shape), norm=LogNorm(1, max(visits.max(), 2)))
+        ax.figure.colorbar(image, ax=ax, label="Episodes that visited it")
+        ax.set(xticks=[], yticks=[])
+    else:
+        ranked = np.sort(visits[visits > 0])[::-1]
+        ax.plot(np.arange(1, len(ranked) + 1), ranked)
+        ax.set(xlabel="Cell, by rank", ylabel="Episodes that visited it")
+        ax.set(ylim=(0.8, 1.5 * max(visits.max(), 2)), yscale="log")
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set_title(f"{np.count_nonzero(visits):,} of {len(visits):,} cells visited")
     return ax

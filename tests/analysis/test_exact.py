@@ -303,3 +303,25 @@ def test_an_agent_with_other_action_levels_is_not_scored_by_the_models_numbers()
     agent = MonteCarloAgent(env, action_levels=[0, 9], engine="python")
     assert bounded_return(agent) is None
     assert "action_levels gives the agent 2" in exact_figures(agent)["exact_note"]
+
+
+def test_the_exact_return_is_cut_where_an_evaluation_is():
+    # A corridor of 1,500 cells leads to a loop that pays 1, then nothing, then 1.
+    corridor = [[[(1, s + 1, -1, False)]] for s in range(1500)]
+    agent = MonteCarloAgent(mdp([*corridor, [[(1, 1501, 1, False)]], [[(1, 1500, 0, False)]]]))
+    assert exact_return(agent) == agent.evaluate(2).mean == -1499
+
+
+def test_an_agent_whose_task_never_ends_is_scored_per_step():
+    agent = MonteCarloAgent("access-control", estimator="q-learning", continuing=True, seed=0)
+    agent.table.counts[:] = 1
+    assert exact_return(agent) == 0  # It rejects everyone.
+    for row, values in zip(
+        agent.env.model().observations, solve(agent.env, continuing=True).action_values, strict=True
+    ):
+        agent.table.values[agent.cell_of_row(row)] = values
+    assert exact_figures(agent) == pytest.approx(
+        {"exact_return": 2.748, "optimal_return": 2.748}, abs=5e-4
+    )
+    assert agent.evaluate(10).per_step == pytest.approx(2.748, abs=0.1)
+    assert not len(suboptimal_states(agent))

@@ -194,3 +194,28 @@ def test_the_command(cli):
     Run.start("run", Experiment(env="gridworld", episodes=20, **QUICK)).finish()
     paths = [Path(line) for line in cli("show", "run").stdout.splitlines()]
     assert {path.stem for path in paths if path.exists()} == {*USUAL, "grid"}
+
+
+def test_a_task_that_never_ends_is_drawn_by_steps():
+    agent = MonteCarloAgent("access-control", estimator="q-learning", continuing=True, **QUICK)
+    agent.train(steps=3000)
+    line = plots.plot_curve(agent).lines[1]
+    assert line.get_xdata().tolist() == [1000, 2000, 3000]
+    assert line.get_ydata().mean() == pytest.approx(agent.history.per_step)
+
+
+def test_a_grid_of_rows_and_columns_and_a_curve_by_steps():
+    agent = trained(MonteCarloAgent("windy-gridworld", max_steps=50, **QUICK), 5)
+    assert plots.plot_grid(agent).images[0].get_array()[3, 0] == agent.action_values([3, 0]).max()
+    assert plots.plot_curve(agent, by="steps").lines[1].get_xdata()[-1] == agent.steps
+
+
+def test_a_games_outcomes_are_shares_for_each_seat():
+    rows = [
+        {"episodes": games, "seat": seat, "wins": games, "draws": 0, "losses": 50 - games}
+        for games in (10, 40)
+        for seat in ("_first", "$second$")
+    ]
+    ax = plots.plot_outcomes(rows)
+    assert [list(line.get_ydata()) for line in ax.lines] == [[20, 80], [0, 0], [80, 20]] * 2
+    assert len(ax.get_legend().get_texts()) == 6

@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
+from matplotlib.image import AxesImage
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from ...agents import MonteCarloAgent, export
-from ...agents.export.places import ranges_of, visited
+from ...core.arrays import Floats
+from ...core.records import Element
 from .canvas import VALUE_COLOURS, axes_or_new, caption
 
 KEYS = 12
@@ -21,15 +25,24 @@ KEYS = 12
 def plot_slice(
     agent: MonteCarloAgent,
     axes: Sequence[int | str] | None = None,
-    at: Any = None,
-    limits: Any = None,
-    ax: Any = None,
-) -> Any:
-    """The greedy action over two axes, by name or number, the others held as in `at`.
+    at: Element = None,
+    limits: ArrayLike | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the greedy action over two axes, and the cells if they are boxes. White is untried.
 
-    By default the axes are the two that sway the policy most, `at` is a typical observation, and
-    `limits`, a (low, high) for each of the two, span where the agent goes. Cells are outlined if
-    they are boxes. What is left white was never tried.
+    Args:
+        agent: any agent. With masks, the best action that has been tried is shown.
+        axes: two axes, by name or number. By default the two that sway the policy most.
+        at: an observation, at whose values the other axes are held. By default a typical one.
+        limits: a (low, high) for each of the two. By default they span where the agent goes.
+        ax: where to draw. By default, in a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: if an argument does not fit the observation space.
     """
     return draw_actions(agent, export.value_map(agent, axes, at, limits), axes_or_new(ax))
 
@@ -37,15 +50,25 @@ def plot_slice(
 def plot_values(
     agent: MonteCarloAgent,
     axes: Sequence[int | str] | None = None,
-    at: Any = None,
-    limits: Any = None,
-    ax: Any = None,
-) -> Any:
-    """The greedy action's value over two axes. The arguments are those of `plot_slice`."""
+    at: Element = None,
+    limits: ArrayLike | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the greedy action's value over two axes.
+
+    Args:
+        agent, axes, at, limits, ax: as for `plot_slice`.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: if an argument does not fit the observation space.
+    """
     return draw_values(agent, export.value_map(agent, axes, at, limits), axes_or_new(ax))
 
 
-def draw_actions(agent: MonteCarloAgent, shown: export.ValueMap, ax: Any) -> Any:
+def draw_actions(agent: MonteCarloAgent, shown: export.ValueMap, ax: Axes) -> Axes:
     called, count = export.names(agent), agent.actions.count
     labels = [caption(name, 24) for name in called.actions]
     colours = colormaps["tab10"] if count <= 10 else colormaps["turbo"].resampled(count)
@@ -60,28 +83,33 @@ def draw_actions(agent: MonteCarloAgent, shown: export.ValueMap, ax: Any) -> Any
         bar.set_ticks(ticks, labels=[labels[action] for action in ticks])
     elif used:
         keys = [Patch(color=colours(action), alpha=0.75) for action in used]
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
         legend = ax.legend(keys, ["name"] * len(keys), title="Action", **place)
         for text, action in zip(legend.get_texts(), used, strict=True):
             text.set_text(labels[action])  # Given at once, a _name would be hidden.
     return ax
 
 
-def draw_values(agent: MonteCarloAgent, shown: export.ValueMap, ax: Any) -> Any:
+def draw_values(agent: MonteCarloAgent, shown: export.ValueMap, ax: Axes) -> Axes:
     image = _draw(agent, shown, shown.values, ax, "Value of the greedy action", cmap=VALUE_COLOURS)
     ax.figure.colorbar(image, ax=ax, label="Value")
     return ax
 
 
 def _draw(
-    agent: MonteCarloAgent, shown: export.ValueMap, data: Any, ax: Any, title: str, **look: Any
-) -> Any:
+    agent: MonteCarloAgent, shown: export.ValueMap, data: Floats, ax: Axes, title: str, **look: Any
+) -> AxesImage:
     """Each pixel is centred on the point that it shows."""
     extent, names = [], export.names(agent).axes
     for ticks in (shown.x, shown.y):
         half = np.ptp(ticks) / (len(ticks) - 1) / 2 if len(ticks) > 1 else 0.5
         extent += [ticks[0] - half, ticks[-1] + half]
-    layout = {"origin": "lower", "extent": extent, "aspect": "auto", "interpolation": "nearest"}
+    layout: dict[str, Any] = {
+        "origin": "lower",
+        "extent": extent,
+        "aspect": "auto",
+        "interpolation": "nearest",
+    }
     image = ax.imshow(data, **layout, **look)
     for side, axis in zip((ax.xaxis, ax.yaxis), shown.axes, strict=False):
         side.set_label_text(caption(names[axis]))
@@ -91,8 +119,12 @@ def _draw(
         ax.set_yticks([])
     if shown.held:
         lines = textwrap.wrap(f"at {shown.held}", 70, max_lines=3, placeholder=" …")
-        above = {"xycoords": "axes fraction", "textcoords": "offset points", "xytext": (0, 4)}
-        small = {"ha": "center", "va": "bottom", "size": 8, "color": "0.3"}
+        above: dict[str, Any] = {
+            "xycoords": "axes fraction",
+            "textcoords": "offset points",
+            "xytext": (0, 4),
+        }
+        small: dict[str, Any] = {"ha": "center", "va": "bottom", "size": 8, "color": "0.3"}
         ax.annotate("\n".join(caption(line, 70) for line in lines), (0.5, 1), **above, **small)
         ax.set_title(title, pad=9 + 10 * len(lines))
     else:
@@ -100,8 +132,9 @@ def _draw(
     return image
 
 
-def _outline(agent: MonteCarloAgent, shown: export.ValueMap, ax: Any, extent: Any) -> None:
-    if (ranges := ranges_of(agent, visited(agent))) is None or len(shown.axes) < 2:
+def _outline(agent: MonteCarloAgent, shown: export.ValueMap, ax: Axes, extent: Floats) -> None:
+    """Frame each cell that the slice passes through."""
+    if (ranges := export.ranges_of(agent, export.visited(agent))) is None or len(shown.axes) < 2:
         return
     low, high = ranges[..., 0], ranges[..., 1]
     if not (low < high).any():

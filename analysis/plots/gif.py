@@ -1,4 +1,4 @@
-"""Greedy episodes to look at."""
+"""Greedy episodes on a copy of the environment, and GIFs of them."""
 
 import contextlib
 import copy
@@ -8,21 +8,22 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from ...agents import MonteCarloAgent
 from ...core import InputError
 from ...core.arrays import Floats
 from ...core.capabilities import Closes, Freezes, Renders, RendersOnACopy, implements
-from ...core.components import display_name
 from ...core.files import atomic_write
 from ...core.validation import integer
+from .canvas import env_name
 
 MAX_STEPS, MAX_FRAMES, WIDTH, COLOURS = 1000, 150, 360, 64
 
 
 @contextlib.contextmanager
-def stage(agent: MonteCarloAgent) -> Iterator[Any]:
+def rendering_copy(agent: MonteCarloAgent) -> Iterator[Any]:
     """A copy of the agent's environment that can draw itself, closed afterwards."""
     own = agent.env
     env = own.for_rendering() if implements(own, RendersOnACopy) else copy.deepcopy(own)
@@ -52,18 +53,30 @@ def greedy_episode(
 
 
 def write_gif(agent: MonteCarloAgent, path: str | Path, seed: int | None = None) -> Path:
-    """One greedy episode, or its first 1,000 steps. `seed` picks another episode."""
+    """Film one greedy episode, or its first 1,000 steps, in about 150 frames at most.
+
+    Args:
+        agent: one whose environment can `render`.
+        path: the file, which is replaced.
+        seed: picks the episode. By default, the agent's own.
+
+    Returns:
+        The path.
+
+    Raises:
+        InputError: if the environment cannot draw itself.
+    """
     if not implements(agent.env, Renders):
-        raise InputError(f"{subject(agent)} cannot draw itself.")
+        raise InputError(f"{env_name(agent)} cannot draw itself.")
     rng = np.random.default_rng(agent.seed if seed is None else integer("seed", seed))
-    frames, stride, last = [], 1, None
+    frames, stride, last = [], 1, np.zeros((1, 1, 3), np.uint8)
     try:
-        with stage(agent) as env:
+        with rendering_copy(agent) as env:
             for step, observation in enumerate(greedy_episode(agent, env, rng, MAX_STEPS)):
                 # Every step is drawn, since drawing may be what moves smoke and the like along.
-                if (last := env.render(observation)) is None:
-                    raise InputError(f"{subject(agent)} cannot draw itself.")
-                last = np.array(last, np.uint8)
+                if (picture := env.render(observation)) is None:
+                    raise InputError(f"{env_name(agent)} cannot draw itself.")
+                last = np.array(picture, np.uint8)
                 if step % stride == 0:
                     frames.append(_small(last))
                 if len(frames) > MAX_FRAMES:
@@ -73,12 +86,12 @@ def write_gif(agent: MonteCarloAgent, path: str | Path, seed: int | None = None)
     pause = 300 if len(frames) < 50 else 20 * stride + 10
     first, *rest = _in_one_palette([*frames, _small(last)])
     with atomic_write(path) as file:
-        timing = {"duration": [pause] * len(frames) + [1000], "loop": 0}
+        timing: dict[str, Any] = {"duration": [pause] * len(frames) + [1000], "loop": 0}
         first.save(file, "GIF", save_all=True, append_images=rest, **timing)
     return Path(path)
 
 
-def _small(picture: Any) -> Image.Image:
+def _small(picture: NDArray[np.uint8]) -> Image.Image:
     image = Image.fromarray(picture).convert("RGB")
     image.thumbnail((WIDTH, WIDTH))
     return image
@@ -90,8 +103,3 @@ def _in_one_palette(frames: list[Image.Image]) -> list[Image.Image]:
     pixels = np.concatenate([np.array(frame).reshape(-1, 1, 3) for frame in some])
     palette = Image.fromarray(pixels).quantize(COLOURS, Image.Quantize.FASTOCTREE)
     return [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
-
-
-def subject(agent: MonteCarloAgent) -> str:
-    """What a message calls the agent's environment."""
-    return "An agent with no environment" if agent.env is None else display_name(agent.env)
