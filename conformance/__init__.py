@@ -1,4 +1,4 @@
-"""Property tests for your own components. docs/contracts.md lists the checks.
+"""Property tests for your own components. docs/testing.md lists the checks.
 
 In a pytest file, one line gives a test for each check:
 
@@ -7,6 +7,6 @@ In a pytest file, one line gives a test for each check:
 
 from . import strategies
 from .convergence import Problem
-from .running import CHECKS, Report, Result, check, conformance_tests
+from .runner import CHECKS, Report, Result, check, conformance_tests
 
 __all__ = ["CHECKS", "Problem", "Report", "Result", "check", "conformance_tests", "strategies"]

@@ -1,4 +1,4 @@
-"""What a component of any kind promises."""
+"""Checks of a component of any kind: seeding, copying and saving."""
 
 import copy
 import pickle
@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from ..agents import MonteCarloAgent
+from .checks import Example, define_check, require
+from .component import ComponentUnderTest
 from .engines import check_engines_agree
-from .naming import check_names
-from .promises import Example, promise, require
-from .subject import Subject
+from .names import check_names
 
 EPISODES = 40
 
 
-def _alike(one: MonteCarloAgent, other: MonteCarloAgent) -> bool:
+def _learned_the_same(one: MonteCarloAgent, other: MonteCarloAgent) -> bool:
     pairs = (
         *zip(one.table.arrays.values(), other.table.arrays.values(), strict=True),
         (one.history.returns, other.history.returns),
@@ -30,35 +30,37 @@ def _trained(agent: MonteCarloAgent) -> MonteCarloAgent:
     return agent
 
 
-@promise()
-def check_seeded(subject: Subject, example: Example) -> None:
+@define_check()
+def check_seeded(tested: ComponentUnderTest, example: Example) -> None:
     """The agent's seed fixes all that it does: it draws only from the `rng` that it is given."""
     before = pickle.dumps((random.getstate(), np.random.get_state()))
-    env = subject.pick_env(example)
-    first, second = _trained(subject.agent(env)), _trained(subject.agent(env))
+    env = tested.choose_env(example)
+    first, second = _trained(tested.make_agent(env)), _trained(tested.make_agent(env))
     after = pickle.dumps((random.getstate(), np.random.get_state()))
     require(before == after, "It drew from the global `random` or `numpy.random`.")
-    require(_alike(first, second), "Two agents with the same seed learned different things.")
+    require(
+        _learned_the_same(first, second), "Two agents with the same seed learned different things."
+    )
 
 
-@promise()
-def check_copies(subject: Subject, example: Example) -> None:
+@define_check()
+def check_copies(tested: ComponentUnderTest, example: Example) -> None:
     """A deep copy behaves like the original, and shares nothing with it."""
-    original = _trained(subject.agent(subject.pick_env(example)))
-    twin = copy.deepcopy(original)
-    same = _alike(_trained(original), _trained(twin))
+    original = _trained(tested.make_agent(tested.choose_env(example)))
+    clone = copy.deepcopy(original)
+    same = _learned_the_same(_trained(original), _trained(clone))
     require(same, "A copy went its own way. Does it keep state in a class, module or closure?")
 
 
-@promise()
-def check_survives_checkpoint(subject: Subject, example: Example) -> None:
+@define_check()
+def check_survives_checkpoint(tested: ComponentUnderTest, example: Example) -> None:
     """Saved and loaded into a new object, it goes on as if it had never stopped."""
-    agent = _trained(subject.agent(subject.pick_env(example)))
+    agent = _trained(tested.make_agent(tested.choose_env(example)))
     with tempfile.TemporaryDirectory() as folder:
         agent.save(path := Path(folder, "agent.npz"))
-        given = {"env": subject.env, "estimator": subject.estimator} | subject.for_agent()
-        loaded = MonteCarloAgent.load(path, **given, registry=subject.registry)
-    same = _alike(_trained(agent), _trained(loaded))
+        given = {"env": tested.env, "estimator": tested.estimator} | tested.agent_arguments()
+        loaded = MonteCarloAgent.load(path, **given, registry=tested.registry)
+    same = _learned_the_same(_trained(agent), _trained(loaded))
     require(same, "The loaded agent went its own way. Keep what it learns in array fields.")
 
 

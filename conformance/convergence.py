@@ -1,4 +1,4 @@
-"""What an estimator's values come to."""
+"""Checks that an estimator's values converge to the right ones."""
 
 from typing import Any
 
@@ -14,8 +14,8 @@ from ..core.validation import one_of
 from ..envs import FiniteMDP
 from ..plugins import EpsilonGreedy, Fixed
 from . import strategies
-from .promises import Example, NothingToCheck, promise, require
-from .subject import Subject
+from .checks import CheckSkipped, Example, define_check, require
+from .component import ComponentUnderTest
 
 # Each is a discount and `table[state][action]`: (probability, next, reward, terminated).
 MDPS = {
@@ -35,7 +35,7 @@ MDPS = {
         [[[(1, min(s + 1, 3), pay, s == 3)] for pay in (1, 0)] for s in range(4)],
     ),
 }
-EPISODES, STAGES, SHARE = 6000, 6, 0.08
+EPISODES, STAGES, TOLERANCE = 6000, 6, 0.08
 LENGTHS, REPEATS = (1, 2, 3, 4, 6, 9, 17, 40, 70), 400
 
 
@@ -58,12 +58,15 @@ class Problem:
         def draw(rows: Floats) -> Any:
             return (rows.cumsum(axis=1) > rng.random((len(rows), 1))).argmax(axis=1)
 
-        found, going, discount = np.zeros(count), np.arange(count), 1.0
+        found, running, discount = np.zeros(count), np.arange(count), 1.0
         pairs = np.full(count, state * model.actions + action)
-        while len(going):
+        while len(running):
             drawn = draw(outcomes[pairs])
-            found[going] += discount * model.rewards[drawn]
-            going, states = going[~model.ends[drawn]], model.next_states[drawn][~model.ends[drawn]]
+            found[running] += discount * model.rewards[drawn]
+            running, states = (
+                running[~model.ends[drawn]],
+                model.next_states[drawn][~model.ends[drawn]],
+            )
             pairs, discount = (
                 states * model.actions + draw(self.policy[states]),
                 discount * self.gamma,
@@ -71,16 +74,16 @@ class Problem:
         return found
 
 
-@promise(waived_with="converges")
-def check_fixed_point(subject: Subject, example: Example) -> None:
+@define_check(waived_with="converges")
+def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
     """Along a path with no chance in it, learned from its end backwards, the values come to its
     returns, and stay there when a time limit cuts an episode short. Action 1 is never legal."""
-    if callable(limit_of(subject.build())):
-        raise NothingToCheck("It converges to values of its own.")
-    length, gamma = example.pick("steps", LENGTHS), example.pick("gamma", (0.5, 0.95, 1.0))
-    estimator, task = subject.set_up(Discrete(length), 2, gamma)
+    if callable(limit_of(tested.build())):
+        raise CheckSkipped("It converges to values of its own.")
+    length, gamma = example.choose("steps", LENGTHS), example.choose("gamma", (0.5, 0.95, 1.0))
+    estimator, task = tested.set_up(Discrete(length), 2, gamma)
     table, rewards = Table.zeros(length, 2, task.columns), -1.0 - np.arange(length) % 3
-    example.note("rewards", rewards)
+    example.record("rewards", rewards)
     exact = np.array([gamma ** np.arange(length - t) @ rewards[t:] for t in range(length)])
     learned = 0
 
@@ -96,31 +99,31 @@ def check_fixed_point(subject: Subject, example: Example) -> None:
         learned += 1
         return bool(np.allclose(table.values[start:, 0], exact[start:], 0.01))
 
-    def says(start: int, when: str) -> str:
+    def message(start: int, when: str) -> str:
         found = table.values[start:, 0]
         t = int(abs(found / exact[start:] - 1).argmax())
         return f"{when}, step {start + t} has {found[t]:.6g}, not {exact[start + t]:.6g}."
 
     for start in reversed(range(length)):
         settled = any(learn(start, length) for _ in range(REPEATS))
-        require(settled, says(start, f"After {REPEATS} episodes from step {start}"))
+        require(settled, message(start, f"After {REPEATS} episodes from step {start}"))
     for stop in dict.fromkeys([length, *range(1, min(length, 4))]):
         for _ in range(3):
             learn(0, stop)
         when = f"After episodes that were cut at step {stop}" if stop < length else "Run again"
-        require(np.allclose(table.values[:, 0], exact, 0.02), says(0, when))
+        require(np.allclose(table.values[:, 0], exact, 0.02), message(0, when))
 
 
-@promise()
-def check_converges(subject: Subject, example: Example) -> None:
+@define_check()
+def check_converges(tested: ComponentUnderTest, example: Example) -> None:
     """On small MDPs, 6,000 episodes bring every value, or its recent mean, within 8% of the largest
     one that it should converge to: by default, the values of the policy that it evaluates."""
     from ..analysis import policy_value, solve
 
-    gamma, table = MDPS[example.pick("MDP", MDPS)]
+    gamma, table = MDPS[example.choose("MDP", MDPS)]
     start = np.full(2, 0.5) if len(table) == 2 else np.eye(len(table))[0]
     env = FiniteMDP(Model.from_table(table, start))
-    parts = subject.for_agent()
+    parts = tested.agent_arguments()
     estimator, policy = parts["estimator"], [[0.5, 0.5]]
     limit, parts["improver"] = limit_of(estimator) or "policy", Fixed(policy)
     if not callable(limit) and one_of("converges_to", limit, ("policy", "optimum")) == "optimum":
@@ -129,7 +132,9 @@ def check_converges(subject: Subject, example: Example) -> None:
             parts |= {"improver": EpsilonGreedy(0.02), "exploring_starts": "state-action"}  # pyright: ignore[reportArgumentType]
     else:
         if target_of(estimator) is not None:
-            policy = example.note("target policy", [[0.7, 0.3]] if len(table) < 4 else [[0.8, 0.2]])
+            policy = example.record(
+                "target policy", [[0.7, 0.3]] if len(table) < 4 else [[0.8, 0.2]]
+            )
             object.__setattr__(estimator, "target", Fixed(policy))
         problem = Problem(env.model(), np.array(policy * len(table)), gamma)
         own = limit(problem) if callable(limit) else None
@@ -137,8 +142,8 @@ def check_converges(subject: Subject, example: Example) -> None:
             policy_value(env, problem.policy, gamma).action_values if own is None else np.array(own)
         )
     agent = MonteCarloAgent(env, **parts, gamma=gamma, max_steps=1000, seed=0, engine="python")
-    found = _settle(agent, exact).round(3).tolist()
-    close = _error(found, exact) <= SHARE
+    found = _learned_values(agent, exact).round(3).tolist()
+    close = _error(found, exact) <= TOLERANCE
     require(close, f"The exact values are {exact.round(3).tolist()}, and it has {found}.")
 
 
@@ -146,21 +151,21 @@ def _error(found: Any, exact: Floats) -> float:
     return abs(found - exact).max() / abs(exact).max()
 
 
-def _settle(agent: MonteCarloAgent, exact: Floats) -> Floats:
+def _learned_values(agent: MonteCarloAgent, exact: Floats) -> Floats:
     """Its values or, as a constant step never comes to rest, their mean over its later life."""
-    seen: list[Floats] = []
+    snapshots: list[Floats] = []
 
-    def look(agent: MonteCarloAgent) -> None:
-        seen.append(agent.table.values.copy())
+    def take_snapshot(agent: MonteCarloAgent) -> None:
+        snapshots.append(agent.table.values.copy())
 
     def recent() -> Floats:
-        return np.mean(seen[len(seen) // 3 :], axis=0)
+        return np.mean(snapshots[len(snapshots) // 3 :], axis=0)
 
     for _ in range(STAGES):
-        agent.train(EPISODES // STAGES, callback=look, every=10)
-        if max(_error(seen[-1], exact), _error(recent(), exact)) <= SHARE / 2:
+        agent.train(EPISODES // STAGES, callback=take_snapshot, every=10)
+        if max(_error(snapshots[-1], exact), _error(recent(), exact)) <= TOLERANCE / 2:
             break
-    return min(seen[-1], recent(), key=lambda found: _error(found, exact))
+    return min(snapshots[-1], recent(), key=lambda found: _error(found, exact))
 
 
 CHECKS = (check_fixed_point, check_converges)

@@ -25,39 +25,46 @@ from ..core.capabilities import (
 )
 from ..core.components import attributes, is_compilable
 from . import strategies
-from .discretizers import experience
-from .estimators import episodes_for
-from .promises import Example, NothingToCheck, promise, require
-from .subject import Subject
+from .checks import CheckSkipped, Example, define_check, require
+from .component import ComponentUnderTest
+from .discretizers import random_episodes
+from .estimators import episodes_for, segments
 
-AGREEMENT = 1e-12
+TOLERANCE = 1e-12
 
 
-def _ignore(result: Floats, returned: Any) -> None:
+def _store_nothing(result: Floats, returned: Any) -> None:
     pass
 
 
-def _number(result: Floats, returned: Any) -> None:
+def _store_number(result: Floats, returned: Any) -> None:
     result[0] = returned
 
 
-def _outcome(result: Floats, returned: Any) -> None:
+def _store_step(result: Floats, returned: Any) -> None:
     result[0], result[1], result[2] = returned
 
 
-KEEPERS = {"at": _number, "cell": _number, "exploration": _number, "step": _outcome}
+STORES = {
+    "at": _store_number,
+    "cell": _store_number,
+    "exploration": _store_number,
+    "step": _store_step,
+}
 
 
 @compilable
 @attrs.frozen(eq=False)
-class Call:
+class MethodCall:
+    """One call with fixed arguments, as an object that `kernel_for` can compile."""
+
     method: Any
     arguments: tuple[Any, ...]
-    keep: Any
+    store: Any
     result: Floats = attrs.Factory(lambda: np.zeros(3))
 
     def run(self) -> None:
-        self.keep(self.result, self.method(*self.arguments))
+        self.store(self.result, self.method(*self.arguments))
 
 
 def _arrays(value: Any, name: str) -> Iterator[tuple[str, Any]]:
@@ -72,47 +79,51 @@ def _arrays(value: Any, name: str) -> Iterator[tuple[str, Any]]:
 
 
 def _compare(component: Any, name: str, *arguments: Any) -> Floats:
-    """The component and the arguments are left as CPython leaves them."""
-    python = Call(getattr(component, name), arguments, KEEPERS.get(name, _ignore))
+    """Call a method in CPython, and compiled on a copy, and compare. Returns CPython's result."""
+    python = MethodCall(getattr(component, name), arguments, STORES.get(name, _store_nothing))
     compiled = copy.deepcopy(python)
     kernel = kernel_for(compiled)
     kernel.compile()
     try:
         python.run()
     except ComponentError:
-        raise NothingToCheck("It refused every example.") from None
+        raise CheckSkipped("It refused every example.") from None
     kernel()
-    for (what, ours), (_, theirs) in zip(_arrays(python, ""), _arrays(compiled, ""), strict=True):
-        scale = np.abs(ours[np.isfinite(ours)] * 1.0).max(initial=0)
-        differs = ~np.isclose(ours, theirs, 0, AGREEMENT * scale, equal_nan=True)
-        shown = f"{ours[differs][:6].tolist()} in CPython, {theirs[differs][:6].tolist()} compiled"
+    for (what, expected), (_, found) in zip(
+        _arrays(python, ""), _arrays(compiled, ""), strict=True
+    ):
+        scale = np.abs(expected[np.isfinite(expected)] * 1.0).max(initial=0)
+        differs = ~np.isclose(expected, found, 0, TOLERANCE * scale, equal_nan=True)
+        shown = (
+            f"{expected[differs][:6].tolist()} in CPython, {found[differs][:6].tolist()} compiled"
+        )
         require(not differs.any(), f"After `{name}`, {what} has {shown}.")
     return python.result
 
 
-def _environment(subject: Subject, example: Example) -> None:
-    env, rng = subject.build(), np.random.default_rng(example.draw("seed", st.integers(0, 99)))
+def _compare_environment(tested: ComponentUnderTest, example: Example) -> None:
+    env, rng = tested.build(), np.random.default_rng(example.draw("seed", st.integers(0, 99)))
     observation = np.zeros(len(Axes.of(env.observation_space)))
     actions = Actions.of(env.action_space).count
     starts = ("reset", "reset_anywhere") if implements(env, StartsAnywhere) else ("reset",)
-    _compare(env, example.pick("start", starts), observation, rng)
-    wishes = st.lists(st.integers(0, actions - 1), min_size=1, max_size=8)
-    for wish in example.draw("actions", wishes):
+    _compare(env, example.choose("start", starts), observation, rng)
+    sequences = st.lists(st.integers(0, actions - 1), min_size=1, max_size=8)
+    for drawn in example.draw("actions", sequences):
         mask = np.ones(actions, bool)
         if implements(env, HasMasks):
             _compare(env, "legal_actions", observation, mask)
-        action = wish if mask[wish] else int(mask.argmax())
+        action = drawn if mask[drawn] else int(mask.argmax())
         _, terminated, truncated = _compare(env, "step", action, observation, rng)
         if terminated or truncated:
             break
 
 
-def _discretizer(subject: Subject, example: Example) -> None:
-    discretizer, task = subject.ready(example)
+def _compare_discretizer(tested: ComponentUnderTest, example: Example) -> None:
+    discretizer, task = tested.set_up_for_example(example)
     size = discretizer.cells
-    if implements(discretizer, Refines) and example.pick("refined", (False, False, False, True)):
+    if implements(discretizer, Refines) and example.choose("refined", (False, False, False, True)):
         table = Table.zeros(size, task.actions)
-        for episode in experience(discretizer, task, table, 30):
+        for episode in random_episodes(discretizer, task, table, 30):
             _compare(discretizer, "refine", table, episode)
     observations = strategies.observations(task.axes.space, beyond=True)
     observation = example.draw("observation", observations)
@@ -123,15 +134,17 @@ def _discretizer(subject: Subject, example: Example) -> None:
     _compare(discretizer, "cell", observation)
 
 
-def _estimator(subject: Subject, example: Example) -> None:
-    estimator, task = subject.ready(example, actions=[3])
+def _compare_estimator(tested: ComponentUnderTest, example: Example) -> None:
+    estimator, task = tested.set_up_for_example(example, actions=[3])
     table = Table.zeros(task.cells, task.actions, task.columns)
     for name in ("episode", "next episode"):
-        _compare(estimator, "update", table, example.draw(name, episodes_for(estimator, task)))
+        episode = example.draw(name, episodes_for(estimator, task))
+        for segment in segments(estimator, table, episode):
+            _compare(estimator, "update", table, segment)
 
 
-def _improver(subject: Subject, example: Example) -> None:
-    improver, task = subject.ready(example)
+def _compare_improver(tested: ComponentUnderTest, example: Example) -> None:
+    improver, task = tested.set_up_for_example(example)
     choice = example.draw("choice", strategies.choices(task.actions, task.cells))
     if implements(improver, BeginsEpisodes):
         _compare(improver, "begin_episode", choice.episode, choice.rng)
@@ -142,25 +155,25 @@ def _improver(subject: Subject, example: Example) -> None:
     _compare(improver, "probabilities", choice, np.zeros(task.actions))
 
 
-def _schedule(subject: Subject, example: Example) -> None:
+def _compare_schedule(tested: ComponentUnderTest, example: Example) -> None:
     episode = example.draw("episode", strategies.lifetimes())
-    _compare(subject.build(), "at", episode, example.pick("visits", (0, episode)))
+    _compare(tested.build(), "at", episode, example.choose("visits", (0, episode)))
 
 
-CALLERS = {
-    "environment": _environment,
-    "discretizer": _discretizer,
-    "estimator": _estimator,
-    "improver": _improver,
-    "schedule": _schedule,
+COMPARISONS = {
+    "environment": _compare_environment,
+    "discretizer": _compare_discretizer,
+    "estimator": _compare_estimator,
+    "improver": _compare_improver,
+    "schedule": _compare_schedule,
 }
 
 
-@promise(25)
-def check_engines_agree(subject: Subject, example: Example) -> None:
+@define_check(25)
+def check_engines_agree(tested: ComponentUnderTest, example: Example) -> None:
     """Marked `@compilable`, it compiles, and each call gives what CPython gives, to 1e-12."""
-    if not is_compilable(subject.build()):
-        raise NothingToCheck("It is not marked @compilable.")
+    if not is_compilable(tested.build()):
+        raise CheckSkipped("It is not marked @compilable.")
     if is_switched_off():
-        raise NothingToCheck("Numba is switched off.")
-    CALLERS[subject.kind](subject, example)
+        raise CheckSkipped("Numba is switched off.")
+    COMPARISONS[tested.kind](tested, example)

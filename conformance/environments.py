@@ -1,5 +1,6 @@
-"""What an environment promises."""
+"""Checks of an environment: its episodes, its model, its masks and its other ways to start."""
 
+import copy
 import itertools
 import math
 from collections import Counter, defaultdict
@@ -10,15 +11,24 @@ import numpy as np
 
 from ..core import Axes, Model
 from ..core.actions import Actions
-from ..core.capabilities import HasMasks, StartsAnywhere, implements, obeys_masks, time_limit
-from .promises import Broken, Example, NothingToCheck, promise, require
-from .subject import Subject
+from ..core.capabilities import (
+    HasMasks,
+    StartsAnywhere,
+    StartsAt,
+    implements,
+    obeys_masks,
+    time_limit,
+)
+from .checks import CheckFailed, CheckSkipped, Example, define_check, require
+from .component import ComponentUnderTest
 
-SAMPLES = 30_000
-UNLIKELY = 1e-9
+SAMPLES, STARTS, NEXT_STEPS = 30_000, 1000, 8
+SIGNIFICANCE = 1e-9
 
 
 class Step(NamedTuple):
+    """One transition, or the start of an episode."""
+
     before: tuple[float, ...] | None
     """None for the usual start, and () for a start anywhere."""
     action: int
@@ -27,21 +37,20 @@ class Step(NamedTuple):
     terminated: bool = False
 
 
-def wander(env: Any, seed: int) -> Iterator[Step]:
-    """Endless random steps. If it can, every other episode starts anywhere."""
-    rng, dice = np.random.default_rng(seed), np.random.default_rng([seed, 1])
+def random_steps(env: Any, seed: int) -> Iterator[Step]:
+    """Endless random steps. With `reset_anywhere`, every other episode starts by that."""
+    rng, action_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
     observation = np.zeros(len(Axes.of(env.observation_space)))
     actions = Actions.of(env.action_space).count
-    masked = obeys_masks(env)
     for anywhere in itertools.cycle((False, implements(env, StartsAnywhere))):
         (env.reset_anywhere if anywhere else env.reset)(observation, rng)
         yield Step(() if anywhere else None, -1, tuple(observation.tolist()))
         for _ in range(min(time_limit(env) or 200, 200)):
             before, mask = tuple(observation.tolist()), np.ones(actions, bool)
-            if masked:
+            if obeys_masks(env):
                 env.legal_actions(observation, mask)
                 require(mask.any(), f"It allows no action at {before}.")
-            action = int(np.argmax(mask + dice.random(actions)))
+            action = int(np.argmax(mask + action_rng.random(actions)))
             outcome = env.step(action, observation, rng)
             triple = isinstance(outcome, tuple | list) and len(outcome) == 3
             require(triple, f"`step` returned {outcome!r}, not (reward, terminated, truncated).")
@@ -50,105 +59,177 @@ def wander(env: Any, seed: int) -> Iterator[Step]:
                 break
 
 
-def lies_in(axes: Axes, observation: Any) -> bool:
+def is_in_space(axes: Axes, observation: Any) -> bool:
     row = np.array(observation)
     return bool(axes.holds(row)) and axes.space.contains(axes.unflatten(row))
 
 
-@promise()
-def check_repeats(subject: Subject, example: Example) -> None:
+@define_check()
+def check_repeats(tested: ComponentUnderTest, example: Example) -> None:
     """The same generator and the same actions give the same episodes."""
-    seed = example.pick("seed", range(4))
-    first, second = (list(itertools.islice(wander(subject.build(), seed), 300)) for _ in range(2))
+    seed = example.choose("seed", range(4))
+    first, second = (
+        list(itertools.islice(random_steps(tested.build(), seed), 300)) for _ in range(2)
+    )
     for count, (one, other) in enumerate(zip(first, second, strict=True)):
         require(repr(one) == repr(other), f"Step {count} was {one}, and then {other}.")
 
 
-@promise()
-def check_in_space(subject: Subject, example: Example) -> None:
+@define_check()
+def check_in_space(tested: ComponentUnderTest, example: Example) -> None:
     """Every observation lies in its space, and every reward is finite."""
-    env, seed = subject.build(), example.pick("seed", range(4))
+    env, seed = tested.build(), example.choose("seed", range(4))
     axes = Axes.of(env.observation_space)
-    for step in itertools.islice(wander(env, seed), 500):
+    for step in itertools.islice(random_steps(env, seed), 500):
         require(
-            lies_in(axes, step.after),
+            is_in_space(axes, step.after),
             f"It showed {step.after} after {step.before}, outside {axes.space}.",
         )
         require(math.isfinite(step.reward), f"It paid {step.reward} at {step.before}.")
 
 
-def _declared(model: Model) -> dict[Any, dict[int, Counter[Any]]]:
-    """For what is seen and done, and each state that looks so, the chance of each outcome."""
-    shown = [tuple(row) for row in model.observations.tolist()]
+def _outcome_probabilities(model: Model) -> dict[Any, dict[int, Counter[Any]]]:
+    """By (observation, action), then by each state with that observation, then by outcome."""
+    observed = [tuple(row) for row in model.observations.tolist()]
     declared: dict[Any, Any] = defaultdict(lambda: defaultdict(Counter))
-    for state, chance in enumerate(model.start):
-        declared[None, -1][0][shown[state], 0.0, False] += chance
+    for state, probability in enumerate(model.start):
+        declared[None, -1][0][observed[state], 0.0, False] += probability
     columns = (model.pairs, model.probabilities, model.next_states, model.rewards, model.ends)
-    for pair, chance, after, reward, ends in zip(*(c.tolist() for c in columns), strict=True):
+    for pair, probability, after, reward, ends in zip(*(c.tolist() for c in columns), strict=True):
         state, action = divmod(pair, model.actions)
-        declared[shown[state], action][state][shown[after], round(reward, 9), ends] += chance
+        declared[observed[state], action][state][observed[after], round(reward, 9), ends] += (
+            probability
+        )
     return declared
 
 
-@promise()
-def check_model_agrees(subject: Subject, example: Example) -> None:
+@define_check()
+def check_model_agrees(tested: ComponentUnderTest, example: Example) -> None:
     """30,000 sampled steps fit its declared model: starts, outcomes, rewards and chances."""
     from scipy import stats
 
     from ..analysis import model_of
 
-    env = subject.build()
+    env = tested.build()
     if (model := model_of(env)) is None:
-        raise NothingToCheck("It declares no model.")
-    declared, seen = _declared(model), defaultdict(Counter)
-    for step in itertools.islice(wander(env, 0), SAMPLES):
+        raise CheckSkipped("It declares no model.")
+    declared, seen = _outcome_probabilities(model), defaultdict(Counter)
+    for step in itertools.islice(random_steps(env, 0), SAMPLES):
         if step.before != ():
             outcome = step.after, round(float(step.reward), 9), step.terminated
             seen[step.before, step.action][outcome] += 1
-    surprise, variance = 0.0, 0.0
+    log_likelihood, variance = 0.0, 0.0  # Of all the samples, less its expected value.
     for (before, action), counts in seen.items():
-        example.note("case", "the start" if before is None else f"action {action} at {before}")
+        example.record("case", "the start" if before is None else f"action {action} at {before}")
         states, total = list(declared[before, action].values()), counts.total()
         for outcome in counts:
             possible = any(chances[outcome] > 0 for chances in states)
             require(possible, f"The model rules out (observation, reward, terminated) = {outcome}.")
         if len(states) == 1:
-            outcomes = [outcome for outcome, chance in states[0].items() if chance > 0]
+            outcomes = [outcome for outcome, probability in states[0].items() if probability > 0]
             p, k = (np.array([table[o] for o in outcomes]) for table in (states[0], counts))
             p = np.minimum(p, 1)
             tails = np.minimum(stats.binom.cdf(k, total, p), stats.binom.sf(k - 1, total, p))
             i = tails.argmin()
-            says = f"{outcomes[i]} came {k[i]} times in {total}; the model gives it {p[i]:.3g}."
-            require(tails[i] > UNLIKELY, says)
+            message = f"{outcomes[i]} came {k[i]} times in {total}; the model gives it {p[i]:.3g}."
+            require(tails[i] > SIGNIFICANCE, message)
             mean = p @ np.log(p)
-            surprise += k @ np.log(p) - total * mean
+            log_likelihood += k @ np.log(p) - total * mean
             variance += total * (p @ (np.log(p) - mean) ** 2)
-    example.note("case", "all steps together")
-    require(abs(surprise) <= 6 * math.sqrt(variance) + 20, "Its chances are not the model's.")
+    example.record("case", "all steps together")
+    require(abs(log_likelihood) <= 6 * math.sqrt(variance) + 20, "Its chances are not the model's.")
 
 
-@promise()
-def check_masks_agree(subject: Subject, example: Example) -> None:
+@define_check()
+def check_masks_agree(tested: ComponentUnderTest, example: Example) -> None:
     """Wherever it goes, the actions that it allows are those that its model calls legal."""
     from ..analysis import model_of
 
-    env = subject.build()
+    env = tested.build()
     if (model := model_of(env)) is None or not (
         implements(env, HasMasks) or model.legal is not None
     ):
-        raise NothingToCheck("It declares no model, or no masks.")
+        raise CheckSkipped("It declares no model, or no masks.")
     legal = np.ones((model.states, model.actions), bool) if model.legal is None else model.legal
     declared = defaultdict(list)
-    for shown, allowed in zip(model.observations.tolist(), legal.tolist(), strict=True):
-        declared[tuple(shown)].append(allowed)
-    for step in itertools.islice(wander(env, 0), SAMPLES // 4):
+    for observed, allowed in zip(model.observations.tolist(), legal.tolist(), strict=True):
+        declared[tuple(observed)].append(allowed)
+    for step in itertools.islice(random_steps(env, 0), SAMPLES // 4):
         if not step.terminated and step.after in declared:
             mask = np.ones(model.actions, bool)
             if implements(env, HasMasks):
                 env.legal_actions(np.array(step.after), mask)
             if mask.tolist() not in (expected := declared[step.after]):
-                example.note("observation", step.after)
-                raise Broken(f"It allows {mask.tolist()}, and its model {expected[0]}.")
+                example.record("observation", step.after)
+                raise CheckFailed(f"It allows {mask.tolist()}, and its model {expected[0]}.")
 
 
-CHECKS = (check_repeats, check_in_space, check_model_agrees, check_masks_agree)
+@define_check()
+def check_starts_anywhere(tested: ComponentUnderTest, example: Example) -> None:
+    """`reset_anywhere` starts within the space and, by its model, never where an episode ends."""
+    from ..analysis import model_of
+
+    env, rng = tested.build(), np.random.default_rng(0)
+    space = env.observation_space
+    if not implements(env, StartsAnywhere):
+        raise CheckSkipped("It has no `reset_anywhere`.")
+    axes, model = Axes.of(space), model_of(env)
+    live = None if model is None else set(map(tuple, model.observations[model.live].tolist()))
+    observation = np.zeros(len(axes))
+    for count in range(STARTS):
+        example.record("start number", count)
+        env.reset_anywhere(observation, rng)
+        observed = observation.tolist()
+        require(is_in_space(axes, observed), f"It started at {observed}, outside {axes.space}.")
+        require(
+            live is None or tuple(observed) in live, f"It started at {observed}, where nobody acts."
+        )
+
+
+@define_check()
+def check_starts_there(tested: ComponentUnderTest, example: Example) -> None:
+    """`reset_to` starts in the state that it is given: it shows it, and goes on from it."""
+    env = tested.build()
+    if not implements(env, StartsAt):
+        raise CheckSkipped("It has no `reset_to`.")
+    reached: dict[Any, Any] = {}
+    for step in itertools.islice(random_steps(env, example.choose("seed", range(4))), 300):
+        if not step.terminated and step.after not in reached and len(reached) < 3:
+            reached[step.after] = _next_steps(env, step.after)
+    after_reset = {}
+    for observed in reached:
+        fresh, observation = tested.build(), np.array(observed)
+        fresh.reset(observation.copy(), np.random.default_rng(0))
+        example.record("observation", observed)
+        fresh.reset_to(observation, np.random.default_rng(0))
+        require(
+            np.allclose(observation, observed, 1e-5, 1e-5), f"It showed {observation.tolist()}."
+        )
+        after_reset[observed] = _next_steps(fresh, observed)
+    for one, other in itertools.combinations(reached, 2):
+        require(
+            after_reset[one] != after_reset[other] or reached[one] == reached[other],
+            f"It goes on alike from {one} and from {other}, unlike an episode that gets there.",
+        )
+
+
+def _next_steps(env: Any, observed: tuple[float, ...]) -> list[Any]:
+    """The outcomes of one more step, taken on copies, for a few actions and seeds."""
+    mask, found = np.ones(Actions.of(env.action_space).count, bool), []
+    if obeys_masks(env):
+        env.legal_actions(np.array(observed), mask)
+    for seed, action in zip(range(NEXT_STEPS), itertools.cycle(np.flatnonzero(mask).tolist())):
+        clone, observation = copy.deepcopy(env), np.array(observed)
+        reward = clone.step(action, observation, np.random.default_rng(seed))[0]
+        found.append((action, observation.tolist(), float(reward)))
+    return found
+
+
+CHECKS = (
+    check_repeats,
+    check_in_space,
+    check_model_agrees,
+    check_masks_agree,
+    check_starts_anywhere,
+    check_starts_there,
+)

@@ -12,8 +12,8 @@ from ..core import ComponentError, Table, Task
 from ..core.capabilities import limit_of, takes_several_cells, target_of
 from ..core.table import BAD_WEIGHT
 from . import strategies
-from .promises import Example, NothingToCheck, promise, require
-from .subject import CELLS, MAX_STEPS, Subject
+from .checks import CheckSkipped, Example, define_check, require
+from .component import CELLS, MAX_STEPS, ComponentUnderTest
 
 DECLARE = "If it is not meant to take whole returns, declare its `converges_to`."
 CAP = " A product of ratios can overflow: cap it, as in min(weight * ratio, 1e100)."
@@ -24,19 +24,19 @@ def episodes_for(estimator: Any, task: Task) -> Any:
     return strategies.episodes(task.cells, task.actions, task.gamma, off_policy=off_policy)
 
 
-def _experienced(subject: Subject, example: Example) -> tuple[Any, Task, Table]:
-    estimator, task = subject.ready(example)
+def _experienced(tested: ComponentUnderTest, example: Example) -> tuple[Any, Task, Table]:
+    estimator, task = tested.set_up_for_example(example)
     table = Table.zeros(task.cells, task.actions, task.columns)
-    for number in range(example.untold(st.integers(0, 2))):
-        episode = example.untold(episodes_for(estimator, task))._replace(number=number)
-        estimator.update(table, example.note(f"earlier episode {number}", episode))
+    for number in range(example.draw_unrecorded(st.integers(0, 2))):
+        episode = example.draw_unrecorded(episodes_for(estimator, task))._replace(number=number)
+        estimator.update(table, example.record(f"earlier episode {number}", episode))
     return estimator, task, table
 
 
-@promise(50)
-def check_only_visited(subject: Subject, example: Example) -> None:
+@define_check(50)
+def check_only_visited(tested: ComponentUnderTest, example: Example) -> None:
     """It changes only the pairs that the episode visited, and leaves the episode as it is."""
-    estimator, task, table = _experienced(subject, example)
+    estimator, task, table = _experienced(tested, example)
     episode = example.draw("episode", episodes_for(estimator, task))
     before, given = copy.deepcopy((table, episode))
     estimator.update(table, given)
@@ -52,18 +52,18 @@ def check_only_visited(subject: Subject, example: Example) -> None:
         require(np.array_equal(then, now), f"It changed the episode's {name}.")
 
 
-@promise(50)
-def check_finite(subject: Subject, example: Example) -> None:
+@define_check(50)
+def check_finite(tested: ComponentUnderTest, example: Example) -> None:
     """The table stays finite, late in life and on long episodes too, or it raises
     `ComponentError`."""
-    estimator, task, table = _experienced(subject, example)
+    estimator, task, table = _experienced(tested, example)
     empty = Table.zeros(
         task.cells,
         task.actions,
-        subject.set_up(task.axes.space, task.actions, task.gamma)[1].columns,
+        tested.set_up(task.axes.space, task.actions, task.gamma)[1].columns,
     )
     episode = example.draw("episode", episodes_for(estimator, task))
-    if example.pick("repeated to 1,200 steps", (False, False, False, True)):
+    if example.choose("repeated to 1,200 steps", (False, False, False, True)):
         steps = (np.resize(c, MAX_STEPS) for c in (episode.cells, episode.actions, episode.rewards))
         more = {"number": episode.number, "gamma": episode.gamma, "width": task.actions}
         if target_of(estimator) is not None:
@@ -72,8 +72,8 @@ def check_finite(subject: Subject, example: Example) -> None:
     try:
         estimator.update(table, episode)
     except ComponentError as refusal:
-        require(str(refusal) != BAD_WEIGHT, BAD_WEIGHT.format(estimator=subject.name))
-        raise NothingToCheck(f"It refused every episode: {refusal}") from None
+        require(str(refusal) != BAD_WEIGHT, BAD_WEIGHT.format(estimator=tested.name))
+        raise CheckSkipped(f"It refused every episode: {refusal}") from None
     for name, array in table.arrays.items():
         sound = np.isfinite(array) | (array == empty.arrays[name])
         hint = CAP * (target_of(estimator) is not None)
@@ -81,12 +81,12 @@ def check_finite(subject: Subject, example: Example) -> None:
     require((table.weights >= 0).all(), f"It made the weights {table.weights.tolist()}.")
 
 
-@promise(30)
-def check_first_returns(subject: Subject, example: Example) -> None:
+@define_check(30)
+def check_first_returns(tested: ComponentUnderTest, example: Example) -> None:
     """On an empty table, one episode without repeats gives exactly its returns, each counted."""
-    estimator, task = subject.ready(example)
+    estimator, task = tested.set_up_for_example(example)
     if limit_of(estimator) is not None:
-        raise NothingToCheck("It declares what it converges to, so it may bootstrap.")
+        raise CheckSkipped("It declares what it converges to, so it may bootstrap.")
     table, shape = Table.zeros(task.cells, task.actions, task.columns), (task.cells, task.actions)
     episode = example.draw("episode", strategies.episodes(*shape, task.gamma, repeats=False))
     discounts = task.gamma ** np.arange(len(episode.rewards))
@@ -99,12 +99,12 @@ def check_first_returns(subject: Subject, example: Example) -> None:
     require((table.counts[pairs] > 0).all(), "A visited pair's count is 0, which means untried.")
 
 
-@promise(20)
-def check_several_cells(subject: Subject, example: Example) -> None:
+@define_check(20)
+def check_several_cells(tested: ComponentUnderTest, example: Example) -> None:
     """With `several_cells`, it treats alike all the cells in which an observation lies."""
-    if not takes_several_cells(subject.build()):
-        raise NothingToCheck("It works with single cells.")
-    estimator, task = subject.set_up(Discrete(CELLS), 2, 0.5, overlap=2)
+    if not takes_several_cells(tested.build()):
+        raise CheckSkipped("It works with single cells.")
+    estimator, task = tested.set_up(Discrete(CELLS), 2, 0.5, overlap=2)
     episode = example.draw("episode", episodes_for(estimator, attrs.evolve(task, cells=CELLS)))
     table = Table.zeros(task.cells, task.actions, task.columns)
     for (cell, action), value in np.ndenumerate(

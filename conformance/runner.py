@@ -1,7 +1,7 @@
 """Runs the checks, for a plain call and for pytest alike."""
 
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,13 +12,13 @@ import numpy as np
 from ..core import InputError, MonteControlError, Registry, default_registry
 from ..core.kinds import kinds_of
 from ..core.validation import one_of
-from . import common, convergence, discretizers, environments, estimators, improvers, starts
-from .promises import Broken, Check, Example, NothingToCheck
-from .searching import try_all, try_some
-from .subject import Subject
+from . import common, convergence, discretizers, environments, estimators, improvers
+from .checks import Check, CheckFailed, CheckSkipped, Example
+from .component import ComponentUnderTest
+from .search import try_all, try_random
 
 CHECKS: dict[str, tuple[Check, ...]] = {
-    "environment": environments.CHECKS + starts.CHECKS + common.CHECKS,
+    "environment": environments.CHECKS + common.CHECKS,
     "discretizer": discretizers.CHECKS + common.CHECKS,
     "estimator": estimators.CHECKS + convergence.CHECKS + common.CHECKS,
     "improver": improvers.CHECKS + common.CHECKS,
@@ -28,17 +28,23 @@ CHECKS: dict[str, tuple[Check, ...]] = {
 
 @attrs.frozen
 class Result:
+    """The outcome of one check. A failure has a `detail`, and the smallest `example` found."""
+
     check: str
-    promise: str
+    description: str
     status: Literal["passed", "failed", "waived", "skipped"]
-    """A check that had nothing to check is skipped."""
+    """A check that had reason to check is skipped."""
     detail: str = ""
     example: dict[str, str] = attrs.Factory(dict)
 
     def __str__(self) -> str:
         if self.status != "failed":
             return f"{self.status:8}{self.check}" + f": {self.detail}" * bool(self.detail)
-        lines = [f"FAILED  {self.check}", f"The promise: {self.promise}", *self.detail.splitlines()]
+        lines = [
+            f"FAILED  {self.check}",
+            f"The promise: {self.description}",
+            *self.detail.splitlines(),
+        ]
         if self.example:
             lines += ["Smallest example:", *(f"  {k}: {v}" for k, v in self.example.items())]
         return "\n        ".join(lines)
@@ -46,6 +52,8 @@ class Result:
 
 @attrs.frozen
 class Report:
+    """The outcomes of all the checks of one component. It is true if it is `ok`."""
+
     name: str
     kind: str
     results: list[Result]
@@ -67,12 +75,12 @@ class Report:
 
 
 def check(
-    component: Any,
+    component: object,
     *,
-    env: Any = None,
+    env: object = None,
     waive: Mapping[str, str] | None = None,
     kind: str | None = None,
-    estimator: Any = None,
+    estimator: object = None,
     registry: Registry | None = None,
 ) -> Report:
     """Run every check of the component's kind, and report each failure.
@@ -83,34 +91,57 @@ def check(
         waive: a reason for each check that does not apply. Its own `waivers` count too.
         kind: which is meant, if components of two kinds share a name.
         estimator: for an improver, the estimator whose columns it reads.
+        registry: where names are looked up; by default, among all that are installed.
+
+    Returns:
+        A report, which prints a line for each check, and is true if none failed.
+
+    Raises:
+        InputError: if the component cannot be made, or a waiver has no reason or no such check.
     """
     cases = _cases(component, env, estimator, registry, kind)
-    waivers = _waivers([subject for subject, _ in cases], waive)
-    kinds = " and ".join(dict.fromkeys(subject.kind for subject, _ in cases))
-    return Report(cases[0][0].name, kinds, [_run(each, s, waivers) for s, each in cases])
+    waivers = _waivers([tested for tested, _ in cases], waive)
+    kinds = " and ".join(dict.fromkeys(tested.kind for tested, _ in cases))
+    return Report(cases[0][0].name, kinds, [_run(one, s, waivers) for s, one in cases])
 
 
 def conformance_tests(
-    *components: Any,
-    env: Any = None,
+    *components: object,
+    env: object = None,
     waive: Mapping[str, str] | None = None,
-    estimator: Any = None,
+    estimator: object = None,
     registry: Registry | None = None,
-) -> Any:
-    """A pytest test for each component and check. Assign it to a name that starts with test_."""
+) -> Callable[..., None]:
+    """Make a pytest test for each component and check.
+
+    Args:
+        components: each as for `check`.
+        env: as for `check`.
+        waive: as for `check`. A waived check is a skipped test.
+        estimator: as for `check`.
+        registry: as for `check`.
+
+    Returns:
+        A parametrised test function. Assign it to a name that starts with `test_`.
+
+    Raises:
+        InputError: if there is no component, or one cannot be made.
+    """
     import pytest
 
     if not components:
         raise InputError("conformance_tests needs at least one component.")
     cases = [
-        pytest.param(subject, each, own, id=f"{subject.name}-{each.name}")
+        pytest.param(tested, one, own, id=f"{tested.name}-{one.name}")
         for own in (_cases(given, env, estimator, registry) for given in components)
-        for subject, each in own
+        for tested, one in own
     ]
 
-    @pytest.mark.parametrize(("subject", "each", "own"), cases)
-    def test(subject: Subject, each: Check, own: list[tuple[Subject, Check]]) -> None:
-        result = _run(each, subject, _waivers([subject for subject, _ in own], waive))
+    @pytest.mark.parametrize(("tested", "one", "own"), cases)
+    def test(
+        tested: ComponentUnderTest, one: Check, own: list[tuple[ComponentUnderTest, Check]]
+    ) -> None:
+        result = _run(one, tested, _waivers([tested for tested, _ in own], waive))
         if result.status == "failed":
             pytest.fail(str(result), pytrace=False)
         if result.status != "passed":
@@ -121,57 +152,61 @@ def conformance_tests(
 
 def _cases(
     given: Any, env: Any, estimator: Any, registry: Registry | None, kind: str | None = None
-) -> list[tuple[Subject, Check]]:
+) -> list[tuple[ComponentUnderTest, Check]]:
     """One object may be of several kinds. It then gets the checks of each, once."""
-    subject = Subject.of(given, env, registry or default_registry(), kind)
+    tested = ComponentUnderTest.of(given, env, registry or default_registry(), kind)
     try:
-        kinds = [subject.kind] if kind else dict.fromkeys([subject.kind, *kinds_of(subject.make())])
+        kinds = [tested.kind] if kind else dict.fromkeys([tested.kind, *kinds_of(tested.make())])
     except (TypeError, ValueError) as error:
-        raise InputError(f"Cannot make {subject.name}: {error}") from error
-    cases: dict[Check, Subject] = {}
-    for each_kind in kinds:
-        for each in CHECKS[each_kind]:
-            cases.setdefault(each, attrs.evolve(subject, kind=each_kind, estimator=estimator))
-    return [(subject, each) for each, subject in cases.items()]
+        raise InputError(f"Cannot make {tested.name}: {error}") from error
+    cases: dict[Check, ComponentUnderTest] = {}
+    for one_kind in kinds:
+        for one in CHECKS[one_kind]:
+            cases.setdefault(one, attrs.evolve(tested, kind=one_kind, estimator=estimator))
+    return [(tested, one) for one, tested in cases.items()]
 
 
-def _waivers(subjects: list[Subject], given: Mapping[str, str] | None) -> dict[str, str]:
-    waivers = {**getattr(subjects[0].make(), "waivers", {}), **(given or {})}
+def _waivers(
+    components: list[ComponentUnderTest], given: Mapping[str, str] | None
+) -> dict[str, str]:
+    waivers = {**getattr(components[0].make(), "waivers", {}), **(given or {})}
     for name, reason in waivers.items():
-        one_of("check", name, {each.name for subject in subjects for each in CHECKS[subject.kind]})
+        one_of("check", name, {one.name for tested in components for one in CHECKS[tested.kind]})
         if not (isinstance(reason, str) and reason.strip()):
             raise InputError(f"To waive {name!r}, give a reason.")
     return waivers
 
 
-def _run(each: Check, subject: Subject, waivers: dict[str, str]) -> Result:
-    if reason := waivers.get(each.name) or waivers.get(each.waived_with or ""):
-        return Result(each.name, each.promise, "waived", reason)
+def _run(one: Check, tested: ComponentUnderTest, waivers: dict[str, str]) -> Result:
+    if reason := waivers.get(one.name) or waivers.get(one.waived_with or ""):
+        return Result(one.name, one.description, "waived", reason)
     results: list[Result] = []
 
-    def holds(example: Example) -> bool:
+    def passes(example: Example) -> bool:
         try:
             with np.errstate(all="ignore"):
-                each.body(subject, example)
-            results.append(Result(each.name, each.promise, "passed"))
-        except NothingToCheck as nothing:
-            results.append(Result(each.name, each.promise, "skipped", str(nothing)))
+                one.body(tested, example)
+            results.append(Result(one.name, one.description, "passed"))
+        except CheckSkipped as skip:
+            results.append(Result(one.name, one.description, "skipped", str(skip)))
         except hypothesis.errors.HypothesisException:  # pyright: ignore[reportAttributeAccessIssue]
             raise
         except Exception as error:
-            results.append(Result(each.name, each.promise, "failed", _why(error), example.notes))
+            results.append(
+                Result(one.name, one.description, "failed", _describe_failure(error), example.notes)
+            )
         return results[-1].status != "failed"
 
-    if each.examples is None:
-        try_all(holds)
+    if one.examples is None:
+        try_all(passes)
     else:
-        try_some(holds, each.examples)
+        try_random(passes, one.examples)
     # Of the failures, the last is the smallest.
     return max(reversed(results), key=lambda r: (r.status == "failed", r.status == "passed"))
 
 
-def _why(error: Exception) -> str:
-    if isinstance(error, Broken | MonteControlError):
+def _describe_failure(error: Exception) -> str:
+    if isinstance(error, CheckFailed | MonteControlError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
     frame = [frame for frame in frames if "numpy" not in Path(frame.filename).parts][-1]

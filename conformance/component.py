@@ -1,13 +1,13 @@
-"""The component under test, and the surroundings that it is tested in."""
+"""The component under test, and the tasks and agents in which it is tested."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
 import gymnasium
 import numpy as np
-from gymnasium import spaces
+from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space, Tuple
 
 from ..agents import MonteCarloAgent
 from ..agents.trainer.components import COMPONENT_KINDS
@@ -22,23 +22,25 @@ from ..core.validation import one_of
 from ..envs import make_env
 from ..envs.making import allow_local_modules
 from ..plugins import Softmax
-from .promises import Example, NothingToCheck
+from .checks import CheckSkipped, Example
 
 SPACES = (
-    spaces.Box(0, 1, (1,)),
-    spaces.Discrete(3),
-    spaces.Box(-np.inf, np.inf, (1,), np.float64),
-    spaces.Box(np.array([-1.2, -0.07]), np.array([0.6, 0.07]), dtype=np.float64),
-    spaces.MultiDiscrete([2, 5], start=[-1, 3]),
-    spaces.Box(-3, 3, (4,)),
-    spaces.Tuple([spaces.Discrete(2), spaces.Box(1000, 1000.001, (2,), np.float64)]),
+    Box(0, 1, (1,)),
+    Discrete(3),
+    Box(-np.inf, np.inf, (1,), np.float64),
+    Box(np.array([-1.2, -0.07]), np.array([0.6, 0.07]), dtype=np.float64),
+    MultiDiscrete([2, 5], start=[-1, 3]),
+    Box(-3, 3, (4,)),
+    Tuple([Discrete(2), Box(1000, 1000.001, (2,), np.float64)]),
 )
 ENVS = ("gridworld:slip=0.2", "cartpole", "mountain-car")
 CELLS, MAX_STEPS = 6, 1200
 
 
 @attrs.frozen
-class Subject:
+class ComponentUnderTest:
+    """Makes a fresh instance of one component for each example."""
+
     name: str
     kind: str
     make: Callable[[], Any]
@@ -46,17 +48,19 @@ class Subject:
     """The only environment that it is meant for, if there is one."""
     registry: Registry
     estimator: Any = None
-    """The one whose columns it reads, if there is one."""
+    """The estimator whose columns it reads, if there is one."""
 
     def build(self) -> Any:
-        """A new one, not yet set up."""
+        """A fresh instance, not yet set up."""
         made = self.make()
         if self.kind == "environment" and implements(made, TakesLevels):
             made.use_levels(Actions.of(made.action_space))  # pyright: ignore[reportAttributeAccessIssue]
         return made
 
     @classmethod
-    def of(cls, given: Any, env: Any, registry: Registry, kind: str | None = None) -> "Subject":
+    def of(
+        cls, given: Any, env: Any, registry: Registry, kind: str | None = None
+    ) -> "ComponentUnderTest":
         """From an object, a class, a spec, `module:Class` or a Gymnasium environment."""
         if isinstance(given, gymnasium.Env):
             return cls(
@@ -77,7 +81,7 @@ class Subject:
         ]
         if name not in known and (":" not in name or name.partition(":")[0] in known):
             raise registry.unknown("component", name, known)
-        if name in known or (found := _imported(name)) is None:
+        if name in known or (found := _import_attribute(name)) is None:
             return cls(label, "environment", lambda: make_env(given, registry), env, registry)
         if isinstance(found, type) and issubclass(found, gymnasium.Env):
             return cls(label, "environment", lambda: make_env(found(**options)), env, registry)
@@ -85,26 +89,32 @@ class Subject:
             return cls(label, kind_of(found), lambda: found(**options), env, registry)
         return attrs.evolve(cls.of(found, env, registry), name=label)
 
-    def ready(
-        self, example: Example, actions: Any = (1, 2, 3, 4, 7), among: Any = SPACES
+    def set_up_for_example(
+        self,
+        example: Example,
+        actions: Sequence[int] = (1, 2, 3, 4, 7),
+        spaces: Sequence[Space[Any]] = SPACES,
     ) -> tuple[Any, Task]:
-        """A new one, set up for a task that is drawn."""
+        """A fresh instance, and the task that it is set up for, which the example chooses."""
         if self.env is not None:
             env = make_env(self.env, self.registry)
             space, count = env.observation_space, Actions.of(env.action_space).count
         elif self.kind == "discretizer":
-            space, count = example.pick("space", among), 2
+            space, count = example.choose("space", spaces), 2
         else:
-            space, count = spaces.Discrete(CELLS), example.pick("actions", actions)
-        gamma = 1.0 if self.kind == "discretizer" else example.pick("gamma", (1.0, 0.5, 0.0))
+            space, count = Discrete(CELLS), example.choose("actions", actions)
+        gamma = 1.0 if self.kind == "discretizer" else example.choose("gamma", (1.0, 0.5, 0.0))
         return self.set_up(space, count, gamma)
 
     def set_up(
-        self, space: spaces.Space[Any], actions: int, gamma: float, overlap: int = 1
+        self, space: Space[Any], actions: int, gamma: float, overlap: int = 1
     ) -> tuple[Any, Task]:
+        """A fresh instance, and the task that it is set up for."""
         axes = Axes.of(space)
         cells = 0 if self.kind == "discretizer" else axes.count if axes.countable else CELLS
-        task = Task(axes, actions, gamma, MAX_STEPS, _Cloud(axes), cells * overlap, overlap)
+        task = Task(
+            axes, actions, gamma, MAX_STEPS, _UniformSampler(axes), cells * overlap, overlap
+        )
         component, partner = self.build(), self.estimator
         try:
             if partner is not None:
@@ -112,25 +122,26 @@ class Subject:
                 set_up(duplicate(built), task)
             return set_up(component, task), task
         except ValueError as refusal:
-            raise NothingToCheck(f"Its setup refused each task, as in: {refusal}") from None
+            raise CheckSkipped(f"Its setup refused each task, as in: {refusal}") from None
 
-    def pick_env(self, example: Example) -> Any:
+    def choose_env(self, example: Example) -> Any:
+        """The environment for an agent around this component."""
         if self.env is not None or self.kind == "environment":
             return self.env
-        return example.pick("env", ENVS if self.kind == "discretizer" else ENVS[:1])
+        return example.choose("env", ENVS if self.kind == "discretizer" else ENVS[:1])
 
-    def agent(self, env: Any) -> MonteCarloAgent:
-        """A small agent that has a new one."""
+    def make_agent(self, env: Any) -> MonteCarloAgent:
+        """A small agent around a fresh instance."""
         parts = {"env": env, "estimator": self.estimator, "improver": "epsilon-greedy:epsilon=0.3"}
         try:
-            parts |= self.for_agent()
+            parts |= self.agent_arguments()
             settings = {"max_steps": 20, "seed": 0, "engine": "python", "registry": self.registry}
             return MonteCarloAgent(**parts, **settings)
         except ValueError as refusal:
-            raise NothingToCheck(f"No agent would take it: {refusal}") from None
+            raise CheckSkipped(f"No agent would take it: {refusal}") from None
 
-    def for_agent(self) -> dict[str, Any]:
-        """The agent's arguments that take a new one."""
+    def agent_arguments(self) -> dict[str, Any]:
+        """The keyword arguments that put a fresh instance into an agent."""
         component = self.build()
         if self.kind in ("environment", "schedule"):
             return (
@@ -142,8 +153,8 @@ class Subject:
 
 
 @attrs.frozen
-class _Cloud:
-    """Stands in for observations met at random."""
+class _UniformSampler:
+    """A `Task.sample` that needs no environment: it draws uniformly from the space."""
 
     axes: Axes
 
@@ -165,7 +176,7 @@ def _example_options(cls: type) -> dict[str, Any]:
     return options
 
 
-def _imported(name: str) -> Any:
+def _import_attribute(name: str) -> Any:
     """The attribute that `module:name` names; None if it is a Gymnasium id."""
     module, _, attribute = name.partition(":")
     allow_local_modules()

@@ -1,0 +1,98 @@
+"""What checks are written with: `define_check`, `Example` and `require`."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import attrs
+from hypothesis import strategies as st
+
+T = TypeVar("T")
+
+
+class CheckFailed(AssertionError):
+    """The component breaks its contract on this example."""
+
+
+class CheckSkipped(Exception):
+    """This example does not test anything."""
+
+
+def require(condition: object, message: str) -> None:
+    """Fail the check unless `condition` is true. Unlike `assert`, it works under `python -O`."""
+    if not condition:
+        raise CheckFailed(message)
+
+
+@attrs.define
+class Example:
+    """Draws a check's inputs, and keeps them as text for the report."""
+
+    data: st.DataObject | None
+    """None in a check that only chooses."""
+    notes: dict[str, str] = attrs.Factory(dict)
+
+    def draw(self, name: str, strategy: st.SearchStrategy[T]) -> T:
+        """Draw from a Hypothesis strategy, and record the value."""
+        return self.record(name, self.draw_unrecorded(strategy))
+
+    def draw_unrecorded(self, strategy: st.SearchStrategy[T]) -> T:
+        assert self.data is not None, "A check that draws must say how many examples it wants."
+        return self.data.draw(strategy)
+
+    def choose(self, name: str, simplest_first: Iterable[T]) -> T:
+        """Take one of a few options, and record it."""
+        options = list(simplest_first)
+        return self.record(name, options[self.draw_unrecorded(st.integers(0, len(options) - 1))])
+
+    def record(self, name: str, value: T) -> T:
+        """Show the value in the report if this example fails."""
+        self.notes[name] = _text(value)
+        return value
+
+
+_NOT_SHOWN = (
+    "rng",
+    "observation",
+    "places",
+    "masks",
+    "final_observation",
+    "first_pair",
+    "first_cell",
+    "discounts",
+    "final_probabilities",
+)
+"""Fields that follow from the others, and would only lengthen an example."""
+
+
+def _text(value: Any) -> str:
+    if hasattr(value, "_asdict"):
+        fields = (f"{k}={_text(v)}" for k, v in value._asdict().items() if k not in _NOT_SHOWN)
+        return ", ".join(fields)
+    text = str(value.tolist() if hasattr(value, "tolist") else value)
+    return text if len(text) < 200 else f"{text[:200]}..."
+
+
+@attrs.frozen
+class Check:
+    """One property of a kind of component."""
+
+    name: str
+    description: str
+    body: Callable[[Any, Example], None]
+    examples: int | None
+    """How many to draw. With None it only chooses, and every combination is tried."""
+    waived_with: str | None
+    """Another check, whose waiver covers this one too."""
+
+
+def define_check(
+    examples: int | None = None, waived_with: str | None = None
+) -> Callable[[Any], Check]:
+    """Make `check_some_name(tested, example)` the check "some-name", described by its docstring."""
+
+    def make(body: Any) -> Check:
+        name = body.__name__.removeprefix("check_").replace("_", "-")
+        text = body.__doc__ or f"See {name} in docs/testing.md."  # `python -OO` drops docstrings.
+        return Check(name, " ".join(text.split()), body, examples, waived_with)
+
+    return make
