@@ -107,14 +107,18 @@ class ComponentUnderTest:
         return self.set_up(space, count, gamma)
 
     def set_up(
-        self, space: Space[Any], actions: int, gamma: float, overlap: int = 1
+        self,
+        space: Space[Any],
+        actions: int,
+        gamma: float,
+        overlap: int = 1,
+        two_player: bool = False,
     ) -> tuple[Any, Task]:
         """A fresh instance, and the task that it is set up for."""
         axes = Axes.of(space)
         cells = 0 if self.kind == "discretizer" else axes.count if axes.countable else CELLS
-        task = Task(
-            axes, actions, gamma, MAX_STEPS, _UniformSampler(axes), cells * overlap, overlap
-        )
+        task = Task(axes, actions, gamma, MAX_STEPS, _UniformSampler(axes))
+        task = attrs.evolve(task, cells=cells * overlap, overlap=overlap, two_player=two_player)
         component, partner = self.build(), self.estimator
         try:
             if partner is not None:

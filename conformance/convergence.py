@@ -1,5 +1,6 @@
 """Checks that an estimator's values converge to the right ones."""
 
+import itertools
 from typing import Any
 
 import attrs
@@ -9,13 +10,14 @@ from gymnasium.spaces import Discrete
 from ..agents import MonteCarloAgent
 from ..core import Model, Table
 from ..core.arrays import Floats
-from ..core.capabilities import limit_of, target_of
+from ..core.capabilities import limit_of, lookback_of, supports, target_of, update_interval
 from ..core.validation import one_of
 from ..envs import FiniteMDP
 from ..plugins import EpsilonGreedy, Fixed
 from . import strategies
 from .checks import CheckSkipped, Example, define_check, require
 from .component import ComponentUnderTest
+from .estimators import learn
 
 # Each is a discount and `table[state][action]`: (probability, next, reward, terminated).
 MDPS = {
@@ -37,6 +39,7 @@ MDPS = {
 }
 EPISODES, STAGES, TOLERANCE = 6000, 6, 0.08
 LENGTHS, REPEATS = (1, 2, 3, 4, 6, 9, 17, 40, 70), 400
+CONTINUING_STEPS = 4000
 
 
 @attrs.frozen(eq=False)
@@ -49,7 +52,16 @@ class Problem:
     gamma: float
 
     def returns(self, state: int, action: int, count: int = 30_000) -> Floats:
-        """A seeded sample of the returns that follow the pair."""
+        """Sample the returns that follow a pair, with a fixed seed.
+
+        Args:
+            state: where the first action is taken.
+            action: that action. The later ones are the policy's.
+            count: how many returns.
+
+        Returns:
+            An array of `count` discounted returns.
+        """
         model, rng = self.model, np.random.default_rng(0)
         outcomes = np.where(
             model.pairs == np.arange(self.policy.size)[:, None], model.probabilities, 0
@@ -78,26 +90,39 @@ class Problem:
 def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
     """Along a path with no chance in it, learned from its end backwards, the values come to its
     returns, and stay there when a time limit cuts an episode short. Action 1 is never legal."""
-    if callable(limit_of(tested.build())):
+    estimator = tested.build()
+    if callable(limit_of(estimator)):
         raise CheckSkipped("It converges to values of its own.")
-    length, gamma = example.choose("steps", LENGTHS), example.choose("gamma", (0.5, 0.95, 1.0))
-    estimator, task = tested.set_up(Discrete(length), 2, gamma)
-    table, rewards = Table.zeros(length, 2, task.columns), -1.0 - np.arange(length) % 3
-    example.record("rewards", rewards)
-    exact = np.array([gamma ** np.arange(length - t) @ rewards[t:] for t in range(length)])
-    learned = 0
+    # Long paths show faults in long returns. Short segments have none, and would be slow.
+    longest = 9 + 2 * ((update_interval(estimator) or LENGTHS[-1]) + lookback_of(estimator))
+    length = example.choose("steps", [n for n in LENGTHS if n <= longest])
+    discounts = (0.5, 0.95, 1.0, -1.0) if supports(estimator, "games") else (0.5, 0.95, 1.0)
+    discount = example.choose("discount (below 0, the players take turns)", discounts)
+    estimator, task = tested.set_up(Discrete(length), 2, abs(discount), two_player=discount < 0)
+    table, steps = Table.zeros(length, 2, task.columns), np.arange(length)
+    rewards = example.record("rewards", (-1.0 - steps % 3) * np.sign(discount) ** steps)
+    exact = np.array([discount ** steps[: length - t] @ rewards[t:] for t in steps])
+    numbers, rng = itertools.count(), np.random.default_rng(0)
 
-    def learn(start: int, stop: int) -> bool:
-        nonlocal learned
-        cells, ones = list(range(start, stop)), np.ones(stop - start)
-        more = {"number": learned, "gamma": gamma, "behaviour": ones, "target": ones}
-        more["masks"] = np.tile([True, False], (len(cells) + 1, 1))
-        episode = strategies.episode_of(cells, [0] * len(cells), rewards[start:stop], **more)
+    def learn_path(start: int, stop: int) -> bool:
+        """Learn one episode, and return whether the values from its start on are right."""
+        ones = np.ones(stop - start)
+        episode = strategies.episode_of(
+            range(start, stop),
+            [0] * (stop - start),
+            rewards[start:stop],
+            number=next(numbers),
+            gamma=task.gamma,
+            discounts=discount * ones,
+            behaviour=ones,
+            target=ones,
+            masks=np.tile([True, False], (stop - start + 1, 1)),
+            rng=rng,
+        )
         if stop < length:
             episode = strategies.cut_short(episode, stop, table.values[stop, 0])
-        estimator.update(table, episode)
-        learned += 1
-        return bool(np.allclose(table.values[start:, 0], exact[start:], 0.01))
+        learn(estimator, table, episode)
+        return bool((abs(table.values[start:, 0] / exact[start:] - 1) <= 0.01).all())
 
     def message(start: int, when: str) -> str:
         found = table.values[start:, 0]
@@ -105,11 +130,12 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
         return f"{when}, step {start + t} has {found[t]:.6g}, not {exact[start + t]:.6g}."
 
     for start in reversed(range(length)):
-        settled = any(learn(start, length) for _ in range(REPEATS))
+        settled = any(learn_path(start, length) for _ in range(REPEATS))
         require(settled, message(start, f"After {REPEATS} episodes from step {start}"))
+    require(table.counts[:, 0].all(), "A visited pair's count is 0, which means untried.")
     for stop in dict.fromkeys([length, *range(1, min(length, 4))]):
         for _ in range(3):
-            learn(0, stop)
+            learn_path(0, stop)
         when = f"After episodes that were cut at step {stop}" if stop < length else "Run again"
         require(np.allclose(table.values[:, 0], exact, 0.02), message(0, when))
 
@@ -168,4 +194,24 @@ def _learned_values(agent: MonteCarloAgent, exact: Floats) -> Floats:
     return min(snapshots[-1], recent(), key=lambda found: _error(found, exact))
 
 
-CHECKS = (check_fixed_point, check_converges)
+@define_check()
+def check_continuing(tested: ComponentUnderTest, example: Example) -> None:
+    """If it `supports` tasks that never end, it finds the loop that pays most per step, though it
+    pays late, and its values stop growing."""
+    if not supports(tested.build(), "continuing"):
+        raise CheckSkipped("It does not claim to learn tasks that never end.")
+    # From state 0, action 0 pays 11 and stays. Action 1 goes round, for 10, 10 and 16.
+    table = [[[(1, 0, 11, False)], [(1, 1, 10, False)]]]
+    table += [[[(1, 2, 10, False)]] * 2, [[(1, 0, 16, False)]] * 2]
+    env = FiniteMDP(Model.from_table(table, [1, 0, 0]))
+    parts = tested.agent_arguments() | {"improver": Fixed([[0.5, 0.5]])}
+    agent = MonteCarloAgent(env, **parts, continuing=True, seed=0, engine="python")
+    agent.train(steps=CONTINUING_STEPS)
+    earlier = agent.table.values.copy()
+    agent.train(steps=CONTINUING_STEPS)
+    growth, (stay, go_round) = abs(agent.table.values - earlier).max(), agent.table.values[0]
+    require(growth < 10, f"Its values moved by {growth:.3g}. Subtract the reward per step.")
+    require(go_round > stay, f"It values 11 a step at {stay:.3g}, and 12 at {go_round:.3g}.")
+
+
+CHECKS = (check_fixed_point, check_converges, check_continuing)

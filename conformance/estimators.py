@@ -1,6 +1,7 @@
-"""What an estimator promises."""
+"""Checks of single updates by a return estimator."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
@@ -8,8 +9,16 @@ import numpy as np
 from gymnasium.spaces import Discrete
 from hypothesis import strategies as st
 
-from ..core import ComponentError, Table, Task
-from ..core.capabilities import limit_of, takes_several_cells, target_of
+from ..core import ComponentError, Episode, ReturnEstimator, Table, Task
+from ..core.capabilities import (
+    ReservesMemory,
+    implements,
+    limit_of,
+    lookback_of,
+    takes_several_cells,
+    target_of,
+    update_interval,
+)
 from ..core.table import BAD_WEIGHT
 from . import strategies
 from .checks import CheckSkipped, Example, define_check, require
@@ -17,51 +26,131 @@ from .component import CELLS, MAX_STEPS, ComponentUnderTest
 
 DECLARE = "If it is not meant to take whole returns, declare its `converges_to`."
 CAP = " A product of ratios can overflow: cap it, as in min(weight * ratio, 1e100)."
+UNLOGGED = (
+    "Where this update's steps did not go, use table.write, add, move or assign, or first call "
+    "table.remember(cell, action)."
+)
+BY_STEP = (
+    *("observations", "cells", "actions", "rewards", "raw_rewards", "discounts"),
+    *("first_pair", "first_cell", "behaviour", "target"),
+)
+"""The fields of an `Episode` that have one entry for each step."""
 
 
-def episodes_for(estimator: Any, task: Task) -> Any:
+def episodes_for(estimator: object, task: Task) -> st.SearchStrategy[Episode]:
+    """Episodes of the task, with a target policy's probabilities if the estimator has a target."""
     off_policy = target_of(estimator) is not None
     return strategies.episodes(task.cells, task.actions, task.gamma, off_policy=off_policy)
 
 
-def _experienced(tested: ComponentUnderTest, example: Example) -> tuple[Any, Task, Table]:
+def segments(estimator: object, table: Table, episode: Episode) -> Iterator[Episode]:
+    """The episode in the pieces that the estimator asks for. Learn from each before the next.
+
+    An unfinished piece bootstraps from the action that was taken next, as the table now values it.
+    """
+    length = len(episode.actions)
+    interval, lookback = update_interval(estimator) or length, lookback_of(estimator)
+    if implements(estimator, ReservesMemory):
+        estimator.reserve(length)
+    for start in range(0, length, interval):
+        first, stop = max(0, start - lookback), min(start + interval, length)
+        steps = {name: getattr(episode, name)[first:stop] for name in BY_STEP}
+        ends = {name: getattr(episode, name)[first : stop + 1] for name in ("places", "masks")}
+        segment = episode._replace(**steps, **ends, start=start - first)
+        if stop < length:
+            action = episode.actions[stop]
+            value, rewards = float(table.read(episode.places[stop], action)), segment.rewards.copy()
+            rewards[-1] += segment.discounts[-1] * value
+            segment = segment._replace(
+                rewards=rewards,
+                final_observation=episode.observations[stop],
+                final_value=value,
+                final_probabilities=1.0 * (np.arange(episode.masks.shape[1]) == action),
+                terminated=False,
+                bootstraps=True,
+                last=False,
+            )
+        yield segment
+
+
+def learn(estimator: ReturnEstimator, table: Table, episode: Episode) -> None:
+    """Give the estimator the episode, whole or in segments, as the loop would."""
+    for segment in segments(estimator, table, episode):
+        estimator.update(table, segment)
+
+
+def _after_some_episodes(tested: ComponentUnderTest, example: Example) -> tuple[Any, Task, Table]:
+    """An estimator, its task, and a table into which it has learned up to two episodes."""
     estimator, task = tested.set_up_for_example(example)
-    table = Table.zeros(task.cells, task.actions, task.columns)
+    table = Table.zeros(task.cells, task.actions, task.columns, task.cells * task.actions)
     for number in range(example.draw_unrecorded(st.integers(0, 2))):
         episode = example.draw_unrecorded(episodes_for(estimator, task))._replace(number=number)
-        estimator.update(table, example.record(f"earlier episode {number}", episode))
+        learn(estimator, table, example.record(f"earlier episode {number}", episode))
     return estimator, task, table
+
+
+def _arrays_of(episode: Episode) -> dict[str, np.ndarray]:
+    return {name: x for name, x in episode._asdict().items() if isinstance(x, np.ndarray)}
+
+
+def _copy_arrays(episode: Episode) -> Episode:
+    return episode._replace(**{name: array.copy() for name, array in _arrays_of(episode).items()})
 
 
 @define_check(50)
 def check_only_visited(tested: ComponentUnderTest, example: Example) -> None:
-    """It changes only the pairs that the episode visited, and leaves the episode as it is."""
-    estimator, task, table = _experienced(tested, example)
-    episode = example.draw("episode", episodes_for(estimator, task))
-    before, given = copy.deepcopy((table, episode))
-    estimator.update(table, given)
-    for (name, now), then in zip(table.arrays.items(), before.arrays.values(), strict=True):
-        changed = ~np.isclose(now, then, 0, 0, equal_nan=True)
-        # A column may change anywhere in a visited cell, since it is taken back by the row.
-        changed[episode.cells if "column" in name else (episode.cells, episode.actions)] = False
-        require(not changed.any(), f"It changed the {name} of {np.argwhere(changed).tolist()}.")
+    """It writes straight into arrays only where the episode went, and elsewhere through the table's
+    methods, so that an update can be taken back. It leaves the episode as it is."""
+    estimator, task, table = _after_some_episodes(tested, example)
+    for segment in segments(
+        estimator, table, example.draw("episode", episodes_for(estimator, task))
+    ):
+        table.undo_log.open()
+        for cell, action in zip(segment.cells, segment.actions, strict=True):
+            table.remember(cell, action)
+        before, visits = copy.deepcopy((table.arrays, table.visits))
+        estimator.update(table, given := _copy_arrays(segment))
+        after = copy.deepcopy(table.arrays)
+        table.undo()
+        for name, array in table.arrays.items():
+            changed = np.argwhere(~np.isclose(array, before[name], 0, 0, equal_nan=True)).tolist()
+            require(not changed, f"It changed the {name} of {changed}. {UNLOGGED}")
+            array[...] = after[name]
+        require(np.array_equal(table.visits, visits), "It changed `visits`, which is the loop's.")
+        for name, array in _arrays_of(given).items():
+            same = np.array_equal(array, getattr(segment, name))
+            require(same, f"It changed the episode's {name}.")
+
+
+@define_check(20)
+def check_keeps_no_views(tested: ComponentUnderTest, example: Example) -> None:
+    """What it keeps of an episode is a copy, since the loop reuses the episode's arrays."""
+    estimator, task = tested.set_up_for_example(example, actions=(2, 3))
+    episodes = [example.draw(f"episode {n}", episodes_for(estimator, task)) for n in range(3)]
+    values = []
+    for overwrite in (False, True):
+        estimator, task = tested.set_up(task.axes.space, task.actions, task.gamma)
+        table = Table.zeros(task.cells, task.actions, task.columns)
+        for episode in copy.deepcopy(episodes):
+            for segment in map(_copy_arrays, segments(estimator, table, episode)):
+                estimator.update(table, segment)
+                for array in _arrays_of(segment).values() if overwrite else ():
+                    array.fill(0)
+        values.append(table.values)
     require(
-        np.array_equal(table.visits, before.visits), "It changed `visits`, which is the loop's."
+        np.array_equal(*values, equal_nan=True),
+        "It learns something else once an earlier episode's arrays are overwritten. Keep a .copy() "
+        "of a row such as `episode.masks[t]`, and draw only from `episode.rng`.",
     )
-    for name, then, now in zip(episode._fields, episode, given, strict=True):
-        require(np.array_equal(then, now), f"It changed the episode's {name}.")
 
 
 @define_check(50)
 def check_finite(tested: ComponentUnderTest, example: Example) -> None:
     """The table stays finite, late in life and on long episodes too, or it raises
     `ComponentError`."""
-    estimator, task, table = _experienced(tested, example)
-    empty = Table.zeros(
-        task.cells,
-        task.actions,
-        tested.set_up(task.axes.space, task.actions, task.gamma)[1].columns,
-    )
+    estimator, task, table = _after_some_episodes(tested, example)
+    _, unused = tested.set_up(task.axes.space, task.actions, task.gamma)
+    empty = Table.zeros(task.cells, task.actions, unused.columns)
     episode = example.draw("episode", episodes_for(estimator, task))
     if example.choose("repeated to 1,200 steps", (False, False, False, True)):
         steps = (np.resize(c, MAX_STEPS) for c in (episode.cells, episode.actions, episode.rewards))
@@ -70,14 +159,14 @@ def check_finite(tested: ComponentUnderTest, example: Example) -> None:
             more["target"] = np.ones(MAX_STEPS)  # Every ratio is 2.
         episode = strategies.episode_of(*steps, **more)
     try:
-        estimator.update(table, episode)
+        learn(estimator, table, episode)
     except ComponentError as refusal:
         require(str(refusal) != BAD_WEIGHT, BAD_WEIGHT.format(estimator=tested.name))
         raise CheckSkipped(f"It refused every episode: {refusal}") from None
     for name, array in table.arrays.items():
-        sound = np.isfinite(array) | (array == empty.arrays[name])
+        valid = np.isfinite(array) | (array == empty.arrays[name])
         hint = CAP * (target_of(estimator) is not None)
-        require(sound.all(), f"It made the {name} {array.tolist()}.{hint}")
+        require(valid.all(), f"It made the {name} {array.tolist()}.{hint}")
     require((table.weights >= 0).all(), f"It made the weights {table.weights.tolist()}.")
 
 
@@ -92,7 +181,7 @@ def check_first_returns(tested: ComponentUnderTest, example: Example) -> None:
     discounts = task.gamma ** np.arange(len(episode.rewards))
     returns = np.convolve(episode.rewards[::-1], discounts)[: len(discounts)][::-1]
     pairs, slack = (episode.cells.copy(), episode.actions.copy()), 1e-9 * abs(episode.rewards).sum()
-    estimator.update(table, episode)
+    learn(estimator, table, episode)
     found = table.values[pairs]
     close = np.allclose(found, returns, 0, slack + 1e-300)
     require(close, f"The returns are {returns.tolist()}, and it has {found.tolist()}. {DECLARE}")
@@ -111,11 +200,11 @@ def check_several_cells(tested: ComponentUnderTest, example: Example) -> None:
         np.random.default_rng(0).normal(size=table.values.shape)
     ):
         table.add(cell, action, value)
-    found, twins = [], np.where(episode.places < 0, -1, episode.places + CELLS)
-    for order in ((episode.places, twins), (twins, episode.places)):
-        one, its_table = copy.deepcopy((estimator, table))
+    found, shifted = [], np.where(episode.places < 0, -1, episode.places + CELLS)
+    for order in ((episode.places, shifted), (shifted, episode.places)):
+        clone, its_table, its_episode = copy.deepcopy((estimator, table, episode))
         places = np.hstack(order)
-        one.update(its_table, episode._replace(places=places, cells=places[:-1, 0].copy()))
+        learn(clone, its_table, its_episode._replace(places=places, cells=places[:-1, 0].copy()))
         found.append(its_table.values)
     require(
         np.allclose(found[0], found[1], 1e-9, 1e-9),
@@ -124,4 +213,10 @@ def check_several_cells(tested: ComponentUnderTest, example: Example) -> None:
     )
 
 
-CHECKS = (check_only_visited, check_finite, check_first_returns, check_several_cells)
+CHECKS = (
+    check_only_visited,
+    check_keeps_no_views,
+    check_finite,
+    check_first_returns,
+    check_several_cells,
+)

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from gymnasium import Space
 from hypothesis import strategies as st
 
 from ..core import Axes, Choice, Episode, Model
-from ..core.arrays import Bools, Floats
+from ..core.arrays import Bools, Floats, Ints
 from ..envs import FiniteMDP
 
 LARGEST = sys.float_info.max
@@ -24,7 +25,7 @@ def _rows(entries: st.SearchStrategy[Any], size: int, dtype: type) -> st.SearchS
 
 @functools.cache
 def value_rows(actions: int) -> st.SearchStrategy[Floats]:
-    """Finite values: tied, ordinary, and as large as a float can be."""
+    """Rows of `actions` finite values: tied, ordinary, and as large as a float can be."""
     extreme = st.sampled_from([0.0, 1e3, -1e3, 1e308, -1e308, LARGEST, -LARGEST, 5e-324])
     anything = st.floats(allow_nan=False, allow_infinity=False)
     kinds = (st.integers(-1, 1), st.floats(-10, 10), extreme, anything)
@@ -33,9 +34,9 @@ def value_rows(actions: int) -> st.SearchStrategy[Floats]:
 
 @functools.cache
 def masks(actions: int) -> st.SearchStrategy[Bools]:
-    """With at least one legal action."""
-    barred = st.sets(st.integers(0, actions - 1), max_size=actions - 1)
-    return barred.map(lambda some: ~np.isin(np.arange(actions), list(some)))
+    """Masks over `actions` actions, of which at least one is legal."""
+    illegal = st.sets(st.integers(0, actions - 1), max_size=actions - 1)
+    return illegal.map(lambda some: ~np.isin(np.arange(actions), list(some)))
 
 
 @functools.cache
@@ -46,7 +47,7 @@ def lifetimes() -> st.SearchStrategy[int]:
 
 @st.composite
 def choices(draw: st.DrawFn, actions: int, cells: int = 1) -> Choice:
-    """Anything that an improver may be asked."""
+    """Any `Choice` that an improver may be given, in a table of `cells` by `actions`."""
     counts = draw(_rows(_COUNTS, actions, float))
     episode = draw(lifetimes())
     cell = draw(st.integers(0, cells - 1))
@@ -65,10 +66,22 @@ def choices(draw: st.DrawFn, actions: int, cells: int = 1) -> Choice:
     )
 
 
-def episode_of(cells: Any, actions: Any, rewards: Any, **more: Any) -> Episode:
-    """An `Episode` from lists. `more` sets other fields: by default it is on-policy, at gamma 1.
+def episode_of(
+    cells: Sequence[int] | Ints,
+    actions: Sequence[int] | Ints,
+    rewards: Sequence[float] | Floats,
+    **more: Any,
+) -> Episode:
+    """Write an `Episode` by hand, for a test of an estimator.
 
-    It terminates, and its masks allow `width` actions, or as many as it shows.
+    Args:
+        cells: the cell of each step.
+        actions: the action of each step.
+        rewards: the reward that followed each action.
+        more: other fields of `Episode`, and `width`, the number of actions in its masks.
+
+    Returns:
+        An episode that, unless `more` says otherwise, is on-policy, has gamma 1 and terminates.
     """
 
     def firsts(keys: list[Any]) -> Bools:
@@ -101,7 +114,7 @@ def episode_of(cells: Any, actions: Any, rewards: Any, **more: Any) -> Episode:
 def cut_short(episode: Episode, cell: int, value: float) -> Episode:
     """The episode, as if a time limit had stopped it on entering a cell of this value."""
     places, rewards = episode.places.copy(), episode.raw_rewards.copy()
-    places[-1], rewards[-1] = cell, rewards[-1] + episode.gamma * value
+    places[-1], rewards[-1] = cell, rewards[-1] + episode.discounts[-1] * value
     return episode._replace(
         places=places,
         rewards=rewards,
@@ -121,7 +134,15 @@ def episodes(
     repeats: bool = True,
     off_policy: bool = False,
 ) -> Episode:
-    """Of up to 12 steps. Without `repeats`, no cell is visited twice, and it terminates."""
+    """Episodes of up to 12 steps, which terminate or are cut short.
+
+    Args:
+        cells: the number of cells in the table.
+        actions: the number of actions.
+        gamma: the discount.
+        repeats: if false, no cell is visited twice, and the episode terminates.
+        off_policy: whether `target` differs from `behaviour`.
+    """
     step = st.tuples(st.integers(0, cells - 1), st.integers(0, actions - 1), _REWARDS)
     unique = None if repeats else lambda step: step[0]
     steps = draw(st.lists(step, min_size=1, max_size=12, unique_by=unique))
@@ -136,7 +157,7 @@ def episodes(
 
 
 def observations(space: Space[Any], beyond: bool = False) -> st.SearchStrategy[Floats]:
-    """Flattened, as components get them. With `beyond`, real axes may overstep their bounds."""
+    """Flat observations of `space`. With `beyond`, real axes may overstep their bounds."""
 
     def axis(low: float, high: float, discrete: bool) -> st.SearchStrategy[float]:
         if discrete:
@@ -151,7 +172,7 @@ def observations(space: Space[Any], beyond: bool = False) -> st.SearchStrategy[F
 
 @st.composite
 def mdps(draw: st.DrawFn, max_states: int = 5, max_actions: int = 3) -> FiniteMDP:
-    """Small and stochastic, with loops. Every step has a chance of ending the episode."""
+    """Small stochastic MDPs with loops. Every step has a chance of ending the episode."""
     states, actions = draw(st.integers(1, max_states)), draw(st.integers(1, max_actions))
     outcome = st.tuples(st.integers(1, 4), st.integers(0, states - 1), st.integers(-3, 3))
 

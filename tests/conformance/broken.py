@@ -7,7 +7,7 @@ import time
 import attrs
 import numpy as np
 from gymnasium import spaces
-from sound import NStep, Peng
+from sound import DoubleQ, DynaQ, NStep, Peng
 
 from montecontrol.core import Model, compilable
 from montecontrol.plugins import Adaptive, epsilon_greedy
@@ -426,6 +426,82 @@ class FadesAWholeColumn:
 
     def update(self, table, episode):
         self.traces *= 0.9
+
+
+@fails("only-visited")
+class PlansStraightIntoTheArray(DynaQ):
+    def back_up(self, table, episode, pair):
+        target = self.td_target(table, episode, *self.model[pair])
+        table.values[pair] += self.alpha * (target - table.values[pair])
+        table.counts[pair] += 1
+
+
+@fails("keeps-no-views")
+class KeepsTheLoopsMask(DynaQ):
+    def outcome(self, episode):
+        return *super().outcome(episode)[:2], episode.masks[1]
+
+
+@fails("keeps-no-views")
+class KeepsTheLoopsRewards(DynaQ):
+    def outcome(self, episode):
+        return episode.raw_rewards, *super().outcome(episode)[1:]
+
+    def td_target(self, table, episode, rewards, after, mask):
+        return super().td_target(table, episode, rewards[0], after, mask)
+
+
+@fails("seeded")
+class PlansWithTheGlobalGenerator(DynaQ):
+    def draw(self, episode, count):
+        return random.randrange(count)
+
+
+@fails("fixed-point")
+class ModelsTheBootstrappedReward(DynaQ):
+    def outcome(self, episode):
+        return episode.rewards[0], *super().outcome(episode)[1:]
+
+
+@fails("fixed-point")
+class ModelsNoEnd(DynaQ):
+    def outcome(self, episode):
+        return episode.raw_rewards[0], episode.places[1, 0], episode.masks[1].copy()
+
+
+@fails("fixed-point")
+class ModelsATimeLimitAsTheEnd(DynaQ):
+    def outcome(self, episode):
+        reward, after, mask = super().outcome(episode)
+        return reward, None if episode.last else after, mask
+
+
+@fails("fixed-point")
+class ShowsTheSumOfBoth(DoubleQ):
+    def publish(self, table, cell, action):
+        table.assign(cell, action, self.q[cell, action].sum(), 1)
+
+
+@fails("fixed-point")
+class NeverCounts(DoubleQ):
+    def publish(self, table, cell, action):
+        table.values[cell, action] = self.q[cell, action].mean()
+
+
+@fails("fixed-point")
+class ClaimsGames(DoubleQ):
+    supports = ("games",)
+
+
+@fails("converges")
+class ChoosesTheWorstNextAction(DoubleQ):
+    def choose(self, values):
+        return values.argmin()
+
+
+@fails("continuing")
+class ClaimsTasksThatNeverEnd(DoubleQ):
+    supports = ("continuing",)
 
 
 # Environments

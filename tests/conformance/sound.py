@@ -80,7 +80,66 @@ class Cvar:
         return [[cvar(problem.returns(s, a)) for a in range(actions)] for s in range(states)]
 
 
-ESTIMATORS = [NStep(1), NStep(3, alpha=0.1), Peng(), Cvar()]
+class DynaQ:
+    """Tabular Dyna-Q (Sutton & Barto, section 8.2), whose model is each pair's last outcome."""
+
+    update_every = 1
+    converges_to = "optimum"
+
+    def __init__(self, alpha: float = 0.1, planning_steps: int = 3):
+        self.alpha, self.planning_steps, self.model = alpha, planning_steps, {}
+
+    def update(self, table, episode):
+        pair = int(episode.cells[0]), int(episode.actions[0])
+        self.model[pair] = self.outcome(episode)
+        self.back_up(table, episode, pair)
+        for _ in range(self.planning_steps):
+            self.back_up(table, episode, list(self.model)[self.draw(episode, len(self.model))])
+
+    def outcome(self, episode):
+        after = int(episode.places[1, 0]) if episode.bootstraps else None
+        return float(episode.raw_rewards[0]), after, episode.masks[1].copy()
+
+    def draw(self, episode, count):
+        return episode.rng.integers(count)
+
+    def td_target(self, table, episode, reward, after, mask):
+        return reward if after is None else reward + episode.gamma * table.values[after, mask].max()
+
+    def back_up(self, table, episode, pair):
+        target = self.td_target(table, episode, *self.model[pair])
+        table.move(np.array(pair[:1]), pair[1], target, self.alpha)
+
+
+class DoubleQ:
+    """Double Q-learning (section 6.7). The table shows the mean of the two estimates."""
+
+    update_every = 1
+    converges_to = "optimum"
+
+    def __init__(self, alpha: float = 0.1):
+        self.alpha = alpha
+
+    def setup(self, task):
+        self.q = task.column("double q", 2)
+
+    def update(self, table, episode):
+        cell, action, i = episode.cells[0], episode.actions[0], episode.rng.integers(2)
+        target = episode.raw_rewards[0]
+        if episode.bootstraps:
+            after = self.q[episode.places[1, 0], episode.masks[1]]
+            target += episode.gamma * after[self.choose(after[:, i]), 1 - i]
+        self.q[cell, action, i] += self.alpha * (target - self.q[cell, action, i])
+        self.publish(table, cell, action)
+
+    def choose(self, values):
+        return values.argmax()
+
+    def publish(self, table, cell, action):
+        table.assign(cell, action, self.q[cell, action].mean(), table.counts[cell, action] + 1)
+
+
+ESTIMATORS = [NStep(1), NStep(3, alpha=0.1), Peng(), Cvar(), DynaQ(), DoubleQ()]
 
 
 class Tenths:

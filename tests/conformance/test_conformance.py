@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 import sound
 from broken import BROKEN, Bins, Corridor, EpsilonCountedTwice, GlobalRandom
+from gymnasium.spaces import Discrete
 from hypothesis import given
+from hypothesis import strategies as st
 
+from montecontrol import MonteCarloAgent
 from montecontrol.analysis import solve
 from montecontrol.conformance import CHECKS, check, conformance_tests, strategies
 from montecontrol.core import InputError, Registry
@@ -18,6 +21,19 @@ from montecontrol.core.kinds import kind_of
 BUILT_IN = [entry.name for entry in Registry(installed=False).entries if entry.kind != "recipe"]
 
 test_built_in = pytest.mark.slow(conformance_tests(*BUILT_IN))
+
+
+@pytest.mark.parametrize("name", Registry(installed=False).names("improver"))
+@given(data=st.data(), actions=st.integers(1, 7))
+def test_every_built_in_improvers_probabilities_sum_to_one(name, data, actions):
+    agent = MonteCarloAgent.for_spaces(Discrete(3), Discrete(actions), improver=name, seed=0)
+    improver, choice = agent.improver, data.draw(strategies.choices(actions, cells=3))
+    if hasattr(improver, "begin_episode"):
+        improver.begin_episode(choice.episode, choice.rng)
+    with np.errstate(all="ignore"):
+        improver.probabilities(choice, out := np.zeros(actions))
+    assert out.sum() == pytest.approx(1, abs=1e-9)
+    assert (out >= 0).all() and not out[~choice.mask].any()
 
 
 def statuses(report):
@@ -55,7 +71,7 @@ def test_what_is_sound_passes(right):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("estimator", sound.ESTIMATORS, ids=repr)
+@pytest.mark.parametrize("estimator", sound.ESTIMATORS, ids=lambda e: type(e).__name__)
 def test_a_right_estimator_that_says_what_it_converges_to_needs_no_waiver(estimator):
     assert (report := check(estimator)), str(report)
     assert statuses(report)["converges"] == "passed"
