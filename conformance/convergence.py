@@ -40,6 +40,11 @@ MDPS = {
 EPISODES, STAGES, TOLERANCE = 6000, 6, 0.08
 LENGTHS, REPEATS = (1, 2, 3, 4, 6, 9, 17, 40, 70), 400
 CONTINUING_STEPS = 4000
+LIMITS = ("policy", "optimum", "deterministic-optimum")
+DETERMINISTIC = (
+    " If its model keeps only each pair's last outcome, as the book's Dyna-Q does, declare "
+    'converges_to = "deterministic-optimum".'
+)
 
 
 @attrs.frozen(eq=False)
@@ -148,50 +153,50 @@ def check_converges(tested: ComponentUnderTest, example: Example) -> None:
 
     gamma, table = MDPS[example.choose("MDP", MDPS)]
     start = np.full(2, 0.5) if len(table) == 2 else np.eye(len(table))[0]
-    env = FiniteMDP(Model.from_table(table, start))
-    parts = tested.agent_arguments()
+    env, parts = FiniteMDP(Model.from_table(table, start)), tested.agent_arguments()
     estimator, policy = parts["estimator"], [[0.5, 0.5]]
     limit, parts["improver"] = limit_of(estimator) or "policy", Fixed(policy)
-    if not callable(limit) and one_of("converges_to", limit, ("policy", "optimum")) == "optimum":
-        exact = solve(env, gamma).action_values
-        if target_of(estimator) is None:  # It may need the policy to turn greedy.
-            parts |= {"improver": EpsilonGreedy(0.02), "exploring_starts": "state-action"}  # pyright: ignore[reportArgumentType]
-    else:
+    stochastic = len(table[0][0]) > 1
+    if callable(limit) or one_of("converges_to", limit, LIMITS) == "policy":
         if target_of(estimator) is not None:
-            policy = example.record(
-                "target policy", [[0.7, 0.3]] if len(table) < 4 else [[0.8, 0.2]]
-            )
+            policy = example.record("target policy", [[0.7, 0.3] if stochastic else [0.8, 0.2]])
             object.__setattr__(estimator, "target", Fixed(policy))
         problem = Problem(env.model(), np.array(policy * len(table)), gamma)
-        own = limit(problem) if callable(limit) else None
-        exact = (
-            policy_value(env, problem.policy, gamma).action_values if own is None else np.array(own)
-        )
+        if callable(limit):
+            exact = np.array(limit(problem))
+        else:
+            exact = policy_value(env, problem.policy, gamma).action_values
+    elif limit == "deterministic-optimum" and stochastic:
+        raise CheckSkipped("It is meant for deterministic environments.")
+    else:
+        exact = solve(env, gamma).action_values
+        if target_of(estimator) is None:  # It may need the policy to turn greedy.
+            parts |= {"improver": EpsilonGreedy(0.02), "exploring_starts": "state-action"}
     agent = MonteCarloAgent(env, **parts, gamma=gamma, max_steps=1000, seed=0, engine="python")
-    found = _learned_values(agent, exact).round(3).tolist()
-    close = _error(found, exact) <= TOLERANCE
-    require(close, f"The exact values are {exact.round(3).tolist()}, and it has {found}.")
+    found = _learned_values(agent, exact).round(3)
+    hint = DETERMINISTIC if limit == "optimum" and stochastic and update_interval(estimator) else ""
+    message = f"The exact values are {exact.round(3).tolist()}, and it has {found.tolist()}.{hint}"
+    require(_error(found, exact) <= TOLERANCE, message)
 
 
-def _error(found: Any, exact: Floats) -> float:
+def _error(found: Floats, exact: Floats) -> float:
     return abs(found - exact).max() / abs(exact).max()
 
 
 def _learned_values(agent: MonteCarloAgent, exact: Floats) -> Floats:
-    """Its values or, as a constant step never comes to rest, their mean over its later life."""
+    """Its last values or, if it is closer, their recent mean: a constant step never settles."""
     snapshots: list[Floats] = []
-
-    def take_snapshot(agent: MonteCarloAgent) -> None:
-        snapshots.append(agent.table.values.copy())
-
-    def recent() -> Floats:
-        return np.mean(snapshots[len(snapshots) // 3 :], axis=0)
-
-    for _ in range(STAGES):
-        agent.train(EPISODES // STAGES, callback=take_snapshot, every=10)
-        if max(_error(snapshots[-1], exact), _error(recent(), exact)) <= TOLERANCE / 2:
+    for stage in range(1, STAGES + 1):
+        while agent.episodes < stage * EPISODES // STAGES:
+            agent.train(steps=25)  # Not by episodes: at their ends the values are not typical.
+            snapshots.append(agent.table.values.copy())
+        if max(_error(values, exact) for values in _last_and_mean(snapshots)) <= TOLERANCE / 2:
             break
-    return min(snapshots[-1], recent(), key=lambda found: _error(found, exact))
+    return min(_last_and_mean(snapshots), key=lambda values: _error(values, exact))
+
+
+def _last_and_mean(snapshots: list[Floats]) -> tuple[Floats, Floats]:
+    return snapshots[-1], np.mean(snapshots[len(snapshots) // 3 :], axis=0)
 
 
 @define_check()

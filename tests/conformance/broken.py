@@ -499,6 +499,11 @@ class ChoosesTheWorstNextAction(DoubleQ):
         return values.argmin()
 
 
+@fails("converges")
+class TakesChanceForCertainty(DynaQ):
+    converges_to = "optimum"
+
+
 @fails("continuing")
 class ClaimsTasksThatNeverEnd(DoubleQ):
     supports = ("continuing",)

@@ -84,7 +84,7 @@ class DynaQ:
     """Tabular Dyna-Q (Sutton & Barto, section 8.2), whose model is each pair's last outcome."""
 
     update_every = 1
-    converges_to = "optimum"
+    converges_to = "deterministic-optimum"
 
     def __init__(self, alpha: float = 0.1, planning_steps: int = 3):
         self.alpha, self.planning_steps, self.model = alpha, planning_steps, {}
@@ -109,6 +109,22 @@ class DynaQ:
     def back_up(self, table, episode, pair):
         target = self.td_target(table, episode, *self.model[pair])
         table.move(np.array(pair[:1]), pair[1], target, self.alpha)
+
+
+class SampledDynaQ(DynaQ):
+    """Dyna-Q for stochastic environments: its model is every step that it has seen."""
+
+    converges_to = "optimum"
+
+    def setup(self, task):
+        self.steps = []
+
+    def update(self, table, episode):
+        self.steps.append((int(episode.cells[0]), int(episode.actions[0]), self.outcome(episode)))
+        for i in (-1, *episode.rng.integers(len(self.steps), size=self.planning_steps)):
+            cell, action, outcome = self.steps[i]
+            target = self.td_target(table, episode, *outcome)
+            table.move(np.array([cell]), action, target, self.alpha)
 
 
 class DoubleQ:
@@ -139,7 +155,7 @@ class DoubleQ:
         table.assign(cell, action, self.q[cell, action].mean(), table.counts[cell, action] + 1)
 
 
-ESTIMATORS = [NStep(1), NStep(3, alpha=0.1), Peng(), Cvar(), DynaQ(), DoubleQ()]
+ESTIMATORS = [NStep(1), NStep(3, alpha=0.1), Peng(), Cvar(), DynaQ(), SampledDynaQ(), DoubleQ()]
 
 
 class Tenths:
