@@ -27,7 +27,10 @@ class UnsupportedCode(Exception):
 
 def summarise(error: Exception, function: types.FunctionType) -> UnsupportedCode:
     """The error to raise for one that came out of compiling `function`, or something it calls."""
-    summary = error if isinstance(error, UnsupportedCode) else UnsupportedCode(_reason(error))
+    within = f" (in {function.__qualname__})" if is_built_in(function) else ""
+    summary = (
+        error if isinstance(error, UnsupportedCode) else UnsupportedCode(_reason(error) + within)
+    )
     if not (is_built_in(function) or summary.location):
         code = function.__code__
         file, line = code.co_filename, _line(error) or code.co_firstlineno

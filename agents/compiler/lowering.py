@@ -12,6 +12,7 @@ from typing import Any
 from llvmlite import ir as llvm
 from numba.core import cgutils, errors, ir, types
 from numba.core.lowering import Lower
+from numba.core.registry import cpu_target
 from numpy.lib.stride_tricks import as_strided
 
 from . import builtin_calls, indexing
@@ -94,9 +95,8 @@ class CompactLower(Lower):
         if not numbers or function in (operator.pow, operator.ipow):
             return super().lower_binop(result_type, expr, function)
         values = list(map(self._cast_var, (expr.lhs, expr.rhs), signature.args))
-        function = context.typing_context.resolve_value_type(function)
-        exact = context.typing_context.resolve_function_type(function, signature.args, {})
-        result = context.get_function(function, exact)(self.builder, values)
+        implementation = context.get_function(*_resolve_operator(function, signature.args))
+        result = implementation(self.builder, values)
         return context.cast(self.builder, result, signature.return_type, result_type)
 
     def require(self, condition: Any, error: type[Exception], message: str) -> None:
@@ -141,6 +141,14 @@ class CompactLower(Lower):
         sides = builder.icmp_signed("<", i, stop), builder.icmp_signed(">", i, stop)
         more = builder.select(builder.icmp_signed(">", step, WORD(0)), *sides)
         return make_struct(context, builder, pair_type, first=i, second=more)
+
+
+@functools.cache
+def _resolve_operator(function: Any, operands: tuple[Any, ...]) -> tuple[Any, Any]:
+    """The operator's Numba type, and its signature for exactly these operands."""
+    typing_context = cpu_target.typing_context
+    function_type = typing_context.resolve_value_type(function)
+    return function_type, typing_context.resolve_function_type(function_type, operands, {})
 
 
 def _unchecked(name: str, expr: Any) -> Exception:

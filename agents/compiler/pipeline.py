@@ -30,7 +30,7 @@ FOR_ALLOCATING_CODE = (
 class Pipeline(compiler.Compiler):
     def __init__(self, typing_context: Any, target: Any, library: None, *more: Any) -> None:
         super().__init__(typing_context, target, DeferredLibrary(target.codegen()), *more)
-        self.state.typingctx = self.state.targetctx.typing_context = _TYPING
+        self.state.typingctx = _TYPING
 
     def define_pipelines(self) -> list[Any]:
         [manager] = super().define_pipelines()
