@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ..agents.checkpoint.spaces import plain, space_of
+from ..agents.checkpoint.spaces import from_data, to_data
 from ..core import Axes, InputError
 from ..core.files import atomic_write, read_text
 from ..core.records import Element
@@ -30,7 +30,10 @@ def write_rule(path: str | Path, fields: dict[str, Any]) -> None:
     data = fields | {
         "body": body if isinstance(body, dict) else attrs.asdict(body),
         "spaces": attrs.asdict(spaces, recurse=False)
-        | {"observation": plain(spaces.observation.space), "action": plain(spaces.action.space)},
+        | {
+            "observation": to_data(spaces.observation.space),
+            "action": to_data(spaces.action.space),
+        },
         "score": attrs.asdict(fields["score"]),
         "against_teacher": versus and attrs.asdict(versus),
     }
@@ -89,7 +92,7 @@ def read_rule(path: str | Path, function: Callable[..., Element] | None) -> dict
 
 
 def _spaces(data: dict[str, Any]) -> Spaces:
-    observation, action = (Axes.of(space_of(data[key])) for key in ("observation", "action"))
+    observation, action = (Axes.of(from_data(data[key])) for key in ("observation", "action"))
     names, labels = (tuple(map(str, data[key])) for key in ("axis_names", "action_names"))
     if len(names) != len(observation) or (labels and len(labels) != action.count):
         raise ValueError("its names do not fit its spaces")
