@@ -1,9 +1,15 @@
 """Measures contenders side by side, and prints ratios beside their targets."""
 
+import contextlib
 import os
+import shutil
 import statistics
+import subprocess
+import tempfile
+from pathlib import Path
 
 ROUNDS = 5
+RELEASE = "47c777c"
 
 
 def on_one_core():
@@ -25,3 +31,14 @@ def ratio(what, value, at_least=None, at_most=None):
     met = value >= at_least if at_most is None else value <= at_most
     target = f"at least {at_least}" if at_most is None else f"at most {at_most}"
     print(f"{what:52}{value:>14.3f} {target}: {'met' if met else 'MISSED'}")
+
+
+@contextlib.contextmanager
+def release():
+    """Unpack the last release from git, and give the environment in which Python imports it."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder, "release.zip")
+        command = ["git", "archive", "--prefix=montecontrol/", "--output", archive, RELEASE]
+        subprocess.run(command, cwd=Path(__file__).parents[1], check=True)
+        shutil.unpack_archive(archive, folder)
+        yield os.environ | {"PYTHONPATH": folder}
