@@ -49,6 +49,3 @@ def write_table(path: Path, header: Iterable[str], rows: Iterable[Iterable[objec
 def quoted(path: Path) -> str:
     """A path as an argument in this system's shell."""
     return subprocess.list2cmdline([path]) if sys.platform == "win32" else shlex.quote(str(path))
-
-
-spreadsheet_text = escape_text

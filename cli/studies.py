@@ -173,7 +173,7 @@ def _print_study(results: "StudyResults") -> None:
         say("\nAll environments, each scaled from its lowest score (0) to its highest (1)")
         lines = [[row["method"], *_figures(row)] for row in results.aggregate]
         say_table(("Method", *FIGURES), lines)
-    per_step = all(getattr(each, "continuing", False) for each in results.experiments.values())
+    per_step = all(each.continuing for each in results.experiments.values())
     score = "reward per step" if per_step else "return"
     say(f"IQM: the interquartile mean of the greedy {score}. Beats: the chance of a higher one.")
     if capped := sum(row["capped"] for row in rows.values()):

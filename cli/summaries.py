@@ -67,5 +67,5 @@ def _scores(s: Mapping[str, Any]) -> Rows:
         "at random": s["random_score"],
         f"always taking {s['constant_action']}": s["constant_score"],
     }
-    if known := [f"{score:.4g} {name}" for name, score in scores.items() if score is not None]:
+    if known := [f"{score:.6g} {name}" for name, score in scores.items() if score is not None]:
         yield "Baselines", ", ".join(known)

@@ -26,9 +26,9 @@ CANDIDATES = 16
 
 def episode_scores(agent: MonteCarloAgent, history: History) -> Floats:
     """Each episode's return; its reward per step if the task never ends; 1, 0 or -1 in a game."""
-    if getattr(agent.task, "continuing", False):
+    if agent.task.continuing:
         return history.returns / history.lengths
-    return np.sign(history.returns) if getattr(agent.task, "two_player", False) else history.returns
+    return np.sign(history.returns) if agent.task.two_player else history.returns
 
 
 class Score(NamedTuple):
@@ -63,6 +63,8 @@ class Baselines(NamedTuple):
     constant: Score | None = None
     constant_action: int | None = None
     """Its number. Where it is not legal, a random legal action is taken."""
+    masked: bool = False
+    """Whether any action was ever seen to be illegal."""
 
 
 def measure(agent: MonteCarloAgent, greedy: History, exact: float | None, seed: int) -> Baselines:
@@ -76,7 +78,7 @@ def measure(agent: MonteCarloAgent, greedy: History, exact: float | None, seed: 
     """
     ours = Score.of(episode_scores(agent, greedy), greedy.lengths)
     ours = ours if exact is None else Score(exact, 0.0, ours.length)
-    if getattr(agent.task, "two_player", False):  # A random player breaks even with another.
+    if agent.task.two_player:  # A random player breaks even with another.
         return Baselines(ours, Score(0.0))
     if agent.task.actions == 1:
         return Baselines(ours)
@@ -90,10 +92,10 @@ def measure(agent: MonteCarloAgent, greedy: History, exact: float | None, seed: 
     if close_call and ours.error and more > len(greedy):
         greedy = agent.evaluate(more, seed)
         ours = Score.of(episode_scores(agent, greedy), greedy.lengths)
-    return Baselines(ours, random, constant, action if constant else None)
+    return Baselines(ours, random, constant, action if constant else None, player.met_mask)
 
 
-@attrs.frozen
+@attrs.define
 class _BaselinePlayer:
     agent: MonteCarloAgent
     env: Any
@@ -101,6 +103,7 @@ class _BaselinePlayer:
     limit: int
     counts_cut_episodes: bool
     """False where `limit` only gives up on an episode, which then has no score."""
+    met_mask: bool = False
 
     @classmethod
     @contextlib.contextmanager
@@ -159,7 +162,7 @@ class _BaselinePlayer:
     ) -> Iterator[tuple[float, int]]:
         """The score and length of each episode that fits into so many steps."""
         env, task = self.env, self.agent.task
-        continuing, ended = getattr(task, "continuing", False), True
+        continuing, ended = task.continuing, True
         observation, mask = np.zeros(len(task.axes)), np.ones(task.actions, bool)
         while True:
             if ended or not continuing:
@@ -182,6 +185,7 @@ class _BaselinePlayer:
             return int(self.rng.integers(len(mask))) if action is None else action
         mask[:] = True
         self.env.legal_actions(observation, mask)
+        self.met_mask = self.met_mask or not mask.all()
         if action is not None and mask[action]:
             return action
         legal = np.flatnonzero(mask)

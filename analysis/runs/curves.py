@@ -20,15 +20,18 @@ def write(agent: MonteCarloAgent, folder: Path) -> None:
     from .. import plots
 
     table, picture = folder / "curve.csv", folder / "curve.png"
-    if getattr(agent.task, "two_player", False):
+    if agent.task.two_player:
         rows = game_outcomes(agent, folder)
         output.write_table(table, rows[0], (row.values() for row in rows))
         plots.save(plots.plot_outcomes, rows, picture)
         return
     header = ("episode", "return", "length", "truncated", "epsilon", "steps", "per_step")
     output.write_csv(table, header, _rows(agent.history))
-    continuing = getattr(agent.task, "continuing", False)
-    plot = functools.partial(plots.plot_curve, per_step=True) if continuing else plots.plot_curve
+    plot = (
+        functools.partial(plots.plot_curve, per_step=True)
+        if agent.task.continuing
+        else plots.plot_curve
+    )
     plots.save(plot, agent.history, picture)
 
 

@@ -16,7 +16,7 @@ def notes(agent: MonteCarloAgent, greedy: History | None) -> Iterator[str]:
     """Sentences for the summary, whatever the agent scored."""
     played = [each for each in (agent.history, greedy) if each]
     capped = [int(each.capped.sum()) if each else 0 for each in (agent.history, greedy)]
-    if not getattr(agent.task, "continuing", False):
+    if not agent.task.continuing:
         if any(capped):
             yield (
                 f"The environment has no time limit, and the agent cut {capped[0]:,} training and "
@@ -35,7 +35,7 @@ def warning(agent: MonteCarloAgent, greedy: History, baselines: Baselines) -> st
     """What to say first if the agent beats not every baseline, with the likely cause."""
     ours, rivals = baselines.greedy, {"acting at random": baselines.random}
     if baselines.constant_action is not None:
-        where = " where it is legal" if agent.settings.masks else ""
+        where = " where it is legal" if baselines.masked else ""
         action = action_label(agent, baselines.constant_action)
         rivals[f"always taking the action {action}{where}"] = baselines.constant
     unbeaten = {name: score for name, score in rivals.items() if score and not ours.beats(score)}
@@ -64,7 +64,7 @@ def _likely_causes(
     """The most telling first. There is always one."""
     ours, counts, gamma = baselines.greedy, agent.table.counts, agent.task.gamma
     if not counts.any():
-        yield "It has not learned from any episode yet."
+        yield "It has learned nothing yet, as training has not finished an episode."
     yield from _training_faults(agent, greedy)
     if len(agent.history) > 1 and np.ptp(agent.history.returns) == 0:
         yield (
@@ -83,7 +83,7 @@ def _likely_causes(
         )
     if gamma < 0.95 and gamma**rival.length < 0.1:
         yield f"At gamma = {gamma:g}, it hardly sees the later rewards of an episode. Raise gamma."
-    if not agent.settings.masks and (counts[counts.any(axis=1)] == 0).mean() > 0.5:
+    if not baselines.masked and (counts[counts.any(axis=1)] == 0).mean() > 0.5:
         yield (
             f"Most of the {agent.task.actions:,} actions were never tried in the cells that it "
             "met. Offer fewer, or train for longer."
@@ -101,7 +101,7 @@ def _training_faults(agent: MonteCarloAgent, greedy: History | None) -> Iterator
     ended = ~history.truncated
     # A task that never ends by design, such as balancing, pays for doing better.
     unrewarded = np.ptp(history.returns / history.lengths) == 0 or history.capped.any()
-    if not ended.any() and unrewarded and not getattr(agent.task, "continuing", False):
+    if not ended.any() and unrewarded and not agent.task.continuing:
         yield (
             "No episode ever ended, so a goal, if there is one, has not been seen. Try "
             f"{BOOTSTRAP}, a longer max_steps, or exploring_starts."
@@ -122,4 +122,8 @@ def _training_faults(agent: MonteCarloAgent, greedy: History | None) -> Iterator
 
 
 def _as_text(score: Score) -> str:
-    return f"{score.mean:.4g}" + (f" +/- {score.error:.2g}" if score.error else "")
+    return _rounded(score.mean, 4) + (f" +/- {_rounded(score.error, 2)}" if score.error else "")
+
+
+def _rounded(value: float, figures: int) -> str:
+    return f"{float(f'{value:.{figures}g}'):,.12g}"

@@ -24,8 +24,7 @@ from .. import output
 from ..folders import DATA, copy_path
 
 CODE = "code.json"
-LENGTH_KEYS = ("episodes", "steps")
-EDITABLE_KEYS = (*LENGTH_KEYS, "engine", "study", "tune", "versions")
+EDITABLE_KEYS = ("episodes", "steps", "engine", "study", "tune", "versions")
 """They change no episode."""
 
 

@@ -15,8 +15,8 @@ class RunLength(NamedTuple):
 
     @classmethod
     def of(cls, experiment: Experiment) -> "RunLength":
-        if steps := getattr(experiment, "steps", None):
-            return cls(steps, "steps")
+        if experiment.steps:
+            return cls(experiment.steps, "steps")
         return cls(experiment.episodes, "episodes")
 
     def done(self, agent: MonteCarloAgent) -> int:
@@ -38,10 +38,8 @@ class RunLength(NamedTuple):
             agent.train(left, callback, every, progress)
 
 
-def length_keys(episodes: int | None, steps: int | None) -> dict[str, int | None]:
-    """The changes to an experiment that give it this length, whichever unit it had before."""
+def length_keys(episodes: int | None, steps: int | None) -> dict[str, int]:
+    """The changes to an experiment that give it this length, if one is given."""
     if episodes is not None and steps is not None:
         raise InputError("Give episodes or steps, not both.")
-    if episodes is not None:
-        return {"episodes": episodes} | ({"steps": None} if hasattr(Experiment, "steps") else {})
-    return {} if steps is None else {"steps": steps}
+    return {k: v for k, v in {"episodes": episodes, "steps": steps}.items() if v is not None}

@@ -96,8 +96,9 @@ class Run:
             recorded = Experiment.read(folder / ORIGINAL, registry)
         env, wrappers = edits.with_recorded_options(recorded, env, wrappers)
         found = [*edits.in_record(now, recorded), *edits.in_arguments(recorded, env, wrappers)]
-        free = {key: getattr(now, key) for key in edits.LENGTH_KEYS if hasattr(now, key)}
-        recorded = attrs.evolve(recorded, **free, engine=engine or now.engine)
+        recorded = attrs.evolve(
+            recorded, episodes=now.episodes, steps=now.steps, engine=engine or now.engine
+        )
         if stamp:
             given = {"registry": registry, "engine": recorded.engine, "wrappers": wrappers}
             agent = MonteCarloAgent.load(folder / CHECKPOINT, env, **given)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from ...agents import MonteCarloAgent
-from ...agents.checkpoint import Decoder, Encoder
+from ...agents.checkpoint import Decoder, Encoder, update_discretizer
 from ...core import CheckpointError
 from ...core.files import atomic_write
 
@@ -28,10 +28,7 @@ def next_due(episodes: int) -> int:
 
 def save_if_due(agent: MonteCarloAgent, run_folder: Path) -> None:
     """Save a snapshot if the agent has just finished a milestone's episode."""
-    if (
-        agent.episodes not in MILESTONES
-        or getattr(agent, "steps", agent.history.steps) != agent.history.steps
-    ):
+    if agent.episodes not in MILESTONES or agent.history.extra_steps:
         return
     folder = run_folder / FOLDER
     with contextlib.suppress(CheckpointError):  # The run's own checkpoint will say why.
@@ -55,7 +52,9 @@ def replay(agent: MonteCarloAgent, run_folder: Path) -> Iterator[tuple[int, Mont
             try:
                 with np.load(file, allow_pickle=False) as saved:
                     text, *arrays = saved.values()
-                Decoder(arrays).decode(json.loads(text.tobytes()), _policy(past))
+                state = json.loads(text.tobytes())
+                update_discretizer(state["list"][3], arrays)  # It may be of an earlier format.
+                Decoder(arrays).decode(state, _policy(past))
             except (OSError, EOFError, ValueError, LookupError, zipfile.BadZipFile, zlib.error):
                 warnings.warn(f"{file} is damaged, and is left out.", stacklevel=2)
                 continue

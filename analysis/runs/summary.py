@@ -53,9 +53,9 @@ def summarize(
         "seed": agent.seed,
         "gamma": agent.settings.gamma,
         "max_steps": agent.settings.max_steps,
-        "continuing": getattr(agent.task, "continuing", False),
+        "continuing": agent.task.continuing,
         "episodes": agent.episodes,
-        "steps": getattr(agent, "steps", agent.history.steps),
+        "steps": agent.steps,
         "truncated_episodes": int(history.truncated.sum()),
         "capped_episodes": int(history.capped.sum()),
         "engine": "compiled" if engine.compiled else "python",
@@ -81,7 +81,7 @@ def format_policy(agent: MonteCarloAgent) -> str | None:
 def _greedy_figures(agent: MonteCarloAgent, greedy: History | None) -> dict[str, Any]:
     error = greedy.standard_error if greedy else math.nan
     error = None if math.isnan(error) else error
-    period = agent.task.max_steps if getattr(agent.task, "continuing", False) else None
+    period = agent.task.max_steps if agent.task.continuing else None
     return {
         "score": float(baselines.episode_scores(agent, greedy).mean()) if greedy else None,
         "greedy_episodes": len(greedy or ()),
@@ -89,7 +89,7 @@ def _greedy_figures(agent: MonteCarloAgent, greedy: History | None) -> dict[str,
         "greedy_standard_error": error,
         "greedy_truncated": int(greedy.truncated.sum()) if greedy else 0,
         "greedy_capped": int(greedy.capped.sum()) if greedy else 0,
-        "per_step": float(greedy.returns.sum() / greedy.steps) if greedy else None,
+        "per_step": greedy.per_step if greedy else None,
         "per_step_standard_error": error / period if period and error is not None else None,
         "own_return": getattr(greedy, "own_mean", greedy.mean) if greedy else None,
         "outcomes": getattr(greedy, "outcomes", None) if greedy else None,

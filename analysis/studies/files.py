@@ -89,7 +89,8 @@ def write(results: Any, folder: Path, tables: Mapping[str, Mapping[str, Any]]) -
     tidy("variants", keys, (map(row.get, keys) for row in results.table))
     tidy("comparisons", ("variant", "rival", "chance_of_beating"), pairs)
     unit = "steps" if all(map(results.by_steps, tables)) else "episode"
-    tidy("curves", ("variant", "seed", unit, "return"), points(*CURVES["curves"]))
+    value = "per_step" if all(table.get("continuing") for table in tables.values()) else "return"
+    tidy("curves", ("variant", "seed", unit, value), points(*CURVES["curves"]))
     tidy("greedy", ("variant", "seed", "steps", "score"), points(*CURVES["greedy"]))
     if rows := results.aggregate:
         output.write_table(folder / "aggregate.csv", rows[0], (row.values() for row in rows))
@@ -139,13 +140,16 @@ def _read_curves(
     names = {name: name for name in variants} | {escape_text(name): name for name in variants}
     found: dict[tuple[str, int], dict[str, Any]] = {}
     for table in tables:
-        header, *rows = [*csv.reader(io.StringIO(read_text(folder / f"{table}.csv")))] or [[]]
-        for row in filter(None, rows):
-            if len(row) < len(header):
-                raise ValueError(f"{table}.csv has a line that is cut short")
-            curves = found.setdefault((names[row[0]], int(row[1])), {})
-            curves.setdefault(CURVES[table][0], []).append(int(row[2]))
-            curves.setdefault(CURVES[table][1], []).append(float(row[3]))
+        lines = csv.reader(io.StringIO(read_text(folder / f"{table}.csv")))
+        header = next(lines, [])
+        for row in filter(None, lines):
+            try:
+                variant, seed, x, y, *_ = (cell for cell, _ in zip(row, header, strict=True))
+                curves = found.setdefault((names[variant], int(seed)), {})
+                curves.setdefault(CURVES[table][0], []).append(int(x))
+                curves.setdefault(CURVES[table][1], []).append(float(y))
+            except (ValueError, LookupError):
+                raise ValueError(f"{table}.csv has changed at line {lines.line_num}") from None
     return found
 
 

@@ -71,46 +71,30 @@ class Job:
         def score(share: float, episodes: int) -> int:
             """Adds a point, and returns how many episodes the cap cut."""
             nonlocal next_steps
-            steps = getattr(agent, "steps", agent.history.steps)
             if exact := exact_score(share):
-                points.append((length.done(agent), steps, exact[0]))
+                points.append((length.done(agent), agent.steps, exact[0]))
                 return int(exact[1])
             greedy = agent.evaluate(episodes)
-            points.append((length.done(agent), steps, float(episode_scores(agent, greedy).mean())))
-            next_steps = steps + int(greedy.lengths[greedy.capped].sum())
+            points.append(
+                (length.done(agent), agent.steps, float(episode_scores(agent, greedy).mean()))
+            )
+            next_steps = agent.steps + int(greedy.lengths[greedy.capped].sum())
             return int(greedy.capped.sum())
 
         def score_on_the_way(agent: MonteCarloAgent) -> None:
-            due = getattr(agent, "steps", agent.history.steps) >= next_steps
-            if self.scorings and length.done(agent) < length.total and due:
-                score(
-                    1 / self.scorings,
-                    2 * math.ceil(self.greedy_episodes / 20)
-                    if getattr(agent.task, "two_player", False)
-                    else math.ceil(self.greedy_episodes / 10),
-                )
+            if self.scorings and length.done(agent) < length.total and agent.steps >= next_steps:
+                seats = 2 if agent.task.two_player else 1
+                score(1 / self.scorings, seats * math.ceil(self.greedy_episodes / 10 / seats))
 
         score_on_the_way(agent)
         _train_in_parts(agent, length, max(1, self.scorings), score_on_the_way)
         capped = score(1, self.greedy_episodes) + int(agent.history.capped.sum())
         done, steps, scores = map(list, zip(*points, strict=True))
         # A game's returns against itself say nothing.
-        curve = (
-            (done, scores)
-            if getattr(agent.task, "two_player", False)
-            else _training_curve(agent, length)
-        )
-        return RunResult(
-            variant,
-            agent.seed,
-            scores[-1],
-            steps[-1],
-            *curve,
-            None,
-            capped,
-            steps,
-            scores,
-            agent.episodes,
+        curve = (done, scores) if agent.task.two_player else _training_curve(agent, length)
+        result = RunResult(variant, agent.seed, scores[-1], agent.steps, *curve, capped=capped)
+        return attrs.evolve(
+            result, greedy_steps=steps, greedy_scores=scores, episodes=agent.episodes
         )
 
 
@@ -124,7 +108,7 @@ def usual_threshold(agent: MonteCarloAgent) -> float | None:
     if usual is None and spec:  # A native twin stands in for it.
         usual = spec.reward_threshold
     limit = spec.max_episode_steps if spec else getattr(agent.env, "max_steps", None)
-    if getattr(agent.task, "continuing", False) or limit not in (None, agent.settings.max_steps):
+    if agent.task.continuing or limit not in (None, agent.settings.max_steps):
         usual = None  # It was set for episodes of another length.
     if (best := bounded_optimum(agent)) is None:
         return None if usual is None else float(usual)

@@ -76,7 +76,7 @@ def parse_ranges(table: Any, prefix: str = "") -> dict[str, Range]:
 
 def usual_ranges(experiment: Experiment, registry: Registry) -> dict[str, Range]:
     """For the discount, and for what each component of a resolved experiment declares."""
-    found: dict[str, object] = {} if getattr(experiment, "continuing", False) else {"gamma": GAMMA}
+    found: dict[str, object] = {} if experiment.continuing else {"gamma": GAMMA}
     # A warm start brings its own cells.
     for kind in ("discretizer", "estimator", "improver")[experiment.start_from is not None :]:
         found |= dict(_declared(kind, kind, getattr(experiment, kind), registry))

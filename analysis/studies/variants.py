@@ -109,7 +109,7 @@ def label_environments(variants: dict[str, Variant]) -> dict[str, Variant]:
     labels: dict[Any, str] = {}
     for experiment, columns in variants.values():
         env, options = experiment.env, experiment.reset_options
-        continuing = "continuing" if getattr(experiment, "continuing", False) else ""
+        continuing = "continuing" if experiment.continuing else ""
         problem = digest([_canonical_spec(env) if is_spec(env) else id(env), options, continuing])
         if problem not in labels:
             label = " ".join(f"{portable_label(env)} {options or ''} {continuing}".split())

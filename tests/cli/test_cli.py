@@ -32,6 +32,15 @@ def test_the_summary_names_the_twin_the_limit_and_the_bins(cli):
     assert "hit by 3 training and 100 greedy episodes" in out
     assert "of 36 cells" in out
     assert "Axis 0 was outside its bounds" in out
+    assert out.startswith("The policy scores -20: no better than acting at random (-20)")
+
+
+def test_steps_levels_and_a_task_that_never_ends(cli):
+    flags = ("--continuing", "--steps", 55, "--max-steps", 10, "--action-levels", "-1,0.5")
+    out = cli("train", "Pendulum-v1", *flags, "--engine", "python").stdout
+    assert "Trained         55 steps" in out
+    assert "Greedy per step" in out
+    assert "(-1, 0.5)" in out
 
 
 @pytest.mark.parametrize(
@@ -44,6 +53,8 @@ def test_the_summary_names_the_twin_the_limit_and_the_bins(cli):
         ("train taxi --improver epsilon-greedy:epsilon=2", "epsilon"),
         ("train taxi --improver softmax:temperature=.5", "not .1"),
         ("train taxi --episodes 0", "episodes"),
+        ("train taxi --episodes 5 --steps 5", "not both"),
+        ("train Pendulum-v1 --action-levels few", "action_levels"),
         ("train taxi --watch", "--watch needs"),
         ("train none.toml", "Cannot read none.toml"),
         ("train nowhere:Env-v0", "nowhere"),
