@@ -35,8 +35,8 @@ UNSEEN = "unseen"
 """The digest of what moves on with no way to see how far, such as a Python generator."""
 # How an environment is shown and how it was made have no bearing on its episodes.
 IGNORED = {"spec", "metadata", "render_mode", "_cached_spec", "_metadata", "_saved_kwargs"}
-IGNORED |= {"_ezpickle_args", "_ezpickle_kwargs", "_np_random_seed"}
-IGNORED |= {"stateless_attributes", "state_attributes"}
+IGNORED |= {"_ezpickle_args", "_ezpickle_kwargs", "_np_random_seed", "checked_render"}
+IGNORED |= {"stateless_attributes", "state_attributes", "close_called"}
 
 
 @attrs.frozen
@@ -88,9 +88,14 @@ class Baseline:
         )
 
 
+def is_adapter(env: object) -> bool:
+    """Whether it stands for another library's environment, which it has as `adapted`."""
+    return hasattr(type(env), "adapted")
+
+
 def named_layers(env: Any) -> dict[str, Any]:
     """The layers of an `Environment` by class name, innermost first. An adapter comes last."""
-    stack = [*layers(env.adapted)[::-1], env] if hasattr(env, "adapted") else [env]
+    stack = [*layers(env.adapted)[::-1], env] if is_adapter(env) else [env]
     named: dict[str, Any] = {}
     for layer in stack:
         named[unused_name(type(layer).__name__, named)] = layer
@@ -210,9 +215,7 @@ def texts_in(values: Iterable[Any]) -> Iterator[str]:
 
 def _layer_parts(layer: object) -> dict[str, Any]:
     held = attributes(layer)
-    if isinstance(layer, gymnasium.wrappers.PassiveEnvChecker):
-        return {}
-    if "adapted" in dir(type(layer)):
+    if is_adapter(layer):
         return {name: held[name] for name in stateful(layer)}
     ignored = {*IGNORED, *stateless(layer), *([] if held.get("_np_random") else ["_np_random"])}
     return {name: held[name] for name in sorted(held.keys() - ignored)}
@@ -244,6 +247,13 @@ def _plain_bytes(value: Any) -> Iterator[Any]:
         raise TypeError(kind)
 
 
+class _DigestPickler(pickle.Pickler):
+    def reducer_override(self, obj: object) -> Any:
+        # SciPy's distributions hold NumPy's global generator, which is no part of an environment.
+        is_global = obj is getattr(np.random.random, "__self__", None)
+        return (tuple, ()) if is_global else NotImplemented
+
+
 def _opaque_digest(value: Any) -> str:
     """One that changes when the value does, where there is such."""
     try:
@@ -251,7 +261,7 @@ def _opaque_digest(value: Any) -> str:
             return "" if value.closed or value.writable() else _hash([b"%d" % value.tell()])
         if isinstance(value, enum.Enum):  # Its class may be one that pickle cannot name.
             return digest(repr(value))
-        pickler = pickle.Pickler(file := io.BytesIO(), protocol=4)
+        pickler = _DigestPickler(file := io.BytesIO(), protocol=4)
         pickler.fast = True  # As with marshal.
         pickler.dump(sorted(map(repr, value)) if isinstance(value, set | frozenset) else value)
     except Exception:  # Libraries refuse with errors of every kind.
@@ -264,3 +274,7 @@ def _hash(pieces: Iterable[Any]) -> str:
     for piece in pieces:
         found.update(piece)
     return found.hexdigest()[:16]
+
+
+NONE = digest(None)
+"""The digest of None."""

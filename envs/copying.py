@@ -197,7 +197,8 @@ class _LocalPickler(_EnvPickler):
     def reduce(self, obj: Any) -> Reduction:
         if hasattr(type(obj), "__deepcopy__") and not _is_view(obj):
             return self.share(copy.deepcopy(obj, self.deepcopies))
-        return super().reduce(obj)
+        reduction = super().reduce(obj)
+        return self.share(obj) if isinstance(reduction, str) else reduction  # It goes by name.
 
     def reduce_uncopyable(self, obj: object) -> Reduction:
         return self.share(obj) if self.successor else super().reduce_uncopyable(obj)

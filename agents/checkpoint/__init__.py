@@ -1,7 +1,7 @@
 """Saving and loading an agent. docs/checkpoints.md describes the format.
 
 `saving` and `loading` are the way in. `archive` is the file, `encoding` turns objects into JSON and
-arrays, `env_state` is what an environment remembers, and `migrations` updates an older file.
+arrays, the `env_` modules keep the environment, and `migrations` updates an older file.
 """
 
 from .encoding import Decoder, Encoder

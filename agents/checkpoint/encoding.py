@@ -52,7 +52,7 @@ class Encoder:
         if any(value is outer for outer in inside):
             return AS_BUILT
         if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
-            if isinstance(value, np.generic) and value.dtype.kind in "biuf":
+            if isinstance(value, np.generic) and value.dtype.kind in "biuf" and value.itemsize <= 8:
                 return {"scalar": [value.dtype.name, value.item()]}
             self.arrays.append(np.asarray(value))
             return {"array": len(self.arrays) - 1}

@@ -16,7 +16,7 @@ import os
 import sys
 import types
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 import attrs
 import numpy as np
@@ -107,7 +107,7 @@ class EnvEncoder:
 
         if type(value) is str:
             return value if declared else self._text(value)
-        if type(value) in SCALARS or isinstance(value, np.number | np.bool_):
+        if type(value) in SCALARS or (isinstance(value, np.generic) and value.dtype.kind in "biuf"):
             return self.encoder.encode(value, "")
         if id(value) in self.addresses:
             return {"at": self.addresses[id(value)]}
@@ -145,7 +145,7 @@ class EnvEncoder:
         if len(text) > 1 and text in self.known_texts:
             self.relies_on_new_env = True
             return {"text": digest(text)}
-        if len(text) > 1 and (text in self.hidden_texts or os.path.isabs(text)):
+        if len(text) > 1 and (text in self.hidden_texts or _is_full_path(text)):
             raise CheckpointError("It may have come from the environment's surroundings.")
         self.clear_text += len(text)
         return text
@@ -364,8 +364,8 @@ def own_classes(nodes: Nodes) -> dict[str, type]:
     held = [x for name in sorted(named) for x in attributes(sys.modules.get(name)).values()]
     held += [x for m in held if _is_users_module(m) for x in vars(m).values()]
     held += [type(layer) for layer in stack]
-    held += [x for cls in held if isinstance(cls, type) for x in vars(cls).values()]
-    classes = [cls for cls in held if isinstance(cls, type)]
+    held += [x for cls in held if _is_class(cls) for x in vars(cls).values()]
+    classes = [cls for cls in held if _is_class(cls)]
     wanted = [c for c in classes if c.__module__ == "__main__" or not _is_standard(c.__module__)]
     return {
         cls.__qualname__: cls
@@ -377,6 +377,16 @@ def own_classes(nodes: Nodes) -> dict[str, type]:
 def process_texts() -> set[str]:
     """The values of the process's environment variables."""
     return {text for text in os.environ.values() if len(text) >= MIN_SECRET}
+
+
+def _is_full_path(text: str) -> bool:
+    """Whether it lies in a folder of this machine, other than the root."""
+    folder = os.path.dirname(text)
+    return os.path.isabs(text) and folder != os.path.dirname(folder) and os.path.isdir(folder)
+
+
+def _is_class(value: object) -> TypeGuard[type]:
+    return issubclass(type(value), type)  # `isinstance` would wake a lazy proxy.
 
 
 def _base(array: np.ndarray) -> np.ndarray:
@@ -392,7 +402,7 @@ def _is_standard(module: str) -> bool:
 
 
 def _is_users_module(value: object) -> bool:
-    if not isinstance(value, types.ModuleType) or _is_standard(value.__name__):
+    if type(value) is not types.ModuleType or _is_standard(value.__name__):
         return False
     return "-packages" not in (vars(value).get("__file__") or "-packages")
 

@@ -16,8 +16,8 @@ from . import archive, migrations, spaces
 from .archive import Json
 from .components import INSTEAD, component_for, has_other_options
 from .encoding import Decoder
-from .env_state import other_configuration, restore_state
-from .environment import ENV_SETTINGS, env_arguments, is_as_saved
+from .env_loading import other_configuration, restore_state
+from .env_recipe import ENV_SETTINGS, env_arguments, is_as_saved
 from .saving import TABLE_FIELDS
 
 ATTEMPTS = 8
@@ -67,7 +67,7 @@ def _trainer(
     migrations.update_opening(manifest, components)
     trainer = Trainer.of(components)
     trainer.set_state(decoder.decode(manifest["trainer"]))
-    if getattr(trainer, "in_episode", False) and obstacles != []:
+    if trainer.in_episode and obstacles != []:
         trainer.abandon_episode()
         if obstacles:
             warnings.warn(

@@ -6,13 +6,24 @@ import attrs
 import numpy as np
 
 from ...core.table import MAX_VARIANCE, MIN_VARIANCE
-from ...envs.contents import MUTABLE, Address, Nodes, describe, named_layers, scan, unused_name
+from ...envs.contents import (
+    IGNORED,
+    MUTABLE,
+    Address,
+    Nodes,
+    describe,
+    is_adapter,
+    named_layers,
+    scan,
+    unused_name,
+)
 from ..trainer.components import COMPONENT_KINDS, AgentComponents
 from .archive import Json
 from .encoding import Decoder
 from .env_encoding import array_owners, owner_of
-from .env_state import find_random_draws, other_configuration
-from .trial import Trial
+from .env_loading import other_configuration
+from .env_saving import find_random_draws
+from .env_trial import Trial
 
 
 def update(manifest: Json, arrays: list[np.ndarray]) -> None:
@@ -56,13 +67,13 @@ def env_state(
         return manifest["env_state"]
     old, nodes = manifest["env"], scan(components.env)[0]
     record = {"layers": [], "was_used": True, "configuration": [], "state": [], "trials": []}
-    record |= {"unsaved": [], "declared": [], "partly_compared": True}
+    record |= {"unsaved": [], "declared": [], "partial": True}
     if manifest["version"] == 2:
         _add_layers(record, old, nodes)
         if is_remade and other_configuration(record, components.env):
             _add_random_draws(record, old, {a[:2] for a in find_random_draws(components)})
         _link_entries(record["state"], nodes)
-    elif type(components.env).__name__ == old["class"] and not hasattr(components.env, "adapted"):
+    elif type(components.env).__name__ == old["class"] and not is_adapter(components.env):
         # It kept a native environment's plain attributes, whether they change or not.
         saved = {(old["class"], name): data for name, data in old["state"]["object"].items()}
         differing = {
@@ -102,7 +113,7 @@ def _add_layers(record: Json, old: Json, nodes: Nodes) -> None:
                 if is_comparable(address)
                 else getattr(nodes.get(address), "digest", None)
             )
-            if address[-1] != "_np_random_seed" and (entry["data"] or old["rehearsals"]):
+            if address[-1] not in IGNORED and (entry["data"] or old["rehearsals"]):
                 record["state"].append(_entry(address, entry["data"], began, entry["digest"]))
 
 

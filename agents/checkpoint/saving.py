@@ -12,8 +12,8 @@ from . import archive, spaces
 from .archive import Json
 from .components import digest, recipe_of
 from .encoding import Encoder
-from .env_state import save_state
-from .environment import ENV_SETTINGS, env_recipe
+from .env_recipe import ENV_SETTINGS, env_recipe
+from .env_saving import save_state
 
 TABLE_FIELDS = ("values", "counts", "weights", "visits", "variances")
 
@@ -39,9 +39,7 @@ def save(trainer: Trainer, path: str | Path) -> None:
     }
     if components.has_env:
         manifest["env"] = env_recipe(components, encoder)
-        manifest["env_state"] = save_state(
-            components, encoder, getattr(trainer, "in_episode", False)
-        )
+        manifest["env_state"] = save_state(components, encoder, trainer.in_episode)
     else:
         own = [spaces.to_data(env.observation_space), spaces.to_data(env.action_space)]
         manifest["own_spaces"] = encoder.encode(own, "the spaces")

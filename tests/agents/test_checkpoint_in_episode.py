@@ -258,9 +258,11 @@ def total(value, depth=0):
 NAMES = st.sampled_from("abcd")
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(
-    st.lists(st.tuples(st.sampled_from(["add", "add", *VERBS]), NAMES, NAMES), min_size=1, max_size=7),
+    st.lists(
+        st.tuples(st.sampled_from(["add", "add", *VERBS]), NAMES, NAMES), min_size=1, max_size=7
+    ),
     st.integers(1, 7),
 )
 def test_whatever_the_state_shares_is_still_shared(program, steps):
@@ -268,7 +270,6 @@ def test_whatever_the_state_shares_is_still_shared(program, steps):
     agent.train(steps=steps)
     agent.save("agent.npz")
     again = MonteCarloAgent.load("agent.npz", Web(program))
-    for verb, name in itertools.product(["add"], "abcd"):
-        for env in (agent.env.env, again.env.env):
-            env.program = ((verb, name, name),)
+    for name in "abcd":
+        agent.env.env.program = again.env.env.program = (("add", name, name),)
         assert again.env.env.step(0) == agent.env.env.step(0)

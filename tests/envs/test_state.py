@@ -14,6 +14,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+import scipy.stats
 from gymnasium import spaces
 from gymnasium.utils import EzPickle
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward, TransformReward
@@ -118,6 +119,10 @@ REMEMBERING = {
     "Random": lambda: Holding(lambda: random.Random(1), lambda rng: rng.random()),
     "space": lambda: Holding(
         lambda: spaces.Dict(n=spaces.Discrete(99), seed=1), lambda space: space.sample()["n"]
+    ),
+    "SciPy": lambda: Holding(
+        lambda: (scipy.stats.poisson(5), np.random.default_rng(1)),
+        lambda x: x[0].rvs(random_state=x[1]),
     ),
     "date": lambda: Holding(lambda: [datetime.date.min], next_day),
     "closure": lambda: Holding(counter, lambda count: count()),

@@ -8,7 +8,7 @@ from typing import Any
 from ...core import InputError, Registry
 from ...core.components import display_name
 from ...core.registry.specs import Spec, is_spec, parse_spec
-from ...envs.contents import describe
+from ...envs.contents import describe, is_adapter
 from ...envs.gymnasium.wrappers import listed, modules_named
 from ...envs.making import is_registered, make_env
 from ..trainer.components import AgentComponents
@@ -34,7 +34,7 @@ def env_recipe(components: AgentComponents, encoder: Encoder) -> dict[str, Json]
     for key, value in zip(
         ENV_SETTINGS, (listed(settings.wrappers), settings.reset_options), strict=True
     ):
-        value = value or getattr(env, key, None) if hasattr(env, "adapted") else None
+        value = value or getattr(env, key, None) if is_adapter(env) else None
         is_plain = describe(value).is_plain
         recipe[key] = {"value": encoder.encode(value or None, key)} if is_plain else {}
     return recipe
@@ -50,7 +50,7 @@ def env_arguments(
     """
     made = {key: given[key] for key in ENV_SETTINGS}
     for key in ENV_SETTINGS:
-        if made[key] is None and recipe.get(key) == {} and not hasattr(given["env"], "adapted"):
+        if made[key] is None and recipe.get(key) == {} and not is_adapter(given["env"]):
             raise InputError(f"Its {key} were not plain data. Pass them as {key}=.")
         if made[key] is None and recipe.get(key):
             made[key] = decoder.decode(recipe[key]["value"])

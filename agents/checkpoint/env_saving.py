@@ -1,0 +1,252 @@
+"""What an environment remembers, as a checkpoint records it.
+
+What has changed since the agent got it is its *state*, and is saved. The rest is its
+*configuration*, of which only digests are saved.
+"""
+
+import contextlib
+import functools
+import itertools
+import logging
+import warnings
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import Any
+
+import attrs
+from gymnasium.wrappers.utils import RunningMeanStd
+
+from ...core.components import attributes
+from ...envs.contents import (
+    CONTAINERS,
+    GENERATORS,
+    NONE,
+    UNSEEN,
+    Address,
+    Baseline,
+    Node,
+    Nodes,
+    describe,
+    digest,
+    is_adapter,
+    is_frozen,
+    named_layers,
+    scan,
+    texts_in,
+)
+from ...envs.copying import FILES, uncopyable
+from ...envs.global_rng import seeded_global_rngs
+from ...envs.layers import layers, stateful, stateless
+from ..trainer.components import AgentComponents
+from .archive import Json
+from .encoding import Encoder
+from .env_encoding import (
+    MIN_SECRET,
+    EnvEncoder,
+    addresses_of,
+    array_owners,
+    assign,
+    own_classes,
+    owner_of,
+    process_texts,
+)
+from .env_recipe import make_again
+from .env_trial import NOT_PLAYED, Trial, differences, remove
+
+CONSTRUCTIONS = 3
+"""How many more environments are made from an id, to see what its constructor draws at random."""
+MIN_DATA = 256
+"""Bytes. A new attribute that is smaller, and has no text, is not suspected of being a data set."""
+
+
+@attrs.frozen
+class Entry:
+    """One part of the state."""
+
+    address: Address = attrs.field(converter=tuple)
+    began: str | None
+    """Its digest in the baseline. None if it was not there."""
+    digest: str | None
+    """Its digest when it was saved, if that covers all of it."""
+    data: Json | None
+    """Its `value`, the `position` in a file, or that it is `absent`. None if it cannot be saved."""
+
+
+def save_state(components: AgentComponents, encoder: Encoder, in_episode: bool) -> Json:
+    """Record the environment's state. Whatever it holds, only a load can be refused.
+
+    Args:
+        components: The agent's. The first save adds to their `env_baseline`.
+        encoder: Collects the arrays.
+        in_episode: Whether an episode is under way.
+    """
+    env, baseline = components.env, components.env_baseline
+    stack = named_layers(env)
+    declared = shared_attributes(stack)
+    # Copies share what is declared stateless, so their episodes would disturb one under way.
+    can_play = not (in_episode and declared)
+
+    def play(prepare: Callable[[Any], object] = id) -> Trial:
+        return Trial.play(components, prepare) if can_play else NOT_PLAYED
+
+    if not baseline.is_examined:
+        baseline.known_state |= find_random_draws(components)
+        if baseline.was_used or baseline.known_state:  # It may have come with leftovers.
+            baseline.known_state |= play().changed()
+        baseline.is_examined = can_play
+    fixed, state = _split(env, baseline)
+    env_encoder = EnvEncoder(
+        encoder,
+        addresses_of(fixed),
+        array_owners(fixed | state),
+        own_classes(fixed),
+        baseline.class_names,
+        baseline.texts | process_texts(),
+        baseline.drawn_texts,
+    )
+    for address in _read_by_reset(state, baseline, env_encoder, play):
+        fixed[address] = state.pop(address)
+        env_encoder.known_texts.update(texts_in([fixed[address].value]))
+    env_encoder.addresses = addresses_of(fixed)
+    deleted = {a for a in baseline.digests.keys() - fixed.keys() if a[:-1] in fixed}
+    entries = [
+        _entry(address, state.get(address), baseline, env_encoder, is_declared(address, stack))
+        for address in sorted(state.keys() | deleted)
+        if in_episode or not is_adapter(stack[address[0]])
+    ]
+    may_be_lost = any(entry.data is None for entry in entries)
+    may_be_lost |= env_encoder.relies_on_new_env and baseline.was_used
+    return {
+        "layers": list(stack),
+        "was_used": baseline.was_used,
+        "configuration": [[*address, found] for address, found in configuration_of(fixed).items()],
+        "state": [attrs.asdict(entry, recurse=False) for entry in entries],
+        "trials": [play().digest for _ in range(2 * may_be_lost)],
+        "unsaved": _uncopyable_names(env) if in_episode else [],
+        "declared": declared,
+    }
+
+
+def find_random_draws(components: AgentComponents) -> set[Address]:
+    """What differs between new environments of the agent's id. Text that differs is kept hidden."""
+    env, baseline = components.env, components.env_baseline
+    if components.env_spec is None or not is_adapter(env) or _uncopyable_names(env):
+        return set()
+    if any(isinstance(node.value, FILES) for node in scan(env)[0].values()):
+        return set()  # The constructor might empty a log file.
+    scans, drawn = [], set()
+    for seed in range(CONSTRUCTIONS):
+        with (
+            contextlib.suppress(Exception),
+            warnings.catch_warnings(action="ignore"),
+            seeded_global_rngs(seed),
+            contextlib.closing(make_again(components)) as other,
+        ):
+            scans.append(scan(other)[0])
+    for one, other in itertools.pairwise(scans):
+        for address in differences(one, other):
+            holders = (address[:end] for end in range(2, len(address)))
+            containers = (h for h in holders if h in one and isinstance(one[h].value, CONTAINERS))
+            drawn.add(next(containers, address))
+    for nodes in scans if drawn else ():
+        baseline.drawn_texts |= baseline.texts - {*texts_in(n.value for n in nodes.values())}
+    baseline.texts -= baseline.drawn_texts
+    return drawn
+
+
+def configuration_of(fixed: Nodes) -> dict[Address, str]:
+    """For each attribute, one digest of all that is not state in it."""
+    found: dict[Address, str] = {}
+    for address in sorted(address for address, node in fixed.items() if node.digest):
+        found[address[:2]] = digest((found.get(address[:2]), *address[1:], fixed[address].digest))
+    return found
+
+
+def is_always_state(address: Address, node: Node, stack: dict[str, Any]) -> bool:
+    """Whether it counts as state even while it is as it was in the baseline."""
+    is_moving = isinstance(node.value, GENERATORS) or node.digest == UNSEEN
+    return is_moving or address[1:] == ("_has_reset",) or is_declared(address, stack)
+
+
+def is_declared(address: Address, stack: dict[str, Any]) -> bool:
+    """Whether it is in `state_attributes`, or is a running statistic, which the cells rest on."""
+    layer, name = stack[address[0]], address[1]
+    return name in stateful(layer) or isinstance(attributes(layer).get(name), RunningMeanStd)
+
+
+def shared_attributes(stack: dict[str, Any]) -> list[str]:
+    """The names of the stateless attributes that may hold a simulator: all but names and logs."""
+    exempt = str | PurePath | logging.Logger | FILES | None
+    return [
+        f"{name}.{key}"
+        for name, layer in stack.items()
+        for key in stateless(layer)
+        if not isinstance(attributes(layer).get(key), exempt)
+    ]
+
+
+def _split(env: object, baseline: Baseline) -> tuple[Nodes, Nodes]:
+    """The configuration and the state. A tuple that holds state is state, and so is a view."""
+    stack, known = named_layers(env), set(baseline.known_state)
+
+    def is_state(address: Address, node: Node) -> bool:
+        has_changed = baseline.digests.get(address) != node.digest
+        return has_changed or address in known or is_always_state(address, node, stack)
+
+    while True:
+        fixed, state = scan(env, is_state)
+        owners = array_owners(fixed | state)
+        more = {address[:-1] for address in state if is_frozen(fixed[address[:-1]].value)}
+        more |= {a for a, node in fixed.items() if owner_of(node.value, owners) is not node.value}
+        if not more:
+            return fixed, state
+        known |= more
+
+
+def _read_by_reset(
+    state: Nodes, baseline: Baseline, encoder: EnvEncoder, play: Callable[..., Trial]
+) -> set[Address]:
+    """The new attributes that a copy without them gets again, as one that reads a file would."""
+
+    def is_suspect(address: Address, node: Node) -> bool:
+        is_new = len(address) == 2 and baseline.digests.get(address, NONE) == NONE
+        if not is_new or node.parts is not None or isinstance(node.value, GENERATORS | FILES):
+            return False
+        scratch = attrs.evolve(encoder, encoder=Encoder(), numbers={})
+        data = scratch.attempt(node.value)
+        size = len(repr(data)) + sum(array.nbytes for array in scratch.encoder.arrays)
+        is_telling = data is None or size >= MIN_DATA or scratch.clear_text >= MIN_SECRET
+        return is_telling and node.digest not in ("", UNSEEN)
+
+    def forget(addresses: set[Address], env: object) -> None:
+        for address in addresses:
+            remove(env, address)
+            if address in baseline.digests:
+                assign(named_layers(env)[address[0]], address[1], None)
+
+    suspects, found = set(), {a for a, node in state.items() if is_suspect(a, node)}
+    while found and found != suspects:  # A load will have all the rest when it plays.
+        suspects, played = found, play(functools.partial(forget, found)).contents[-1]
+        found = {
+            a for a in found & played.keys() if describe(played[a].value).digest == state[a].digest
+        }
+    return found
+
+
+def _entry(
+    address: Address, node: Node | None, baseline: Baseline, encoder: EnvEncoder, declared: bool
+) -> Entry:
+    began = baseline.digests.get(address)
+    if node is None:
+        return Entry(address, began, None, {"absent": True})
+    if isinstance(node.value, FILES):
+        data = {"position": node.value.tell()} if node.digest else None
+    else:
+        data = encoder.attempt(node.value, declared)
+    is_whole = node.parts is None and node.digest not in ("", UNSEEN)
+    return Entry(address, began, node.digest if is_whole else None, data)
+
+
+def _uncopyable_names(env: object) -> list[str]:
+    stack = layers(inner := getattr(env, "adapted", env))
+    return [f"{type(stack[depth]).__name__}.{name}" for depth, name in uncopyable(inner)]
