@@ -2,7 +2,8 @@
 
 from . import export as readable
 from .agent import MonteCarloAgent
+from .evaluation import Evaluation
 from .experiment import Experiment
 from .trainer.history import History
 
-__all__ = ["Experiment", "History", "MonteCarloAgent", "readable"]
+__all__ = ["Evaluation", "Experiment", "History", "MonteCarloAgent", "readable"]

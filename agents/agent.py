@@ -1,6 +1,6 @@
 """The agent: a typed facade over four components, a table and the loop."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
@@ -23,9 +23,13 @@ from ..core import (
 )
 from ..core.arrays import Bools, Floats, Ints
 from ..core.components import display_name
+from ..core.masks import Mask
 from ..core.records import Element
 from ..core.registry.specs import Spec
 from ..core.validation import integer
+from ..envs.gymnasium.wrappers import Wrappers
+from ..envs.making import EnvLike
+from .evaluation import Evaluation, Opponent, evaluate_against, evaluate_alone
 from .recipes.action_levels import ActionLevels
 from .recipes.experiments import Recipe
 from .recipes.settings import EngineName, Settings, Starts, Truncation, Untried
@@ -40,11 +44,8 @@ from .trainer.warm_start import heir_of
 if TYPE_CHECKING:
     import pandas as pd
 
-EnvLike = Spec | Environment | gymnasium.Env[Any, Any]
-Mask = Sequence[Any] | Mapping[str, Any] | np.ndarray | None
 
-
-class Learning(TypedDict, total=False):
+class LearningOptions(TypedDict, total=False):
     """The arguments of `MonteCarloAgent` that need no environment."""
 
     discretizer: Discretizer | Spec | None
@@ -64,7 +65,7 @@ class Learning(TypedDict, total=False):
     registry: Registry | None
 
 
-class Changes(Learning, total=False):
+class AgentOptions(LearningOptions, total=False):
     """All the arguments of `MonteCarloAgent`."""
 
     env: EnvLike
@@ -72,33 +73,45 @@ class Changes(Learning, total=False):
     opening: Sequence[Element] | None
     masks: bool | None
     reset_options: Mapping[str, Any] | None
-    wrappers: Sequence[Any] | None
+    wrappers: Wrappers
 
 
 class MonteCarloAgent:
     """Tabular Monte Carlo control.
 
     Args:
-        env: a registered name, a Gymnasium id, a `gymnasium.Env` or an `Environment`.
-        discretizer, estimator, improver: each an object, a spec, or None for the default.
-        gamma: the discount; 0.99 by default.
-        truncation: what a time limit means: "bootstrap" (the default when gamma < 1),
+        env: A registered name, a Gymnasium or PettingZoo id, a `gymnasium.Env`, a PettingZoo
+            `AECEnv` or an `Environment`.
+        discretizer: Maps observations to cells. An object, which is copied, a spec such as
+            "uniform:bins=8", or None for the default.
+        estimator: Learns values from returns. Given in the same ways.
+        improver: Turns values into the behaviour policy. Given in the same ways.
+        gamma: The discount: 0.99 by default, and 1 in a game or a task that never ends.
+        truncation: What a time limit means: "bootstrap" (the default when gamma < 1),
             "terminal" or "discard".
         untried: "first", the default, tries untried actions first; "zero" takes them to be worth 0.
-        max_steps: the time limit, in place of the environment's own.
-        seed: fixes everything. Without one, a seed is drawn and kept in `seed`.
+        max_steps: The time limit, in place of the environment's own.
+        seed: Fixes everything. Without one, a seed is drawn and kept in `seed`.
         engine: "auto", "python" or "compiled".
-        continuing: whether the task never ends. The agent then never resets it, and maximises the
+        continuing: Whether the task never ends. The agent then never resets it, and maximises the
             reward per step. Its history has an entry for each `max_steps` steps, 1,000 by default.
         exploring_starts: "state" or "state-action", to start training episodes anywhere.
-        opening: the observation and the action of the very first step.
-        masks: whether to obey legal actions, such as those of `info["action_mask"]`.
-        action_levels: how many values each continuous axis of the actions offers.
-        reset_options, wrappers: for a Gymnasium environment.
-        axis_names, action_names: what tables and pictures call them.
-        start_from: an agent whose cells and values this one takes over, and its components,
+        opening: The observation and the action of the very first step.
+        masks: Whether to obey legal actions, such as those of `info["action_mask"]`. By default,
+            wherever the environment tells them.
+        action_levels: The values that a `Box` of actions offers: a number of even levels, a list
+            of them, a list for each axis, or "all" whole numbers. By default a short search picks.
+        reset_options: Given to each `reset` of a Gymnasium environment or a game.
+        wrappers: Put around a Gymnasium environment, the first innermost.
+        axis_names: What tables and pictures call the axes of a flattened observation.
+        action_names: What they call the actions.
+        start_from: An agent whose cells and values this one takes over, and its components,
             discount and names unless they are given.
-        registry: where names are looked up.
+        registry: Where names are looked up.
+
+    Raises:
+        InputError: If an argument is unknown, or does not fit the environment or another argument.
+        CompileError: If `engine` is "compiled" and a component is not marked `@compilable`.
     """
 
     def __init__(
@@ -120,7 +133,7 @@ class MonteCarloAgent:
         masks: bool | None = None,
         action_levels: ActionLevels | None = None,
         reset_options: Mapping[str, Any] | None = None,
-        wrappers: Sequence[Any] | None = None,
+        wrappers: Wrappers = None,
         axis_names: Sequence[str] | None = None,
         action_names: Sequence[str] | None = None,
         start_from: "MonteCarloAgent | None" = None,
@@ -166,17 +179,38 @@ class MonteCarloAgent:
         action_space: gymnasium.Space[Any],
         *,
         sample: Sequence[Element] | np.ndarray | None = None,
-        **arguments: Unpack[Learning],
+        **arguments: Unpack[LearningOptions],
     ) -> Self:
-        """An agent with no environment, for your own loop: see `explore` and `learn`.
+        """Make an agent with no environment, for your own loop: see `explore` and `learn`.
 
-        `sample` holds typical observations, for a discretizer that looks at some first.
+        Args:
+            observation_space: Of the observations that it will be given.
+            action_space: Of the actions that it is to choose.
+            sample: Typical observations, for a discretizer that looks at some first.
+            **arguments: As for the constructor.
+
+        Returns:
+            The agent.
+
+        Raises:
+            InputError: As the constructor does.
         """
         return cls(SpacesOnly(observation_space, action_space, sample), **arguments)
 
     @classmethod
-    def from_recipe(cls, recipe: str | Path, **changes: Unpack[Changes]) -> Self:
-        """The agent of a recipe or an experiment's file, with `changes` to its arguments."""
+    def from_recipe(cls, recipe: str | Path, **changes: Unpack[AgentOptions]) -> Self:
+        """Make the agent of a recipe or of an experiment's file.
+
+        Args:
+            recipe: A registered recipe's name, or the path of a TOML file.
+            **changes: Arguments of the constructor, in place of the recipe's.
+
+        Returns:
+            The agent, untrained.
+
+        Raises:
+            InputError: If the recipe cannot be found or read.
+        """
         registry = changes.pop("registry", None)
         found = Recipe.find(recipe, registry).changed(changes, registry)
         return cls(**found.arguments(partial(cls.load, registry=registry)), registry=registry)
@@ -192,15 +226,32 @@ class MonteCarloAgent:
         improver: PolicyImprover | Spec | None = None,
         engine: EngineName | None = None,
         registry: Registry | None = None,
-        wrappers: Sequence[Any] | None = None,
+        wrappers: Wrappers = None,
         reset_options: Mapping[str, Any] | None = None,
         env_state: bool = True,
     ) -> Self:
-        """A saved agent. It runs no code from the file.
+        """Read a saved agent. No code from the file is run, and no module that it names imported.
 
         Pass what the file cannot make: an object, or a class that has no registered name. What is
-        passed is used as it is, or refused. With `env_state=False`, the environment does not get
-        its saved state.
+        passed is used as it is, or refused.
+
+        Args:
+            path: A file that `save` wrote.
+            env: The environment, if it was an object or came from a module of your own.
+            discretizer: In place of the saved one's name.
+            estimator: Likewise.
+            improver: Likewise.
+            engine: In place of the saved setting.
+            registry: Where names are looked up.
+            wrappers: The wrappers, if they were not Gymnasium's own by name.
+            reset_options: The options, if they were not plain data.
+            env_state: Whether the environment gets its saved state.
+
+        Returns:
+            The agent, which goes on exactly where it was.
+
+        Raises:
+            CheckpointError: If the file is damaged, or does not fit what is passed.
         """
         from . import checkpoint
 
@@ -212,7 +263,14 @@ class MonteCarloAgent:
         return agent
 
     def save(self, path: str | Path) -> None:
-        """Write everything to one file. An earlier file is replaced only by a whole one."""
+        """Write the whole agent to one file. An earlier file is replaced only by a whole one.
+
+        Args:
+            path: Of the file, usually ending in .npz.
+
+        Raises:
+            CheckpointError: If a component holds something that cannot be saved.
+        """
         from . import checkpoint
 
         checkpoint.save(self._trainer, path)
@@ -229,20 +287,20 @@ class MonteCarloAgent:
         """Play and learn. Training is cumulative: two calls do what one longer call would.
 
         Args:
-            episodes: how many more episodes, or periods of a task that never ends.
-            callback: called with the agent whenever its lifetime episodes reach a multiple of
+            episodes: How many more episodes, or periods of a task that never ends.
+            callback: Called with the agent whenever its lifetime episodes reach a multiple of
                 `every`. It stops the run by returning true.
-            every: the episodes between two calls of `callback`.
-            progress: true shows a bar. A function is called with the agent several times a second.
-            steps: exactly how many more steps, in place of `episodes`. If that is inside an
+            every: The episodes between two calls of `callback`.
+            progress: True shows a bar. A function is called with the agent several times a second.
+            steps: Exactly how many more steps, in place of `episodes`. If that is inside an
                 episode, the next call goes on with it.
 
         Returns:
             The history of this call.
 
         Raises:
-            InputError: unless exactly one of `episodes` and `steps` is given.
-            ComponentError: if a component breaks its contract. The failed update is taken back.
+            InputError: Unless exactly one of `episodes` and `steps` is given.
+            ComponentError: If a component breaks its contract. The failed update is taken back.
         """
         if (episodes is None) == (steps is None):
             raise InputError("Say how long to train: either train(episodes) or train(steps=...).")
@@ -255,6 +313,7 @@ class MonteCarloAgent:
             while getattr(self, unit) < first + amount:
                 due = self.episodes + every - self.episodes % every if callback else job.episodes
                 self._trainer.train(Goal(min(due, job.episodes), job.steps), job)
+                self._trainer.queries.forget()
                 show(getattr(self, unit) - first)
                 if callable(progress):
                     progress(self)
@@ -271,7 +330,7 @@ class MonteCarloAgent:
             The episode, in the elements of the environment's own spaces.
 
         Raises:
-            InputError: if the agent has no environment.
+            InputError: If the agent has no environment.
         """
         return self._trainer.play()
 
@@ -286,60 +345,158 @@ class MonteCarloAgent:
             Their history.
 
         Raises:
-            InputError: for a trajectory that does not fit the agent, naming the cause.
+            InputError: For a trajectory that does not fit the agent, naming the cause.
         """
         given = trajectories if isinstance(trajectories, Iterable) else [trajectories]
         return self._trainer.learn(given)
 
-    def evaluate(self, episodes: int = 100, seed: int | None = None) -> History:
-        """Greedy episodes from the usual start. They change nothing, and repeat for one `seed`."""
-        seed = self.seed if seed is None else integer("seed", seed)
-        return self._trainer.evaluate(integer("episodes", episodes, 1, 2**53), seed)
+    def evaluate(
+        self, episodes: int = 100, seed: int | None = None, *, opponent: Opponent = None
+    ) -> Evaluation:
+        """Play greedy episodes from the usual start, in a copy of the environment. Nothing changes.
 
-    def act(self, observation: Element, action_mask: Mask = None) -> Element:
-        """The greedy action, ready for `env.step`. Of equals, always the lowest."""
-        row = self.task.axes.flatten(observation)
-        return self.actions.nth(self.greedy_at(row, self._mask(action_mask)))
+        Args:
+            episodes: How many. In a game, the agent takes each seat in turn.
+            seed: Fixes the episodes. By default the agent's own.
+            opponent: In a game, another agent, or a function from an observation to an action,
+                which also gets `action_mask=` and `player=` if it takes them. By default a player
+                who moves at random.
+
+        Returns:
+            Their history, with the environment's `own_returns` and a game's `outcomes`.
+
+        Raises:
+            InputError: If the agent has no environment, or the opponent cannot play.
+        """
+        seed = self.seed if seed is None else integer("seed", seed)
+        episodes = integer("episodes", episodes, 1, 2**53)
+        if self.task.two_player:
+            return evaluate_against(self._trainer, episodes, seed, opponent)
+        if opponent is not None:
+            raise InputError("opponent is for a game of two players, and this agent has none.")
+        return evaluate_alone(self._trainer, episodes, seed)
+
+    def act(
+        self, observation: Element, action_mask: Mask = None, *, player: Hashable = None
+    ) -> Element:
+        """Choose the legal action of highest value; of equals, always the lowest.
+
+        Args:
+            observation: As the environment gives it, through its wrappers.
+            action_mask: A flag for each action, a mask for each axis, or those joined end to end.
+                By default the observation's own "action_mask", if it has one.
+            player: In a game, the name or the seat of the player to move. It is needed only if
+                both seats have met this observation, and move differently.
+
+        Returns:
+            The action, ready for `env.step`.
+
+        Raises:
+            InputError: If the observation or the mask does not fit, or is ambiguous.
+        """
+        trainer = self._trainer
+        return trainer.components.actions.nth(trainer.queries.act(observation, action_mask, player))
 
     def explore(
-        self, observation: Element, action_mask: Mask = None, first: bool = False
+        self,
+        observation: Element,
+        action_mask: Mask = None,
+        first: bool = False,
+        *,
+        player: Hashable = None,
     ) -> Element:
-        """A draw from the behaviour policy, ready for `env.step`.
+        """Draw an action from the behaviour policy.
 
-        What an improver draws for a whole episode holds until the next `learn`. To begin another
-        episode before that, pass `first=True` with its first observation.
+        Args:
+            observation: As for `act`.
+            action_mask: As for `act`.
+            first: Whether a new episode begins here, though the last was not learned from. What an
+                improver draws for a whole episode holds until then.
+            player: As for `act`, but needed wherever both seats have met the observation.
+
+        Returns:
+            The action, ready for `env.step`.
+
+        Raises:
+            InputError: As `act` does.
         """
-        row, mask = self.task.axes.flatten(observation), self._mask(action_mask)
-        return self.actions.nth(self._trainer.queries.explore(row, mask, self.episodes, first))
+        number = self._trainer.queries.explore(observation, action_mask, first, player)
+        return self._trainer.components.actions.nth(number)
 
-    def action_values(self, observation: Element) -> Floats:
-        """The value of each action, in the order of `actions`; 0 where untried."""
-        return self.values_at(self.task.axes.flatten(observation))[0]
+    def action_values(self, observation: Element, *, player: Hashable = None) -> Floats:
+        """Look up the value of each action.
 
-    def probabilities(self, observation: Element, action_mask: Mask = None) -> Floats:
-        """The behaviour policy, as the next episode would have it. Changes nothing."""
-        row, mask = self.task.axes.flatten(observation), self._mask(action_mask)
-        return self._trainer.queries.probabilities(row, mask, self.episodes)
+        Args:
+            observation: As for `act`.
+            player: As for `explore`.
+
+        Returns:
+            The values in the order of `actions`; 0 where untried.
+
+        Raises:
+            InputError: As `act` does.
+        """
+        return self._trainer.queries.action_values(observation, player)
+
+    def probabilities(
+        self, observation: Element, action_mask: Mask = None, *, player: Hashable = None
+    ) -> Floats:
+        """Look up the behaviour policy, as the next episode would have it. Nothing changes.
+
+        Args:
+            observation: As for `act`.
+            action_mask: As for `act`.
+            player: As for `explore`.
+
+        Returns:
+            The probability of each action, in the order of `actions`.
+
+        Raises:
+            InputError: As `act` does.
+        """
+        return self._trainer.queries.probabilities(observation, action_mask, player)
 
     def policy_table(self) -> "pd.DataFrame":
-        """A row for each visited state or cell: its best action, and how sure that is."""
+        """List the greedy policy.
+
+        Returns:
+            A row for each visited state or cell: its best action, and how sure that is.
+        """
         from . import export
 
         return export.policy_table(self)
 
     def export(self, path: str | Path) -> None:
-        """Write the greedy policy as a .py module that needs nothing else, or as a .csv table."""
+        """Write the greedy policy to a file, for the environment without `NormalizeObservation`.
+
+        Args:
+            path: Ends in .py, for a module that needs only the standard library, or in .csv.
+
+        Raises:
+            InputError: For another suffix, or if a component or a wrapper cannot be written down.
+        """
         from . import export
 
         export.export(self, path)
 
-    def cell(self, observation: Element) -> int:
-        """The row of the table for an observation; the first, if it lies in several."""
-        return int(self.cells(observation)[0])
+    def cell(self, observation: Element, *, player: Hashable = None) -> int:
+        """The first of `cells`, and for most discretizers the only one."""
+        return int(self.cells(observation, player=player)[0])
 
-    def cells(self, observation: Element) -> Ints:
-        """All the rows of the table in which an observation lies."""
-        return self.cells_of_row(self.task.axes.flatten(observation))
+    def cells(self, observation: Element, *, player: Hashable = None) -> Ints:
+        """Find the rows of the table in which an observation lies.
+
+        Args:
+            observation: As for `act`.
+            player: As for `explore`.
+
+        Returns:
+            Their numbers.
+
+        Raises:
+            InputError: As `act` does.
+        """
+        return self.cells_of_row(self._trainer.queries.flatten(observation, player))
 
     def cell_of_row(self, row: Floats) -> int:
         """`cell`, for an observation that is flattened already."""
@@ -351,13 +508,11 @@ class MonteCarloAgent:
 
     def values_at(self, row: Floats) -> tuple[Floats, Floats]:
         """For a flattened observation, each action's value and how many returns it rests on."""
-        cells, table = self.cells_of_row(row), self.table
-        values = np.array([table.read(cells, action) for action in range(self.task.actions)])
-        return values, table.counts[cells].mean(axis=0)
+        return self._trainer.queries.values_at(row)
 
     def greedy_at(self, row: Floats, mask: Bools) -> int:
-        """The number of the best legal action for a flattened observation."""
-        return self._trainer.greedy_at(row, mask)
+        """The number of the best action for a flattened observation and a flag for each action."""
+        return self._trainer.queries.greedy_at(row, mask)
 
     def close(self) -> None:
         """Close the environment, if the agent made it. `with agent:` does the same."""
@@ -365,7 +520,7 @@ class MonteCarloAgent:
 
     @property
     def env(self) -> Environment | None:
-        """None for an agent that has only spaces."""
+        """What it steps; None for an agent that has only spaces."""
         return self._trainer.components.env if self._trainer.components.has_env else None
 
     @env.setter
@@ -382,14 +537,17 @@ class MonteCarloAgent:
 
     @property
     def discretizer(self) -> Discretizer:
+        """Its own copy of the discretizer."""
         return self._trainer.components.discretizer
 
     @property
     def estimator(self) -> ReturnEstimator:
+        """Its own copy of the estimator."""
         return self._trainer.components.estimator
 
     @property
     def improver(self) -> PolicyImprover:
+        """Its own copy of the improver."""
         return self._trainer.components.improver
 
     @property
@@ -399,10 +557,12 @@ class MonteCarloAgent:
 
     @property
     def table(self) -> Table:
+        """The action values, with their counts."""
         return self._trainer.components.table
 
     @property
     def task(self) -> Task:
+        """What its components were told of the problem."""
         return self._trainer.components.task
 
     @property
@@ -422,19 +582,22 @@ class MonteCarloAgent:
 
     @property
     def engine(self) -> Engine:
+        """Whether the loop runs compiled, and how fast it has run."""
         return self._trainer.engine
 
     @property
     def registry(self) -> Registry:
+        """Where its names are looked up."""
         return self._trainer.components.registry
 
     @property
     def seed(self) -> int:
+        """The seed that was given, or drawn."""
         return self.task.seed
 
     @property
     def episodes(self) -> int:
-        """How many it has learned from in its life."""
+        """How many episodes it has learned from in its life."""
         return self._trainer.episodes
 
     @property
@@ -444,7 +607,7 @@ class MonteCarloAgent:
 
     @property
     def history(self) -> History:
-        """Of its whole life."""
+        """The episodes of its whole life."""
         return self._trainer.history
 
     def __enter__(self) -> Self:
@@ -454,16 +617,11 @@ class MonteCarloAgent:
         self.close()
 
     def __repr__(self) -> str:
-        parts = self._trainer.components
-        names = ", ".join(map(display_name, (parts.env, *parts.learners.values())))
+        components = self._trainer.components
+        names = ", ".join(map(display_name, (components.env, *components.learners.values())))
         return f"MonteCarloAgent({names}, seed={self.seed}, episodes={self.episodes})"
 
     def _repr_html_(self) -> str:
         from . import export
 
         return export.as_html(self)
-
-    def _mask(self, given: Mask) -> Bools:
-        if not (mask := self.actions.mask(given)).any():
-            raise InputError(f"action_mask needs at least one true entry: {given!r}.")
-        return mask

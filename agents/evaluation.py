@@ -18,9 +18,9 @@ from ..core.records import Element
 from ..envs.global_rng import seeded_global_rngs
 from ..envs.gymnasium.wrappers import record_own_rewards
 from .control.buffer import CAPPED, TERMINATED, TRUNCATED
-from .control.guards import NO_ACTION
+from .control.messages import NO_ACTION
 from .observations import Chooser, GreedyAgent, function_policy, players_of
-from .trainer.components import AgentComponents
+from .trainer.components import NO_ENVIRONMENT, AgentComponents
 from .trainer.history import History
 from .trainer.random_streams import EVALUATION, generator
 from .trainer.step_limit import limit_when_circling
@@ -92,6 +92,8 @@ def evaluate_alone(trainer: Trainer, episodes: int, seed: int) -> Evaluation:
 
 def evaluate_against(trainer: Trainer, episodes: int, seed: int, opponent: Opponent) -> Evaluation:
     """Play greedy games, from each seat in turn, against an opponent or else a random player."""
+    if not trainer.components.has_env:
+        raise InputError(NO_ENVIRONMENT)
     components, history = trainer.components, History.zeros(episodes)
     limit = components.settings.max_steps
     seats, rng = np.arange(episodes) % 2, generator(seed, EVALUATION, 0)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
+from gymnasium.spaces import Dict
 
 from ..core import Actions, Axes, Environment, InputError, Task
 from ..core.arrays import Bools, Floats
@@ -62,19 +63,53 @@ def read_legal(
     Raises:
         InputError: If the mask does not fit the actions, is ambiguous, or allows none.
     """
-    given = find_mask(observation) if action_mask is None and masks else action_mask
+    given = _mask_in(observation) if action_mask is None and masks else action_mask
     if not np.count_nonzero(legal := actions.mask(given)):
         raise InputError(f"action_mask needs at least one true entry: {given!r}.")
     return legal
 
 
+def read_seats(axes: Axes, env: object, observation: Element, player: Hashable) -> list[Floats]:
+    """The flat rows that a game's observation may stand for.
+
+    Args:
+        axes: The agent's, whose last is the seat.
+        env: The adapted game.
+        observation: The game's own, or one with its seat, as `play` gives it.
+        player: The mover's name or seat, or None if that is not known.
+
+    Returns:
+        A row for the mover's seat if that is known, and else one for each seat.
+
+    Raises:
+        InputError: If it is no game, or the observation or the player is not one of its own.
+    """
+    if not (players := players_of(env)):
+        raise InputError("player= is for a PettingZoo game, and this agent has none.")
+    if player is not None and player not in players and player not in (0, 1):
+        raise InputError(f"player must be one of {list(players)}, not {player!r}.")
+    try:
+        row = own_axes(axes, env).flatten(observation)
+    except InputError:
+        if not (isinstance(observation, dict) and observation.keys() == {"observation", "player"}):
+            raise
+        return [axes.flatten(observation)]
+    seat = players.index(player) if player in players else player
+    return [np.append(row, each) for each in ((0, 1) if player is None else (seat,))]  # pyright: ignore
+
+
+def holds_mask(axes: Axes) -> bool:
+    """Whether observations on these axes have an "action_mask" of their own."""
+    return _mask_in(axes.space.spaces if isinstance(axes.space, Dict) else None) is not None
+
+
 def legal_in_rows(axes: Axes, actions: Actions, rows: Floats) -> Bools | None:
     """The masks that flat observations hold, a row of flags for each; None if they hold none."""
-    holds_mask = np.array([path[:1] == ("action_mask",) for path in axes.paths])
-    if not holds_mask.any():
+    if not holds_mask(axes):
         return None
-    _, first, inverse = np.unique(rows[:, holds_mask], True, True, axis=0)
-    masks = [actions.mask(find_mask(axes.unflatten(row))) for row in rows[first]]
+    columns = ["action_mask" in path[:2] for path in axes.paths]
+    _, first, inverse = np.unique(rows[:, columns], True, True, axis=0)
+    masks = [actions.mask(_mask_in(axes.unflatten(row))) for row in rows[first]]
     return np.array(masks, bool).reshape(-1, actions.count)[inverse.ravel()]
 
 
@@ -130,3 +165,10 @@ def agent_policy(agent: GreedyAgent, env: Environment) -> Chooser:
         return agent.greedy_at
     trained, shown = normalization_of(agent.env), normalization_of(env)
     return lambda row, legal: agent.greedy_at(trained.apply(shown.undo(row)), legal)
+
+
+def _mask_in(observation: Any) -> Any:
+    """An observation's own mask. In a game it may lie one level down, beside the seat."""
+    if isinstance(observation, dict) and observation.keys() == {"observation", "player"}:
+        observation = observation["observation"]
+    return find_mask(getattr(observation, "spaces", observation))

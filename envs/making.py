@@ -4,7 +4,7 @@ import importlib
 import re
 import sys
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Protocol
 
 import gymnasium
 
@@ -18,10 +18,14 @@ from .gymnasium.optional_methods import takes
 from .gymnasium.wrappers import GymnasiumEnv, Wrappers, allow_local_modules, listed
 from .pettingzoo import GameEnv
 
-if TYPE_CHECKING:
-    from .pettingzoo import Game
 
-EnvLike: TypeAlias = "Spec | Environment | GymnasiumEnv | Game"
+class AECGame(Protocol):
+    """What tells a PettingZoo `AECEnv` to a type checker, without importing PettingZoo."""
+
+    def observe(self, agent: Any, /) -> object: ...
+
+
+EnvLike = Spec | Environment | GymnasiumEnv | AECGame
 """Whatever `make_env` takes."""
 
 GAME_ID = re.compile(r"(?:\w+/)?(\w+)[-_]v(\d+)")

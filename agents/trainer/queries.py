@@ -1,94 +1,347 @@
-"""The agent's policies at one observation at a time, for a user's own loop."""
+"""The agent's policies at one observation at a time, for `act`, `explore` and their like.
+
+Each kind of query is a small compilable object that reads its input from its arrays and leaves its
+answer there. It runs in CPython at first, and as machine code once it has been asked often.
+"""
 
 import copy
+import functools
+import math
+import threading
+import time
+from collections.abc import Hashable, Iterator
+from typing import Generic, TypeVar
 
 import attrs
 import numpy as np
 
-from ...core import ComponentError, InputError, PolicyImprover
+from ...core import CompileError, ComponentError, InputError, PolicyImprover, Table, compilable
 from ...core.arrays import Bools, Floats, Ints
-from ...core.components import display_name
-from ..control.buffer import EpisodeBuffer
+from ...core.components import display_name, is_compilable
+from ...core.masks import Mask
+from ...core.records import Element
+from ..compiler import Kernel, is_built_in, is_switched_off, kernel_for
+from ..compiler.kernels import Runnable
+from ..control.buffer import EpisodeBuffer, scalar
 from ..control.locator import Locator, locator_of
 from ..control.policy import Policy
+from ..observations import players_of, read_legal, read_seats
 from . import error_messages
 from .components import AgentComponents
+from .engine import Engine, nested
 from .random_streams import RandomStreams
+from .recorder import EpisodeRecorder
+
+Query = TypeVar("Query", bound=Runnable)
+
+NO_CELL = -2
+"""In place of an action's number. `Table.best` gives -1 if no action is legal."""
+WHOSE_TURN = "Say whose turn it is: player=."
+FIRST_REVIEW = 128
+"""The calls after which compiling is first considered. It is considered again at each doubling."""
+WORTH_LOADING, WORTH_COMPILING = 0.02, 0.5
+"""The seconds that a query must have spent in CPython."""
 
 
-@attrs.define(eq=False)
-class Queries:
-    components: AgentComponents
-    streams: RandomStreams
+def locate(locator: Locator, row: Floats, places: Ints, t: int) -> bool:
+    """Fill `places[t]`, and say whether the row is finite and has its cells in the table."""
+    for x in row:
+        if not math.isfinite(x):
+            return False
+    return locator.locate(row, places, t)
+
+
+@compilable
+@attrs.frozen(eq=False)
+class GreedyQuery:
+    """Finds the cells of `row`, each action's value there, and the best that `mask` allows."""
+
     locator: Locator
-    _explorer: tuple[Policy, EpisodeBuffer] | None = None
-    _step: int = 0
+    table: Table
+    untried_is_zero: bool
+    row: Floats
+    mask: Bools
+    places: Ints
+    values: Floats
+    action: Ints = attrs.Factory(lambda: scalar(NO_CELL))
 
-    @classmethod
-    def of(cls, components: AgentComponents, streams: RandomStreams) -> "Queries":
-        return cls(components, streams, locator_of(components.discretizer, components.task))
+    def run(self) -> None:
+        self.action[0] = NO_CELL
+        if locate(self.locator, self.row, self.places, 0):
+            cells = self.places[0]
+            self.action[0] = self.table.best(cells, self.mask, self.untried_is_zero)
+            for a in range(len(self.values)):
+                self.values[a] = self.table.read(cells, a)
+
+
+@compilable
+@attrs.frozen(eq=False)
+class BehaviourQuery:
+    """Asks the improver about `row` and `mask` and, if it `draws`, draws an action.
+
+    Draws follow each other as the steps of an episode do. Otherwise each query is a first step.
+    """
+
+    locator: Locator
+    policy: Policy
+    buffer: EpisodeBuffer
+    streams: RandomStreams
+    episodes: Ints
+    """The agent's own count."""
+    draws: bool
+    row: Floats
+    mask: Bools
+    begins: Bools = attrs.Factory(lambda: scalar(True))
+    """Whether the next draw begins an episode."""
+    action: Ints = attrs.Factory(lambda: scalar(NO_CELL))
+
+    def run(self) -> None:
+        buffer, policy, number = self.buffer, self.policy, int(self.episodes[0])
+        self.action[0] = NO_CELL
+        full = buffer.length[0] == len(buffer.actions) - 2
+        if self.draws and (self.begins[0] or full or buffer.number[0] != number):
+            buffer.length[0], self.begins[0] = 0, False
+            policy.begin(number)
+            self.streams.mark()
+        t = int(buffer.length[0])
+        if not locate(self.locator, self.row, buffer.places, t):
+            return
+        buffer.number[0], buffer.limit[0] = number, t
+        for axis in range(len(self.row)):
+            buffer.observations[t, axis] = self.row[axis]
+        for a in range(len(self.mask)):
+            buffer.masks[t, a] = self.mask[a]
+        slot = policy.lookup_probabilities(buffer, t)
+        self.action[0] = 0
+        if self.draws:
+            self.action[0], buffer.length[0] = policy.draw(slot), t + 1
+            self.streams.mark()
+
+
+class QueryRunner(Generic[Query]):
+    """Runs a query in CPython until machine code is worth its wait, and then as that."""
+
+    def __init__(self, query: Query, engine: Engine, *components: object) -> None:
+        self.query, self.engine = query, engine
+        self.kernel: Kernel | None = None
+        compilable = all(map(is_compilable, nested(*components))) and engine.mode != "python"
+        self.calls, self.seconds = 0, 0.0
+        self.next_review = FIRST_REVIEW if compilable else math.inf
+
+    def run(self) -> None:
+        if self.kernel is not None:
+            if self.kernel.fits(self.query):
+                return self.kernel.call()  # pyright: ignore[reportOptionalCall]
+            self.kernel, self.next_review = None, self.calls + FIRST_REVIEW
+        started = time.perf_counter()
+        with np.errstate(all="ignore"):
+            self.query.run()
+        self.calls, self.seconds = self.calls + 1, self.seconds + time.perf_counter() - started
+        if self.calls >= self.next_review and not is_switched_off():
+            self.next_review = 2 * self.calls
+            self.kernel = self._compiled()
+        return None
+
+    def _compiled(self) -> Kernel | None:
+        kernel = kernel_for(self.query)
+        # A plugin may round differently when compiled, so for one the clock must not decide.
+        if self.engine.compiled or (kernel.layout.built_in and self._is_worthwhile(kernel)):
+            try:
+                kernel.compile()
+            except CompileError:
+                self.next_review = math.inf
+            else:
+                return kernel
+        return None
+
+    def _is_worthwhile(self, kernel: Kernel) -> bool:
+        loads = self.seconds >= WORTH_LOADING and kernel.cached
+        return self.seconds >= WORTH_COMPILING or loads or kernel.ready
+
+
+class Queries:
+    """An agent's queries. They share one input, `row` and `mask`, which a lock guards."""
+
+    def __init__(
+        self, components: AgentComponents, recorder: EpisodeRecorder, engine: Engine
+    ) -> None:
+        self.components, self.recorder, self.engine = components, recorder, engine
+        task, self.lock = components.task, threading.RLock()
+        self.row, self.mask = np.zeros(len(task.axes)), np.ones(task.actions, bool)
+        self.players = players_of(components.env)
+        self.greedy = GreedyQuery(
+            locator_of(components.discretizer, task),
+            components.table,
+            components.settings.untried == "zero",
+            self.row,
+            self.mask,
+            places=np.zeros((1, task.overlap), np.int64),
+            values=np.zeros(task.actions),
+        )
+        self.greedy_runner = QueryRunner(self.greedy, engine, components.discretizer)
+
+    def act(self, observation: Element, action_mask: Mask, player: Hashable) -> int:
+        """The number of the greedy action."""
+        with self.lock:
+            self._read_mask(observation, action_mask)
+            if player is None and not self.players:
+                self._read_row(observation)
+                return self._ask_greedy()
+            actions = {self._ask_greedy() for _ in self._seats(observation, player)}
+            if len(actions) > 1:
+                raise InputError(f"{list(self.players)} move differently here. {WHOSE_TURN}")
+            return actions.pop()
+
+    def explore(
+        self, observation: Element, action_mask: Mask, first: bool, player: Hashable
+    ) -> int:
+        """The number of an action drawn from a policy that stays fixed until the values change."""
+        with self.lock:
+            self._read(observation, player)
+            self._read_mask(observation, action_mask)
+            if first:
+                self._explorer.query.begins[0] = True
+            return self._ask_behaviour(self._explorer)
+
+    def probabilities(self, observation: Element, action_mask: Mask, player: Hashable) -> Floats:
+        """The behaviour policy, on average over the improver's draws. Nothing changes."""
+        with self.lock:
+            self._read(observation, player)
+            self._read_mask(observation, action_mask)
+            self._ask_behaviour(runner := self._built_in_marginal or self._copied_marginal())
+            return runner.query.policy.probabilities[0].copy()
+
+    def action_values(self, observation: Element, player: Hashable) -> Floats:
+        """Each action's value."""
+        with self.lock:
+            self._read(observation, player)
+            self._ask_greedy()
+            return self.greedy.values.copy()
+
+    def flatten(self, observation: Element, player: Hashable) -> Floats:
+        """The observation as a row, with the seat in a game."""
+        with self.lock:
+            self._read(observation, player)
+            return self.row.copy()
+
+    def greedy_at(self, row: Floats, mask: Bools) -> int:
+        """The number of the best legal action for a flattened observation."""
+        with self.lock:
+            self.row[...], self.mask[...] = row, mask
+            return self._ask_greedy()
 
     def cells(self, row: Floats) -> Ints:
-        task = self.components.task
-        places = np.empty((1, task.overlap), np.int64)
-        if not (np.isfinite(row).all() and self.locator.locate(row, places, 0)):
-            raise InputError(
-                f"The discretizer {display_name(self.components.discretizer)} has no cell for {row.tolist()}. "
-                f"An observation must be finite and lie in {task.axes.space}."
-            )
-        return places[0]
+        """The cells of a flattened observation."""
+        with self.lock:
+            self.row[...] = row
+            self._ask_greedy()
+            return self.greedy.places[0].copy()
 
-    def probabilities(self, row: Floats, mask: Bools, number: int) -> Floats:
-        """On average over the improver's draws. It works on a copy, so that nothing changes."""
-        columns = {id(array): array for array in self.components.table.arrays.values()}
-        improver, rng = copy.deepcopy((self.components.improver, self.streams.policy), columns)
-        policy, buffer = self._policy(improver, rng, 0, averaged=True)
-        policy.begin(number)
-        return policy.probabilities[self._consult(policy, buffer, 0, row, mask, number)].copy()
-
-    def explore(self, row: Floats, mask: Bools, number: int, first: bool) -> int:
-        """A draw from a policy that stays fixed until the next episode, as in training."""
-        steps = self.components.task.max_steps
-        if self._explorer is None:
-            self._explorer, first = (
-                self._policy(self.components.improver, self.streams.policy, steps),
-                True,
-            )
-        policy, buffer = self._explorer
-        try:
-            if first or buffer.number[0] != number or self._step == steps:
-                self._step, buffer.number[0] = 0, number
-                policy.begin(number)
-            action = policy.draw(self._consult(policy, buffer, self._step, row, mask, number))
-        finally:
-            self.streams.mark()
-        self._step += 1
-        return action
+    def values_at(self, row: Floats) -> tuple[Floats, Floats]:
+        """Each action's value and mean count at a flattened observation."""
+        with self.lock:
+            counts = self.components.table.counts[self.cells(row)].mean(axis=0)
+            return self.greedy.values.copy(), counts
 
     def forget(self) -> None:
         """The values have changed, so `explore` must ask the improver again."""
-        if self._explorer:
-            self._explorer[0].forget()
+        if "_explorer" in vars(self):
+            self._explorer.query.policy.forget()
 
-    def _policy(
-        self, improver: PolicyImprover, rng: np.random.Generator, steps: int, averaged: bool = False
-    ) -> tuple[Policy, EpisodeBuffer]:
-        components = self.components
-        task, untried = attrs.evolve(components.task, max_steps=steps), components.settings.untried
-        policy = Policy.of(improver, task, components.table, rng, untried, True, averaged)
-        return policy, EpisodeBuffer.of(task, masked=True)
+    def _read_mask(self, observation: Element, action_mask: Mask) -> None:
+        if action_mask is None and not isinstance(observation, dict):
+            self.mask.fill(True)
+        else:
+            actions, masks = self.components.actions, self.components.settings.masks
+            self.mask[...] = read_legal(actions, observation, action_mask, masks)
 
-    def _consult(
-        self, policy: Policy, buffer: EpisodeBuffer, t: int, row: Floats, mask: Bools, number: int
-    ) -> int:
-        buffer.observations[t], buffer.masks[t], buffer.places[t] = row, mask, self.cells(row)
-        buffer.number[0], buffer.limit[0] = number, t
+    def _read_row(self, observation: Element) -> None:
         try:
-            with np.errstate(all="ignore"):
-                return policy.lookup_probabilities(buffer, t)
+            self.components.task.axes.write(observation, self.row)
+        except (TypeError, ValueError, LookupError):
+            self.components.task.axes.flatten(observation)  # It words the error.
+            raise
+
+    def _read(self, observation: Element, player: Hashable) -> None:
+        if player is None and not self.players:
+            self._read_row(observation)
+        elif len(list(self._seats(observation, player))) > 1:
+            raise InputError(
+                f"Both of {list(self.players)} have met this observation. {WHOSE_TURN}"
+            )
+
+    def _seats(self, observation: Element, player: Hashable) -> Iterator[None]:
+        """Put a game's observation in `row` with each seat that it may belong to, in turn."""
+        components = self.components
+        rows = read_seats(components.task.axes, components.env, observation, player)
+        if len(rows) > 1:
+            met = [row for row in rows if components.table.counts[self.cells(row)].any()]
+            rows = met or rows[:1]
+        for row in rows:
+            self.row[...] = row
+            yield
+
+    def _ask_greedy(self) -> int:
+        self.greedy_runner.run()
+        if (action := self.greedy.action.item()) == NO_CELL:
+            raise self._no_cell()
+        return action
+
+    def _ask_behaviour(self, runner: QueryRunner[BehaviourQuery]) -> int:
+        query = runner.query
+        try:
+            runner.run()
         except Exception as error:
-            policy.forget()
+            query.policy.forget()
+            self.recorder.streams.mark()
             if not isinstance(error, ComponentError):
                 raise
-            facts = {"asked": self.components.improver, "answer": policy.answer}
-            raise error_messages.explain(error, facts, f"In cell {buffer.places[t, 0]}.") from None
+            facts = {"asked": self.components.improver, "answer": query.policy.answer}
+            where = f"In cell {query.buffer.places[query.buffer.length[0], 0]}."
+            raise error_messages.explain(error, facts, where) from None
+        if (action := query.action.item()) == NO_CELL:
+            raise self._no_cell()
+        return action
+
+    def _no_cell(self) -> InputError:
+        components = self.components
+        return InputError(
+            f"The discretizer {display_name(components.discretizer)} has no cell for "
+            f"{self.row.tolist()}. An observation must be finite and lie in "
+            f"{components.task.axes.space}."
+        )
+
+    @functools.cached_property
+    def _explorer(self) -> QueryRunner[BehaviourQuery]:
+        return self._behaviour(self.components.improver, self.recorder.streams.policy, draws=True)
+
+    @functools.cached_property
+    def _built_in_marginal(self) -> QueryRunner[BehaviourQuery] | None:
+        """A built-in improver's marginal neither draws nor changes it, so it needs no copy."""
+        improver = self.components.improver
+        if not all(is_built_in(type(part)) for part in nested(improver)):
+            return None
+        return self._behaviour(improver, np.random.default_rng(0), draws=False)
+
+    def _copied_marginal(self) -> QueryRunner[BehaviourQuery]:
+        """Of a copy of the improver, at the start of the next episode."""
+        shared = {id(array): array for array in self.components.table.arrays.values()}
+        copies = copy.deepcopy((self.components.improver, self.recorder.streams.policy), shared)
+        runner = self._behaviour(*copies, draws=False)
+        runner.query.policy.begin(int(self.recorder.episodes[0]))
+        return runner
+
+    def _behaviour(
+        self, improver: PolicyImprover, rng: np.random.Generator, draws: bool
+    ) -> QueryRunner[BehaviourQuery]:
+        components, recorder = self.components, self.recorder
+        task = components.task if draws else attrs.evolve(components.task, max_steps=0)
+        untried = components.settings.untried
+        policy = Policy.of(
+            improver, task, components.table, rng, untried, True, averaged=not draws, cached=draws
+        )
+        buffer, locator = EpisodeBuffer.of(task, masked=True), self.greedy.locator
+        query = BehaviourQuery(
+            locator, policy, buffer, recorder.streams, recorder.episodes, draws, self.row, self.mask
+        )
+        return QueryRunner(query, self.engine, components.discretizer, improver)

@@ -1,17 +1,20 @@
 """Between a `Trajectory`, in the user's own elements, and the loop's `EpisodeBuffer`."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
-from ...core import Axes, InputError, Task, Trajectory
+from ...core import Actions, Axes, InputError, Task, Trajectory
 from ...core.arrays import Bools, Floats, Ints
 from ...core.capabilities import update_interval
 from ...core.components import display_name
+from ...core.masks import Mask, is_ambiguous, write_mask
 from ...core.validation import flag, numbers
 from ..control.buffer import CAPPED, RUNNING, TERMINATED, TRUNCATED, EpisodeBuffer
+from ..observations import holds_mask, legal_in_rows
 from .components import AgentComponents
 
 
@@ -23,11 +26,19 @@ def trajectory_of(buffer: EpisodeBuffer, components: AgentComponents) -> Traject
         [components.actions.nth(action) for action in buffer.actions[:length].tolist()],
         buffer.rewards[:length].copy(),
         terminated=bool(buffer.ending[0] == TERMINATED),
-        masks=buffer.masks[: length + 1].copy() if components.settings.masks else None,
+        masks=_written_masks(buffer.masks[: length + 1], components),
         probabilities=buffer.behaviour[:length].copy(),
         capped=bool(buffer.ending[0] == CAPPED),
         exploration=float(buffer.exploration[0]),
     )
+
+
+def _written_masks(masks: Bools, components: AgentComponents) -> Bools | list[Mask] | None:
+    """A row of flags for each observation, unless such a row would be ambiguous."""
+    if not components.settings.masks:
+        return None
+    shape = components.actions.shape
+    return [write_mask(mask, shape) for mask in masks] if is_ambiguous(shape) else masks.copy()
 
 
 class FlatTrajectory(NamedTuple):
@@ -99,10 +110,14 @@ def _flatten(given: object, components: AgentComponents) -> FlatTrajectory:
     length, ending = _length(given), _ending(given, components)
     bootstraps = ending != TERMINATED and components.settings.truncation == "bootstrap"
     rows = _rows(given, components.task.axes, length + (bootstraps or ending == RUNNING))
-    actions = np.array(_each("actions", given.actions, components.actions.number), np.int64)
+    actions = _action_numbers(given, components.actions)
     rewards = _per_step("rewards", given.rewards, length)
     _require("rewards", rewards, np.isfinite(rewards), "which is not finite")
-    masks, behaviour = _masks(given, actions, ending, components), _behaviour(given, components)
+    masks = _masks(given, rows, ending, components)
+    if masks is not None:
+        legal = masks[np.arange(length), actions]
+        _require("actions", given.actions, legal, "which is illegal by that step's mask")
+    behaviour = _behaviour(given, components)
     return FlatTrajectory(rows, actions, rewards, masks, behaviour, ending, given.exploration)
 
 
@@ -152,32 +167,52 @@ def _behaviour(given: Trajectory, components: AgentComponents) -> Floats:
 
 def _rows(given: Trajectory, axes: Axes, used: int) -> Floats:
     """Only those that are `used` need a cell: an episode may end outside the space."""
-    rows = np.array(_each("observations", given.observations, axes.flatten))
-    _require("observations", rows, np.asarray(np.isfinite(rows).all(axis=1)), "which is not finite")
-    if given.exploration is None:  # What the agent played, its discretizer has taken already.
-        _require("observations", rows, axes.holds(rows[:used]), f"which is not in {axes.space}")
+    try:
+        rows = np.array(given.observations, float).reshape(len(given) + 1, len(axes))
+    except (TypeError, ValueError):  # They are nested, or one of them is at fault.
+        rows = np.array(_each("observations", given.observations, axes.flatten))
+    if not _all(finite := np.isfinite(rows)):
+        _require("observations", rows, np.asarray(finite.all(axis=1)), "which is not finite")
+    # What the agent played, its discretizer has taken already.
+    checked = given.exploration is None and np.count_nonzero(axes.discrete)
+    if checked and not _all(inside := axes.holds(rows[:used])):
+        _require("observations", rows, inside, f"which is not in {axes.space}")
     return rows
 
 
+def _action_numbers(given: Trajectory, actions: Actions) -> Ints:
+    space = actions.axes.space
+    if type(space) is Discrete and all(type(action) is int for action in given.actions):
+        first = int(space.start)
+        if first <= min(given.actions) and max(given.actions) < first + actions.count:
+            return np.array(given.actions, np.int64) - first
+    return np.array(_each("actions", given.actions, actions.number), np.int64)
+
+
 def _masks(
-    given: Trajectory, actions: Ints, ending: int, components: AgentComponents
+    given: Trajectory, rows: Floats, ending: int, components: AgentComponents
 ) -> Bools | None:
+    """The trajectory's, or else those that its observations hold, as in training."""
+    actions, axes, length = components.actions, components.task.axes, len(given)
     if given.masks is None:
-        return None
+        obeyed = components.settings.masks and holds_mask(axes)
+        return legal_in_rows(axes, actions, rows) if obeyed else None
     if not components.settings.masks:
         raise InputError("The trajectory has masks, and this agent has masks=False.")
-    length, listed = len(actions), _each("masks", given.masks, components.actions.mask)
+    listed = _each("masks", given.masks, actions.mask)
     if len(listed) not in (length, length + 1):
         raise InputError(f"The trajectory has {length:,} actions and {len(listed):,} masks.")
     if len(listed) == length and ending == RUNNING:
         raise InputError("A segment needs a mask for each observation, its last one too.")
-    masks = np.array([*listed, components.actions.mask(None)][: length + 1])
-    legal = masks[np.arange(length), actions]
-    _require("actions", list(given.actions), legal, "which is illegal by that step's mask")
-    return masks
+    return np.array([*listed, actions.mask(None)][: length + 1])
 
 
-def _each(name: str, items: Any, convert: Any) -> list[Any]:
+def _all(flags: Bools) -> bool:
+    """As `flags.all()`, which takes several times as long on a short array."""
+    return np.count_nonzero(flags) == flags.size
+
+
+def _each(name: str, items: Any, convert: Callable[[Any], object]) -> list[Any]:
     found = []
     try:
         for item in items:
@@ -198,6 +233,6 @@ def _per_step(name: str, given: Any, length: int) -> Floats:
 
 
 def _require(name: str, items: Any, valid: Bools, otherwise: str) -> None:
-    if not valid.all():
+    if not _all(valid):
         t = int(valid.argmin())
         raise InputError(f"The trajectory's {name}[{t}] is {items[t]}, {otherwise}.")
