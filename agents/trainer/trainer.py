@@ -60,7 +60,7 @@ class Trainer:
 
     @functools.cached_property
     def queries(self) -> Queries:
-        return Queries.of(self.components, self.recorder.streams)
+        return Queries(self.components, self.recorder, self.engine)
 
     @property
     def episodes(self) -> int:
@@ -144,8 +144,7 @@ class Trainer:
 
     def greedy_at(self, row: Floats, mask: Bools) -> int:
         """The number of the best legal action for a flattened observation."""
-        untried_is_zero = self.components.settings.untried == "zero"
-        return self.components.table.best(self.queries.cells(row), mask, untried_is_zero)
+        return self.queries.greedy_at(row, mask)
 
     def close(self) -> None:
         if implements(self.components.env, Closes):

@@ -17,7 +17,7 @@ import numpy as np
 from ...core import InputError
 from ...core.errors import unknown_name_error
 from ...core.registry.specs import Spec, is_spec, parse_spec
-from ..layers import keep_quick, layers, stateless  # noqa: F401
+from ..layers import layers, stateless
 
 GymnasiumEnv = gymnasium.Env[Any, Any]
 Wrapper = Spec | Callable[[Any], GymnasiumEnv]

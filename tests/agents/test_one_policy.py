@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from gymnasium import spaces, wrappers
 from helpers import trained
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from montecontrol import MonteCarloAgent, Trajectory
@@ -113,14 +113,14 @@ def log_of(agent, played):
             more = {"probability": 1 / legal.sum(), "legal_actions": "|".join(texts[legal])}
             reward = float(np.array_equal(element, action))
             rows.append({"episode": len(rows), **seen, **done, **more, "reward": reward})
-    return read_log(pd.DataFrame(rows))
+    return read_log(pd.DataFrame(rows), observation=list(seen))
 
 
 def lists(element):
     return json.loads(json.dumps(element, default=np.ndarray.tolist))
 
 
-@settings(max_examples=25)
+@settings(max_examples=25, phases=[Phase.generate], report_multiple_bugs=False)
 @given(quizzes(), st.sampled_from(["first", "zero"]))
 def test_every_way_to_an_action_gives_the_evaluated_one(quiz, untried):
     env, wrapped = quiz
