@@ -113,7 +113,8 @@ class AgentComponents:
         cls, env: Any, given: Mapping[str, Any], asked: Settings, registry: Registry | None
     ) -> "AgentComponents":
         """`given` holds, for each of `COMPONENT_KINDS`, an object, a spec or None."""
-        made = make_env(env, registry, asked.max_steps, asked.reset_options, asked.wrappers)
+        time_limit = None if asked.continuing else asked.max_steps  # There it is only the period.
+        made = make_env(env, registry, time_limit, asked.reset_options, asked.wrappers)
         axes = Axes.of(made.observation_space)
         seed = _random_seed() if asked.seed is None else asked.seed
         actions, levels = choose_actions(made, asked.action_levels, asked.max_steps, seed)
@@ -140,14 +141,6 @@ class AgentComponents:
             baseline,
             registry,
         )
-
-    @property
-    def env_origin(self) -> Baseline:
-        return self.env_baseline
-
-    @env_origin.setter
-    def env_origin(self, value: Baseline) -> None:
-        self.env_baseline = value
 
     @property
     def registry(self) -> Registry:
