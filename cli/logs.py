@@ -149,7 +149,7 @@ def _read_log(
     from ..offline import read_log
 
     names: dict[str, Any] = {
-        "types": dict(given.rpartition("=")[::2] for given in types or ()),
+        "types": {name: kind for name, _, kind in (it.rpartition("=") for it in types or ())},
         "decimal": decimal,
         "actions": [int(it) if it.isdecimal() else it for it in actions.split(",")]
         if actions

@@ -8,7 +8,7 @@ from ..core.tabular.parsing import normalize_name
 from .labels import as_hashable, by_value
 from .log import Log
 
-UNKNOWN_ACTION = object()
+UNKNOWN_ACTION: Hashable = object()
 """Stands for an action of which only this is known: the log never shows it."""
 
 

@@ -1,5 +1,6 @@
 """Reads a Minari data set's own files. Minari's loader would import a module that they name."""
 
+import functools
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +12,7 @@ import pandas as pd
 from gymnasium import spaces
 
 from ..core import Actions, Axes, InputError
+from ..core.arrays import Bools
 from ..core.errors import unknown_name_error
 from ..core.tabular.reader import FrameReader
 from .actions import format_masks
@@ -36,7 +38,7 @@ class MinariTable(NamedTuple):
     action_keys: tuple[str, ...]
 
 
-def read_minari(folder: Path, chosen: list[str] | None) -> MinariTable:
+def read_minari(folder: Path, chosen: list[str] | None, with_masks: bool) -> MinariTable:
     """Loads the steps, with the `chosen` keys or columns of the observation, or all of it."""
     data = folder if (folder / "metadata.json").is_file() else folder / "data"
     if not (data / "metadata.json").is_file():
@@ -54,7 +56,14 @@ def read_minari(folder: Path, chosen: list[str] | None) -> MinariTable:
         stored = (
             _hdf5_episodes(data) if data_format == "hdf5" else _arrow_episodes(data, data_format)
         )
-        tables = [_episode_table(*episode, observed, acted, action_space) for episode in stored]
+        numbering = functools.cache(lambda: Actions.of(action_space))
+        tables = []
+        for number, load in stored:
+            tables.append(episode := _episode_table(number, load, observed, acted))
+            if with_masks and (masks := [it for it in map(load, MASKS) if it is not None]):
+                episode["legal_actions"] = _read_masks(masks[0], numbering(), len(episode["step"]))
+        fullest = max(tables, key=len, default=())
+        columns = {name: np.concatenate([it[name] for it in tables]) for name in fullest}
     except ImportError as error:
         raise InputError(
             f"Reading {folder} needs {error.name}: install the minari extra."
@@ -66,11 +75,8 @@ def read_minari(folder: Path, chosen: list[str] | None) -> MinariTable:
     if not tables or len(tables) != metadata.get("total_episodes", len(tables)):
         declared = metadata.get("total_episodes", "some")
         raise InputError(f"{folder} should hold {declared} episodes, and has {len(tables):,}.")
-    # Only legal_actions can be missing from an episode, and a blank there allows every action.
-    columns = {
-        name: np.concatenate([it.get(name, np.full(len(it["step"]), "")) for it in tables])
-        for name in max(tables, key=len)
-    }
+    if "legal_actions" in columns:
+        columns["legal_actions"] = format_masks(numbering(), list(columns["legal_actions"]))
     frame = pd.DataFrame(columns).set_index(["step", "episode"], drop=False)
     table = FrameReader(str(folder), [*columns], frame, row_name=_name_row)
     actions = None
@@ -196,7 +202,6 @@ def _episode_table(
     load: Load,
     observed: Mapping[Keys, list[str]],
     acted: Mapping[Keys, list[str]],
-    action_space: spaces.Space[Any],
 ) -> dict[str, np.ndarray]:
     """Returns the columns of one episode."""
 
@@ -220,14 +225,17 @@ def _episode_table(
     table |= {"episode": np.full(length, number), "step": np.arange(length)}
     for name, column in observations.items():
         table |= {name: column[:-1], f"next_{name}": column[1:]}
-    if (stored := next((it for it in map(load, MASKS) if it is not None), None)) is not None:
-        if len(masks := _by_step(stored)) != length + 1:
-            raise InputError(
-                f"episode {number} has {length} actions and {len(masks)} action masks."
-            )
-        numbering = Actions.of(action_space)
-        table["legal_actions"] = format_masks(numbering, list(map(numbering.mask, masks[:-1])))
     return table
+
+
+def _read_masks(stored: Any, actions: Actions, length: int) -> Bools:
+    """Returns the legal actions at each of an episode's steps."""
+    try:
+        if len(masks := _by_step(stored)) != length + 1:
+            raise InputError(f"an episode has {length} actions and {len(masks)} action masks.")
+        return np.array(list(map(actions.mask, masks[:-1])), bool).reshape(length, actions.count)
+    except InputError as error:
+        raise InputError(f"{error} To do without the masks, give legal=None.") from None
 
 
 def _by_step(masks: Any) -> list[Any]:

@@ -99,5 +99,5 @@ class PackedSteps:
         """Returns the steps of the episodes that are `kept`."""
         rows = np.concatenate([kept[:size] for size in self.batch_sizes])
         columns = (self.contexts, self.actions, self.rewards, self.probabilities)
-        selected = [column[rows] for column in columns if column is not None]
+        selected: list[np.ndarray] = [column[rows] for column in columns if column is not None]
         return PackedSteps(self.lengths[kept], self.truncated[kept], *selected)

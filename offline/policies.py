@@ -50,7 +50,11 @@ def target_probabilities(log: Log, policy: Policy, progress: Progress | None = N
 
 
 def _ask_function(log: Log, policy: Callable[..., Any]) -> Iterator[Any]:
-    if log.legal is not None and "action_mask" in signature(policy).parameters:
+    try:
+        takes_mask = "action_mask" in signature(policy).parameters
+    except ValueError:  # A built-in may have no signature.
+        takes_mask = False
+    if log.legal is not None and takes_mask:
         pairs = zip(log.observations(), log.legal, strict=True)
         return (policy(observation, action_mask=mask.copy()) for observation, mask in pairs)
     return map(policy, log.observations())

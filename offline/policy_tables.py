@@ -38,7 +38,8 @@ def read_policy_table(log: Log, source: str | Path | pd.DataFrame) -> list[Distr
     table = open_table(source, count_known([*log.columns, *log.axis_names, "action"]))
     names = _observation_columns(log, table)
     others = set(table.names) - set(map(normalize_name, names))
-    columns = table.read(dict.fromkeys(names, "text") | _action_columns(log, others))
+    types: dict[str, ColumnType] = dict.fromkeys(names, "text")
+    columns = table.read({**types, **_action_columns(log, others)})
     observed = [columns[name] for name in names]
     entries, any_column = list(map(_entries, observed)), next(iter(columns.values()))
     rules, patterns = factorize_rows([entry.codes for entry in entries], len(any_column))
@@ -65,7 +66,8 @@ def read_policy_table(log: Log, source: str | Path | pd.DataFrame) -> list[Distr
         chosen[contexts] = best
     _report_gaps(log, table, np.flatnonzero(chosen < 0))
 
-    answers = [distributions[rule] if rule >= 0 else {UNKNOWN_ACTION: 1.0} for rule in chosen]
+    distributions.append({UNKNOWN_ACTION: 1.0})  # For the contexts that no rule fits.
+    answers: list[Distribution] = [distributions[rule] for rule in chosen.tolist()]
     if log.masks is not None and "ranking" in decisions:
         # An agent takes the first legal action of its ranking, or else the first that is legal.
         rankings = _read_json_lists(decisions["ranking"])
@@ -102,7 +104,7 @@ def _action_columns(log: Log, present: set[str]) -> dict[str, ColumnType]:
     types: dict[str, ColumnType] = {name: "text" for name in ACTION_COLUMNS if name in present}
     if "probability" in present:
         types["probability"] = "number"
-    return types | {"action": "text"}
+    return {**types, "action": "text"}
 
 
 def _entries(column: DataColumn) -> Factorized:

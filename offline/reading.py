@@ -84,7 +84,7 @@ def read_log(
     observed, acted = None if observation is None else _as_list(observation), _as_list(action)
     minari = None
     if isinstance(source, str | Path) and Path(source).is_dir():
-        minari = read_minari(Path(source), observed)
+        minari = read_minari(Path(source), observed, with_masks=legal is not None)
         table, observed = minari.table, minari.observation
         actions = minari.actions if actions is None and acted == ["action"] else actions
     else:
@@ -172,4 +172,4 @@ def _name_actions(column: DataColumn, taken: Ints) -> dict[str, int]:
     codes, names = column.texts()
     pairs = factorize_rows([codes, taken], len(taken)).values.tolist()
     paired = len(pairs) == len(names) == len({action for _, action in pairs})
-    return {names[code]: action for code, action in pairs} if paired else {}
+    return {str(names[code]): action for code, action in pairs} if paired else {}

@@ -115,7 +115,9 @@ class Schema:
         for name, kind in declared.items():
             own = own_names[one_of("observation or action column", normalize_name(name), own_names)]
             types[own] = one_of("type of column", kind, ("number", "text"))
-        return types | {after: types[name] for name, after in self.next_observation.items()}
+        for name, successor in self.next_observation.items():
+            types[successor] = types[name]
+        return types
 
 
 def _find_column(table: TableReader, role: str, given: str | None, taken: set[str]) -> str | None:

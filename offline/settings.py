@@ -14,6 +14,9 @@ from .packed_steps import PackedSteps
 
 MAX_TAIL = 10_000
 """The fitted model follows an unfinished episode for at most so many more steps."""
+MIN_CUT_SHARE = 0.1
+"""It looks beyond the longest episodes only if more than this share of those are unfinished. A
+shorter unfinished episode, or a stray one, is no sign that episodes last longer than they show."""
 
 Truncation = Literal["terminal", "bootstrap"]
 
@@ -36,7 +39,7 @@ class EvaluationSettings:
     time_limit: float
     """An episode that is truncated after this many steps is over. Any sooner, it is unfinished."""
     tail: int
-    """How many steps beyond the longest episode the fitted model looks: 0 if none goes on."""
+    """How many steps beyond the longest episode the fitted model looks: 0 if they are over."""
     horizon: int
     """How many steps it looks ahead in all."""
     reward_range: tuple[float, float]
@@ -58,16 +61,15 @@ class EvaluationSettings:
         if not isinstance(log, Log):
             raise InputError(f"Give the Log that read_log makes, not a {type(log).__name__}.")
         steps, gamma = log.steps, number("gamma", gamma, 0, 1)
-        longest_is_cut = steps.truncated[steps.lengths == steps.longest].any()
+        cut_share = steps.truncated[steps.lengths == steps.longest].mean()
         if truncation is None:
             # Only episodes that were cut at the greatest length are a sign of a time limit.
-            time_limit = steps.longest if gamma == 1 and longest_is_cut else math.inf
+            time_limit = steps.longest if gamma == 1 and cut_share else math.inf
         else:
             choice = one_of("truncation", truncation, ("terminal", "bootstrap"))
             time_limit = 0 if choice == "terminal" else math.inf
         tail = 0
-        # A shorter unfinished episode is no sign that any lasts longer than the log shows.
-        if longest_is_cut and time_limit == math.inf:
+        if cut_share > MIN_CUT_SHARE and time_limit == math.inf:
             fading = (
                 math.log(1e-9) / math.log(gamma) if 0 < gamma < 1 else 10 * steps.longest * gamma
             )

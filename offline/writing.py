@@ -23,7 +23,8 @@ def write_log(path: str | Path, episodes: Iterable[Trajectory], agent: MonteCarl
         path: a .csv or a .parquet file. An earlier one is replaced only by a whole one.
         episodes: such as those of `agent.play()`.
         agent: gives the spaces, and the names of the columns, which are those of its policy table.
-            The observations are written as the environment gave them, before any normalization.
+            `NormalizeObservation` is undone with its present statistics, so play after those have
+            settled.
 
     Raises:
         InputError: the path has another suffix, or the episodes are malformed or differ in kind.

@@ -1,6 +1,7 @@
 """One loaded column of a user's table, read as numbers, flags, labels or ids."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -72,7 +73,7 @@ def as_integers_if_whole(values: np.ndarray) -> np.ndarray:
 
 def is_blank(values: "pd.Series[Any]") -> Bools:
     """Whether each entry is missing or empty."""
-    if values.dtype.kind == "S":
+    if values.dtype.kind == "S":  # A column that was loaded only to see whether it is blank.
         return values.to_numpy() == b""
     blank = values.isna().to_numpy()
     return blank | values.isin([""]).to_numpy() if values.dtype.kind == "O" else blank
@@ -90,7 +91,7 @@ def find_merged(texts: Sequence[str], numbers: Floats) -> tuple[int, int] | None
 
 def _digits(text: str) -> str:
     """Equal for 1000, 1,000 and 1000.0, which programs write for one number."""
-    return re.sub(r"[.,]0$|\D", "", text)
+    return re.sub(r"[.,]0$|\D", "", unicodedata.normalize("NFKC", text))
 
 
 @attrs.frozen(eq=False)
@@ -147,7 +148,7 @@ class DataColumn:
         else:
             codes, found = pd.factorize(entries)
             distinct = [*found.tolist(), ""] if (codes < 0).any() else found.tolist()
-        texts = [parsing.clean_text(str(entry)) for entry in distinct]
+        texts = parsing.clean_texts(list(map(str, distinct)))
         if texts == distinct and texts.count("") < 2 and codes.min() >= 0:
             return Factorized(codes, np.array(texts, object))
         merged, texts = pd.factorize(np.array(texts, object))
@@ -159,10 +160,7 @@ class DataColumn:
         Raises:
             InputError: a number can be read in two ways.
         """
-        written, decimal = texts.values.tolist(), self.decimal
-        if decimal is None and self.separator not in (None, ","):
-            decimal = min(parsing.decimal_marks(written), default=None)
-        if decimal is None:
+        if (decimal := self._decimal(written := texts.values.tolist())) is None:
             for code, text in enumerate(written):
                 if parsing.is_ambiguous(text, self.separator or ","):
                     row = self.row((texts.codes == code).argmax())
@@ -209,7 +207,9 @@ class DataColumn:
             if np.isfinite(numbers).all() and not find_merged(written, numbers):
                 return numbers[codes]
             keys = list(zip(np.nan_to_num(numbers, nan=np.inf).tolist(), written, strict=True))
-        return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))[codes]
+        ranks = np.empty(len(keys), np.int64)
+        ranks[sorted(range(len(keys)), key=keys.__getitem__)] = np.arange(len(keys))
+        return ranks[codes]
 
     def labels(self, check_spelling: bool = True) -> Factorized:
         """The distinct entries in order: numbers, flags or text, by the column's `type`.
@@ -241,6 +241,12 @@ class DataColumn:
             codes = merged[texts.codes]
         return Factorized(codes, as_integers_if_whole(values))
 
+    def _decimal(self, texts: list[str]) -> str | None:
+        """The table's decimal mark or else, unless commas separate the cells, this column's."""
+        if self.decimal or self.separator in (None, ","):
+            return self.decimal
+        return min(parsing.decimal_marks(texts), default=None)
+
     def _filled_texts(self) -> Factorized:
         texts = self.texts()
         if (blank := texts.values == "").any():
@@ -270,15 +276,21 @@ class DataColumn:
         return texts.values
 
     def _check_spelling(self, texts: Factorized) -> None:
-        """Refuses a gap among numbers, such as n/a, and the rarer spelling of a label."""
+        """Refuses a gap or a word among numbers, and the rarer spelling of a label."""
         codes, written = texts.codes, texts.values.tolist()
-        gaps = np.array([bool(_MISSING.fullmatch(text)) for text in written])
-        if gaps.any() and not gaps.all() and all(map(parsing.is_number, texts.values[~gaps])):
-            self.refuse(gaps[codes], "a number is needed, not {}")
+        advice = f'. If it is meant so, give types={{"{self.name}": "text"}}'
+        numbers = parsing.parse_numbers(written, self._decimal(written) or ".")
+        words = ~np.isfinite(numbers)
+        gaps = all(map(_MISSING.fullmatch, texts.values[words])) and not words.all()
+        has_decimals = any(
+            x % 1 and "/" not in t
+            for x, t in zip(numbers[~words], texts.values[~words], strict=True)
+        )
+        if gaps or (has_decimals and words.mean() < 0.5):
+            self.refuse(words[codes], f"a number is needed, not {{}}{advice}")
         spellings: dict[str, str] = {}
         for code in np.argsort(-np.bincount(codes), kind="stable").tolist():
             usual = spellings.setdefault(parsing.normalize_spelling(written[code]), written[code])
             if usual != written[code]:
-                self.refuse(
-                    codes == code, f"{{}} is written {usual!r} elsewhere. Spell it in one way"
-                )
+                problem = f"{{}} is written {usual!r} elsewhere. Spell it in one way{advice}"
+                self.refuse(codes == code, problem)

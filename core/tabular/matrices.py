@@ -53,7 +53,9 @@ def read_matrix(path: Path) -> Floats:
     for heading in rows[:top]:  # Files that were joined repeat their header.
         kept &= (rows != heading).any(axis=1)
     width = 1 + np.flatnonzero((rows[kept] != "").any(axis=0))[-1]
-    body = cells.iloc[kept, :width]
+    if top and (rows[top - 1, 1 : width + 1] != "").sum() == width > 1:
+        width += 1  # The header names a column that has no entries, which is refused below.
+    body = cells.loc[kept].iloc[:, :width]
     headers = [row[:width] for row in rows[:top] if width > 1 and row[1:width].any()]
     counters = [i for row in headers for i, name in enumerate(row) if _numbers_rows(name, i)]
     if width > 1 and all(map(_is_word, body.iloc[:, 0])):
@@ -71,7 +73,7 @@ def _filled_rows(reader: CsvReader) -> pd.DataFrame:
     """The cleaned cells of the lines that are neither blank nor a comment."""
     cells = reader.cells()
     codes, texts = pd.factorize(cells.to_numpy().ravel())
-    texts = np.array([parsing.clean_text(text) for text in texts], object)
+    texts = np.array(parsing.clean_texts(texts.tolist()), object)
     codes = codes.reshape(cells.shape)
     comments = np.array([bool(re.match(r"#(\s|$|[a-z])", text)) for text in texts], bool)
     kept = (texts != "")[codes].any(axis=1) & ~comments[codes[:, 0]]

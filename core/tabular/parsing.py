@@ -11,6 +11,8 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import InputError
 
+DECLARATION = re.compile(r"\"?(?:sep=(?P<sep>[^\n\"])|decimal=\"?(?P<decimal>[.,]))[\s\",;|]*")
+"""A first line such as `sep=;`, which Excel reads too, or `decimal=,`."""
 TRUTH_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _FLAG_WORDS = TRUTH_WORDS | {"t": 1.0, "y": 1.0, "f": 0.0, "n": 0.0, "": 0.0}
 _FRACTION = re.compile(r"([-+]?\d+) ?/ ?(0*[1-9]\d*)")
@@ -31,6 +33,12 @@ def clean_text(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
     return text[1:].strip() if text[:1] == "'" and re.match(r"'\s*[-=+@']", text) else text
+
+
+def clean_texts(texts: Sequence[str]) -> list[str]:
+    """Applies `clean_text` to each text."""
+    plain = (joined := "".join(texts)).isascii() and "'" not in joined
+    return list(map(str.strip if plain else clean_text, texts))
 
 
 def escape_text(text: str) -> str:

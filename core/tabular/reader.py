@@ -24,11 +24,14 @@ TITLE_LINES = 100
 """How far down a CSV file its header may stand."""
 SAMPLE_ROWS = 5000
 """So many rows of a CSV file show how to load the rest most quickly."""
-MANY_DISTINCT = 500
-"""A column with more values than this in those rows is not loaded as categories."""
+MAX_CATEGORIES = 50
+"""With more distinct values than this in those rows, whole numbers are loaded as bytes."""
+MAX_FRACTIONS = 500
+"""With more than this, fractions are measurements, which pandas may parse."""
 SEPARATORS = "\t;,| "
 """In order of preference."""
-_DECLARATION = re.compile(r"\"?(?:sep=(?P<sep>[^\n\"])|decimal=\"?(?P<decimal>[.,]))[\s\",;|]*")
+_PLAIN_INTEGER = re.compile(r"0|[1-9][0-9]{0,18}")
+"""With no zero in front, so that no two have the same value."""
 
 CountNames = Callable[[list[str]], int]
 """Says how many cells of a line are names that the table's header would have."""
@@ -102,7 +105,7 @@ class TableReader:
         frame, decimal = self._load({positions[name]: types[name] for name in types}, decimal)
         _check_size(self.title, len(frame))
         blank = np.ones(len(frame), bool)
-        for position in frame:
+        for position in reversed(frame.columns):
             if not (blank := blank & is_blank(frame[position])).any():
                 break
         if blank.all():
@@ -247,7 +250,7 @@ class CsvReader(TableReader):
         """
         with _open_csv(path) as file:
             lines = list(itertools.islice(file, TITLE_LINES))
-            found = list(itertools.takewhile(bool, map(_DECLARATION.fullmatch, lines)))
+            found = list(itertools.takewhile(bool, map(parsing.DECLARATION.fullmatch, lines)))
             declared = {k: v for it in found if it for k, v in it.groupdict().items() if v}
             lines = lines[len(found) :] or [""]
             filled = [line.strip(" \n") for line in lines if line.strip()]
@@ -273,7 +276,7 @@ class CsvReader(TableReader):
         frame.index += self.skipped + 1
         for position in range(len(self.header) or self.width, self.width):
             if not (blank := is_blank(frame[position])).all():
-                line = frame.index[blank.argmin()]
+                line = frame.index[int(blank.argmin())]
                 raise InputError(f"Line {line} of {self.title} has more entries than its header.")
         return frame
 
@@ -282,8 +285,8 @@ class CsvReader(TableReader):
     ) -> tuple[pd.DataFrame, str | None]:
         """Loads text as categories, which keep it as written at the speed of numbers.
 
-        That is slow for a column of many values. Where the first rows show plain numbers in one,
-        pandas parses it. If a later entry is no such number, the file is loaded again as text.
+        That is slow for a column of many values, so where the first rows show plain numbers it is
+        loaded as numbers. If a later entry is no such number, the file is loaded again as text.
         """
         decimal, sample = decimal or self.decimal, self.cells(nrows=SAMPLE_ROWS)
         if len(sample) < SAMPLE_ROWS:
@@ -291,37 +294,32 @@ class CsvReader(TableReader):
         distinct = {p: [text for text in sample[p].unique() if text] for p in types}
         numbers = (text for p in types if types[p] == "number" for text in distinct[p])
         decimal = decimal or parsing.find_decimal(numbers, self.title)
-        many = [p for p in types if len(distinct[p]) > MANY_DISTINCT]
+        varied = [p for p in types if len(distinct[p]) > MAX_CATEGORIES]
+        integers = [p for p in varied if all(map(_PLAIN_INTEGER.fullmatch, distinct[p]))]
+        many = [p for p in varied if len(distinct[p]) > MAX_FRACTIONS]
+        measured = [p for p in many if p not in integers and types[p] != "text"]
+        shown = parsing.decimal_marks(text for p in measured for text in distinct[p][:100])
+        mark = decimal or ("." if self.separator == "," else min(shown, default=""))
+        fractions = [p for p in measured if mark and _are_plain_fractions(distinct[p], mark)]
+
         # Every column is loaded, because with `usecols` pandas accepts a row that is too long.
         as_text: dict[int, Any] = dict.fromkeys(range(self.width), "S1")
         as_text |= {p: object if p in many else "category" for p in types}
-
-        integers = [p for p in many if _are_plain_integers(np.array(distinct[p]))]
-        fractions = [p for p in many if p not in integers and types[p] != "text"]
-        shown = parsing.decimal_marks(text for p in fractions for text in distinct[p][:100])
-        mark = decimal or ("." if self.separator == "," else min(shown, default=""))
-        fractions = [p for p in fractions if mark and _are_plain_fractions(distinct[p], mark)]
-        dtype = as_text | dict.fromkeys(integers, "S20") | dict.fromkeys(fractions, float)
+        quick = as_text | dict.fromkeys(integers, "S20") | dict.fromkeys(fractions, float)
         try:
             blanks = {p: [""] for p in fractions}
-            frame = self.cells(dtype=dtype, decimal=mark or ".", na_values=blanks)[list(types)]
-            return _with_integers(frame, integers), decimal
+            frame = self.cells(dtype=quick, decimal=mark or ".", na_values=blanks)
+            parsed = {p: _parse_integers(frame[p]) if p in integers else frame[p] for p in types}
+            return pd.DataFrame(parsed, frame.index, copy=False), decimal
         except InputError:
             raise
-        except (ValueError, OverflowError):
+        except ValueError:
             return self.cells(dtype=as_text)[list(types)], decimal
 
 
 def _split(line: str, separator: str) -> list[str]:
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     return list(map(parsing.clean_text, cells))
-
-
-def _are_plain_integers(texts: np.ndarray) -> bool:
-    """Whether all have only digits, with no zero in front, so that each has a value of its own."""
-    zero = texts.dtype.type("0")
-    padded = np.strings.startswith(texts, zero) & (texts != zero)
-    return bool((np.strings.isdigit(texts) & ~padded).all())
 
 
 def _are_plain_fractions(texts: list[str], mark: str) -> bool:
@@ -332,14 +330,22 @@ def _are_plain_fractions(texts: list[str], mark: str) -> bool:
     return not find_merged(texts, np.array([text.replace(mark, ".") for text in texts], float))
 
 
-def _with_integers(frame: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
-    """Converts columns of bytes to integers. Raises a ValueError unless all are plain."""
-    columns: dict[Hashable, Any] = dict(frame.items())
-    for position in positions:
-        texts = np.asarray(frame[position], "S20")
-        blank = texts == b""
-        if not _are_plain_integers(texts := np.where(blank, b"0", texts)):
-            raise ValueError(position)
-        values = texts.astype(np.int64)
-        columns[position] = pd.arrays.IntegerArray(values, blank) if blank.any() else values
-    return pd.DataFrame(columns, frame.index, copy=False)
+def _parse_integers(column: "pd.Series[Any]") -> Any:
+    """Turns bytes into integers. Unless all are blank or a `_PLAIN_INTEGER`, raises ValueError.
+
+    pandas would make one number of the ids 7 and 007, and NumPy's conversion is four times slower.
+    """
+    texts = np.ascontiguousarray(column, "S20")
+    longest = int(np.strings.str_len(texts).max())
+    digits = texts.view(np.uint8).reshape(len(texts), -1)[:, : max(longest, 2)].T.copy()
+    present, values = digits != 0, np.zeros(len(texts), np.uint64)
+    digits -= ord("0")
+    digits *= present
+    for digit, factor in zip(digits, present * np.uint8(9) + np.uint8(1), strict=True):
+        values *= factor
+        values += digit
+    padded = (digits[0] == 0) & present[1]
+    if longest > 19 or digits.max() > 9 or padded.any() or values.max() >= 2**63:
+        raise ValueError("not plain integers")
+    values = values.view(np.int64)
+    return values if present[0].all() else pd.arrays.IntegerArray(values, ~present[0])

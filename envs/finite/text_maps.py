@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ...core import InputError
 from ...core.files import read_text
 from ...core.grid import FLOOR, GOAL, LEGEND, PIT
+from ...core.tabular.parsing import DECLARATION
 from ...core.validation import one_of
 
 SYMBOLS = {word: symbol for symbol, word in LEGEND.items()}
@@ -105,6 +106,7 @@ def _split_rows(text: str, letters: Mapping[str, str]) -> dict[int, str]:
         width = max(map(len, rows.values()), default=0)
         return {count: row.ljust(width) for count, row in rows.items()}
     lines = textwrap.dedent("\n".join(line.rstrip() for line in text.splitlines())).split("\n")
+    lines = ["" if DECLARATION.fullmatch(line) else line for line in lines]
     # In a map that draws no floor, a space may be meant for it.
     spaced = any(letters.get(letter) == FLOOR for letter in set(text))
     for separator in ",;\t" + " " * spaced:

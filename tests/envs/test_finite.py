@@ -62,6 +62,7 @@ def test_exploring_starts(starts, pairs):
         ([[2, 0, 1], [0, 4, 0], [0, 0, 3]], dict(enumerate(".#SGX"))),
         ("X.#\n.S.\n..G", {"X": "start", "S": "pit"}),
         ("S,.,#\r\n.,X,.\r\n.,.,G\r\n,,\r\n", None),
+        ("sep=;\nS;.;#\n.;X;.\n.;.;G\n", None),
         ("  S . #\n  . X .\n  . . G\n", None),
     ],
 )

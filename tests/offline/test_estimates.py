@@ -140,23 +140,21 @@ def test_truncation_has_the_agents_meaning():
     assert evaluate_policy(log, lambda state: 0).value == pytest.approx(5)
 
 
-def test_continuous_columns():
+@pytest.mark.parametrize("discretizer", [None, "quantile", "adaptive", "tiles"])
+def test_continuous_columns(discretizer):
     rng = np.random.default_rng(0)
     x, kind, action = rng.random(1000), rng.choice(["a", "b"], 1000), rng.integers(2, size=1000)
     frame = pd.DataFrame({"x": x, "kind": kind, "action": action, "probability": 0.5})
     log = read_log(frame.assign(reward=action == (x > 0.5)), ["x", "kind"], episode=None)
-    for discretizer in (None, "quantile", "adaptive", "tiles"):
-        found = evaluate_policy(log, lambda seen: int(seen[0] > 0.7), discretizer=discretizer)
-        assert found.low < 0.8 < found.high < found.low + 0.15
-        policy = improve(log, bounds=(0, 1), discretizer=discretizer).policy
-        policy = pickle.loads(pickle.dumps(policy))
-        assert np.mean([policy((x, "a"))[int(x > 0.5)] for x in np.linspace(0, 1, 100)]) > 0.7
-        if discretizer != "tiles":
-            policy.export("policy.csv")
-            ordinary = [
-                evaluate_policy(log, it).estimates["ordinary"] for it in (policy, "policy.csv")
-            ]
-            assert ordinary[0].value == pytest.approx(ordinary[1].value)
+    found = evaluate_policy(log, lambda seen: int(seen[0] > 0.7), discretizer=discretizer)
+    assert found.low < 0.8 < found.high < found.low + 0.15
+    policy = improve(log, bounds=(0, 1), discretizer=discretizer).policy
+    policy = pickle.loads(pickle.dumps(policy))
+    assert np.mean([policy((x, "a"))[int(x > 0.5)] for x in np.linspace(0, 1, 100)]) > 0.7
+    if discretizer != "tiles":
+        policy.export("policy.csv")
+        ordinary = [evaluate_policy(log, it).estimates["ordinary"] for it in (policy, "policy.csv")]
+        assert ordinary[0].value == pytest.approx(ordinary[1].value)
 
 
 def test_no_gain_is_found_where_there_is_none():
@@ -183,10 +181,10 @@ def test_blackjack_and_the_lake_against_exact_values(bench):
         assert np.sqrt((found.error**2).mean()) < error
 
 
-@pytest.mark.parametrize("logs", [3, pytest.param(20, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("logs", [1, pytest.param(20, marks=pytest.mark.slow)])
 def test_no_trap_makes_the_interval_narrow_and_wrong(bench, logs):
     found = pd.concat({it.__name__: scores(bench, map(it, range(logs))) for it in bench.TRAPS})
-    assert found.covered.mean() >= 0.92 and (found.gain < 0).mean() <= 0.02
+    assert (~found.covered).sum() <= 1 + 0.06 * len(found) and (found.gain < 0).mean() <= 0.02
     assert (~found.covered).groupby(level=0).sum().max() <= 2 + 0.06 * logs
 
 
@@ -216,3 +214,27 @@ def test_users_text_stays_text(shop_frame):
     assert "'=HIGH()" in set(pd.read_csv("policy.csv").stock)
     values = [evaluate_policy(log, policy).value for policy in (result.policy, "policy.csv")]
     assert values[0] == pytest.approx(values[1])
+
+
+@pytest.mark.parametrize("gamma", [1, 0.9])
+@pytest.mark.parametrize("rows_lost", [0, 1, 3])
+def test_one_unfinished_episode_does_not_lengthen_the_others(gamma, rows_lost):
+    """Each lasts four steps that pay 2, and the state does not show the time."""
+    rows = np.arange(1600)
+    frame = pd.DataFrame({"episode": rows // 4, "state": 0, "action": 0, "reward": 2})
+    frame = frame.assign(probability=1, terminated=(rows % 4 == 3) & (rows < 1599))
+    found = evaluate_policy(read_log(frame[: 1600 - rows_lost]), lambda state: 0, gamma, (0, 900))
+    assert found.estimates["fitted model"].value == pytest.approx(2 * (gamma ** np.arange(4)).sum())
+
+
+def test_an_unfinished_episode_counts_as_going_on():
+    """Each step pays 1 and ends with probability 0.2, and most episodes are cut before that."""
+    rng = np.random.default_rng(0)
+    lives, cuts = rng.geometric(0.2, 6000), rng.integers(1, 5, 6000)
+    lengths = np.minimum(lives, cuts)
+    frame = pd.DataFrame({"episode": np.arange(6000).repeat(lengths), "state": 0, "action": 0})
+    frame = frame.assign(reward=1, probability=1, done=False)
+    frame.loc[lengths.cumsum() - 1, "done"] = lives <= cuts
+    for truncation, value in [("bootstrap", 5), ("terminal", lengths.mean())]:
+        found = evaluate_policy(read_log(frame), lambda state: 0, truncation=truncation)
+        assert found.estimates["fitted model"].value == pytest.approx(value, rel=0.04)

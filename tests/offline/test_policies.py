@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +11,7 @@ from gymnasium import spaces
 from PIL import Image
 from typer.testing import CliRunner
 
-from montecontrol.agents import MonteCarloAgent
+from montecontrol import MonteCarloAgent
 from montecontrol.cli import app
 from montecontrol.core import InputError
 from montecontrol.offline import evaluate_policy, improve, read_log, write_log
@@ -171,3 +172,137 @@ def test_a_runs_folder_as_the_policy():
     found = json.loads(CliRunner().invoke(app, "log evaluate log.csv --policy run --json").stdout)
     agent = MonteCarloAgent.load("run/checkpoint.npz")
     assert found == evaluate_policy(read_log("log.csv"), agent.act).to_dict()
+
+
+class Orders(gymnasium.Env):
+    """One step, which pays by the action."""
+
+    observation_space, action_space = spaces.Discrete(1), spaces.Discrete(4)
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 0, [1.0, 8.0, 4.0, 2.0][action], True, False, {}
+
+
+def orders_log(written, **more):
+    frame = pd.DataFrame({"state": 0, "action": written * 50, "probability": 1 / len(written)})
+    return read_log(frame.assign(reward=[1, 8, 4, 2][: len(written)] * 50), episode=None, **more)
+
+
+@pytest.mark.parametrize(
+    "names", [[1, 2, 3, 4], [3, 2, 1, 0], [0.5, 1, 1.5, 2], [*"dcba"]], ids=str
+)
+def test_an_agent_and_its_table_mean_the_same_by_its_action_names(names):
+    agent = MonteCarloAgent(Orders(), action_names=list(map(str, names)), **EXPLORING)
+    agent.train(20)
+    agent.export("policy.csv")
+    write_log("own.csv", [agent.play() for _ in range(100)], agent)
+    logs = [read_log("own.csv"), orders_log(names, actions=names)]
+    if names[0] == 3:
+        with pytest.raises(InputError, match="Say which"):
+            evaluate_policy(orders_log(names), agent)
+    else:
+        logs += [orders_log(names), orders_log([0, 1, 2, 3])]
+    for log in logs:
+        assert [evaluate_policy(log, it).value for it in (agent, "policy.csv")] == pytest.approx(
+            [8, 8]
+        )
+
+
+@pytest.mark.parametrize(
+    "axes", [["step", "reward", "probability"], ["done", "next_done", "action_0"]], ids=" ".join
+)
+@pytest.mark.filterwarnings("ignore:.*has no row for")
+def test_an_axis_may_have_any_name(axes):
+    found = []
+    for names in (axes, [*"abc"]):
+        agent = MonteCarloAgent("blackjack", axis_names=names, **EXPLORING)
+        agent.learn(played := [agent.play() for _ in range(100)])
+        write_log("log.csv", played, agent)
+        agent.export("policy.csv")
+        found += [figures(read_log("log.csv"), it) for it in (agent, "policy.csv")]
+    assert all(it.expected == found[-1] for it in found)
+
+
+def test_one_hot_actions_and_their_probabilities():
+    offers = np.arange(300) % 3
+    frame = pd.DataFrame(np.eye(3, dtype=int)[offers], columns=[f"action_{i}" for i in range(3)])
+    log = read_log(frame.assign(state=0, reward=10**offers, probability=1 / 3), episode=None)
+    for answer, value in [([0.7, 0.2, 0.1], 12.7), ([0, 0, 1], 100), (np.eye(3)[0], 1)]:
+        assert evaluate_policy(log, lambda state, it=answer: it).value == pytest.approx(value)
+    shares = pd.DataFrame({"action_0": [0.2, 0.6], "action_1": [0.8, 0.4], "state": 0, "reward": 0})
+    with pytest.raises(InputError, match="may be an action or probabilities"):
+        evaluate_policy(read_log(shares, episode=None), lambda state: [0.5, 0.5])
+
+
+def test_an_action_as_a_dictionary_follows_the_columns_names():
+    frame = pd.DataFrame({"units": [1, 2], "price": [2, 1], "state": 0, "reward": [3, 5]})
+    log = read_log(frame, episode=None, action=["units", "price"])
+    assert evaluate_policy(log, lambda state: {"price": 1, "units": 2}).value == 5
+
+
+class Thermostat(gymnasium.Env):
+    """Heating pays below 60 degrees, and the observation shows which valves work."""
+
+    observation_space = spaces.Dict(
+        heat=spaces.Box(40, 80, (1,)), action_mask=spaces.MultiBinary(5)
+    )
+    action_space = spaces.MultiDiscrete([2, 3])
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        mask = np.array([1, 1, 1, *self.np_random.integers(2, size=2)], np.int8)
+        self.seen = {"heat": self.np_random.uniform(40, 80, 1).astype("f"), "action_mask": mask}
+        return self.seen, {}
+
+    def step(self, action):
+        return (
+            self.seen,
+            float((action[0] == (self.seen["heat"][0] < 60)) + action[1]),
+            True,
+            False,
+            {},
+        )
+
+
+class Heat(gymnasium.ObservationWrapper):
+    observation_space = Thermostat.observation_space["heat"]
+
+    def observation(self, observation):
+        return observation["heat"]
+
+
+def random_log(env, flatten, names):
+    rows, rng = [], np.random.default_rng(0)
+    for seed in range(400):
+        seen, action = env.reset(seed=seed)[0], rng.integers([2, 3])
+        rows.append([*flatten(seen), *action, env.step(action)[1], 1 / 6])
+    columns = [*names, "action_0", "action_1", "reward", "probability"]
+    return read_log(pd.DataFrame(rows, columns=columns), names, episode=None)
+
+
+def test_an_agent_obeys_a_joined_mask_inside_the_logged_observation():
+    agent = MonteCarloAgent(Thermostat(), seed=0, engine="python")
+    agent.train(400)
+    names = ["heat", *(f"action_mask[{i}]" for i in range(5))]  # Not in the agent's order.
+    log = random_log(Thermostat(), lambda seen: [*seen["heat"], *seen["action_mask"]], names)
+
+    def act(seen):
+        action = agent.act({"heat": seen[:1], "action_mask": seen[1:]}, (seen[1:3], seen[3:]))
+        assert seen[3 + action[1]]
+        return action
+
+    assert same(log, agent, act)
+
+
+def test_a_normalized_agent_takes_and_writes_the_environments_own_observations():
+    wrappers = [Heat, "NormalizeObservation"]
+    agent = MonteCarloAgent(Thermostat(), wrappers=wrappers, seed=0, engine="python")
+    agent.train(1500)
+    log = random_log(Heat(Thermostat()), list, ["heat"])
+    assert evaluate_policy(log, agent).value > 2.8  # The best is 3; one action everywhere, 2.5.
+    write_log("log.csv", [agent.play() for _ in range(50)], agent)
+    rows = pd.read_csv("log.csv")
+    assert rows.state.between(39, 81).all() and np.ptp(rows.state) > 30

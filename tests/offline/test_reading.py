@@ -1,17 +1,13 @@
 """A log gives the same result however it was saved, or a message that names the cause."""
 
 import gzip
-import json
-import re
 import runpy
 import shutil
 from pathlib import Path
 
-import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
-from gymnasium import spaces
 
 from montecontrol.core import InputError
 from montecontrol.offline import evaluate_policy, improve, read_log
@@ -141,96 +137,85 @@ def test_sizes_past_the_limits_are_refused():
             read_log(frame.assign(**change))
 
 
-class Odd(gymnasium.Env):
-    observation_space = spaces.Dict(
-        [("z", spaces.Box(0, 1, (2, 2))), ("a", spaces.Tuple([spaces.Discrete(3, start=-1)] * 2))]
-    )
-    action_space = spaces.MultiDiscrete([2, 3])
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        return self.observation_space.sample(), {}
-
-    def step(self, action):
-        ends, cut = self.np_random.random(2) < 0.2
-        return self.observation_space.sample(), float(action.sum()), ends, cut, {}
+def walks(**ends):
+    """Episodes of 3, 2 and 2 steps: the first and the last end, and the second is cut short."""
+    frame = pd.DataFrame({"state": [0, 1, 2, 0, 1, 0, 1], "action": 0, "reward": 1})
+    kinds = {"ended": [2, 6], "cut": [4], "either": [2, 4, 6], "first": [0, 3, 5]}
+    return frame.assign(**{name: frame.index.isin(kinds[kind]) for name, kind in ends.items()})
 
 
-def collect(env, form, monkeypatch):
-    import minari
-    from minari.data_collector import EpisodeBuffer
-
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path.cwd()))
-    env.action_space.seed(0), env.observation_space.seed(0)
-    buffers = []
-    for seed in range(12):
-        seen, done, steps = [env.reset(seed=seed)[0]], [], []
-        while not (steps and any(steps[-1][1:])):
-            done.append(env.action_space.sample())
-            observation, *rest, _ = env.step(done[-1])
-            seen.append(observation), steps.append(rest)
-        named = zip(
-            ("rewards", "terminations", "truncations"), zip(*steps, strict=True), strict=True
-        )
-        parts = {name: list(it) for name, it in named}
-        buffers.append(EpisodeBuffer(observations=stacked(seen), actions=stacked(done), **parts))
-    dataset = minari.create_dataset_from_buffers("trial-v0", buffers, env, data_format=form)
-    return list(dataset.iterate_episodes())
+def endings(log):
+    return [(int(log.steps.lengths[at]), bool(log.steps.truncated[at])) for at in log.places]
 
 
-def stacked(elements):
-    if isinstance(first := elements[0], dict):
-        return {key: stacked([element[key] for element in elements]) for key in first}
-    if isinstance(first, tuple):
-        return tuple(map(stacked, zip(*elements, strict=True)))
-    return np.array(elements)
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("form", ["hdf5", "arrow"])
 @pytest.mark.parametrize(
-    "make", [lambda: gymnasium.make("Blackjack-v1"), Odd], ids=["cards", "odd"]
+    "ends",
+    [
+        {"terminals": "ended", "timeouts": "cut"},
+        {"terminations": "ended", "truncations": "cut"},
+        {"Dones": "either", "timeouts": "cut"},
+        {"done": "either", "terminated": "ended"},
+        {"done": "ended", "truncated": "cut"},
+        {"is_terminal": "ended", "is_last": "either"},
+        {"terminal": "ended", "episode_starts": "first"},
+    ],
+    ids=" ".join,
 )
-def test_a_data_set_that_minari_wrote(make, form, monkeypatch):
-    env = make()
-    episodes, log = collect(env, form, monkeypatch), read_log("trial-v0")
-    assert log.observation_space == env.observation_space
-    for theirs, ours in zip(episodes, log.trajectories(), strict=True):
-        assert np.array_equal([log.actions[action] for action in ours.actions], theirs.actions)
-        assert np.array_equal(ours.rewards, theirs.rewards)
-        assert ours.terminated == theirs.terminations[-1]
-        for key in (0, 1, 2) if isinstance(theirs.observations, tuple) else "z":
-            assert np.array_equal([it[key] for it in ours.observations], theirs.observations[key])
-
-    def policy(observation):
-        assert observation in env.observation_space
-        return env.action_space.sample()
-
-    assert evaluate_policy(log, policy).estimated_probabilities
-    assert not improve(log, discretizer="adaptive").accepted
+def test_ends_under_other_libraries_names(ends):
+    frame = walks(**ends)
+    for log in (read_log(frame, episode=None), read_log(frame.assign(episode=[*"aaabbcc"]))):
+        assert endings(log) == [(3, False), (2, True), (2, False)]
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_damaged_data_set_is_refused_and_imports_nothing(monkeypatch):
-    import h5py
+def test_an_end_column_that_is_unclear_or_is_none():
+    frame = walks(done="ended").assign(episode=[*"aaabbcc"])
+    assert endings(read_log(frame)) == [(3, False), (2, True), (2, False)]
+    assert not read_log(frame, terminated=None).steps.truncated.any()
+    assert not read_log(frame, ["state", "done"]).steps.truncated.any()
+    with pytest.raises(InputError, match=r"'timeout'.* not 30.* truncated=None"):
+        read_log(frame.assign(timeout=30))
+    with pytest.raises(InputError, match=r"\['terminal', 'terminals'\].* terminated="):
+        read_log(frame.assign(terminal=0, terminals=0))
+    with pytest.raises(InputError, match=r"'action_mask'.* legal=None"):
+        read_log(frame.assign(action_mask="[1 0]"))
 
-    collect(gymnasium.make("FrozenLake-v1"), "hdf5", monkeypatch)
-    with h5py.File("trial-v0/data/main_data.hdf5", "a") as file:
-        file["episode_10/actions"][0] = 7
-    with pytest.raises(InputError, match=r"row 0 of episode 10.* 7 is not one of the actions"):
-        read_log("trial-v0")
-    with h5py.File("trial-v0/data/main_data.hdf5", "a") as file:
-        file["episode_2/rewards"].resize((0,))
-    with pytest.raises(InputError, match=r"episode 2 has \d+ actions, 0 rewards"):
-        read_log("trial-v0")
 
-    metadata = Path("trial-v0/data/metadata.json")
-    facts = json.loads(metadata.read_text())
-    del facts["observation_space"]
-    facts["env_spec"] = re.sub(r"gymnasium\.envs[\w.]*", "planted", facts["env_spec"])
-    metadata.write_text(json.dumps(facts))
-    Path("planted.py").write_text("open('imported', 'w').close()")
-    monkeypatch.syspath_prepend(".")
-    with pytest.raises(InputError, match="lacks 'observation_space'"):
-        read_log("trial-v0")
-    assert not Path("imported").exists()
+@pytest.mark.parametrize("label", [int, lambda n: n / 3, "room {}".format])
+def test_each_row_must_follow_the_one_before(label):
+    frame = walks(terminated="ended", truncated="cut")
+    frame = frame.assign(next_state=(frame.state + 1).map(label), state=frame.state.map(label))
+    frame.loc[2, "next_state"] = None
+    assert read_log(frame, episode=None).episodes == 3
+    restarted = frame.drop(columns="truncated")
+    with pytest.raises(InputError, match=r"row 4, column 'next_state'.* next row, 5,"):
+        read_log(restarted, episode=None)
+    assert read_log(restarted, episode=None, next_prefix=None).episodes == 2
+    with pytest.raises(InputError, match=r"step of a longer episode.* terminated="):
+        read_log(restarted.rename(columns={"terminated": "game over"}), episode=None)
+
+
+def test_the_declarations_of_an_ambiguous_file():
+    Path("log.csv").write_text("episode;state;action;reward\n7.1;3.1;a;1.250\n7.10;3.10;A;800\n")
+    log = read_log("log.csv", decimal=",", types={"State": "text", "action": "text"})
+    assert (log.episodes, log.actions) == (2, ("A", "a"))
+    assert evaluate_policy(log, {"3.1": "a", "3.10": "A"}.get).value == (1250 + 800) / 2
+    assert len(read_log("log.csv", decimal=".", types={"state": "number"}, actions="aA").codes) == 1
+    with pytest.raises(InputError, match="Did you mean 'state'"):
+        read_log("log.csv", types={"stat": "text"})
+
+
+@pytest.mark.parametrize("count", [127, 128, 129, 40_000])
+def test_many_declared_actions(count):
+    frame = pd.DataFrame({"state": 0, "action": [5, count + 4], "reward": [0, 1]})
+    log = read_log(frame, episode=None, actions=range(5, count + 5))
+    assert [it.actions for it in log.trajectories()] == [[5], [count + 4]]
+    assert evaluate_policy(log, lambda state: count + 4).value == 1
+
+
+def test_an_action_that_was_only_ever_legal():
+    frame = pd.DataFrame({"state": 0, "action": ["buy", "sell"], "reward": 0})
+    log = read_log(frame.assign(legal_actions=["buy|hold", ""]), episode=None)
+    assert log.actions == ("buy", "hold", "sell")
+    assert log.legal.tolist() == [[True, True, False], [True, True, True]]
+    with pytest.raises(InputError, match=r"'buy\|Sell' names what is not one of the actions"):
+        read_log(frame.assign(legal_actions="buy|Sell"), episode=None)
