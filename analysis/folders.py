@@ -119,7 +119,7 @@ def locked(folder: Path, layout: FolderLayout) -> Iterator[None]:
 
     copies = f"{DATA}/{'[0-9a-f]' * 8}"
     inside = [folder / name for name in (*layout.names, CLAIM, ".lock")]
-    for pattern in ("snapshots/*.npz", "runs/*-*.json", copies, f"{copies}/*"):
+    for pattern in ("snapshots/*", "runs/*-*.json", copies, f"{copies}/*"):
         inside += folder.glob(pattern)
     if link := next((path for path in inside if path.is_symlink()), None):
         raise InputError(f"{link} is a link, and writing it would change a file elsewhere.")

@@ -1,6 +1,8 @@
 """A run's learning curve, as a table and a picture."""
 
 import functools
+import json
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from ...agents import History, MonteCarloAgent
+from ...core.files import read_text
 from .. import output
 from . import snapshots
 
 GAMES = 200
 """For each point of a game's curve: half from each seat."""
+COLUMNS = ("episodes", "seat", "wins", "draws", "losses")
 
 
 def write(agent: MonteCarloAgent, folder: Path) -> None:
@@ -22,7 +26,7 @@ def write(agent: MonteCarloAgent, folder: Path) -> None:
     table, picture = folder / "curve.csv", folder / "curve.png"
     if agent.task.two_player:
         rows = game_outcomes(agent, folder)
-        output.write_table(table, rows[0], (row.values() for row in rows))
+        output.write_table(table, COLUMNS, (map(row.get, COLUMNS) for row in rows))
         plots.save(plots.plot_outcomes, rows, picture)
         return
     header = ("episode", "return", "length", "truncated", "epsilon", "steps", "per_step")
@@ -35,15 +39,28 @@ def write(agent: MonteCarloAgent, folder: Path) -> None:
     plots.save(plot, agent.history, picture)
 
 
+def record_outcomes(agent: MonteCarloAgent, folder: Path) -> None:
+    """Keep how the agent now does against a random player, as a point of its curve."""
+    (folder / snapshots.FOLDER).mkdir(exist_ok=True)
+    output.write_json(folder / snapshots.FOLDER / f"{agent.episodes}.json", _outcomes_now(agent))
+
+
 def game_outcomes(agent: MonteCarloAgent, folder: Path) -> list[dict[str, Any]]:
-    """Wins, draws and losses from each seat against a random player, as training went."""
+    """The recorded points of a game's curve, and one for the agent as it is."""
+    rows = []
+    for episodes in snapshots.MILESTONES:
+        file = folder / snapshots.FOLDER / f"{episodes}.json"
+        if episodes < agent.episodes and file.is_file():
+            try:
+                rows += [{key: row[key] for key in COLUMNS} for row in json.loads(read_text(file))]
+            except (ValueError, TypeError, KeyError):
+                warnings.warn(f"{file} is damaged, and is left out.", stacklevel=2)
+    return rows + _outcomes_now(agent)
 
-    def rows(episodes: int, player: MonteCarloAgent) -> list[dict[str, Any]]:
-        outcomes = player.evaluate(GAMES).outcomes or {}
-        return [{"episodes": episodes, "seat": seat, **counts} for seat, counts in outcomes.items()]
 
-    earlier = [row for snapshot in snapshots.replay(agent, folder) for row in rows(*snapshot)]
-    return earlier + rows(agent.episodes, agent)
+def _outcomes_now(agent: MonteCarloAgent) -> list[dict[str, Any]]:
+    outcomes = agent.evaluate(GAMES).outcomes or {}
+    return [{"episodes": agent.episodes, "seat": seat, **each} for seat, each in outcomes.items()]
 
 
 def _rows(history: History) -> Iterator[tuple[float, ...]]:

@@ -9,12 +9,12 @@ import attrs
 import gymnasium
 
 from ...agents import Experiment, MonteCarloAgent
-from ...agents.agent import EnvLike
 from ...agents.recipes.experiments import CHECKPOINT
 from ...core import InputError, Registry, default_registry
 from ...core.registry.specs import is_spec, parse_spec
 from ...core.validation import integer
 from ...envs.gymnasium.wrappers import modules_named
+from ...envs.making import EnvLike
 from .. import folders, output
 from ..folders import RUN
 from . import curves, edits, snapshots
@@ -180,7 +180,7 @@ class Run:
         return snapshots.replay(self.agent, self.folder)
 
     def outcomes(self) -> list[dict[str, Any]]:
-        """For a game, how each snapshot and the agent itself do against a random player.
+        """For a game, how it did against a random player after 1, 2, 5, ... games, and does now.
 
         Returns:
             Rows with the keys `episodes`, `seat`, `wins`, `draws` and `losses`.
@@ -204,16 +204,22 @@ class Run:
         self, length: RunLength, progress: Callback, callback: Callback | None, every: int
     ) -> None:
         agent = self.agent
-        snapshots.save_if_due(agent, self.folder)
+        self._record_milestone()
         while length.done(agent) < length.total:
             before = agent.episodes
             pause = snapshots.next_due(before)
             pause = min(pause, before + every - before % every) if callback else pause
             # It asks for all that is left, by which the engine judges whether to compile.
             length.train(agent, lambda _: True, pause, progress)
-            snapshots.save_if_due(agent, self.folder)
+            self._record_milestone()
             if callback and agent.episodes == pause and pause % every == 0 and callback(agent):
                 break
+
+    def _record_milestone(self) -> None:
+        if snapshots.is_due(self.agent):
+            snapshots.save(self.agent, self.folder)
+            if self.agent.task.two_player:
+                curves.record_outcomes(self.agent, self.folder)
 
     def _save(self) -> None:
         try:

@@ -26,10 +26,12 @@ def next_due(episodes: int) -> int:
     return next(milestone for milestone in MILESTONES if milestone > episodes)
 
 
-def save_if_due(agent: MonteCarloAgent, run_folder: Path) -> None:
-    """Save a snapshot if the agent has just finished a milestone's episode."""
-    if agent.episodes not in MILESTONES or agent.history.extra_steps:
-        return
+def is_due(agent: MonteCarloAgent) -> bool:
+    """Whether the agent has just finished a milestone's episode."""
+    return agent.episodes in MILESTONES and not agent.history.extra_steps
+
+
+def save(agent: MonteCarloAgent, run_folder: Path) -> None:
     folder = run_folder / FOLDER
     with contextlib.suppress(CheckpointError):  # The run's own checkpoint will say why.
         encoder = Encoder()

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ...agents import History, MonteCarloAgent
+from ...agents import Evaluation, MonteCarloAgent
 from ...core.capabilities import FormatsPolicy, Reports, implements
 from ...core.components import display_name
 from ...core.registry.specs import parse_spec
@@ -78,7 +78,7 @@ def format_policy(agent: MonteCarloAgent) -> str | None:
     return drawer.format_policy(greedy_numbers(agent))
 
 
-def _greedy_figures(agent: MonteCarloAgent, greedy: History | None) -> dict[str, Any]:
+def _greedy_figures(agent: MonteCarloAgent, greedy: Evaluation | None) -> dict[str, Any]:
     error = greedy.standard_error if greedy else math.nan
     error = None if math.isnan(error) else error
     period = agent.task.max_steps if agent.task.continuing else None
@@ -91,13 +91,13 @@ def _greedy_figures(agent: MonteCarloAgent, greedy: History | None) -> dict[str,
         "greedy_capped": int(greedy.capped.sum()) if greedy else 0,
         "per_step": greedy.per_step if greedy else None,
         "per_step_standard_error": error / period if period and error is not None else None,
-        "own_return": getattr(greedy, "own_mean", greedy.mean) if greedy else None,
-        "outcomes": getattr(greedy, "outcomes", None) if greedy else None,
+        "own_return": greedy.own_mean if greedy else None,
+        "outcomes": greedy.outcomes if greedy else None,
     }
 
 
 def _baseline_figures(
-    agent: MonteCarloAgent, greedy: History | None, exact: dict[str, Any], seed: int
+    agent: MonteCarloAgent, greedy: Evaluation | None, exact: dict[str, Any], seed: int
 ) -> dict[str, Any]:
     if not greedy:
         return dict.fromkeys(BASELINE_KEYS)

@@ -46,7 +46,7 @@ class _JobPickler(cloudpickle.Pickler):
         return cloudpickle.dumps(obj) if compilable else None
 
     def reducer_override(self, obj: object) -> Any:
-        if isinstance(obj, gymnasium.Env):
+        if _is_environment(obj):
             return pickle.loads, (pack_env(obj),)
         return super().reducer_override(obj)
 
@@ -71,12 +71,17 @@ class _DigestPickler(cloudpickle.Pickler):
                 return tuple, ()  # It follows from the fields, but for a random constant.
             names = obj.co_names, obj.co_varnames, obj.co_freevars
             return tuple, ((obj.co_code, obj.co_consts, obj.co_exceptiontable, names),)
-        if isinstance(obj, gymnasium.Env):  # An EzPickle would tell only how it was constructed.
+        if _is_environment(obj):  # An EzPickle would tell only how it was constructed.
             return tuple, ((type(obj),),), vars(obj)
         reduced = super().reducer_override(obj)
         if isinstance(obj, type) and reduced is not NotImplemented and len(reduced) > 2:
             return tuple, ((obj.__qualname__, obj.__bases__),), *reduced[2:]
         return reduced
+
+
+def _is_environment(obj: object) -> bool:
+    """Gymnasium's, or a PettingZoo game."""
+    return isinstance(obj, gymnasium.Env) or hasattr(type(obj), "agent_iter")
 
 
 def _dumps_with(pickler: type[cloudpickle.Pickler], value: object) -> bytes:

@@ -8,10 +8,10 @@ from typing import Any
 import attrs
 
 from ...agents import Experiment
-from ...agents.agent import EnvLike
 from ...core import InputError, Registry, default_registry
 from ...core.executors import Workers
 from ...core.validation import integer, number, one_of, validated_field
+from ...envs.making import EnvLike
 from .. import folders, output
 from . import files
 from .jobs import Job, usual_threshold

@@ -7,6 +7,7 @@ from helpers import mdp, trained
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.analysis import summarize
+from montecontrol.cli.summaries import describe
 
 SIGNS = ("No episode ever ended", "only one episode visited", "greedy policy circles")
 
@@ -131,3 +132,10 @@ def test_quitting_is_named_as_the_cause():
     warning = summary_of(env, 500, gamma=0, improver="fixed")["warning"]
     assert "worse than always taking the action 0" in warning
     assert "quits early" in warning
+
+
+def test_the_environments_own_return_is_given_beside_a_clipped_one():
+    env = gymnasium.wrappers.ClipReward(Doors(lambda sign, door: 700 * door), 0, 1)
+    summary = summary_of(env, 20, 5)
+    assert (summary["greedy_return"], summary["own_return"]) == (1, 700)
+    assert "Own return      700," in describe(summary)
