@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import MonteCarloAgent
-from ..agents.agent import EnvLike
 from ..agents.trainer.step_limit import MAX_EPISODE_STEPS
 from ..core import (
     Actions,
@@ -40,7 +39,7 @@ from ..core.records import Element, Estimates
 from ..core.registry.specs import Spec, is_spec
 from ..core.table import check_table_size
 from ..core.validation import number
-from ..envs import make_env
+from ..envs.making import EnvLike, make_env
 from ..plugins import Fixed
 
 PolicyLike = (

@@ -6,9 +6,11 @@ import re
 
 import gymnasium as gym
 from gymnasium import spaces
+from pettingzoo import AECEnv
 
 from montecontrol.agents import Experiment, MonteCarloAgent
-from montecontrol.analysis import Run
+from montecontrol.analysis import Run, StudyResults
+from montecontrol.analysis.studies.jobs import RunResult
 
 AWKWARD = ["</script><!--", "<b>bold</b> &amp; %{x}", "=1+1"]
 
@@ -32,6 +34,39 @@ class Shop(gym.Env):
         return observation, 3.0 * sold - action, self.days == 6, False, {}
 
 
+class Sticks(AECEnv):
+    """Two players take one or two of seven sticks in turn. Whoever takes the last wins."""
+
+    metadata, possible_agents = {}, ["ann", "bob"]
+
+    def observation_space(self, agent):
+        return spaces.Discrete(8)
+
+    def action_space(self, agent):
+        return spaces.Discrete(2, start=1)
+
+    def observe(self, agent):
+        return self.sticks
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.agent_selection, self.sticks = ["ann", "bob"], "ann", 7
+        self.rewards, self._cumulative_rewards, self.terminations, self.truncations = (
+            dict.fromkeys(self.agents, False) for _ in range(4)
+        )
+        self.infos = {"ann": {}, "bob": {}}
+
+    def step(self, take):
+        mover = self.agent_selection
+        if self.terminations[mover]:
+            return self._was_dead_step(take)
+        self.sticks = max(0, self.sticks - take)
+        self.agent_selection = other = "bob" if mover == "ann" else "ann"
+        if not self.sticks:
+            self.rewards, self.terminations = {mover: 1, other: -1}, {mover: True, other: True}
+            self._accumulate_rewards()
+        return None
+
+
 def agent_on(env, episodes, **more):
     agent = MonteCarloAgent(env, seed=0, engine="python", **more)
     agent.train(episodes)
@@ -42,6 +77,17 @@ def run_in(folder, env, **changes):
     run = Run.start(folder, Experiment.find(env).changed({"seed": 0, "engine": "python"} | changes))
     run.finish()
     return run
+
+
+def study_of(**scores):
+    runs = [RunResult(k, seed, float(x)) for k in scores for seed, x in enumerate(scores[k])]
+    columns = {name: {"method": name, "environment": "gridworld"} for name in scores}
+    experiments = dict.fromkeys(scores, Experiment.find("gridworld"))
+    return StudyResults(runs, dict.fromkeys(scores), experiments, columns)
+
+
+def number(text):
+    return float(text.replace("\N{MINUS SIGN}", "-").replace(",", ""))
 
 
 def text_of(markup):
@@ -55,10 +101,15 @@ class Page:
         self.headline = text_of(re.search("<h1>.*</h1>", self.markup)[0])
         self.text = text_of(self.markup.partition("<body>")[2])
 
-    def steps(self, column):
-        """A column of the episode's table; numbers where they are numbers."""
-        names = ["t", "state", "action", "reward", "return", "visit", "counted", "before", "after"]
-        rows = re.findall("<tr data-pair.*?</tr>", self.markup, re.S)
-        cells = [re.findall("<td.*?</td>", row, re.S)[names.index(column)] for row in rows]
-        texts = [text_of(cell).replace("\N{MINUS SIGN}", "-") for cell in cells]
-        return [float(x.replace(",", "")) if re.fullmatch(r"[-\d.,e]+", x) else x for x in texts]
+    def rows(self, table):
+        """The cells of the lesson's "steps" or "updates", as text."""
+        markup = re.search(f'<table id="{table}">.*?</table>', self.markup, re.S)[0]
+        rows = re.findall("<tr data-pair.*?</tr>", markup, re.S)
+        return [list(map(text_of, re.findall("<td.*?</td>", row, re.S))) for row in rows]
+
+    def updates(self):
+        """For each, its steps and then the numbers of its sum."""
+        return [
+            (steps, *map(number, re.findall(r"\N{MINUS SIGN}?\d[\d.,]*(?:e.\d+)?", text)))
+            for steps, text in self.rows("updates")
+        ]

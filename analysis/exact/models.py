@@ -8,14 +8,13 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from ...agents.agent import EnvLike
 from ...core import Actions, Axes, InputError, Model
 from ...core.arrays import Floats, Ints
 from ...core.capabilities import Closes, implements
 from ...core.components import display_name
 from ...core.probabilities import are_distributions
 from ...core.validation import numbers
-from ...envs import make_env
+from ...envs.making import EnvLike, make_env
 
 ModelLike = EnvLike | Model | None
 

@@ -1,4 +1,4 @@
-"""One HTML file, which works offline, for a run, an agent or a study."""
+"""One HTML file, which works offline, for an agent, a run, a study, a rule or a comparison."""
 
 from .writing import write_report
 

@@ -1,48 +1,60 @@
-"""The policy table, cut to the rows that fit in a page."""
+"""The policy table, cut to the rows that fit in a page, as page/decisions.js reads it."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...agents import export
+from ...agents import MonteCarloAgent, export
+from .maps import state_descriptions
 from .rendering import rounded, to_json
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 MAX_ROWS, MAX_CELLS, MAX_BYTES = 20_000, 200_000, 1_500_000
+WIDE = 6
+"""With more columns for the state, the action and the verdict come before them."""
 HEADINGS = {"action": "best action", "runner_up": "runner-up"}
-KEY = (
-    "The gap is how far the best action leads the runner-up. A decision is sure if its lead is "
-    "beyond the noise in the returns, and hardly tried if some action has too few of them."
-)
 FIGURES = {"value": rounded, "gap": rounded, "visits": int}
 
 
-def decisions(table: "DataFrame") -> dict[str, Any] | None:
-    """As page/table.js reads it, the most visited rows first."""
+def decisions(agent: MonteCarloAgent, table: "DataFrame") -> dict[str, Any] | None:
+    """The most visited rows of `table`, the agent's policy table, first."""
     if not len(table):
         return None
     most = table.sort_values("visits", ascending=False, kind="stable")
     most = most.head(min(MAX_ROWS, MAX_CELLS // len(table.columns)))
-    text = export.as_text(most)
-    names = [name for name in text.columns if name != "verdict"]
-    axes = names.index("action")
-    names.insert(axes + 1, "verdict")
-    columns = [map(FIGURES[name], most[name]) if name in FIGURES else text[name] for name in names]
+    text = export.as_text(most.drop(columns="landmark", errors="ignore"))
+    names = list(text.columns)
+    where = {name: list(text[name]) for name in names[: names.index("action")]}
+    # A row at one point stands for those around it, so a search measures how near it is.
+    spreads = {k: rounded(most[k].std()) for k in where if most[k].dtype.kind == "f"}
+    if len(where) == 1 and most[names[0]].dtype.kind == "i":
+        described = state_descriptions(agent, most[names[0]].tolist())
+        parts = {
+            key: [str(each[key]) for each in described] for key in described[:1] and described[0]
+        }
+        where = parts | where
+    what = [(HEADINGS.get(key, key), list(text[key])) for key in ("action", "verdict")]
+    first = [*what, *where.items()] if len(where) > WIDE else [*where.items(), *what]
+    rest = [
+        (
+            HEADINGS.get(key, key),
+            list(map(FIGURES[key], most[key]) if key in FIGURES else text[key]),
+        )
+        for key in ("value", "runner_up", "gap", "visits")
+    ]
+    headings, columns = zip(*first, *rest, strict=True)
     rows = list(zip(*columns, strict=True))
     sizes = np.cumsum([len(to_json(row)) for row in rows])
     rows = rows[: max(1, int(sizes.searchsorted(MAX_BYTES)))]
-    notes = [KEY, table.attrs["note"]]
-    if len(rows) < len(table):
-        notes.append(
-            f"These are the {len(rows):,} most visited of {len(table):,} rows; "
-            "montecontrol export writes them all to a CSV file."
-        )
+    start = len(what) if len(where) > WIDE else 0
     return {
-        "columns": [HEADINGS.get(name, name) for name in names],
+        "columns": headings,
         "rows": rows,
-        "axes": axes,
-        "verdicts": list(dict.fromkeys(row[axes + 1] for row in rows)),
-        "note": " ".join(notes),
+        "state": list(range(start, start + len(where))),
+        "spreads": {start + i: spreads.get(name, 0) for i, name in enumerate(where)},
+        "total": len(table),
+        "sure": None if export.lack_of_basis(agent) else int((table["verdict"] == "sure").sum()),
+        "note": table.attrs["note"],
     }

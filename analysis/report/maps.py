@@ -2,150 +2,228 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
 from ...agents import MonteCarloAgent, export
-from ...agents.export import ValueMap
-from ...agents.export.subject import overlaps
-from ...core.capabilities import layout_of
-from ...core.grid import LEGEND, MARKS, Grid
+from ...core.arrays import Floats
+from ...core.capabilities import DescribesStates, implements, layout_of
+from ...core.grid import LEGEND, MARKS, START, Grid
 from ..exact import bounded_return, model_of
-from .rendering import rounded
+from .rendering import counted, rounded
 
 Snapshots = Callable[[], Iterable[tuple[int, MonteCarloAgent]]]
 
-ENTRIES = 120_000
+MAX_ENTRIES = 120_000
 """Action values in all the maps together: about 2 MB."""
-READ = 2_000_000
+MAX_READ = 2_000_000
 """The most points by actions in one map."""
 LISTED = 6
 """How many of a state's actions are listed, best first."""
-TICKS, ALONG, MAX_GRID, MAX_VIEWS = 40, 1000, 20_000, 12
-FEW = 8
+TICKS, TICKS_IF_OVERLAPPING, TICKS_IF_ONE_AXIS = 40, 20, 1000
+MAX_GRID, MAX_VIEWS = 20_000, 24
+FEW_VALUES = 8
 """A further axis with at most so many values gets a view for each."""
-SCORED = 5000
+MAX_SCORED_STATES = 5000
 """A model with more states is too slow to score at every moment."""
 
 
-@attrs.frozen
+@attrs.frozen(eq=False)
 class View:
+    """The observations that one pair of maps shows."""
+
     label: str
-    last: ValueMap
-    """The map of the agent as it is now."""
-    layout: dict[str, Any]
-    """Where the page draws its points: the rulers `x` and `y`; for a single axis that is folded
-    into lines, the `states`; and for a grid, which of them are `ends`."""
+    rows: Floats
+    """A flattened observation for each square, line by line."""
+    x: dict[str, Any]
+    y: dict[str, Any]
+    held: str = ""
+    """The values of the other axes, in words."""
+    downwards: bool = False
+    """Whether the first line is on top."""
+    ground: Mapping[int, str] = attrs.Factory(dict)
+    """For the squares of a grid on which nobody acts, "goal", "pit" or "wall"."""
+    starts: Sequence[int] = ()
 
 
 def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[str, Any]:
-    """As page/map.js reads them. With `scored`, each moment has its exact return."""
+    """The maps as page/map.js reads them. With `scored`, each moment has its exact return."""
     earlier = [episodes for episodes, _ in snapshots() if episodes < agent.episodes]
-    room = ENTRIES // (LISTED if overlaps(agent) else min(agent.actions.count, LISTED))
+    room = MAX_ENTRIES // (LISTED if export.overlaps(agent) else min(agent.actions.count, LISTED))
     grid = layout_of(agent.env)
     candidates = iter([_grid_view(agent, grid)]) if grid else _views(agent)
     views = [next(candidates)]
-    fit = max(1, room // views[0].last.actions.size)
-    views += itertools.islice(candidates, max(0, min(MAX_VIEWS, fit // (len(earlier) + 1)) - 1))
+    fit = max(1, room // len(views[0].rows))
+    # Looking up overlapping cells is slow, so they get one view.
+    more = 0 if export.overlaps(agent) else min(MAX_VIEWS, fit // (len(earlier) + 1)) - 1
+    views += itertools.islice(candidates, max(0, more))
     kept = {earlier[int(i)] for i in np.linspace(0, len(earlier), fit)[:-1] if earlier}
     model = model_of(agent.env) if scored else None
 
-    frames, returns = [], []
+    frames, scores = [], []
     for then in itertools.chain((a for episodes, a in snapshots() if episodes in kept), [agent]):
-        frames.append([_frame(v.last if then is agent else v.last.redrawn(then)) for v in views])
-        returns.append(bounded_return(then) if model and model.states <= SCORED else None)
-    called = export.names(agent).actions
+        frames.append([_frame(then, view.rows) for view in views])
+        scores.append(bounded_return(then) if model and model.states <= MAX_SCORED_STATES else None)
+    names = export.names(agent)
     listed = {a for moment in frames for frame in moment for point in frame for a in point[::3]}
     arrows = ["↑←↓→"["^<v>".index(arrow)] for arrow in grid.arrows] if grid else []
+    steps = agent.task.max_steps if agent.task.continuing else 0
+    moments = [counted(n * steps, "step") if steps else counted(n, "episode") for n in sorted(kept)]
     return {
-        "actions": {action: called[action] for action in sorted(listed)},
-        "count": len(called),
-        "marks": arrows or _initials(called),
-        "episodes": [*sorted(kept), agent.episodes],
-        "returns": returns,
+        "actions": {action: names.actions[action] for action in sorted(listed)},
+        "count": len(names.actions),
+        "marks": arrows or _initials(names.actions),
+        "moments": [*moments, trained_for(agent)],
+        "scores": scores,
+        "verdicts": export.VERDICTS,
         "views": [
-            {"label": view.label, "held": view.last.held, "frames": own} | view.layout
+            attrs.asdict(view, filter=attrs.filters.exclude("rows"))
+            | {"frames": own, "verdicts": export.verdicts_at(agent, view.rows).tolist()}
+            | _state_numbers(agent, view)
             for view, own in zip(views, zip(*frames, strict=True), strict=True)
         ],
     }
 
 
+def trained_for(agent: MonteCarloAgent) -> str:
+    """The length of its training, in the unit that suits the task."""
+    if agent.task.continuing:
+        return counted(agent.steps, "step")
+    return counted(agent.episodes, "episode")
+
+
+def state_descriptions(
+    agent: MonteCarloAgent, states: Iterable[float]
+) -> list[Mapping[str, int | str]]:
+    """What each of these numbered states stands for, if the environment or its grid says."""
+    env, axes = agent.env, agent.task.axes
+    if not (len(axes) == 1 and axes.countable):
+        return []
+    if grid := layout_of(env):
+        places = (divmod(int(state - axes.low[0]), grid.cells.shape[1]) for state in states)
+        return [{"row": row, "column": column} for row, column in places]
+    if not implements(env, DescribesStates):
+        return []
+    described = [env.describe_state(int(state)) for state in states]
+    return [each for each in described if each] if all(described) else []
+
+
+def _state_numbers(agent: MonteCarloAgent, view: View) -> dict[str, Any]:
+    """Where one axis is laid out in two dimensions, its name and its value in each square."""
+    if len(agent.task.axes) > 1 or not view.downwards:
+        return {}
+    return {"axis": export.names(agent).axes[0], "states": view.rows[:, 0].tolist()}
+
+
 def _views(agent: MonteCarloAgent) -> Iterator[View]:
     """The two axes that matter most; those again with a small third changed; then other pairs."""
-    space, names = agent.task.axes, export.names(agent).axes
+    space = agent.task.axes
     if len(space) == 1:
-        yield _line_view(agent, names[0])
+        yield from _described_views(agent) or [_line_view(agent)]
         return
-    size = TICKS * 3 // 4 if overlaps(agent) else TICKS
-    size = max(2, min(size, math.isqrt(READ // agent.actions.count)))
+    size = TICKS_IF_OVERLAPPING if export.overlaps(agent) else TICKS
+    size = max(2, min(size, math.isqrt(MAX_READ // agent.actions.count)))
     main = export.value_map(agent, size=size)
     yield _plane_view(agent, main)
     others = [axis for axis in range(len(space)) if axis not in main.axes]
-    small = [a for a in others if space.discrete[a] and space.high[a] - space.low[a] < FEW]
+    small = [a for a in others if space.discrete[a] and space.high[a] - space.low[a] < FEW_VALUES]
     for axis in small:
         for value in np.setdiff1d(np.arange(space.low[axis], space.high[axis] + 1), main.at[axis]):
             at = np.where(np.arange(len(space)) == axis, value, main.at)
-            if ((view := ValueMap.of(agent, main.axes, main.x, main.y, at)).actions >= 0).any():
-                yield _plane_view(agent, view)
-    for pair in itertools.combinations([*main.axes, *(a for a in others if a not in small)], 2):
-        if list(pair) != main.axes:
-            yield _plane_view(agent, export.value_map(agent, pair, size=size))
+            if (shown := export.ValueMap.of(agent, main.axes, main.x, main.y, at)).counts.any():
+                yield _plane_view(agent, shown)
+    pairs = itertools.combinations([*main.axes, *(a for a in others if a not in small)], 2)
+    for pair in itertools.islice(pairs, 1, 6):
+        yield _plane_view(agent, export.value_map(agent, pair, size=size))
 
 
-def _plane_view(agent: MonteCarloAgent, last: ValueMap) -> View:
+def _plane_view(agent: MonteCarloAgent, shown: export.ValueMap) -> View:
     space, names = agent.task.axes, export.names(agent).axes
-    ticks = zip(last.axes, (last.x, last.y), strict=True)
-    x, y = (_ruler(names[axis], along, space.discrete[axis]) for axis, along in ticks)
-    held = f", at {last.held}" if last.held and space.discrete.all() and len(space) < 5 else ""
-    return View(f"{x['name']} and {y['name']}{held}", last, {"x": x, "y": y})
+    ticks = zip(shown.axes, (shown.x, shown.y), strict=True)
+    x, y = (_axis(names[axis], along, space.discrete[axis]) for axis, along in ticks)
+    at = f", at {shown.held}" if shown.held and len(space) < 5 else ""
+    label = f"{x['name']} and {y['name']}{at}"
+    return View(label, shown.rows.reshape(-1, len(space)), x, y, shown.held)
 
 
-def _line_view(agent: MonteCarloAgent, name: str) -> View:
+def _line_view(agent: MonteCarloAgent) -> View:
     """A strip; or, for many whole numbers, lines of them as in a calendar."""
-    space = agent.task.axes
-    discrete, size = space.discrete[0], max(2, min(ALONG, READ // agent.actions.count))
+    space, name = agent.task.axes, export.names(agent).axes[0]
+    discrete = space.discrete[0]
+    size = max(
+        2, min(TICKS_IF_ONE_AXIS if discrete else 4 * TICKS, MAX_READ // agent.actions.count)
+    )
     limits = [(*space.low, *space.high)] if space.countable and space.count <= size else None
-    last = export.value_map(agent, limits=limits, size=size if discrete else min(size, 4 * TICKS))
-    if not discrete or len(last.x) <= TICKS:
-        return View(name, last, {"x": _ruler(name, last.x, discrete), "y": _ruler("", [0])})
-    width = 10 if len(last.x) <= 200 else 20
-    x, y = _ruler("", range(width)), _ruler(f"{name} at the start of the line", last.x[::width])
-    return View(name, last, {"x": x, "y": y, "states": last.x.tolist()})
+    ticks = export.value_map(agent, limits=limits, size=size).x
+    if not discrete or len(ticks) <= TICKS:
+        return View(name, ticks[:, None], _axis(name, ticks, discrete), _axis("", [0]))
+    width = 10 if len(ticks) <= 200 else 20
+    y = _axis(f"{name} at the start of the line", ticks[::width])
+    return View(name, ticks[:, None], _axis("", range(width)), y, downwards=True)
+
+
+def _described_views(agent: MonteCarloAgent) -> list[View]:
+    """The first two parts of a state's description as rows and columns; a view for the rest."""
+    space = agent.task.axes
+    small = space.countable and space.count <= MAX_GRID
+    states = np.arange(space.low[0], space.high[0] + 1) if small else np.zeros(0)
+    described = state_descriptions(agent, states)
+    if not described or [type(part) for part in described[0].values()][:2] != [int, int]:
+        return []
+    down, across, *others = described[0]
+    rows, columns = (sorted({int(each[key]) for each in described}) for key in (down, across))
+    planes: dict[str, dict[tuple[int | str, ...], float]] = {}
+    for state, each in zip(states, described, strict=True):
+        held = ", ".join(f"{key} = {each[key]}" for key in others)
+        planes.setdefault(held, {})[each[down], each[across]] = state
+    x, y, squares = (
+        _axis(across, columns),
+        _axis(down, rows),
+        list(itertools.product(rows, columns)),
+    )
+    if any(len(plane) < len(squares) for plane in planes.values()):
+        return []
+    views = [
+        View(held, np.array([[plane[square]] for square in squares]), x, y, held, downwards=True)
+        for held, plane in planes.items()
+    ]
+    return [view for view in views if export.read_values(agent, view.rows)[1].any()]
 
 
 def _grid_view(agent: MonteCarloAgent, grid: Grid) -> View:
     """Of a very large grid, evenly spaced rows and columns."""
     height, width = grid.cells.shape
     stride = next(k for k in itertools.count(1) if grid.cells[::k, ::k].size <= MAX_GRID)
-    states = np.arange(height * width).reshape(height, width)[::stride, ::stride].ravel()
-    last = ValueMap.of(agent, [0], states.astype(float), np.zeros(1), np.zeros(1))
-    every = f" (one in {stride})" if stride > 1 else ""
-    x = _ruler(f"column{every}", range(0, width, stride))
-    y = _ruler(f"row{every}", range(0, height, stride))
-    ends = {n: LEGEND[cell] for n, cell in enumerate(grid.cells.flat[states]) if cell in MARKS}
-    layout = {"x": x, "y": y, "states": states.tolist(), "ends": ends}
-    return View(export.names(agent).axes[0], last, layout)
+    cells, every = grid.cells[::stride, ::stride].ravel(), f" (one in {stride})" * (stride > 1)
+    return View(
+        "the grid",
+        grid.observations(agent.task.axes)[::stride, ::stride].reshape(len(cells), -1),
+        _axis(f"column{every}", range(0, width, stride)),
+        _axis(f"row{every}", range(0, height, stride)),
+        downwards=True,
+        ground={square: LEGEND[cell] for square, cell in enumerate(cells) if cell in MARKS},
+        starts=np.flatnonzero(cells == START)[:100].tolist(),
+    )
 
 
-def _ruler(name: str, ticks: Iterable[float], discrete: bool = True) -> dict[str, Any]:
+def _axis(name: str, ticks: Iterable[float], discrete: bool = True) -> dict[str, Any]:
     return {"name": name, "ticks": list(map(float, ticks)), "discrete": bool(discrete)}
 
 
-def _frame(moment: ValueMap) -> list[list[Any]]:
-    """For each point, (action, value, returns) for its best actions, the greedy one first."""
-    greedy = moment.actions.reshape(-1, 1)
-    values = moment.action_values.reshape(len(greedy), -1)
-    first = np.arange(values.shape[1]) == greedy
-    actions = np.argsort(np.where(first, -np.inf, -values), kind="stable")[:, :LISTED]
-    counts = np.take_along_axis(np.ceil(moment.counts).reshape(values.shape), actions, 1)
-    values = np.nan_to_num(np.take_along_axis(values, actions, 1))
-    columns = actions.tolist(), values.tolist(), counts.astype(int).tolist()
+def _frame(agent: MonteCarloAgent, rows: Floats) -> list[list[float | None]]:
+    """For each square, (action, value, returns) for its best actions, the greedy one first."""
+    values, counts = export.read_values(agent, rows)
+    actions = np.argsort(-export.scores(agent, values, counts), kind="stable")[:, :LISTED]
+    values, counts = (np.take_along_axis(x, actions, 1) for x in (values, np.ceil(counts)))
+    listed = counts > 0
+    listed[:, 0] = listed.any(axis=1)  # With untried="zero", the greedy action may be untried.
+    columns = actions.tolist(), values.tolist(), counts.astype(int).tolist(), listed.tolist()
     return [
-        [x for a, q, n in zip(*point, strict=True) if n or a == best for x in (a, rounded(q), n)]
-        for best, *point in zip(greedy.ravel().tolist(), *columns, strict=True)
+        [x for a, q, n, shown in zip(*square, strict=True) if shown for x in (a, rounded(q), n)]
+        for square in zip(*columns, strict=True)
     ]
 
 

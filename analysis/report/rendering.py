@@ -1,46 +1,79 @@
-"""Fills the templates in page/, and says how numbers read."""
+"""Fills the templates in page/, and formats numbers for them."""
 
 import functools
 import math
+from importlib.metadata import version
 from importlib.resources import files
 from typing import TYPE_CHECKING
+
+import attrs
 
 if TYPE_CHECKING:
     import jinja2
 
-DIGITS = 5
+Tile = tuple[str, str, str]
+"""A figure at the top of a page: its label, its value and a remark."""
 
 
-def render(template: str, **facts: object) -> str:
-    """A whole page. Text is escaped, and what the scripts need goes in as JSON."""
+@attrs.frozen
+class Header:
+    """What a page says first. The warnings stand above the headline; the notes are folded away."""
+
+    headline: str
+    detail: str
+    figures: list[Tile] = attrs.Factory(list)
+    warnings: list[str] = attrs.Factory(list)
+    notes: list[str] = attrs.Factory(list)
+
+
+def render(template: str, name: str, header: Header, **context: object) -> str:
+    """A whole page, with all text escaped.
+
+    Each key of `context["data"]` goes into the page as JSON, with the script of that name.
+    """
     from plotly.offline import get_plotlyjs
 
-    return _templates().get_template(template).render(plotly=get_plotlyjs(), **facts)
+    usual = {"data": {}, "facts": {}, "files": {}, "version": version("montecontrol")}
+    page = _templates().get_template(template)
+    return page.render(usual | context, name=name, header=header, plotly=get_plotlyjs)
 
 
-def figure(number: float | None, digits: int = DIGITS) -> str:
-    """For a person: few digits, but all those of the whole part."""
+def figure(number: float | None, digits: int = 5) -> str:
+    """A number for a person: few digits, but all those of the whole part."""
     if number is None or math.isnan(number):
         return "\N{EN DASH}"
-    large = 10**digits - 0.5 <= abs(number) < 1e15
-    return format(number + 0.0, ",.0f" if large else f",.{digits}g").replace("-", "\N{MINUS SIGN}")
+    style = f",.{digits}g"
+    if 1e-8 <= abs(number) < 1e-4 or 10**digits - 0.5 <= abs(number) < 1e15:  # No exponent.
+        style = f",.{max(0, digits - 1 - math.floor(math.log10(abs(number) * 1.00001)))}f"
+    return format(number + 0.0, style).replace("-", "\N{MINUS SIGN}")
 
 
 def rounded(number: float) -> float | None:
-    """For a script: short, and None for what JSON cannot hold."""
+    """A number for a script: short, and None for what JSON cannot hold."""
     return float(f"{number:.6g}") if math.isfinite(number) else None
 
 
 def percent(share: float | None) -> str:
-    return figure(None) if share is None else f"{share:.0%}"
+    """A share from 0 to 1, which is never rounded to all or nothing."""
+    if share is None:
+        return figure(None)
+    if 1e-9 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
 
 def counted(number: int, noun: str) -> str:
+    """Such as "1 step" or "2,000 steps"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def dotted(*parts: str | None) -> str:
+    """Those of the parts that are given, on one line."""
+    return " \N{MIDDLE DOT} ".join(filter(None, parts))
+
+
 def to_json(data: object) -> str:
-    """Safe inside a script element."""
+    """JSON that is safe inside a script element."""
     from jinja2.utils import htmlsafe_json_dumps
 
     return htmlsafe_json_dumps(data, separators=(",", ":"), allow_nan=False)

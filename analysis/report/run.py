@@ -1,80 +1,96 @@
 """The page of a run, or of an agent."""
 
-from typing import Any
-
 import attrs
-import numpy as np
 
-from ...agents import History, MonteCarloAgent, export
-from ...core import Trajectory
+from ...agents import MonteCarloAgent, export
+from ...core import InputError, Trajectory
+from ...core.capabilities import layout_of
 from ...core.components import display_name, options
 from ...core.files import read_text
 from ...core.kinds import PROTOCOLS, is_a
-from .. import output
+from ...envs.copying import CopyError
+from ...rules import Rule, find_rule
+from ..folders import RUN
 from ..runs import Run, summarize
-from ..runs.folder import EXPERIMENT
-from ..statistics import block_means
+from .curve import game_curve, training_curve
 from .decisions import decisions
-from .episode import lesson_of
-from .maps import maps_of
-from .rendering import render, rounded
-from .verdict import verdict_on
+from .header import run_header
+from .lesson import lesson_of
+from .maps import maps_of, state_descriptions, trained_for
+from .rendering import dotted, render
+from .rules import loss_in_words
 
-POINTS, BLOCK = 80, 5
-"""The most points of the curve; and the fewest episodes to a point, once they are averaged."""
+READABLE_ROWS = 100
+"""A policy table with more rows is summed up by a rule, unless its states can be drawn whole."""
+MAX_RULE_STEPS = 300_000
+MAX_GAME_AXES = 5
+"""Two axes of a board with more say nothing, so it gets no map."""
 
 
-def run_page(subject: Run | MonteCarloAgent, name: str | None, episode: Trajectory | None) -> str:
+def run_page(
+    subject: Run | MonteCarloAgent,
+    name: str | None,
+    episode: Trajectory | None,
+    rule_steps: int | None,
+) -> str:
+    """The whole page. The arguments are those of `write_report`."""
     run, agent = (subject, subject.agent) if isinstance(subject, Run) else (None, subject)
-    lesson = lesson_of(agent, episode)
-    summary = summarize(agent)
-    table = export.policy_table(agent)
+    lesson, summary, table = lesson_of(agent, episode), summarize(agent), export.policy_table(agent)
+    header, game = run_header(agent, summary), agent.task.two_player
+    done, planned, unit = run.progress() if run else (0, 0, "")
+    if done < planned:
+        header.warnings.append(f"The run is unfinished: it has {done:,} of {planned:,} {unit}.")
+    mapped = len(table) and not (game and len(agent.task.axes) > MAX_GAME_AXES)
     snapshots = run.snapshots if run else tuple
     data = {
-        "curve": _curve(agent.history, summary),
-        "map": maps_of(agent, snapshots, "exact_return" in summary) if len(table) else None,
-        "table": decisions(table),
+        "map": maps_of(agent, snapshots, "exact_return" in summary) if mapped else None,
+        "decisions": decisions(agent, table),
+        "curve": game_curve(run.outcomes() if run else [])
+        if game
+        else training_curve(agent, summary),
+        "lesson": not isinstance(lesson, str),
     }
-    scripts = [f"{part}.js" for part in data if data[part]]
+    rule = _small_rule(agent, len(table), rule_steps)
+    against = rule.against_teacher if isinstance(rule, Rule) else None
     return render(
         "run.html",
-        name=" \N{MIDDLE DOT} ".join(filter(None, [summary["env"], name])),
-        verdict=verdict_on(agent, summary, table, run.experiment.episodes if run else 0),
-        gamma=agent.settings.gamma,
-        overlap=agent.task.overlap,
+        dotted(summary["env"], name, f"after {trained_for(agent)}"),
+        header,
+        task=agent.task,
+        rule=rule,
+        rule_loss=loss_in_words(against, "the agent") if against else "",
         lesson=lesson,
-        facts=_facts(agent, summary),
-        files={EXPERIMENT: read_text(run.folder / EXPERIMENT)} if run else {},
-        versions=output.versions(),
-        data=data,
-        scripts=scripts + ["episode.js"] * (not isinstance(lesson, str)),
+        facts={"environment": summary["env"], **_settings(agent)},
+        files={RUN.record: read_text(run.folder / RUN.record)} if run else {},
+        data={part: content for part, content in data.items() if content},
     )
 
 
-def _curve(history: History, summary: dict[str, Any]) -> dict[str, Any] | None:
-    if not len(history):
+def _small_rule(agent: MonteCarloAgent, rows: int, steps: int | None) -> Rule | str | None:
+    """A rule that imitates the agent, or why there is none; None where none is wanted."""
+    if agent.env is None or agent.task.two_player or steps == 0:
         return None
-    points = POINTS if len(history) <= POINTS else min(POINTS, len(history) // BLOCK)
-    ends, means = block_means(history.returns, points)
-    blocks = np.split(history.returns, ends[:-1])
-    errors = np.array([block.std() / max(1, len(block) - 1) ** 0.5 for block in blocks])
-    columns = {"y": means, "low": means - errors, "high": means + errors}
-    return {name: list(map(rounded, column)) for name, column in columns.items()} | {
-        "x": ends.tolist(),
-        "block": round(len(history) / len(ends)),
-        "best": summary.get("optimal_return"),
+    if steps is None:
+        drawn = layout_of(agent.env) or state_descriptions(agent, agent.task.axes.low[:1])
+        exact_states = agent.task.axes.discrete.all() and not export.overlaps(agent)
+        if not rows or drawn or (exact_states and rows <= READABLE_ROWS):
+            return None
+        steps = min(agent.steps, MAX_RULE_STEPS)
+    try:
+        return find_rule(agent.env, agent, steps=max(1, steps), seed=agent.seed)
+    except (InputError, CopyError) as error:
+        return f"No rule was found. {error} The report's rule_steps sets the steps for this search."
+
+
+def _settings(agent: MonteCarloAgent) -> dict[str, str]:
+    components = {
+        k: _described(getattr(agent, k)) for k in ("discretizer", "estimator", "improver")
     }
-
-
-def _facts(agent: MonteCarloAgent, summary: dict[str, Any]) -> dict[str, str]:
-    facts = {"environment": summary["env"]}
-    facts |= {k: _described(getattr(agent, k)) for k in ("discretizer", "estimator", "improver")}
-    facts |= {
+    return components | {
         key: str(value)[:1000]
         for key, value in attrs.asdict(agent.settings, recurse=False).items()
         if value is not None and not key.endswith("_names")
     }
-    return facts
 
 
 def _described(component: object) -> str:

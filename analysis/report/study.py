@@ -1,6 +1,7 @@
 """The page of a study: a ranking and curves for each environment, and their aggregate."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,10 @@ import numpy as np
 
 from ...core import InputError
 from ...core.files import read_text
-from .. import output
+from ..folders import TUNING
 from ..studies import StudyResults
 from ..studies.results import Curve
-from ..studies.tuned import RECORD
-from .rendering import counted, figure, render, rounded
-from .verdict import Verdict
+from .rendering import Header, counted, dotted, figure, render, rounded
 
 Row = dict[str, Any]
 
@@ -26,19 +25,18 @@ FAILURES = 20
 
 
 def study_page(results: StudyResults, folder: Path | None) -> str:
+    """The whole page. `folder` is where the results were read from, if they were."""
     methods = list(dict.fromkeys(columns["method"] for columns in results.columns.values()))
-    boards = [_board(results, label, methods) for label in results.environments]
+    boards = [_leaderboard(results, label, methods) for label in results.environments]
     if results.aggregate:
         rows = [row | {"number": methods.index(row["method"])} for row in results.aggregate]
-        boards.insert(0, {"title": "All environments", "rows": _ranked(rows), "normalised": True})
+        overall = {"title": "All environments", "measure": "Normalised score", "normalised": True}
+        boards.insert(0, overall | {"rows": _ranked(rows)})
     experiments = {variant: e.table() for variant, e in results.experiments.items()}
     return render(
         "study.html",
-        name=" \N{MIDDLE DOT} ".join(
-            [*results.environments, folder.resolve().name if folder else "study"]
-        ),
-        verdict=_tuned(_verdict(results, boards), folder),
-        boards=boards,
+        dotted(*results.environments, folder.resolve().name if folder else "study"),
+        _tuned(_header(results, boards), folder),
         scales=results.scales,
         failures=results.failures[:FAILURES],
         facts={"Versions": ", ".join(f"{k} {v}" for k, v in results.versions.items())},
@@ -46,13 +44,12 @@ def study_page(results: StudyResults, folder: Path | None) -> str:
             variant: json.dumps(table, indent=2, ensure_ascii=False, default=repr)
             for variant, table in experiments.items()
         },
-        versions=output.versions(),
         data={"boards": boards},
-        scripts=["study.js"],
     )
 
 
-def _board(results: StudyResults, label: str, methods: list[str]) -> Row:
+def _leaderboard(results: StudyResults, label: str, methods: list[str]) -> Row:
+    """The ranking and the curves of one environment, as page/boards.js reads them."""
     points, rows = max(10, POINTS // (2 * len(results.table))), []
     for row in (row for row in results.table if row["environment"] == label):
         variant = row["variant"]
@@ -69,11 +66,26 @@ def _board(results: StudyResults, label: str, methods: list[str]) -> Row:
     for row in rows:
         row["beats_first"] = row.pop("beats").get(rows[0]["variant"])
     thresholds = sorted({row["threshold"] for row in rows} - {None})
-    return {"title": label, "rows": rows, "thresholds": thresholds, "normalised": False}
+    per_step = any(results.experiments[row["variant"]].continuing for row in rows)
+    return {
+        "title": label,
+        "rows": rows,
+        "thresholds": thresholds,
+        "normalised": False,
+        "measure": "Reward per step" if per_step else "Return",
+        "by_steps": any(results.by_steps(row["variant"]) for row in rows),
+    }
 
 
 def _ranked(rows: list[Row]) -> list[Row]:
-    return sorted(rows, key=lambda row: np.inf if row["iqm"] is None else -row["iqm"])
+    """The best first, each with its rank. Equal scores share one."""
+    scores = [row["iqm"] for row in rows if row["iqm"] is not None]
+
+    def rank(ours: float) -> int:
+        return 1 + sum(other > ours and not math.isclose(other, ours) for other in scores)
+
+    rows = [row | {"rank": None if row["iqm"] is None else rank(row["iqm"])} for row in rows]
+    return sorted(rows, key=lambda row: row["rank"] or math.inf)
 
 
 def _curve(columns: Curve, points: int) -> dict[str, list[float | None]] | None:
@@ -84,18 +96,18 @@ def _curve(columns: Curve, points: int) -> dict[str, list[float | None]] | None:
     return {k: list(map(rounded, column[kept])) for k, column in zip(names, columns, strict=True)}
 
 
-def _verdict(results: StudyResults, boards: list[Row]) -> Verdict:
-    board, cautions = boards[0], []
+def _header(results: StudyResults, boards: list[Row]) -> Header:
+    board, warnings = boards[0], []
     if failed := len(results.failures):
-        cautions.append(f"{counted(failed, 'run')} failed, and the scores leave out what failed.")
+        warnings.append(f"{counted(failed, 'run')} failed, and the scores leave out what failed.")
     if capped := sum(row["capped"] or 0 for row in results.table):
-        cautions.append(f"{counted(capped, 'episode')} had to be cut: no time limit is declared.")
+        warnings.append(f"{counted(capped, 'episode')} had to be cut: no time limit is declared.")
     if len(boards) > 1 and not board["normalised"]:
         detail = "Each environment has its own ranking below."
-        return Verdict("No variant finished on every environment.", detail, [], cautions)
+        return Header("No variant finished on every environment.", detail, [], warnings)
     if not (ranked := [row for row in board["rows"] if row["runs"]]):
-        return Verdict("No run finished.", "The errors are below.", [], cautions)
-    score = "normalised score" if board["normalised"] else "greedy return"
+        return Header("No run finished.", "The errors are below.", [], warnings)
+    score = board["measure"].lower()
     figures = [
         (
             row["method"],
@@ -107,11 +119,14 @@ def _verdict(results: StudyResults, boards: list[Row]) -> Verdict:
     best, *others = ranked
     if not others:
         detail = f"That is the interquartile mean over {counted(best['runs'], 'run')}."
-        return Verdict(f"The {score} is {figure(best['iqm'], 4)}.", detail, figures, cautions)
+        return Header(f"The {score} is {figure(best['iqm'], 4)}.", detail, figures, warnings)
     seeds = min(row["runs"] for row in results.table if row["runs"])
     lead = f"{best['method']} has the highest {score}"
-    if all(row["iqm"] == best["iqm"] for row in others):
+    if all(row["rank"] == 1 for row in others):
         words = "The variants are level.", f"Each has a {score} of {figure(best['iqm'], 4)}."
+    elif tied := [row["method"] for row in others if row["rank"] == 1]:
+        rivals = tied[0] if len(tied) == 1 else f"{len(tied):,} others"
+        words = "There is a tie for first place.", f"{best['method']} is level with {rivals}."
     elif seeds < ENOUGH_SEEDS:
         few = f"{counted(seeds, 'seed')} cannot tell that from luck. Run {ENOUGH_SEEDS} or more"
         words = "There are too few seeds to name a winner.", f"{lead}, but {few}."
@@ -121,19 +136,19 @@ def _verdict(results: StudyResults, boards: list[Row]) -> Verdict:
     else:
         clear = f"It has the highest {score}, and its 95% interval is above every other."
         words = f"{best['method']} is clearly best.", clear
-    return Verdict(*words, figures, cautions)
+    return Header(*words, figures, warnings)
 
 
-def _tuned(verdict: Verdict, folder: Path | None) -> Verdict:
+def _tuned(header: Header, folder: Path | None) -> Header:
     """A search has compared its winner seed by seed, which tells more than two intervals do."""
-    if not (folder and (folder / RECORD).is_file()):
-        return verdict
+    if not (folder and (folder / TUNING.record).is_file()):
+        return header
     try:
-        record = json.loads(read_text(folder / RECORD))
+        record = json.loads(read_text(folder / TUNING.record))
         improved, winner = record["improved"], dict(record["winner"])
         gain, low, high = (figure(record[key], 4) for key in ("gain", "gain_low", "gain_high"))
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder / RECORD} is damaged. Run the search again.") from None
+        raise InputError(f"{folder / TUNING.record} is damaged. Run the search again.") from None
     detail = "No trial could be shown to beat the starting settings."
     if record["gain"] is not None:
         detail = (
@@ -141,7 +156,7 @@ def _tuned(verdict: Verdict, folder: Path | None) -> Verdict:
             f"seeds that it never saw, that gains {gain} (95% interval: {low} to {high})."
         )
     headline = "Tuning improved the score." if improved else "Tuning found no clear gain."
-    return attrs.evolve(verdict, headline=headline, detail=detail)
+    return attrs.evolve(header, headline=headline, detail=detail)
 
 
 def _interval(row: Row) -> str | None:

@@ -2,71 +2,104 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...agents import MonteCarloAgent
 from ...core import InputError, Trajectory
+from ...core.validation import integer
+from ...envs.making import EnvLike
 from .. import output
-from ..runs.folder import EXPERIMENT, Run
+from ..folders import RUN, STUDY
+from ..runs import Run
 from ..studies import StudyResults
-from ..studies.writing import RECORD
+
+if TYPE_CHECKING:
+    from ...rules import Comparison, Rule
 
 REPORT = "report.html"
 
-Subject = Run | MonteCarloAgent | StudyResults
-
 
 def write_report(
-    source: Subject | str | Path,
+    source: "MonteCarloAgent | Run | StudyResults | Rule | Comparison | str | Path",
     out: str | Path | None = None,
     *,
-    env: Any = None,
+    env: EnvLike | None = None,
     wrappers: Sequence[Any] | None = None,
     episode: Trajectory | None = None,
+    rule_steps: int | None = None,
 ) -> Path:
-    """Write one HTML file that needs no network, and return its path. `source` is not changed.
+    """Write one HTML file that needs no network. `source` is not changed.
 
     Args:
-        source: an agent, a run or a study's results; or the file or folder that keeps one.
+        source: an agent, a run, a study's results, a rule or a comparison; or the file or folder
+            that keeps one.
         out: a name that ends in .html, or a folder for report.html. By default the page goes
             beside what it reports on, or else into the working directory.
         env, wrappers: for a saved run or agent, as for `MonteCarloAgent.load`.
         episode: the one to step through, in place of one that a copy of the agent plays.
+        rule_steps: the most steps in the environment for finding a small rule that imitates the
+            agent; 0 for no rule. By default, where the policy is too large to read, as many as
+            training took, up to 300,000.
+
+    Returns:
+        The path of the page. An earlier page there is replaced.
+
+    Raises:
+        InputError: if `source` is nothing to report on, or `out` names a file that is no page.
     """
-    from .run import run_page  # The pages' modules would slow the start of every other command.
+    # The pages' modules would slow the start of every other command.
+    from ...rules import Comparison, Rule
+    from .rules import comparison_page, rule_page
+    from .run import run_page
     from .study import study_page
 
+    rule_steps = None if rule_steps is None else integer("rule_steps", rule_steps)
     if isinstance(source, str | Path):
-        home, subject = Path(source), _opened(Path(source), env=env, wrappers=wrappers)
-    elif isinstance(source, Subject):
-        home, subject = source.folder if isinstance(source, Run) else None, source
+        home, source = Path(source), _open(Path(source), env, wrappers)
     else:
-        raise InputError(f"A report is of an agent, a run or a study's results, not {source!r}.")
+        home = source.folder if isinstance(source, Run) else None
     if out is None:
         out = home.with_suffix(".html") if home and home.is_file() else home or Path()
     path = Path(out) if Path(out).suffix.lower() in (".html", ".htm") else Path(out, REPORT)
     if path.parent.is_file():
         raise InputError(f"{path.parent} is a file. Give a folder, or a name that ends in .html.")
+    name = home.resolve().name if home else None
+    match source:
+        case Run() | MonteCarloAgent():
+            page = run_page(source, name, episode, rule_steps)
+        case StudyResults() | Rule() | Comparison() if episode is not None:
+            raise InputError("Only an agent or a run can learn from `episode`.")
+        case StudyResults():
+            page = study_page(source, home)
+        case Rule():
+            page = rule_page(source, name)
+        case Comparison():
+            page = comparison_page(source)
+        case _:
+            raise InputError(
+                "A report is of an agent, a run, a study's results, a rule or a comparison, not "
+                f"{source!r}."
+            )
     path.parent.mkdir(parents=True, exist_ok=True)
-    if not isinstance(subject, StudyResults):
-        page = run_page(subject, home.resolve().name if home else None, episode)
-    elif episode is None:
-        page = study_page(subject, home)
-    else:
-        raise InputError("A study has no one agent that could learn from `episode`.")
     output.write_text(path, page)
     return path
 
 
-def _opened(path: Path, **needs: Any) -> Subject:
+def _open(
+    path: Path, env: EnvLike | None, wrappers: Sequence[Any] | None
+) -> "MonteCarloAgent | Run | StudyResults | Rule":
+    from ...rules import Rule
+
     if path.is_file():
-        return MonteCarloAgent.load(path, **needs)
+        is_rule = path.suffix.lower() == ".json"
+        return Rule.load(path) if is_rule else MonteCarloAgent.load(path, env, wrappers=wrappers)
     if not path.exists():
         raise InputError(f"There is no file or folder {path}.")
-    if (path / EXPERIMENT).is_file():
-        return Run.open(path, **needs)
-    if (path / RECORD).is_file():
+    if (path / RUN.record).is_file():
+        return Run.open(path, env, wrappers=wrappers)
+    if (path / STUDY.record).is_file():
         return StudyResults.read(path)
     raise InputError(
-        f"{path} holds no run and no finished study: it has neither {EXPERIMENT} nor {RECORD}."
+        f"{path} holds no run and no finished study: it has neither {RUN.record} nor "
+        f"{STUDY.record}."
     )

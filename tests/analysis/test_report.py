@@ -11,37 +11,46 @@ import pytest
 from gymnasium import spaces
 from helpers import assert_same, endless_loop, mdp
 from pages import ROOT
-from reports import Page, Shop, agent_on, run_in
+from reports import Page, Shop, agent_on, number, run_in, study_of
 
 from montecontrol.agents import Experiment, MonteCarloAgent
-from montecontrol.analysis import Run, Study, StudyResults, exact_return
+from montecontrol.analysis import Run, Study, exact_return, summarize
 from montecontrol.analysis.report import write_report
-from montecontrol.analysis.studies.plans import Outcome
 from montecontrol.core import InputError, Trajectory
 
 RELEASED = ROOT / "tests/data/version-1"
+LADDER = [1, 2, 5, 10, 20, 50, 100, 200, 300]
 
 
 def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-def test_the_verdict_is_exact_where_the_model_is_known():
-    bandit = mdp([[[(1, 0, 1, True)], [(1, 0, 3, True)]]])
+def test_the_judgement_is_exact_where_the_model_is_known():
+    bandit = mdp([[[(1, 0, reward, True)] for reward in (0, 80, 98, 99.5, 100)]])
     agent = agent_on(bandit, 50)
-    assert Page(write_report(agent)).headline == "The policy is optimal: it earns 3 an episode."
-    agent.table.values[0] = [5, 0]
+    assert Page(write_report(agent)).headline == "Optimal: it earns 100 an episode."
+    agent.table.values[0, 3] = 200
+    assert Page(write_report(agent)).headline == "Solved: it earns 99.5 an episode."
+    agent.table.values[0, 0] = 300
     page = Page(write_report(agent))
-    assert page.headline == "The policy earns 1 an episode, 2 short of the best."
+    assert page.headline == "Far from solved: it earns 0 an episode."
+    assert page.text.index(summarize(agent)["warning"]) < page.text.index(page.headline)
     assert Page(write_report(agent_on(bandit, 0))).headline == "This agent has not been trained."
 
 
 def test_otherwise_it_is_the_greedy_mean_against_the_threshold():
     agent = agent_on("CartPole-v1", 5)
     page = Page(write_report(agent))
-    assert f"Greedy return {agent.evaluate().mean:.5g} " in page.text
-    assert "too little to count as solved" in page.headline
+    assert page.headline == f"Far from solved: it earns {agent.evaluate().mean:.4g} an episode."
     assert "Counts as solved 475" in page.text
+    assert "No rule was found" in page.text
+
+
+def test_the_time_limit_is_a_failure_where_a_goal_is_to_be_reached():
+    agent = agent_on("gridworld", 50, max_steps=8)
+    agent.table.values[:, 0] = agent.table.counts[:, 0] = 1
+    assert "it ran out of time" in Page(write_report(agent)).text
 
 
 @pytest.mark.parametrize(
@@ -60,13 +69,11 @@ def test_the_slider_holds_the_agent_as_it_was_and_the_folder_is_untouched():
     page = Page(write_report("run", "elsewhere"))
     assert contents("run") == before
     maps = page.data["map"]
-    assert maps["episodes"] == [1, 2, 5, 10, 20, 50, 100, 200, 300]
+    assert [int(text.split()[0]) for text in maps["moments"]] == LADDER
     [view] = maps["views"]
-    assert view["ends"] == {"5": "pit", "7": "pit", "11": "pit", "12": "pit", "15": "goal"}
+    assert view["ground"] == {"5": "pit", "7": "pit", "11": "pit", "12": "pit", "15": "goal"}
     agent = Run.open("run").experiment.agent()
-    for episodes, frame, score in zip(
-        maps["episodes"], view["frames"], maps["returns"], strict=True
-    ):
+    for episodes, frame, score in zip(LADDER, view["frames"], maps["scores"], strict=True):
         agent.train(episodes - agent.episodes)
         assert score == pytest.approx(exact_return(agent))
         for state, listed in enumerate(frame):
@@ -77,7 +84,7 @@ def test_the_slider_holds_the_agent_as_it_was_and_the_folder_is_untouched():
 
 def test_blackjack_has_a_view_with_and_without_an_ace():
     agent = agent_on("Blackjack-v1", 1500, axis_names=["sum", "dealer", "ace"])
-    views = Page(write_report(agent)).data["map"]["views"]
+    views = Page(write_report(agent, rule_steps=0)).data["map"]["views"]
     assert [view["held"] for view in views] == ["ace = 0", "ace = 1"]
     for ace, view in enumerate(views):
         points = [(x, y, ace) for y in view["y"]["ticks"] for x in view["x"]["ticks"]]
@@ -88,7 +95,7 @@ def test_blackjack_has_a_view_with_and_without_an_ace():
 
 def test_the_table_is_the_policy_table_in_the_users_names():
     agent = agent_on(Shop(), 200, action_names=["none", "one", "two"])
-    table = Page(write_report(agent)).data["table"]
+    table = Page(write_report(agent)).data["decisions"]
     assert table["columns"][:4] == ["day", "stock", "best action", "verdict"]
     assert len(table["rows"]) == np.count_nonzero(agent.table.visits)
     for day, stock, action, *_ in table["rows"]:
@@ -116,97 +123,74 @@ class LastVisit:
             table.values[pair] += (total - table.values[pair]) / table.counts[pair]
 
 
-class FirstVisit(LastVisit):
-    """Its name misleads."""
-
-
-class Deaf:
-    def update(self, table, episode):
-        table.add(0, 0, 7.0)
-
-
 @pytest.mark.parametrize(
-    ("estimator", "counted", "value"),
+    ("estimator", "updates"),
     [
-        ("first-visit", "yes no yes no", 15),
-        ("every-visit", "yes yes yes yes", (15 + 14 + 8) / 3),
-        ("every-entry", "yes no yes yes", (15 + 8) / 2),
-        (FirstVisit(), "no no yes yes", 8),
-        (Deaf(), "unknown unknown no unknown", 7),
+        ("first-visit", [("0", 0, 1, 15, 0, 15)]),
+        (
+            "every-visit",
+            [("3", 0, 1, 8, 0, 8), ("1", 8, 0.5, 14, 8, 11), ("0", 11, 0.33333, 15, 11, 12.333)],
+        ),
+        (LastVisit(), [("0, 1, 3", 8)]),
     ],
-    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
+    ids=["first-visit", "every-visit", "writes-arrays"],
 )
-def test_which_visits_counted_is_observed(estimator, counted, value):
+def test_the_lesson_has_the_updates_that_were_made(estimator, updates):
     agent = learner(estimator)
     page = Page(write_report(agent, episode=WALK))
-    assert page.steps("return") == [15, 14, 12, 8]
-    assert page.steps("visit") == ["1 of 3", "2 of 3", "only", "3 of 3"]
-    assert page.steps("counted") == counted.split()
-    assert page.steps("before") == ["untried"] * 4
-    assert page.steps("after")[0] == pytest.approx(value, rel=1e-4)
-    assert "First-visit takes one return of this pair: 15. Every-visit takes all 3" in page.text
+    assert [row[-1] for row in page.rows("steps")] == ["15", "14", "12", "8"]
+    assert [update for update in page.updates() if update[0] != "2"] == updates
+    assert "first return alone, 15; every-visit from all 3, whose mean is 12.333" in page.text
     assert not agent.table.counts.any()
 
 
-class MeanOfVisits:
-    """One return an episode, made of all its visits."""
-
-    def update(self, table, episode):
-        table.add(0, 0, np.cumsum(episode.rewards[::-1])[::-1][episode.cells == 0].mean())
-
-
-def test_no_visit_is_singled_out_if_all_are_mixed():
-    page = Page(write_report(learner(MeanOfVisits()), episode=WALK))
-    assert page.steps("counted") == ["unknown", "unknown", "no", "unknown"]
-
-
-def test_equal_returns_do_not_hide_which_visit_counted():
-    walk = Trajectory([0, 0, 0, 2], [0] * 3, [0, 0, 0], terminated=True)
-    assert Page(write_report(learner(LastVisit()), episode=walk)).steps("counted")[-1] == "yes"
+def test_a_one_step_target_is_not_called_a_return():
+    page = Page(write_report(learner("q-learning:alpha=0.5"), episode=WALK))
+    assert [update[1:] for update in page.updates()][:2] == [
+        (0, 0.5, 1, 0, 0.5),
+        (0.5, 0.5, 2, 0.5, 1.25),
+    ]
+    assert "G = 1 , which the estimator builds from" in page.text
 
 
 @pytest.mark.parametrize(
     ("env", "more"),
     [
-        ("frozen-lake", {"estimator": "weighted"}),
-        ("frozen-lake", {"estimator": "ordinary"}),
-        ("frozen-lake", {"estimator": "per-decision"}),
+        ("frozen-lake", {"estimator": "weighted", "max_steps": 20}),
+        ("frozen-lake", {"estimator": "per-decision", "max_steps": 20}),
         ("cliff-walking", {"estimator": "lambda-return", "max_steps": 20}),
+        ("gridworld:slip=0.3", {"estimator": "sarsa", "max_steps": 20}),
         ("CartPole-v1", {"max_steps": 15}),
         ("CartPole-v1", {"discretizer": "tiles", "max_steps": 15}),
-        ("Pendulum-v1", {"discretizer": "forest", "max_steps": 10}),
+        ("Pendulum-v1", {"discretizer": "forest", "max_steps": 10, "action_levels": 3}),
     ],
     ids=str,
 )
-def test_the_values_are_those_of_learning_the_episode(env, more):
+def test_each_update_adds_up_to_what_learning_the_episode_gives(env, more):
     agent = agent_on(env, 30, **more)
     episode = max((agent.play() for _ in range(5)), key=len)
-    page = Page(write_report(agent, episode=episode))
-    numbers = map(agent.actions.number, episode.actions)
-    pairs = list(zip(episode.observations, numbers, strict=False))
-    assert "unknown" not in page.steps("counted")
-    for column in ("before", "after"):
-        values = [agent.action_values(state)[action] for state, action in pairs]
-        shown = [(x, values[int(t)]) for t, x in zip(*map(page.steps, ("t", column)), strict=True)]
-        known = [(x, true) for x, true in shown if not isinstance(x, str)]
-        assert known
-        assert all(x == pytest.approx(true, rel=1e-4) for x, true in known)
-        agent.learn(episode)
+    updates = Page(write_report(agent, episode=episode, rule_steps=0)).updates()
+    for _, old, step_size, target, estimate, new in updates:
+        assert old + step_size * (target - estimate) == pytest.approx(new, rel=1e-3, abs=1e-6)
+    agent.learn(episode)
+    t = int(updates[-1][0].split(",")[0])
+    value = agent.action_values(episode.observations[t])[agent.actions.number(episode.actions[t])]
+    assert updates[-1][-1] == pytest.approx(value, rel=1e-4)
 
 
 def test_a_long_episode_shows_its_ends_and_its_bootstrap():
     agent = agent_on(endless_loop(), 3, gamma=0.9, max_steps=100, estimator="first-visit")
     page = Page(write_report(agent))
-    assert page.steps("t") == [*range(30), *range(70, 100)]
-    assert page.steps("counted") == ["yes"] + ["no"] * 59
-    assert page.steps("return")[-1] == pytest.approx(1 + 0.9 * agent.table.values[0, 0], rel=1e-4)
-    assert "40 steps not shown" in page.text
+    steps = page.rows("steps")
+    assert [int(row[0]) for row in steps] == [*range(20), *range(80, 100)]
+    assert number(steps[-1][-1]) == pytest.approx(1 + 0.9 * agent.table.values[0, 0], rel=1e-4)
+    assert "60 steps not shown" in page.text
 
 
 def test_an_agent_that_never_strays_still_gives_a_revisit():
     page = Page(write_report(agent_on("gridworld", 300, improver="greedy")))
-    assert "a copy played with epsilon 0.3" in page.text
-    assert any(visit.startswith("2 of") for visit in page.steps("visit"))
+    assert "a copy chose 30% of its actions at random" in page.text
+    assert "take the same action in what it treats as the same state" in page.text
 
 
 def test_an_agent_with_no_environment():
@@ -215,14 +199,7 @@ def test_an_agent_with_no_environment():
     page = Page(write_report(agent))
     assert page.headline == "This policy has not been scored."
     assert "Give write_report an episode" in page.text
-    assert [row[3] for row in page.data["table"]["rows"]] == [15, 12]
-
-
-def study_of(**scores):
-    runs = [Outcome(k, seed, float(x)) for k in scores for seed, x in enumerate(scores[k])]
-    columns = {name: {"method": name, "environment": "gridworld"} for name in scores}
-    experiments = dict.fromkeys(scores, Experiment.find("gridworld"))
-    return StudyResults(runs, dict.fromkeys(scores), experiments, columns)
+    assert [row[3] for row in page.data["decisions"]["rows"]] == [15, 12]
 
 
 @pytest.mark.parametrize(
@@ -232,7 +209,7 @@ def study_of(**scores):
         (range(8), range(1, 9), "No variant is clearly best."),
         ([0, 1], [20, 21], "There are too few seeds to name a winner."),
         ([1] * 8, [1] * 8, "The variants are level."),
-        ([4], [], "The greedy return is 4."),
+        ([4], [], "The return is 4."),
         ([], [], "No run finished."),
     ],
 )
@@ -241,7 +218,8 @@ def test_a_study_claims_no_more_than_it_shows(a, b, headline):
 
 
 def test_a_search_is_judged_by_its_own_comparison():
-    study_of(start=range(8), tuned=range(1, 9)).write("search")
+    base = Experiment.find("gridworld").changed({"episodes": 2, "engine": "python"})
+    Study(base, grid={"gamma": [0.5, 0.9]}, seeds=2).run("search", workers=1)
     record = {"improved": True, "winner": {"gamma": 0.9}, "gain": 1, "gain_low": 1, "gain_high": 1}
     Path("search/tuning.json").write_text(json.dumps(record))
     page = Page(write_report("search"))
@@ -281,7 +259,7 @@ def test_a_users_module_is_named_with_env(cli):
     cli("train", "shops:Shop-v0", "--episodes", 20, "--out", "run")
     assert "--env" in cli("report", "run", status=2).stderr
     cli("report", "run", "--env", "shops:Shop-v0", "--out", "mail/shop.html")
-    assert Page(Path("mail/shop.html")).data["table"]["columns"][:2] == ["day", "stock"]
+    assert Page(Path("mail/shop.html")).data["decisions"]["columns"][:2] == ["day", "stock"]
 
 
 def test_bad_input_is_named_and_nothing_is_overwritten():
@@ -316,9 +294,9 @@ def test_a_big_table_is_cut_to_its_most_visited_rows():
     rng, table = np.random.default_rng(0), agent.table
     table.values[:], table.counts[:] = rng.normal(size=table.values.shape), 123_456
     table.visits[:] = rng.permutation(len(table.visits)) + 1
-    path = write_report(agent)
+    path = write_report(agent, rule_steps=0)
     assert path.stat().st_size < 10_000_000
-    visits = [row[-1] for row in Page(path).data["table"]["rows"]]
+    visits = [row[-1] for row in Page(path).data["decisions"]["rows"]]
     assert visits == list(range(216_000, 216_000 - len(visits), -1))
     assert f"the {len(visits):,} most visited of 216,000 rows" in Page(path).text
 
@@ -326,8 +304,8 @@ def test_a_big_table_is_cut_to_its_most_visited_rows():
 @pytest.mark.slow
 def test_a_million_episodes():
     run = run_in("run", "Blackjack-v1", episodes=1_000_000, engine="auto")
-    path = write_report("run")
+    path = write_report("run", rule_steps=0)
     assert path.stat().st_size < 10_000_000
-    curve = Page(path).data["curve"]
+    curve = Page(path).data["curve"]["lines"][0]
     assert curve["x"][-1] == 1_000_000
     assert np.mean(curve["y"]) == pytest.approx(run.agent.history.mean, rel=1e-4)

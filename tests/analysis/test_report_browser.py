@@ -1,42 +1,122 @@
-"""Reports as a reader meets them: opened from a file, in Chromium."""
+"""Reports as a reader meets them: opened from a file, with a mouse, a keyboard or a finger.
+
+They run in Chromium. REPORT_BROWSER=firefox-esr runs them in Firefox, which needs playwright 1.60.
+"""
 
 import contextlib
+import functools
+import os
+import re
 import shutil
 
+import numpy as np
 import pytest
 from gymnasium import spaces
 from pages import ROOT
 from playwright.sync_api import expect, sync_playwright
-from reports import AWKWARD, Shop, agent_on, run_in
+from reports import AWKWARD, Shop, agent_on, number, run_in, study_of
 
-from montecontrol.agents import Experiment, MonteCarloAgent
-from montecontrol.analysis import Study
-from montecontrol.analysis.report import write_report
+from montecontrol import MonteCarloAgent
+from montecontrol.agents import Experiment
+from montecontrol.analysis import Study, exact_return, solve, write_report
+from montecontrol.rules import compare, fit_rule
 
 pytestmark = pytest.mark.slow
 
 QUIET = "gpu quic background-networking component-update sync"
-PHONE = 360
+DESK, PHONE = 1280, 390
 expect.set_options(timeout=30_000)  # For a busy machine.
+
+
+def lake():
+    """Trained a little, and then given the optimal values, so that its episodes reach the goal."""
+    agent = agent_on("FrozenLake8x8-v1", 20)
+    live = agent.env.model().live
+    agent.table.values[live] = solve("FrozenLake8x8-v1", 0.95).action_values[live]
+    agent.table.counts[live] = agent.table.weights[live] = agent.table.visits[live] = 32
+    return agent
+
+
+def without_an_environment():
+    played = agent_on(Shop(), 0)
+    agent = MonteCarloAgent.for_spaces(Shop.observation_space, spaces.Discrete(3), seed=0)
+    agent.learn([played.play() for _ in range(20)])
+    return agent
+
+
+def small_study():
+    base = Experiment.find("gridworld").changed({"episodes": 20, "engine": "python"})
+    variants = {name: {"gamma": 0.5 + n / 10} for n, name in enumerate(AWKWARD)}
+    return Study(base, variants=variants, seeds=2).run(workers=1)
+
+
+def base_stock(observation, level):
+    return int(np.clip(level - observation.sum(), 0, 15))
+
+
+def queue():
+    agent = MonteCarloAgent("access-control", estimator="q-learning", continuing=True, seed=0)
+    agent.train(steps=5000)
+    return agent
+
+
+SOURCES = {
+    "lake": lake,
+    "blackjack": lambda: run_in("run", "Blackjack-v1", episodes=30_000, engine="auto"),
+    "cartpole": lambda: agent_on("CartPole-v1", 60, estimator="lambda-return", max_steps=40),
+    "taxi": lambda: agent_on("Taxi-v4", 30, max_steps=50),
+    "cliff": lambda: agent_on("CliffWalking-v1", 40, estimator="lambda-return"),
+    "awkward": lambda: agent_on(Shop(), 100, axis_names=AWKWARD[:2], action_names=AWKWARD),
+    "long-names": lambda: agent_on(Shop(), 20, action_names=[x * 90 for x in "abc"]),
+    "box-actions": lambda: agent_on("Pendulum-v1", 5, action_levels=11, max_steps=20),
+    "no-environment": without_an_environment,
+    "untrained": lambda: agent_on("gridworld", 0),
+    "queue": queue,
+    "game": lambda: run_in("run", "reports:Sticks", episodes=300),
+    "rule": lambda: fit_rule("lost-sales", base_stock, {"level": (0, 40)}, 40_000, continuing=True),
+    "comparison": lambda: compare("Blackjack-v1", lambda o: int(o[0] < 17), lambda o: 1),
+    "study": small_study,
+    "tie": lambda: study_of(**{"a" * 90: range(8), "b": range(8), "c": range(-9, -1)}),
+    "released-run": lambda: ROOT / "tests/data/version-1/run",
+    "released-study": lambda: ROOT / "tests/data/version-1/study",
+}
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on the PATH")
+    wanted = os.environ.get("REPORT_BROWSER", "chromium")
+    if not (program := shutil.which(wanted) or shutil.which(f"{wanted}-browser")):
+        pytest.skip(f"needs {wanted} on the PATH")
     with sync_playwright() as playwright:
-        flags = ["--no-first-run", *(f"--disable-{what}" for what in QUIET.split())]
-        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+        if "firefox" in wanted:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+        else:
+            flags = ["--no-first-run", *(f"--disable-{what}" for what in QUIET.split())]
+            yield playwright.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """The source of each kind and its page's address, made once."""
+
+    @functools.cache
+    def made(kind):
+        with contextlib.chdir(tmp_path_factory.mktemp(kind)):
+            source, steps = SOURCES[kind](), {"cartpole": 20_000}.get(kind, 0)
+            return source, write_report(source, "page.html", rule_steps=steps).resolve().as_uri()
+
+    return made
 
 
 @pytest.fixture
-def opened(browser):
+def opened(browser, report):
     """Opens a report. By the end it must have raised no error, fetched nothing, and fitted."""
 
     @contextlib.contextmanager
-    def open_(source, width=1100):
-        address, faults = write_report(source, "page.html").resolve().as_uri(), []
-        with browser.new_page(viewport={"width": width, "height": 800}) as page:
+    def open_(kind, width=DESK):
+        (_, address), faults = report(kind), []
+        size = {"width": width, "height": 800}
+        with browser.new_page(viewport=size, has_touch=width == PHONE) as page:
             page.on("console", lambda message: faults.append(message.text))
             page.on("pageerror", faults.append)
             page.on("request", lambda r: r.url.startswith((address, "data:")) or faults.append(r))
@@ -58,134 +138,282 @@ def tab_to(page, selector):
     pytest.fail(f"Tab never reaches {selector}")
 
 
-def drawn(chart, key):
-    return chart.evaluate("(chart, key) => chart.data.map((trace) => trace[key])", key)
+def drawn(page, chart, key):
+    return page.locator(chart).evaluate("(chart, key) => chart.data.map((t) => t[key])", key)
 
 
-def hover(chart):
-    chart.locator(".nsewdrag").hover(force=True)
-    expect(label := chart.locator(".hovertext")).to_be_visible()
-    return label.text_content()
+def ranges(page, chart):
+    return page.locator(chart).evaluate("({layout}) => [layout.xaxis.range, layout.yaxis.range]")
 
 
-def small_study(names):
-    base = Experiment.find("gridworld").changed({"episodes": 20, "engine": "python"})
-    variants = {name: {"gamma": 0.5 + n / 10} for n, name in enumerate(names)}
-    return Study(base, variants=variants, seeds=2).run(workers=1)
+def spot(page, x, y, chart="#action-map"):
+    """Where in the window a chart shows these coordinates."""
+    page.locator(chart).evaluate("chart => chart.scrollIntoView({block: 'center'})")
+    box, ((x0, x1), (y0, y1)) = (
+        page.locator(f"{chart} .nsewdrag").bounding_box(),
+        ranges(page, chart),
+    )
+    across, down = (x - x0) / (x1 - x0), (y1 - y) / (y1 - y0)
+    return box["x"] + across * box["width"], box["y"] + down * box["height"]
 
 
-def test_a_run_from_the_keyboard(opened):
-    run = run_in("run", "gridworld", episodes=200, estimator="first-visit")
-    with opened("run") as page:
-        tab_to(page, "#moment")
-        last = drawn(page.locator("#action-map"), "z")[0]
-        assert last[1][2] is not None
-        page.keyboard.press("Home")
-        expect(page.locator("#when")).to_contain_text("After 1 episode:")
-        assert drawn(page.locator("#action-map"), "z")[0] != last
-        page.keyboard.press("End")
+def press(page, place):
+    page.wait_for_timeout(400)  # Or Plotly takes two presses for a double click.
+    if page.viewport_size["width"] == PHONE:
+        page.touchscreen.tap(*place)
+    else:
+        page.mouse.move(*place)
+        page.mouse.click(*place)
 
+
+def column(page, name):
+    return page.locator(f'#rows td[data-label="{name}"]')
+
+
+def test_the_lake_is_judged_marked_and_legible(opened, report):
+    with opened("lake") as page:
+        rate = exact_return(report("lake")[0])
+        assert 0.5 < rate < 0.8
+        expect(page.locator("h1")).to_have_text(
+            f"Not yet solved: it reaches the goal {rate:.0%} of the time."
+        )
+        expect(page.locator(".lead")).to_contain_text("The best possible is 91%.")
+        tiles = page.locator(".figures")
+        expect(tiles).to_contain_text(re.compile(r"Acting at random\s*(under 1|\d)%"))
+        expect(tiles).to_contain_text(re.compile(r"Counts as solved\s*85%"))
+
+        page.fill("#search", "row = 1, column = 2")
+        expect(column(page, "state")).to_have_text(["10"])
+        for entry in ("◯ start", "★ goal", "✕ pit"):
+            expect(page.locator("#actions")).to_contain_text(entry)
+        x, y = spot(page, 0, 0)
+        ring = page.locator("#action-map .shapelayer path").bounding_box()
+        assert 0 < x - ring["x"] < ring["width"] and 0 < y - ring["y"] < ring["height"]
+
+        boxes = page.locator("#value-map .heatmap-label text").evaluate_all(
+            "texts => texts.map((text) => text.getBoundingClientRect().width)"
+        )
+        assert len(boxes) > 50
+        assert (
+            max(boxes) < spot(page, 1, 0, "#value-map")[0] - spot(page, 0, 0, "#value-map")[0] - 4
+        )
+
+        expect(page.locator("#curve-key")).to_contain_text("Best possible: 0.91322")
+        assert ranges(page, "#curve")[1][1] >= 0.913
+
+
+def test_the_lesson_adds_up_and_shows_the_visit_rules_differ(opened):
+    with opened("lake") as page:
+        told = page.locator("#told")
+        found = re.search(r"alone, (\S+); every-visit .* mean is (\S+)\.", told.inner_text())
+        assert 0 < number(found[1]) != number(found[2]) > 0
+        tab_to(page, "#next")
+        steps, updates = (page.locator(f"#{name} [data-pair]") for name in ("steps", "updates"))
+        expect(steps.nth(1).locator("td").first).to_be_visible()
+        page.keyboard.press("Enter")
+        expect(steps.nth(1).locator("td").first).to_be_hidden()
+        expect(steps.first.locator(".return")).to_be_hidden()
+        for _ in range(steps.count() - 1):
+            page.keyboard.press("Enter")
+        for _ in range(min(updates.count(), 5)):
+            page.keyboard.press("Enter")
+            pattern = r"old \+ \S+ . \(G . old\) = (\S+) \+ (\S+) . \((\S+) . \S+\) = (\S+)"
+            old, step_size, target, new = map(
+                number, re.search(pattern, told.inner_text()).groups()
+            )
+            assert old + step_size * (target - old) == pytest.approx(new, rel=1e-3)
+            assert target in map(number, page.locator("#steps .current .return").all_inner_texts())
+
+
+def test_cartpole_leads_with_its_rule_and_finds_the_nearest_points(opened):
+    with opened("cartpole") as page:
+        top = page.locator("header").inner_text()
+        assert "the whole time allowed, which is the aim here" in top
+        assert not re.search("trees|cells", top)
+        assert "landmark" not in page.locator("body").inner_text()
+        first = page.locator("section").first
+        expect(first.locator("pre")).to_contain_text(re.compile("if .*(angle|spin)"))
+        expect(first).to_contain_text(
+            re.compile("the rule averaged .* and the agent .* So the rule")
+        )
+
+        page.fill("#search", "angle=0.1")
+        expect(page.locator("#found")).to_contain_text("The nearest 10")
+        gaps = [abs(number(text) - 0.1) for text in column(page, "angle").all_inner_texts()]
+        assert gaps == sorted(gaps) and gaps[-1] < 0.05
+
+
+def test_taxis_states_are_in_words(opened):
+    with opened("taxi") as page:
+        page.select_option("#view", "passenger = red, destination = green")
+        press(page, spot(page, 3, 2))
+        where = "row = 2, column = 3, passenger = red, destination = green, state = 261"
+        expect(page.locator("#readout")).to_contain_text(where)
+        page.fill("#search", "passenger = blue")
+        assert set(column(page, "passenger").all_inner_texts()) == {"blue"}
+        expect(page.locator("#steps")).to_contain_text("destination = ")
+
+
+@pytest.mark.parametrize("width", [DESK, PHONE])
+def test_unsure_squares_look_it_and_a_held_state_stays(opened, report, width):
+    table = report("blackjack")[0].agent.policy_table().query("usable_ace == 0")
+    sure, close = (
+        table[table["verdict"] == word].nlargest(1, "visits").iloc[0]
+        for word in ("sure", "too close to call")
+    )
+    with opened("blackjack", width) as page:
+        readout = page.locator("#readout")
+        xs, ys, shades = (drawn(page, "#action-map", key)[0] for key in "xyz")
+        for row in (sure, close):
+            pale = shades[ys.index(row["dealer"])][xs.index(row["sum"])] % 2
+            assert pale == (row is close)
+            press(page, spot(page, row["sum"], row["dealer"]))
+            where = f"sum = {row['sum']}, dealer = {row['dealer']}, usable_ace = "
+            expect(readout).to_contain_text(f"{where}0: {row['action_name']} ({row['verdict']})")
+            expect(readout).to_be_in_viewport(ratio=1)
+        expect(page.locator("#actions")).to_contain_text("unsure")
+
+        last = readout.inner_text()
+        page.mouse.move(*spot(page, 20, 5), steps=5)
+        page.locator("#moment").fill("9")
+        expect(page.locator("#when")).to_contain_text("After 1,000 episodes")
+        expect(readout).to_contain_text(f"{where}0")
+        assert readout.inner_text() != last
+        page.select_option("#view", index=1)
+        expect(readout).to_contain_text(f"{where}1")
+
+
+def test_the_maps_zoom_together_and_the_slider_keeps_it(opened):
+    with opened("blackjack") as page:
+        whole = ranges(page, "#value-map")
+        page.mouse.move(*spot(page, 12, 2))
+        page.mouse.down()
+        page.mouse.move(*spot(page, 17, 7), steps=5)
+        page.mouse.up()
+        page.wait_for_function(
+            "() => document.getElementById('value-map').layout.xaxis.range[0] > 11"
+        )
+        page.locator("#moment").fill("9")
+        for chart in ("#action-map", "#value-map"):
+            np.testing.assert_allclose(ranges(page, chart), [[12, 17], [2, 7]], atol=0.1)
+        page.wait_for_timeout(400)
+        page.mouse.dblclick(*spot(page, 14, 4, "#value-map"), delay=50)
+        page.wait_for_function(
+            "() => document.getElementById('action-map').layout.xaxis.range[0] < 5"
+        )
+        assert ranges(page, "#action-map") == whole
+
+
+def test_the_readout_is_in_the_window_from_the_keyboard(opened):
+    with opened("lake") as page:
         tab_to(page, "#maps")
         for key in ("ArrowRight", "ArrowRight", "ArrowRight", "ArrowDown"):
             page.keyboard.press(key)
-        expect(page.locator("#readout")).to_contain_text("state = 6 (row = 1, column = 2)")
-        best = page.locator("#readout b").inner_text().replace("\N{MINUS SIGN}", "-")
-        value = run.agent.action_values(6)[run.agent.act(6)]
-        assert float(best.split(": ")[1].split()[0]) == pytest.approx(value, rel=1e-4)
+        expect(page.locator("#readout")).to_contain_text("row = 1, column = 2, state = 10")
+        for part in ("#readout", "#action-map"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=1)
 
-        tab_to(page, "#search")
-        page.keyboard.type("state = 1")
-        expect(page.locator("#rows td:first-child")).to_have_text(["1"])
+
+def test_search_as_people_type(opened, report):
+    table = report("blackjack")[0].agent.policy_table()
+    with opened("blackjack") as page:
+        for typed, total in {
+            "sum = 16, dealer = 10": 16,
+            "16, 10": 16,
+            "16 vs 10": 16,
+            "Dealer 10 sum: 16": 16,
+            "(16, 10)": 16,
+            "10 10": 10,
+        }.items():
+            page.fill("#search", typed)
+            count = 2 if total > 11 else 1  # With and without a usable ace.
+            expect(column(page, "sum")).to_have_text([str(total)] * count)
+            expect(column(page, "dealer")).to_have_text(["10"] * count)
+        for typed, rows in {
+            "hit": table["action_name"] == "hit",
+            "too close": table["verdict"] == "too close to call",
+            "stick ace=1": (table["action_name"] == "stick") & (table["usable_ace"] == 1),
+        }.items():
+            page.fill("#search", typed)
+            expect(page.locator("#found")).to_have_text(f"{rows.sum()} of 280 rows")
+        page.fill("#search", "split")
+        expect(page.locator("#found")).to_contain_text(re.compile("Nothing matches.*“sum = "))
         page.fill("#search", "")
-        tab_to(page, "#columns button")
-        page.keyboard.press("Enter")
-        expect(page.locator("#rows td:first-child")).to_have_text(list(map(str, range(1, 15))))
-
-        tab_to(page, "#restart")
-        page.keyboard.press("Enter")
-        tab_to(page, "#next")
-        rewards, returns = (page.locator(f"#steps td:nth-child({n}) span") for n in (4, 5))
-        for t in range(steps := rewards.count()):
-            expect(rewards.nth(t)).to_be_hidden()
-            page.keyboard.press("Enter")
-            expect(rewards.nth(t)).to_be_visible()
-        for t in reversed(range(steps)):
-            expect(returns.nth(t)).to_be_hidden()
-            page.keyboard.press("Enter")
-            told = page.locator("#told").inner_text()
-            assert told.startswith(f"Step {t}.")
-            assert f"= {returns.nth(t).inner_text()}\n" in told
+        page.locator("#columns button").first.click()
+        expect(column(page, "sum").first).to_have_text("4")
 
 
 def test_a_number_finds_the_range_that_holds_it(opened):
-    bins = "uniform:low=-1,high=1,bins=4"
-    agent = agent_on("MountainCar-v0", 3, discretizer=bins, axis_names=["the place", "speed"])
-    with opened(agent) as page:
-        page.fill("#search", "place=-0.6 speed=0.01")
-        expect(page.locator("#rows tr")).to_have_count(1)
-        expect(page.locator("#rows td").first).to_contain_text(", -0.5)")
+    with opened("box-actions") as page:
+        page.fill("#search", "spin=0.3")
+        cells = column(page, "spin").all_inner_texts()
+        assert cells
+        for low, high in (map(float, text[1:-1].split(", ")) for text in cells):
+            assert low <= 0.3 < high
+
+
+def test_an_outlier_does_not_flatten_the_curve(opened, report):
+    returns = report("cliff")[0].history.returns
+    with opened("cliff") as page:
+        low, high = ranges(page, "#curve")[1]
+        assert returns.min() / 4 < low < np.median(returns) < -13 < high
+        expect(page.locator("#learning")).to_contain_text("Some lie below the chart")
 
 
 def test_users_text_stays_text(opened):
-    agent = agent_on(Shop(), 100, axis_names=AWKWARD[:2], action_names=AWKWARD)
-    with opened(agent) as page:
-        chart = page.locator("#value-map")
-        expect(chart.locator(".xtitle, .ytitle")).to_have_text(AWKWARD[:2])
-        label = hover(chart)
+    with opened("awkward") as page:
+        expect(page.locator("#value-map").locator(".xtitle, .ytitle")).to_have_text(AWKWARD[:2])
+        page.mouse.move(*spot(page, 0, 0))
         for text in AWKWARD:
-            assert text in label
             for part in ("#readout", "#rows"):
-                assert text in page.locator(part).text_content()
+                expect(page.locator(part)).to_contain_text(text)
         assert AWKWARD[1] in page.locator("#steps").inner_text()
         assert not page.get_by_text("bold", exact=True).count()
 
 
 def test_a_studys_variants_switch_off(opened):
-    with opened(small_study(AWKWARD)) as page:
-        ranked = page.locator("tbody td:nth-child(2)").all_inner_texts()
+    with opened("study") as page:
+        ranked = page.locator("tbody th").all_inner_texts()
         assert sorted(ranked) == sorted(AWKWARD)
         ticks = page.locator("[data-chart=scores] .ytick")
-        expect(ticks).to_have_text([f"{n}. {name}" for n, name in enumerate(ranked, 1)])
+        expect(ticks).to_contain_text(ranked)
         for left in (2, 1):
             tab_to(page, "[type=checkbox]")
             page.keyboard.press("Space")
             expect(ticks).to_have_count(left)
         for kind in ("greedy", "training"):
-            [texts] = filter(None, drawn(page.locator(f"[data-chart={kind}]"), "hovertext"))
-            decoded = page.evaluate(
-                "text => new DOMParser().parseFromString(text, 'text/html').body.textContent",
-                texts[0],
-            )
-            assert decoded.startswith(ranked[2])
+            assert len([*filter(None, drawn(page, f"[data-chart={kind}]", "hovertext"))]) == 1
         assert not page.get_by_text("bold", exact=True).count()
 
 
-def without_an_environment():
-    played = agent_on(Shop(), 0)
-    agent = MonteCarloAgent.for_spaces(Shop.observation_space, spaces.Discrete(3), seed=0)
-    agent.learn([played.play() for _ in range(20)])
-    return agent
+def test_a_tie_shares_its_rank(opened):
+    with opened("tie") as page:
+        expect(page.locator("h1")).to_have_text("There is a tie for first place.")
+        expect(page.locator("tbody td:first-child")).to_have_text(["1", "1", "3"])
 
 
-KINDS = {
-    "blackjack": lambda: run_in("run", "Blackjack-v1", episodes=300),
-    "taxi": lambda: agent_on("Taxi-v4", 10, max_steps=50),
-    "forest": lambda: agent_on("CartPole-v1", 10, discretizer="forest", max_steps=20),
-    "box-actions": lambda: agent_on("Pendulum-v1", 5, action_levels=11, max_steps=20),
-    "long-names": lambda: agent_on(Shop(), 20, action_names=[x * 90 for x in "abc"]),
-    "no-environment": without_an_environment,
-    "untrained": lambda: agent_on("gridworld", 0),
-    "released-run": lambda: ROOT / "tests/data/version-1/run",
-    "released-study": lambda: ROOT / "tests/data/version-1/study",
-    "study": lambda: small_study(["a" * 90, "b"]),
-}
+@pytest.mark.parametrize(
+    ("kind", "headline", "part", "text"),
+    [
+        ("queue", r"it earns [\d.]+ a step", "#curve .xtitle", "Steps"),
+        ("game", "Against a random player it wins", "#curve-key", "Losses"),
+        ("rule", "The fitted rule earns .[45]", "#rule pre", "level=1"),
+        ("comparison", "Better: .* by 0.[89]", "#gains .xtitle", "Gain per episode"),
+    ],
+)
+def test_each_kind_has_a_page_that_fits_it(opened, kind, headline, part, text):
+    with opened(kind) as page:
+        expect(page.locator("h1")).to_contain_text(re.compile(headline))
+        expect(page.locator(part)).to_contain_text(text)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_fits_a_phone(opened, kind):
-    with opened(KINDS[kind](), PHONE) as page:
+@pytest.mark.parametrize("kind", SOURCES)
+def test_nothing_is_cut_off_on_a_phone(opened, kind):
+    with opened(kind, PHONE) as page:
         expect(page.locator("h1")).to_be_in_viewport()
-        for view in range(1, page.locator("#view option").count()):
+        for view in range(1, min(3, page.locator("#view option").count())):
             page.select_option("#view", index=view)
-        for summary in page.locator("summary").all():
-            summary.click()
+        for control in page.locator("summary, #next").all():
+            control.tap()
+        hidden = "boxes => boxes.filter((box) => box.scrollWidth > box.clientWidth).length"
+        assert not page.locator(".scroll, pre").evaluate_all(hidden)

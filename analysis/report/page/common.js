@@ -17,7 +17,9 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-const swatch = (colour) => element("span", { className: "swatch", style: `background:${colour}` });
+const LINE_COLOURS = ["#2a66a3", "#d9822b", "#2e9470", "#c2455a", "#8463b5", "#8c6d4a", "#2aa3b8", "#6b7580"];
+const keyItem = (colour, text) =>
+  element("li", {}, colour ? element("span", { className: "swatch", style: `background:${colour}` }) : "", text);
 
 // A mouse zooms by dragging. A finger scrolls the page.
 const fixedrange = matchMedia("(pointer: coarse)").matches;
@@ -35,11 +37,12 @@ function draw(chart, traces, layout) {
     showlegend: false,
     dragmode: fixedrange ? false : "zoom",
   };
-  return Plotly.react(chart, traces, { ...look, ...layout }, { displayModeBar: false, responsive: true });
+  const config = { displayModeBar: false, responsive: true, doubleClick: "autosize", showTips: false };
+  return Plotly.react(chart, traces, { ...look, ...layout }, config);
 }
 
 // A line, in a band from `low` to `high`.
-function banded({ x, y, low, high }, colour, hovertext, { dash, shape } = {}) {
+function banded({ x, y, low = y, high = y }, colour, hovertext, { dash, shape } = {}) {
   const edge = { x, mode: "lines", line: { width: 0, shape }, hoverinfo: "skip" };
   const mode = x.length > 12 ? "lines" : "lines+markers";
   return [
@@ -49,13 +52,12 @@ function banded({ x, y, low, high }, colour, hovertext, { dash, shape } = {}) {
   ];
 }
 
-// A dashed level, across the chart or up it.
-function level(name, value, upright = false) {
+// A dashed line across the chart, or up it.
+function level(value, color = "#566270", upright = false) {
   const [along, across] = upright ? ["y", "x"] : ["x", "y"];
   return {
-    type: "line", line: { color: "#566270", width: 1, dash: "dash" },
+    type: "line", line: { color, width: 1.5, dash: "dash" },
     [`${along}ref`]: "paper", [`${along}0`]: 0, [`${along}1`]: 1,
     [`${across}0`]: value, [`${across}1`]: value,
-    label: { text: plain(name), textposition: "start", yanchor: "bottom", font: { size: 12 } },
   };
 }

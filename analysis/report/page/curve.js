@@ -1,14 +1,15 @@
-// The learning curve.
-const { curve } = data;
-const texts = curve.x.map((last, i) => {
-  const first = (curve.x[i - 1] ?? 0) + 1;
-  const block = first < last ? `Episodes ${figure(first)} to ${figure(last)}` : `Episode ${figure(last)}`;
-  return `${block}<br>Return ${figure(curve.y[i])}`;
+// The learning curve: one or more lines, and dashed levels to judge them by.
+const { lines, levels, range, across, up } = data.curve;
+const colour = (i) => LINE_COLOURS[i % LINE_COLOURS.length];
+const traces = lines.flatMap((line, i) => {
+  const texts = line.x.map((x, k) => `${plain(line.name)}<br>${across} ${figure(x)}: ${figure(line.y[k])}`);
+  return banded(line, colour(i), texts);
 });
-draw(byId("curve"), banded(curve, "#2a66a3", texts), {
-  xaxis: axis("Episodes", { rangemode: "tozero" }),
-  yaxis: axis("Return"),
-  margin: { l: 10, r: 10, t: 24, b: 10 },
+draw(byId("curve"), traces, {
+  xaxis: axis(across, { rangemode: "tozero" }),
+  yaxis: axis(up, { range }),
   hovermode: "x",
-  shapes: curve.best === null ? [] : [level("Best possible", curve.best)],
+  shapes: levels.map(([, value], i) => level(value, colour(lines.length + i))),
 });
+const names = [...lines.map((line) => line.name), ...levels.map(([name, value]) => `${name}: ${figure(value)}`)];
+byId("curve-key").append(...names.map((name, i) => keyItem(colour(i), name)));

@@ -1,99 +1,67 @@
 // The policy and its values over two axes, at each moment of training that was kept.
 // A frame has, for each point, a flat list of (action, value, returns), the greedy action first.
-const { actions, count, marks, episodes, returns, views } = data.map;
-const COLOURS = ["#8fb8de", "#f2c879", "#9ccfae", "#e9a3a0", "#bfaede", "#c9b79c", "#8fd3d8", "#c5ccd3"];
+const { actions, count, marks, moments, scores, verdicts, views } = data.map;
+const COLOURS = ["#6fa3d6", "#efb54f", "#7cc096", "#e48a86", "#ab95d6", "#bba37f", "#68c3ca", "#aab4be"];
 const GROUND = { wall: ["#4a5560", ""], goal: ["#2e9470", "★"], pit: ["#b5483f", "✕"] };
 const colour = (action) =>
-  count <= COLOURS.length ? COLOURS[action] : `hsl(${215 - (190 * action) / (count - 1)},55%,70%)`;
-const [actionMap, valueMap] = [byId("action-map"), byId("value-map")];
-const view = () => ({ ends: {}, ...views[byId("view").selectedIndex] });
-// The last line of a view may be short.
-const listed = (point) => view().frames[byId("moment").value][point] ?? [];
-let chosen = null;
+  count <= COLOURS.length ? COLOURS[action] : `hsl(${215 - (190 * action) / (count - 1)},55%,62%)`;
+const charts = [byId("action-map"), byId("value-map")];
+let view = views[0];
+let chosen = null; // The point in the readout.
+let held = false; // Whether a click has fixed it there.
+let zoom = {}; // The ranges of x and y, which both maps share.
 
-function table(entry) {
-  const { x, y } = view();
-  return y.ticks.map((_, row) => x.ticks.map((_, column) => entry(row * x.ticks.length + column)));
-}
+const moment = () => byId("moment").valueAsNumber;
+const listed = (point) => view.frames[moment()][point] ?? []; // The last line may be short.
+// Snapshots keep too little for a verdict, so only the last moment has any.
+const verdict = (point) =>
+  moment() === moments.length - 1 && listed(point).length ? verdicts[view.verdicts[point]] : undefined;
+const doubtful = (point) => ["too close to call", "hardly tried"].includes(verdict(point));
+const place = (point) => [point % view.x.ticks.length, Math.floor(point / view.x.ticks.length)];
+const table = (entry) => view.y.ticks.map((_, row) => view.x.ticks.map((_, i) => entry(row * view.x.ticks.length + i)));
 
-function place(point) {
-  const { x, y, states, label } = view();
-  const at = [[y, Math.floor(point / x.ticks.length)], [x, point % x.ticks.length]];
-  const parts = at.map(([ruler, i]) => `${ruler.name} = ${figure(ruler.ticks[i])}`);
-  if (!states) return y.name ? parts.reverse().join(", ") : parts[1];
-  return point < states.length ? `${label} = ${states[point]}${x.name && ` (${parts.join(", ")})`}` : "";
-}
-
-function lines(point) {
-  const { ends } = view();
-  const known = listed(point);
-  const each = [];
-  for (let i = 0; i < known.length; i += 3) {
-    each.push(`${actions[known[i]]}: ${figure(known[i + 1])} (${counted(known[i + 2], "return")})`);
-  }
-  return [place(point), ...(each.length ? each : [ends[point] ?? "Nothing was tried here."])];
+function describe(point) {
+  const { x, y, states, downwards } = view;
+  const [across, up] = place(point).map((i, k) => `${[x, y][k].name} = ${figure([x, y][k].ticks[i])}`);
+  const parts = !downwards ? [across, y.name && up] : x.name ? [up, across] : [];
+  const number = states?.[point] === undefined ? "" : `${view.axis} = ${states[point]}`;
+  return [...parts, view.held, number].filter(Boolean).join(", ");
 }
 
 function choose(point) {
   chosen = point;
-  const [where, best, ...others] = lines(point);
-  const items = [element("b", {}, best), ...others].map((line) => element("li", {}, line));
-  byId("readout").replaceChildren(where, element("ul", { className: "key" }, ...items));
-}
-
-function shapes() {
-  const { x, y } = view();
-  const span = (ticks, i) => [-0.5, 0.5].map((side) => ticks[i] + side * (ticks[1] - ticks[0] || 1));
-  if (chosen === null) return [];
-  const [x0, x1] = span(x.ticks, chosen % x.ticks.length);
-  const [y0, y1] = span(y.ticks, Math.floor(chosen / x.ticks.length));
-  return [{ type: "rect", x0, x1, y0, y1, line: { color: "#1f2933", width: 2 } }];
-}
-
-function show() {
-  const { x, y, ends, held, states } = view();
-  const moment = byId("moment").value;
-  const known = table(listed).flat();
-  const used = [...new Set(known.map((entry) => entry[0]))].filter((a) => a !== undefined).sort((a, b) => a - b);
-  const roomy = x.ticks.length <= actionMap.clientWidth / 16 && y.ticks.length <= 25;
-  const gap = roomy ? 1 : 0;
-  const heat = { type: "heatmap", x: x.ticks, y: y.ticks, xgap: gap, ygap: gap, hoverinfo: "text" };
-  heat.hovertext = table((point) => lines(point).map(plain).join("<br>"));
-  const wide = x.ticks.length <= actionMap.clientWidth / 56;
-  const letters = (text, size = wide ? 18 : 12) =>
-    roomy && { text: table((point) => plain(text(point))), texttemplate: "%{text}", textfont: { size } };
-  const walls = {
-    ...heat, z: table((point) => (ends[point] ? Object.keys(GROUND).indexOf(ends[point]) : null)),
-    ...stepped(Object.values(GROUND).map(([shade]) => shade)), hoverongaps: false,
-    ...letters((point) => GROUND[ends[point]]?.[1] ?? ""),
-  };
-  const choices = {
-    ...heat, z: table((point) => (known[point].length ? used.indexOf(known[point][0]) : null)),
-    ...stepped(used.length ? used.map(colour) : ["white"]), ...letters((point) => marks[known[point][0]] ?? ""),
-  };
-  // One scale for every moment, so that a colour keeps its meaning as the slider moves.
-  const last = view().frames.at(-1).filter((entry) => entry.length).map((entry) => entry[1]);
-  const values = {
-    ...heat, z: table((point) => known[point][1] ?? null), zmin: Math.min(...last), zmax: Math.max(...last),
-    colorscale: [[0, "#f5f0d8"], [0.5, "#7fbfb4"], [1, "#25508a"]],
-    ...(wide && letters((point) => (known[point].length ? figure(+known[point][1].toPrecision(3)) : ""), 11)),
-    colorbar: { thickness: 10, outlinewidth: 0, xpad: 4, nticks: y.ticks.length > 2 ? 6 : 3 },
-  };
-  const ruler = ({ name, ticks, discrete }, more) =>
-    axis(name, { showgrid: false, visible: name !== "", ...(discrete && ticks.length <= 12 && { tickvals: ticks }), ...more });
-  for (const [chart, trace] of [[actionMap, choices], [valueMap, values]]) {
-    const height = Math.min(380, 80 + 44 * y.ticks.length);
-    chart.style.height = `${height}px`;
-    draw(chart, Object.keys(ends).length ? [trace, walls] : [trace], {
-      height, shapes: shapes(), xaxis: ruler(x), yaxis: ruler(y, states && { autorange: "reversed" }),
-    });
+  const known = listed(point);
+  const items = [];
+  for (let i = 0; i < known.length; i += 3) {
+    items.push(keyItem("", `${actions[known[i]]}: ${figure(known[i + 1])} (${counted(known[i + 2], "return")})`));
   }
-  const key = (a) => element("li", {}, swatch(colour(a)), actions[a].startsWith(marks[a] ?? "") ? actions[a] : `${marks[a]} ${actions[a]}`);
-  byId("actions").replaceChildren(...used.slice(0, 30).map(key));
-  byId("held").textContent = view().label.includes(held) ? "" : `The other axes are held at ${held}.`;
-  const score = returns[moment] === null ? "" : `: greedy return ${figure(returns[moment])}`;
-  byId("when").textContent = byId("moment").ariaValueText = `After ${counted(episodes[moment], "episode")}${score}`;
-  if (chosen !== null) choose(chosen);
+  const action = known.length ? actions[known[0]] : (view.ground[point] ?? "nothing was tried here");
+  const judged = element("span", {}, verdict(point) ? ` (${verdict(point)})` : "");
+  judged.dataset.verdict = verdict(point) ?? "";
+  byId("readout").replaceChildren(
+    `${describe(point)}: `, element("b", {}, action), judged,
+    element("ul", { className: "key" }, ...items),
+    element("span", { className: "note" }, held ? "Held. Click it again to let go." : "Click to hold this state."),
+  );
+}
+
+// A ring on each start, and a frame around the point that is held.
+function shapes() {
+  const around = (point, reach, shape) => {
+    const [[x0, x1], [y0, y1]] = [view.x, view.y].map(({ ticks }, k) =>
+      [-reach, reach].map((side) => ticks[place(point)[k]] + side * (ticks[1] - ticks[0] || 1)));
+    return { x0, x1, y0, y1, ...shape };
+  };
+  return [
+    ...view.starts.map((point) => around(point, 0.45, { type: "circle", line: { color: "#1f2933", width: 1.5 } })),
+    ...(held ? [around(chosen, 0.5, { type: "rect", line: { color: "#1f2933", width: 3 } })] : []),
+  ];
+}
+
+function hold(point, holding) {
+  held = holding;
+  choose(point);
+  for (const chart of charts) Plotly.relayout(chart, { shapes: shapes() });
 }
 
 // A colour for each whole number from 0.
@@ -102,25 +70,93 @@ function stepped(colours) {
   return { colorscale, zmin: -0.5, zmax: colours.length - 0.5, showscale: false };
 }
 
-function step(event) {
-  const { x, y, states } = view();
-  const up = states ? -1 : 1;
-  const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, up], ArrowDown: [0, -up] }[event.key];
-  if (!move) return;
-  event.preventDefault();
-  const within = (i, { ticks }) => Math.max(0, Math.min(ticks.length - 1, i));
-  const width = x.ticks.length;
-  const next = within((chosen % width) + move[0], x) + width * within(Math.floor(chosen / width) + move[1], y);
-  choose(chosen === null ? 0 : next);
-  for (const chart of [actionMap, valueMap]) Plotly.relayout(chart, { shapes: shapes() });
+// Text in the squares, as large as fits them; none if it would be too small to read.
+function lettered(text, height) {
+  const texts = table(text);
+  const longest = texts.flat().reduce((most, each) => Math.max(most, each.length), 1);
+  const across = (charts[0].clientWidth - 115) / view.x.ticks.length / (0.62 * longest + 0.4);
+  const size = Math.floor(Math.min(16, across, (height - 60) / view.y.ticks.length / 1.1));
+  return size >= 9 && { text: texts.map((row) => row.map(plain)), texttemplate: "%{text}", textfont: { size } };
 }
 
+function show() {
+  const { x, y, ground, downwards } = view;
+  const height = Math.min(400, 80 + 48 * y.ticks.length);
+  const best = (point) => listed(point)[0];
+  const used = [...new Set(table(best).flat())].filter((a) => a !== undefined).sort((a, b) => a - b);
+  const gap = Math.max(x.ticks.length, y.ticks.length) <= 25 ? 1 : 0;
+  const layer = (z, more) => ({ type: "heatmap", x: x.ticks, y: y.ticks, z: table(z), xgap: gap, ygap: gap, hoverinfo: "none", ...more });
+  const kinds = Object.keys(GROUND);
+  const floor = layer((point) => (ground[point] ? kinds.indexOf(ground[point]) : null), {
+    ...stepped(kinds.map((kind) => GROUND[kind][0])), ...lettered((point) => GROUND[ground[point]]?.[1] ?? "", height),
+  });
+  // An unsure square has its action's colour, washed out.
+  const pale = (c) => (c.startsWith("#") ? `${c}45` : c.replace("hsl", "hsla").replace(")", ",0.27)"));
+  const choices = layer((point) => (best(point) === undefined ? null : 2 * used.indexOf(best(point)) + doubtful(point)), {
+    ...stepped(used.length ? used.flatMap((a) => [colour(a), pale(colour(a))]) : ["white"]),
+    ...lettered((point) => (marks[best(point)] ?? "") + (doubtful(point) ? "?" : ""), height),
+  });
+  if (choices.textfont) choices.textfont.color = "#1f2933";
+  // One scale for every moment, so that a colour keeps its meaning as the slider moves.
+  const last = view.frames.at(-1).filter((entry) => entry.length).map((entry) => entry[1]);
+  const [zmin, zmax] = [Math.min(...last), Math.max(...last)];
+  const places = Math.max(0, Math.min(8, 1 - Math.floor(Math.log10(zmax - zmin || Math.abs(zmax) || 1)))) || 0;
+  const values = layer((point) => listed(point)[1] ?? null, {
+    zmin, zmax, colorscale: [[0, "#f5f0d8"], [0.5, "#7fbfb4"], [1, "#25508a"]],
+    colorbar: { thickness: 10, outlinewidth: 0, xpad: 4, nticks: y.ticks.length > 2 ? 6 : 3 },
+    ...lettered((point) => (listed(point).length ? figure(+listed(point)[1].toFixed(places)) : ""), height),
+  });
+  const ruler = ({ name, ticks, discrete }, range, autorange = true) => axis(name, {
+    showgrid: false, visible: name !== "", ...(range ? { range: [...range] } : { autorange }),
+    ...(discrete && ticks.length <= 12 && { tickvals: ticks }),
+  });
+  [choices, values].forEach((trace, i) => {
+    charts[i].style.height = `${height}px`;
+    draw(charts[i], [trace, floor], {
+      height, shapes: shapes(), xaxis: ruler(x, zoom.x), yaxis: ruler(y, zoom.y, downwards ? "reversed" : true),
+    });
+  });
+  const named = (a) => (actions[a].startsWith(marks[a] ?? "") ? actions[a] : `${marks[a]} ${actions[a]}`);
+  byId("actions").replaceChildren(
+    ...used.slice(0, 30).map((a) => keyItem(colour(a), named(a))),
+    ...(table(doubtful).flat().includes(true) ? [keyItem(pale(colour(used[0])), "pale, or with a ?: unsure")] : []),
+    ...(view.starts.length ? [keyItem("", "◯ start")] : []),
+    ...[...new Set(Object.values(ground))].map((kind) => keyItem(GROUND[kind][0], `${GROUND[kind][1]} ${kind}`)),
+  );
+  const score = scores[moment()] === null ? "" : `, scoring ${figure(+scores[moment()].toPrecision(4))}`;
+  byId("when").textContent = byId("moment").ariaValueText = `After ${moments[moment()]}${score}`;
+  if (chosen !== null) choose(chosen);
+}
+
+const nearest = ({ ticks }, i) => Math.max(0, Math.min(ticks.length - 1, i));
+const pointAt = (column, row) => nearest(view.x, column) + view.x.ticks.length * nearest(view.y, row);
+
+byId("maps").onkeydown = (event) => {
+  const up = view.downwards ? -1 : 1;
+  const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, up], ArrowDown: [0, -up] }[event.key];
+  if (event.key === "Escape" && held) hold(chosen, false);
+  if (!move) return;
+  event.preventDefault();
+  hold(chosen === null ? (view.starts[0] ?? 0) : pointAt(...place(chosen).map((i, k) => i + move[k])), true);
+  byId("atlas").scrollIntoView({ block: "nearest" });
+};
+byId("view").onchange = () => {
+  const [before, at] = [view, place(chosen)];
+  view = views[byId("view").selectedIndex];
+  if (chosen !== null) chosen = pointAt(...at);
+  if (before.x.name !== view.x.name || before.y.name !== view.y.name) zoom = {};
+  show();
+};
+byId("moment").oninput = onresize = show;
 show();
-byId("moment").oninput = show;
-byId("view").onchange = () => { chosen = null; byId("readout").textContent = ""; show(); };
-byId("maps").onkeydown = step;
-for (const chart of [actionMap, valueMap]) {
-  const point = ({ points: [{ pointIndex: [row, column] }] }) => choose(row * view().x.ticks.length + column);
-  chart.on("plotly_hover", point);
-  chart.on("plotly_click", point);
+for (const chart of charts) {
+  const pointOf = ({ points: [{ pointIndex: [row, column] }] }) => pointAt(column, row);
+  chart.on("plotly_hover", (event) => held || choose(pointOf(event)));
+  chart.on("plotly_click", (event) => hold(pointOf(event), !(held && chosen === pointOf(event))));
+  chart.on("plotly_relayout", (change) => {
+    if (!Object.keys(change).some((key) => key.includes("range"))) return;
+    const range = ({ autorange, range }) => (autorange ? null : [...range]);
+    zoom = { x: range(chart.layout.xaxis), y: range(chart.layout.yaxis) };
+    show();
+  });
 }

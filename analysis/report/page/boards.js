@@ -1,7 +1,6 @@
 // A study's charts, of the variants that are switched on.
-const COLOURS = ["#2a66a3", "#d9822b", "#2e9470", "#c2455a", "#8463b5", "#8c6d4a", "#2aa3b8", "#6b7580"];
 const DASHES = ["solid", "dash", "dot", "dashdot"];
-const colour = (number) => COLOURS[number % COLOURS.length];
+const colour = (number) => LINE_COLOURS[number % LINE_COLOURS.length];
 const switches = [...document.querySelectorAll("fieldset input")];
 const off = new Set();
 
@@ -20,26 +19,26 @@ function scores(chart, board, rows) {
   });
   const room = Math.floor(chart.clientWidth / 26);
   const fitted = (name) => (name.length > room ? `…${name.slice(1 - room)}` : name);
-  const ticktext = rows.map((row) => plain(`${board.rows.indexOf(row) + 1}. ${fitted(row.method)}`));
+  const ticktext = rows.map((row) => plain(`${row.rank}. ${fitted(row.method)}`));
   const height = 90 + 34 * Math.max(rows.length, 1);
   chart.style.height = `${height}px`;
   draw(chart, traces, {
     height,
-    xaxis: axis(board.normalised ? "Normalised score" : "Greedy return"),
+    xaxis: axis(board.measure),
     yaxis: axis("", { tickvals: [...rows.keys()], ticktext, range: [rows.length - 0.4, -0.8] }),
-    shapes: (board.thresholds ?? []).map((value) => level("", value, true)),
+    shapes: (board.thresholds ?? []).map((value) => level(value, undefined, true)),
   });
 }
 
 function curves(chart, board, rows) {
   const kind = chart.dataset.chart;
-  const unit = kind === "greedy" ? "Steps" : "Episodes";
+  const unit = kind === "greedy" || board.by_steps ? "Steps" : "Episodes";
   const traces = rows.filter((row) => row[kind]).flatMap(({ method, number, [kind]: curve }) => {
     const texts = curve.x.map((x, i) => `${plain(method)}<br>${unit} ${figure(x)}: ${figure(curve.y[i])}`);
-    const dash = DASHES[Math.floor(number / COLOURS.length) % DASHES.length];
+    const dash = DASHES[Math.floor(number / LINE_COLOURS.length) % DASHES.length];
     return banded(curve, colour(number), texts, { dash, shape: kind === "greedy" ? "hv" : "linear" });
   });
-  draw(chart, traces, { xaxis: axis(unit), yaxis: axis("Return") });
+  draw(chart, traces, { xaxis: axis(unit), yaxis: axis(board.measure) });
 }
 
 function show() {

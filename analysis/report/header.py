@@ -1,0 +1,149 @@
+"""The top of a run's page: how good the policy is, in plain words."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ...agents import MonteCarloAgent
+from ...core.capabilities import layout_of
+from ..exact import model_of
+from ..studies.jobs import usual_threshold
+from .rendering import Header, Tile, counted, figure, percent
+
+NEARLY, FAR = 0.95, 0.5
+"""Shares of the way from the better baseline to the threshold, at which the judgement changes."""
+
+
+def run_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
+    """Judge an agent from what `summarize` gave."""
+    if summary["score"] is None:
+        detail = "There is no environment that it could be tried in. What it has learned is below."
+        header = Header("This policy has not been scored.", detail)
+    elif summary["outcomes"]:
+        header = _game_header(summary["outcomes"])
+    else:
+        header = _score_header(agent, summary)
+    if not agent.table.counts.any():
+        header = attrs.evolve(header, headline="This agent has not been trained.")
+    warning = summary["warning"] or ""
+    notes = [
+        note for note in (summary.get("exact_note", ""), *summary["notes"]) if note not in warning
+    ]
+    return attrs.evolve(header, warnings=[warning] if warning else [], notes=notes)
+
+
+def _game_header(outcomes: Mapping[str, Mapping[str, int]]) -> Header:
+    def shares(*seats: Mapping[str, int]) -> list[str]:
+        counts = np.array([sum(seat[key] for seat in seats) for key in ("wins", "draws", "losses")])
+        return list(map(percent, counts / max(1, counts.sum())))
+
+    wins, draws, losses = shares(*outcomes.values())
+    tiles = [
+        (f"As {name}", f"wins {won}", f"Draws {drawn}, and loses {lost}")
+        for name, seat in outcomes.items()
+        for won, drawn, lost in [shares(seat)]
+    ]
+    games = counted(sum(sum(seat.values()) for seat in outcomes.values()), "game")
+    return Header(
+        f"Against a random player it wins {wins} of games, and loses {losses}.",
+        f"That is over {games}, from both sides, of which it drew {draws}. It learned by playing "
+        "itself. A strong opponent may find mistakes that a random one does not.",
+        tiles,
+    )
+
+
+def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
+    continuing, success = agent.task.continuing, _word_for_success(agent)
+    score, best = summary.get("exact_return", summary["score"]), summary.get("optimal_return")
+    random, constant = summary["random_score"], summary["constant_score"]
+    threshold = usual_threshold(agent)
+
+    def shown(value: float) -> str:
+        return percent(value) if success else figure(value, 4)
+
+    unit = "a step" if continuing else "an episode"
+    does = f"{success} {shown(score)} of the time" if success else f"earns {shown(score)} {unit}"
+    judgement = _judgement(score, [random, constant], threshold, best)
+
+    if "exact_return" in summary:
+        basis = "Exact, from the model"
+    else:
+        error = summary["per_step_standard_error" if continuing else "greedy_standard_error"]
+        played = counted(summary["greedy_episodes"], "period" if continuing else "episode")
+        basis = f"Over {played}" + (f", give or take {figure(2 * error, 2)}" if error else "")
+    candidates = [
+        ("This policy", score, basis),
+        ("Acting at random", random, "Roughly"),
+        ("One fixed action", constant, f"The best: {summary['constant_action']}"),
+        ("Counts as solved", threshold, ""),
+        ("Best possible", best, ""),
+    ]
+    tiles: list[Tile] = [
+        (k, shown(value), why) for k, value, why in candidates if value is not None
+    ]
+
+    detail = ["The task never ends, so the long-run reward per step counts."] * continuing
+    if best is not None and judgement != "Optimal":
+        detail.append(f"The best possible is {shown(best)}.")
+    if random is not None:
+        detail.append(f"Acting at random gives about {shown(random)}.")
+    if summary["greedy_truncated"] and not continuing:
+        detail.append(_time_limit_remark(agent, summary))
+    if best is not None and (lost := summary.get("discount_gap", 0)) > 0.1 * (best - score) > 0:
+        detail.append(
+            f"The agent discounts later rewards (gamma {agent.task.gamma:g}), so even perfect "
+            f"learning would give {shown(best - lost)}."
+        )
+    if not math.isclose(summary["own_return"], summary["greedy_return"]):
+        detail.append(
+            "Wrappers change the rewards: in the environment's own, an episode earns "
+            f"{figure(summary['own_return'], 4)}."
+        )
+    headline = f"{judgement}: it {does}." if judgement else f"It {does}."
+    return Header(headline, " ".join(detail), tiles)
+
+
+def _judgement(
+    score: float, baselines: list[float | None], threshold: float | None, best: float | None
+) -> str:
+    if best is not None and math.isclose(score, best, rel_tol=1e-9, abs_tol=1e-12):
+        return "Optimal"
+    if threshold is None:
+        return ""
+    if score >= threshold:
+        return "Solved"
+    baseline = max((x for x in baselines if x is not None and x < threshold), default=None)
+    if baseline is None:
+        return "Not yet solved"
+    share = (score - baseline) / (threshold - baseline)
+    # From a dreadful baseline, a poor policy is most of the way too.
+    nearly = share >= NEARLY and threshold - score <= 0.25 * abs(threshold)
+    return "Nearly solved" if nearly else "Not yet solved" if share >= FAR else "Far from solved"
+
+
+def _word_for_success(agent: MonteCarloAgent) -> str | None:
+    """If an episode pays 1 at its end or nothing at all, so that the mean return is a rate."""
+    if agent.task.continuing:
+        return None
+    if (model := model_of(agent.env)) is not None:
+        all_or_nothing = ((model.rewards == 0) | ((model.rewards == 1) & model.ends)).all()
+    else:
+        all_or_nothing = np.array_equal(np.unique(agent.history.returns), [0, 1])
+    word = "reaches the goal" if layout_of(agent.env) else "succeeds"
+    return word if all_or_nothing else None
+
+
+def _time_limit_remark(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> str:
+    """Reaching the limit is the aim of some tasks and a failure in others. The returns tell."""
+    history, cut, played = agent.history, summary["greedy_truncated"], summary["greedy_episodes"]
+    ended, lasted = history.returns[~history.truncated], history.returns[history.truncated]
+    typical = lasted.mean() if len(lasted) and cut < played else summary["greedy_return"]
+    episodes = f"In {cut:,} of {counted(played, 'test episode')}"
+    if len(ended) and typical > np.quantile(ended, 0.9):
+        return f"{episodes} it kept going for the whole time allowed, which is the aim here."
+    if len(ended) and typical < ended.mean():
+        return f"{episodes} it ran out of time."
+    return f"{episodes} it went on until the time limit." if len(ended) else ""
