@@ -5,7 +5,7 @@ import json
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,8 +19,8 @@ GAMES = 200
 COLUMNS = ("episodes", "seat", "wins", "draws", "losses")
 
 
-def write(agent: MonteCarloAgent, folder: Path) -> None:
-    """Write curve.csv and curve.png."""
+def write(agent: MonteCarloAgent, folder: Path, unit: Literal["episodes", "steps"]) -> None:
+    """Write curve.csv, and curve.png with that unit along its axis."""
     from .. import plots
 
     table, picture = folder / "curve.csv", folder / "curve.png"
@@ -31,11 +31,7 @@ def write(agent: MonteCarloAgent, folder: Path) -> None:
         return
     header = ("episode", "return", "length", "truncated", "epsilon", "steps", "per_step")
     output.write_csv(table, header, _rows(agent.history))
-    plot = (
-        functools.partial(plots.plot_curve, per_step=True)
-        if agent.task.continuing
-        else plots.plot_curve
-    )
+    plot = functools.partial(plots.plot_curve, by=unit, per_step=agent.task.continuing)
     plots.save(plot, agent.history, picture)
 
 

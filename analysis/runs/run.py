@@ -161,7 +161,7 @@ class Run:
                 self._save()
             summary = summarize(agent)
             summary["notes"] += edits.in_code(self.folder)
-            curves.write(agent, self.folder)
+            curves.write(agent, self.folder, length.unit)
             output.write_json(self.folder / "summary.json", summary)
         return summary
 
