@@ -1,5 +1,0 @@
-"""Moved to `folders`."""
-
-from ..folders import STUDY
-
-RECORD = STUDY.record
