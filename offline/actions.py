@@ -63,6 +63,7 @@ def read_masks(legal: DataColumn, actions: tuple[Any, ...]) -> tuple[Ints, Bools
         mask[[places[part] for part in _listed_actions([text])] or slice(None)] = True
     unknown = masks[:, -1] & (texts != "")
     legal.refuse(unknown[codes], f"{{}} names what is not one of the actions {list(actions)}")
+    masks[masks[:, :-1].all(axis=1), -1] = "" in texts  # A full list then equals a blank.
     masks, merged = np.unique(masks, axis=0, return_inverse=True)
     return merged.ravel()[codes], masks
 

@@ -26,7 +26,8 @@ def as_hashable(label: object) -> Hashable:
         parts = map(as_hashable, label)
         flat = tuple(x for part in parts for x in (part if isinstance(part, tuple) else [part]))
         return flat[0] if len(flat) == 1 else flat
-    return clean_text(str(label)) if isinstance(label, str | datetime.date) else label
+    as_text = isinstance(label, str | datetime.date) or not isinstance(label, Hashable)
+    return clean_text(str(label)) if as_text else label
 
 
 def by_value(label: Hashable) -> Hashable:

@@ -35,6 +35,10 @@ def read_policy_table(log: Log, source: str | Path | pd.DataFrame) -> list[Distr
     `[low, high)`, or `*`. The rows with the same entries make a *rule*. Of the rules that fit a
     context, that with the fewest `*` counts.
     """
+    if isinstance(source, pd.DataFrame):  # An action of several parts stands in JSON, as in a file.
+        source = source.map(
+            lambda it: it if pd.api.types.is_scalar(it) else json.dumps(as_hashable(it))
+        )
     table = open_table(source, count_known([*log.columns, *log.axis_names, "action"]))
     names = _observation_columns(log, table)
     others = set(table.names) - set(map(normalize_name, names))

@@ -89,6 +89,8 @@ class Schema:
         for role in ("done", "first"):
             usual = optional["terminated"] == "terminated"
             found[role] = _find_usual(table, role, taken) if usual else None
+        if normalize_name(found["terminated"]) in USUAL_NAMES["done"].split():
+            found["done"], found["terminated"] = found["terminated"], None
         if optional["legal"] and not found["legal"]:
             _refuse_unread_masks(table, taken)
         successors = {name: f"{next_prefix}{name}" for name in observation if has_next(name)}
@@ -112,6 +114,10 @@ class Schema:
         }
         types: dict[str, ColumnType] = {n: kind for kind in roles for n in roles[kind] if n}
         own_names = {normalize_name(name): name for name in labels}
+        if not isinstance(declared, Mapping):
+            raise InputError(
+                f'types must be a dictionary, such as {{"code": "text"}}, not {declared}.'
+            )
         for name, kind in declared.items():
             own = own_names[one_of("observation or action column", normalize_name(name), own_names)]
             types[own] = one_of("type of column", kind, ("number", "text"))

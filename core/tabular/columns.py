@@ -91,7 +91,7 @@ def find_merged(texts: Sequence[str], numbers: Floats) -> tuple[int, int] | None
 
 def _digits(text: str) -> str:
     """Equal for 1000, 1,000 and 1000.0, which programs write for one number."""
-    return re.sub(r"[.,]0$|\D", "", unicodedata.normalize("NFKC", text))
+    return re.sub(r"[.,]0$|\W", "", unicodedata.normalize("NFKC", text))
 
 
 @attrs.frozen(eq=False)
@@ -140,8 +140,8 @@ class DataColumn:
     def texts(self) -> Factorized:
         """The entries as written, in no particular order. A blank is the empty text."""
         entries = self.entries
-        if not pd.api.types.is_scalar(entries.iloc[0]):
-            raise self.error(0, "give each part of {} a column of its own")
+        if self.separator is None and entries.dtype.kind == "O":
+            self._refuse_containers()
         if isinstance(entries.dtype, pd.CategoricalDtype):
             codes, used = factorize(entries.cat.codes.to_numpy())
             distinct = np.append(entries.cat.categories.to_numpy(object), "")[used].tolist()
@@ -246,6 +246,11 @@ class DataColumn:
         if self.decimal or self.separator in (None, ","):
             return self.decimal
         return min(parsing.decimal_marks(texts), default=None)
+
+    def _refuse_containers(self) -> None:
+        if pd.api.types.infer_dtype(self.entries).startswith(("mixed", "unknown")):
+            scalar = self.entries.map(pd.api.types.is_scalar).to_numpy(bool)
+            self.refuse(~scalar, "give each part of {} a column of its own")
 
     def _filled_texts(self) -> Factorized:
         texts = self.texts()

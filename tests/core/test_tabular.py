@@ -109,6 +109,7 @@ def test_what_labels_are():
     assert labels('x,y\n"1,1",0\n"2,3",0') == ["1,1", "2,3"]
     assert labels("x;y\n1,1;0\n2,3;0") == [1.1, 2.3]
     assert labels("x\n3/4\n1/2\n1\nno") == ["3/4", "1/2", "1", "no"]
+    assert len(set(column("x\ntrue\nyes\n1\n1e0", "text").ids())) == 4
     assert labels("x\nTrue\nFALSE") == [True, False]
     with pytest.raises(InputError, match=r"row 42, .*one number but two labels"):
         labels("x\n" + "".join(f"{n}.5\n" for n in range(40)) + "3.50")

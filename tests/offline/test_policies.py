@@ -142,6 +142,14 @@ def test_a_proposal_keeps_to_the_legal_actions():
         read_log(frame.assign(action=2), episode=None)
 
 
+def test_the_commands_declarations():
+    Path("log.csv").write_text("episode;state;action;reward\n1;3.1;1;1.250\n2;3.10;2;800\n")
+    Path("policy.csv").write_text("state,action\n3.1,1\n3.10,2\n")
+    command = "log evaluate log.csv --policy policy.csv --json --type state=text --actions 1,2,3"
+    assert "--decimal" in CliRunner().invoke(app, command).stderr
+    assert json.loads(CliRunner().invoke(app, f"{command} --decimal ,").stdout)["value"] == 1025
+
+
 def test_the_commands(shop_frame, shop):
     shop_frame.rename(columns={"reward": "takings"}).to_csv("log.csv")
 
@@ -241,6 +249,7 @@ def test_an_action_as_a_dictionary_follows_the_columns_names():
     frame = pd.DataFrame({"units": [1, 2], "price": [2, 1], "state": 0, "reward": [3, 5]})
     log = read_log(frame, episode=None, action=["units", "price"])
     assert evaluate_policy(log, lambda state: {"price": 1, "units": 2}).value == 5
+    assert evaluate_policy(log, pd.DataFrame({"state": [0], "action": [(2, 1)]})).value == 5
 
 
 class Thermostat(gymnasium.Env):
@@ -290,7 +299,7 @@ def test_an_agent_obeys_a_joined_mask_inside_the_logged_observation():
     log = random_log(Thermostat(), lambda seen: [*seen["heat"], *seen["action_mask"]], names)
 
     def act(seen):
-        action = agent.act({"heat": seen[:1], "action_mask": seen[1:]}, (seen[1:3], seen[3:]))
+        action = agent.act({"heat": seen[:1], "action_mask": np.array(seen[1:])})
         assert seen[3 + action[1]]
         return action
 

@@ -172,6 +172,8 @@ def test_an_end_column_that_is_unclear_or_is_none():
     assert endings(read_log(frame)) == [(3, False), (2, True), (2, False)]
     assert not read_log(frame, terminated=None).steps.truncated.any()
     assert not read_log(frame, ["state", "done"]).steps.truncated.any()
+    timed = walks(done="either", timeouts="cut")
+    assert endings(read_log(timed, episode=None, terminated="done"))[1] == (2, True)
     with pytest.raises(InputError, match=r"'timeout'.* not 30.* truncated=None"):
         read_log(frame.assign(timeout=30))
     with pytest.raises(InputError, match=r"\['terminal', 'terminals'\].* terminated="):
