@@ -80,8 +80,10 @@ def usual_ranges(experiment: Experiment, registry: Registry) -> dict[str, Range]
     # A warm start brings its own cells.
     for kind in ("discretizer", "estimator", "improver")[experiment.start_from is not None :]:
         found |= dict(_declared(kind, kind, getattr(experiment, kind), registry))
-    if not found:
-        raise InputError("These components have nothing to tune. Give ranges of your own.")
+    if not found:  # A continuing task has no discount, and `planning` has nothing to tune.
+        estimators = (entry for entry in registry.entries if entry.kind == "estimator")
+        able = [e.name for e in estimators if "continuing" in getattr(e.item, "supports", ())]
+        found["estimator"] = able
     return parse_ranges(found)
 
 

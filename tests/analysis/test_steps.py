@@ -13,7 +13,9 @@ from helpers import assert_same, mdp
 
 from montecontrol.agents import Experiment, MonteCarloAgent
 from montecontrol.analysis import Run, Study, StudyResults, Tuning, exact_return, summarize
-from montecontrol.core import InputError
+from montecontrol.analysis.folders import resolved
+from montecontrol.analysis.studies.ranges import usual_ranges
+from montecontrol.core import InputError, default_registry
 
 QUEUE = Experiment(
     env="access-control",
@@ -84,6 +86,14 @@ def test_a_search_of_a_task_that_never_ends_leaves_the_discount_alone():
     results = Tuning(QUEUE, trials=1, seeds=1, held_out=5).run(workers=1)
     assert "gamma" not in results.trials[1].changes
     assert results.trials[0].score == pytest.approx(exact_return(stepped(QUEUE.agent(seed=0), 520)))
+
+
+def test_with_nothing_else_to_tune_the_estimator_is_searched():
+    experiment = QUEUE.changed({"estimator": "planning"})
+    ranges = usual_ranges(resolved(experiment, experiment.agent()), default_registry())
+    assert {"planning", "q-learning"} <= {*ranges["estimator"].values}
+    for name in ranges["estimator"].values:
+        experiment.agent(estimator=name)
 
 
 MACHINE = """
