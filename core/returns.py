@@ -5,7 +5,7 @@ R(t + 1). `discounts[t]` discounts all that follows that reward. Sections are th
 Barto, Reinforcement Learning: An Introduction, second edition.
 """
 
-from .arrays import Bools, Floats, Ints
+from .arrays import Bools, Floats
 
 
 def discounted_return(reward: float, discount: float, next_return: float) -> float:
@@ -38,15 +38,15 @@ def lambda_return(
     return (1 - lam) * bootstrapped + lam * discounted_return(reward, discount, next_return)
 
 
-def is_first_visit(visited: Bools, cells: Ints, column: int) -> bool:
+def is_first_visit(visited: Bools, cell: int, action: int) -> bool:
     """Whether this is the episode's first visit to a pair (section 5.1). It marks the pair.
 
     Args:
-        visited: `[cell, column]`, true where an earlier step of the episode has been.
-        cells: the cells of this step. Where there are several, the first decides.
-        column: the action of this step.
+        visited: `[cell, action]`, true where an earlier step of the episode has been.
+        cell: the cell of this step.
+        action: the action of this step.
     """
-    first = not visited[cells[0], column]
-    for k in range(len(cells)):
-        visited[cells[k], column] = True
-    return first
+    if visited[cell, action]:
+        return False
+    visited[cell, action] = True
+    return True

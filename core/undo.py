@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from .arrays import Bools, CompileTimeConstant, Floats, Ints
+from .arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
 from .components import compilable
 
 CLOSED = -1
@@ -26,9 +26,9 @@ class UndoLog:
     cells: Ints
     old_columns: Floats
     """For each of `cells`, its entries in the declared columns."""
-    pair_count: Ints
+    pair_count: Scalar[Ints]
     """How many pairs are in the log; `CLOSED` outside an update, when nothing is logged."""
-    cell_count: Ints
+    cell_count: Scalar[Ints]
 
     @classmethod
     def of(cls, cells: int, actions: int, column_width: int, capacity: int) -> "UndoLog":

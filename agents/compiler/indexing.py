@@ -68,8 +68,9 @@ class ArrayVariable(NamedTuple):
             i, length = lower.context.cast(builder, i, item_type, types.intp), self.length(axis)
             if lower.context.enable_nrt:  # A plugin may count from the end. Built-ins never do.
                 i = builder.select(builder.icmp_signed("<", i, WORD(0)), builder.add(i, length), i)
-            inside = builder.icmp_unsigned("<", i, length)
-            lower.require(inside, IndexError, "index is out of bounds")
+            if not _is_known_to_fit(i, length):
+                inside = builder.icmp_unsigned("<", i, length)
+                lower.require(inside, IndexError, "index is out of bounds")
             indices.append(i)
         return indices
 
@@ -122,6 +123,11 @@ def lower_setitem(lower: Any, write: Any) -> bool:
     address, _ = array.locate(array.checked(index))
     lower.context.pack_value(lower.builder, item, lower._cast_var(write.value, item), address)
     return True
+
+
+def _is_known_to_fit(index: Any, length: Any) -> bool:
+    constants = [getattr(value, "constant", None) for value in (index, length)]
+    return None not in constants and 0 <= constants[0] < constants[1]
 
 
 def _index(step: Any) -> Any:

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from ...core import ComponentError, compilable
-from ...core.arrays import Bools, CompileTimeConstant, Floats
+from ...core.arrays import Bools, CompileTimeConstant, Floats, Scalar
 from . import messages
 from .buffer import TERMINATED, TRUNCATED, EpisodeBuffer, scalar
 from .locator import Locator
@@ -55,7 +55,7 @@ class Actor:
     """Whether the task never ends. Its "episodes" are then periods, with no reset between them."""
     ignores_truncation: bool
     """Whether to play on past the time limit that the environment has declared."""
-    needs_reset: Bools = attrs.Factory(lambda: scalar(True))
+    needs_reset: Scalar[Bools] = attrs.Factory(lambda: scalar(True))
     """In a continuing task, false once the environment is under way."""
 
     def play(self, policy: Policy, buffer: EpisodeBuffer, steps: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ...core import Task, compilable
-from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints
+from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
 
 TERMINATED, TRUNCATED, CAPPED, RUNNING = range(4)
 """An episode ends by itself, at its time limit, or at the agent's cap where it has no limit."""
@@ -38,24 +38,24 @@ class EpisodeBuffer:
     behaviour: Floats
     """The probability with which each action was taken."""
 
-    number: Ints = attrs.Factory(lambda: scalar(0))
+    number: Scalar[Ints] = attrs.Factory(lambda: scalar(0))
     """How many episodes the agent had finished before this one."""
-    limit: Ints = attrs.Factory(lambda: scalar(0))
+    limit: Scalar[Ints] = attrs.Factory(lambda: scalar(0))
     """The most steps that it may take."""
-    length: Ints = attrs.Factory(lambda: scalar(0))
+    length: Scalar[Ints] = attrs.Factory(lambda: scalar(0))
     """The steps that it has taken."""
-    learned: Ints = attrs.Factory(lambda: scalar(0))
+    learned: Scalar[Ints] = attrs.Factory(lambda: scalar(0))
     """The steps that the estimator has been given."""
-    step: Ints = attrs.Factory(lambda: scalar(0))
+    step: Scalar[Ints] = attrs.Factory(lambda: scalar(0))
     """The step that is being worked on, for the message if something fails."""
-    ending: Ints = attrs.Factory(lambda: scalar(TERMINATED))
-    total: Floats = attrs.Factory(lambda: scalar(0.0))
+    ending: Scalar[Ints] = attrs.Factory(lambda: scalar(TERMINATED))
+    total: Scalar[Floats] = attrs.Factory(lambda: scalar(0.0))
     """The sum of its rewards."""
-    exploration: Floats = attrs.Factory(lambda: scalar(math.nan))
+    exploration: Scalar[Floats] = attrs.Factory(lambda: scalar(math.nan))
     """The improver's epsilon, or the like, at its first step."""
-    from_actor: Bools = attrs.Factory(lambda: scalar(False))
+    from_actor: Scalar[Bools] = attrs.Factory(lambda: scalar(False))
     """Whether the actor wrote it, and so found its cells. Else a user gave it to `learn`."""
-    from_own_policy: Bools = attrs.Factory(lambda: scalar(False))
+    from_own_policy: Scalar[Bools] = attrs.Factory(lambda: scalar(False))
     """Whether this agent's behaviour policy chose its actions."""
 
     @classmethod

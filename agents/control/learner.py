@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from ...core import ComponentError, Episode, ReturnEstimator, Table, compilable
-from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints
+from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
 from ...core.returns import discounted_return, is_first_visit
 from . import messages
 from .actor import any_legal
@@ -48,23 +48,24 @@ class Learner:
     admits: CompileTimeConstant[bool]
     off_policy: CompileTimeConstant[bool]
     writes_arrays: CompileTimeConstant[bool]
-    """Whether the estimator may write straight into arrays, which the table cannot log."""
+    """Whether it learns in segments, and may write straight into arrays, unseen by the table."""
     bootstraps_at_limit: bool
     discards_at_limit: bool
 
-    # By step.
     rewards: Floats
     discounts: Floats
     target_probabilities: Floats
     first_pair: Bools
     first_cell: Bools
-    # By cell: where this episode has been.
+    # Where this episode has been: as flags, and as a list of `visit_count` pairs.
     visited_pairs: CompileTimeConstant[Bools]
     visited_cells: CompileTimeConstant[Bools]
+    visit_list: CompileTimeConstant[Ints]
+    visit_count: Scalar[Ints]
     # Of the final observation.
     final_probabilities: CompileTimeConstant[Floats]
-    final_value: Floats = attrs.Factory(lambda: scalar(0.0))
-    bootstraps: Bools = attrs.Factory(lambda: scalar(False))
+    final_value: Scalar[Floats] = attrs.Factory(lambda: scalar(0.0))
+    bootstraps: Scalar[Bools] = attrs.Factory(lambda: scalar(False))
     cuts: Ints = attrs.Factory(lambda: np.zeros(2, np.int64))
     """How many episodes were cut short in a state with a value, and how many since the first."""
 
@@ -94,6 +95,8 @@ class Learner:
         self.compute_bootstrap(buffer, start, stop)
 
         episode = self.build_episode(buffer, max(0, start - self.lookback), start, stop)
+        if self.writes_arrays:
+            self.remember_steps(episode)
         self.estimator.update(self.table, episode)
 
         if not self.table.changes_are_valid():
@@ -103,12 +106,11 @@ class Learner:
 
     def finish_episode(self, buffer: EpisodeBuffer) -> None:
         """Count the episode's visit to each of its cells, and let the discretizer refine them."""
-        length = int(buffer.learned[0])
-        for t in range(length):
-            for k in range(buffer.places.shape[1]):
-                cell = buffer.places[t, k]
-                self.table.visits[cell] += self.visited_cells[cell, 0]
-                self.visited_cells[cell, 0] = self.visited_pairs[cell, buffer.actions[t]] = False
+        for i in range(self.visit_count[0]):
+            cell, action = self.visit_list[i, 0], self.visit_list[i, 1]
+            self.table.visits[cell] += self.visited_cells[cell, 0]
+            self.visited_cells[cell, 0] = self.visited_pairs[cell, action] = False
+        self.visit_count[0], length = 0, int(buffer.learned[0])
         if length > 0:
             self.refine(self.table, self.build_episode(buffer, 0, 0, length))
 
@@ -148,13 +150,26 @@ class Learner:
                 raise ComponentError(messages.BAD_CELL)
 
     def find_first_visits(self, buffer: EpisodeBuffer, start: int, stop: int) -> None:
+        """Fill `first_pair` and `first_cell`, and list and log each pair that is new."""
+        count = int(self.visit_count[0])
         for t in range(start, stop):
-            cells, action = buffer.places[t], buffer.actions[t]
-            self.first_pair[t] = is_first_visit(self.visited_pairs, cells, action)
-            self.first_cell[t] = is_first_visit(self.visited_cells, cells, 0)
-            if self.writes_arrays:
-                for k in range(len(cells)):
-                    self.table.remember(cells[k], action)
+            action, first_pair, first_cell = buffer.actions[t], False, False
+            # Of several cells the first decides, so it goes last.
+            for k in range(buffer.places.shape[1] - 1, -1, -1):
+                cell, first_cell = buffer.places[t, k], False
+                first_pair = is_first_visit(self.visited_pairs, cell, action)
+                if first_pair:
+                    first_cell = is_first_visit(self.visited_cells, cell, 0)
+                    self.visit_list[count, 0], self.visit_list[count, 1] = cell, action
+                    self.visit_count[0] = count = count + 1
+                    self.table.remember(cell, action)
+            self.first_pair[t], self.first_cell[t] = first_pair, first_cell
+
+    def remember_steps(self, episode: Episode) -> None:
+        """Log the pairs of a segment, which earlier segments may have visited first."""
+        for t in range(len(episode.actions)):
+            for cell in episode.places[t]:
+                self.table.remember(cell, episode.actions[t])
 
     def copy_rewards_and_discounts(self, buffer: EpisodeBuffer, start: int, stop: int) -> None:
         observations, axis = buffer.observations, self.player_axis

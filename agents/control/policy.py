@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import Choice, ComponentError, PolicyImprover, Table, Task, compilable
-from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints
+from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
 from ...core.capabilities import (
     BeginsEpisodes,
     HasMarginal,
@@ -70,10 +70,10 @@ class Policy:
     variances: CompileTimeConstant[Floats]
     mask: CompileTimeConstant[Bools]
 
-    slots_used: Ints = attrs.Factory(lambda: scalar(0))
-    first_exploration: Floats = attrs.Factory(lambda: scalar(0.0))
+    slots_used: Scalar[Ints] = attrs.Factory(lambda: scalar(0))
+    first_exploration: Scalar[Floats] = attrs.Factory(lambda: scalar(0.0))
     """The improver's `exploration` at the episode's first step."""
-    answer_refused: Bools = attrs.Factory(lambda: scalar(False))
+    answer_refused: Scalar[Bools] = attrs.Factory(lambda: scalar(False))
     """Whether `answer` was no distribution, so that the message can name this improver."""
 
     @classmethod

@@ -32,6 +32,7 @@ def drop_episode(loop: Loop) -> None:
     loop.buffer.ending[0] = TERMINATED
     loop.buffer.length[0] = loop.buffer.learned[0] = 0
     loop.learner.visited_pairs[...] = loop.learner.visited_cells[...] = False
+    loop.learner.visit_count[0] = 0
 
 
 def _counters(loop: Loop) -> Position:

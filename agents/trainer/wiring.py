@@ -17,7 +17,7 @@ from ...core.capabilities import (
 from ...core.components import is_compilable
 from ..compiler import Callback
 from ..control.actor import Actor, EnvFunctions
-from ..control.buffer import CAPPED, TRUNCATED, EpisodeBuffer
+from ..control.buffer import CAPPED, TRUNCATED, EpisodeBuffer, scalar
 from ..control.learner import WHOLE_EPISODES, Learner
 from ..control.locator import locator_of
 from ..control.loop import Loop
@@ -62,7 +62,8 @@ def _learner(
 ) -> Learner:
     settings, task, table = components.settings, components.task, components.table
     discretizer, estimator = components.discretizer, components.estimator
-    steps, off_policy = task.max_steps, components.target is not None
+    steps, off_policy = len(buffer.actions), components.target is not None
+    interval = update_interval(estimator)
 
     def policy(improver: PolicyImprover, untried: str, averaged: bool) -> Policy:
         # On-policy, it is asked only for the bootstrap, so a cache would be wasted.
@@ -79,7 +80,7 @@ def _learner(
         table,
         estimator,
         recorder.streams.estimator,
-        update_every=update_interval(estimator) or WHOLE_EPISODES,
+        update_every=interval or WHOLE_EPISODES,
         lookback=lookback_of(estimator),
         locator=locator_of(discretizer, task),
         admit=discretizer.admit if implements(discretizer, Admits) else _admit_nothing,
@@ -93,7 +94,7 @@ def _learner(
         continuing=task.continuing,
         admits=implements(discretizer, Admits),
         off_policy=off_policy,
-        writes_arrays=bool(task.columns) or is_plugin(estimator),
+        writes_arrays=interval is not None and (bool(task.columns) or is_plugin(estimator)),
         bootstraps_at_limit=settings.truncation == "bootstrap",
         discards_at_limit=settings.truncation == "discard",
         rewards=np.zeros(steps),
@@ -103,6 +104,8 @@ def _learner(
         first_cell=np.zeros(steps, bool),
         visited_pairs=np.zeros((task.cells, task.actions), bool),
         visited_cells=np.zeros((task.cells, 1), bool),
+        visit_list=np.zeros((min(steps * task.overlap, task.cells * task.actions), 2), np.int64),
+        visit_count=scalar(0),
         final_probabilities=np.zeros(task.actions),
     )
 
