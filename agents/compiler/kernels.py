@@ -58,10 +58,8 @@ class Kernel:
     _known_dependencies: Dependencies | None = None
     call: Callable[[], None] | None = None
     """After `compile`, the machine code itself. Keep the kernel for as long as you keep this."""
-
-    @property
-    def shape(self) -> Layout:
-        return self.layout
+    is_draft: bool = False
+    """Whether that code is not optimised."""
 
     def fits(self, part: object) -> bool:
         """Whether it is still valid for `part`. Asking is much quicker than making another."""
@@ -106,6 +104,7 @@ class Kernel:
             _dependencies.pop(self.layout, None)
             where = error.method or "the loop with what a component's method returns"
             raise CompileError(f"Numba cannot compile {where}. {error}") from None
+        self.is_draft = key.endswith(DRAFT)
         address = ctypes.c_void_p(self._block.ctypes.data)
         self.call = functools.partial(_builds[key].result(), address)
 

@@ -149,12 +149,12 @@ def _write_object(
     words.append(id(value))
     for name, held in attributes(value).items():
         offset, layout = len(words) - start, _write(held, words, changes, (*owners, value))
-        changes.track(getattr, value, name)
         if name in constants and layout.kind != "array":
             layout = layout._replace(known=int(held))
         elif name in constants and held.shape[-1] <= MAX_CONSTANT_LENGTH:
             layout = layout._replace(known=held.shape[-1])
         fields.append((name, offset, layout))
+    changes.track_attributes(value, (name for name, _, _ in fields))
     built_in = is_built_in(type(value)) and all(layout.built_in for _, _, layout in fields)
     return Layout("object", type(value), tuple(fields), built_in)
 

@@ -1,20 +1,24 @@
 """Builds the loop from an agent's components, and allocates its scratch arrays."""
 
+from typing import TypeVar, cast
+
 import attrs
 import numpy as np
 
-from ...core import Environment, PolicyImprover
+from ...core import Environment, PolicyImprover, compilable
 from ...core.arrays import Floats
 from ...core.capabilities import (
     Admits,
     Refines,
+    asks_every_step,
     implements,
     lookback_of,
+    overlap_of,
     player_axis_of,
     time_limit,
     update_interval,
 )
-from ...core.components import is_compilable
+from ...core.components import attributes, is_compilable
 from ..compiler import Callback
 from ..control.actor import Actor, EnvFunctions
 from ..control.buffer import CAPPED, TRUNCATED, EpisodeBuffer, scalar
@@ -24,7 +28,20 @@ from ..control.loop import Loop
 from ..control.policy import Policy, do_nothing
 from ..recipes.settings import REQUIRED_METHODS, Settings
 from .components import AgentComponents, is_plugin
+from .engine import nested
 from .recorder import EpisodeRecorder
+
+T = TypeVar("T")
+
+LOOP_METHODS: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(("reset", "reset_anywhere", "reset_to", "legal_actions"), ()),
+    **dict.fromkeys(("cells_of", "admit", "refine", "update"), ()),
+    **dict.fromkeys(("probabilities", "marginal", "begin_episode"), ()),
+    "step": (float, bool, bool),
+    "cell": float,  # The loop checks that it is a whole number.
+    "exploration": float,
+}
+"""The components' methods that the loop calls, with what each returns."""
 
 
 def build_loop(
@@ -38,7 +55,7 @@ def build_loop(
     actor = Actor(
         _env_functions(env, settings),
         recorder.streams.env,
-        locator_of(components.discretizer, task),
+        locator_of(_as_called(components.discretizer, components), task),
         observation=np.zeros(len(task.axes)),
         mask=np.ones(task.actions, bool),
         masked=masked,
@@ -52,8 +69,8 @@ def build_loop(
         continuing=task.continuing,
         ignores_truncation=time_limit(env) is not None,
     )
-    rng = recorder.streams.policy
-    policy = Policy.of(components.improver, task, components.table, rng, settings.untried, masked)
+    improver, rng = _as_called(components.improver, components), recorder.streams.policy
+    policy = Policy.of(improver, task, components.table, rng, settings.untried, masked)
     return Loop(actor, policy, _learner(components, recorder, buffer), buffer, recorder)
 
 
@@ -61,13 +78,14 @@ def _learner(
     components: AgentComponents, recorder: EpisodeRecorder, buffer: EpisodeBuffer
 ) -> Learner:
     settings, task, table = components.settings, components.task, components.table
-    discretizer, estimator = components.discretizer, components.estimator
+    discretizer, estimator = _as_called(components.discretizer, components), components.estimator
     steps, off_policy = len(buffer.actions), components.target is not None
     interval = update_interval(estimator)
 
     def policy(improver: PolicyImprover, untried: str, averaged: bool) -> Policy:
         # On-policy, it is asked only for the bootstrap, so a cache would be wasted.
         rng, masked = recorder.streams.policy, bool(settings.masks)
+        improver = _as_called(improver, components)
         return Policy.of(improver, task, table, rng, untried, masked, averaged, cached=off_policy)
 
     behaviour = target = policy(components.improver, settings.untried, averaged=True)
@@ -78,7 +96,7 @@ def _learner(
         target = policy(components.target, untried, averaged=False)
     return Learner(
         table,
-        estimator,
+        _as_called(estimator, components),
         recorder.streams.estimator,
         update_every=interval or WHOLE_EPISODES,
         lookback=lookback_of(estimator),
@@ -117,10 +135,31 @@ def _admit_nothing(observation: Floats) -> None:
 def _env_functions(env: Environment, settings: Settings) -> EnvFunctions:
     """Methods that no setting calls for are left out, which spares compiling them."""
     wanted = [name for option, (_, name) in REQUIRED_METHODS.items() if getattr(settings, option)]
-    methods = dict.fromkeys(attrs.fields_dict(EnvFunctions), do_nothing)
-    for name in ("reset", "step", *wanted):
-        methods[name] = method = getattr(env, name)
-        if not is_compilable(env):  # The compiled loop calls back to it.
-            methods[name] = callback = Callback(method)
-            callback.returns = (float, bool, bool) if name == "step" else ()
-    return EnvFunctions(**methods)  # pyright: ignore[reportArgumentType]
+    called = env if is_compilable(env) else CalledBack(env)
+    methods = {name: getattr(called, name) for name in ("reset", "step", *wanted)}
+    return EnvFunctions(**dict.fromkeys(attrs.fields_dict(EnvFunctions), do_nothing) | methods)  # pyright: ignore[reportArgumentType]
+
+
+@compilable
+@attrs.define(init=False, slots=False, eq=False)
+class CalledBack:
+    """Stands in for a component that is plain Python, so that the compiled loop can call it."""
+
+    def __init__(self, component: object) -> None:
+        for name, returns in LOOP_METHODS.items():
+            if callable(method := getattr(component, name, None)):
+                callback = vars(self)[name] = Callback(method)
+                callback.returns = returns
+        self.every_step, self.overlap = asks_every_step(component), overlap_of(component)
+
+
+def _as_called(component: T, components: AgentComponents) -> T:
+    """The component itself if it can be compiled into the loop, and else a `CalledBack`.
+
+    What a plain component holds is not compiled either, since it may be changed at any time.
+    """
+    plain = [part for part in nested(*components.learners.values()) if not is_compilable(part)]
+    in_python = [*plain, *(held for part in plain for held in attributes(part).values())]
+    if any(part is other for part in nested(component) for other in in_python):
+        return cast(T, CalledBack(component))
+    return component

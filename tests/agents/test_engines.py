@@ -18,7 +18,7 @@ from montecontrol.agents import MonteCarloAgent
 from montecontrol.agents.compiler import kernel_for
 from montecontrol.agents.trainer import engine
 from montecontrol.core import CompileError, ComponentError, InputError, Registry, compilable
-from montecontrol.plugins import EpsilonGreedy
+from montecontrol.plugins import Constant, EpsilonGreedy
 
 KINDS = ("discretizer", "estimator", "improver")
 DISCRETIZERS, ESTIMATORS, IMPROVERS = map(Registry(installed=False).names, KINDS)
@@ -195,9 +195,60 @@ class Halving:
         return 0.5 ** min(episode, 9)
 
 
-def test_a_plain_component_runs_in_cpython_and_compiled_names_it():
-    agent = MonteCarloAgent("gridworld", improver=EpsilonGreedy(Halving()), seed=0)
-    history = agent.train(10**9, lambda agent: True, every=3)
-    assert (history.epsilon.tolist(), agent.engine.compiled) == ([1, 0.5, 0.25], False)
+class PlainBins:
+    cells = 8
+
+    def cell(self, observation):
+        return (observation[1:] > 0) @ [1, 2, 4]
+
+    def refine(self, table, episode):
+        table.variances[episode.cells[-1]] += episode.final_observation[0] ** 2
+
+
+class PlainOffPolicy:
+    """It reads every kind of field of a segment, and changes the built-in that it holds."""
+
+    update_every, lookback = 3, 1
+
+    def __init__(self):
+        self.target = EpsilonGreedy(0.2)
+
+    def update(self, table, episode):
+        self.target.epsilon = Constant(episode.rng.uniform(0.1, 0.5))
+        for t in range(episode.start, len(episode.actions)):
+            g = episode.rewards[t:].sum() * episode.discounts[t] + episode.observations[t, 0]
+            g += episode.first_pair[t] + episode.masks[t].sum() + episode.last
+            table.write(episode.places[t], episode.actions[t], g, episode.target[t])
+            table.values[episode.cells[t], episode.actions[t]] += 1e-3
+
+
+def in_both_engines_with_callbacks(*parts):
+    python, auto = (
+        MonteCarloAgent("cartpole", *parts, seed=0, engine=name) for name in ("python", "auto")
+    )
+    auto.train(10**9, lambda agent: True, every=40)
+    assert auto.engine.compiled
+    assert_same(trained(python, 40), auto)
+    return auto
+
+
+@pytest.mark.slow
+def test_plain_components_are_called_back_from_the_compiled_loop():
+    agent = in_both_engines_with_callbacks(PlainBins(), PlainOffPolicy(), "softmax")
+    before = agent.table.values.copy()
+    agent.estimator.target = None
+    with pytest.raises(AttributeError, match="'epsilon'") as raised:
+        agent.train(1)
+    assert raised.traceback[-1].name == "update"
+    assert (agent.table.values == before).all()
+
+
+@pytest.mark.slow
+def test_a_built_in_that_holds_a_plain_schedule_is_called_back():
+    agent = in_both_engines_with_callbacks(None, None, EpsilonGreedy(Halving()))
+    assert agent.history.epsilon[:3].tolist() == [1, 0.5, 0.25]
+
+
+def test_the_compiled_engine_names_a_plain_component():
     with pytest.raises(CompileError, match="Halving is not marked @compilable"):
         MonteCarloAgent("gridworld", improver=EpsilonGreedy(Halving()), engine="compiled")
