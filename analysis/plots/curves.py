@@ -87,6 +87,7 @@ def plot_outcomes(rows: Sequence[Mapping[str, Any]], ax: Axes | None = None) -> 
     ax.set_xscale("symlog", linthresh=1)
     ax.set_title("Against a random player")
     if rows:
+        ax.set_xlim(left=0.8 * min(row["episodes"] for row in rows))
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     return ax
 

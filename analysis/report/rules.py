@@ -34,7 +34,8 @@ def comparison_page(comparison: Comparison) -> str:
     gain, gains = comparison.gain, comparison.returns - comparison.baseline_returns
     if comparison.low > 0 or comparison.high < 0:
         winner, loser = (first, second) if gain > 0 else (second, first)
-        headline = f"Better: {winner}, by {figure(abs(gain), 3)} {per} over {loser}."
+        winner = "The " + winner[4:] if winner.startswith("the ") else winner
+        headline = f"{winner} beats {loser} by {figure(abs(gain), 3)} {per}."
     else:
         headline = f"No {'clear ' * bool(gains.any())}difference between {first} and {second}."
     detail = (
@@ -42,8 +43,8 @@ def comparison_page(comparison: Comparison) -> str:
         f"{(gains < 0).sum():,}, and the same on {(gains == 0).sum():,}."
     )
     tiles: list[Tile] = [
-        (first, figure(comparison.mean, 4), f"Reward {per}"),
-        (second, figure(comparison.baseline_mean, 4), f"Reward {per}"),
+        (first, figure(comparison.mean, 4), f"Earned {per}"),
+        (second, figure(comparison.baseline_mean, 4), f"Earned {per}"),
         ("Gain", figure(gain, 3), _interval(comparison.low, comparison.high)),
     ]
     if shares := comparison.percent:

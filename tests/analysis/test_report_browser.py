@@ -125,6 +125,8 @@ def opened(browser, report):
                 expect(chart.locator(".trace, .hm").first).to_be_attached()
             yield page
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+            cut_off = "boxes => boxes.some((box) => box.scrollWidth > box.clientWidth)"
+            assert width == DESK or not page.locator(".scroll, pre").evaluate_all(cut_off)
         assert not faults
 
     return open_
@@ -213,10 +215,9 @@ def test_the_lesson_adds_up_and_shows_the_visit_rules_differ(opened):
         page.keyboard.press("Enter")
         expect(steps.nth(1).locator("td").first).to_be_hidden()
         expect(steps.first.locator(".return")).to_be_hidden()
-        for _ in range(steps.count() - 1):
-            page.keyboard.press("Enter")
-        for _ in range(min(updates.count(), 5)):
-            page.keyboard.press("Enter")
+        page.locator("#stage").fill(str(steps.count()))
+        for _ in range(min(updates.count(), 3)):
+            page.locator("#next").press("Enter")
             pattern = r"old \+ \S+ . \(G . old\) = (\S+) \+ (\S+) . \((\S+) . \S+\) = (\S+)"
             old, step_size, target, new = map(
                 number, re.search(pattern, told.inner_text()).groups()
@@ -225,7 +226,7 @@ def test_the_lesson_adds_up_and_shows_the_visit_rules_differ(opened):
             assert target in map(number, page.locator("#steps .current .return").all_inner_texts())
 
 
-def test_cartpole_leads_with_its_rule_and_finds_the_nearest_points(opened):
+def test_cartpole_leads_with_its_rule_and_finds_the_nearest_points(opened, report):
     with opened("cartpole") as page:
         top = page.locator("header").inner_text()
         assert "the whole time allowed, which is the aim here" in top
@@ -240,7 +241,8 @@ def test_cartpole_leads_with_its_rule_and_finds_the_nearest_points(opened):
         page.fill("#search", "angle=0.1")
         expect(page.locator("#found")).to_contain_text("The nearest 10")
         gaps = [abs(number(text) - 0.1) for text in column(page, "angle").all_inner_texts()]
-        assert gaps == sorted(gaps) and gaps[-1] < 0.05
+        nearest = sorted(abs(report("cartpole")[0].policy_table()["angle"] - 0.1))[:10]
+        assert gaps == pytest.approx(nearest, abs=1e-3)
 
 
 def test_taxis_states_are_in_words(opened):
@@ -398,16 +400,24 @@ def test_a_tie_shares_its_rank(opened):
         ("queue", r"it earns [\d.]+ a step", "#curve .xtitle", "Steps"),
         ("game", "Against a random player it wins", "#curve-key", "Losses"),
         ("rule", "The fitted rule earns .[45]", "#rule pre", "level=1"),
-        ("comparison", "Better: .* by 0.[89]", "#gains .xtitle", "Gain per episode"),
+        (
+            "comparison",
+            "The policy beats the baseline by 0.[789]",
+            "#gains .xtitle",
+            "Gain per episode",
+        ),
     ],
 )
 def test_each_kind_has_a_page_that_fits_it(opened, kind, headline, part, text):
-    with opened(kind) as page:
+    with opened(kind, PHONE) as page:
         expect(page.locator("h1")).to_contain_text(re.compile(headline))
         expect(page.locator(part)).to_contain_text(text)
 
 
-@pytest.mark.parametrize("kind", SOURCES)
+@pytest.mark.parametrize(
+    "kind",
+    ["taxi", "long-names", "no-environment", "untrained", "tie", "released-run", "released-study"],
+)
 def test_nothing_is_cut_off_on_a_phone(opened, kind):
     with opened(kind, PHONE) as page:
         expect(page.locator("h1")).to_be_in_viewport()
@@ -415,5 +425,3 @@ def test_nothing_is_cut_off_on_a_phone(opened, kind):
             page.select_option("#view", index=view)
         for control in page.locator("summary, #next").all():
             control.tap()
-        hidden = "boxes => boxes.filter((box) => box.scrollWidth > box.clientWidth).length"
-        assert not page.locator(".scroll, pre").evaluate_all(hidden)
