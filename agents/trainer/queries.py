@@ -4,20 +4,22 @@ Each kind of query is a small compilable object that reads its input from its ar
 answer there. It runs in CPython at first, and as machine code once it has been asked often.
 """
 
+import contextlib
 import copy
 import functools
 import math
+import operator
 import threading
 import time
-from collections.abc import Hashable, Iterator
-from typing import Generic, TypeVar
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, Generic, TypeVar
 
 import attrs
 import numpy as np
 
 from ...core import CompileError, ComponentError, InputError, PolicyImprover, Table, compilable
 from ...core.arrays import Bools, Floats, Ints
-from ...core.components import display_name, is_compilable
+from ...core.components import attributes, display_name, is_compilable
 from ...core.masks import Mask
 from ...core.records import Element
 from ..compiler import Kernel, is_built_in, is_switched_off, kernel_for
@@ -33,6 +35,8 @@ from .random_streams import RandomStreams
 from .recorder import EpisodeRecorder
 
 Query = TypeVar("Query", bound=Runnable)
+Fields = tuple[object, Callable[[Any], Any], tuple[object, ...]]
+"""A component, what reads all its fields at once, and what that gave."""
 
 NO_CELL = -2
 """In place of an action's number. `Table.best` gives -1 if no action is legal."""
@@ -122,41 +126,51 @@ class QueryRunner(Generic[Query]):
     """Runs a query in CPython until machine code is worth its wait, and then as that."""
 
     def __init__(self, query: Query, engine: Engine, *components: object) -> None:
-        self.query, self.engine = query, engine
+        self.query, self.engine, self.components = query, engine, components
         self.kernel: Kernel | None = None
-        compilable = all(map(is_compilable, nested(*components))) and engine.mode != "python"
+        self.fields: list[Fields] = []
+        """Of each component, as the kernel took them. Nothing else in a query is ever replaced."""
         self.calls, self.seconds = 0, 0.0
-        self.next_review = FIRST_REVIEW if compilable else math.inf
+        self.next_review = math.inf if engine.mode == "python" else FIRST_REVIEW
 
     def run(self) -> None:
-        if self.kernel is not None:
-            if self.kernel.fits(self.query):
-                return self.kernel.call()  # pyright: ignore[reportOptionalCall]
-            self.kernel, self.next_review = None, self.calls + FIRST_REVIEW
+        if (kernel := self.kernel) is not None:
+            for component, read, fields in self.fields:
+                if not all(map(operator.is_, read(component), fields)):
+                    self.kernel, self.next_review = None, self.calls + FIRST_REVIEW
+                    break
+            else:
+                return kernel.call()  # pyright: ignore[reportOptionalCall]
         started = time.perf_counter()
         with np.errstate(all="ignore"):
             self.query.run()
         self.calls, self.seconds = self.calls + 1, self.seconds + time.perf_counter() - started
-        if self.calls >= self.next_review and not is_switched_off():
+        if self.calls >= self.next_review:
             self.next_review = 2 * self.calls
-            self.kernel = self._compiled()
+            self._review()
         return None
 
-    def _compiled(self) -> Kernel | None:
+    def _review(self) -> None:
+        """Change over to machine code, if that is possible and worth it by now."""
+        parts = list(nested(*self.components))
+        if is_switched_off() or not all(map(is_compilable, parts)):
+            return
         kernel = kernel_for(self.query)
         # A plugin may round differently when compiled, so for one the clock must not decide.
         if self.engine.compiled or (kernel.layout.built_in and self._is_worthwhile(kernel)):
-            try:
+            with contextlib.suppress(CompileError):  # Training says why, and CPython will do here.
                 kernel.compile()
-            except CompileError:
-                self.next_review = math.inf
-            else:
-                return kernel
-        return None
+                self.kernel, self.fields = kernel, [_fields_of(x) for x in parts if attributes(x)]
 
     def _is_worthwhile(self, kernel: Kernel) -> bool:
         loads = self.seconds >= WORTH_LOADING and kernel.cached
         return self.seconds >= WORTH_COMPILING or loads or kernel.ready
+
+
+def _fields_of(component: object) -> Fields:
+    # With one name alone, a getter would give no tuple.
+    read = operator.attrgetter("__class__", *attributes(component))
+    return component, read, read(component)
 
 
 class Queries:
