@@ -21,17 +21,17 @@ AGENTS = {
     "forest, CartPole": ("CartPole-v1", "lambda-return"),
     "forest, Pendulum": ("Pendulum-v1", "lambda-return"),
 }
-STEPS, CALLS, REPEATS = 15_000, 2000, 3
+STEPS, CALLS, ROUNDS = 8000, 2000, 3
 
 
-def seconds(job):
-    """The least of a few runs, divided by what `job` returns: its calls or its steps."""
-    times = []
-    for _ in range(REPEATS):
+def seconds(*jobs):
+    """For each job, its time over the calls or steps that it returns. They take turns."""
+    times = np.zeros((ROUNDS, len(jobs)))
+    for turn, number in np.ndindex(times.shape):
         started = time.process_time()
-        count = job()
-        times.append((time.process_time() - started) / count)
-    return min(times)
+        count = jobs[number]()
+        times[turn, number] = (time.process_time() - started) / count
+    return times.min(axis=0)
 
 
 def ask(call, observations):
@@ -67,7 +67,7 @@ def replay(env, episodes):
 
 def greedy_episodes(agent, env):
     observations, episodes = [], []
-    while len(observations) < STEPS // 3:
+    while len(observations) < STEPS // 2:
         (observation, info), over = env.reset(seed=len(episodes)), False
         episodes.append(actions := [])
         while not over:
@@ -81,18 +81,18 @@ def greedy_episodes(agent, env):
 def measure(name, estimator):
     make = functools.partial(MonteCarloAgent, estimator=estimator, seed=0, engine="compiled")
     env, agent, own = gym.make(name), make(gym.make(name)), make(gym.make(name))
-    train = seconds(lambda: agent.train(steps=STEPS).steps)
-    loop = seconds(lambda: own_loop(own, env))
+    train, loop = seconds(lambda: agent.train(steps=STEPS).steps, lambda: own_loop(own, env))
     observations, episodes = greedy_episodes(agent, env)
     with tempfile.TemporaryDirectory() as folder:
         agent.export(path := Path(folder, "policy.py"))
         exported = runpy.run_path(str(path))["act"]
-    act, module, probabilities, values = (
-        seconds(functools.partial(ask, call, observations))
-        for call in (agent.act, exported, agent.probabilities, agent.action_values)
+    calls = agent.act, exported, agent.probabilities, agent.action_values
+    act, module, probabilities, values = seconds(
+        *(functools.partial(ask, call, observations) for call in calls)
     )
-    evaluate = seconds(lambda: agent.evaluate(len(episodes)).steps)
-    bare = seconds(lambda: replay(env, episodes))
+    evaluate, bare = seconds(
+        lambda: agent.evaluate(max(50, len(episodes))).steps, lambda: replay(env, episodes)
+    )
     return 1e6 * act, act / module, probabilities / act, values / act, loop / train, bare / evaluate
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from gymnasium.spaces import Space
@@ -27,6 +27,11 @@ def find_mask(observation: object, info: object = None) -> Mask:
     return observation.get("action_mask") if isinstance(observation, dict) else None
 
 
+def is_flags(given: Mask, shape: tuple[int, ...]) -> TypeGuard[np.ndarray]:
+    """Whether it is an array of integers or flags of this shape: the usual, quick case."""
+    return type(given) is np.ndarray and given.shape == shape and given.dtype.kind in "biu"
+
+
 def read_mask(
     given: Mask, shape: tuple[int, ...], space: Space[Any], joined: bool = False
 ) -> Bools:
@@ -46,8 +51,7 @@ def read_mask(
     Raises:
         InputError: If it fits no form, or is flat, fits two, and `joined` does not settle it.
     """
-    usual = type(given) is np.ndarray and len(shape) == 1 and given.shape == shape
-    if usual and given.dtype.kind in "biu":  # This is read at every step, so it must be quick.
+    if len(shape) == 1 and is_flags(given, shape):
         return given.astype(bool)
     count = math.prod(shape)
     if given is None:

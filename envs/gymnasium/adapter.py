@@ -15,7 +15,7 @@ from ...core import Axes, ComponentError, InputError, Model
 from ...core.actions import Actions
 from ...core.arrays import Bools, Floats, Ints
 from ...core.grid import Grid
-from ...core.masks import Mask, find_mask
+from ...core.masks import Mask, find_mask, is_flags
 from ..copying import copy_env, is_rebuilt, pack_env
 from ..layers import layers
 from . import optional_methods
@@ -176,8 +176,9 @@ class GymEnv:
 
     def legal_actions(self, observation: Floats, mask: Bools) -> None:
         """Write the mask that came with the last observation, if one did."""
-        if self._mask is not None or self.joined_masks:
-            mask[...] = self._read_mask(self._mask)
+        if (given := self._mask) is not None or self.joined_masks:
+            usual = self._first_action is not None and is_flags(given, mask.shape)
+            mask[...] = given if usual else self._read_mask(given)
 
     def mask_of(self, observation: object, info: object) -> Bools | None:
         """The legal actions after a `reset` or `step` of `env`.
