@@ -210,7 +210,14 @@ def texts_in(values: Iterable[Any]) -> Iterator[str]:
             stack.extend(value.ravel().tolist())
         elif isinstance(value, CONTAINERS) and id(value) not in seen:
             seen[id(value)] = value
-            stack.extend([*value, *value.values()] if isinstance(value, dict) else value)
+            items = [*value, *value.values()] if isinstance(value, dict) else value
+            stack.extend(() if types_in(value) <= {int, float, bool} else items)
+
+
+def types_in(container: Any) -> set[type]:
+    """Those of a container's items, and of a dictionary's keys and values."""
+    values = container.values() if isinstance(container, dict) else ()
+    return {*map(type, container), *map(type, values)}
 
 
 def _layer_parts(layer: object) -> dict[str, Any]:

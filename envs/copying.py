@@ -146,7 +146,7 @@ class _EnvPickler(cloudpickle.Pickler):
         except Exception:  # Libraries refuse with errors of every kind.
             return self.reduce_uncopyable(obj)
 
-    def reduce(self, obj: Any) -> Reduction:
+    def reduce(self, obj: Any) -> Reduction | str:
         if type(obj) in LOCKS:
             return LOCKS[type(obj)], ()
         if _is_view(obj):

@@ -2,6 +2,16 @@
 
 A number, string, flag or None stands for itself. Anything else is `{tag: content}`. Nothing is
 built from a name in the file: state is put into an object that was constructed afresh.
+
+Tags:
+    array: The number of its .npy member.
+    scalar: A NumPy type's name, and the value.
+    list, tuple, set, frozenset: The items.
+    dict: [key, value] pairs.
+    object: Its attributes, by name.
+    generator, random_state, random: The state of a `Generator`, `RandomState` or `random.Random`.
+    enum: The member's name.
+    as_built: Nothing. A function, a space or the like stays as the constructor made it.
 """
 
 import collections

@@ -3,6 +3,17 @@
 Unlike a component, an environment makes objects as it runs and shares them between attributes. So
 an object is saved once and then referred to, and one of the environment's own classes is made anew.
 What the environment had from the start, text above all, is saved only as a reference to it.
+
+Tags, beside `encoding`'s for arrays, scalars and generators:
+    first, again: [a number, the value] where a mutable value first occurs; later, that number.
+    at: The address of something that is not state.
+    text: The digest of text that the new environment or the process has too.
+    new: A mutable container or an object: its `class`, `attributes` and `items`.
+    frozen, member, class: A class's name, with a tuple's items, an enum's value or nothing.
+    method: [the object, the method's name].
+    view: [the array that owns the memory, shape, offset, strides].
+    items, element: [dtype, shape, items] of an array of text or objects; a scalar, as an array.
+    bytes, as_text: Latin-1 text; [the name of a type in `VALUES`, its text].
 """
 
 import collections
@@ -34,6 +45,7 @@ from ...envs.contents import (
     is_transparent,
     items_of,
     texts_in,
+    types_in,
 )
 from .archive import Json
 from .encoding import Decoder, Encoder
@@ -237,7 +249,7 @@ class EnvDecoder:
                 return method
             case "frozen":
                 cls = self._class(content[0], tuple | frozenset)
-                base = tuple if issubclass(cls, tuple) else frozenset
+                base: Any = tuple if issubclass(cls, tuple) else frozenset
                 return base.__new__(cls, [self.decode(item) for item in content[1]])
             case "element":
                 return self.decode(content)[()]
@@ -267,7 +279,7 @@ class EnvDecoder:
         cls = self._classes[content["class"]]
         if not _can_make(cls):
             raise LookupError(cls)
-        base = next((base for base in cls.__mro__ if base in BUILT_IN.values()), object)
+        base: Any = next((b for b in cls.__mro__ if b in BUILT_IN.values()), object)
         made: Any = base.__new__(cls)
         self.objects[number or 0] = made
         if isinstance(made, collections.deque):
@@ -278,13 +290,13 @@ class EnvDecoder:
         ):
             made.default_factory = attributes(present)["default_factory"]
         for name, item in content["attributes"].items():
-            assign(made, name, self.decode(item))
+            _set_attribute(made, name, self.decode(item))
         items = [self.decode(item) for item in content["items"] or ()]
         if isinstance(made, dict):
             for key, item in zip(items[::2], items[1::2], strict=True):
                 base.__setitem__(made, key, item)
         elif items:
-            (set.update if isinstance(made, set) else base.extend)(made, items)
+            (base.update if base is set else base.extend)(made, items)
         return made
 
     def _class(self, name: str, kind: Any) -> Any:
@@ -309,12 +321,12 @@ class EnvDecoder:
 
 def assign(holder: Any, key: str, value: object) -> None:
     """Set an attribute, or the item at a position in a list or a dictionary."""
-    if key.isdigit() and isinstance(holder, CONTAINERS):
-        holder[list(holder)[int(key)] if isinstance(holder, dict) else int(key)] = value
-    elif key.startswith("__"):
-        raise LookupError(key)
+    if isinstance(holder, dict):
+        holder[list(holder)[int(key)]] = value
+    elif isinstance(holder, list | collections.deque):
+        holder[int(key)] = value
     else:
-        object.__setattr__(holder, key, value)
+        _set_attribute(holder, key, value)
 
 
 def addresses_of(nodes: Nodes) -> dict[int, Address]:
@@ -327,8 +339,7 @@ def addresses_of(nodes: Nodes) -> dict[int, Address]:
         address, value, is_plain = queue.popleft()
         if isinstance(value, MUTABLE) or not is_plain:
             found.setdefault(id(value), address)
-        items = value.values() if isinstance(value, dict) else value
-        if is_plain and isinstance(value, CONTAINERS) and not set(map(type, items)) <= SCALARS:
+        if is_plain and isinstance(value, CONTAINERS) and not types_in(value) <= SCALARS:
             queue.extend(
                 ((*address, key), item, True) for key, item in (items_of(value) or {}).items()
             )
@@ -391,6 +402,12 @@ def _is_class(value: object) -> TypeGuard[type]:
 
 def _base(array: np.ndarray) -> np.ndarray:
     return array.base if type(array.base) is np.ndarray else array
+
+
+def _set_attribute(holder: object, name: str, value: object) -> None:
+    if name.startswith("__"):
+        raise LookupError(name)
+    object.__setattr__(holder, name, value)
 
 
 def _package(module: str) -> str:

@@ -30,7 +30,7 @@ from .archive import Json
 from .encoding import Decoder
 from .env_encoding import EnvDecoder, assign
 from .env_saving import Entry, configuration_of, is_always_state, is_declared, shared_attributes
-from .env_trial import Trial, differences, remove
+from .env_trial import STEPS, Trial, differences, remove
 
 
 def restore_state(
@@ -104,9 +104,10 @@ class _Restorer:
     """Attributes that were not saved, because an episode makes them again."""
 
     def find_rebuilt(self, wanted: set[Address], entries: list[Entry]) -> set[Address]:
-        """Keep those of the wanted attributes that a trial makes just as they were saved."""
+        """Keep those of the wanted attributes that a trial, or a reset, makes just as they were saved."""
         saved = {(layer, name): found for layer, name, found in self.record["configuration"]}
-        for played in self._play(entries).contents[1:] if wanted else ():
+        for steps in (STEPS, 0) if wanted else ():
+            played = self._play(entries, steps).contents[-1]
             nodes = {address: describe(played[address].value) for address in wanted & played.keys()}
             for address, _ in configuration_of(nodes).items() & saved.items():
                 self.rebuilt[address] = nodes[address].value
@@ -182,8 +183,8 @@ class _Restorer:
         addresses = {entry.address for entry in self.entries}
         return scan(env, lambda address, _: address in addresses)
 
-    def _play(self, given: list[Entry]) -> Trial:
-        return Trial.play(self.components, functools.partial(self._put, given))
+    def _play(self, given: list[Entry], steps: int = STEPS) -> Trial:
+        return Trial.play(self.components, functools.partial(self._put, given), steps)
 
     def _put(self, given: list[Entry], env: object) -> list[Address]:
         for (layer, name), value in self.rebuilt.items():

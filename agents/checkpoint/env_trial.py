@@ -27,8 +27,10 @@ class Trial:
 
     @classmethod
     @seeded_global_rngs(0)
-    def play(cls, components: AgentComponents, prepare: Callable[[Any], object] = id) -> "Trial":
-        """Copy the environment, let `prepare` change the copy, and play."""
+    def play(
+        cls, components: AgentComponents, prepare: Callable[[Any], object] = id, steps: int = STEPS
+    ) -> "Trial":
+        """Copy the environment, let `prepare` change the copy, and play episodes of `steps`."""
         digest, rng = hashlib.sha256(), np.random.default_rng(0)
         row, actions = np.zeros(len(components.task.axes)), components.task.actions
         try:
@@ -38,7 +40,7 @@ class Trial:
             for episode in range(EPISODES):
                 env.reset(row, rng)
                 contents += [] if episode else [scan(env)[0]]
-                for _ in range(STEPS):
+                for _ in range(steps):
                     digest.update(row.astype(np.float32).tobytes())
                     mask = np.ones(actions, bool)
                     if components.settings.masks:

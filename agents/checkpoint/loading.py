@@ -87,7 +87,9 @@ def _components(
 ) -> tuple[AgentComponents, list[str] | None]:
     """New components in the saved environment; and what `restore_state` gave, if it was used."""
     settings = manifest["settings"] | ({"engine": given["engine"]} if given["engine"] else {})
-    if given["env"] is not None:  # Where the old environment decided, the new one does.
+    spec = manifest["env"] and decoder.decode(manifest["env"]["spec"])
+    if not (is_remade := is_as_saved(given["env"], spec)):
+        # Where the old environment decided, the new one does.
         settings |= {k: None for k, usual in manifest["usual"].items() if settings[k] == usual}
 
     def build() -> AgentComponents:
@@ -102,8 +104,7 @@ def _components(
     components = build()
     if not manifest["env"]:
         return components, None
-    spec = decoder.decode(manifest["env"]["spec"])
-    is_remade, obstacles = is_as_saved(given["env"], spec), None
+    obstacles = None
     if given["env_state"]:
         record = migrations.env_state(manifest, components, decoder, is_remade)
         for _ in range(ATTEMPTS - 1 if is_remade and components.env_spec else 0):

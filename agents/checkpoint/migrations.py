@@ -140,7 +140,7 @@ def _link_entries(entries: list[Json], nodes: Nodes) -> None:
         if number is None:
             numbers[id(value)] = number, _ = len(numbers), entry["digest"]
             entry["data"] = {"value": {"first": [number, entry["data"]["value"]]}}
-        elif owner is not value:
+        elif isinstance(value, np.ndarray) and owner is not value:
             layout = [value.shape, value.ctypes.data - owner.ctypes.data, value.strides]
             entry["data"] = {"value": {"view": [{"again": number}, *layout]}}
         elif digest == entry["digest"]:

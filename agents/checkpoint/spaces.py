@@ -1,7 +1,5 @@
 """What a checkpoint keeps of an agent's spaces."""
 
-import functools
-import operator
 from typing import Any
 
 import numpy as np
@@ -54,7 +52,10 @@ def mark_unbounded(space: Space, saved_outline: Json) -> None:
     """An integer Box holds its type's extreme for infinity. The outline tells where it does."""
     paths, (low, high) = Axes.of(space).paths, np.array(saved_outline[1:])
     for path in dict.fromkeys(paths):
-        if isinstance(box := functools.reduce(operator.getitem, path, space), spaces.Box):
+        box: Any = space
+        for key in path:
+            box = box[key]
+        if isinstance(box, spaces.Box):
             own = slice(first := paths.index(path), first + box.low.size)
             box.bounded_below &= np.isfinite(low[own]).reshape(box.shape)
             box.bounded_above &= np.isfinite(high[own]).reshape(box.shape)

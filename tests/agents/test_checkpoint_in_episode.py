@@ -24,7 +24,7 @@ from hypothesis import strategies as st
 
 from montecontrol import MonteCarloAgent
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*[sS]wig", "error::UserWarning:montecontrol")
+pytestmark = pytest.mark.filterwarnings("ignore:.*[sS]wig", "error:The e:UserWarning")
 
 FOR_EVER = {"continuing": True, "estimator": "q-learning", "max_steps": 20}
 
@@ -143,6 +143,26 @@ def test_it_goes_on_in_a_new_object_if_the_old_one_had_been_used(cls):
         return TimeLimit(cls(), 30)
 
     assert_goes_on(make, [33, 7], first=lambda: used(make()))
+
+
+def test_it_goes_on_in_the_very_object_that_has_since_moved_on():
+    class Idle(Store):
+        """While it waits, its orders are as its constructor left them."""
+
+        def __init__(self):
+            self.orders, self.days = collections.deque([0, 0], maxlen=2), 0
+
+        def step(self, action):
+            self.days += 1
+            return super().step(2 * (self.days > 14))
+
+    agent = MonteCarloAgent(env := Idle(), seed=0, **FOR_EVER)
+    agent.train(steps=14)
+    agent.save("agent.npz")
+    agent.train(steps=30)
+    again = MonteCarloAgent.load("agent.npz", env)
+    again.train(steps=30)
+    assert_same(again, agent)
 
 
 @pytest.mark.parametrize(

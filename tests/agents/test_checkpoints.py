@@ -263,6 +263,11 @@ def test_a_gymnasium_object_must_be_given_again_and_must_fit():
         MonteCarloAgent.load("agent.npz", gym.make("FrozenLake8x8-v1"))
 
 
+def test_naming_the_saved_id_again_keeps_the_time_limit_that_was_asked_for():
+    MonteCarloAgent("Taxi-v4:is_rainy=true", max_steps=5, seed=0).save("agent.npz")
+    assert MonteCarloAgent.load("agent.npz", "Taxi-v4").train(2).lengths.tolist() == [5, 5]
+
+
 FULL_DISK = """
 import resource, signal
 from montecontrol.agents import MonteCarloAgent
