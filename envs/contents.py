@@ -83,7 +83,7 @@ class Baseline:
         return cls(
             {address: node.digest for address, node in nodes.items()},
             set(texts_in(node.value for node in nodes.values())),
-            {type(node.value).__qualname__ for node in nodes.values()},
+            {class_name(cls) for cls in {type(node.value) for node in nodes.values()}},
             was_used,
         )
 
@@ -168,6 +168,11 @@ def describe(value: Any) -> Node:
         parts = _layer_parts(value) if isinstance(value, gymnasium.Env) else attributes(value)
         return Node(value, digest(type(value).__name__), dict(sorted(parts.items())))
     return Node(value, _opaque_digest(value))
+
+
+def class_name(cls: type) -> str:
+    """What a checkpoint calls a class."""
+    return f"{cls.__module__}:{cls.__qualname__}"
 
 
 def digest(value: object) -> str:

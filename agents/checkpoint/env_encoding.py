@@ -21,6 +21,7 @@ import datetime
 import decimal
 import enum
 import fractions
+import functools
 import inspect
 import itertools
 import os
@@ -41,6 +42,7 @@ from ...envs.contents import (
     SCALARS,
     Address,
     Nodes,
+    class_name,
     digest,
     is_transparent,
     items_of,
@@ -56,13 +58,10 @@ MAX_DEPTH = 80
 """Objects within objects. JSON that is nested much deeper overflows Python's stack."""
 MIN_SECRET = 8
 """Characters. An environment variable that is shorter is taken for an ordinary word."""
-BUILT_IN: dict[str, type] = {
-    cls.__name__: cls
-    for cls in (
-        *(int, float, list, tuple, set, frozenset, dict, types.SimpleNamespace),
-        *(collections.deque, collections.Counter, collections.OrderedDict, collections.defaultdict),
-    )
-}
+BUILT_IN: tuple[type, ...] = (
+    *(int, float, list, tuple, set, frozenset, dict, types.SimpleNamespace),
+    *(collections.deque, collections.Counter, collections.OrderedDict, collections.defaultdict),
+)
 VALUES: dict[type, tuple[Callable[[Any], str], Callable[[str], object]]] = {
     datetime.date: (str, datetime.date.fromisoformat),
     datetime.datetime: (str, datetime.datetime.fromisoformat),
@@ -89,9 +88,8 @@ class EnvEncoder:
     addresses: dict[int, Address]
     """By `id`, where each object that is not state can be found."""
     owners: Owners
-    classes: dict[str, type]
     class_names: set[str]
-    """Further classes, of which a new environment holds an instance."""
+    """Those that a load will find: `own_classes`, and those of which the baseline has instances."""
     known_texts: set[str]
     """Those that a new environment can supply."""
     hidden_texts: set[str] = attrs.Factory(set)
@@ -136,7 +134,8 @@ class EnvEncoder:
             return {"member": [self._name(type(value)), inner(value.value)]}
         if isinstance(value, type):
             return {"class": self._name(value)}
-        if isinstance(value, types.MethodType) and _is_own_method(value, self.classes):
+        if isinstance(value, types.MethodType) and _is_ordinary(value):
+            self._name(type(value.__self__))
             return {"method": [inner(value.__self__), value.__name__]}
         if isinstance(value, tuple | frozenset) and not attributes(value).keys() - {"_fields"}:
             return {"frozen": [self._name(type(value)), [inner(item) for item in value]]}
@@ -188,15 +187,12 @@ class EnvEncoder:
         }
 
     def _name(self, cls: type) -> str:
-        name = cls.__qualname__
-        if self.classes.get(name) is not cls and (
-            name in self.classes or name not in self.class_names
-        ):
+        if class_name(cls) not in self.class_names:
             raise CheckpointError("A load would not find its class.")
-        return name
+        return class_name(cls)
 
 
-@attrs.define
+@attrs.define(slots=False)
 class EnvDecoder:
     """Decodes them again, in the order in which they were encoded, for a new environment."""
 
@@ -204,12 +200,26 @@ class EnvDecoder:
     nodes: Nodes
     """What that environment holds."""
     objects: dict[int, object] = attrs.Factory(dict)
-    _classes: dict[str, type] = attrs.field(init=False)
-    _texts: dict[str, str] | None = attrs.field(init=False, default=None)
 
-    def __attrs_post_init__(self) -> None:
-        held = {type(node.value).__qualname__: type(node.value) for node in self.nodes.values()}
-        self._classes = held | own_classes(self.nodes)
+    @functools.cached_property
+    def _own_classes(self) -> list[type]:
+        return own_classes(self.nodes)
+
+    @functools.cached_property
+    def _classes(self) -> dict[str, type]:
+        """By full name and, since a script may later be imported as a module, by bare name too."""
+        classes = [*self._own_classes, *(type(node.value) for node in self.nodes.values())]
+        return {cls.__qualname__: cls for cls in classes[::-1]} | {
+            class_name(c): c for c in classes
+        }
+
+    @functools.cached_property
+    def _texts(self) -> dict[str, str]:
+        # An environment that had been used may have held any word of its code.
+        members = [member for cls in self._own_classes for member in vars(cls).values()]
+        code = [member.__code__ if inspect.isfunction(member) else member for member in members]
+        found = texts_in([*(node.value for node in self.nodes.values()), *code])
+        return {digest(text): text for text in {*found, *process_texts()}}
 
     def decode(self, data: Json, present: Any = None, number: int | None = None) -> Any:
         """The value. `present` is what it will replace, and is altered only if it is a generator.
@@ -229,7 +239,7 @@ class EnvDecoder:
                 self.objects[content[0]] = value = self.decode(content[1], present, content[0])
                 return value
             case "text":
-                return self._text(content)
+                return self._texts[content]
             case "bytes":
                 return self.decode(content).encode("latin-1")
             case "as_text":
@@ -239,12 +249,11 @@ class EnvDecoder:
             case "member":
                 return self._class(content[0], enum.Enum)(self.decode(content[1]))
             case "class":
-                return own_classes(self.nodes)[content]
+                return self._own(self._class(content))
             case "method":
-                method = getattr(self.decode(content[0]), content[1])
-                if not (
-                    inspect.ismethod(method) and _is_own_method(method, own_classes(self.nodes))
-                ):
+                method = getattr(holder := self.decode(content[0]), content[1])
+                self._own(type(holder))
+                if not (inspect.ismethod(method) and _is_ordinary(method)):
                     raise LookupError(content[1])
                 return method
             case "frozen":
@@ -276,10 +285,10 @@ class EnvDecoder:
         return self.decoder.decode(data, _emptied(present))
 
     def _object(self, content: Json, present: object, number: int | None) -> object:
-        cls = self._classes[content["class"]]
+        cls = self._class(content["class"])
         if not _can_make(cls):
             raise LookupError(cls)
-        base: Any = next((b for b in cls.__mro__ if b in BUILT_IN.values()), object)
+        base: Any = next((b for b in cls.__mro__ if b in BUILT_IN), object)
         made: Any = base.__new__(cls)
         self.objects[number or 0] = made
         if isinstance(made, collections.deque):
@@ -299,24 +308,22 @@ class EnvDecoder:
             (base.update if base is set else base.extend)(made, items)
         return made
 
-    def _class(self, name: str, kind: Any) -> Any:
-        if not issubclass(cls := self._classes[name], kind):
+    def _class(self, name: str, kind: Any = object) -> Any:
+        cls = self._classes.get(name) or self._classes[name.partition(":")[2]]
+        if not issubclass(cls, kind):
             raise LookupError(name)
+        return cls
+
+    def _own(self, cls: type) -> type:
+        """Only the environment's own code may be put where the environment could call it."""
+        if cls not in self._own_classes:
+            raise LookupError(cls)
         return cls
 
     def _locate(self, address: Address) -> object:
         if address in self.nodes or not address:
             return self.nodes[address].value
         return (items_of(self._locate(address[:-1])) or {})[address[-1]]
-
-    def _text(self, wanted: str) -> str:
-        if self._texts is None:
-            # An environment that had been used may have held any word of its code.
-            members = [x for cls in own_classes(self.nodes).values() for x in vars(cls).values()]
-            code = [member.__code__ if inspect.isfunction(member) else member for member in members]
-            found = texts_in([*(node.value for node in self.nodes.values()), *code])
-            self._texts = {digest(text): text for text in {*found, *process_texts()}}
-        return self._texts[wanted]
 
 
 def assign(holder: Any, key: str, value: object) -> None:
@@ -361,28 +368,23 @@ def owner_of(value: Any, owners: Owners) -> Any:
     return owners.get((id(_base(value)), value.dtype), value) if is_array else value
 
 
-def own_classes(nodes: Nodes) -> dict[str, type]:
-    """By name, the classes that a load may make: containers, and those of the environment's code.
+def own_classes(nodes: Nodes) -> list[type]:
+    """The classes that a load may make: containers, and those of the environment's code.
 
     That is the package of each layer's class, what it imports by name, and the user's own modules
     that it imports. No module is imported for this.
     """
     stack = [node.value for address, node in nodes.items() if len(address) == 1]
     packages = {_package(cls.__module__) for layer in stack for cls in type(layer).__mro__}
-    packages -= {*sys.stdlib_module_names, "gymnasium", "montecontrol"} - {"__main__"}
+    packages -= {*sys.stdlib_module_names, "gymnasium", "montecontrol"}
     named = {name for name in list(sys.modules) if _package(name) in packages}
     named |= {type(layer).__module__ for layer in stack}
     held = [x for name in sorted(named) for x in attributes(sys.modules.get(name)).values()]
     held += [x for m in held if _is_users_module(m) for x in vars(m).values()]
     held += [type(layer) for layer in stack]
     held += [x for cls in held if _is_class(cls) for x in vars(cls).values()]
-    classes = [cls for cls in held if _is_class(cls)]
-    wanted = [c for c in classes if c.__module__ == "__main__" or not _is_standard(c.__module__)]
-    return {
-        cls.__qualname__: cls
-        for cls in wanted
-        if _can_make(cls) or issubclass(cls, tuple | enum.Enum)
-    } | BUILT_IN
+    classes = {id(x): x for x in held if _is_class(x) and not _is_standard(x.__module__)}.values()
+    return [*BUILT_IN, *(c for c in classes if _can_make(c) or issubclass(c, tuple | enum.Enum))]
 
 
 def process_texts() -> set[str]:
@@ -431,12 +433,10 @@ def _can_make(cls: type) -> bool:
     return is_transparent(cls) or issubclass(cls, CONTAINERS)
 
 
-def _is_own_method(method: types.MethodType, classes: dict[str, type]) -> bool:
-    cls = type(method.__self__)
-    is_named = getattr(cls, method.__name__, None) is method.__func__
-    return (
-        is_named and classes.get(cls.__qualname__) is cls and not method.__name__.startswith("__")
-    )
+def _is_ordinary(method: types.MethodType) -> bool:
+    """Whether its object has it under its own name, which is not one of Python's."""
+    is_named = getattr(type(method.__self__), method.__name__, None) is method.__func__
+    return is_named and not method.__name__.startswith("__")
 
 
 def _emptied(present: Any) -> Any:

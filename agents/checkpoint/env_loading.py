@@ -104,7 +104,7 @@ class _Restorer:
     """Attributes that were not saved, because an episode makes them again."""
 
     def find_rebuilt(self, wanted: set[Address], entries: list[Entry]) -> set[Address]:
-        """Keep those of the wanted attributes that a trial, or a reset, makes just as they were saved."""
+        """Keep those of the wanted attributes that a trial or a reset makes as they were saved."""
         saved = {(layer, name): found for layer, name, found in self.record["configuration"]}
         for steps in (STEPS, 0) if wanted else ():
             played = self._play(entries, steps).contents[-1]
@@ -200,7 +200,7 @@ class _Restorer:
                 if address not in wanted:
                     continue
                 holder = fixed[address[:-1]].value
-                if "value" in data:
+                if "value" in data and not (new is old and address in present):
                     assign(holder, address[-1], new)
                 elif "position" in data:
                     present[address].value.seek(data["position"])

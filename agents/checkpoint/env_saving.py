@@ -26,6 +26,7 @@ from ...envs.contents import (
     Baseline,
     Node,
     Nodes,
+    class_name,
     describe,
     digest,
     is_adapter,
@@ -99,8 +100,7 @@ def save_state(components: AgentComponents, encoder: Encoder, in_episode: bool) 
         encoder,
         addresses_of(fixed),
         array_owners(fixed | state),
-        own_classes(fixed),
-        baseline.class_names,
+        baseline.class_names | {class_name(cls) for cls in own_classes(fixed)},
         baseline.texts | process_texts(),
         baseline.drawn_texts,
     )
@@ -196,7 +196,9 @@ def _split(env: object, baseline: Baseline) -> tuple[Nodes, Nodes]:
     while True:
         fixed, state = scan(env, is_state)
         owners = array_owners(fixed | state)
-        more = {address[:-1] for address in state if is_frozen(fixed[address[:-1]].value)}
+        # A generator is restored in place.
+        replaced = (a for a, node in state.items() if not isinstance(node.value, GENERATORS))
+        more = {address[:-1] for address in replaced if is_frozen(fixed[address[:-1]].value)}
         more |= {a for a, node in fixed.items() if owner_of(node.value, owners) is not node.value}
         if not more:
             return fixed, state

@@ -215,6 +215,8 @@ def test_a_connection_is_never_stepped_from_the_middle_of_an_episode_or_disturbe
 
 @dataclasses.dataclass(eq=False)
 class Box:
+    """A name that Gymnasium has too."""
+
     held: list
 
 

@@ -14,6 +14,7 @@ from helpers import COVER, assert_same, trained
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
+from users import Walker
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.agents.checkpoint import Decoder, Encoder, archive
@@ -24,7 +25,8 @@ DATA = Path(__file__).parents[1] / "data"
 
 GO_ON = """
 import sys
-import gymnasium
+import gymnasiumfrom users import Walker
+
 from montecontrol.agents import MonteCarloAgent
 env = gymnasium.make(sys.argv[2]) if sys.argv[2:] else None
 agent = MonteCarloAgent.load("agent.npz", env, engine=sys.argv[1])
@@ -190,6 +192,24 @@ def test_loading_runs_no_code_from_the_file(saved):
     assert not Path("touched").exists()
 
 
+def test_a_state_cannot_name_a_class_or_a_method_from_outside_the_environments_code():
+    trained(MonteCarloAgent(Walker(), seed=0), 3).save(path := Path("agent.npz"))
+    whole = path.read_bytes()
+    for value in [
+        {"class": "subprocess:Popen"},
+        {"new": {"class": "pathlib:Path", "attributes": {}, "items": None}},
+        {"method": [{"at": ["Walker", "rows"]}, "tofile"]},
+    ]:
+
+        def change(manifest, value=value):
+            manifest["env_state"]["state"][-1]["data"] = {"value": value}
+
+        path.write_bytes(whole)
+        rewrite(path, change)
+        with pytest.raises(CheckpointError, match=r"Walker\.row, which cannot be restored"):
+            MonteCarloAgent.load(path, Walker())
+
+
 class Tiring:
     """A plain class, whose state is a number and a dictionary."""
 
@@ -269,7 +289,8 @@ def test_naming_the_saved_id_again_keeps_the_time_limit_that_was_asked_for():
 
 
 FULL_DISK = """
-import resource, signal
+import resource, signalfrom users import Walker
+
 from montecontrol.agents import MonteCarloAgent
 agent = MonteCarloAgent.load("agent.npz")
 agent.train(500)
