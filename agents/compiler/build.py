@@ -15,6 +15,7 @@ from numba.core import cgutils, config
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.environment import lookup_environment
 from numba.core.errors import NumbaWarning
+from numba.core.postproc import PostProcessor
 from numba.core.typing.templates import builtin_registry
 from numba.np import linalg
 
@@ -22,7 +23,7 @@ from . import linking, loader
 from .dependencies import Dependencies, is_known_to_numba
 from .errors import UnsupportedCode
 from .functions import CompiledFunctions
-from .layout import Layout
+from .layout import Layout, is_built_in
 from .object_types import ObjectType
 
 _functions = CompiledFunctions()
@@ -87,6 +88,14 @@ def _numba_is_extended() -> bool:
     return any(overload.__module__ and not is_known_to_numba(overload) for overload in overloads)
 
 
+def _analyse_lifetimes(
+    processor: Any, *options: Any, usual: Any = PostProcessor.run, **more: Any
+) -> None:
+    """Numba does this after most passes, to free memory. Built-ins allocate none."""
+    if not is_built_in(processor.func_ir.func_id.func):
+        usual(processor, *options, **more)
+
+
 @contextlib.contextmanager
 def _compiler_settings() -> Iterator[None]:
     # On import, Numba would load SciPy's linear algebra only to see that it is there. It is.
@@ -99,6 +108,7 @@ def _compiler_settings() -> Iterator[None]:
         # NUMBA_BOUNDSCHECK would overrule each function's own option.
         with (
             _patched(config, "BOUNDSCHECK", None),
+            _patched(PostProcessor, "run", _analyse_lifetimes),
             warnings.catch_warnings(action="ignore", category=NumbaWarning),
         ):
             yield

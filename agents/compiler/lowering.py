@@ -46,6 +46,17 @@ class CompactLower(Lower):
         super().lower_normal_function(description)
         _remove_unused(self.function)
 
+    def lower_block(self, block: Any) -> None:
+        """As Numba's, which spends long on an error context for each step."""
+        self.pre_block(block)
+        try:
+            for step in block.body:
+                self.loc = step.loc
+                self.lower_inst(step)
+        except (NotImplementedError, errors.NumbaError) as error:
+            raise errors.LoweringError(str(error), self.loc) from error
+        self.post_block(block)
+
     def lower_inst(self, step: Any) -> None:
         match step:
             case ir.Assign(target=ir.Var(name=name)) | ir.Del(value=name) if self.field(name):

@@ -11,7 +11,7 @@ import operator
 from typing import Any
 
 from numba.core import compiler, errors, ir, ir_utils, typed_passes, types, typing, untyped_passes
-from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.registry import cpu_target
 
 from . import builtin_calls, indexing
@@ -21,10 +21,11 @@ from .lowering import CompactLower
 FOR_ALLOCATING_CODE = (
     untyped_passes.WithLifting,
     untyped_passes.InlineClosureLikes,
+    typed_passes.InlineOverloads,
     typed_passes.NopythonRewrites,
     typed_passes.IRLegalization,
 )
-"""Passes for `with` blocks, comprehensions, array expressions and the freeing of memory."""
+"""Passes for `with` blocks, comprehensions, NumPy's functions and the freeing of memory."""
 
 
 class Pipeline(compiler.Compiler):
@@ -33,21 +34,32 @@ class Pipeline(compiler.Compiler):
         self.state.typingctx = _TYPING
 
     def define_pipelines(self) -> list[Any]:
-        [manager] = super().define_pipelines()
-        replaced: dict[type, list[type]] = {
-            untyped_passes.FixupArgs: [untyped_passes.FixupArgs, _PrepareAttributes],
-            # It would refuse any method called `view`. Lowering refuses all else that it looks for.
-            typed_passes.NoPythonSupportedFeatureValidation: [],
-            typed_passes.NativeLowering: [_Lowering],
-        }
-        if not self.state.flags.nrt:
-            replaced |= dict.fromkeys(FOR_ALLOCATING_CODE, [])  # noqa: RUF024
-        manager.passes = [
-            (new, title) for old, title in manager.passes for new in replaced.get(old, [old])
-        ]
-        manager._ENFORCING = False  # Or it analyses the whole function again after each pass.
-        manager.finalize()
-        return [manager]
+        allocates = self.state.flags.nrt
+        if allocates not in _managers:
+            [usual] = super().define_pipelines()
+            replaced: dict[type, list[type]] = {
+                untyped_passes.FixupArgs: [untyped_passes.FixupArgs, _PrepareAttributes],
+                # It would refuse any method called `view`. Lowering refuses the rest of its list.
+                typed_passes.NoPythonSupportedFeatureValidation: [],
+                typed_passes.NativeLowering: [_Lowering],
+            } | {unneeded: [] for unneeded in FOR_ALLOCATING_CODE if not allocates}
+            manager = _managers[allocates] = _PassManager(usual.pipeline_name)
+            manager.passes = [
+                (new, n) for old, n in usual.passes for new in replaced.get(old, [old])
+            ]
+            manager.finalize()
+        return [_managers[allocates]]
+
+
+class _PassManager(PassManager):
+    """Runs each pass without timing it, or checking and analysing the whole function afterwards."""
+
+    def _runPass(self, index: int, compiler_pass: Any, state: Any) -> None:
+        compiler_pass.analysis = self._analysis
+        compiler_pass.run_pass(state)
+
+
+_managers: dict[bool, _PassManager] = {}
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
