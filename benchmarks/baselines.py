@@ -31,17 +31,17 @@ def bins(observation, edges=EDGES.tolist()):  # noqa: B008
 
 
 def plain_python(episodes, env_id="CartPole-v1", cell_of=bins):
-    env, dice, steps = gymnasium.make(env_id), random.Random(0), 0
+    env, rng, steps = gymnasium.make(env_id), random.Random(0), 0
     values, counts = defaultdict(lambda: [0.0, 0.0]), defaultdict(lambda: [0, 0])
     env.reset(seed=0)
-    started = time.perf_counter()
+    started = time.process_time()
     for episode in range(episodes):
         epsilon, visited, done = EPSILON * (1 - episode / episodes), [], False
         observation, _ = env.reset()
         while not done:
             left, right = values[cell := cell_of(observation)]
-            explore = left == right or dice.random() < epsilon
-            action = dice.getrandbits(1) if explore else int(right > left)
+            explore = left == right or rng.random() < epsilon
+            action = rng.getrandbits(1) if explore else int(right > left)
             observation, reward, terminated, truncated, _ = env.step(action)
             visited.append((cell, action, reward))
             done = terminated or truncated
@@ -51,15 +51,16 @@ def plain_python(episodes, env_id="CartPole-v1", cell_of=bins):
             counts[cell][action] += 1
             values[cell][action] += (g - values[cell][action]) / counts[cell][action]
         steps += len(visited)
-    return steps / (time.perf_counter() - started)
+    return steps / (time.process_time() - started)
 
 
-def no_learner(steps):
-    env, actions = gymnasium.make("CartPole-v1"), random.Random(0).choices((0, 1), k=steps)
+def bare_stepping(env_id, steps=30_000):
+    env = gymnasium.make(env_id)
+    actions = random.Random(0).choices(range(env.action_space.n), k=steps)
     env.reset(seed=0)
-    started = time.perf_counter()
+    started = time.process_time()
     for action in actions:
         _, _, terminated, truncated, _ = env.step(action)
         if terminated or truncated:
             env.reset()
-    return steps / (time.perf_counter() - started)
+    return steps / (time.process_time() - started)
