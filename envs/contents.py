@@ -7,6 +7,7 @@ import enum
 import functools
 import hashlib
 import io
+import itertools
 import logging
 import marshal
 import pickle
@@ -271,7 +272,7 @@ def _opaque_digest(value: Any) -> str:
     try:
         if isinstance(value, FILES):
             return "" if value.closed or value.writable() else _hash([b"%d" % value.tell()])
-        if isinstance(value, enum.Enum):  # Its class may be one that pickle cannot name.
+        if isinstance(value, enum.Enum | itertools.count):  # Pickle may refuse these.
             return digest(repr(value))
         pickler = _DigestPickler(file := io.BytesIO(), protocol=4)
         pickler.fast = True  # As with marshal.

@@ -5,9 +5,11 @@ lambda reading the original, and stop at a lock. The picklers here mend that. A 
 `__reduce__` returns: how to make an object again.
 """
 
+import ast
 import copy
 import functools
 import io
+import itertools
 import operator
 import os
 import pickle
@@ -149,6 +151,8 @@ class _EnvPickler(cloudpickle.Pickler):
     def reduce(self, obj: Any) -> Reduction | str:
         if type(obj) in LOCKS:
             return LOCKS[type(obj)], ()
+        if type(obj) is itertools.count:  # Python 3.14 no longer pickles it.
+            return itertools.count, ast.literal_eval(repr(obj).removeprefix("count")[:-1] + ",)")
         if _is_view(obj):
             offset = obj.ctypes.data - obj.base.ctypes.data
             return np.ndarray, (obj.shape, obj.dtype, obj.base, offset, obj.strides)
