@@ -35,53 +35,57 @@ def read_policy_table(log: Log, source: str | Path | pd.DataFrame) -> list[Distr
     `[low, high)`, or `*`. The rows with the same entries make a *rule*. Of the rules that fit a
     context, that with the fewest `*` counts.
     """
-    if isinstance(source, pd.DataFrame):  # An action of several parts stands in JSON, as in a file.
-        source = source.map(
-            lambda it: it if pd.api.types.is_scalar(it) else json.dumps(as_hashable(it))
-        )
+    if isinstance(source, pd.DataFrame):
+        source = source.map(_as_file_entry)
     table = open_table(source, count_known([*log.columns, *log.axis_names, "action"]))
     names = _observation_columns(log, table)
     others = set(table.names) - set(map(normalize_name, names))
     types: dict[str, ColumnType] = dict.fromkeys(names, "text")
     columns = table.read({**types, **_action_columns(log, others)})
-    observed = [columns[name] for name in names]
-    entries, any_column = list(map(_entries, observed)), next(iter(columns.values()))
-    rules, patterns = factorize_rows([entry.codes for entry in entries], len(any_column))
+    observed, rows = [columns.pop(name) for name in names], len(next(iter(columns.values())))
+    rules = factorize_rows([_entries(column).codes for column in observed], rows).codes
     first_rows = np.unique(rules, return_index=True)[1]
-    decisions = {name: it for name, it in columns.items() if name not in names}
-    labels = _match_names(log, decisions)
-    distributions = _read_distributions(log, decisions, labels, rules)
-
-    wildcards = np.zeros(len(patterns), np.int64)
-    boxes = np.zeros((len(patterns), len(names), 2), np.int64)
-    for axis, (column, texts) in enumerate(zip(observed, entries, strict=True)):
-        wildcards += (texts.values == WILDCARD)[patterns[:, axis]]
-        boxes[:, axis] = _label_ranges(log, axis, column, texts)[patterns[:, axis]]
-    chosen = np.full(len(log.codes), -1)
-    for contexts, fitting in _match_boxes(log.codes[:, : len(names)], boxes):
-        best, *equals = fitting[wildcards[fitting] == wildcards[fitting].min()]
-        if rivals := [rule for rule in equals if distributions[rule] != distributions[best]]:
-            rows = ", ".join(
-                str(any_column.row(it)) for it in sorted(first_rows[[best, rivals[0]]])
-            )
-            raise InputError(
-                f"{table.title}: rows [{rows}] disagree at {log.describe(contexts[0])}."
-            )
-        chosen[contexts] = best
+    labels = _match_names(log, columns)
+    distributions = _read_distributions(log, columns, labels, rules)
+    chosen = _choose_rules(log, [column.select(first_rows) for column in observed], distributions)
     _report_gaps(log, table, np.flatnonzero(chosen < 0))
 
-    distributions.append({UNKNOWN_ACTION: 1.0})  # For the contexts that no rule fits.
-    answers: list[Distribution] = [distributions[rule] for rule in chosen.tolist()]
-    if log.masks is not None and "ranking" in decisions:
-        # An agent takes the first legal action of its ranking, or else the first that is legal.
-        rankings = _read_json_lists(decisions["ranking"])
+    unknown: Distribution = {UNKNOWN_ACTION: 1.0}
+    answers = [distributions[rule] if rule >= 0 else unknown for rule in chosen.tolist()]
+    if log.masks is not None and "ranking" in columns and table.has("verdict"):
+        # Where its action is illegal, an agent goes down its ranking, and then through the rest.
+        rankings = _read_json_lists(columns["ranking"].select(first_rows))
         rest = [*labels.values(), *log.action_index.labels]
         for context in np.flatnonzero(chosen >= 0):
-            ranked = map(as_hashable, rankings[first_rows[chosen[context]]])
-            options = itertools.chain((labels.get(action, action) for action in ranked), rest)
+            ranked = (labels.get(it, it) for it in map(as_hashable, rankings[chosen[context]]))
+            options = itertools.chain(answers[context], ranked, rest)
             legal = (it for it in options if log.masks[context, log.action_index.find(it)])
             answers[context] = {next(legal, UNKNOWN_ACTION): 1.0}
     return answers
+
+
+def _as_file_entry(entry: object) -> object:
+    """An action of several parts stands in JSON."""
+    return entry if pd.api.types.is_scalar(entry) else json.dumps(as_hashable(entry))
+
+
+def _choose_rules(log: Log, observed: list[DataColumn], distributions: list[Distribution]) -> Ints:
+    """Returns the rule that counts in each context, or -1. The columns have a row for each rule."""
+    wildcards = np.zeros(len(distributions), np.int64)
+    boxes = np.zeros((len(distributions), len(observed), 2), np.int64)
+    for axis, column in enumerate(observed):
+        texts = column.texts()
+        wildcards += (texts.values == WILDCARD)[texts.codes]
+        boxes[:, axis] = _label_ranges(log, axis, column, texts)[texts.codes]
+    chosen = np.full(len(log.codes), -1)
+    for contexts, fitting in _match_boxes(log.codes[:, : len(observed)], boxes):
+        best, *equals = fitting[wildcards[fitting] == wildcards[fitting].min()]
+        if rivals := [rule for rule in equals if distributions[rule] != distributions[best]]:
+            rows = sorted(observed[0].entries.index[[best, rivals[0]]].tolist())
+            where = log.describe(contexts[0])
+            raise InputError(f"{observed[0].title}: rows {rows} disagree at {where}.")
+        chosen[contexts] = best
+    return chosen
 
 
 def _observation_columns(log: Log, table: TableReader) -> list[str]:

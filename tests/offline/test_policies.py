@@ -11,7 +11,7 @@ from gymnasium import spaces
 from PIL import Image
 from typer.testing import CliRunner
 
-from montecontrol import MonteCarloAgent
+from montecontrol import MonteCarloAgent, Trajectory
 from montecontrol.cli import app
 from montecontrol.core import InputError
 from montecontrol.offline import evaluate_policy, improve, read_log, write_log
@@ -315,3 +315,17 @@ def test_a_normalized_agent_takes_and_writes_the_environments_own_observations()
     write_log("log.csv", [agent.play() for _ in range(50)], agent)
     rows = pd.read_csv("log.csv")
     assert rows.state.between(39, 81).all() and np.ptp(rows.state) > 30
+
+
+def test_an_exported_table_falls_back_on_its_ranking_and_may_be_edited():
+    agent = MonteCarloAgent.for_spaces(
+        Orders.observation_space, Orders.action_space, masks=True, action_names=[*"abcd"]
+    )
+    agent.learn(
+        Trajectory([0, 0], [a], [r], True, masks=[[1] * 4]) for a, r in enumerate([1, 8, 4, 2])
+    )
+    agent.export("policy.csv")
+    frame = pd.DataFrame({"state": 0, "action": [*"acd"], "reward": [1, 4, 2]})
+    log = read_log(frame.assign(legal_actions="a|c|d"), episode=None)
+    edited = pd.read_csv("policy.csv").assign(action=3, action_name="d")
+    assert [evaluate_policy(log, it).value for it in (agent, "policy.csv", edited)] == [4, 4, 2]
