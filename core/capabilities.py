@@ -1,12 +1,13 @@
-"""What a component may offer beyond its protocol. It has an ability by having these members.
+"""The optional methods and attributes that a component may have beyond its protocol.
 
-`offers(component, Ability)` finds one. `CAPABILITIES` lists them by kind, with those of `drawable` and
-`readable`, for the conformance kit, which also catches a misspelt name.
+Most plugins need at most `setup`. A component has a capability by having its members, which
+`implements(component, Capability)` tests. `CAPABILITIES` and `ATTRIBUTES` list them by kind, so
+that the conformance kit can catch a misspelt name.
 """
 
 import functools
-from collections.abc import Mapping
-from typing import Any, Literal, Protocol, TypeGuard, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NamedTuple, Protocol, TypeGuard, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -18,7 +19,7 @@ from .components import attributes
 from .grid import Grid
 from .kinds import is_a
 from .model import Model
-from .protocols import Environment, PolicyImprover
+from .protocols import Environment, PolicyImprover, ReturnEstimator
 from .records import Choice, Episode, Estimates, Task
 from .spaces import Axes
 from .table import Table
@@ -124,6 +125,39 @@ class ReservesMemory(Protocol):
         ...
 
 
+class KnowsConfidence(Protocol):
+    def confidence(self, table: Table, cells: Ints, /) -> Floats:
+        """For each cell, the probability that its greedy action is optimal; NaN if too little is
+        known. The policy table's verdicts then rest on this."""
+        ...
+
+
+class StoredEpisode(NamedTuple):
+    """T steps, with flat observations and numbered actions. `masks` has T + 1 rows too."""
+
+    observations: Floats
+    actions: Ints
+    rewards: Floats
+    masks: Bools
+    terminated: bool
+
+
+class ChangesMethod(Protocol):
+    """An estimator that may hand over to another, as `auto` does. None of this is compiled."""
+
+    def next_review(self) -> int:
+        """It is reviewed at the end of the first episode that reaches so many steps."""
+        ...
+
+    def review(self, table: Table, steps: int, /) -> ReturnEstimator | None:
+        """The estimator that is to take over, with its own defaults; or None to go on."""
+        ...
+
+    def stored_episodes(self) -> Iterable[StoredEpisode]:
+        """What the new estimator is to learn from first."""
+        ...
+
+
 class BeginsEpisodes(Protocol):
     def begin_episode(self, number: int, rng: Generator, /) -> None:
         """Decide something for the whole episode."""
@@ -224,7 +258,7 @@ CAPABILITIES: dict[str, tuple[type, ...]] = {
         DescribesStates,
     ),
     "discretizer": (*_SHARED, Overlaps, Admits, Refines, HasRanges, HasLandmarks, HasSource),
-    "estimator": (*_SHARED, HasDefaults, Predicts, ReservesMemory),
+    "estimator": (*_SHARED, HasDefaults, Predicts, ReservesMemory, KnowsConfidence, ChangesMethod),
     "improver": (*_SHARED, BeginsEpisodes, TellsExploration, HasMarginal),
     "schedule": (SetsUp,),
 }

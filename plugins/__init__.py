@@ -6,11 +6,12 @@ from .discretizers.forest import Forest
 from .discretizers.identity import Identity
 from .discretizers.seen import Seen
 from .discretizers.tiles import Tiles
+from .estimators.auto import Auto
 from .estimators.discounting import DiscountingAware
 from .estimators.importance import Ordinary, PerDecision, Weighted
 from .estimators.lambda_return import LambdaReturn
 from .estimators.monte_carlo import EveryEntry, EveryVisit, FirstVisit
-from .estimators.planning import GreedyWithBonus, Planning
+from .estimators.planning import Planning
 from .estimators.td import ExpectedSarsa, NStep, QLearning, Sarsa
 from .improvers import (
     UCB,
@@ -25,11 +26,13 @@ from .improvers import (
     Thompson,
     epsilon_greedy,
 )
+from .improvers.bonus import GreedyWithBonus
 from .schedules import Constant, Decay, Exponential, Linear, scheduled, to_schedule
 
 __all__ = [
     "UCB",
     "Adaptive",
+    "Auto",
     "Constant",
     "Decay",
     "DiscountingAware",

@@ -7,11 +7,12 @@ from .discretizers.forest import Forest
 from .discretizers.identity import Identity
 from .discretizers.seen import Seen
 from .discretizers.tiles import Tiles
+from .estimators.auto import Auto
 from .estimators.discounting import DiscountingAware
 from .estimators.importance import Ordinary, PerDecision, Weighted
 from .estimators.lambda_return import LambdaReturn
 from .estimators.monte_carlo import EveryEntry, EveryVisit, FirstVisit
-from .estimators.planning import GreedyWithBonus, Planning
+from .estimators.planning import Planning
 from .estimators.td import ExpectedSarsa, NStep, QLearning, Sarsa
 from .improvers import (
     UCB,
@@ -25,6 +26,7 @@ from .improvers import (
     Sticky,
     Thompson,
 )
+from .improvers.bonus import GreedyWithBonus
 from .schedules import Constant, Decay, Exponential, Linear
 
 
@@ -57,6 +59,7 @@ def register_estimators() -> dict[str, type]:
         "q-learning": QLearning,
         "expected-sarsa": ExpectedSarsa,
         "planning": Planning,
+        "auto": Auto,
     }
 
 

@@ -15,6 +15,7 @@ from ...core import CheckpointError, InputError, Registry, default_registry
 from ...core.files import read_text
 from ...core.registry.specs import is_spec, parse_spec
 from ...core.validation import integer, one_of, validated_field
+from ...envs.making import is_registered
 from .defaults import defaults_for
 from .settings import Settings
 
@@ -100,7 +101,9 @@ class Recipe(Settings):
         target = target.removesuffix(":") if isinstance(target, str) else target
         if isinstance(target, str) and ":" not in target:
             known = [*registry.names("recipe"), *registry.names("environment"), *gymnasium.registry]
-            if target not in known and not registry.has("environment", target):
+            if target not in known and not (
+                registry.has("environment", target) or is_registered(target)
+            ):
                 raise registry.unknown("recipe or environment", target, known)
         return cls(env=target)
 

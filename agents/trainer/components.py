@@ -49,7 +49,7 @@ from .sampling import GivenSample, Sampler
 from .step_limit import MAX_EPISODE_STEPS
 
 COMPONENT_KINDS = ("discretizer", "estimator", "improver")
-CONTINUING_ESTIMATOR = "planning"
+CONTINUING_ESTIMATOR = "auto"
 MAX_BUFFER_NUMBERS = 200_000_000
 """In the buffer that holds one episode."""
 NO_ENVIRONMENT = (
@@ -142,6 +142,16 @@ class AgentComponents:
             registry,
         )
 
+    def with_learners(self, given: Mapping[str, Any]) -> "AgentComponents":
+        """The same environment and settings, with other components and an empty table."""
+        axes, settings = self.task.axes, self.settings
+        usual, originals = _choose(given, axes, self.actions, settings, self.registry)
+        task = _task(self.env, settings, axes, self.actions)
+        task, copies, table = _set_up(task, originals, settings)
+        learners = dict(zip(COMPONENT_KINDS, copies, strict=True))
+        changes = {"task": task, "table": table, "defaults": usual, "originals": originals}
+        return attrs.evolve(self, **changes, **learners)
+
     @property
     def registry(self) -> Registry:
         return self.own_registry or default_registry()
@@ -229,8 +239,8 @@ def _set_up(
         overlap = integer(f"The `overlap` {of}", overlap_of(discretizer), 1, cells)
         check_table_size(cells, task.actions)
         task = attrs.evolve(task, cells=cells, overlap=overlap)
-        check_compatible(task, settings, discretizer, estimator, improver)
         set_up(estimator, task, done)
+        check_compatible(task, settings, discretizer, estimator, improver)
         set_up(improver, task, done)
     except MemoryError as error:
         raise InputError(f"The components need more memory than there is: {error}") from None

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core import Environment, InputError, Model, Trajectory
 from ...core.arrays import Bools, Floats
-from ...core.capabilities import Closes, Freezes, HasModel, implements
+from ...core.capabilities import ChangesMethod, Closes, Freezes, HasModel, implements
 from ...envs.global_rng import seeded_global_rngs
 from .chunks import ChunkRunner, Goal
 from .components import NO_ENVIRONMENT, AgentComponents
@@ -21,13 +21,15 @@ from .queries import Queries
 from .random_streams import EVALUATION, TRAINING, RandomStreams
 from .recorder import EpisodeRecorder
 from .step_limit import StepLimit, limit_when_circling
+from .switching import flat_trajectory, with_estimator
 from .table_audit import TableAudit
-from .trajectories import check_trajectories, trajectory_of
+from .trajectories import FlatTrajectory, check_trajectories, trajectory_of
 from .unpickling import unshare
 from .wiring import build_loop
 
 MAX_STATES_FOLLOWED = 20_000
 """With more, finding out whether the greedy policy circles takes longer than playing it."""
+SETTLING_STEPS = 125
 
 
 @attrs.define(eq=False, slots=False)
@@ -95,7 +97,16 @@ class Trainer:
 
     def train(self, stop: Goal, job: Goal) -> None:
         """Play and learn for one chunk, which ends at `stop` or before, of this `job`."""
+        if implements(estimator := self.components.estimator, ChangesMethod):
+            # Stop at the step of the review, and from there at the end of that episode.
+            if self.steps < (review := estimator.next_review()):
+                stop = Goal(stop.episodes, min(stop.steps, review))
+            else:
+                stop = Goal(min(stop.episodes, self.episodes + 1), stop.steps)
+            if self.steps < SETTLING_STEPS:  # Compiling would be wasted if the method changed.
+                job = stop
         self.runner.run(stop, job)
+        self._review_method()
 
     def play(self) -> Trajectory:
         """One episode of the behaviour policy, which is not learned from."""
@@ -111,11 +122,9 @@ class Trainer:
         before = self.history
         checked = check_trajectories(trajectories, self.components, self.runner.loop.buffer)
         for trajectory in list(checked) if isinstance(trajectories, Collection) else checked:
-            while trajectory is not None:
-                goal = Goal(self.episodes + 1)
-                trajectory = trajectory.append_to(self.runner.loop.buffer, self.components.task)
-                self.runner.run(goal, goal, plays=False, once=True)
-                self.queries.forget()
+            self._learn_flat(trajectory)
+            self.queries.forget()
+            self._review_method()
         return self.history.since(before)
 
     def evaluate(self, episodes: int, seed: int, env: Environment | None = None) -> History:
@@ -151,7 +160,7 @@ class Trainer:
             self.components.env.close()
 
     def get_state(self) -> dict[str, Any]:
-        """What a checkpoint keeps beside the components: numbers, arrays, lists and dictionaries."""
+        """What a checkpoint keeps beside the components, as numbers, arrays and containers."""
         recorder = self.recorder
         return {
             "history": {name: getattr(recorder.finished, name) for name in COLUMNS},
@@ -179,6 +188,33 @@ class Trainer:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         unshare(self.components, self.recorder)
+
+    def _learn_flat(self, trajectory: FlatTrajectory | None) -> None:
+        while trajectory is not None:
+            goal = Goal(self.episodes + 1)
+            trajectory = trajectory.append_to(self.runner.loop.buffer, self.components.task)
+            self.runner.run(goal, goal, plays=False, once=True)
+
+    def _review_method(self) -> None:
+        """Between episodes, let an estimator that is due for it hand over to another."""
+        estimator, actor = self.components.estimator, self.runner.loop.actor
+        if not implements(estimator, ChangesMethod) or self.recorder.unfinished_steps[0]:
+            return
+        if self.steps < estimator.next_review():
+            return
+        successor = estimator.review(self.components.table, self.steps)
+        if successor is None or (components := with_estimator(self.components, successor)) is None:
+            return
+        replay = Trainer.of(components)
+        for episode in estimator.stored_episodes():
+            replay._learn_flat(flat_trajectory(episode))
+        if implements(components.estimator, ChangesMethod):
+            components.estimator.review(components.table, self.steps)
+        self.components, self.engine.compiled, self._saved_position = components, False, None
+        for scratch in ("runner", "queries"):
+            vars(self).pop(scratch, None)
+        for name in ("observation", "mask", "needs_reset"):  # A continuing task goes on from there.
+            getattr(self.runner.loop.actor, name)[...] = getattr(actor, name)
 
     def _position(self) -> Position | None:
         return get_position(self.runner.loop) if "runner" in vars(self) else self._saved_position

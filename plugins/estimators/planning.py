@@ -1,199 +1,212 @@
 """Model-based control: count what followed each pair, and run value iteration on those counts."""
 
 import math
-import os
 from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from ...core import Axes, Choice, ComponentError, Episode, Table, Task, array_field, compilable
-from ...core.arrays import Bools, Floats, Ints
-from ..improvers import epsilon_greedy
-from .transitions import (
-    END,
-    LINK,
-    MEAN_REWARD,
-    NEXT_CELL,
-    REWARD_DEVIATIONS,
-    TRIES,
-    TURN_PASSES,
-    TransitionCounts,
-)
+from ...core import Axes, ComponentError, Episode, Table, Task, array_field, compilable
+from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
+from ...core.returns import discounted_return
+from ...core.table import MIN_VARIANCE
+from ..spaces import is_categorical
+from .exploration_bonus import BONUS_DISCOUNT, ExplorationBonus
+from .transitions import LENGTH, MEAN_REWARD, REWARD_DEVIATIONS, START, TRIES, TransitionCounts
 
-E = lambda k, v: type(v)(os.environ.get(k, v))
-BACKUPS = E("BACKUPS", 5.0)
-WORK = E("WORK", 300.0)
-NOISE = E("NOISE", 1.0)
-RARITY = E("RARITY", 3.0)
-FLOOR = E("FLOOR", 0.05)
-GH = E("GH", 0.99)
-HOPE = E("HOPE", 3.0)
-EVERY = E("EVERY", 5)
-GC = E("GC", 0.9999)
-MAX_REWARD = 1e100
-TOO_LARGE = "The estimator {estimator} cannot plan with a reward of more than 1e100 in size."
-
-LOW, HIGH, VLOW, VHIGH, SLOW, SHIGH, SUM, BASE, CREDIT, RETRIES, SURPRISES = range(11)
-KNOWN, CURSOR, STAND_IN = range(3)
+BACKUPS_PER_STEP, WORK_PER_STEP = 5, 250
+"""A step pays for so many backups of a state, or for reading so many outcomes if that is less."""
+LONG_RUN_DISCOUNT = 0.9999
+"""As good as none, but it keeps values finite where the counts show no way between states."""
+MAX_REWARD = 1e50
+TOO_LARGE = "The estimator {estimator} cannot plan with a reward of more than 1e50 in size."
+VALUE, BONUS, VISITS = range(3)
 
 
 @compilable
 @attrs.define(eq=False)
 class Planning:
+    """Certainty-equivalent planning, which explores towards what it does not know.
+
+    Every few steps it backs up the latest states, and then other known states in turn:
+
+        Q(s, a) = the mean reward of (s, a) + gamma x the mean of V over the states that followed
+        V(s) = the highest Q(s, a) of a tried action
+
+    The table holds these plain values, for `act`. Beside them it backs up exploration bonuses, by
+    which the improver `bonus` explores. In a task that never ends this is relative value iteration,
+    and in a game it is minimax. It has no options, and the units of the reward do not matter.
+    """
+
     model: TransitionCounts = array_field()
-    legal: Bools = array_field()
-    values: Floats = array_field()
-    state_bonuses: Floats = array_field()
+    """An outcome is twice the next cell, plus 1 if the turn passed. The cell `end` is terminal."""
+    exploration: ExplorationBonus = array_field()
     bonuses: Floats = array_field()
-    visits: Floats = array_field()
+    """The table's column "bonus"."""
+    legal: Bools = array_field()
+    """The actions that have been legal in each cell."""
+    states: CompileTimeConstant[Floats] = array_field()
+    """By cell: its value, its bonus, and how many steps have been taken from it."""
     known: Ints = array_field()
-    f: Floats = array_field()
-    i: Ints = array_field()
+    """The cells that steps have been taken from, in the order of discovery."""
+    known_count: Scalar[Ints] = array_field()
+    cursor: Scalar[Ints] = array_field()
+    """Where the sweep through `known` stands."""
+    credit: Scalar[Ints] = array_field()
+    """The work that may still be done; negative after a large backup."""
+    stand_in: Scalar[Ints] = array_field()
+    """The cell whose value stands for one that has been seen only as a time limit struck."""
+    value_sum: Scalar[Floats] = array_field()
+    first_reward: Scalar[Floats] = array_field()
+    """In a continuing task rewards are measured from this, so that a constant makes no odds."""
+    end: int = attrs.field(init=False, repr=False, default=0)
+    gamma: float = attrs.field(init=False, repr=False, default=1.0)
     continuing: bool = attrs.field(init=False, repr=False, default=False)
 
-    update_every: ClassVar[int] = EVERY
+    update_every: ClassVar[int] = 5
     lookback: ClassVar[int] = 1
     supports: ClassVar[tuple[str, ...]] = ("continuing", "games")
     bootstraps: ClassVar[bool] = True
     converges_to: ClassVar[str] = "optimum"
 
     def defaults(self, axes: Axes) -> dict[str, str]:
-        return {"improver": "bonus"} | ({} if axes.countable else {"discretizer": "seen"})
+        return {"improver": "bonus"} | ({} if is_categorical(axes) else {"discretizer": "seen"})
 
     def setup(self, task: Task) -> None:
-        cells = task.cells
-        self.model = TransitionCounts.empty(cells, task.actions)
-        self.legal = np.zeros((cells, task.actions), bool)
-        self.values, self.state_bonuses = np.zeros(cells + 1), np.zeros(cells + 1)
-        self.visits, self.known = np.zeros(cells), np.zeros(cells, np.int64)
-        self.bonuses = task.column("bonus")
-        self.f, self.i = np.zeros(11), np.array([0, 0, cells])
-        self.continuing = task.continuing
+        self.end, self.gamma, self.continuing = task.cells, task.gamma, task.continuing
+        self.model = TransitionCounts.empty(task.cells, task.actions)
+        self.exploration, self.bonuses = ExplorationBonus(), task.column("bonus")
+        self.legal = np.zeros((task.cells, task.actions), bool)
+        self.states, self.known = np.zeros((task.cells + 1, 3)), np.zeros(task.cells, np.int64)
+        self.states[self.end, VISITS] = 1
+        self.known_count, self.cursor, self.credit = (np.zeros(1, np.int64) for _ in range(3))
+        self.stand_in = np.full(1, self.end)
+        self.value_sum, self.first_reward = np.zeros(1), np.zeros(1)
 
     def reserve(self, steps: int) -> None:
         self.model.reserve(steps)
 
     def update(self, table: Table, episode: Episode) -> None:
-        f, length = self.f, len(episode.actions)
-        self.model.require_room(length)
+        length = len(episode.actions)
+        self.model.require_room(length)  # The counts cannot be taken back, so first what can fail.
         for reward in episode.raw_rewards:
             if abs(reward) > MAX_REWARD:
                 raise ComponentError(TOO_LARGE)
         for t in range(episode.start, length):
             self.observe(episode, t)
-        new = length - episode.start
-        f[CREDIT] = min(f[CREDIT], 0.0) + WORK * new
-        for k in range(length + int(BACKUPS * new)):
-            if f[CREDIT] <= 0:
+
+        new_steps = length - episode.start
+        self.credit[0] = min(self.credit[0], 0) + WORK_PER_STEP * new_steps
+        for k in range(1 + BACKUPS_PER_STEP * new_steps):
+            cell = int(episode.cells[length - 1 - k]) if k < length else self.next_in_sweep()
+            self.back_up_state(table, cell)
+            if self.credit[0] <= 0:
                 break
-            if k < length:
-                cell = int(episode.cells[length - 1 - k])
-            else:
-                if self.i[CURSOR] == 0:
-                    self.i[CURSOR] = self.i[KNOWN]
-                    f[VLOW], f[VHIGH] = f[SLOW], f[SHIGH]
-                    f[SLOW] = f[SHIGH] = self.values[self.known[0]]
-                self.i[CURSOR] -= 1
-                cell = int(self.known[self.i[CURSOR]])
-            self.back_up(table, cell, episode.gamma)
 
     def observe(self, episode: Episode, t: int) -> None:
-        f, cell, action = self.f, episode.cells[t], episode.actions[t]
-        if self.continuing and self.i[KNOWN] == 0:
-            f[BASE] = episode.raw_rewards[t]
-        reward = episode.raw_rewards[t] - f[BASE]
-        f[LOW], f[HIGH] = min(f[LOW], reward), max(f[HIGH], reward)
-        if self.visits[cell] == 0:
-            if self.continuing and self.i[KNOWN]:
-                self.values[cell] = f[SUM] / self.i[KNOWN]
-                f[SUM] += self.values[cell]
-            self.known[self.i[KNOWN]] = cell
-            self.i[KNOWN] += 1
-        self.visits[cell] += 1
+        """Add step t to the model."""
+        cell, action, known = int(episode.cells[t]), int(episode.actions[t]), self.known_count[0]
+        if self.states[cell, VISITS] == 0:
+            if self.continuing and known == 0:
+                self.first_reward[0] = episode.raw_rewards[t]
+            self.set_value(cell, self.offset())
+            self.known[known], self.known_count[0] = cell, known + 1
+        self.states[cell, VISITS] += 1
         for a in range(self.legal.shape[1]):
             self.legal[cell, a] |= episode.masks[t, a]
-        pair = self.model.pairs[cell, action]
-        second = pair[TRIES] == 1
-        surprise = reward != pair[MEAN_REWARD]
-        self.model.count_reward(cell, action, reward)
-        final = t + 1 == len(episode.actions)
-        if not final or episode.bootstraps:
-            after = episode.places[t + 1, 0]
-            surprise |= self.model.count_transition(
-                cell, action, after, int(episode.discounts[t] < 0)
-            )
-            if final and (episode.last or self.continuing) and self.visits[after] > 0:
-                self.i[STAND_IN] = after
-        if second:
-            f[RETRIES] += 1
-            f[SURPRISES] += surprise
 
-    def back_up(self, table: Table, cell: int, gamma: float) -> None:
-        f, model = self.f, self.model
-        span = max(f[VHIGH] - f[VLOW], f[HIGH] - f[LOW], 1e-100)
-        gh = min(gamma, GH)
-        hope = HOPE * span / (1 - GH)
-        rarity = RARITY * span * max(FLOOR, min(1.0, 3 * (f[SURPRISES] + 1) / (f[RETRIES] + 1)))
-        offset = f[SUM] / self.i[KNOWN] if self.continuing else 0.0
-        patience = math.log(math.e + self.visits[cell])
-        best, best_hope, untried, work = -math.inf, -math.inf, False, 0
-        for a in range(self.legal.shape[1]):
-            n = model.pairs[cell, a, TRIES]
-            if n == 0:
-                untried |= self.legal[cell, a]
-                continue
-            mean = square = onward = 0.0
-            i = int(model.first[cell, a])
-            while i != END:
-                after = int(model.transitions[i, NEXT_CELL])
-                if self.visits[after] == 0:
-                    after = int(self.i[STAND_IN])
-                count, value = model.counts[i], self.values[after]
-                if model.transitions[i, TURN_PASSES]:
-                    value = -value
-                mean += count * value
-                square += count * value * value
-                onward += count * self.state_bonuses[after]
-                i = int(model.transitions[i, LINK])
-                work += 1
-            work += 4
-            mean /= n
-            reward = model.pairs[cell, a, MEAN_REWARD]
-            variance = (
-                max(square / n - mean * mean, 0.0) + model.pairs[cell, a, REWARD_DEVIATIONS] / n
-            )
-            discount = GC if self.continuing else min(gamma, 0.999) if reward == 0 else gamma
-            q = reward - offset + discount * mean
-            bonus = NOISE * math.sqrt(variance * patience / n) + rarity / n + GH * onward / n
-            bonus = min(bonus, hope)
-            table.assign(cell, a, q, n, variance / n + 1e-200)
-            self.bonuses[cell, a] = bonus
-            best, best_hope = max(best, q), max(best_hope, q + bonus)
-        f[SUM] += best - self.values[cell]
-        self.values[cell] = best
-        self.state_bonuses[cell] = hope if untried else best_hope - best
-        f[SLOW], f[SHIGH] = min(f[SLOW], best), max(f[SHIGH], best)
-        f[CREDIT] -= work
+        final, next_cell = t + 1 == len(episode.actions), self.end
+        if episode.bootstraps or not final:
+            next_cell = int(episode.places[t + 1, 0])
+            if final and (episode.last or self.continuing) and self.states[next_cell, VISITS] > 0:
+                self.stand_in[0] = next_cell
+        reward = float(episode.raw_rewards[t] - self.first_reward[0])
+        self.exploration.note_step(reward, self.model.rewards[cell, action, TRIES] == 0)
+        self.model.count(cell, action, reward, 2 * next_cell + int(episode.discounts[t] < 0))
 
+    def next_in_sweep(self) -> int:
+        """The known cells in turn, from the latest discovered, which tend to lie furthest on."""
+        if self.cursor[0] == 0:
+            self.cursor[0] = self.known_count[0]
+            self.exploration.end_sweep()
+        self.cursor[0] -= 1
+        return int(self.known[self.cursor[0]])
 
-@compilable
-@attrs.define(eq=False)
-class GreedyWithBonus:
-    """An untried action, or else the one of highest value plus exploration bonus.
+    def back_up_state(self, table: Table, cell: int) -> None:
+        """Back up each of its tried actions, and from those its value and its bonus."""
+        exploration, offset = self.exploration, self.offset()
+        log_visits = math.log(math.e + self.states[cell, VISITS])
+        best = best_with_bonus = -math.inf
+        any_untried = False
+        for action in range(self.legal.shape[1]):
+            tries = float(self.model.rewards[cell, action, TRIES])
+            if tries > 0:
+                q, variance, later_bonus = self.expected_update(cell, action)
+                bonus = exploration.of_tried(tries, variance, log_visits, later_bonus)
+                table.assign(cell, action, q - offset, tries, variance / tries + MIN_VARIANCE)
+                self.bonuses[cell, action] = bonus
+                best, best_with_bonus = max(best, q), max(best_with_bonus, q + bonus)
+            elif self.legal[cell, action]:
+                any_untried = True
+                table.remember(cell, action)  # It may have a value from `start_from`.
+                self.bonuses[cell, action] = exploration.of_untried()
+        self.set_value(cell, best - offset)
+        self.states[cell, BONUS] = (
+            exploration.of_untried() if any_untried else best_with_bonus - best
+        )
+        exploration.note_value(best - offset)
 
-    The estimator keeps the bonuses in the column "bonus", as `planning` does. Else they are 0.
-    """
+    def expected_update(self, cell: int, action: int) -> tuple[float, float, float]:
+        """Over the pair's outcomes: the mean and variance of R + gamma V, and the mean bonus."""
+        model, states = self.model, self.states
+        start, length = (
+            int(model.lists[cell, action, START]),
+            int(model.lists[cell, action, LENGTH]),
+        )
+        total = mean = square = bonus = 0.0
+        for i in range(start, start + length):
+            next_cell = int(model.outcomes[i]) >> 1
+            if states[next_cell, VISITS] == 0:
+                next_cell = int(self.stand_in[0])
+            count, value = float(model.counts[i]), float(states[next_cell, VALUE])
+            total += count
+            mean += count * (-value if model.outcomes[i] & 1 else value)
+            square += count * value * value
+            bonus += count * states[next_cell, BONUS]
+        self.credit[0] -= 4 + length
+        rewards, mean = model.rewards[cell, action], mean / total
+        reward = float(rewards[MEAN_REWARD])
+        variance = (
+            max(square / total - mean * mean, 0.0) + rewards[REWARD_DEVIATIONS] / rewards[TRIES]
+        )
+        q = discounted_return(reward, self.discount_after(reward), mean)
+        return q, float(variance), BONUS_DISCOUNT * bonus / total
 
-    bonuses: Floats = array_field()
+    def discount_after(self, reward: float) -> float:
+        """Gamma, but a step that pays nothing is always discounted a little.
 
-    on_policy_only: ClassVar[bool] = True
+        Otherwise a circle of such steps would keep for ever any value that luck once gave it. The
+        extra discount shrinks as the samples grow, since a short horizon suits a rough model (Jiang
+        et al., The dependence of effective planning horizon on model accuracy, 2015).
+        """
+        if self.continuing:
+            return LONG_RUN_DISCOUNT
+        return min(self.gamma, self.exploration.idle_discount[0]) if reward == 0 else self.gamma
 
-    def setup(self, task: Task) -> None:
-        self.bonuses = task.column("bonus")
+    def offset(self) -> float:
+        """In a continuing task, the mean value, which converges to the best reward per step."""
+        return self.value_sum[0] / max(self.known_count[0], 1) if self.continuing else 0.0
 
-    def probabilities(self, choice: Choice, out: Floats) -> None:
-        for a in range(len(out)):
-            tried = choice.counts[a] > 0
-            out[a] = choice.values[a] + self.bonuses[choice.cell, a] if tried else math.inf
-        epsilon_greedy(out, choice.mask, 0.0, out)
+    def set_value(self, cell: int, value: float) -> None:
+        self.value_sum[0] += value - self.states[cell, VALUE]
+        self.states[cell, VALUE] = value
+
+    def confidence(self, table: Table, cells: Ints) -> Floats:
+        from .resampling import confidence_in_greedy_actions
+
+        return confidence_in_greedy_actions(self, table, cells)
+
+    def report(self, table: Table) -> list[str]:
+        known = self.known[: self.known_count[0]]
+        untried = (self.legal[known] & (self.model.rewards[known, :, TRIES] == 0)).sum()
+        return [f"The model knows {len(known):,} states, which have {untried:,} untried actions."]
