@@ -55,7 +55,7 @@ def read_matrix(path: Path) -> Floats:
     width = 1 + int(np.flatnonzero((rows[kept] != "").any(axis=0))[-1])
     if top and (rows[top - 1, 1 : width + 1] != "").sum() == width > 1:
         width += 1  # The header names a column that has no entries, which is refused below.
-    body = cells.loc[kept, cells.columns[:width]]
+    body: pd.DataFrame = cells.drop(index=cells.index[~kept], columns=cells.columns[width:])
     headers = [row[:width] for row in rows[:top] if width > 1 and row[1:width].any()]
     counters = [i for row in headers for i, name in enumerate(row) if _numbers_rows(name, i)]
     if width > 1 and all(map(_is_word, body.iloc[:, 0])):
