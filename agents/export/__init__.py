@@ -1,11 +1,11 @@
 """An agent's policy in its user's terms: as a table, as a map, and as a module of its own."""
 
+from .cells import describe, ranges_of, visited
 from .files import export
 from .naming import Names, axis_columns, axis_names, distinct, names, short
-from .places import describe, ranges_of, visited
-from .subject import overlaps, read_values
 from .tables import as_html, as_text, policy_table
 from .value_maps import ValueMap, value_map
+from .values import overlaps, read_values
 from .verdicts import VERDICTS, lack_of_basis, scores, verdicts_at
 
 __all__ = [

@@ -5,8 +5,8 @@ from pathlib import Path
 from ...core import InputError
 from ...core.files import atomic_write
 from .module import module_source
-from .subject import ReadableAgent
 from .tables import csv_text
+from .values import ReadableAgent
 
 
 def export(agent: ReadableAgent, path: str | Path) -> None:

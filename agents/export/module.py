@@ -14,9 +14,9 @@ from ...core.components import display_name
 from ...envs.gymnasium.normalization import Normalization, normalization_of, wrappers_to_apply
 from ..observations import own_axes, players_of
 from . import template
+from .cells import describe, finite_bounds, has_cell, ranges_of, visited, visited_points
 from .naming import names, parts, plain
-from .places import describe, finite_bounds, has_cell, ranges_of, visited, visited_points
-from .subject import ReadableAgent, overlaps
+from .values import ReadableAgent, overlaps
 from .verdicts import scores
 
 PROBES = 200

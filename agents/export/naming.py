@@ -11,7 +11,7 @@ from ...core import Axes
 from ...core.records import Element
 from ...core.tabular.parsing import normalize_name
 from ..observations import own_axes, players_of
-from .subject import ReadableAgent
+from .values import ReadableAgent
 
 RESERVED_COLUMNS = (
     *("cell", "landmark", "action", "action_name", "value", "runner_up", "runner_up_name"),

@@ -15,9 +15,9 @@ from ...core.components import display_name
 from ...core.tabular.parsing import escape_text
 from ...envs.gymnasium.normalization import Normalization, normalization_of
 from ..observations import legal_in_rows, own_axes
+from .cells import in_own_units, landmarks_of, ranges_of, visited
 from .naming import axis_columns, names, plain, short, short_range
-from .places import in_own_units, landmarks_of, ranges_of, visited
-from .subject import ReadableAgent, cells_of_rows, overlaps, read_cells
+from .values import ReadableAgent, cells_of_rows, overlaps, read_cells
 from .verdicts import VERDICTS, judge, lack_of_basis, scores
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import unknown_name_error
 from ...core.records import Element
 from ...core.validation import integer, numbers
+from .cells import finite_bounds, visited_points
 from .naming import names, short
-from .places import finite_bounds, visited_points
-from .subject import ReadableAgent, overlaps, read_values
+from .values import ReadableAgent, overlaps, read_values
 from .verdicts import scores
 
 TICKS, TICKS_IF_OVERLAPPING, MOST_TICKS = 120, 60, 1000

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Bools, Floats, Ints
 from ...core.capabilities import is_unchanging, target_of
 from ...core.components import display_name
-from .subject import ReadableAgent, cells_of_rows, overlaps, read_cells
+from .values import ReadableAgent, cells_of_rows, overlaps, read_cells
 
 VERDICTS = ("sure", "too close to call", "hardly tried", "no basis")
 SURE, CLOSE, HARDLY_TRIED, NO_BASIS = range(4)

@@ -10,7 +10,7 @@ from ...core.capabilities import HasLandmarks, HasRanges, implements
 from ...core.components import display_name
 from ...envs.gymnasium.normalization import Normalization
 from .naming import names, short_range
-from .subject import ReadableAgent, cells_of_rows, overlaps
+from .values import ReadableAgent, cells_of_rows, overlaps
 
 SPOT_CHECKS = 50
 """Cells at which a discretizer's `ranges` are compared with its `cell`."""

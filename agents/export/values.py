@@ -1,4 +1,4 @@
-"""What this package needs of an agent, and the values that it reads from one."""
+"""Reads many of an agent's values at once, and says what this package needs of an agent."""
 
 from typing import Protocol
 
