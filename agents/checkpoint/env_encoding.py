@@ -304,8 +304,10 @@ class EnvDecoder:
         if isinstance(made, dict):
             for key, item in zip(items[::2], items[1::2], strict=True):
                 base.__setitem__(made, key, item)
+        elif isinstance(made, set):
+            set.update(made, items)
         elif items:
-            (base.update if base is set else base.extend)(made, items)
+            base.extend(made, items)
         return made
 
     def _class(self, name: str, kind: Any = object) -> Any:
