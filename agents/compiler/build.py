@@ -47,7 +47,8 @@ def build(
             _functions = CompiledFunctions()
         _functions.dependencies.append(dependencies)
         module = linking.link(_entry_point(ObjectType.of(layout, _functions)))
-        code = linking.generate(module, draft)
+        # Beside calls to Python, the last of the speed is not worth its wait.
+        code = linking.generate(module, level=0 if draft else 1 if layout.calls_back else 2)
         addresses = any(v.name.startswith(linking.ADDRESS_PREFIX) for v in module.global_variables)
         environments = [name for name in code.imports if lookup_environment(name)]
         for name in environments:

@@ -18,7 +18,7 @@ from ..control.loop import Loop
 
 # Work is estimated in the seconds that CPython would need, and never read from a clock: a user's
 # plugin may round differently in the two engines, so a run must always change over at one episode.
-WORTH_LOADING, WORTH_COMPILING, WORTH_OPTIMISING = 0.1, 2.5, 100.0
+WORTH_LOADING, WORTH_COMPILING, WORTH_OPTIMISING = 0.1, 2.5, 10.0
 STEP_SECONDS, CELL_SECONDS, PAIR_SECONDS = 10e-6, 12e-6, 1e-6
 """What a step costs: once, for each cell of its observation, and for each action in those."""
 STEPS_PER_RESET = 2
@@ -124,7 +124,7 @@ class Engine:
         kernel, automatic = self._kernel_for(loop), self.mode == "auto"
         if automatic and not (self.compiled or self._is_worthwhile(kernel, work_ahead)):
             return None
-        # Beside a call to Python at each step, even slow machine code takes little.
+        # Beside calls to Python, a draft will do for a short job.
         usage = self._usage
         draft = usage.calls_back and usage.work < WORTH_OPTIMISING and kernel.layout.built_in
         draft &= automatic
