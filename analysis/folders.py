@@ -17,6 +17,7 @@ import tomli_w
 from ..agents import Experiment, MonteCarloAgent
 from ..agents.recipes.experiments import CHECKPOINT
 from ..core import InputError, Registry
+from ..core.capabilities import ChangesMethod, implements
 from ..core.files import atomic_write, read_text, remove_partial_files
 from ..core.user_modules import file_digest
 from . import output
@@ -150,7 +151,10 @@ def _read_claim(folder: Path) -> list[str]:
 def resolved(experiment: Experiment, agent: MonteCarloAgent) -> Experiment:
     """The experiment with the defaults and the seed that its agent got."""
     settings = attrs.asdict(agent.settings, recurse=False)
-    return Experiment.of(agent.defaults | experiment.table() | settings)
+    defaults = agent.defaults
+    if implements(agent.estimator, ChangesMethod):  # It picks the other components as it goes.
+        defaults = {"estimator": defaults["estimator"]}
+    return Experiment.of(defaults | experiment.table() | settings)
 
 
 def copy_path(file: Path) -> Path:

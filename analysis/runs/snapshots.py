@@ -14,6 +14,8 @@ import numpy as np
 from ...agents import MonteCarloAgent
 from ...agents.checkpoint import Decoder, Encoder, update_discretizer
 from ...core import CheckpointError
+from ...core.capabilities import ChangesMethod, implements
+from ...core.components import attributes
 from ...core.files import atomic_write
 
 FOLDER = "snapshots"
@@ -56,6 +58,10 @@ def replay(agent: MonteCarloAgent, run_folder: Path) -> Iterator[tuple[int, Mont
                     text, *arrays = saved.values()
                 state = json.loads(text.tobytes())
                 update_discretizer(state["list"][3], arrays)  # It may be of an earlier format.
+                if implements(agent.estimator, ChangesMethod) and (
+                    state["list"][3]["object"].keys() != attributes(agent.discretizer).keys()
+                ):
+                    continue  # It is from before a change to another discretizer.
                 Decoder(arrays).decode(state, _policy(past))
             except (OSError, EOFError, ValueError, LookupError, zipfile.BadZipFile, zlib.error):
                 warnings.warn(f"{file} is damaged, and is left out.", stacklevel=2)

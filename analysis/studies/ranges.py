@@ -79,7 +79,8 @@ def usual_ranges(experiment: Experiment, registry: Registry) -> dict[str, Range]
     found: dict[str, object] = {} if experiment.continuing else {"gamma": GAMMA}
     # A warm start brings its own cells.
     for kind in ("discretizer", "estimator", "improver")[experiment.start_from is not None :]:
-        found |= dict(_declared(kind, kind, getattr(experiment, kind), registry))
+        if spec := getattr(experiment, kind):  # `auto` leaves the others open.
+            found |= dict(_declared(kind, kind, spec, registry))
     if not found:  # A continuing task has no discount, and `planning` has nothing to tune.
         estimators = (entry for entry in registry.entries if entry.kind == "estimator")
         able = [e.name for e in estimators if "continuing" in getattr(e.item, "supports", ())]
