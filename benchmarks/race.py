@@ -1,10 +1,11 @@
-"""Time to a solved task, against Stable-Baselines3's PPO and DQN.
+"""Time to a solved task, against Stable-Baselines3's PPO and DQN, and against our last release.
 
 Each run is a process of its own, with one thread. Its clock starts after the imports, takes in
 compiling, and leaves out scoring. It stops when the greedy policy meets Gymnasium's threshold.
 """
 
 import argparse
+import contextlib
 import json
 import math
 import os
@@ -15,21 +16,22 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measuring import ratio
+from measuring import ratio, release
 
 # For each task, how many times sooner than the faster peer each of our contenders should be.
 TARGETS = {
-    "CartPole-v1": {"object": 2, "twin": 10},
-    "Acrobot-v1": {"object": 2, "twin": 10},
+    "CartPole-v1": {"object": 3, "twin": 10},
+    "Acrobot-v1": {"object": 3, "twin": 10},
     "LunarLander-v3": {"object": 10},
 }
 TITLES = {
     "object": "Gymnasium's object, empty cache",
     "twin": "the twin, cached",
+    "release": "that in the last release",
     "ppo": "PPO",
     "dqn": "DQN",
 }
-PEERS, LEEWAY, OUR_CAP = ("ppo", "dqn"), 10.5, 120
+PEERS, PEER_CAP_FACTOR, OUR_CAP = ("ppo", "dqn"), 10.5, 120
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
@@ -37,12 +39,13 @@ def run(contender, task, seed, cap, cache):
     peer = contender in PEERS
     script = Path(__file__).with_name("race_peers.py" if peer else "race_ours.py")
     command = [options.peers if peer else sys.executable, script, contender, task, seed, cap]
-    with tempfile.TemporaryDirectory() as empty:
-        env = os.environ | ONE_THREAD | {"NUMBA_CACHE_DIR": cache or empty}
+    version = release() if contender == "release" else contextlib.nullcontext(os.environ)
+    with tempfile.TemporaryDirectory() as empty, version as env:
+        env = env | ONE_THREAD | {"NUMBA_CACHE_DIR": cache or empty}
         return json.loads(subprocess.check_output(map(str, command), env=env).splitlines()[-1])
 
 
-def heat(contender, task, cap):
+def run_seeds(contender, task, cap):
     """The median of the seconds, and whether that is a time to solve and not just a lower bound."""
     results = []
 
@@ -71,10 +74,18 @@ def heat(contender, task, cap):
 
 
 def race(task):
-    ours = {name: heat(name, task, OUR_CAP) for name in TARGETS[task] if name in options.contenders}
-    cap, peers = LEEWAY * max((seconds for seconds, _ in ours.values()), default=OUR_CAP), []
+    ours = {
+        name: run_seeds(name, task, OUR_CAP) for name in TARGETS[task] if name in options.contenders
+    }
+    if "release" in options.contenders and "object" in ours:
+        then, _ = run_seeds("release", task, OUR_CAP)
+        ratio(f"{task}, object: times sooner than it", then / ours["object"][0], at_least=1)
+    cap, peers = (
+        PEER_CAP_FACTOR * max((seconds for seconds, _ in ours.values()), default=OUR_CAP),
+        [],
+    )
     for name in (name for name in PEERS if name in options.contenders):
-        peers.append(heat(name, task, options.cap or cap))
+        peers.append(run_seeds(name, task, options.cap or cap))
         cap = min(cap, peers[-1][0])  # Only the faster peer counts.
     for name, (seconds, solved) in ours.items() if peers else ():
         best, exact = min(peers)
@@ -93,7 +104,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--cap",
         type=float,
-        help=f"a peer's seconds; else {LEEWAY} times our median, or a faster peer's median",
+        help=f"a peer's seconds; else {PEER_CAP_FACTOR} times our median, or a faster peer's median",
     )
     options = parser.parse_args()
     for task in options.tasks:

@@ -1,4 +1,4 @@
-"""One run of race.py: `race_ours.py object|twin TASK SEED CAP`."""
+"""One run of race.py: `race_ours.py object|twin|release TASK SEED CAP`."""
 
 import sys
 
@@ -8,7 +8,7 @@ from race_rules import Referee
 from montecontrol.agents import MonteCarloAgent
 
 referee = Referee()
-env = gym.make(referee.task) if sys.argv[1] == "object" else referee.task
+env = referee.task if sys.argv[1] == "twin" else gym.make(referee.task)
 agent = MonteCarloAgent(env, estimator="lambda-return", seed=referee.seed)
 
 

@@ -7,7 +7,7 @@ from measuring import medians, on_one_core, ratio
 
 from montecontrol.agents import MonteCarloAgent
 
-EPISODES = 500_000
+EPISODES = 200_000
 
 
 def agent(side):
@@ -18,9 +18,9 @@ def agent(side):
 
 
 def seconds(episodes, side):
-    learner, started = agent(side), time.perf_counter()
+    learner, started = agent(side), time.process_time()
     learner.train(episodes)
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def bytes_kept(episodes):
@@ -36,11 +36,12 @@ if __name__ == "__main__":
     on_one_core()
     base, longer, larger = medians(
         {
-            "500,000 episodes, 900 cells": lambda: seconds(EPISODES, 30),
+            "200,000 episodes, 900 cells": lambda: seconds(EPISODES, 30),
             "ten times the episodes": lambda: seconds(10 * EPISODES, 30),
             "a hundred times the cells": lambda: seconds(EPISODES, 300),
         },
         "s",
+        rounds=3,
     ).values()
     ratio("time for ten times the episodes", longer / base, at_most=11)
     ratio("time for a hundred times the cells", larger / base, at_most=1.1)

@@ -8,7 +8,9 @@ import pytest
 
 SCRIPT = """\
 from gymnasium.spaces import Discrete
-from montecontrol.agents import MonteCarloAgent
+from montecontrol import MonteCarloAgent
+from montecontrol.core import Registry
+from montecontrol.plugins import EpsilonGreedy, Softmax
 
 agent = MonteCarloAgent("gridworld", gamma=0.9, seed=0)
 print(agent.train(10).returns.mean(), agent.evaluate(5).mean)
@@ -16,6 +18,10 @@ MonteCarloAgent("gridworld", gama=0.9)  # wrong
 agent.train(10, progres=True)  # wrong
 print(agent.train(10).retruns)  # wrong
 MonteCarloAgent.for_spaces(Discrete(2), Discrete(2), sed=0)  # wrong
+MonteCarloAgent("gridworld", improver=EpsilonGreedy(epsilon=0.1))
+MonteCarloAgent("gridworld", improver=Softmax(temperature=0.5))
+print(Registry().build("schedule", "constant:value=1").at(0, 0))
+Registry().build("improver", "softmax").at(0, 0)  # wrong
 """
 
 
