@@ -10,12 +10,12 @@ import attrs
 import numpy as np
 
 from ..agents import MonteCarloAgent
-from ..agents.agent import EnvLike
 from ..agents.recipes.experiments import CHECKPOINT
 from ..core import InputError
 from ..core.executors import Workers
 from ..core.records import Element
 from ..core.validation import integer
+from ..envs.making import EnvLike
 from .comparison import Comparison
 from .policies import AgentPlayer, FunctionPlayer, Playable, name_of
 from .rollouts import WORTH_COMPILING, Progress, Rollouts, never_ended, progress_bar
@@ -24,8 +24,8 @@ from .simulator import PERIOD, Simulator
 
 PolicyLike: TypeAlias = MonteCarloAgent | Rule | Callable[..., Element] | str | Path
 LoadedPolicy: TypeAlias = MonteCarloAgent | Rule | Callable[..., Element]
-RUNS = 16
-"""Of a continuing task: enough for an interval, and few enough for each to be long."""
+RUNS = 16, 64
+"""The least and the most in a continuing task: enough for an interval, and each one long."""
 
 
 def compare(
@@ -49,7 +49,7 @@ def compare(
             observation to an action. A function gets `action_mask=` if it has that parameter.
         baseline: another, such as the rule in use today.
         episodes: how many each plays. In a continuing task, how many periods of `max_steps`: they
-            are joined into at most 16 independent runs, each after a warm-up.
+            are joined into a few dozen independent runs, each after a warm-up.
         seed: fixes the episodes' seeds.
         continuing: whether the task never ends, so that the reward per step counts. By default it
             is as for an agent or rule among the two, and otherwise false.
@@ -81,7 +81,7 @@ def compare(
         progress_bar(progress, episodes, "Comparing") as show,
     ):
         if simulator.continuing:
-            runs = min(episodes, RUNS)
+            runs = min(episodes, int(np.clip(episodes // 8, *RUNS)))
             steps = math.ceil(episodes * period / runs)
             warm_up = max(period, steps // 5)
             batch = rollouts.runs(runs, warm_up + steps, warm_up)

@@ -59,11 +59,11 @@ def distilled(search: Search, teacher: Teacher, leaves: int, steps: float) -> li
     for _ in range(ROUNDS):
         for player in players:
             record = visit(search, player, min(steps / 2 / ROUNDS / len(sizes), 4 * MAX_LABELS))
-            for i in rng.permutation(len(record.states))[:MAX_LABELS]:
-                states.append(record.states[i])
-                losses.append(teacher.losses(record.states[i], record.masks[i]))
-        examples = Examples(np.array(states), np.array(losses), teacher.actions)
-        examples = examples.where(rng.permutation(len(states))[:MAX_EXAMPLES])
+            drawn = rng.permutation(len(record.states))[:MAX_LABELS]
+            states.append(np.array(record.states)[drawn])
+            losses.append(teacher.losses(states[-1], [record.masks[i] for i in drawn]))
+        examples = Examples(np.vstack(states), np.vstack(losses), teacher.actions)
+        examples = examples.where(rng.permutation(len(examples.states))[:MAX_EXAMPLES])
         players = [imitation(examples, size) for size in sizes]
         for size, tree in zip(sizes, players, strict=True):
             fitted[size].append(tree)

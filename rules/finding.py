@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..agents import MonteCarloAgent
-from ..agents.agent import EnvLike
 from ..core import InputError
 from ..core.arrays import Floats
 from ..core.executors import Workers
 from ..core.validation import integer
+from ..envs.making import EnvLike
 from .comparing import PolicyLike, load_policy, playable
 from .comparison import Comparison
 from .distilling import distilled

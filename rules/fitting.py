@@ -8,12 +8,12 @@ from numbers import Integral
 import attrs
 import numpy as np
 
-from ..agents.agent import EnvLike
 from ..core import InputError
 from ..core.arrays import Bools, Floats
 from ..core.executors import Workers
 from ..core.records import Element
 from ..core.validation import integer, number
+from ..envs.making import EnvLike
 from .intervals import Score
 from .policies import FunctionPlayer
 from .rollouts import Progress, Rollouts, progress_bar

@@ -9,11 +9,11 @@ from ..core.arrays import Floats
 
 
 def mean_interval(values: Floats) -> tuple[float, float]:
-    """Student's interval, with each end worked out as if one more extreme value had been seen.
+    """Student's interval, widened in two ways, since a sample seldom shows the end of a long tail.
 
-    Student's alone is too short on the side of a long tail, because a sample seldom shows the
-    tail's end. So each side gets one more value, as far from the mean as the farthest that was
-    seen. The idea is that of Clopper and Pearson's interval for a proportion.
+    Each end is worked out as if one more value had been seen on its side, as far from the mean as
+    the farthest that was: the idea of Clopper and Pearson's interval for a proportion. The end
+    towards which the values are skewed then moves by Johnson's correction (1978).
     """
     from scipy.special import stdtrit
 
@@ -22,10 +22,13 @@ def mean_interval(values: Floats) -> tuple[float, float]:
         return -math.inf, math.inf
     if values.min() == values.max():
         return mean, mean
-    farthest = np.abs(values - mean).max()
+    deviations, quantile = values - mean, stdtrit(count - 1, 0.975)
+    farthest = np.abs(deviations).max()
     error = np.append(values, mean + farthest).std(ddof=1) / math.sqrt(count + 1)
-    reach = float(farthest / (count + 1) + stdtrit(count - 1, 0.975) * error)
-    return mean - reach, mean + reach
+    reach = farthest / (count + 1) + quantile * error
+    skewness = np.mean((deviations / farthest) ** 3) / np.mean((deviations / farthest) ** 2) ** 1.5
+    tail = error * skewness * (2 * quantile**2 + 1) / (6 * math.sqrt(count))
+    return float(mean - reach + min(tail, 0)), float(mean + reach + max(tail, 0))
 
 
 def rounded_to(reach: float, *values: float) -> list[str]:

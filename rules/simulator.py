@@ -10,7 +10,6 @@ import gymnasium
 import numpy as np
 
 from ..agents import MonteCarloAgent
-from ..agents.agent import EnvLike
 from ..agents.export import naming
 from ..agents.observations import players_of
 from ..core import Axes, ComponentError, Environment, InputError
@@ -28,6 +27,7 @@ from ..core.validation import flag, integer
 from ..envs import GymEnv, make_env
 from ..envs.global_rng import seeded_global_rngs
 from ..envs.gymnasium.normalization import Normalization
+from ..envs.making import EnvLike
 from .episodes import Batch
 from .gymnasium_episodes import GymnasiumEpisodes, reset
 from .native_episodes import NativeEpisodes

@@ -1,16 +1,21 @@
 """A policy to imitate, which says what each action loses in a state."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import attrs
 import numpy as np
 
 from ..agents import MonteCarloAgent
+from ..agents.export import read_values
 from ..core.arrays import Bools, Floats
 from ..envs.gymnasium.normalization import Normalization
 from .policies import AgentPlayer, Playable, act_of
 from .search import Search
 from .visits import action_choices
+
+Masks: TypeAlias = Sequence[Bools | None]
 
 MAX_ACTIONS = 10
 """With more actions than this, a table learns too slowly to be worth its steps as a teacher."""
@@ -23,12 +28,12 @@ class Teacher:
     Attributes:
         policy: how it plays.
         actions: one a row.
-        losses: from a flattened observation and its mask to what each of `actions` loses.
+        losses: from flattened observations and their masks to what each action loses in each.
     """
 
     policy: Playable
     actions: Floats
-    losses: Callable[[Floats, Bools | None], Floats]
+    losses: Callable[[Floats, Masks], Floats]
 
     @classmethod
     def of(cls, policy: Playable, search: Search) -> "Teacher":
@@ -38,28 +43,31 @@ class Teacher:
         if isinstance(policy, AgentPlayer):
             agent = policy.agent
             rows = np.array([agent.actions.row(n) for n in range(agent.actions.count)])
-            scaled = Normalization.of(agent.env).apply
-            return cls(policy, rows, lambda state, legal: _value_lost(agent, scaled(state), legal))
+            return cls(policy, rows, functools.partial(_value_lost, agent))
         act, rows = (
             act_of(policy, simulator.env, spaces),
             action_choices(spaces, search.rollouts.rng),
         )
         widths = np.maximum(spaces.action.high - spaces.action.low, 1e-300)
 
-        def losses(state: Floats, legal: Bools | None) -> Floats:
-            action = spaces.action.flatten(act(spaces.observation.unflatten(state, True), legal))
-            return np.sqrt(np.abs(rows - action) / widths).sum(axis=1)
+        def losses(states: Floats, masks: Masks) -> Floats:
+            observations = (spaces.observation.unflatten(state, exact=True) for state in states)
+            taken = np.array([spaces.action.flatten(a) for a in map(act, observations, masks)])
+            return np.sqrt(np.abs(rows - taken[:, None]) / widths).sum(axis=2)
 
         return cls(policy, rows, losses)
 
 
-def _value_lost(agent: MonteCarloAgent, state: Floats, legal: Bools | None) -> Floats:
-    values, counts = agent.values_at(state)
-    known = counts > 0 if legal is None else (counts > 0) & legal
-    if not known.any():
-        return np.zeros(len(values))
-    losses = values[known].max() - np.where(known, values, values[known].min())
-    return losses
+def _value_lost(agent: MonteCarloAgent, states: Floats, masks: Masks) -> Floats:
+    """An action that was never tried, or is not legal, counts as the worst that was tried."""
+    values, counts = read_values(agent, Normalization.of(agent.env).apply(states))
+    known = counts > 0
+    for flags, legal in zip(known, masks, strict=True):
+        if legal is not None:
+            flags &= legal
+    best = values.max(axis=1, where=known, initial=-np.inf, keepdims=True)
+    losses = np.where(known, best - values, 0)
+    return np.where(known, losses, losses.max(axis=1, keepdims=True))
 
 
 def trained_teacher(search: Search, steps: int) -> Teacher | None:

@@ -1,0 +1,143 @@
+"""`fit_rule` and `find_rule` on tasks whose best rules are known."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+from rule_tasks import (
+    Aim,
+    Counted,
+    Machine,
+    Masked,
+    Newsvendor,
+    machine_reward,
+    newsvendor_return,
+    up_to,
+)
+
+from montecontrol import MonteCarloAgent, compare, find_rule, fit_rule
+from montecontrol.core import ComponentError, InputError
+
+
+def test_a_whole_parameter_is_fitted_and_scored_on_fresh_seeds():
+    rule = fit_rule(Counted(Newsvendor()), up_to, {"level": (0, 20)}, steps=40_000)
+    assert rule.parameters == {"level": 7}
+    assert rule.text == "action = up_to(observation, level=7)"
+    assert rule({"on hand": 2}) == 5
+    assert rule.score.low < newsvendor_return(7) < rule.score.high
+    assert rule.steps == Counted.steps <= 40_000
+
+
+def test_real_parameters_are_fitted():
+    env = Aim(spaces.Box(-50, 50, (1,)), lambda x, y: 1.5 * x - 4)
+    ranges = {"slope": (0.0, 3.0), "shift": (-10, 10.0)}
+    rule = fit_rule(env, lambda x, slope, shift: slope * x[0] + shift, ranges, steps=12_000)
+    assert rule.parameters == pytest.approx({"slope": 1.5, "shift": -4}, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("ranges", "message"),
+    [
+        ({}, "ranges must be"),
+        ({"level": 3}, "must be .low, high."),
+        ({"level": (5, 1)}, "high end of level"),
+        ({"lvl": (0, 5)}, "Cannot call up_to"),
+    ],
+)
+def test_bad_ranges_are_refused(ranges, message):
+    with pytest.raises(InputError, match=message):
+        fit_rule(Newsvendor(), up_to, ranges)
+
+
+def test_an_illegal_action_names_the_parameters():
+    with pytest.raises(ComponentError, match=r"up_to\(observation, level=\d+\) gave the action"):
+        fit_rule(Newsvendor(), up_to, {"level": (0, 60)})
+
+
+def test_a_formula_is_found_in_the_users_names():
+    rule = find_rule(Newsvendor(), steps=100_000)
+    assert rule.leaves == 1
+    assert "on hand" in rule.text
+    assert compare(Newsvendor(), rule, lambda x: up_to(x, 7), 50).percent[0] > -3
+
+
+def test_a_threshold_is_found_in_a_task_that_never_ends():
+    rule = find_rule(Machine(), lambda wear: wear > 6, steps=150_000, continuing=True)
+    assert rule.leaves == 2
+    assert "# replace" in rule.text
+    assert machine_reward(rule) > 1.02 * machine_reward(lambda wear: wear > 10)
+    exact = machine_reward(rule) - machine_reward(lambda wear: wear > 6)
+    assert rule.against_teacher.low < exact < rule.against_teacher.high
+
+
+def test_masks_are_obeyed():
+    rule = find_rule(Masked(), lambda most: most, steps=10_000)
+    assert rule.leaves == 1
+    assert [rule(most, np.arange(6) <= most) for most in range(6)] == list(range(6))
+
+
+@pytest.mark.parametrize("steps", [300, 2_345, 9_000])
+@pytest.mark.parametrize("continuing", [False, True])
+def test_steps_is_a_hard_budget_with_a_trained_teacher_too(steps, continuing):
+    env = Counted(Machine() if continuing else gym.make("CartPole-v1"))
+    try:
+        rule = find_rule(env, steps=steps, continuing=continuing, max_steps=100)
+    except InputError as error:
+        assert "too few" in str(error)
+        assert steps < 1000
+    else:
+        assert rule.steps == Counted.steps
+    assert 0 < Counted.steps <= steps
+
+
+def test_ctrl_c_keeps_the_best_rule_so_far():
+    calls = []
+
+    def interrupt(done, total):
+        if done > 20_000 and not calls:
+            calls.append(done)
+            raise KeyboardInterrupt
+
+    rule = fit_rule(Newsvendor(), up_to, {"level": (0, 20)}, steps=60_000, progress=interrupt)
+    assert rule.interrupted
+    assert rule.parameters["level"] in (6, 7, 8)
+    assert rule.steps < 30_000
+    assert "interrupted" in str(rule)
+
+
+@pytest.mark.parametrize(
+    ("env", "options", "message"),
+    [
+        (Machine(), {"steps": 4000}, "continuing=True"),
+        (Aim(spaces.Box(0, np.inf), None), {}, "need bounds"),
+        (Newsvendor(), {"leaves": 0}, "leaves"),
+        (Newsvendor(), {"teacher": 3}, "teacher must be"),
+        (Newsvendor(), {"axis_names": ["a", "b"]}, "axis_names"),
+        (gym.wrappers.NormalizeObservation(gym.make("CartPole-v1")), {}, "own units"),
+    ],
+)
+def test_bad_input_is_refused(env, options, message):
+    with pytest.raises(InputError, match=message):
+        find_rule(env, **options)
+
+
+@pytest.mark.slow
+def test_workers_change_no_result():
+    found = [find_rule(Newsvendor(), steps=20_000, workers=count) for count in (None, 2)]
+    assert found[0].as_dict() == found[1].as_dict()
+
+
+@pytest.mark.slow
+def test_lost_sales_comes_within_one_percent_of_the_optimum():
+    env = "lost-sales:lead_time=2,penalty=4"
+    rule = find_rule(env, steps=2_000_000, continuing=True)
+    assert -compare(env, rule, rule, 3000).mean < 1.01 * 4.40
+
+
+@pytest.mark.slow
+def test_a_teachers_cartpole_fits_in_two_leaves():
+    teacher = MonteCarloAgent("CartPole-v1", estimator="lambda-return", seed=0)
+    teacher.train(300)
+    rule = find_rule("CartPole-v1", teacher, steps=300_000)
+    assert rule.leaves == 2
+    assert compare(gym.make("CartPole-v1"), rule, rule, 20, seed=1).mean >= 495
