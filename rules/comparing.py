@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -68,13 +68,10 @@ def compare(
     episodes, seed = integer("episodes", episodes, 2), integer("seed", seed)
     first = load_policy("policy", policy, env)
     pair = first, first if baseline is policy else load_policy("baseline", baseline, env)
-    rules = [one for one in pair if isinstance(one, Rule)]
-    if continuing is None and any(rule.score.unit == "step" for rule in rules):
-        continuing = True
-    agents = [one for one in pair if isinstance(one, MonteCarloAgent)]
-    simulator = Simulator.of(env, agents, continuing, max_steps, masks)
+    simulator = simulator_for(env, pair, continuing, max_steps, masks)
     period = simulator.max_steps or PERIOD
-    simulator.compiles = bool(rules) and episodes * period >= WORTH_COMPILING
+    has_rule = any(isinstance(one, Rule) and one.leaves for one in pair)
+    simulator.compiles = has_rule and episodes * period >= WORTH_COMPILING
     players = [playable(one, simulator) for one in pair]
     with (
         Rollouts.open(simulator, seed, workers) as rollouts,
@@ -123,13 +120,33 @@ def load_policy(argument: str, policy: PolicyLike, env: EnvLike) -> LoadedPolicy
     return policy
 
 
+def simulator_for(
+    env: EnvLike,
+    policies: Sequence[LoadedPolicy],
+    continuing: bool | None,
+    max_steps: int | None,
+    masks: bool | None,
+    axis_names: Sequence[str] | None = None,
+    action_names: Sequence[str] | None = None,
+) -> Simulator:
+    """A simulator in which what is not given is as these agents and rules had it."""
+    rules = [policy for policy in policies if isinstance(policy, Rule)]
+    agents = [policy for policy in policies if isinstance(policy, MonteCarloAgent)]
+    if continuing is None and any(rule.score.unit == "step" for rule in rules):
+        continuing = True
+    simulator = Simulator.of(env, agents, continuing, max_steps, masks, axis_names, action_names)
+    if rules:
+        simulator.require_own_units()
+    return simulator
+
+
 def playable(policy: LoadedPolicy, simulator: Simulator) -> Playable:
     """The policy in the form that a simulator plays."""
     if isinstance(policy, MonteCarloAgent):
         return AgentPlayer(policy)
     if isinstance(policy, Rule):
         ours, theirs = policy.spaces, simulator.spaces
-        if len(ours.observation) != len(theirs.observation):
+        if ours.observation_keys != theirs.observation_keys:
             raise InputError(
                 f"The rule observes {ours.observation.space}, not {theirs.observation.space}."
             )
@@ -141,6 +158,10 @@ def playable(policy: LoadedPolicy, simulator: Simulator) -> Playable:
 def _title(given: PolicyLike, policy: LoadedPolicy, otherwise: str) -> str:
     if isinstance(given, str | Path):
         return str(given)
-    if isinstance(policy, MonteCarloAgent | Rule):
-        return "the rule" if isinstance(policy, Rule) else "the agent"
+    if isinstance(policy, MonteCarloAgent):
+        return "the agent"
+    if isinstance(policy, Rule):
+        if not isinstance(policy.body, FunctionPlayer):
+            return "the rule"
+        policy = policy.body.function
     return otherwise if name_of(policy) == "<lambda>" else name_of(policy)

@@ -47,14 +47,15 @@ class Examples:
 
 
 def distilled(search: Search, teacher: Teacher, leaves: int, steps: float) -> list[Tree]:
-    """The best imitation found of each size: 2 leaves, 4, 8 and so on, up to `leaves`.
+    """The best imitations found with `leaves`, with about half and with a quarter as many.
 
     In each round the trees play, the teacher labels the states that they reach, and new trees are
-    fitted to all the labels so far. So they learn to recover from their own mistakes.
+    fitted to all the labels so far. So they learn to recover from their own mistakes. The
+    smallest also comes with its greedy tests, which have fewer axes to tune.
     """
     rng = search.rollouts.rng
     sizes = sorted({min(2**power, leaves) for power in range(1, 7)})[-3:]
-    fitted: dict[int, list[Tree]] = {size: [] for size in sizes}
+    rounds: list[list[Tree]] = []
     players, states, losses = [teacher.policy] * len(sizes), [], []
     for _ in range(ROUNDS):
         for player in players:
@@ -64,14 +65,15 @@ def distilled(search: Search, teacher: Teacher, leaves: int, steps: float) -> li
             losses.append(teacher.losses(states[-1], [record.masks[i] for i in drawn]))
         examples = Examples(np.vstack(states), np.vstack(losses), teacher.actions)
         examples = examples.where(rng.permutation(len(examples.states))[:MAX_EXAMPLES])
-        players = [imitation(examples, size) for size in sizes]
-        for size, tree in zip(sizes, players, strict=True):
-            fitted[size].append(tree)
-    return [search.race(trees, steps / 2 / len(sizes)) for trees in fitted.values()]
+        greedy = [imitation(examples, size) for size in sizes]
+        players = [_refitted(_refitted(tree, examples), examples) for tree in greedy]
+        rounds.append([*players, greedy[0]])
+    kinds = list(zip(*rounds, strict=True))
+    return [search.race(trees, steps / 2 / len(kinds)) for trees in kinds]
 
 
 def imitation(examples: Examples, leaves: int) -> Tree:
-    """A tree of at most so many leaves that loses little on the examples."""
+    """A greedy tree of at most so many leaves, whose tests are of one axis or two."""
     from sklearn.tree import DecisionTreeClassifier
 
     stakes, directions = np.ptp(examples.losses, axis=1), _directions(examples.states)
@@ -93,10 +95,7 @@ def imitation(examples: Examples, leaves: int) -> Tree:
         children = (nodes.children_left[node], yes), (nodes.children_right[node], ~yes)
         return Split(test, *(convert(child, here.where(side)) for child, side in children))
 
-    tree = convert(0, examples)
-    for _ in range(2):
-        tree = _refitted(tree, examples)
-    return tree
+    return convert(0, examples)
 
 
 def _refitted(tree: Tree, examples: Examples) -> Tree:

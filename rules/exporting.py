@@ -6,11 +6,10 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 from gymnasium.spaces import Dict, Discrete, Space, Tuple
 
 from ..agents.export.module import space_constants
-from ..agents.export.naming import distinct, parts, plain
+from ..agents.export.naming import distinct, plain
 from ..agents.export.template import READER
 from .printing import CLIP, Printer
 from .spaces import Spaces
@@ -27,11 +26,12 @@ def tree_source(tree: Tree, spaces: Spaces) -> str:
     """The source of `act`, and of what it calls. Users' text enters only as names and by `repr`."""
     names = distinct(map(_identifier, [*spaces.axis_names, *spaces.action_axis_names]), RESERVED)
     inputs, outputs = names[: len(spaces.observation)], names[len(spaces.observation) :]
-    lines = list(Printer(spaces, inputs, outputs).lines(tree))
+    printer = Printer(spaces, inputs, outputs)
+    lines = [*printer.reading(tree), *printer.lines(tree)]
     masking, helpers = list(_masking(spaces, outputs)), [CLIP] * ("clip(" in "".join(lines))
     whole = [f"int({n})" if d else n for n, d in zip(outputs, spaces.action.discrete, strict=True)]
     action = _element(spaces.action.space, iter(whole))
-    body = [*_reading(spaces, inputs), *lines, *masking, f"return {action}"]
+    body = [*lines, *masking, f"return {action}"]
     if masking and type(spaces.action.space) is not Discrete:
         constants = space_constants(spaces.observation, spaces.numbered, spaces.axis_names)
         helpers += [READER, "\n".join(["import itertools", "import math", "", *constants, ""])]
@@ -43,19 +43,6 @@ def _identifier(name: str) -> str:
     letters = (c if f"a{c}".isidentifier() else " " for c in unicodedata.normalize("NFKC", name))
     word = re.sub(" +", "_", "".join(letters).strip())
     return word if word.isidentifier() and not word.startswith("__") else f"x_{word}"
-
-
-def _reading(spaces: Spaces, inputs: Sequence[str]) -> Iterator[str]:
-    if len(inputs) > 1 and spaces.observation.space.shape == (len(inputs),):
-        yield f"{', '.join(inputs)} = map(float, observation)"
-        return
-    places = [
-        "".join(f"[{plain(key)!r}]" for key in (*path, *index))
-        for path, part in parts(spaces.observation)
-        for index in np.ndindex(part.shape or ())
-    ]
-    for name, place in zip(inputs, places, strict=True):
-        yield f"{name} = float(observation{place})"
 
 
 def _masking(spaces: Spaces, outputs: Sequence[str]) -> Iterator[str]:

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..agents import MonteCarloAgent
 from ..core import InputError
 from ..core.arrays import Floats
 from ..core.executors import Workers
 from ..core.validation import integer
 from ..envs.making import EnvLike
-from .comparing import PolicyLike, load_policy, playable
+from .comparing import PolicyLike, load_policy, playable, simulator_for
 from .comparison import Comparison
 from .distilling import distilled
 from .growing import bent, random_splits
@@ -20,12 +19,12 @@ from .rollouts import WORTH_COMPILING, Progress, Rollouts, progress_bar
 from .rule import Rule
 from .search import Search, is_measurably_worse, search_and_score
 from .simplifying import TOLERANCES, pruned, rounded, well_rounded
-from .simulator import Simulator
 from .teachers import Teacher, trained_teacher
 from .tree import MAX_LEAVES, Leaf, Tree, count_leaves, size
 from .tuning import quantities, tuned
 from .visits import Recorder, action_choices, visit
 
+FEW_LEAVES = 4
 MAX_SPLITS = 200
 MAX_ROUNDS = 5
 """Of growth. It ends sooner, once two rounds have gained nothing."""
@@ -78,15 +77,15 @@ def find_rule(
     """
     leaves, steps = integer("leaves", leaves, 1, MAX_LEAVES), integer("steps", steps, 1, 2**53)
     given = None if teacher is None else load_policy("teacher", teacher, env)
-    agents = [given] if isinstance(given, MonteCarloAgent) else []
-    simulator = Simulator.of(env, agents, continuing, max_steps, masks, axis_names, action_names)
+    policies = [] if given is None else [given]
+    simulator = simulator_for(env, policies, continuing, max_steps, masks, axis_names, action_names)
     simulator.compiles, spaces = steps >= WORTH_COMPILING, simulator.spaces
     if not np.isfinite(spaces.action.high - spaces.action.low).all():
         raise InputError(
             f"The actions need bounds, and {spaces.action.space} has none. Give the Box some."
         )
     simulator.require_own_units()
-    rivals = [] if given is None else [playable(given, simulator)]
+    rivals = [playable(policy, simulator) for policy in policies]
     with (
         Rollouts.open(simulator, integer("seed", seed), workers, steps) as rollouts,
         progress_bar(progress, steps, "Finding a rule") as rollouts.on_progress,
@@ -96,7 +95,9 @@ def find_rule(
             Leaf.constant(choices[0], len(spaces.observation)), 1, choices, rollouts.rng
         )
         stages = TreeSearch(search, leaves).improvements(rivals[0] if rivals else None)
-        tree, returns, interrupted = search_and_score(search, at_random, stages, rivals)
+        tree, returns, interrupted = search_and_score(
+            search, [*rivals, at_random][0], stages, rivals
+        )
     versus = (
         Comparison(returns[0], returns[1], simulator.unit, ("the rule", "its teacher"))
         if rivals
@@ -139,6 +140,13 @@ class TreeSearch:
             self.winners += imitations
             best = search.race([best, *imitations], search.left / 30)
             yield self.adopt(best)
+            small = pruned(search, best, self.winners, self.states, search.left / 25)
+            if count_leaves(small) <= FEW_LEAVES:
+                # An imitation may lie in a poor valley, which only a small tree can be led out of.
+                far = tuned(search, small, self.states, search.left / 3, 0.3, True, True)
+                self.winners.append(far)
+                best = search.race([best, far], search.left / 15)
+                yield self.adopt(best)
 
         failures = 0
         for _ in range(MAX_ROUNDS):

@@ -36,19 +36,8 @@ Playable: TypeAlias = Tree | Player
 def act_of(policy: Playable, env: Environment, spaces: Spaces) -> Act:
     """The function that chooses a policy's actions in this environment."""
     if isinstance(policy, Leaf | Split):
-        return tree_act(policy, spaces)
+        return as_function(policy, spaces)
     return policy.act_in(env, spaces)
-
-
-def tree_act(tree: Tree, spaces: Spaces) -> Act:
-    """Runs the tree's printed lines. An action that is masked becomes the nearest legal one."""
-    run, flatten, build = as_function(tree, spaces), spaces.flattener(), spaces.action_builder()
-
-    def act(observation: Element, legal: Bools | None) -> Element:
-        action = build(run(*flatten(observation)))
-        return action if legal is None else spaces.made_legal(action, legal)
-
-    return act
 
 
 def name_of(function: object) -> str:

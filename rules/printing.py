@@ -2,16 +2,31 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
+from gymnasium.spaces import Discrete
 
+from ..agents.export.naming import plain
+from ..core.arrays import Bools
+from ..core.records import Element
 from .spaces import Spaces
-from .tree import Formula, Leaf, Linear, Split, Tree
+from .tree import Formula, Leaf, Linear, Split, Tree, linears_of
 
 CLIP = """\
 def clip(value, low, high):
     return low if value < low else high if value > high else value
+"""
+ACT = """\
+def act(observation, legal):
+    try:
+        {reading}
+    except Exception:  # It is not quite as its space says, such as a list for an array.
+        [{inputs}] = flatten(observation).tolist()
+    {lines}
+    action = {action}
+    return action if legal is None else made_legal(action, legal)
 """
 
 
@@ -20,16 +35,31 @@ def printable(text: str) -> str:
     return re.sub(r"[^ -~]", lambda m: m[0] if m[0].isprintable() else ascii(m[0])[1:-1], text)
 
 
-def as_function(tree: Tree, spaces: Spaces) -> Callable[..., tuple[float, ...]]:
-    """Run the tree's lines: a function from the axes of an observation to those of an action."""
+def as_function(tree: Tree, spaces: Spaces) -> Callable[[Element, Bools | None], Element]:
+    """Runs the tree's lines. An action that is masked becomes the nearest legal one."""
     inputs = [f"x{axis}" for axis in range(len(spaces.observation))]
     outputs = [f"a{axis}" for axis in range(len(spaces.action))]
-    body = "\n    ".join(Printer(spaces, inputs, outputs).lines(tree))
-    scope: dict[str, Callable[..., tuple[float, ...]]] = {}
-    exec(
-        f"{CLIP}def rule({', '.join(inputs)}):\n    {body}\n    return {', '.join(outputs)},", scope
+    printer, flat = (
+        Printer(spaces, inputs, outputs),
+        spaces.observation.space.shape == (len(inputs),),
     )
-    return scope["rule"]
+    source = ACT.format(
+        reading=f"[{', '.join(inputs)}] = observation.tolist()"
+        if flat
+        else "; ".join(printer.reading(tree)) or "pass",
+        inputs=", ".join(inputs),
+        lines="\n    ".join(printer.lines(tree)),
+        action="int(a0)"
+        if type(spaces.action.space) is Discrete
+        else f"build([{', '.join(outputs)}])",
+    )
+    scope: dict[str, Any] = {
+        "flatten": spaces.observation.flatten,
+        "build": spaces.build_action,
+        "made_legal": spaces.made_legal,
+    }
+    exec(CLIP + source, scope)
+    return scope["act"]
 
 
 @attrs.frozen
@@ -39,6 +69,13 @@ class Printer:
     spaces: Spaces
     inputs: Sequence[str]
     outputs: Sequence[str]
+
+    def reading(self, tree: Tree) -> Iterator[str]:
+        """The statements that take, from an observation, each axis that the tree uses."""
+        used = np.any([linear.weights for linear in linears_of(tree)], axis=0)
+        for axis in np.flatnonzero(used):
+            keys = "".join(f"[{plain(key)!r}]" for key in self.spaces.observation_keys[axis])
+            yield f"{self.inputs[axis]} = float(observation{keys})"
 
     def lines(self, tree: Tree, keyword: str = "if") -> Iterator[str]:
         """The tree's statements, which leave the action in `outputs`."""

@@ -139,9 +139,9 @@ class Rollouts:
             raise OutOfSteps
         whole = (ended > 0) | (steps == self.simulator.max_steps)
         self.unfinished += int(np.count_nonzero(~whole))
+        self.length = float(steps.mean() if whole.any() else max(steps.mean(), self.length))
         if whole.any():
             shortest, longest = self.lengths
-            self.length = float(steps.mean())
             self.lengths = min(shortest, steps[whole].min()), max(longest, steps[whole].max())
         return totals
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import attrs
+import numpy as np
 
 from ..agents.observations import read_legal
 from ..core import InputError
@@ -16,8 +17,8 @@ from .comparison import Comparison
 from .exporting import tree_source
 from .function_source import function_source
 from .intervals import Score
-from .policies import Act, FunctionPlayer, tree_act
-from .printing import Printer, printable
+from .policies import Act, FunctionPlayer
+from .printing import Printer, as_function, printable
 from .saving import read_rule, write_rule
 from .spaces import Spaces
 from .tree import Tree, count_leaves
@@ -56,6 +57,11 @@ class Rule:
             ComponentError: if a fitted function raises or gives an illegal action.
         """
         spaces, legal = self.spaces, None
+        if not (
+            isinstance(self.body, FunctionPlayer)
+            or np.isfinite(spaces.observation.flatten(observation)).all()
+        ):
+            raise InputError(f"An observation must be finite, not {observation!r}.")
         if action_mask is not None or spaces.masked:
             legal = read_legal(spaces.numbered, observation, action_mask, spaces.masked)
         return self._act(observation, legal)
@@ -153,4 +159,4 @@ class Rule:
     def _act(self) -> Act:
         if isinstance(self.body, FunctionPlayer):
             return self.body.act_in(None, self.spaces)
-        return tree_act(self.body, self.spaces)
+        return as_function(self.body, self.spaces)

@@ -19,6 +19,7 @@ P = TypeVar("P", bound=Playable)
 
 SAMPLES = 16
 """The runs into which a continuing task's steps are divided, where their spread is needed."""
+MAX_GENERATIONS = 70
 SETTLED = 5
 """A tuning ends once all its candidates have tied for so many generations."""
 
@@ -128,7 +129,10 @@ class Search:
 
         rollouts, stop = self.rollouts, self.rollouts.spent + steps
         # Twice CMA-ES's usual population copes better with noise, where the steps allow it.
-        usual, generations = 4 + int(3 * math.log(len(start))), min(20 + 5 * len(start), 70)
+        usual, generations = (
+            4 + int(3 * math.log(len(start))),
+            min(20 + 5 * len(start), MAX_GENERATIONS),
+        )
         population = int(np.clip(steps / self.least_steps / generations, usual, 2 * usual))
         seed = int(rollouts.rng.integers(2**31))
         strategy = CMA(start.copy(), spread, bounds, seed=seed, population_size=population)
@@ -147,31 +151,37 @@ class Search:
     def score(self, policies: Sequence[Playable]) -> Floats:
         """Spend all that is left on fresh seeds, and give each policy's returns.
 
+        Ctrl-C ends that early, once there are two.
+
         Raises:
-            InputError: if that is not enough for two episodes.
+            InputError: if the steps are not enough for two episodes.
         """
-        rollouts, parts = self.rollouts, [np.zeros((len(policies), 0))]
-        if rollouts.simulator.continuing:
-            each = self.left // len(policies)
-            runs = min(SAMPLES, max(2, each // self.period))
-            if each >= 2 * runs:
-                parts.append(
-                    rollouts.play(policies, rollouts.runs(runs, each // runs, each // runs // 5))
-                )
-        else:
-            before, limit = rollouts.unfinished, self.batch(1).limit
-            try:
-                while count := rollouts.sure_to_fit(rollouts.episodes(0, limit)) // len(policies):
-                    parts.append(rollouts.play(policies, rollouts.episodes(count, limit)))
-            except OutOfSteps:
-                pass
-            if rollouts.unfinished > before:
-                message = (
-                    f"Some episodes had not ended after {limit:,} steps, and count only so far."
-                )
-                warnings.warn(f"{message} Give max_steps for a time limit.", stacklevel=4)
-        if (returns := np.concatenate(parts, axis=1)).shape[1] < 2:
+        rollouts, returns = self.rollouts, np.zeros((len(policies), 0))
+        each, limit, before = self.left // len(policies), self.batch(1).limit, rollouts.unfinished
+        length = max(1, each // min(SAMPLES, max(2, each // self.period)))
+
+        def batch(count: int) -> Batch:
+            if rollouts.simulator.continuing:
+                return rollouts.runs(count, length, length // 5)
+            return rollouts.episodes(count, limit)
+
+        try:
+            while fit := rollouts.sure_to_fit(batch(0)) // len(policies):
+                count = min(fit, max(2, returns.shape[1]))
+                returns = np.hstack([returns, rollouts.play(policies, batch(count))])
+        except OutOfSteps:
+            pass
+        except KeyboardInterrupt:
+            if returns.shape[1] < 2:
+                raise
+        if returns.shape[1] < 2:
             raise too_few_steps(rollouts.budget)
+        if rollouts.unfinished > before:
+            warnings.warn(
+                f"Some of the rule's episodes had not ended after {limit:,} steps, and its score "
+                "counts only those steps. Give max_steps for a time limit.",
+                stacklevel=4,
+            )
         return returns
 
 
@@ -207,7 +217,7 @@ def search_and_score(
         The policy, the returns of it and of the rivals, and whether Ctrl-C ended the search.
     """
     rollouts, budget = search.rollouts, search.rollouts.budget
-    best, interrupted, players = None, False, 1 + len(rivals)
+    best, interrupted, players, least = None, False, 1 + len(rivals), 0
     try:
         search.measure_episodes(first)
         longest = search.batch(1).limit
@@ -223,9 +233,9 @@ def search_and_score(
         interrupted = True
     if best is None:
         raise too_few_steps(budget)
-    # What an early end has saved is not all needed for the score, and the user is waiting.
+    # What an early end has saved is not all needed for the score, and the user may be waiting.
     wanted = (
-        max(rollouts.spent // 20, 4 * players * search.batch(1).limit)
+        max(rollouts.spent // 20, players * least)
         if interrupted
         else 2 * (budget - rollouts.budget)
     )

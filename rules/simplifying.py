@@ -26,7 +26,8 @@ from .tuning import action_scales, centre_and_spread
 
 TOLERANCES = 0.6, 0.3, 0.15, 0.07, 0.03, 0.01
 """How far rounding one number may move a test or an action, as a share of its spread."""
-TRIALS = 10
+SMALL_LOSS = 0.01
+TRIALS = 8
 """How many trees a simplification expects to play."""
 
 
@@ -47,7 +48,9 @@ class Judge:
                 if self.rollouts.spent + self.cost > self.stop:
                     return None
                 self.returns[tree] = self.rollouts.play([tree], self.batch)[0]
-            if not is_measurably_worse(self.returns[tree], self.best):
+            # Where the episodes are too few to measure much, only a small loss passes unproven.
+            small = (self.best - self.returns[tree]).mean() <= SMALL_LOSS * abs(self.best.mean())
+            if not is_measurably_worse(self.returns[tree], self.best, 1 if small else 0.25):
                 return tree
         return None
 
@@ -58,7 +61,7 @@ def pruned(
     """The smallest tree that is as good as `tree`, among `others` and what is left of it."""
     spaces, judge = search.rollouts.simulator.spaces, Judge(search, tree, steps)
     smaller = sorted((other for other in others if size(other) < size(tree)), key=size)
-    return _cut_back(judge, judge.first_as_good(smaller[-3:]) or tree, states, spaces)
+    return _cut_back(judge, judge.first_as_good(smaller[-4:]) or tree, states, spaces)
 
 
 def well_rounded(search: Search, tree: Tree, states: Floats, steps: float) -> Tree:

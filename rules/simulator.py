@@ -86,9 +86,7 @@ class Simulator:
             _require_same_spaces(agent, made)
         if agents:
             settings = agents[0].settings
-            continuing = (
-                getattr(settings, "continuing", False) if continuing is None else continuing
-            )
+            continuing = settings.continuing if continuing is None else continuing
             max_steps = max_steps or own or settings.max_steps
             masks = settings.masks and implements(made, HasMasks) if masks is None else masks
             axis_names = axis_names or settings.axis_names

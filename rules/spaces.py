@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from gymnasium import spaces
 
-from ..agents.export.naming import axis_names, distinct
+from ..agents.export.naming import axis_names, distinct, parts
 from ..core import Actions, Axes, InputError
 from ..core.arrays import Bools, Floats
 from ..core.masks import Mask, write_mask
@@ -85,20 +85,17 @@ class Spaces:
         axes = self.action
         return np.clip(np.where(axes.discrete, values.round(), values), axes.low, axes.high)
 
-    def flattener(self) -> Callable[[Element], Sequence[float]]:
-        """The quickest function from an observation to its axes, as Python's own numbers."""
-        axes, space = self.observation, self.observation.space
-        if type(space) is spaces.Discrete:
-            return lambda observation: (float(observation),)
-        shape = (len(axes),)
+    @functools.cached_property
+    def observation_keys(self) -> list[tuple[object, ...]]:
+        """For each axis, the keys and indices that lead to its number in an observation."""
+        return [
+            (*path, *index)
+            for path, part in parts(self.observation)
+            for index in np.ndindex(part.shape or ())
+        ]
 
-        def flatten(observation: Element) -> Sequence[float]:
-            flat = type(observation) is np.ndarray and observation.shape == shape
-            return (observation if flat else axes.flatten(observation)).tolist()
-
-        return flatten
-
-    def action_builder(self) -> Callable[[Sequence[float]], Element]:
+    @functools.cached_property
+    def build_action(self) -> Callable[[Sequence[float]], Element]:
         """The quickest function from an action's axes to an element of the action space."""
         space = self.action.space
         if type(space) is spaces.Discrete:
@@ -133,8 +130,4 @@ class Spaces:
             inside = low <= value <= high or axes.low[axis] <= value <= axes.high[axis]
             if not inside or value - value != 0 or (axes.discrete[axis] and value % 1):
                 raise InputError(f"The action {action!r} is not in {axes.space}.")
-        return self._build(values)
-
-    @functools.cached_property
-    def _build(self) -> Callable[[Sequence[float]], Element]:
-        return self.action_builder()
+        return self.build_action(values)

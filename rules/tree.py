@@ -109,6 +109,13 @@ def map_linears(tree: Tree, change: LinearMap, states: Floats) -> Tree:
     )
 
 
+def linears_of(tree: Tree) -> list[Linear]:
+    """The tree's tests and terms, in the order of `map_linears`."""
+    if isinstance(tree, Split):
+        return [tree.test, *linears_of(tree.yes), *linears_of(tree.no)]
+    return [term for formula in tree.formulas for term in formula.terms]
+
+
 def with_linears(tree: Tree, linears: Iterator[Linear]) -> Tree:
     """The tree with its tests and terms taken from `linears`, in the order of `map_linears`."""
     if isinstance(tree, Split):
@@ -136,8 +143,6 @@ def count_leaves(tree: Tree) -> int:
 
 def size(tree: Tree) -> tuple[int, int, int]:
     """Orders trees from the smallest: by their leaves, their formulas' terms, and their weights."""
-    tests = [node.test for _, node in nodes(tree) if isinstance(node, Split)]
     leaves = [node for _, node in nodes(tree) if isinstance(node, Leaf)]
-    terms = [term for leaf in leaves for formula in leaf.formulas for term in formula.terms]
-    weights = sum(weight != 0 for linear in (*tests, *terms) for weight in linear.weights)
-    return len(leaves), len(terms), weights
+    terms = sum(len(formula.terms) for leaf in leaves for formula in leaf.formulas)
+    return len(leaves), terms, sum(w != 0 for linear in linears_of(tree) for w in linear.weights)

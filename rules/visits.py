@@ -39,7 +39,7 @@ class Recorder:
 
     def act_in(self, env: Environment, spaces: Spaces) -> Act:
         """The policy's function, with the exploring and the recording around it."""
-        usual, build = act_of(self.policy, env, spaces), spaces.action_builder()
+        usual, build = act_of(self.policy, env, spaces), spaces.build_action
 
         def act(observation: Element, legal: Bools | None) -> Element:
             self.states.append(spaces.observation.flatten(observation))

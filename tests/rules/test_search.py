@@ -54,6 +54,7 @@ def test_an_illegal_action_names_the_parameters():
         fit_rule(Newsvendor(), up_to, {"level": (0, 60)})
 
 
+@pytest.mark.slow
 def test_a_formula_is_found_in_the_users_names():
     rule = find_rule(Newsvendor(), steps=100_000)
     assert rule.leaves == 1
@@ -61,6 +62,7 @@ def test_a_formula_is_found_in_the_users_names():
     assert compare(Newsvendor(), rule, lambda x: up_to(x, 7), 50).percent[0] > -3
 
 
+@pytest.mark.slow
 def test_a_threshold_is_found_in_a_task_that_never_ends():
     rule = find_rule(Machine(), lambda wear: wear > 6, steps=150_000, continuing=True)
     assert rule.leaves == 2
@@ -101,7 +103,7 @@ def test_ctrl_c_keeps_the_best_rule_so_far():
     rule = fit_rule(Newsvendor(), up_to, {"level": (0, 20)}, steps=60_000, progress=interrupt)
     assert rule.interrupted
     assert rule.parameters["level"] in (6, 7, 8)
-    assert rule.steps < 30_000
+    assert rule.steps < calls[0] + 4_000
     assert "interrupted" in str(rule)
 
 
