@@ -65,7 +65,7 @@ SOURCES = {
     "blackjack": lambda: run_in("run", "Blackjack-v1", episodes=30_000, engine="auto"),
     "cartpole": lambda: agent_on("CartPole-v1", 60, estimator="lambda-return", max_steps=40),
     "taxi": lambda: agent_on("Taxi-v4", 30, max_steps=50),
-    "cliff": lambda: agent_on("CliffWalking-v1", 40, estimator="lambda-return"),
+    "cliff": lambda: run_in("run", "CliffWalking-v1", episodes=500, engine="auto"),
     "awkward": lambda: agent_on(Shop(), 100, axis_names=AWKWARD[:2], action_names=AWKWARD),
     "long-names": lambda: agent_on(Shop(), 20, action_names=[x * 90 for x in "abc"]),
     "box-actions": lambda: agent_on("Pendulum-v1", 5, action_levels=11, max_steps=20),
@@ -283,6 +283,8 @@ def test_unsure_squares_look_it_and_a_held_state_stays(opened, report, width):
         assert readout.inner_text() != last
         page.select_option("#view", index=1)
         expect(readout).to_contain_text(f"{where}1")
+        readout.get_by_role("button").click()
+        expect(readout).to_contain_text("Click to hold")
 
 
 def test_the_maps_zoom_together_and_the_slider_keeps_it(opened):
@@ -355,10 +357,10 @@ def test_a_number_finds_the_range_that_holds_it(opened):
 
 
 def test_an_outlier_does_not_flatten_the_curve(opened, report):
-    returns = report("cliff")[0].history.returns
+    returns = report("cliff")[0].agent.history.returns
     with opened("cliff") as page:
         low, high = ranges(page, "#curve")[1]
-        assert returns.min() / 4 < low < np.median(returns) < -13 < high
+        assert returns.min() / 20 < low < np.median(returns) < -13 < high
         expect(page.locator("#learning")).to_contain_text("Some lie below the chart")
 
 

@@ -41,7 +41,8 @@ function choose(point) {
   byId("readout").replaceChildren(
     `${describe(point)}: `, element("b", {}, action), judged,
     element("ul", { className: "key" }, ...items),
-    element("span", { className: "note" }, held ? "Held. Click it again to let go." : "Click to hold this state."),
+    held ? element("button", { onclick: () => hold(point, false) }, "Let go of this state")
+      : element("span", { className: "note" }, "Click to hold this state."),
   );
 }
 
@@ -152,7 +153,7 @@ show();
 for (const chart of charts) {
   const pointOf = ({ points: [{ pointIndex: [row, column] }] }) => pointAt(column, row);
   chart.on("plotly_hover", (event) => held || choose(pointOf(event)));
-  chart.on("plotly_click", (event) => hold(pointOf(event), !(held && chosen === pointOf(event))));
+  chart.on("plotly_click", (event) => hold(pointOf(event), true));
   chart.on("plotly_relayout", (change) => {
     if (!Object.keys(change).some((key) => key.includes("range"))) return;
     const range = ({ autorange, range }) => (autorange ? null : [...range]);
