@@ -1,5 +1,6 @@
 """The elements of an action space, numbered from 0."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -39,6 +40,9 @@ class Actions:
     levels: dict[int, Floats]
     shape: tuple[int, ...]
     joined_masks: bool = False
+    _elements: dict[int, Any] = attrs.field(init=False, factory=dict, repr=False)
+    _numbers: dict[bytes, int] = attrs.field(init=False, factory=dict, repr=False)
+    """These two cache `nth` and `number`, which are called at every step."""
 
     @classmethod
     def of(cls, space: spaces.Space[Any], levels: ActionLevels | None = None) -> "Actions":
@@ -93,7 +97,13 @@ class Actions:
         """Action `number`, as an element of the space."""
         if type(space := self.axes.space) is spaces.Discrete:
             return int(space.start) + int(number)
-        return self.axes.unflatten(self.row(number))
+        if (element := self._elements.get(number)) is None:
+            element = self.axes.unflatten(self.row(number))
+            if len(self._elements) < MAX_COMBINATIONS:
+                self._elements[number] = element
+                self._numbers.setdefault(self.axes.flatten(element).tobytes(), int(number))
+        # A copy, since an environment may clip its action in place.
+        return element.copy() if type(element) is np.ndarray else copy.deepcopy(element)
 
     def nearest(self, action: Any) -> int:
         """The number of the action that is nearest, on each axis, to an element of the space."""
@@ -119,11 +129,14 @@ class Actions:
         plain = type(axes.space) is spaces.Discrete and isinstance(action, int | np.integer)
         if plain and 0 <= (number := int(action) - int(axes.low[0])) < self.shape[0]:
             return number
+        row = axes.flatten(action)
+        if (known := self._numbers.get(row.tobytes())) is not None:
+            return known
         number, tolerance = self.nearest(action), np.zeros(len(axes))
         for axis, levels in self.levels.items():
             if not axes.discrete[axis]:  # A level may have been rounded.
                 tolerance[axis] = 1e-3 * min(np.diff(levels), default=1)
-        if (abs(axes.flatten(action) - axes.flatten(self.nth(number))) <= tolerance).all():
+        if (abs(row - axes.flatten(self.nth(number))) <= tolerance).all():
             return number
         where = f"one of the {self.count:,} levels of" if self.continuous else "in"
         raise InputError(f"The action {action!r} is not {where} {axes.space}.")

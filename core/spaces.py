@@ -149,8 +149,10 @@ class Axes:
             part = element
             for key in path:
                 part = part[key]
-            if type(part) is int and stop - start == 1:
+            if stop - start == 1 and isinstance(part, (int, float, np.number)):
                 out[start] = part
+            elif type(part) is np.ndarray and part.size == stop - start:
+                out[start:stop] = part.ravel()
             else:
                 out[start:stop] = np.asarray(part).reshape(stop - start)
 

@@ -20,7 +20,7 @@ from ...core.capabilities import HasMasks, HasModel, TakesLevels, implements
 from ...core.components import display_name
 from ...core.table import MAX_PAIRS
 from ...core.validation import integer, number
-from ...envs.gymnasium.standins import CopyError
+from ...envs.copying import CopyError
 
 Shares = tuple[float, ...]
 """A constant action: for each axis, how far it lies from the lower bound to the upper."""
@@ -32,6 +32,8 @@ TRIAL_STEPS, TRIAL_EPISODES, TRIAL_HORIZON = 150, 20, 50
 FIRST_SHARES = (0.0, 1 / 1024, 1 / 256, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1.0)
 MULTIPLES = (1, 0, 1.5, 0.5, 2, 0.75, 1.25, 3, 0.25, 5)
 """The levels, as multiples of the best constant share. An axis with few levels gets the first."""
+LEVELS_BY_AXES = {1: len(MULTIPLES), 2: 5, 3: 3, 4: 3}
+"""How many levels each of so many axes gets. With more axes, two."""
 SPARE_SHARES = (1 / 2, 1, 1 / 4, 3 / 4, 1 / 8, 1 / 16, 3 / 8, 1 / 32, 5 / 8, 7 / 8)
 """These stand in for multiples that coincide, as when the best constant is on a bound."""
 
@@ -110,7 +112,7 @@ def _search(env: Any, axes: Axes, horizon: int, seed: int) -> ActionLevels:
     if _gives_masks(env, axes, seed):  # A mask has an entry for every value.
         return "all"
     which = np.flatnonzero(axes.in_box).tolist()
-    count = levels_per_axis(len(which))
+    count = LEVELS_BY_AXES.get(len(which), 2)
     Actions.of(axes.space, count)  # Too many axes are refused before any step is spent.
     score = functools.cache(functools.partial(_mean_return, env, axes, horizon, seed))
     best = max(((share,) * len(which) for share in FIRST_SHARES), key=score)
@@ -118,11 +120,6 @@ def _search(env: Any, axes: Axes, horizon: int, seed: int) -> ActionLevels:
         return count | 1 if axes.countable else DEFAULT_LEVELS  # Odd, to include the middle.
     best = _refine(best, score)
     return [_levels_around(axes, axis, best[i], count) for i, axis in enumerate(which)]
-
-
-def levels_per_axis(quantities: int) -> int:
-    """How many levels the search gives to each of so many axes."""
-    return {1: len(MULTIPLES), 2: 5, 3: 3, 4: 3}.get(quantities, 2)
 
 
 def _gives_masks(env: Any, axes: Axes, seed: int) -> bool:

@@ -1,20 +1,21 @@
 """Several adaptive trees over the same observations."""
 
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
 from ...core import Episode, InputError, Table, Task, array_field, compilable
 from ...core.arrays import CompileTimeConstant, Floats, Ints
+from ...core.returns import discounted_return
 from ...core.table import check_table_size
 from ...core.validation import integer, number, validated_field
 from .source import list_literal
-from .splitting import Cutter
+from .splitting import Splitter
 
-STRIDE = 3  # One step in so many is sampled. It is odd, so as not to fall in with an oscillation.
-CARRY, EXPLAINED = 0.6, 0.6
+SAMPLE_EVERY = 3  # Steps. Odd, so that the sample is not in phase with an oscillation.
+LAMBDA, EXPLAINED = 0.6, 0.6
 """Cuts are guided by a lambda-return over the sampled steps, less this share of the value. Taking
 off all of it would leave mostly noise, and taking none would repeat the other trees' cuts."""
 SOURCE = """\
@@ -37,16 +38,22 @@ def cells_of(x):
 @compilable
 @attrs.define(eq=False)
 class Forest:
-    """`trees` that each start as one cell, and split where the agent goes. It needs no bounds.
+    """Trees that each start as one cell, and split where the agent goes. It needs no bounds.
 
     An observation lies in a leaf of every tree. Its value is the mean over those leaves, and each
     leaf moves by the error of that mean, so the trees make up for one another's coarseness: tile
     coding (Sutton & Barto, section 9.5.4) with tiles that adapt.
 
-    A leaf at depth d splits once `patience` x `growth` ** d episodes have visited it. The cut is
-    slanted over two axes, drawn at random with a leaning to those along which the errors vary.
-    Both halves start from its values, which then weigh at most `keep` returns. The trees share
-    `cells` between them.
+    A leaf tends to split only where its errors vary with the observation, and along the one or two
+    axes with which they vary, so axes that say nothing about the return are left alone. Both halves
+    start from its values.
+
+    Args:
+        trees: How many trees.
+        cells: The most cells that the trees may have together.
+        patience: How many episodes must visit a root between its attempts to split.
+        growth: The factor by which that number grows with each level of depth.
+        keep: After a split, a value counts as at most this many returns.
     """
 
     trees: int = validated_field(16, integer, 1, 1024)
@@ -65,11 +72,14 @@ class Forest:
     homes: Ints = array_field()
     """Where `children` holds it."""
     waits: Floats = array_field()
+    """How many more visits it needs between attempts to split."""
     due: Floats = array_field()
-    cutter: Cutter = array_field()
+    """The number of visits at which it next tries."""
+    cutter: Splitter = array_field()
     used: Ints = array_field()
+    continuing: bool = attrs.field(init=False, repr=False, default=False)
 
-    tunable: ClassVar[dict[str, Any]] = {
+    tunable: ClassVar[dict[str, object]] = {
         "growth": {"low": 1.2, "high": 2.0},
         "keep": {"low": 2.0, "high": 100.0},
     }
@@ -78,12 +88,13 @@ class Forest:
         if self.cells < self.trees:
             raise InputError(f"{self.trees} trees need as many cells at least, not {self.cells}.")
         check_table_size(self.cells, task.actions)
-        self.cutter = Cutter.of(self.cells, len(task.axes), task.seed)
+        self.cutter = Splitter.of(self.cells, len(task.axes), task.seed)
         self.children, self.homes = np.zeros(2 * self.cells, np.int64), np.arange(self.cells)
         self.children[: self.trees] = ~self.homes[: self.trees]
         self.axes, self.lines = np.zeros((self.cells, 2), np.int64), np.zeros((self.cells, 2))
         self.waits, self.due = (np.full(self.cells, self.patience) for _ in range(2))
         self.used = np.full(1, self.trees, np.int64)
+        self.continuing = task.continuing
 
     @property
     def overlap(self) -> int:
@@ -114,27 +125,33 @@ class Forest:
     def refine(self, table: Table, episode: Episode) -> None:
         if self.used[0] == self.cells:
             return
-        self.sample(table, episode)
-        for t in range(episode.number % STRIDE, len(episode.cells), STRIDE):
+        length = len(episode.cells)
+        stride = SAMPLE_EVERY if length >= SAMPLE_EVERY else 1
+        self.record_errors(table, episode, stride)
+        for t in range(episode.number % stride, length, stride):
             for cell in episode.places[t]:
                 if table.visits[cell] >= self.due[cell] and self.used[0] < self.cells:
-                    self.split(table, cell)
+                    self.due[cell] = table.visits[cell] + self.waits[cell]
+                    if self.cutter.should_split(cell):
+                        self.split(table, cell)
 
-    def sample(self, table: Table, episode: Episode) -> None:
-        """Show the cutter some observations, each with its error."""
-        g = 0.0
-        for t in range(len(episode.cells) - 1, -1, -1):
-            g = episode.rewards[t] + episode.gamma * g
-            if t % STRIDE == episode.number % STRIDE:
+    def record_errors(self, table: Table, episode: Episode, stride: int) -> None:
+        """Show the splitter every `stride`th observation, with its error."""
+        length, g, reward_per_step = len(episode.cells), episode.final_value, 0.0
+        for t in range(length if self.continuing else 0):
+            reward_per_step += episode.raw_rewards[t] / length
+        for t in range(length - 1, -1, -1):
+            g = discounted_return(episode.raw_rewards[t] - reward_per_step, episode.discounts[t], g)
+            if t % stride == episode.number % stride:
                 cells = episode.places[t]
                 value = table.read(cells, table.best(cells, episode.masks[t], True))
                 for cell in cells:
-                    self.cutter.note(cell, episode.observations[t], g - EXPLAINED * value)
-                g = value + CARRY * (g - value)
+                    self.cutter.record(cell, episode.observations[t], g - EXPLAINED * value)
+                g = value + LAMBDA * (g - value)
 
     def split(self, table: Table, cell: int) -> None:
-        axis, other, slope, threshold = self.cutter.cut(cell)
-        if axis < 0 or not math.isfinite(threshold):
+        axis, other, slope, threshold = self.cutter.draw_cut(cell)
+        if not math.isfinite(threshold):
             return
         new, wait = self.used[0], self.waits[cell] * self.growth
         table.split(cell, new, self.keep)

@@ -1,4 +1,4 @@
-"""Where to cut a leaf of a forest, from the observations and errors that it has seen."""
+"""Whether and where to split a forest's leaf, from the observations and errors that it has seen."""
 
 import math
 
@@ -11,57 +11,110 @@ from ...core.columns import check_room
 
 COUNT, ERROR = range(2)
 MEAN, SQUARES, PRODUCTS = range(3)
+EXCESS, TESTS = range(2)
 MODULUS, MULTIPLIER = 2**31 - 1, 48_271
 JITTER = 0.5
 """A cut passes within so many standard deviations of the mean."""
+CLEAR_SCORE = 4.0
+"""A correlation of so many standard errors is taken as real."""
+BLIND_SHARE = 0.05
+"""The probability of a split with no evidence, which may reveal what no correlation shows."""
 
 
 @compilable
 @attrs.frozen(eq=False)
-class Cutter:
-    """Its choices depend on neither the units of an axis nor those of the reward."""
+class Splitter:
+    """Prefers the axes that are correlated with the errors, in this leaf and in all so far.
+
+    Its choices depend on neither the units of an axis nor those of the reward.
+    """
 
     totals: CompileTimeConstant[Floats]
     """By cell, the number of samples and their mean error."""
+    error_squares: Floats
+    """By cell, the sum of the errors' squared deviations."""
     moments: CompileTimeConstant[Floats]
     """By cell and axis: the mean; the sums of deviations squared, and times the error's."""
+    evidence: CompileTimeConstant[Floats]
+    """By axis, over all leaves tested: the sum of (z-score squared - 1), and their number. The sum
+    stays near 0 for an axis that says nothing about the return."""
+    relevance: Floats
+    """Scratch: how sure it is, from 0 to 1, that each axis matters."""
     odds: Floats
-    """Room for each axis's odds of being cut."""
+    """Scratch: each axis's odds of being cut."""
     state: Ints
+    """Of the random generator."""
 
     @classmethod
-    def of(cls, cells: int, axes: int, seed: int) -> "Cutter":
+    def of(cls, cells: int, axes: int, seed: int) -> "Splitter":
         check_room("The forest", cells, axes, 3)
         state = np.random.default_rng(seed).integers(1, MODULUS, 1)
-        return cls(np.zeros((cells, 2)), np.zeros((cells, axes, 3)), np.zeros(axes), state)
+        shapes = (cells, 2), cells, (cells, axes, 3), (axes, 2), axes, axes
+        totals, error_squares, moments, evidence, relevance, odds = map(np.zeros, shapes)
+        return cls(totals, error_squares, moments, evidence, relevance, odds, state)
 
-    def note(self, cell: int, observation: Floats, error: float) -> None:
-        """Welford's running moments."""
+    def record(self, cell: int, observation: Floats, error: float) -> None:
+        """Add a sample to the cell's running moments, by Welford's method."""
         totals, moments = self.totals[cell], self.moments[cell]
         totals[COUNT] += 1
-        share = 1 / float(totals[COUNT])
-        totals[ERROR] += (error - totals[ERROR]) * share
-        surprise = float(error - totals[ERROR])
+        share, before = 1 / float(totals[COUNT]), float(error - totals[ERROR])
+        totals[ERROR] += before * share
+        after = float(error - totals[ERROR])
+        self.error_squares[cell] += before * after
         for axis in range(len(moments)):
             x, mean = float(observation[axis]), float(moments[axis, MEAN])
             moments[axis, MEAN] = moved = mean + (x * share - mean * share)
             moments[axis, SQUARES] += (x - mean) * (x - moved)
-            moments[axis, PRODUCTS] += (x - mean) * surprise
+            moments[axis, PRODUCTS] += (x - mean) * after
 
     def forget(self, cell: int) -> None:
-        self.totals[cell, COUNT] = self.totals[cell, ERROR] = 0.0
+        self.totals[cell, COUNT] = self.totals[cell, ERROR] = self.error_squares[cell] = 0.0
         for axis in range(len(self.odds)):
             for moment in range(3):
                 self.moments[cell, axis, moment] = 0.0
 
-    def cut(self, cell: int) -> tuple[int, int, float, float]:
-        """The line x[axis] + slope x[other] = threshold. The axis is -1 if none has varied."""
-        self.weigh(cell)
+    def should_split(self, cell: int) -> bool:
+        """Draw whether to split, the likelier the clearer the evidence. It sets the axes' odds."""
+        odds, highest, varied, relevant = self.odds, 0.0, 0, 0.0
+        for axis in range(len(odds)):
+            odds[axis] = score = self.z_score(cell, axis)
+            if score >= 0:
+                self.relevance[axis] = self.update_relevance(axis, score)
+                highest, varied = max(highest, score), varied + 1
+                relevant += self.relevance[axis]
+        for axis in range(len(odds)):
+            if odds[axis] < 0:
+                odds[axis] = 0.0
+            else:
+                share = 0.001 + (odds[axis] / highest if highest > 0 else 0.0)
+                odds[axis] = share * share * share * (self.relevance[axis] + BLIND_SHARE / varied)
+        clarity = math.pow(highest / CLEAR_SCORE, 4.0)
+        return varied > 0 and self.random() < min(relevant, clarity) + BLIND_SHARE
+
+    def z_score(self, cell: int, axis: int) -> float:
+        """The axis's correlation with the errors, in standard errors; -1 if it has not varied."""
+        squares, products = self.moments[cell, axis, SQUARES], self.moments[cell, axis, PRODUCTS]
+        if not (0 < squares < math.inf and math.isfinite(products)):
+            return -1.0
+        if not 0 < self.error_squares[cell] < math.inf:
+            return 1.0  # What chance would give.
+        correlation = abs(products) / math.sqrt(squares) / math.sqrt(self.error_squares[cell])
+        return min(correlation, 1.0) * math.sqrt(self.totals[cell, COUNT] - 1)
+
+    def update_relevance(self, axis: int, score: float) -> float:
+        """Add a leaf's z-score to the evidence, and say how sure it is that the axis matters."""
+        evidence = self.evidence[axis]
+        evidence[EXCESS] += score * score - 1
+        evidence[TESTS] += 1
+        # Each test has a variance of 2, and the bar is twice as high since trees share samples.
+        significance = evidence[EXCESS] / math.sqrt(2 * evidence[TESTS])
+        return 1.0 if score > CLEAR_SCORE else min(max(significance / CLEAR_SCORE - 1, 0.0), 1.0)
+
+    def draw_cut(self, cell: int) -> tuple[int, int, float, float]:
+        """The line x[axis] + slope x[other] = threshold, once `should_split` has said yes."""
         axis = self.draw_axis()
-        if axis < 0:
-            return -1, -1, 0.0, 0.0
         other, threshold = self.draw_axis(), self.draw_point(cell, axis)
-        if other < 0:
+        if other < 0 or self.random() > self.relevance[other] + BLIND_SHARE:
             return axis, axis, 0.0, threshold
         moments = self.moments[cell]
         slope = (
@@ -70,18 +123,6 @@ class Cutter:
         if (moments[axis, PRODUCTS] < 0) != (moments[other, PRODUCTS] < 0):
             slope = -slope  # So that the errors rise across the cut, and not along it.
         return axis, other, slope, threshold + slope * self.draw_point(cell, other)
-
-    def weigh(self, cell: int) -> None:
-        """An axis's odds go with the cube of its correlation with the errors."""
-        moments, odds, most = self.moments[cell], self.odds, 0.0
-        for axis in range(len(odds)):
-            squares, products = moments[axis, SQUARES], moments[axis, PRODUCTS]
-            varied = 0 < squares < math.inf and math.isfinite(products)
-            odds[axis] = abs(products) / math.sqrt(squares) if varied else -1.0
-            most = max(most, odds[axis])
-        for axis in range(len(odds)):
-            share = 0.001 + (odds[axis] / most if most > 0 else 0.0)
-            odds[axis] = share * share * share if odds[axis] >= 0 else 0.0
 
     def draw_axis(self) -> int:
         """One that has not been drawn yet, or -1."""

@@ -1,107 +1,81 @@
-"""Estimators that replace the far part of a return by what the table already expects.
-
-Both go backwards through a finished episode, so each step uses the values just updated.
-"""
+"""The lambda-return: a blend of the sampled return with what the table already expects."""
 
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from ...core import Axes, Episode, Table, Task, array_field, compilable
-from ...core.arrays import Floats, Ints
-from ...core.validation import number, one_of, validated_field
-from ..improvers.regional import FADING
-from ..spaces import is_categorical
+from ...core import Episode, Table, Task, array_field, compilable
+from ...core.arrays import Bools, Floats
+from ...core.returns import discounted_return, lambda_return
+from ...core.validation import flag, number, validated_field
+from .reward_statistics import InflationDetector, RewardModel
+from .step_sizes import SIGN_CHANGES, DecreasingSteps, is_tabular
 
-STEPS = ("mean", "root", "kesten")
-LEAST_STEP = 0.02
-SIGN, TURNS = range(2)
-DISCRETE: dict[str, Any] = {
-    "improver": {
-        "name": "optimistic",
-        "epsilon": "decay:scale=10,power=0.4,per_cell=true",
-        "optimism": 1.0,
-    },
-}
-CONTINUOUS: dict[str, Any] = {"discretizer": "forest", "improver": FADING}
-
-
-@attrs.define(eq=False)
-class _Bootstrapped:
-    steps: str | None = validated_field(None, one_of, STEPS)
-    """The step size of a pair's nth return. By default "kesten" for discrete observations, and
-    "root" for continuous ones.
-
-    - "mean": 1 / n, the plain mean.
-    - "root": 1 / sqrt(n), and never below 0.02, since the targets keep moving.
-    - "kesten": (1 + how often the pair's error has changed sign) ** -0.7. It stays 1 while a value
-      only falls or only rises, as in a maze (Kesten, Accelerated stochastic approximation, 1958).
-    """
-
-    power: float = attrs.field(init=False, repr=False, default=1.0)
-    least: float = attrs.field(init=False, repr=False, default=0.0)
-    signs: Floats = array_field()
-    """By pair, for "kesten": the sign of the last error, and how often it has turned."""
-
-    def defaults(self, axes: Axes) -> dict[str, Any]:
-        return DISCRETE if is_categorical(axes) else CONTINUOUS
-
-    def setup(self, task: Task) -> None:
-        steps = self.steps or ("kesten" if is_categorical(task.axes) else "root")
-        self.power, self.least = (0.5, LEAST_STEP) if steps == "root" else (1.0, 0.0)
-        self.signs = task.column("signs", 2) if steps == "kesten" else np.zeros((0, 0, 2))
-
-    def write(self, table: Table, cells: Ints, action: int, g: float) -> None:
-        step = 0.0
-        if len(self.signs) and table.count(cells, action) > 0:
-            step = math.pow(1 + self.turns(cells, action, g - table.read(cells, action)), -0.7)
-        table.write(cells, action, g, 1.0, self.power, max(step, self.least))
-
-    def turns(self, cells: Ints, action: int, error: float) -> float:
-        total = 0.0
-        for cell in cells:
-            signs = self.signs[cell, action]
-            if error * signs[SIGN] < 0:
-                signs[TURNS] += 1
-            if error != 0:
-                signs[SIGN] = 1.0 if error > 0 else -1.0
-            total += signs[TURNS]
-        return total / len(cells)
+TIE_ERRORS = 1.5
+"""Values are tied if they differ by less than so many times the sum of their standard errors."""
+INFLATED_LAM = 0.9
+DOUBT = 0.7
+"""After a fine, a negative value with n returns counts as n / (n + DOUBT) of itself."""
+AVERAGING_STEPS = 2000
+"""In a continuing task, about how many steps the estimated reward per step rests on."""
 
 
 @compilable
 @attrs.define(eq=False)
-class LambdaReturn(_Bootstrapped):
+class LambdaReturn(DecreasingSteps):
     """Blends each return with the best value of the next observation. It needs few episodes.
 
-        G(t) = rewards[t] + gamma ((1 - k) V(t + 1) + k G(t + 1)),    G(T) = V(T) = 0 at the end
+        G(t) = rewards[t] + discounts[t] ((1 - k) V(t + 1) + k G(t + 1))
 
-    V is the highest value of a legal action, an untried one counting as 0. k is `lam` if the
-    action at t + 1 has that value, or is within the share `slack` of a positive one; otherwise it
-    is `lam` (1 - `cut`). So `cut=1,slack=0` is Watkins's Q(lambda) (Sutton & Barto, section 12.10),
-    and `cut=0` is Peng and Williams's. Where an episode was cut short, G(T) is the agent's own
-    bootstrap, and no action counts as the best.
+    It goes backwards through a finished episode, so each step uses the values just updated. V is
+    the highest value of a legal action, an untried one counting as 0. k is `lam` if the action at
+    t + 1 was the best, and otherwise `lam` (1 - `cut`). In a continuing task the estimated reward
+    per step is taken off each reward (Sutton & Barto, section 10.3).
 
-    By default `lam`, `cut` and `slack` are 0.6, 1 and 0.05 for discrete observations, and 0.91,
-    0.16 and 0 for continuous ones, whose values are less to be trusted. The slack lets returns
-    through where values differ only by noise. Costs get none, since their values start too high,
-    which is what drives exploration.
+    `cut=1,slack=0,robust=false` is Watkins's Q(lambda) (section 12.10), and `cut=0,robust=false`
+    is Peng and Williams's. `lam=1,cut=0,steps=mean` is exactly `every-visit`.
 
-    With `lam=1,cut=0,steps=mean` it is exactly `every-visit`.
+    Args:
+        steps: The rule for step sizes: "mean", "root" or "kesten". See `DecreasingSteps`.
+        lam: The share of the sampled return. By default 0.6 for discrete observations, and 0.91
+            for continuous ones, whose values are less to be trusted.
+        cut: The share of `lam` that is lost after an action that is not the best. By default 1
+            and 0.16, likewise.
+        slack: An action within this share of a positive best value counts as the best. By default
+            0.05 and 0. Costs get none, since their values start too high, which drives exploration.
+        robust: Whether to guard against four ways in which bootstrapping goes wrong. With "kesten",
+            positive values that differ only by noise are averaged, since the highest of them is
+            too high. Values above every recent return give way to the sampled returns. And with
+            continuous observations, rewards that are mostly noise are smoothed, and an episode
+            that ends in a fine does not make going on look as bad as the fine.
     """
 
     lam: float | None = validated_field(None, number, 0, 1)
     cut: float | None = validated_field(None, number, 0, 1)
     slack: float | None = validated_field(None, number, 0, 1)
+    robust: bool = validated_field(True, flag)
 
     lam_greedy: float = attrs.field(init=False, repr=False, default=0.0)
     lam_astray: float = attrs.field(init=False, repr=False, default=0.0)
+    """k after an action that is not the best."""
     near: float = attrs.field(init=False, repr=False, default=1.0)
+    """1 - `slack`."""
+    guards: bool = attrs.field(init=False, repr=False, default=False)
+    """Whether `robust` is in force: not for whole returns, nor for differential values."""
+    generalises: bool = attrs.field(init=False, repr=False, default=False)
+    """Whether `robust` is in force, and observations share their values."""
+    one_step: Bools = array_field()
+    """Whether the step sizes are its to choose, and every episode has ended after one step."""
+    average_reward: Floats = array_field()
+    """One entry in a continuing task, which is NaN at first; else none."""
+    reward_model: RewardModel = array_field()
+    inflation: InflationDetector = array_field()
 
     several_cells: ClassVar[bool] = True
-    tunable: ClassVar[dict[str, Any]] = {
+    supports: ClassVar[tuple[str, ...]] = ("continuing", "games")
+    tunable: ClassVar[dict[str, object]] = {
         "lam": {"low": 0.3, "high": 1.0},
         "cut": {"low": 0.03, "high": 1.0},
     }
@@ -117,28 +91,113 @@ class LambdaReturn(_Bootstrapped):
 
     def setup(self, task: Task) -> None:
         super().setup(task)
-        lam, cut, slack = (0.6, 1.0, 0.05) if is_categorical(task.axes) else (0.91, 0.16, 0.0)
+        lam, cut, slack = (0.6, 1.0, 0.05) if is_tabular(task) else (0.91, 0.16, 0.0)
+        slack = 0.0 if task.continuing else slack  # The sign of a differential value means nothing.
         self.lam_greedy = lam if self.lam is None else self.lam
         self.lam_astray = self.lam_greedy * (1 - (cut if self.cut is None else self.cut))
         self.near = 1 - (slack if self.slack is None else self.slack)
+        self.guards = self.robust and self.bootstraps and not task.continuing
+        self.generalises = self.guards and not is_tabular(task)
+        self.one_step = np.array([self.guards and self.steps is None])
+        self.average_reward = np.full(int(task.continuing), math.nan)
+        self.reward_model = RewardModel.of(task, self.generalises)
+        self.inflation = InflationDetector()
 
     def update(self, table: Table, episode: Episode) -> None:
-        length, g = len(episode.cells), 0.0
-        for t in range(length - 1, -1, -1):
-            sampled = episode.rewards[t] + episode.gamma * g
-            if t + 1 < length or episode.bootstraps:
-                best, k = self.look_ahead(table, episode, t + 1)
-                g = (1 - k) * (episode.raw_rewards[t] + episode.gamma * best) + k * sampled
-            else:
-                g = sampled
-            self.write(table, episode.places[t], episode.actions[t], g)
+        rewards, length = episode.raw_rewards, len(episode.actions)
+        self.one_step[0] &= length == 1 and not episode.bootstraps
+        if self.one_step[0]:  # No target moves, so the plain mean is the best estimate.
+            table.write(episode.places[0], episode.actions[0], rewards[0], 1.0, 1.0, 0.0)
+            return
+        followed = length if episode.bootstraps else length - 1  # The steps with a next state.
+        if self.guards:
+            self.inflation.observe(episode)
+        if self.generalises:
+            self.reward_model.observe(rewards[:followed])
+        noisy = self.reward_model.applies()
+        doubt = DOUBT if self.generalises and _ends_in_a_fine(episode) else 0.0
+        baseline = self.reward_per_step(rewards)
 
-    def look_ahead(self, table: Table, episode: Episode, t: int) -> tuple[float, float]:
+        g, errors, greedy_steps = episode.final_value, 0.0, 0
+        for t in range(length - 1, -1, -1):
+            cells, action, reward = episode.places[t], episode.actions[t], rewards[t] - baseline
+            if t < followed:
+                if noisy:
+                    reward = self.reward_model.denoise(table, cells, action, reward)
+                value, k = self.look_ahead(table, episode, t + 1, doubt)
+                g = lambda_return(reward, episode.discounts[t], value, g, k)
+                if len(self.average_reward) and table.best(cells, episode.masks[t], True) == action:
+                    errors += discounted_return(reward, 1.0, value) - table.read(cells, action)
+                    greedy_steps += 1
+            else:
+                g = reward
+            self.write(table, cells, action, g)
+        if len(self.average_reward) and math.isfinite(baseline + errors):
+            self.average_reward[0] = baseline + errors / (greedy_steps + AVERAGING_STEPS)
+
+    def reward_per_step(self, rewards: Floats) -> float:
+        """In a continuing task its estimate, which starts as the mean of these rewards; else 0."""
+        if len(self.average_reward) == 0:
+            return 0.0
+        if not math.isnan(self.average_reward[0]):
+            return float(self.average_reward[0])
+        total = 0.0
+        for reward in rewards:
+            total += reward
+        return total / len(rewards)
+
+    def look_ahead(
+        self, table: Table, episode: Episode, t: int, doubt: float
+    ) -> tuple[float, float]:
         """V(t), and the k that goes with it."""
+        cells, mask = episode.places[t], episode.masks[t]
         action = episode.actions[t] if t < len(episode.actions) else -1
-        best, taken = -math.inf, -math.inf
+        if action < 0 and table.count(cells, table.best(cells, mask, False)) == 0:
+            return episode.final_value, self.lam_astray  # Its zeros say nothing about it.
+        best, best_value, taken_value = 0, -math.inf, -math.inf
         for a in range(table.values.shape[1]):
-            if episode.masks[t, a]:
-                value = table.read(episode.places[t], a)
-                best, taken = max(best, value), value if a == action else taken
-        return best, self.lam_greedy if taken >= min(best, self.near * best) else self.lam_astray
+            if mask[a]:
+                value = table.read(cells, a)
+                if doubt > 0 and value < 0:
+                    count = table.count(cells, a)
+                    value *= count / (count + doubt)
+                if value > best_value:
+                    best, best_value = a, value
+                taken_value = value if a == action else taken_value
+        threshold, value = min(best_value, self.near * best_value), best_value
+        if self.guards and not self.generalises and len(self.signs) and best_value > 0:
+            value = self.mean_of_ties(table, cells[0], mask, best)
+            if action >= 0:
+                threshold -= self.margin(table, cells[0], best, action)
+        k = self.lam_greedy if taken_value >= threshold else self.lam_astray
+        if self.guards and self.inflation.is_inflated(episode.number, value):
+            k = max(k, INFLATED_LAM)
+        return value, k
+
+    def mean_of_ties(self, table: Table, cell: int, mask: Bools, best: int) -> float:
+        """The mean, by their counts, of the values that are tied with the best."""
+        best_value, shortfall, total = table.values[cell, best], 0.0, 0.0
+        for a in range(len(mask)):
+            gap = best_value - table.values[cell, a]
+            if mask[a] and gap <= self.margin(table, cell, best, a):
+                shortfall += gap * table.counts[cell, a]
+                total += table.counts[cell, a]
+        return float(best_value - shortfall / total) if total > 0 else float(best_value)
+
+    def margin(self, table: Table, cell: int, one: int, other: int) -> float:
+        """By how much two values may differ from noise alone."""
+        return TIE_ERRORS * (self.noise(table, cell, one) + self.noise(table, cell, other))
+
+    def noise(self, table: Table, cell: int, action: int) -> float:
+        """A value's standard error, or 0 if it has moved one way only, and so is not noisy."""
+        changes = self.signs[cell, action, SIGN_CHANGES]
+        return math.sqrt(table.variances[cell, action]) if changes >= 2 else 0.0
+
+
+def _ends_in_a_fine(episode: Episode) -> bool:
+    """Whether the episode ended on a cost more than twice that of any other step."""
+    rewards, last = episode.raw_rewards, len(episode.actions) - 1
+    fined = episode.terminated and rewards[last] < 0
+    for t in range(last if fined else 0):
+        fined &= rewards[t] > rewards[last] / 2
+    return fined

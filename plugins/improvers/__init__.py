@@ -1,11 +1,12 @@
 """The built-in improvers, which turn action values into a policy."""
 
+from .distributions import epsilon_greedy
 from .epsilon import EpisodicEpsilon, EpsilonGreedy, Greedy, Optimistic, Sticky
 from .fixed import Fixed
 from .regional import Regional
-from .scores import UCB, Softmax
-from .shares import epsilon_greedy
+from .softmax import Softmax
 from .thompson import Thompson
+from .ucb import UCB
 
 __all__ = [
     "UCB",

@@ -10,7 +10,7 @@ from ...core import Choice, InputError, Schedule, Table, compilable
 from ...core.arrays import Bools, Floats
 from ...core.validation import flag, number, validated_field
 from ..schedules import to_schedule
-from .shares import best_score, epsilon_greedy, random_action
+from .distributions import best_score, epsilon_greedy, random_action
 
 PROBABILITY_RANGE = {"low": 0.003, "high": 1.0}
 """Where tuning looks for a probability of exploring."""
@@ -52,15 +52,17 @@ class EpsilonGreedy:
 class Optimistic(EpsilonGreedy):
     """Epsilon-greedy with a bonus for rarely tried actions, where even the best value is negative.
 
-    An action with n returns gains `optimism` x |best value| / sqrt(n). Without that, a few returns
-    from an early policy that loops can make the way out look bad for ever.
+    An action with n returns gains `optimism` x |best value| / n ** `power`. Without that, a few
+    returns from an early policy that loops can make the way out look bad for ever.
 
     Args:
         epsilon: The probability of a random action at each step: a number or a schedule.
         optimism: The size of the bonus.
+        power: How fast the bonus fades.
     """
 
     optimism: float = validated_field(3.0, number, 0)
+    power: float = attrs.field(default=0.5, kw_only=True, converter=lambda x: number("power", x, 0))
 
     tunable: ClassVar[dict[str, object]] = {
         "epsilon": PROBABILITY_RANGE,
@@ -76,7 +78,10 @@ class Optimistic(EpsilonGreedy):
         for a in range(len(out)):
             out[a] = choice.values[a]
             if bonus > 0:
-                out[a] += bonus / math.sqrt(max(choice.counts[a], 1.0))
+                count = max(choice.counts[a], 1.0)
+                out[a] += bonus / (
+                    math.sqrt(count) if self.power == 0.5 else math.pow(count, self.power)
+                )
         epsilon_greedy(out, choice.mask, epsilon, out)
 
 
@@ -91,6 +96,7 @@ class Sticky(Optimistic):
     Args:
         epsilon: The probability of a random action at each step: a number or a schedule.
         optimism: The size of the bonus.
+        power: How fast the bonus fades.
         hold: The probability that a cell keeps a random action: a number or a schedule.
     """
 

@@ -9,11 +9,11 @@ from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 
 from ...core import Actions, Choice, ComponentError, InputError, Task, compilable
+from ...core.array_files import array_option
 from ...core.arrays import Floats
-from ...core.files import array_option
 from ...core.probabilities import are_distributions
 from ...core.validation import flag, validated_field
-from .shares import epsilon_greedy, normalize
+from .distributions import epsilon_greedy, normalize
 
 ILLEGAL = (
     "The policy gives a chance to an action that is illegal at {observation}. Give it none there, "

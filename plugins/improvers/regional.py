@@ -7,15 +7,17 @@ import numpy as np
 
 from ...core import Choice, Schedule, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
+from ...core.validation import integer, validated_field
 from ..schedules import to_schedule
+from .distributions import epsilon_greedy
 from .epsilon import PROBABILITY_RANGE, EpsilonGreedy
-from .shares import epsilon_greedy
 
 MAX_CUTS = 3
 FADING = {
     "name": "regional",
     "hold": "decay:start=0.28,scale=45",
     "epsilon": "decay:start=0.35,scale=15",
+    "min_steps": 20,
 }
 """The default improver where cells overlap."""
 
@@ -32,10 +34,15 @@ class Regional(EpsilonGreedy):
     Args:
         epsilon: The probability of a random action at each step: a number or a schedule.
         hold: The probability that a region keeps a random action: a number or a schedule.
+        min_steps: The schedules count at most one episode for so many steps, so that exploration
+            does not end after a few hundred very short episodes.
     """
 
     hold: Schedule = attrs.field(default=cast(Schedule, 0.1), converter=to_schedule("hold", 0, 1))
+    min_steps: int = validated_field(0, integer, 0)
 
+    steps: Ints = array_field()
+    """How many steps it has chosen: so far, and before this episode."""
     cuts: Ints = array_field()
     """The axes along which this episode is cut; -1 for none."""
     origin: Floats = array_field()
@@ -52,8 +59,19 @@ class Regional(EpsilonGreedy):
     def setup(self, task: Task) -> None:
         self.cuts, self.origin = np.full(MAX_CUTS, -1), np.zeros(len(task.axes))
         self.draws = np.ones((2**MAX_CUTS, 1 + task.actions))
+        self.steps = np.zeros(2, np.int64)
+
+    def age(self, choice: Choice) -> int:
+        """The number of episodes that the schedules are told."""
+        if self.min_steps == 0:
+            return choice.episode
+        return min(choice.episode, int(self.steps[1]) // self.min_steps)
+
+    def exploration(self, choice: Choice) -> float:
+        return self.epsilon.at(self.age(choice), choice.visits)
 
     def begin_episode(self, number: int, rng: np.random.Generator) -> None:
+        self.steps[1] = self.steps[0]
         count = 1 + int(rng.random() * MAX_CUTS)
         for i in range(MAX_CUTS):
             self.cuts[i] = int(rng.random() * len(self.origin)) if i < count else -1
@@ -62,6 +80,7 @@ class Regional(EpsilonGreedy):
                 self.draws[region, i] = rng.random()
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
+        self.steps[0] += int(self.min_steps > 0)
         if choice.step == 0:
             for axis in range(len(choice.observation)):
                 self.origin[axis] = choice.observation[axis]
@@ -69,7 +88,7 @@ class Regional(EpsilonGreedy):
         for axis in self.cuts:
             above = axis >= 0 and choice.observation[axis] > self.origin[axis]
             region = 2 * region + int(above)
-        if self.draws[region, 0] < self.hold.at(choice.episode, choice.visits):
+        if self.draws[region, 0] < self.hold.at(self.age(choice), choice.visits):
             for a in range(len(out)):
                 out[a] = self.draws[region, 1 + a]
             epsilon_greedy(out, choice.mask, 0.0, out)
@@ -77,6 +96,6 @@ class Regional(EpsilonGreedy):
             epsilon_greedy(choice.values, choice.mask, self.exploration(choice), out)
 
     def marginal(self, choice: Choice, out: Floats) -> None:
-        hold = self.hold.at(choice.episode, choice.visits)
+        hold = self.hold.at(self.age(choice), choice.visits)
         epsilon = 1 - (1 - hold) * (1 - self.exploration(choice))
         epsilon_greedy(choice.values, choice.mask, epsilon, out)

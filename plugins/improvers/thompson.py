@@ -10,7 +10,7 @@ import numpy as np
 from ...core import Choice, Task, array_field, compilable
 from ...core.arrays import Floats
 from ...core.validation import number, validated_field
-from .shares import epsilon_greedy, normalize
+from .distributions import epsilon_greedy, normalize
 
 MIN_DEVIATION, MAX_DEVIATION = 1e-100, 1e100
 QUANTILES = 64

@@ -1,4 +1,4 @@
-"""Softmax and upper-confidence-bound action selection."""
+"""Softmax action selection."""
 
 import math
 from typing import ClassVar, cast
@@ -7,9 +7,8 @@ import attrs
 
 from ...core import Choice, Schedule, compilable
 from ...core.arrays import Floats
-from ...core.validation import number, validated_field
 from ..schedules import to_schedule
-from .shares import best_score, epsilon_greedy, normalize
+from .distributions import best_score, normalize
 
 
 @compilable
@@ -38,29 +37,3 @@ class Softmax:
             elif choice.mask[a] and temperature > 0:
                 out[a] = math.exp((choice.values[a] - best) / temperature)
         normalize(out)
-
-
-@compilable
-@attrs.define
-class UCB:
-    """Takes the action of highest value + `c` sqrt(ln N / n), after n of the cell's N returns.
-
-    This is the upper confidence bound of Sutton & Barto's equation 2.10.
-
-    Args:
-        c: The weight of the bonus, in the units of the return.
-    """
-
-    c: float = validated_field(2.0, number, 0)
-
-    tunable: ClassVar[dict[str, object]] = {"c": {"low": 0.01, "high": 100.0}}
-
-    def probabilities(self, choice: Choice, out: Floats) -> None:
-        total = 0.0
-        for a in range(len(out)):
-            total += choice.counts[a]
-        log = math.log(max(total, 1.0))
-        for a in range(len(out)):
-            count = choice.counts[a]
-            out[a] = choice.values[a] + self.c * math.sqrt(log / count) if count > 0 else math.inf
-        epsilon_greedy(out, choice.mask, 0.0, out)
