@@ -25,7 +25,7 @@ def is_a(kind: str, component: object) -> bool:
 
 
 def kinds_of(component: object) -> list[str]:
-    """At least one. An estimator may be an improver too, for instance."""
+    """The kinds whose methods it has, at least one. An estimator may be an improver too."""
     if not (kinds := [kind for kind in PROTOCOLS if is_a(kind, component)]):
         methods = "; ".join(f"{k}: {' and '.join(names)}" for k, (_, names) in PROTOCOLS.items())
         raise InputError(f"{component!r} must have the methods of some kind ({methods}).")
@@ -33,10 +33,12 @@ def kinds_of(component: object) -> list[str]:
 
 
 def kind_of(component: object) -> str:
+    """The first kind whose methods it has."""
     return kinds_of(component)[0]
 
 
 def require(kind: str, component: object, *, as_class: bool = False) -> None:
+    """Raise an `InputError` unless it is an object, or `as_class` a class, of this kind."""
     if isinstance(component, type) and not as_class:
         raise InputError(f"The {kind} is a class. Pass an object: {component.__name__}().")
     if not is_a(kind, component):

@@ -1,10 +1,8 @@
 """The four protocols, and schedules. Any class with these methods is a component.
 
-Observations travel as one row of float64, an entry for each axis, whatever their space.
-Actions are numbered from 0. Methods write into the arrays they are given instead of returning
-new ones, so that the loop never allocates.
-
-`abilities` has what a component may offer beyond these.
+An observation travels as one row of float64, an entry for each axis, whatever its space. Actions
+are numbered from 0. Methods write into the arrays that they are given, so that the loop never
+allocates, and must not keep those arrays. `capabilities` has the optional methods.
 """
 
 from typing import Any, Protocol
@@ -18,28 +16,44 @@ from .table import Table
 
 
 class Environment(Protocol):
-    """Starts episodes and applies actions, drawing only from the `rng` that it is given."""
+    """Starts episodes and applies actions. A `gymnasium.Env` is adapted to this for you."""
 
     @property
-    def observation_space(self) -> Space[Any]: ...
+    def observation_space(self) -> Space[Any]:
+        """The Gymnasium space of its observations."""
+        ...
 
     @property
-    def action_space(self) -> Space[Any]: ...
+    def action_space(self) -> Space[Any]:
+        """The Gymnasium space of its actions."""
+        ...
 
     def reset(self, observation: Floats, rng: Generator, /) -> None:
-        """Start an episode, and write its first observation."""
+        """Start an episode.
+
+        Args:
+            observation: Write the first observation here.
+            rng: The only source of randomness that it may use.
+        """
         ...
 
     def step(self, action: int, observation: Floats, rng: Generator, /) -> tuple[float, bool, bool]:
-        """Overwrite `observation` with the next one; return (reward, terminated, truncated).
+        """Take an action.
 
-        `observation` still holds what was last written, so it can serve as the state.
+        Args:
+            action: The action's number.
+            observation: It holds what was last written, so it can serve as the state. Overwrite
+                it with the next observation.
+            rng: The only source of randomness that it may use.
+
+        Returns:
+            The reward, whether the episode terminated, and whether it was truncated.
         """
         ...
 
 
 class Discretizer(Protocol):
-    """Maps observations to the rows of the table."""
+    """Maps observations to cells, which are the rows of the table."""
 
     @property
     def cells(self) -> int:
@@ -47,27 +61,47 @@ class Discretizer(Protocol):
         ...
 
     def cell(self, observation: Floats, /) -> int:
-        """A number from 0 to `cells - 1`. Changes nothing."""
+        """Find an observation's cell, and change nothing.
+
+        Args:
+            observation: A flat row, with an entry for each axis.
+
+        Returns:
+            A number from 0 to `cells - 1`. Any other stops the run with an error.
+        """
         ...
 
 
 class ReturnEstimator(Protocol):
-    """Learns values from returns."""
+    """Policy evaluation: learns action values from experience."""
 
     def update(self, table: Table, episode: Episode, /) -> None:
-        """Fold the episode into the pairs that it visited, as with `table.write`."""
+        """Learn from an episode or, if it has `update_every = k`, from its next k steps.
+
+        Args:
+            table: The values. Change them with `table.write`, `table.move` or `table.assign`.
+            episode: The steps, with their cells, actions, rewards and discounts.
+
+        Raises:
+            ComponentError: It may, to stop the run. Its changes to the table are then taken back.
+        """
         ...
 
 
 class PolicyImprover(Protocol):
-    """Turns values into a policy.
+    """Policy improvement: turns action values into a policy.
 
-    The policy is fixed within an episode: the loop asks about a cell on the first visit, and
-    again only if the cell's mask changes.
+    The loop asks about a cell on the first visit after each update, and again only if the cell's
+    mask changes. So under Monte Carlo the policy is fixed for a whole episode.
     """
 
     def probabilities(self, choice: Choice, out: Floats, /) -> None:
-        """Fill `out`, which arrives as zeros, with a distribution over the legal actions."""
+        """Say how likely each action is to be taken.
+
+        Args:
+            choice: The cell's values, counts and legal actions.
+            out: It arrives as zeros. Fill it with a distribution over the legal actions.
+        """
         ...
 
 
@@ -75,5 +109,13 @@ class Schedule(Protocol):
     """A number, such as epsilon, that changes over an agent's life."""
 
     def at(self, episode: int, visits: int, /) -> float:
-        """Its value after `episode` episodes, `visits` of which visited the cell in question."""
+        """Give its present value.
+
+        Args:
+            episode: How many episodes the agent has finished.
+            visits: How many of them visited the cell in question.
+
+        Returns:
+            The value.
+        """
         ...

@@ -94,9 +94,21 @@ class Task:
     ) -> Floats:
         """Declare an array `[cell, action, *shape]` or, `per` "cell", `[cell, *shape]`.
 
-        The table checks it, saves it, and takes it back when an update fails. When a cell splits,
-        both halves get a "copy"; or a copy at the "scale" to which the counts are cut, which suits
-        sums; or they "reset" to `initial`.
+        The table checks it, saves it, and takes it back when an update fails.
+
+        Args:
+            name: By which a later component can find it, as `task.columns[name]`.
+            shape: Of each entry; by default a single number.
+            per: Whether there is an entry for each "pair" or for each "cell".
+            initial: What every number starts as.
+            on_split: When a cell splits, both halves get a "copy"; or a copy at the "scale" to
+                which the counts are cut, which suits sums; or they "reset" to `initial`.
+
+        Returns:
+            The array. Keep it, and write into it in `update`.
+
+        Raises:
+            InputError: If it is too large, or the name is declared already in another way.
         """
         return self.columns.declare(name, (self.cells, self.actions), shape, per, initial, on_split)
 

@@ -1,4 +1,4 @@
-"""Checks on options, as plain functions and as attrs fields."""
+"""Checks on options. Each returns the value, or raises an `InputError` that names the option."""
 
 import math
 from collections.abc import Collection
@@ -21,6 +21,7 @@ def _between(low: float, high: float) -> str:
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """`value` as a float, if it is a finite number within the limits."""
     real = issubclass(type(value), Real) and not isinstance(value, bool)
     if not (real and low <= value <= high and math.isfinite(value)):
         raise InputError(f"{name} must be a finite number{_between(low, high)}, not {value!r}.")
@@ -28,6 +29,7 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
 
 
 def integer(name: str, value: Any, low: float = 0, high: float = math.inf) -> int:
+    """`value` as an int, if it is a whole number within the limits."""
     integral = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if isinstance(value, bool) or not (integral and low <= int(value) <= high):
         raise InputError(f"{name} must be a whole number{_between(low, high)}, not {value!r}.")
@@ -35,12 +37,14 @@ def integer(name: str, value: Any, low: float = 0, high: float = math.inf) -> in
 
 
 def flag(name: str, value: Any) -> bool:
+    """`value`, if it is true or false."""
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be true or false, not {value!r}.")
     return bool(value)
 
 
 def one_of(name: str, value: T, choices: Collection[str]) -> T:
+    """`value`, if it is among the choices."""
     if not isinstance(value, str) or value not in choices:
         raise unknown_name_error(name, value, choices)
     return value
@@ -55,7 +59,7 @@ def numbers(name: str, value: Any) -> Floats:
 
 
 def validated_field(default: Any, check: Any, *limits: Any) -> Any:
-    """An attrs field that passes through `check(name, value, *limits)`; None, if the default."""
+    """An attrs field checked by `check(name, value, *limits)`. None passes if it is the default."""
 
     def convert(value: Any, field: "attrs.Attribute[Any]") -> Any:
         return None if value is None and default is None else check(field.name, value, *limits)

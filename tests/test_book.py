@@ -1,4 +1,4 @@
-"""What examples/book draws are the numbers of Sutton & Barto's chapter 5."""
+"""What examples/book draws are the numbers of Sutton & Barto's chapters 5 and 6."""
 
 import runpy
 from pathlib import Path
@@ -78,3 +78,14 @@ def test_figure_5_4_does_not_settle_where_weighted_sampling_is_exact():
     options = {"behaviour": "fixed", "estimator": "weighted", "engine": "python", "seed": 0}
     weighted = predict(env, [0], 200, **options)
     assert weighted.value(0) == 1
+
+
+def test_example_6_6_has_sarsa_on_the_safe_path_and_q_learning_on_the_edge():
+    variables = drawn("example_6_6")
+    late = {method: curve[-100:].mean() for method, curve in variables["returns"].items()}
+    assert late == pytest.approx({"sarsa": -26, "q-learning": -50}, abs=6)
+    paths = {
+        method: np.median([exact_return(agent) for agent in agents[:9]])
+        for method, agents in variables["agents"].items()
+    }
+    assert paths == {"sarsa": -17, "q-learning": -13}

@@ -6,7 +6,7 @@ import attrs
 
 from ...core import Episode, compilable
 from ...core.validation import flag, validated_field
-from .importance import ImportanceSampling, log_ratio, weighed
+from .importance import ImportanceSampling, log_ratio, times_weight
 
 
 @compilable
@@ -26,22 +26,24 @@ class DiscountingAware(ImportanceSampling):
 
     weighted: bool = validated_field(True, flag)  # pyright: ignore[reportIncompatibleVariableOverride]
 
-    def step_back(self, log_weight: float, gamma: float) -> float:
+    def previous_log_weight(self, log_weight: float, gamma: float) -> float:
         ends, goes_on = _log(1 - gamma), _log(gamma) + log_weight
         larger = max(ends, goes_on)
         if larger == -math.inf:
             return larger
         return larger + math.log(math.exp(ends - larger) + math.exp(goes_on - larger))
 
-    def find_terms(self, episode: Episode) -> None:
+    def compute_terms(self, episode: Episode) -> None:
         later, log_weight = 0.0, 0.0
         for t in range(len(episode.cells) - 1, -1, -1):
             mean, of_state = episode.rewards[t] + later, log_weight + log_ratio(episode, t)
-            self.terms[t, 0] = mean if self.weighted else weighed(mean, log_weight)
-            self.terms[t, 1] = mean if self.weighted else weighed(mean, of_state)
-            log_weight = self.step_back(of_state, episode.gamma)
+            self.terms[t, 0] = mean if self.weighted else times_weight(mean, log_weight)
+            self.terms[t, 1] = mean if self.weighted else times_weight(mean, of_state)
+            log_weight = self.previous_log_weight(of_state, episode.gamma)
             reaches = of_state > -math.inf and log_weight > -math.inf
-            later = weighed(mean, _log(episode.gamma) + of_state - log_weight) if reaches else 0.0
+            later = (
+                times_weight(mean, _log(episode.gamma) + of_state - log_weight) if reaches else 0.0
+            )
 
 
 def _log(x: float) -> float:

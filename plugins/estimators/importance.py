@@ -19,9 +19,10 @@ from ...core.arrays import Floats
 from ...core.columns import Split
 from ...core.kinds import require
 from ...core.records import Estimates
+from ...core.returns import discounted_return
 from ...core.table import MAX_VARIANCE
 from ...core.validation import flag, validated_field
-from ..improvers.epsilon import Greedy
+from ..improvers import Greedy
 
 # The layers of `Moments.sums`: the sums of the weights and of their squares, and the sum of
 # squared deviations from the mean.
@@ -39,7 +40,7 @@ class Moments:
     """The largest log weight so far, which is the unit of the sums of weights."""
     sums: Floats
 
-    def weigh(self, cell: int, action: int, log_weight: float) -> float:
+    def add_weight(self, cell: int, action: int, log_weight: float) -> float:
         """Count a weight, and return its share of all the weights counted for the pair."""
         sums, scale = self.sums[cell, action], self.scales[cell, action]
         if sums[SUM] == 0 or log_weight > scale:
@@ -65,6 +66,13 @@ class Moments:
 
 @attrs.define(eq=False)
 class ImportanceSampling:
+    """What the off-policy estimators share. They differ in the term that a step adds to a mean.
+
+    Args:
+        target: The improver whose policy is evaluated; greedy by default.
+        every_visit: Whether every visit to a pair counts, or only an episode's first.
+    """
+
     target: PolicyImprover = attrs.field(
         factory=Greedy, validator=lambda _, __, value: require("improver", value)
     )
@@ -94,15 +102,16 @@ class ImportanceSampling:
         self.pair_moments = Moments(task.column("scales"), task.column("sums", 3, on_split="scale"))
         self.terms = np.zeros((task.max_steps, 2))
 
-    def find_terms(self, episode: Episode) -> None:
+    def compute_terms(self, episode: Episode) -> None:
+        """Fill `terms` for each step of the episode."""
         raise NotImplementedError
 
-    def step_back(self, log_weight: float, gamma: float) -> float:
+    def previous_log_weight(self, log_weight: float, gamma: float) -> float:
         """The log weight of a pair's return, from that of the next state's."""
         return log_weight
 
     def update(self, table: Table, episode: Episode) -> None:
-        self.find_terms(episode)
+        self.compute_terms(episode)
         for t in range(len(episode.cells)):
             if not (math.isfinite(self.terms[t, 0]) and math.isfinite(self.terms[t, 1])):
                 raise ComponentError(OVERFLOW)
@@ -110,16 +119,21 @@ class ImportanceSampling:
         for t in range(len(episode.cells) - 1, -1, -1):
             cell, action = episode.cells[t], episode.actions[t]
             if self.every_visit or episode.first_pair[t]:
-                self.fold(table, self.pair_moments, cell, action, self.terms[t, 0], log_weight)
+                self.average_in(
+                    table, self.pair_moments, cell, action, self.terms[t, 0], log_weight
+                )
             log_weight += log_ratio(episode, t)
             if self.every_visit or episode.first_cell[t]:
-                self.fold(self.states, self.state_moments, cell, 0, self.terms[t, 1], log_weight)
-            log_weight = self.step_back(log_weight, episode.gamma)
+                self.average_in(
+                    self.states, self.state_moments, cell, 0, self.terms[t, 1], log_weight
+                )
+            log_weight = self.previous_log_weight(log_weight, episode.gamma)
 
-    def fold(
+    def average_in(
         self, table: Table, moments: Moments, cell: int, action: int, term: float, log_weight: float
     ) -> None:
-        share = moments.weigh(cell, action, log_weight) if log_weight > -math.inf else 0.0
+        """Add a term to a plain mean or, if the estimator is `weighted`, to a weighted one."""
+        share = moments.add_weight(cell, action, log_weight) if log_weight > -math.inf else 0.0
         before = table.values[cell, action]
         if not self.weighted:
             table.add(cell, action, term)
@@ -155,10 +169,12 @@ class ImportanceSampling:
 
 
 def log_ratio(episode: Episode, t: int) -> float:
+    """The logarithm of step t's importance sampling ratio."""
     return math.log(episode.target[t] / episode.behaviour[t]) if episode.target[t] else -math.inf
 
 
-def weighed(value: float, log_weight: float) -> float:
+def times_weight(value: float, log_weight: float) -> float:
+    """value x exp(log_weight), which is infinite if it fits no float."""
     if value == 0:
         return 0.0
     return value * (math.exp(log_weight) if log_weight < 709 else math.inf)
@@ -169,13 +185,13 @@ def weighed(value: float, log_weight: float) -> float:
 class Ordinary(ImportanceSampling):
     """Off-policy: the plain mean of W G. Unbiased, but its variance can be infinite."""
 
-    def find_terms(self, episode: Episode) -> None:
+    def compute_terms(self, episode: Episode) -> None:
         g, log_weight = 0.0, 0.0
         for t in range(len(episode.cells) - 1, -1, -1):
-            g = episode.rewards[t] + episode.gamma * g
-            self.terms[t, 0] = weighed(g, log_weight)
+            g = discounted_return(episode.rewards[t], episode.discounts[t], g)
+            self.terms[t, 0] = times_weight(g, log_weight)
             log_weight += log_ratio(episode, t)
-            self.terms[t, 1] = weighed(g, log_weight)
+            self.terms[t, 1] = times_weight(g, log_weight)
 
 
 @compilable
@@ -185,10 +201,10 @@ class Weighted(ImportanceSampling):
 
     weighted: ClassVar[bool] = True
 
-    def find_terms(self, episode: Episode) -> None:
+    def compute_terms(self, episode: Episode) -> None:
         g = 0.0
         for t in range(len(episode.cells) - 1, -1, -1):
-            g = episode.rewards[t] + episode.gamma * g
+            g = discounted_return(episode.rewards[t], episode.discounts[t], g)
             self.terms[t, 0] = self.terms[t, 1] = g
 
 
@@ -200,9 +216,9 @@ class PerDecision(ImportanceSampling):
     The plain mean of H(t) = rewards[t] + gamma ratio(t + 1) H(t + 1).
     """
 
-    def find_terms(self, episode: Episode) -> None:
+    def compute_terms(self, episode: Episode) -> None:
         later = 0.0
         for t in range(len(episode.cells) - 1, -1, -1):
-            self.terms[t, 0] = episode.rewards[t] + episode.gamma * later
+            self.terms[t, 0] = discounted_return(episode.rewards[t], episode.discounts[t], later)
             later = self.terms[t, 0] * (episode.target[t] / episode.behaviour[t])
             self.terms[t, 1] = later

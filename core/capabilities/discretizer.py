@@ -1,0 +1,72 @@
+"""What a discretizer may have beyond `cell`: first for learning, then for reading its policy."""
+
+from typing import Protocol
+
+from ..arrays import Floats, Ints
+from ..records import Episode
+from ..table import Table
+from .common import implements
+
+
+class Overlaps(Protocol):
+    """A discretizer that puts each observation in several cells at once."""
+
+    @property
+    def overlap(self) -> int:
+        """In how many. Read once, after `setup`."""
+        ...
+
+    def cells_of(self, observation: Floats, out: Ints, /) -> None:
+        """Fill `out` with that many different cells. The first is what `cell` gives."""
+        ...
+
+
+class Admits(Protocol):
+    def admit(self, observation: Floats, /) -> None:
+        """Give the observation a cell of its own. Called before it is learned from."""
+        ...
+
+
+class Refines(Protocol):
+    def refine(self, table: Table, episode: Episode, /) -> None:
+        """After an update, perhaps give part of a cell a new number, with `table.split`."""
+        ...
+
+
+def overlap_of(discretizer: object) -> int:
+    """In how many cells it puts an observation."""
+    return discretizer.overlap if implements(discretizer, Overlaps) else 1
+
+
+class HasRanges(Protocol):
+    """A discretizer that puts an observation in one cell, and can say what each cell holds."""
+
+    def ranges(self, cells: Ints, /) -> Floats:
+        """For each of these visited cells and each axis, a (low, high).
+
+        The cell holds `low <= x < high`, infinite where it is open, or one value alone where
+        `low == high`. A cell that no ranges describe is all NaN.
+        """
+        ...
+
+
+class HasLandmarks(Protocol):
+    """A discretizer whose cells overlap, or are not boxes. Its policy is listed at points."""
+
+    def landmarks(self, table: Table, /) -> Floats:
+        """Observations, one a row, spread over the places that the agent has visited."""
+        ...
+
+
+class HasSource(Protocol):
+    """A discretizer that can write its lookup down, for an exported policy."""
+
+    def source(self) -> str:
+        """Python that needs only the standard library, and holds its own data.
+
+        It defines `cell(x)` or, if cells overlap, `cells_of(x)`, which returns a list. `x` is a
+        flattened observation, as a list of finite floats. The answer is exactly the
+        discretizer's own, in the same order. The names that the rest of the module uses are
+        `act`, `flatten`, `legal`, `numbers`, `values_at` and those that start with `POLICY_`.
+        """
+        ...

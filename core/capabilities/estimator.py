@@ -1,0 +1,103 @@
+"""What an estimator may have beyond `update`: first its attributes, then its optional methods."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NamedTuple, Protocol
+
+from ..arrays import Bools, Floats, Ints
+from ..protocols import PolicyImprover, ReturnEstimator
+from ..records import Estimates
+from ..spaces import Axes
+from ..table import Table
+from ..validation import integer
+
+
+def update_interval(estimator: object) -> int | None:
+    """`update_every`: the steps between its updates. None means at each episode's end."""
+    steps = getattr(estimator, "update_every", None)
+    return None if steps is None else integer("update_every", steps, 1, 2**53)
+
+
+def lookback_of(estimator: object) -> int:
+    """`lookback`: how many earlier steps it wants to see again before each segment."""
+    return integer("lookback", getattr(estimator, "lookback", 0), 0, 2**53)
+
+
+def takes_several_cells(estimator: object) -> bool:
+    """`several_cells = True`: its `update` passes all of a step's cells to the table's methods."""
+    return bool(_claim_about_update(estimator, "several_cells"))
+
+
+def supports(estimator: object, kind: Literal["continuing", "games"]) -> bool:
+    """`supports`: the kinds of task, beyond one player's episodes, that its `update` can learn."""
+    return kind in (_claim_about_update(estimator, "supports") or ())
+
+
+def _claim_about_update(estimator: object, name: str) -> Any:
+    """An attribute that describes `update`. A subclass with another `update` must repeat it."""
+    for cls in type(estimator).__mro__:
+        if name in vars(cls):
+            return getattr(estimator, name)
+        if "update" in vars(cls):
+            break
+    return None
+
+
+def target_of(estimator: object) -> PolicyImprover | None:
+    """`target`: the improver whose values an off-policy estimator learns."""
+    return getattr(estimator, "target", None)
+
+
+def limit_of(estimator: object) -> Any:
+    """`converges_to`: "policy", "optimum", or a method from the kit's `Problem` to its values."""
+    return getattr(estimator, "converges_to", None)
+
+
+class HasDefaults(Protocol):
+    def defaults(self, axes: Axes, /) -> Mapping[str, str | Mapping[str, Any]]:
+        """The "discretizer", "improver" and "untried" that suit this estimator on such a space."""
+        ...
+
+
+class Predicts(Protocol):
+    def estimates(self, table: Table, /) -> tuple[Estimates, Estimates]:
+        """V and Q for `predict`, with the errors that they have if episodes are independent."""
+        ...
+
+
+class ReservesMemory(Protocol):
+    def reserve(self, steps: int, /) -> None:
+        """Grow its arrays, so that they have room for so many more steps. Never compiled."""
+        ...
+
+
+class KnowsConfidence(Protocol):
+    def confidence(self, table: Table, cells: Ints, /) -> Floats:
+        """For each cell, the probability that its greedy action is optimal; NaN if too little is
+        known. The policy table's verdicts then rest on this."""
+        ...
+
+
+class StoredEpisode(NamedTuple):
+    """T steps, with flat observations and numbered actions. `masks` has T + 1 rows too."""
+
+    observations: Floats
+    actions: Ints
+    rewards: Floats
+    masks: Bools
+    terminated: bool
+
+
+class ChangesMethod(Protocol):
+    """An estimator that may hand over to another, as `auto` does. None of this is compiled."""
+
+    def next_review(self) -> int:
+        """It is reviewed at the end of the first episode that reaches so many steps."""
+        ...
+
+    def review(self, table: Table, steps: int, /) -> ReturnEstimator | None:
+        """The estimator that is to take over, with its own defaults; or None to go on."""
+        ...
+
+    def stored_episodes(self) -> Iterable[StoredEpisode]:
+        """What the new estimator is to learn from first."""
+        ...

@@ -1,0 +1,117 @@
+"""`planning` against the exact solver."""
+
+import attrs
+import numpy as np
+import pytest
+from helpers import mdp, trained
+
+from montecontrol import MonteCarloAgent, Trajectory
+from montecontrol.analysis import exact_return, solve
+from montecontrol.core import ComponentError, Model
+from montecontrol.envs import FiniteMDP, make_env
+from montecontrol.plugins.estimators import transitions
+
+
+def planner(env, **arguments):
+    return MonteCarloAgent(env, estimator="planning", **{"seed": 0} | arguments)
+
+
+def deep_sea(size):
+    """Only `size` right moves in a row are paid, and each costs a little. Which is right varies."""
+    right = np.random.default_rng(0).integers(2, size=size * size)
+
+    def move(row, column, action):
+        goes_right = int(action == right[row * size + column])
+        after = (row + 1) % size * size + min(max(column + 2 * goes_right - 1, 0), size - 1)
+        return [(1, after, goes_right * ((column == size - 1) - 0.01 / size), row == size - 1)]
+
+    return mdp([[move(*divmod(s, size), a) for a in (0, 1)] for s in range(size * size)])
+
+
+def test_it_finds_a_reward_that_chance_never_would():
+    agent = planner(deep_sea(14), engine="python")
+    agent.train(steps=2500)
+    assert exact_return(agent) == pytest.approx(0.99)
+
+
+@pytest.mark.parametrize("discretizer", ["identity", "seen"])
+def test_its_values_are_the_exact_ones_of_the_model_that_it_has_counted(discretizer):
+    log = [MonteCarloAgent("FrozenLake-v1", seed=seed).play() for seed in range(150)]
+    agent = planner("FrozenLake-v1", discretizer=discretizer, gamma=0.9, engine="python")
+    rewarded = [attrs.evolve(each, rewards=np.add(each.observations[:-1], 1.0)) for each in log]
+    agent.learn(rewarded)
+    for _ in range(2000):
+        agent.estimator.back_up_state(agent.table, agent.estimator.next_in_sweep())
+
+    steps = [
+        (
+            4 * each.observations[t] + action,
+            each.observations[t + 1],
+            each.rewards[t],
+            t + 1 == len(each),
+        )
+        for each in rewarded
+        for t, action in enumerate(each.actions)
+    ]
+    pairs, after, rewards, ends = map(np.array, zip(*steps, strict=True))
+    counted = Model(4, pairs, 1 / np.bincount(pairs)[pairs], after, rewards, ends, np.eye(16)[0])
+    exact = solve(counted, 0.9).action_values
+    for state, action in (divmod(pair, 4) for pair in np.unique(pairs).tolist()):
+        assert agent.action_values(state)[action] == pytest.approx(exact[state, action])
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1024, 0), (2**-20, 0), (1, 4096)])
+def test_the_units_of_the_reward_change_nothing(scale, shift):
+    model = make_env("access-control").model()
+    other = attrs.evolve(model, rewards=model.rewards * scale + shift)
+    one, two = (
+        planner(FiniteMDP(each), continuing=True, engine="python") for each in (model, other)
+    )
+    for agent in (one, two):
+        agent.train(steps=800)
+    np.testing.assert_array_equal(one.table.counts, two.table.counts)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("env", "arguments", "steps", "share"),
+    [
+        ("Taxi-v4", {"masks": False}, 30_000, 0.995),
+        ("gamblers-problem", {"gamma": 1}, 200_000, 0.93),
+        ("access-control", {"continuing": True}, 200_000, 0.995),
+    ],
+)
+def test_it_comes_near_the_optimum(env, arguments, steps, share):
+    agent = planner(env, **arguments)
+    agent.train(steps=steps)
+    best = {"Taxi-v4": 7.93, "gamblers-problem": 0.399, "access-control": 2.748}[env]
+    assert exact_return(agent) >= share * best
+
+
+def test_a_circle_that_pays_nothing_does_not_keep_a_value_that_luck_gave_it():
+    """Waiting is free. The bet won at first, and in truth wins half the time."""
+    agent = planner(mdp([[[(1, 0, 0, False)], [(1, 0, 0, True)]]]), gamma=1, engine="python")
+    agent.learn([Trajectory([0, 0, 0], [0, 1], [0, won], True) for won in [1] * 5 + [0, 1] * 60])
+    assert agent.act(0) == 1
+
+
+def test_memory_follows_the_transitions_up_to_a_limit_that_loses_nothing(monkeypatch):
+    counts, rng = transitions.TransitionCounts.empty(3, 2, room=4), np.random.default_rng(0)
+    truth = np.zeros((3, 2, 40))
+    for cell, action, outcome in rng.integers((3, 2, 40), size=(500, 3)):
+        counts.reserve(1)
+        counts.count(cell, action, 0.0, outcome)
+        truth[cell, action, outcome] += 1
+    for (cell, action), start in np.ndenumerate(counts.lists[..., 0]):
+        own = slice(start, start + counts.lists[cell, action, 1])
+        assert np.bincount(counts.outcomes[own], counts.counts[own], 40).tolist() == list(
+            truth[cell, action]
+        )
+    assert len(counts.counts) <= 8 * (np.count_nonzero(truth) + 1)
+
+    monkeypatch.setattr(transitions, "MAX_TRANSITIONS", 30)
+    agent = planner("FrozenLake8x8-v1", engine="python")
+    agent.estimator.model = transitions.TransitionCounts.empty(64, 4, room=4)
+    with pytest.raises(ComponentError, match="Planning has counted"):
+        trained(agent, 100)
+    np.testing.assert_array_equal(agent.table.counts > 0, agent.estimator.model.rewards[..., 0] > 0)
