@@ -29,6 +29,9 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/processes.py
 	$(BIN)/python benchmarks/waiting.py
+	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/analysis.py
+	$(BIN)/python benchmarks/logs_speed.py
 	$(MAKE) bench-race
 
 bench-race: .venv/.bench-learning .venv/peers/.made

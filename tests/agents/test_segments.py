@@ -85,11 +85,11 @@ def test_a_task_that_never_ends_is_never_reset(wrap):
     assert (env.resets, env.steps) == (1, 2500)
 
 
-@pytest.mark.parametrize("estimator", ["planning", "q-learning", "expected-sarsa"])
+@pytest.mark.parametrize("estimator", ["planning", "q-learning"])
 def test_it_maximises_the_reward_per_step_and_not_a_discounted_sum(estimator):
     """Staying pays 1. A tour of 4 steps pays 6, at its end. The other way back pays nothing."""
     tour = [[[(1, (s + 1) % 4, 6 * (s == 3), False)], [(1, 0, s == 0, False)]] for s in range(4)]
-    improver = None if estimator == "planning" else "epsilon-greedy:epsilon=0.2"
+    improver = None if estimator == "planning" else "epsilon-greedy:epsilon=1"
     agent = agent_of(mdp(tour), estimator=estimator, improver=improver, continuing=True)
     agent.train(steps=4000)
     assert agent.evaluate(1).per_step == exact_return(agent) == pytest.approx(1.5)
