@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Discrete
 from gymnasium.wrappers import (
+    DtypeObservation,
+    FlattenObservation,
     FrameStackObservation,
     NormalizeReward,
     RecordEpisodeStatistics,
@@ -143,6 +145,24 @@ def test_it_goes_on_in_a_new_object_if_the_old_one_had_been_used(cls):
         return TimeLimit(cls(), 30)
 
     assert_goes_on(make, [33, 7], first=lambda: used(make()))
+
+
+def as_floats():
+    """The space suggests a forest, but the observations recur."""
+    return DtypeObservation(FlattenObservation(Store()), np.float32)
+
+
+@pytest.mark.parametrize("continuing", [False, True])
+def test_auto_goes_on_from_either_side_of_its_change_of_method(continuing):
+    arguments = {"estimator": "auto", "continuing": continuing, "max_steps": 20, "engine": "python"}
+    began_with = type(MonteCarloAgent(as_floats(), **arguments).discretizer)
+    assert_goes_on(as_floats, [53, 120], **arguments)
+    assert type(MonteCarloAgent.load("agent.npz", as_floats()).discretizer) is not began_with
+
+
+@pytest.mark.parametrize("estimator", ["planning", "sarsa", "n-step:n=3", "lambda-return"])
+def test_each_estimator_goes_on_with_the_steps_that_it_has_yet_to_learn_from(estimator):
+    assert_goes_on(Store, [33, 1], estimator=estimator, max_steps=20, engine="python")
 
 
 def test_it_goes_on_in_the_very_object_that_has_since_moved_on():
