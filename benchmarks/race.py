@@ -104,7 +104,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--cap",
         type=float,
-        help=f"a peer's seconds; else {PEER_CAP_FACTOR} times our median, or a faster peer's median",
+        help=f"a peer's seconds; else {PEER_CAP_FACTOR} times our median, or a faster peer's",
     )
     options = parser.parse_args()
     for task in options.tasks:

@@ -104,7 +104,8 @@ def lower_getitem(lower: Any, read: Any) -> tuple[Any, Any] | None:
     else:
         address, shape = array.locate(array.checked(index))
     if not shape:
-        return lower.context.unpack_value(builder, result, address), result
+        item = _with_item_type(lower, builder.load(address), result)
+        return lower.context.data_model_manager[result].from_data(builder, item), result
     strides = [item_size(result)]
     for length in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], length))
@@ -121,13 +122,24 @@ def lower_setitem(lower: Any, write: Any) -> bool:
     if not (index and (item := stored_type(*(lower.typeof(var.name) for var in operands)))):
         return False
     address, _ = array.locate(array.checked(index))
-    lower.context.pack_value(lower.builder, item, lower._cast_var(write.value, item), address)
+    builder, model = lower.builder, lower.context.data_model_manager[item]
+    data = model.as_data(builder, lower._cast_var(write.value, item))
+    _with_item_type(lower, builder.store(data, address), item)
     return True
 
 
 def _is_known_to_fit(index: Any, length: Any) -> bool:
     constants = [getattr(value, "constant", None) for value in (index, length)]
     return None not in constants and 0 <= constants[0] < constants[1]
+
+
+def _with_item_type(lower: Any, access: Any, item_type: Any) -> Any:
+    """Tell LLVM that a built-in's arrays of different types never overlap. A plugin's views may."""
+    if not lower.context.enable_nrt:
+        metadata = lower.builder.module.add_metadata
+        node = metadata([item_type.name, metadata(["arrays"]), WORD(0)])
+        access.set_metadata("tbaa", metadata([node, node, WORD(0)]))
+    return access
 
 
 def _index(step: Any) -> Any:
