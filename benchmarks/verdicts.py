@@ -1,6 +1,6 @@
 """How often the policy table's "sure" is right, against exact answers.
 
-python benchmarks/verdicts.py [FIRST_SEED]
+python benchmarks/verdicts.py [FIRST_SEED [AGENT]]
 
 Each entry is the share of rows that are sure, and how many of those are not optimal.
 """
@@ -10,7 +10,7 @@ import sys
 
 import numpy as np
 
-from montecontrol.agents import MonteCarloAgent
+from montecontrol import MonteCarloAgent
 from montecontrol.analysis import solve
 from montecontrol.core import Model
 from montecontrol.envs import Blackjack, FiniteMDP
@@ -31,6 +31,7 @@ AGENTS = {
     "`every-visit`, epsilon 0.1": {"estimator": "every-visit", "improver": "epsilon-greedy"},
     "`weighted`": {"estimator": "weighted"},
     "`ordinary`": {"estimator": "ordinary"},
+    "`planning`": {"estimator": "planning"},
 }
 STAGES = (1000, 10_000, 100_000, 500_000)
 # States, successors of a pair, the chance that a step ends the episode, and the rewards' noise.
@@ -69,12 +70,14 @@ def judged(agent):
     return table["verdict"].to_numpy(), solve(model, agent.task.gamma).best[states, table["action"]]
 
 
-def main(first=300):
+def main(first=300, only=""):
     print("| Agent | Problem |", " | ".join(f"{n:,} episodes" for n in STAGES), "|")
     print("|---" * (2 + len(STAGES)) + "|")
     for name, arguments in AGENTS.items():
+        if only not in name:
+            continue
         tallies = collections.defaultdict(lambda: np.zeros((len(STAGES), 3), int))
-        for kind, env, seed in problems(first):
+        for kind, env, seed in problems(int(first)):
             agent = MonteCarloAgent(env, seed=seed, **arguments)
             for tally, episodes in zip(tallies[kind], STAGES, strict=True):
                 agent.train(episodes - agent.episodes)
@@ -87,4 +90,4 @@ def main(first=300):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

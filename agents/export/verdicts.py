@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
-from ...core.capabilities import is_unchanging, target_of
+from ...core.capabilities import KnowsConfidence, implements, is_unchanging, target_of
 from ...core.components import display_name
 from .values import ReadableAgent, cells_of_rows, overlaps, read_cells
 
@@ -19,6 +19,8 @@ FEW_RETURNS = 20
 """An action with fewer returns is hardly tried."""
 Z_SCORE = 1.645
 """The standard errors that a one-sided test at 5% asks for."""
+CONFIDENCE = 0.95
+"""What an estimator that can tell how sure it is must say, for an action to be sure."""
 PRIOR_DEVIATIONS = 10
 """So many typical squared deviations are added to each pair's, since a run of equal returns
 does not show that there are no others."""
@@ -44,6 +46,10 @@ def lack_of_basis(agent: ReadableAgent) -> str | None:
     table, estimator = agent.table, f"the estimator {display_name(agent.estimator)}"
     if overlaps(agent):
         return f"the cells of {display_name(agent.discretizer)} overlap, and share their errors"
+    if implements(agent.estimator, KnowsConfidence):
+        return None
+    if agent.task.two_player:
+        return f"{estimator} learns the values of playing against its own exploring policy"
     if (table.variances[table.counts > 0] == 0).any():
         return f"{estimator} keeps no variances, as `table.write` and `table.add` would"
     if "converges" in getattr(agent.estimator, "waivers", ()):
@@ -77,6 +83,9 @@ def judge(agent: ReadableAgent, cells: Ints, values: Floats, counts: Floats, bes
     if not counts.any() or lack_of_basis(agent):
         return np.where(few.any(axis=1), HARDLY_TRIED, NO_BASIS)
     cells = cells[:, 0]
+    if implements(agent.estimator, KnowsConfidence):
+        confidence = agent.estimator.confidence(agent.table, cells)
+        return np.select([confidence >= CONFIDENCE, confidence >= 0], [SURE, CLOSE], HARDLY_TRIED)
     rows, weights = np.arange(len(best)), agent.table.weights[cells]
     # Where old returns weigh less, an action that was dropped long ago has few that count.
     usual = (weights / np.maximum(counts, 1)).max(axis=1, keepdims=True)

@@ -158,11 +158,14 @@ class GymEnv:
         except (ValueError, AssertionError) as error:
             self._raise_if_old_api(error)
             raise
-        self._mask = find_mask(shown, info) if info or self._shows_dicts else None
+        may_mask = self._shows_dicts or type(info) is not dict or "action_mask" in info
+        self._mask = find_mask(shown, info) if may_mask else None
         try:
-            # Most observations are flat arrays, and a call would cost them several per cent.
+            # Most observations are flat arrays or numbers, and a call would cost several per cent.
             if type(shown) is np.ndarray and shown.shape == self._row_shape:
                 observation[...] = shown
+            elif type(shown) is int and self._row_shape == (1,):
+                observation[0] = shown
             else:
                 self._axes.write(shown, observation)
         except (TypeError, ValueError, LookupError):

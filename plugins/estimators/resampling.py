@@ -11,6 +11,9 @@ from .exploration_bonus import ExplorationBonus
 from .transitions import LENGTH, START, TRIES, TransitionCounts
 
 MODELS = 100
+PRIOR_DEVIATIONS = 3
+"""So many typical squared deviations are added to each pair's, since a few equal outcomes do not
+show that there are no others. benchmarks/verdicts.py checks this against exact answers."""
 MIN_SWEEPS, MAX_SWEEPS, MAX_WORK = 20, 200, 1e9
 
 
@@ -37,6 +40,8 @@ def confidence_in_greedy_actions(planner: Planner, table: Table, cells: Ints) ->
     planned = np.where(tries > 0, table.values[known], -np.inf)
     values = planned.max(axis=1, keepdims=True)
     variances = table.variances[known] + (2 * exploration.rarity() / np.maximum(tries, 1)) ** 2
+    typical = np.average(table.variances[known] * tries, weights=tries) if tries.any() else 0.0
+    variances += PRIOR_DEVIATIONS * typical / np.maximum(tries, 1) ** 2
     errors = np.where(tries > 0, np.sqrt(variances), exploration.span[0])
     gaps = np.where(tries > 0, planned - values, np.where(legal, 0.0, -np.inf))
 

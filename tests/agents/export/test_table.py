@@ -1,5 +1,6 @@
 """The policy table says what the agent does, and is sure only of what is true."""
 
+import itertools
 import runpy
 from html.parser import HTMLParser
 
@@ -170,6 +171,17 @@ def test_sure_rows_are_optimal(name):
     for outcomes in right.values():
         assert len(outcomes) >= 10
         assert np.mean(outcomes) >= 0.95
+
+
+@pytest.mark.slow
+def test_a_planners_sure_rows_are_optimal():
+    right = []
+    for _, env, seed in itertools.islice(BENCHMARK["problems"](7), 5):
+        agent = trained(MonteCarloAgent(env, estimator="planning", seed=seed), 5000)
+        verdicts, optimal = BENCHMARK["judged"](agent)
+        right += optimal[verdicts == "sure"].tolist()
+    assert len(right) >= 40
+    assert np.mean(right) >= 0.95
 
 
 def test_a_notebook_shows_text_as_text():
