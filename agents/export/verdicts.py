@@ -82,11 +82,13 @@ def judge(agent: ReadableAgent, cells: Ints, values: Floats, counts: Floats, bes
     few = (counts < FEW_RETURNS) & ~masked
     if not counts.any() or lack_of_basis(agent):
         return np.where(few.any(axis=1), HARDLY_TRIED, NO_BASIS)
-    cells = cells[:, 0]
+    cells, rows = cells[:, 0], np.arange(len(best))
     if implements(agent.estimator, KnowsConfidence):
-        confidence = agent.estimator.confidence(agent.table, cells)
+        confidence = np.where(
+            few[rows, best], np.nan, agent.estimator.confidence(agent.table, cells)
+        )
         return np.select([confidence >= CONFIDENCE, confidence >= 0], [SURE, CLOSE], HARDLY_TRIED)
-    rows, weights = np.arange(len(best)), agent.table.weights[cells]
+    weights = agent.table.weights[cells]
     # Where old returns weigh less, an action that was dropped long ago has few that count.
     usual = (weights / np.maximum(counts, 1)).max(axis=1, keepdims=True)
     few |= (weights < FEW_RETURNS * usual) & ~masked
