@@ -12,6 +12,7 @@ from . import options as o
 from .console import guarded, progress_bar, quiet, say, say_json
 
 if TYPE_CHECKING:
+    from ..envs.making import EnvLike
     from ..rules.comparing import PolicyLike
 
 app = typer.Typer()
@@ -40,6 +41,7 @@ def compare(
     continuing: Continuing = None,
     max_steps: o.MaxSteps = None,
     masks: o.Masks = None,
+    wrapper: o.Wrappers = None,
     workers: Workers = None,
     scheduler: o.Scheduler = None,
     plot: Annotated[
@@ -56,7 +58,7 @@ def compare(
     _require_folders(plot)
     with quiet(as_json), progress_bar("Comparing") as update:
         result = rules.compare(
-            env,
+            _wrapped(env, wrapper, max_steps),
             _policy(policy),
             _policy(baseline),
             episodes,
@@ -96,6 +98,7 @@ def rule(
     continuing: Continuing = None,
     max_steps: o.MaxSteps = None,
     masks: o.Masks = None,
+    wrapper: o.Wrappers = None,
     workers: Workers = None,
     scheduler: o.Scheduler = None,
     out: Annotated[
@@ -118,17 +121,24 @@ def rule(
     shared = o.given(steps=steps, continuing=continuing, max_steps=max_steps, masks=masks)
     with quiet(as_json), progress_bar("Searching") as update:
         shared |= {"seed": seed, "workers": scheduler or workers, "progress": update}
+        made = _wrapped(env, wrapper, max_steps)
         if fit:
-            found = rules.fit_rule(env, _function(fit), dict(map(_range, ranges or ())), **shared)
+            found = rules.fit_rule(made, _function(fit), dict(map(_range, ranges or ())), **shared)
         else:
             found = rules.find_rule(
-                env, teacher and _policy(teacher), **o.given(leaves=leaves), **shared
+                made, teacher and _policy(teacher), **o.given(leaves=leaves), **shared
             )
     say_json(found.as_dict()) if as_json else say(found)
     for file in out or ():
         found.export(file) if file.suffix == ".py" else found.save(file)
     if found.interrupted:
         raise typer.Exit(128 + signal.SIGINT)
+
+
+def _wrapped(env: str, wrappers: list[str] | None, max_steps: int | None) -> "EnvLike":
+    from ..envs import make_env
+
+    return make_env(env, max_steps=max_steps, wrappers=wrappers) if wrappers else env
 
 
 def _policy(text: str) -> "PolicyLike":

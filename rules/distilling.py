@@ -80,8 +80,9 @@ def imitation(examples: Examples, leaves: int) -> Tree:
     if leaves < 2 or not stakes.any() or not len(directions):
         return examples.best_leaf()
     centre = examples.states.mean(axis=0)
-    features = (examples.states - centre) @ directions.T
-    scales = np.where(features.std(axis=0) > 0, features.std(axis=0), 1)
+    features: Floats = (examples.states - centre) @ directions.T
+    scales = features.std(axis=0)
+    scales[scales == 0] = 1
     greedy = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0)
     with warnings.catch_warnings(action="ignore"):
         nodes = greedy.fit(features / scales, examples.losses.argmin(axis=1), stakes).tree_
@@ -89,8 +90,10 @@ def imitation(examples: Examples, leaves: int) -> Tree:
     def convert(node: int, here: Examples) -> Tree:
         if nodes.children_left[node] < 0:
             return here.best_leaf()
-        weights = directions[feature := nodes.feature[node]]
-        test = Linear.of(weights, -nodes.threshold[node] * scales[feature] - weights @ centre)
+        weights = directions[feature := int(nodes.feature[node])]
+        test = Linear.of(
+            weights, -nodes.threshold[node] * float(scales[feature]) - weights @ centre
+        )
         yes = test.at(here.states) <= 0
         children = (nodes.children_left[node], yes), (nodes.children_right[node], ~yes)
         return Split(test, *(convert(child, here.where(side)) for child, side in children))

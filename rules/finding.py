@@ -17,7 +17,8 @@ from .intervals import Score
 from .policies import Playable
 from .rollouts import WORTH_COMPILING, Progress, Rollouts, progress_bar
 from .rule import Rule
-from .search import Search, is_measurably_worse, search_and_score
+from .search import Search, search_and_score
+from .significance import is_measurably_worse
 from .simplifying import TOLERANCES, pruned, rounded, well_rounded
 from .teachers import Teacher, trained_teacher
 from .tree import MAX_LEAVES, Leaf, Tree, count_leaves, size

@@ -19,7 +19,8 @@ from .policies import FunctionPlayer
 from .rollouts import Progress, Rollouts, progress_bar
 from .rule import Rule
 from .search import Search, search_and_score
-from .simplifying import Judge, shortest
+from .significance import PairedTest
+from .simplifying import shortest
 from .simulator import Simulator
 
 TOLERANCES = 0.03, 0.01, 0.003, 0.001, 1e-4, 1e-6
@@ -157,4 +158,4 @@ def _improvements(search: Search, family: Family) -> Iterator[FunctionPlayer]:
 
     if not family.whole.all():
         versions = [family.at(family.point_of(best), tolerance) for tolerance in TOLERANCES]
-        yield Judge(search, best, 0.9 * search.left).first_as_good(versions) or best
+        yield PairedTest(search, best, 0.9 * search.left).first_as_good(versions) or best

@@ -8,13 +8,14 @@ import attrs
 import numpy as np
 
 from ..agents.compiler import Kernel, kernel_for
+from ..agents.observations import agent_policy
 from ..core import Actions, CompileError, Environment, PluginWarning, compilable
 from ..core.actions import MAX_COMBINATIONS
 from ..core.arrays import Bools, Floats, Ints
 from ..core.capabilities import HasMasks, TakesLevels, implements
 from ..core.components import is_compilable
 from .episodes import Batch, Outcome
-from .policies import Playable, act_of
+from .policies import AgentPlayer, Playable, act_of
 from .seeding import Generators
 from .spaces import Spaces, nearest_legal
 from .tree import MAX_LEAVES, Leaf, Split, Tree, nodes
@@ -151,7 +152,7 @@ class NativeEpisodes:
             masked,
             np.random.default_rng(0),
             observation=np.zeros(len(spaces.observation)),
-            legal=np.ones(self.actions.count if masked else 1, bool),
+            legal=np.ones(self.actions.count, bool),
             job=np.zeros(3, np.int64),
             outcome=np.zeros(3),
         )
@@ -179,6 +180,10 @@ class NativeEpisodes:
         return outcomes
 
     def _chooser(self, policy: Playable) -> Callable[[Floats, Bools], int]:
+        if isinstance(policy, AgentPlayer) and not (
+            policy.agent.actions.levels or self.actions.levels
+        ):
+            return agent_policy(policy.agent, self.env)  # It numbers the actions as the loop does.
         act, masked = act_of(policy, self.env, self.spaces), self.loop.masked
         unflatten, actions, tree = self.spaces.observation.unflatten, self.actions, self.tree
 

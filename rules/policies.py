@@ -72,8 +72,11 @@ class FunctionPlayer:
         return player
 
     def __eq__(self, other: object) -> bool:
-        same = isinstance(other, FunctionPlayer) and other.function is self.function
-        return same and other.parameters == self.parameters
+        return (
+            isinstance(other, FunctionPlayer)
+            and other.function is self.function
+            and other.parameters == self.parameters
+        )
 
     def __hash__(self) -> int:
         return hash(tuple(self.parameters.values()))

@@ -73,7 +73,7 @@ class Printer:
     def reading(self, tree: Tree) -> Iterator[str]:
         """The statements that take, from an observation, each axis that the tree uses."""
         used = np.any([linear.weights for linear in linears_of(tree)], axis=0)
-        for axis in np.flatnonzero(used):
+        for axis in np.flatnonzero(used).tolist():
             keys = "".join(f"[{plain(key)!r}]" for key in self.spaces.observation_keys[axis])
             yield f"{self.inputs[axis]} = float(observation{keys})"
 

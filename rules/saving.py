@@ -71,7 +71,9 @@ def read_rule(path: str | Path, function: Callable[..., Element] | None) -> dict
             "body": _fitted(function, body) if function and fitted else _tree(body, spaces),
             "spaces": spaces,
             "score": Score(
-                *(number(end, score[end]) for end in ("mean", "low", "high")),
+                number("mean", score["mean"]),
+                number("low", score["low"]),
+                number("high", score["high"]),
                 one_of("unit", score["unit"], ("episode", "step")),
             ),
             "steps": integer("steps", data["steps"]),

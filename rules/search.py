@@ -192,13 +192,6 @@ def too_few_steps(steps: int) -> InputError:
     )
 
 
-def is_measurably_worse(returns: Floats, best: Floats, errors: float = 1) -> bool:
-    """Whether it loses more than so many standard errors on the same seeds. One is CART's rule."""
-    losses = best - returns
-    error = losses.std(ddof=1) / math.sqrt(len(losses)) if len(losses) > 1 else 0
-    return bool(losses.mean() > errors * error)
-
-
 def search_and_score(
     search: Search,
     first: Playable,
@@ -221,8 +214,8 @@ def search_and_score(
     try:
         search.measure_episodes(first)
         longest = search.batch(1).limit
-        least = 3 * min(longest, max(2 * rollouts.lengths[1], search.period))
-        rollouts.budget -= min(budget // 2, players * int(max(budget / 20, least)))
+        least = 3 * min(longest, max(2 * int(rollouts.lengths[1]), search.period))
+        rollouts.budget -= min(budget // 2, players * max(budget // 20, least))
         for best in improvements:  # noqa: B007
             pass
     except OutOfSteps:

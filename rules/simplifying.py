@@ -7,7 +7,8 @@ import attrs
 import numpy as np
 
 from ..core.arrays import Floats
-from .search import Search, is_measurably_worse
+from .search import Search
+from .significance import PairedTest
 from .spaces import Spaces
 from .tree import (
     Formula,
@@ -26,57 +27,30 @@ from .tuning import action_scales, centre_and_spread
 
 TOLERANCES = 0.6, 0.3, 0.15, 0.07, 0.03, 0.01
 """How far rounding one number may move a test or an action, as a share of its spread."""
-SMALL_LOSS = 0.01
-TRIALS = 8
-"""How many trees a simplification expects to play."""
-
-
-class Judge:
-    """Says whether trees are as good as the best, by playing them all on the same fresh seeds."""
-
-    def __init__(self, search: Search, best: Tree, steps: float) -> None:
-        self.rollouts, self.stop = search.rollouts, search.rollouts.spent + steps
-        self.rollouts.play([best], search.batch(1))  # Its episodes may be longer than the last.
-        self.batch, before = search.batch(steps / TRIALS), self.rollouts.spent
-        self.returns = {best: self.rollouts.play([best], self.batch)[0]}
-        self.best, self.cost = self.returns[best], self.rollouts.spent - before
-
-    def first_as_good(self, trees: Iterable[Tree]) -> Tree | None:
-        """The first that is not measurably worse; None if none is, or the steps are spent."""
-        for tree in trees:
-            if tree not in self.returns:
-                if self.rollouts.spent + self.cost > self.stop:
-                    return None
-                self.returns[tree] = self.rollouts.play([tree], self.batch)[0]
-            # Where the episodes are too few to measure much, only a small loss passes unproven.
-            small = (self.best - self.returns[tree]).mean() <= SMALL_LOSS * abs(self.best.mean())
-            if not is_measurably_worse(self.returns[tree], self.best, 1 if small else 0.25):
-                return tree
-        return None
 
 
 def pruned(
     search: Search, tree: Tree, others: Sequence[Tree], states: Floats, steps: float
 ) -> Tree:
     """The smallest tree that is as good as `tree`, among `others` and what is left of it."""
-    spaces, judge = search.rollouts.simulator.spaces, Judge(search, tree, steps)
+    spaces, test = search.rollouts.simulator.spaces, PairedTest[Tree](search, tree, steps)
     smaller = sorted((other for other in others if size(other) < size(tree)), key=size)
-    return _cut_back(judge, judge.first_as_good(smaller[-4:]) or tree, states, spaces)
+    return _cut_back(test, test.first_as_good(smaller[-4:]) or tree, states, spaces)
 
 
 def well_rounded(search: Search, tree: Tree, states: Floats, steps: float) -> Tree:
     """The tree with the fewest digits and terms that leave it as good."""
-    spaces, judge = search.rollouts.simulator.spaces, Judge(search, tree, steps)
+    spaces, test = search.rollouts.simulator.spaces, PairedTest[Tree](search, tree, steps)
     versions = [rounded(tree, states, spaces, tolerance) for tolerance in TOLERANCES]
-    tree = judge.first_as_good(versions[:-1]) or versions[-1]
-    return _cut_back(judge, tree, states, spaces)
+    tree = test.first_as_good(versions[:-1]) or versions[-1]
+    return _cut_back(test, tree, states, spaces)
 
 
-def _cut_back(judge: Judge, tree: Tree, states: Floats, spaces: Spaces) -> Tree:
+def _cut_back(test: PairedTest[Tree], tree: Tree, states: Floats, spaces: Spaces) -> Tree:
     """Take one part away after another, trying first those that change the fewest actions."""
     while True:
         smaller = _by_likeness(_one_part_less(tree, states, spaces), tree, states, spaces)
-        if (accepted := judge.first_as_good(smaller[:2])) is None:
+        if (accepted := test.first_as_good(smaller[:2])) is None:
             return tree
         tree = accepted
 
@@ -99,13 +73,15 @@ def rounded(tree: Tree, states: Floats, spaces: Spaces, tolerance: float) -> Tre
         )
         if axis is None:
             short[main] = weights[main]
-        constant += (weights - short) @ centre  # So that the mean state is treated as before.
+        constant = float(
+            constant + (weights - short) @ centre
+        )  # So that the mean state is treated as before.
         whole = (short % 1 == 0).all() and spaces.observation.discrete[short != 0].all()
         if axis is None and whole:
             return Linear.of(short, math.ceil(constant))
         if axis is not None and whole and spaces.action.discrete[axis]:
             return Linear.of(short, round(constant))
-        return Linear.of(short, shortest(constant, slack / 2))
+        return Linear.of(short, shortest(constant, float(slack) / 2))
 
     return _tidied(map_linears(tree, shorten, states), spaces)
 

@@ -27,6 +27,7 @@ from ..core.validation import flag, integer
 from ..envs import GymEnv, make_env
 from ..envs.global_rng import seeded_global_rngs
 from ..envs.gymnasium.normalization import Normalization
+from ..envs.layers import layers
 from ..envs.making import EnvLike
 from .episodes import Batch
 from .gymnasium_episodes import GymnasiumEpisodes, reset
@@ -72,37 +73,27 @@ class Simulator:
     ) -> "Simulator":
         """What is not given is taken from the first of `agents`, or else from the environment."""
         max_steps = None if max_steps is None else integer("max_steps", max_steps, 1)
-        made = make_env(env, max_steps=max_steps)
-        twin = isinstance(env, str) and env in gymnasium.registry and not isinstance(made, GymEnv)
-        if twin and not Axes.of(made.action_space).countable:
-            # A twin offers only levels of a continuous action, where its original takes any.
-            made = GymEnv(gymnasium.make(str(env), max_episode_steps=max_steps), owned=True)
-        if players_of(made):
-            raise InputError(
-                f"{display_name(made)} is a game of two players, and rules are for one."
-            )
-        own = time_limit(made) or None
+        made = _single_player_env(env, max_steps)
+        own, has_masks = time_limit(made) or None, bool(implements(made, HasMasks))
         for agent in agents:
             _require_same_spaces(agent, made)
         if agents:
             settings = agents[0].settings
             continuing = settings.continuing if continuing is None else continuing
             max_steps = max_steps or own or settings.max_steps
-            masks = settings.masks and implements(made, HasMasks) if masks is None else masks
+            masks = settings.masks and has_masks if masks is None else masks
             axis_names = axis_names or settings.axis_names
             action_names = action_names or (
                 None if agents[0].actions.levels else settings.action_names
             )
         continuing = continuing is not None and flag("continuing", continuing)
         masked = obeys_masks(made) if masks is None else flag("masks", masks)
-        if masked and not implements(made, HasMasks):
+        if masked and not has_masks:
             raise InputError(
                 f"masks needs an environment with legal_actions: not {display_name(made)}."
             )
-        private = copy.deepcopy(made)
-        if implements(private, Freezes):
-            private.freeze()
-        masked = masked and Axes.of(made.action_space).countable
+        masked, private = masked and Axes.of(made.action_space).countable, copy.deepcopy(made)
+        _freeze(private)
         spaces = _spaces_of(private, masked, axis_names, action_names)
         limit = (max_steps or PERIOD) if continuing else (max_steps or own)
         return cls(private, spaces, limit, continuing, masked)
@@ -165,6 +156,22 @@ class Simulator:
         return NativeEpisodes(env, self.spaces, self.masked, generators, self.compiles)
 
 
+def _single_player_env(env: EnvLike, max_steps: int | None) -> Environment:
+    made = make_env(env, max_steps=max_steps)
+    if players_of(made):
+        raise InputError(f"{display_name(made)} is a game of two players, and rules are for one.")
+    twin = isinstance(env, str) and env in gymnasium.registry and not isinstance(made, GymEnv)
+    if twin and not Axes.of(made.action_space).countable:
+        # A twin offers only levels of a continuous action, where its original takes any.
+        return GymEnv(gymnasium.make(str(env), max_episode_steps=max_steps), owned=True)
+    return made
+
+
+def _freeze(env: Environment) -> None:
+    if implements(env, Freezes):
+        env.freeze()
+
+
 def _require_same_spaces(agent: MonteCarloAgent, env: Environment) -> None:
     observed, acts = agent.task.axes, agent.actions.axes.space
     if observed.paths != Axes.of(env.observation_space).paths or acts != env.action_space:
@@ -173,6 +180,18 @@ def _require_same_spaces(agent: MonteCarloAgent, env: Environment) -> None:
             f"{env.observation_space} and {env.action_space}. If the agent's environment has "
             "wrappers, pass `agent.env`."
         )
+    if missing := _changing_wrappers(agent.env) - _changing_wrappers(env):
+        raise InputError(
+            f"The agent was trained under {', '.join(sorted(missing))}, which changes what it sees "
+            "or does. Put that on the environment, or pass `agent.env`."
+        )
+
+
+def _changing_wrappers(env: Environment | None) -> set[str]:
+    """Of those that change observations or actions, all but the one that an agent carries."""
+    kinds = gymnasium.ObservationWrapper, gymnasium.ActionWrapper
+    stack = layers(env.env) if isinstance(env, GymEnv) else []
+    return {type(x).__name__ for x in stack if isinstance(x, kinds)} - {"NormalizeObservation"}
 
 
 def _spaces_of(
@@ -184,7 +203,7 @@ def _spaces_of(
         raise InputError(f"axis_names needs a list of {len(observation):,} names, not {axes!r}.")
     if labels is not None and (isinstance(labels, str) or len(labels) != count):
         raise InputError(f"action_names needs a list of {count:,} names, not {labels!r}.")
-    labels = labels or getattr(env, "action_names", None) or ()
+    names = [str(name) for name in labels or getattr(env, "action_names", None) or ()]
     joined = False
     if isinstance(env, GymEnv):
         with seeded_global_rngs(0):
@@ -195,7 +214,7 @@ def _spaces_of(
         observation,
         action,
         tuple(naming.axis_names(observation, env, axes and list(axes))),
-        tuple(map(str, labels)) if len(labels) == count else (),
+        tuple(names) if len(names) == count else (),
         masked,
         joined,
     )

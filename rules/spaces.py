@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ..agents.export.naming import axis_names, distinct, parts
-from ..core import Actions, Axes, InputError
+from ..core import Actions, Axes, ComponentError, InputError
 from ..core.arrays import Bools, Floats
 from ..core.masks import Mask, write_mask
 from ..core.records import Element
@@ -115,6 +115,10 @@ class Spaces:
         number = self.numbered.number(action)
         if legal[number]:
             return action
+        if not legal.any():
+            raise ComponentError(
+                "The environment allows no action, though the episode has not ended."
+            )
         return self.numbered.nth(nearest_legal(number, legal, self.numbered.shape))
 
     def checked(self, action: object) -> Element:

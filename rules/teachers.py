@@ -85,7 +85,7 @@ def trained_teacher(search: Search, steps: int) -> Teacher | None:
     with simulator.seeded(seed):
         agent = MonteCarloAgent(
             simulator.env,
-            estimator="planning" if simulator.spaces.observation.countable else "lambda-return",
+            estimator="auto",
             max_steps=simulator.max_steps,
             seed=seed,
             continuing=simulator.continuing,

@@ -3,8 +3,10 @@
 import attrs
 import numpy as np
 
-from ..core import Environment
+from ..agents.control.messages import BAD_OBSERVATION
+from ..core import ComponentError, Environment
 from ..core.arrays import Bools, Floats
+from ..core.components import display_name
 from ..core.records import Element
 from .policies import Act, Playable, act_of
 from .search import Search
@@ -42,7 +44,11 @@ class Recorder:
         usual, build = act_of(self.policy, env, spaces), spaces.build_action
 
         def act(observation: Element, legal: Bools | None) -> Element:
-            self.states.append(spaces.observation.flatten(observation))
+            self.states.append(state := spaces.observation.flatten(observation))
+            if not np.isfinite(state).all():
+                raise ComponentError(
+                    BAD_OBSERVATION.format(env=display_name(env), observation=observation)
+                )
             self.masks.append(None if legal is None else legal.copy())
             if not self.epsilon or self.rng.random() >= self.epsilon:
                 return usual(observation, legal)

@@ -109,6 +109,22 @@ def test_a_continuous_action_is_not_rounded_to_a_few_levels(env):
     assert compare(env, *policies, 2).returns == pytest.approx(expected, rel=1e-3)
 
 
+def test_an_agent_is_not_played_without_the_wrapper_that_it_sees_through():
+    env = Masked()
+    flipped = gym.wrappers.TransformObservation(env, lambda most: 5 - most, env.observation_space)
+    with pytest.raises(InputError, match="TransformObservation"):
+        compare(env, MonteCarloAgent(flipped), lambda _: 0)
+
+
+def test_an_agent_plays_alike_in_a_native_twin_and_its_original():
+    agent = MonteCarloAgent("FrozenLake-v1", seed=0)
+    agent.train(100)
+    ours, theirs = (
+        compare(env, agent, agent, 50) for env in (agent.env, gym.make("FrozenLake-v1"))
+    )
+    assert ours.returns.tolist() == theirs.returns.tolist()
+
+
 def test_agents_and_their_folders_are_policies(tmp_path):
     agent = MonteCarloAgent(Masked(), seed=0)
     agent.train(200)
