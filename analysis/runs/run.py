@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-import gymnasium
 
 from ...agents import Experiment, MonteCarloAgent
 from ...agents.recipes.experiments import CHECKPOINT
@@ -14,7 +13,7 @@ from ...core import InputError, Registry, default_registry
 from ...core.registry.specs import is_spec, parse_spec
 from ...core.validation import integer
 from ...envs.gymnasium.wrappers import modules_named
-from ...envs.making import EnvLike
+from ...envs.making import EnvLike, is_registered
 from .. import folders, output
 from ..folders import RUN
 from . import curves, edits, snapshots
@@ -251,7 +250,7 @@ def _untrained_agent(
     if problem := next(edits.in_data(recorded, folder, registry), None):
         raise InputError(f"The run in {folder} cannot begin: {problem}.")
     name = parse_spec(recorded.env)[0]
-    if env is None and not (registry.has("environment", name) or name in gymnasium.registry):
+    if env is None and not (registry.has("environment", name) or is_registered(name)):
         raise InputError(f"The run is on {name}. Pass it as env=, or with --env.")
     unnamed = modules_named(recorded.wrappers) - modules_named(env if is_spec(env) else None)
     if wrappers is None and unnamed:
