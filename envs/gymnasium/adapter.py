@@ -84,7 +84,6 @@ class GymEnv:
         self._shows_dicts = isinstance(self.observation_space, Dict)
         self._row_shape = (len(self._axes),)
         self._actions: Actions | None = None
-        self._array_actions: dict[int, np.ndarray] = {}
         self._first_action = _first_of(self.action_space)
         self._mask: Mask = None
         self._keep_alive: object = None
@@ -127,7 +126,6 @@ class GymEnv:
     def use_levels(self, actions: Actions) -> None:
         """Number the actions as the agent does."""
         self._actions = attrs.evolve(actions, joined_masks=self.joined_masks)
-        self._array_actions = {}
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
         """Start an episode with a seed drawn from `rng`, and write its first observation."""
@@ -152,7 +150,7 @@ class GymEnv:
     ) -> tuple[float, bool, bool]:
         """Take an action, write the next observation, and give (reward, terminated, truncated)."""
         first = self._first_action
-        element = self._element(action) if first is None else first + int(action)
+        element = self.actions.nth(action) if first is None else first + int(action)
         try:
             shown, reward, terminated, truncated, info = self.env.step(element)
         except (ValueError, AssertionError) as error:
@@ -291,14 +289,6 @@ class GymEnv:
     def _read_mask(self, given: Mask) -> Bools:
         given = self.env.get_wrapper_attr("action_masks")() if given is None else given
         return checked_mask(self.title, self._actions or self.actions, given)
-
-    def _element(self, action: int) -> Any:
-        """A copy each time, since an environment may clip its action in place."""
-        if (known := self._array_actions.get(action)) is not None:
-            return known.copy()
-        if type(element := self.actions.nth(action)) is np.ndarray:
-            self._array_actions[action] = element.copy()
-        return element
 
     def _reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
         with optional_methods.custom_start(self.env, "reset_anywhere", None, rng):
