@@ -186,6 +186,6 @@ class TreeSearch:
         """Make a tree the best so far, see which states it visits, and return it rounded."""
         if tree not in self.winners:
             self.winners.append(tree)
-        steps = min(self.search.rollouts.budget / 250, 5000)
+        steps = min(self.search.rollouts.budget / 300, 4000)
         self.states = np.array(visit(self.search, tree, steps, epsilon).states)
         return rounded(tree, self.states, self.spaces, TOLERANCES[-1])

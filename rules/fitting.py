@@ -145,11 +145,9 @@ def _improvements(search: Search, family: Family) -> Iterator[FunctionPlayer]:
     best = search.race([family.at(point) for point in points], search.left / 4)
     yield best
 
-    spread, cube = (
-        np.clip(count ** (-1 / dimensions), 0.05, 0.25),
-        np.tile([0.0, 1.0], (dimensions, 1)),
-    )
-    point = search.tune(family.at, family.point_of(best), float(spread), 0.55 * search.left, cube)
+    spread = min(max(count ** (-1 / dimensions), 0.05), 0.25)
+    cube = np.tile([0.0, 1.0], (dimensions, 1))
+    point = search.tune(family.at, family.point_of(best), spread, 0.55 * search.left, cube)
     yield family.at(point, TOLERANCES[-2])
 
     rivals = [*map(family.at, family.neighbours(point)), best]

@@ -36,17 +36,14 @@ class GymnasiumEpisodes:
         return [self._episode(act, seed, batch) for seed in batch.seeds]
 
     def _episode(self, act: Act, seed: int, batch: Batch) -> Outcome:
-        step, mask_of = self.adapter.env.step, self.adapter.mask_of if self.masked else None
+        step, mask_of, masked = self.adapter.env.step, self.adapter.mask_of, self.masked
         self.generators.seed(seed)
         observation, info = reset(self.adapter, seed)
         # Most environments give no mask, and asking at every step would cost them a tenth.
-        asks = self.spaces.masked
-        total, warm_up = 0.0, batch.warm_up
+        total, warm_up, always = 0.0, batch.warm_up, self.spaces.masked
         for t in range(batch.limit):
-            action = act(
-                observation, mask_of(observation, info) if mask_of and (info or asks) else None
-            )
-            observation, reward, terminated, truncated, info = step(action)
+            legal = mask_of(observation, info) if always or (info and masked) else None
+            observation, reward, terminated, truncated, info = step(act(observation, legal))
             if t >= warm_up:
                 try:
                     total += float(reward)
@@ -61,7 +58,7 @@ class GymnasiumEpisodes:
 
     def _only_number(self, reward: object) -> float:
         try:
-            return float(np.asarray(reward, float).item() if reward is not None else "")
+            return np.asarray(reward, float).item()
         except (TypeError, ValueError):
             title = self.adapter.title
             raise ComponentError(f"{title} gave the reward {reward!r}, not a number.") from None

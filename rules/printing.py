@@ -18,6 +18,7 @@ CLIP = """\
 def clip(value, low, high):
     return low if value < low else high if value > high else value
 """
+_CLIP_CODE = compile(CLIP, "<rule>", "exec")
 ACT = """\
 def act(observation, legal):
     try:
@@ -58,7 +59,8 @@ def as_function(tree: Tree, spaces: Spaces) -> Callable[[Element, Bools | None],
         "build": spaces.build_action,
         "made_legal": spaces.made_legal,
     }
-    exec(CLIP + source, scope)
+    exec(_CLIP_CODE, scope)
+    exec(source, scope)
     return scope["act"]
 
 

@@ -24,11 +24,18 @@ SETTLED = 5
 """A tuning ends once all its candidates have tied for so many generations."""
 
 
-@attrs.frozen
+@attrs.define(eq=False)
 class Search:
-    """Spends a budget of paired rollouts. Each method's `steps` is a target, not a bound."""
+    """Spends a budget of paired rollouts. Each method's `steps` is a target, not a bound.
+
+    Attributes:
+        rollouts: where the steps are taken and counted.
+        steady: whether the start of a long episode earns its share of the return, and so can
+            stand for the whole.
+    """
 
     rollouts: Rollouts
+    steady: bool = False
 
     @property
     def left(self) -> int:
@@ -41,19 +48,23 @@ class Search:
         return self.rollouts.simulator.max_steps or PERIOD
 
     def measure_episodes(self, policy: Playable) -> None:
-        """Play one episode, to learn how long they are.
+        """Play one episode, to learn how long they are, and half of a long one again.
 
         Raises:
             InputError: if there is no time limit, and the episode does not end.
         """
         rollouts = self.rollouts
-        if not rollouts.simulator.continuing:
-            batch = rollouts.episodes(1)
-            if rollouts.simulator.max_steps is None:
-                batch = attrs.evolve(batch, limit=min(batch.limit, max(1, self.left // 4)))
-            rollouts.play([policy], batch, here=True)
-            if rollouts.unfinished:
-                raise never_ended(rollouts.simulator, batch.limit)
+        if rollouts.simulator.continuing:
+            return
+        batch = rollouts.episodes(1)
+        if rollouts.simulator.max_steps is None:
+            batch = attrs.evolve(batch, limit=min(batch.limit, max(1, self.left // 4)))
+        whole, length = rollouts.play([policy], batch, here=True).item(), rollouts.lengths[1]
+        if rollouts.unfinished:
+            raise never_ended(rollouts.simulator, batch.limit)
+        if length > PERIOD / 4 and whole:
+            half = attrs.evolve(batch, limit=int(length // 2))
+            self.steady = 0.1 < rollouts.play([policy], half, here=True).item() / whole < 0.8
 
     def batch(self, steps: float) -> Batch:
         """Fresh seeds for about `steps` steps of one policy, in whole episodes: one at least."""
@@ -71,7 +82,9 @@ class Search:
         if rollouts.simulator.continuing:
             runs = math.ceil(length / (4 * self.period))
             return rollouts.runs(runs, length // runs, length // runs // 10)
-        return rollouts.episodes(1, length) if length < int(rollouts.length) else self.batch(steps)
+        if self.least_steps < rollouts.length and length < int(rollouts.length):
+            return rollouts.episodes(1, length)
+        return self.batch(steps)
 
     @property
     def least_steps(self) -> float:
@@ -80,9 +93,9 @@ class Search:
         if rollouts.simulator.continuing:
             return max(1, self.period / 4)
         shortest, longest = rollouts.lengths
-        return (
-            max(longest / 4, min(longest, PERIOD / 4)) if shortest == longest else rollouts.length
-        )
+        if self.steady and shortest == longest:
+            return max(longest, PERIOD) / 4
+        return rollouts.length
 
     def affordable(self, steps: float) -> int:
         """How many candidates a race of so many steps can tell apart."""

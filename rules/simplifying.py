@@ -34,8 +34,9 @@ def pruned(
 ) -> Tree:
     """The smallest tree that is as good as `tree`, among `others` and what is left of it."""
     spaces, test = search.rollouts.simulator.spaces, PairedTest[Tree](search, tree, steps)
-    smaller = sorted((other for other in others if size(other) < size(tree)), key=size)
-    return _cut_back(test, test.first_as_good(smaller[-4:]) or tree, states, spaces)
+    latest = {size(other)[:2]: other for other in others if size(other) < size(tree)}
+    smaller = sorted(latest.values(), key=size)[-4:]
+    return _cut_back(test, test.first_as_good(smaller) or tree, states, spaces)
 
 
 def well_rounded(search: Search, tree: Tree, states: Floats, steps: float) -> Tree:
@@ -65,17 +66,12 @@ def rounded(tree: Tree, states: Floats, spaces: Spaces, tolerance: float) -> Tre
         if axis is None and weights[main]:
             weights, constant = weights / abs(weights[main]), constant / abs(weights[main])
         slack = tolerance * (np.linalg.norm(weights * spread) if axis is None else scales[axis]) / 2
-        short = np.array(
-            [
-                shortest(w, slack / s if s else math.inf)
-                for w, s in zip(weights, spread, strict=True)
-            ]
-        )
+        slacks = [slack / deviation if deviation else math.inf for deviation in spread]
+        short = np.array(list(map(shortest, weights, slacks)))
         if axis is None:
             short[main] = weights[main]
-        constant = float(
-            constant + (weights - short) @ centre
-        )  # So that the mean state is treated as before.
+        # The constant makes up for the weights' change, at the mean state.
+        constant = float(constant + (weights - short) @ centre)
         whole = (short % 1 == 0).all() and spaces.observation.discrete[short != 0].all()
         if axis is None and whole:
             return Linear.of(short, math.ceil(constant))

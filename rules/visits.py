@@ -44,11 +44,7 @@ class Recorder:
         usual, build = act_of(self.policy, env, spaces), spaces.build_action
 
         def act(observation: Element, legal: Bools | None) -> Element:
-            self.states.append(state := spaces.observation.flatten(observation))
-            if not np.isfinite(state).all():
-                raise ComponentError(
-                    BAD_OBSERVATION.format(env=display_name(env), observation=observation)
-                )
+            self.states.append(spaces.observation.flatten(observation))
             self.masks.append(None if legal is None else legal.copy())
             if not self.epsilon or self.rng.random() >= self.epsilon:
                 return usual(observation, legal)
@@ -68,4 +64,7 @@ def visit(search: Search, policy: Playable, steps: float, epsilon: float = 0) ->
     rollouts.play([recorder], search.batch(1), here=True)
     while (left := stop - rollouts.spent) > search.least_steps:
         rollouts.play([recorder], search.batch(min(left, steps / 2)), here=True)
+    if not (finite := np.isfinite(recorder.states).all(axis=1)).all():
+        env, observation = display_name(rollouts.simulator.env), recorder.states[finite.argmin()]
+        raise ComponentError(BAD_OBSERVATION.format(env=env, observation=observation.tolist()))
     return recorder

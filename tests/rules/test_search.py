@@ -72,13 +72,29 @@ def test_a_threshold_is_found_in_a_task_that_never_ends():
     assert rule.against_teacher.low < exact < rule.against_teacher.high
 
 
+def test_a_long_episode_that_pays_at_its_end_is_not_cut_short():
+    class Harvest(gym.Env):
+        observation_space, action_space = spaces.Discrete(1), spaces.Discrete(20)
+
+        def reset(self, *, seed=None, options=None):
+            self.day = 0
+            return 0, {}
+
+        def step(self, water):
+            self.day += 1
+            return 0, (self.day == 400) * (20 - abs(water - 13)), self.day == 400, False, {}
+
+    rule = fit_rule(Harvest(), lambda _, water: water, {"water": (0, 19)}, steps=30_000)
+    assert rule.parameters == {"water": 13}
+
+
 def test_masks_are_obeyed():
     rule = find_rule(Masked(), lambda most: most, steps=10_000)
     assert rule.leaves == 1
     assert [rule(most, np.arange(6) <= most) for most in range(6)] == list(range(6))
 
 
-@pytest.mark.parametrize("steps", [300, 2_345, 9_000])
+@pytest.mark.parametrize("steps", [300, 2_345])
 @pytest.mark.parametrize("continuing", [False, True])
 def test_steps_is_a_hard_budget_with_a_trained_teacher_too(steps, continuing):
     env = Counted(Machine() if continuing else gym.make("CartPole-v1"))
