@@ -206,12 +206,13 @@ class Table:
     ) -> None:
         """Where `write`, `add` and `move` all end: value += step size x (target - estimate)."""
         change, variance = float(target - estimate) * step_size, MIN_VARIANCE
+        count = float(self.counts[cell, action])
         self.values[cell, action] += change
-        if self.counts[cell, action] > 0:
+        if count > 0:
             kept = (1 - step_size) * (1 - step_size) * float(self.variances[cell, action])
             variance = kept + (change * change + MIN_VARIANCE)
         self.variances[cell, action] = variance if variance < MAX_VARIANCE else MAX_VARIANCE
-        self.counts[cell, action] += 1
+        self.counts[cell, action] = count + 1
 
     def split(self, parent: int, child: int, keep: float) -> None:
         """Start the cell `child` from `parent`'s values, for a discretizer that refines.

@@ -59,7 +59,7 @@ class Learner:
     first_cell: Bools
     # Where this episode has been: as flags, and as a list of `visit_count` pairs.
     visited_pairs: CompileTimeConstant[Bools]
-    visited_cells: CompileTimeConstant[Bools]
+    visited_cells: Bools
     visit_list: CompileTimeConstant[Ints]
     visit_count: Scalar[Ints]
     # Of the final observation.
@@ -108,8 +108,8 @@ class Learner:
         """Count the episode's visit to each of its cells, and let the discretizer refine them."""
         for i in range(self.visit_count[0]):
             cell, action = self.visit_list[i, 0], self.visit_list[i, 1]
-            self.table.visits[cell] += self.visited_cells[cell, 0]
-            self.visited_cells[cell, 0] = self.visited_pairs[cell, action] = False
+            self.table.visits[cell] += self.visited_cells[cell]
+            self.visited_cells[cell] = self.visited_pairs[cell, action] = False
         self.visit_count[0], length = 0, int(buffer.learned[0])
         if length > 0:
             self.refine(self.table, self.build_episode(buffer, 0, 0, length))
@@ -159,7 +159,7 @@ class Learner:
                 cell, first_cell = buffer.places[t, k], False
                 first_pair = is_first_visit(self.visited_pairs, cell, action)
                 if first_pair:
-                    first_cell = is_first_visit(self.visited_cells, cell, 0)
+                    first_cell, self.visited_cells[cell] = not self.visited_cells[cell], True
                     self.visit_list[count, 0], self.visit_list[count, 1] = cell, action
                     self.visit_count[0] = count = count + 1
                     self.table.remember(cell, action)
@@ -172,12 +172,16 @@ class Learner:
                 self.table.remember(cell, episode.actions[t])
 
     def copy_rewards_and_discounts(self, buffer: EpisodeBuffer, start: int, stop: int) -> None:
-        observations, axis = buffer.observations, self.player_axis
-        for t in range(max(0, start - 1), stop):  # From the step that held the last bootstrap.
-            self.rewards[t], self.discounts[t] = buffer.rewards[t], self.gamma
-            # A value is that of the player to move, so it changes sign when the turn passes.
-            if self.two_player and observations[t + 1, axis] != observations[t, axis]:
-                self.discounts[t] = -self.gamma
+        first = max(0, start - 1)  # From the step that held the last bootstrap.
+        paid, rewards = buffer.rewards[first:stop], self.rewards[first:stop]
+        discounts = self.discounts[first:stop]
+        for i in range(min(len(paid), len(rewards), len(discounts))):  # So it needs no checks.
+            rewards[i], discounts[i] = paid[i], self.gamma
+        if self.two_player:  # A value is the mover's, so it changes sign when the turn passes.
+            observations, axis = buffer.observations, self.player_axis
+            for t in range(first, stop):
+                if observations[t + 1, axis] != observations[t, axis]:
+                    self.discounts[t] = -self.gamma
 
     def compute_target_probabilities(self, buffer: EpisodeBuffer, start: int, stop: int) -> None:
         """The target's probability of each action taken. The behaviour must cover the target."""

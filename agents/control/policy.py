@@ -128,7 +128,7 @@ class Policy:
         """The slot of `probabilities` that holds the distribution for step t."""
         slot = 0
         if not self.every_step:
-            cell = buffer.cells[t]
+            cell = buffer.places[t, 0]
             slot = int(self.slot_of_cell[cell])
             if self.cell_of_slot[slot] != cell or slot >= self.slots_used[0]:
                 slot = int(self.slots_used[0])

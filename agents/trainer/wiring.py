@@ -121,7 +121,7 @@ def _learner(
         first_pair=np.zeros(steps, bool),
         first_cell=np.zeros(steps, bool),
         visited_pairs=np.zeros((task.cells, task.actions), bool),
-        visited_cells=np.zeros((task.cells, 1), bool),
+        visited_cells=np.zeros(task.cells, bool),
         visit_list=np.zeros((min(steps * task.overlap, task.cells * task.actions), 2), np.int64),
         visit_count=scalar(0),
         final_probabilities=np.zeros(task.actions),
