@@ -1,22 +1,22 @@
-"""The Monte Carlo defaults over long runs, beside the textbook's settings: `learning.py long`."""
+"""The Monte Carlo defaults over long runs, beside the textbook's settings: `learning.py --long`."""
 
 import gymnasium
 import numpy as np
 from joblib import Parallel, delayed
 
-from montecontrol.agents import MonteCarloAgent
+from montecontrol import MonteCarloAgent
 from montecontrol.analysis import exact_return, model_of
 
-# For each id: the episodes, the seeds, and the target.
+# For each id: the episodes and the seeds.
 ROWS = {
-    "CartPole-v1": (2000, 100, "95 seeds at 475"),
-    "Acrobot-v1": (50_000, 10, "median -100"),
-    "MountainCar-v0": (200_000, 10, "median -110"),
-    "Taxi-v4": (200_000, 10, "median 7.9, worst 7.5"),
-    "FrozenLake-v1": (200_000, 10, "median 0.72"),
-    "FrozenLake8x8-v1": (200_000, 10, "median 0.84"),
-    "CliffWalking-v1": (200_000, 10, "worst -17"),
-    "Blackjack-v1": (5_000_000, 10, "median -0.0441"),
+    "CartPole-v1": (2000, 100),
+    "Acrobot-v1": (50_000, 10),
+    "MountainCar-v0": (200_000, 10),
+    "Taxi-v4": (200_000, 10),
+    "FrozenLake-v1": (200_000, 10),
+    "FrozenLake8x8-v1": (200_000, 10),
+    "CliffWalking-v1": (200_000, 10),
+    "Blackjack-v1": (5_000_000, 10),
 }
 SHORT = (5000, 20_000)
 
@@ -54,14 +54,16 @@ def cell(env_id, results):
 
 
 def main(ids):
-    print("| Environment | Settings | 5,000 | 20,000 | Full run | Episodes | Target |")
-    print("|---" * 7 + "|")
+    print("| Environment | Settings | 5,000 | 20,000 | Full run | Episodes |")
+    print("|---" * 6 + "|")
     for env_id in (row for row in ROWS if row.startswith(tuple(ids) or "")):
-        episodes, seeds, target = ROWS[env_id]
+        episodes, seeds = ROWS[env_id]
         for name, settings in {"defaults": {}, "textbook": textbook(env_id)}.items():
             runs = (delayed(scores)(env_id, settings, s, (*SHORT, episodes)) for s in range(seeds))
             cells = [cell(env_id, column) for column in np.array(Parallel(-1)(runs)).T]
-            ends = ("", "") if settings else (f"{episodes:,}", target)
             print(
-                "|", " | ".join(["" if settings else env_id, name, *cells, *ends]), "|", flush=True
+                "|",
+                " | ".join(["" if settings else env_id, name, *cells, f"{episodes:,}"]),
+                "|",
+                flush=True,
             )

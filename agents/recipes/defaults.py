@@ -32,24 +32,43 @@ CONTINUOUS: dict[str, Spec] = {
 }
 COVERING: dict[str, Spec] = {"improver": "epsilon-greedy:epsilon=0.1"}
 """An off-policy estimator learns its target's values, so the behaviour need never turn greedy."""
+SELF_PLAY: dict[str, Spec] = {"improver": {"name": "optimistic", "epsilon": 0.2}}
+"""If exploration faded, self-play would narrow to a few lines, and an opponent may go anywhere."""
 
 
 def defaults(
-    axes: Axes, actions: Actions, estimator: object = None, discretizer: object = None
+    axes: Axes,
+    actions: Actions,
+    estimator: object = None,
+    discretizer: object = None,
+    two_player: bool = False,
 ) -> dict[str, Spec]:
-    """The components that suit these spaces and, if given, this estimator and discretizer."""
-    usual = DISCRETE if is_categorical(axes) else CONTINUOUS
+    """Choose the components that suit a task.
+
+    Args:
+        axes: The axes of an observation.
+        actions: The numbered actions.
+        estimator: The estimator, if it is known. Its own `defaults` have the last word.
+        discretizer: The discretizer, if it is known.
+        two_player: Whether the task is a game.
+
+    Returns:
+        A spec for each of "discretizer", "estimator" and "improver".
+    """
+    specs = dict(DISCRETE if is_categorical(axes) else CONTINUOUS)
     if is_categorical(axes) and not (axes.countable and axes.count * actions.count <= MAX_PAIRS):
-        usual = usual | {"discretizer": "seen"}
+        specs["discretizer"] = "seen"
+    if two_player:
+        specs |= SELF_PLAY
     if implements(discretizer, Overlaps):
-        usual = usual | {"improver": FADING}
+        specs["improver"] = FADING
     if target_of(estimator) is not None:
-        usual = usual | COVERING
-    return usual | dict(estimator.defaults(axes) if implements(estimator, HasDefaults) else {})
+        specs |= COVERING
+    return specs | dict(estimator.defaults(axes) if implements(estimator, HasDefaults) else {})
 
 
 def defaults_for(table: dict[str, Any], registry: Registry | None = None) -> dict[str, Spec]:
-    """The same for an experiment's keys."""
+    """The same for the keys of an experiment."""
     registry = registry or default_registry()
     env = make_env(table["env"], registry, None, table.get("reset_options"), table.get("wrappers"))
     given = {kind: table.get(kind) for kind in ("estimator", "discretizer")}
@@ -59,4 +78,5 @@ def defaults_for(table: dict[str, Any], registry: Registry | None = None) -> dic
         Axes.of(env.observation_space),
         actions,
         *(registry.build(kind, each) if is_spec(each) else each for kind, each in given.items()),
+        two_player=getattr(env, "player_axis", None) is not None,
     )

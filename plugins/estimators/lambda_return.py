@@ -16,7 +16,7 @@ from .step_sizes import SIGN_CHANGES, DecreasingSteps, is_tabular
 TIE_ERRORS = 1.5
 """Values are tied if they differ by less than so many times the sum of their standard errors."""
 INFLATED_LAM = 0.9
-DOUBT = 0.7
+DOUBT = 1.5
 """After a fine, a negative value with n returns counts as n / (n + DOUBT) of itself."""
 AVERAGING_STEPS = 2000
 """In a continuing task, about how many steps the estimated reward per step rests on."""
@@ -32,7 +32,8 @@ class LambdaReturn(DecreasingSteps):
     It goes backwards through a finished episode, so each step uses the values just updated. V is
     the highest value of a legal action, an untried one counting as 0. k is `lam` if the action at
     t + 1 was the best, and otherwise `lam` (1 - `cut`). In a continuing task the estimated reward
-    per step is taken off each reward (Sutton & Barto, section 10.3).
+    per step is taken off each reward (Sutton & Barto, section 10.3), and the options default to
+    0.6, 1 and 0.
 
     `cut=1,slack=0,robust=false` is Watkins's Q(lambda) (section 12.10), and `cut=0,robust=false`
     is Peng and Williams's. `lam=1,cut=0,steps=mean` is exactly `every-visit`.
@@ -92,7 +93,10 @@ class LambdaReturn(DecreasingSteps):
     def setup(self, task: Task) -> None:
         super().setup(task)
         lam, cut, slack = (0.6, 1.0, 0.05) if is_tabular(task) else (0.91, 0.16, 0.0)
-        slack = 0.0 if task.continuing else slack  # The sign of a differential value means nothing.
+        if task.continuing:
+            # The reward per step is the greedy policy's, so with any other's returns the values
+            # would drift. And the sign of a differential value means nothing.
+            lam, cut, slack = 0.6, 1.0, 0.0
         self.lam_greedy = lam if self.lam is None else self.lam
         self.lam_astray = self.lam_greedy * (1 - (cut if self.cut is None else self.cut))
         self.near = 1 - (slack if self.slack is None else self.slack)

@@ -1,5 +1,6 @@
 """The built-in improvers, which turn action values into a policy."""
 
+from .bonus import GreedyWithBonus
 from .distributions import epsilon_greedy
 from .epsilon import EpisodicEpsilon, EpsilonGreedy, Greedy, Optimistic, Sticky
 from .fixed import Fixed
@@ -14,6 +15,7 @@ __all__ = [
     "EpsilonGreedy",
     "Fixed",
     "Greedy",
+    "GreedyWithBonus",
     "Optimistic",
     "Regional",
     "Softmax",

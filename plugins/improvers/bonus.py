@@ -7,7 +7,7 @@ import attrs
 
 from ...core import Choice, Task, array_field, compilable
 from ...core.arrays import Floats
-from . import epsilon_greedy
+from .distributions import epsilon_greedy
 
 
 @compilable

@@ -13,6 +13,8 @@ from .distributions import epsilon_greedy
 from .epsilon import PROBABILITY_RANGE, EpsilonGreedy
 
 MAX_CUTS = 3
+CONTINUING_HOLD = 50
+"""In a task that never resets, an action is kept for only so many steps of a period."""
 FADING = {
     "name": "regional",
     "hold": "decay:start=0.28,scale=45",
@@ -41,6 +43,7 @@ class Regional(EpsilonGreedy):
     hold: Schedule = attrs.field(default=cast(Schedule, 0.1), converter=to_schedule("hold", 0, 1))
     min_steps: int = validated_field(0, integer, 0)
 
+    continuing: bool = attrs.field(init=False, repr=False, default=False)
     steps: Ints = array_field()
     """How many steps it has chosen: so far, and before this episode."""
     cuts: Ints = array_field()
@@ -59,7 +62,7 @@ class Regional(EpsilonGreedy):
     def setup(self, task: Task) -> None:
         self.cuts, self.origin = np.full(MAX_CUTS, -1), np.zeros(len(task.axes))
         self.draws = np.ones((2**MAX_CUTS, 1 + task.actions))
-        self.steps = np.zeros(2, np.int64)
+        self.steps, self.continuing = np.zeros(2, np.int64), task.continuing
 
     def age(self, choice: Choice) -> int:
         """The number of episodes that the schedules are told."""
@@ -69,6 +72,11 @@ class Regional(EpsilonGreedy):
 
     def exploration(self, choice: Choice) -> float:
         return self.epsilon.at(self.age(choice), choice.visits)
+
+    def hold_probability(self, choice: Choice) -> float:
+        if self.continuing and choice.step >= CONTINUING_HOLD:
+            return 0.0
+        return self.hold.at(self.age(choice), choice.visits)
 
     def begin_episode(self, number: int, rng: np.random.Generator) -> None:
         self.steps[1] = self.steps[0]
@@ -88,7 +96,7 @@ class Regional(EpsilonGreedy):
         for axis in self.cuts:
             above = axis >= 0 and choice.observation[axis] > self.origin[axis]
             region = 2 * region + int(above)
-        if self.draws[region, 0] < self.hold.at(self.age(choice), choice.visits):
+        if self.draws[region, 0] < self.hold_probability(choice):
             for a in range(len(out)):
                 out[a] = self.draws[region, 1 + a]
             epsilon_greedy(out, choice.mask, 0.0, out)
@@ -96,6 +104,6 @@ class Regional(EpsilonGreedy):
             epsilon_greedy(choice.values, choice.mask, self.exploration(choice), out)
 
     def marginal(self, choice: Choice, out: Floats) -> None:
-        hold = self.hold.at(self.age(choice), choice.visits)
+        hold = self.hold_probability(choice)
         epsilon = 1 - (1 - hold) * (1 - self.exploration(choice))
         epsilon_greedy(choice.values, choice.mask, epsilon, out)

@@ -66,6 +66,16 @@ def test_a_time_limit_leads_to_the_best_value_unless_it_counts_as_the_end():
     assert learned(LambdaReturn(), ended._replace(terminated=False), later=[10, 20]) == 1
 
 
+def test_a_final_cell_that_was_never_acted_in_gets_the_agents_own_bootstrap():
+    cut = cut_short(episode_of([0], [0], [1], width=2, gamma=0.5), 1, -40)
+    assert learned(LambdaReturn(), cut) == -19
+
+
+def test_the_value_changes_sign_where_the_turn_passes():
+    episode = two_steps(1, discounts=np.array([-0.5, 0.5]))
+    assert learned(LambdaReturn(steps="mean", lam=0), episode, later=[10, 20]) == pytest.approx(-9)
+
+
 def test_an_endless_loop_comes_to_its_fixed_point():
     agent = MonteCarloAgent(endless_loop(), estimator="lambda-return", gamma=0.9, max_steps=5)
     assert trained(agent, 100).table.values[0, 0] == pytest.approx(10)
