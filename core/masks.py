@@ -79,7 +79,9 @@ def write_mask(legal: Bools, shape: tuple[int, ...]) -> Mask:
     if not is_ambiguous(shape):
         return legal.copy()
     grid, axes = legal.reshape(shape), range(len(shape))
-    per_axis = [grid.any(axis=tuple(other for other in axes if other != axis)) for axis in axes]
+    per_axis: list[Any] = [
+        grid.any(axis=tuple(other for other in axes if other != axis)) for axis in axes
+    ]
     return tuple(per_axis) if np.array_equal(_combine(per_axis), grid) else grid.copy()
 
 

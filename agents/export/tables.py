@@ -98,7 +98,7 @@ def _rows(agent: ReadableAgent, normalization: Normalization) -> _Rows:
         return _Rows(columns, cells[order, None], ranges[order], [])
     if (points := landmarks_of(agent)) is not None:
         shared = cells_of_rows(agent, points)
-        tried = agent.table.counts.any(axis=1)[shared].any(axis=1)
+        tried = np.flatnonzero(agent.table.counts[shared].any(axis=(1, 2)))
         points, own = points[tried], normalization.undo(points[tried])
         columns = {"landmark": np.arange(1, len(points) + 1)}
         columns |= _axis_columns(agent, np.stack([own, own], axis=-1))

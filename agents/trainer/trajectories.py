@@ -1,6 +1,8 @@
 """Between a `Trajectory`, in the user's own elements, and the loop's `EpisodeBuffer`."""
 
+import functools
 import math
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -70,7 +72,9 @@ class FlatTrajectory(NamedTuple):
         buffer.actions[steps], buffer.rewards[steps] = self.actions[:count], self.rewards[:count]
         buffer.behaviour[steps] = self.behaviour[:count]
         # In order, as the actor adds them.
-        buffer.total[0] = np.append(buffer.total, self.rewards[:count]).cumsum()[-1]
+        buffer.total[0] = functools.reduce(
+            operator.add, self.rewards[:count].tolist(), buffer.total.item()
+        )
         buffer.length[0], buffer.ending[0] = steps.stop, self.ending
         if task.continuing and steps.stop == task.max_steps:
             buffer.ending[0] = TRUNCATED

@@ -238,7 +238,9 @@ class GymEnv:
 
     def for_rendering(self) -> "GymEnv":
         """A copy that can `render`, to be reset, stepped and closed in place of this one."""
-        return self._adapting(*drawable(self.env))
+        drawn = self._adapting(*drawable(self.env))
+        drawn.freeze()  # It is to show the policy that was evaluated.
+        return drawn
 
     def render(self, observation: Floats) -> Any:
         """A picture of the current state; None unless its `render_mode` is "rgb_array"."""

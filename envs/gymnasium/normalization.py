@@ -92,7 +92,8 @@ def normalization_of(env: Any) -> Normalization:
             them after `NormalizeObservation`.
     """
     stack, normalizer = _layers(env), _normalizer(env)
-    for depth, initial in enumerate(getattr(env, "initial_attributes", ())):
+    snapshots: list[dict[str, bytes]] = getattr(env, "initial_attributes", [])
+    for depth, initial in enumerate(snapshots):
         now = snapshot(stack[depth])
         changed = {name: was for name, was in initial.items() if now.get(name) != was}
         if changed and _depends_on(env, depth, changed):
@@ -186,7 +187,7 @@ def _changer_after(env: Any, normalizer: Any) -> object | None:
     return None
 
 
-def _observations_by_layer(env: Any) -> list[list[object]]:
+def _observations_by_layer(env: Any) -> list[list[Any]]:
     """Play a few seeded steps in a copy, and list what each layer showed at each. Closes it."""
     stack, rng, steps = _layers(env), np.random.default_rng(0), []
     latest: list[object] = [None] * len(stack)

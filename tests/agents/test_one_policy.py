@@ -297,6 +297,10 @@ def test_state_that_cannot_be_carried_is_refused_by_name(wrapped, name):
             agent.export(path)
         assert not path.exists()
     assert name in agent.policy_table().attrs["note"]
+    agent.save("agent.npz")
+    loaded = MonteCarloAgent.load("agent.npz", Quiz(OBSERVATIONS[1], ACTIONS[0]), wrappers=wrapped)
+    with pytest.raises(InputError, match=name):
+        loaded.export("policy.py")
 
 
 @pytest.mark.parametrize(
