@@ -24,6 +24,7 @@ from montecontrol.rules import compare, fit_rule
 pytestmark = pytest.mark.slow
 
 QUIET = "gpu quic background-networking component-update sync"
+BROWSER = os.environ.get("REPORT_BROWSER", "chromium")
 DESK, PHONE = 1280, 390
 expect.set_options(timeout=30_000)  # For a busy machine.
 
@@ -84,11 +85,10 @@ SOURCES = {
 
 @pytest.fixture(scope="module")
 def browser():
-    wanted = os.environ.get("REPORT_BROWSER", "chromium")
-    if not (program := shutil.which(wanted) or shutil.which(f"{wanted}-browser")):
-        pytest.skip(f"needs {wanted} on the PATH")
+    if not (program := shutil.which(BROWSER) or shutil.which(f"{BROWSER}-browser")):
+        pytest.skip(f"needs {BROWSER} on the PATH")
     with sync_playwright() as playwright:
-        if "firefox" in wanted:
+        if "firefox" in BROWSER:
             yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
         else:
             flags = ["--no-first-run", *(f"--disable-{what}" for what in QUIET.split())]
@@ -118,7 +118,7 @@ def opened(browser, report):
         size = {"width": width, "height": 800}
         with browser.new_page(viewport=size, has_touch=width == PHONE) as page:
             page.on("console", lambda message: faults.append(message.text))
-            page.on("pageerror", faults.append)
+            page.on("pageerror", lambda error: faults.append(error.message))
             page.on("request", lambda r: r.url.startswith((address, "data:")) or faults.append(r))
             page.goto(address)
             for chart in page.locator(".chart").all():
@@ -161,7 +161,8 @@ def spot(page, x, y, chart="#action-map"):
 
 def press(page, place):
     page.wait_for_timeout(400)  # Or Plotly takes two presses for a double click.
-    if page.viewport_size["width"] == PHONE:
+    # Playwright cannot tap in Firefox.
+    if page.viewport_size["width"] == PHONE and "firefox" not in BROWSER:
         page.touchscreen.tap(*place)
     else:
         page.mouse.move(*place)
