@@ -3,6 +3,7 @@
     python benchmarks/games.py [--seeds 5] [--real] [tic-tac-toe] [monte-carlo] [nim] [pig]
 
 The 200,000 games of `monte-carlo` use a quick tic-tac-toe, unless `--real` asks for PettingZoo's.
+They take about half a minute for each seed; every other figure takes under ten seconds.
 """
 
 import argparse
@@ -77,7 +78,7 @@ def main():
     if "monte-carlo" in chosen.games:
         losses = [100 * judge_tic_tac_toe(chosen.real, None, 200_000, seed)[1] for seed in seeds]
         show("Tic-tac-toe, the default, 200,000 games: % lost to a random player", losses)
-    for estimator, games in (("planning", 5000), (None, 50_000)):
+    for estimator, games in (("planning", 5000), (None, 10_000)):
         name = f"{estimator or 'the default'}, {games:,} games"
         if "nim" in chosen.games:
             wins = [float(judge_nim(estimator, games, seed)) for seed in seeds]
@@ -85,9 +86,9 @@ def main():
     if "pig" in chosen.games:
         show("Pig to 20, always rolling: points below optimal", [pig_shortfall(np.ones(2, bool))])
         for estimator in ("planning", None):
-            gaps = [judge_pig(estimator, 50_000, seed) for seed in seeds]
+            gaps = [judge_pig(estimator, 20_000, seed) for seed in seeds]
             show(
-                f"Pig to 20, {estimator or 'the default'}, 50,000 games: points below optimal", gaps
+                f"Pig to 20, {estimator or 'the default'}, 20,000 games: points below optimal", gaps
             )
 
 
