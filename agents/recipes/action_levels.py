@@ -31,7 +31,7 @@ TRIAL_STEPS, TRIAL_EPISODES, TRIAL_HORIZON = 150, 20, 50
 """A constant action is played until it has so many steps or episodes, each cut at the horizon."""
 FIRST_SHARES = (0.0, 1 / 1024, 1 / 256, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1.0)
 MULTIPLES = (1, 0, 1.5, 0.5, 2, 0.75, 1.25, 3, 0.25, 5)
-"""The levels, as multiples of the best constant share. An axis with few levels gets the first."""
+"""The levels, as multiples of a central share. An axis with few levels gets the first."""
 LEVELS_BY_AXES = {1: len(MULTIPLES), 2: 5, 3: 3, 4: 3}
 """How many levels each of so many axes gets. With more axes, two."""
 SPARE_SHARES = (1 / 2, 1, 1 / 4, 3 / 4, 1 / 8, 1 / 16, 3 / 8, 1 / 32, 5 / 8, 7 / 8)
@@ -114,12 +114,20 @@ def _search(env: Any, axes: Axes, horizon: int, seed: int) -> ActionLevels:
     which = np.flatnonzero(axes.in_box).tolist()
     count = LEVELS_BY_AXES.get(len(which), 2)
     Actions.of(axes.space, count)  # Too many axes are refused before any step is spent.
-    score = functools.cache(functools.partial(_mean_return, env, axes, horizon, seed))
+    returns = functools.cache(functools.partial(_returns, env, axes, horizon, seed))
+
+    def score(shares: Shares) -> float:
+        return float(np.mean(returns(shares)))
+
     best = max(((share,) * len(which) for share in FIRST_SHARES), key=score)
     if (axes.low[which] < 0).any() and not _is_rescaled_quantity(best, score):
         return count | 1 if axes.countable else DEFAULT_LEVELS  # Odd, to include the middle.
     best = _refine(best, score)
-    return [_levels_around(axes, axis, best[i], count) for i, axis in enumerate(which)]
+    # Where episodes differ, as in their demand, a constant must be timid, and a policy need not.
+    by_episode = zip(*(returns((share,) * len(which)) for share in FIRST_SHARES), strict=False)
+    bold = float(np.quantile([FIRST_SHARES[np.argmax(each)] for each in by_episode], 0.75))
+    centres = (bold,) * len(which) if bold > 2.5 * max(best) else best
+    return [_levels(axes, *each, count) for each in zip(which, best, centres, strict=True)]
 
 
 def _gives_masks(env: Any, axes: Axes, seed: int) -> bool:
@@ -158,15 +166,16 @@ def _refine(best: Shares, score: Callable[[Shares], float]) -> Shares:
     return best
 
 
-def _mean_return(env: Any, axes: Axes, horizon: int, seed: int, shares: Shares) -> float:
-    """Of a constant action. Every action meets the same seeds."""
+def _returns(env: Any, axes: Axes, horizon: int, seed: int, shares: Shares) -> list[float]:
+    """Those of a constant action's episodes. Every action meets the same seeds."""
     which = np.flatnonzero(axes.in_box).tolist()
     levels = [[_level(axes, axis, share)] for axis, share in zip(which, shares, strict=True)]
     actions = _offer(env, levels)
     observation = np.zeros(len(Axes.of(env.observation_space)))
-    total, steps, episodes = 0.0, 0, 0
-    while steps < TRIAL_STEPS and episodes < TRIAL_EPISODES:
-        rng, episodes = np.random.default_rng([seed, episodes]), episodes + 1
+    returns: list[float] = []
+    steps = 0
+    while steps < TRIAL_STEPS and len(returns) < TRIAL_EPISODES:
+        rng, total = np.random.default_rng([seed, len(returns)]), 0.0
         env.reset(observation, rng)
         for _ in range(horizon):
             # The axes that are no quantities take their values in turn.
@@ -174,7 +183,8 @@ def _mean_return(env: Any, axes: Axes, horizon: int, seed: int, shares: Shares) 
             total, steps = total + reward, steps + 1
             if terminated or truncated:
                 break
-    return total / episodes
+        returns.append(total)
+    return returns
 
 
 def _level(axes: Axes, axis: int, share: float) -> float:
@@ -184,6 +194,6 @@ def _level(axes: Axes, axis: int, share: float) -> float:
     return float(round(level)) if axes.discrete[axis] else level
 
 
-def _levels_around(axes: Axes, axis: int, best: float, count: int) -> list[float]:
-    shares = itertools.chain((best * multiple for multiple in MULTIPLES), SPARE_SHARES)
+def _levels(axes: Axes, axis: int, best: float, centre: float, count: int) -> list[float]:
+    shares = itertools.chain([best], (centre * multiple for multiple in MULTIPLES), SPARE_SHARES)
     return sorted(list(dict.fromkeys(_level(axes, axis, share) for share in shares))[:count])

@@ -65,6 +65,22 @@ def test_the_resolved_setting_and_a_checkpoint_give_the_same_actions_with_no_sea
         assert all((other.actions.nth(n) == agent.actions.nth(n)).all() for n in range(25))
 
 
+def test_the_levels_reach_the_busy_episodes_that_a_constant_order_must_neglect():
+    class Seasonal(Kiosk):
+        def reset(self, *, seed=None, options=None):
+            started = super().reset(seed=seed)
+            self.demands = np.array([300 if self.np_random.random() < 0.4 else 5])
+            return started
+
+        def step(self, orders):
+            shown, reward, *rest = super().step(orders)
+            return shown, reward - 0.9 * float(orders[0]), *rest
+
+    levels = agent_in(Seasonal()).actions.levels[0]
+    assert abs(levels - 5).min() < 3
+    assert abs(levels - 300).min() < 50
+
+
 def test_a_force_keeps_both_ends_and_the_middle():
     actions = agent_in("Pendulum-v1").actions
     assert [actions.nth(n).item() for n in range(actions.count)] == [-2, 0, 2]
