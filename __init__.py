@@ -7,11 +7,12 @@ import importlib
 from typing import TYPE_CHECKING
 
 __version__ = "0.3.0"
-__all__ = ["MonteCarloAgent", "Trajectory", "register"]
+__all__ = ["MonteCarloAgent", "Trajectory", "compare", "find_rule", "fit_rule", "register"]
 
 if TYPE_CHECKING:
     from .agents import MonteCarloAgent
     from .core import Trajectory, register
+    from .rules import compare, find_rule, fit_rule
 else:
     _HOMES = {
         "MonteCarloAgent": "agents",

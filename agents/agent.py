@@ -38,8 +38,9 @@ from .trainer.components import AgentComponents, SpacesOnly
 from .trainer.engine import Engine
 from .trainer.history import History
 from .trainer.progress import progress_bar
+from .trainer.rule_start import CellsByRule, Rule, start_from_rule
 from .trainer.trainer import Trainer
-from .trainer.warm_start import heir_of
+from .trainer.warm_start import warm_start
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,7 +62,7 @@ class LearningOptions(TypedDict, total=False):
     action_levels: ActionLevels | None
     axis_names: Sequence[str] | None
     action_names: Sequence[str] | None
-    start_from: "MonteCarloAgent | None"
+    start_from: "MonteCarloAgent | Rule | None"
     registry: Registry | None
 
 
@@ -106,7 +107,8 @@ class MonteCarloAgent:
         axis_names: What tables and pictures call the axes of a flattened observation.
         action_names: What they call the actions.
         start_from: An agent whose cells and values this one takes over, and its components,
-            discount and names unless they are given.
+            discount and names unless they are given. Or a function from an observation to an
+            action: the agent then acts as that does wherever it has no evidence for better.
         registry: Where names are looked up.
 
     Raises:
@@ -136,12 +138,15 @@ class MonteCarloAgent:
         wrappers: Wrappers = None,
         axis_names: Sequence[str] | None = None,
         action_names: Sequence[str] | None = None,
-        start_from: "MonteCarloAgent | None" = None,
+        start_from: "MonteCarloAgent | Rule | None" = None,
         registry: Registry | None = None,
     ) -> None:
-        if not isinstance(start_from, MonteCarloAgent | None):
-            raise InputError("start_from must be an agent, such as MonteCarloAgent.load gives.")
-        old = start_from.settings if start_from else Settings()
+        if not (isinstance(start_from, MonteCarloAgent | None) or callable(start_from)):
+            raise InputError(
+                "start_from must be an agent, such as MonteCarloAgent.load gives, or a function "
+                "from an observation to an action."
+            )
+        old = start_from.settings if isinstance(start_from, MonteCarloAgent) else Settings()
         if continuing is not None and continuing != bool(old.continuing):
             old = attrs.evolve(old, gamma=None)
         heritable: dict[str, Any] = {
@@ -165,12 +170,13 @@ class MonteCarloAgent:
             wrappers=wrappers,
         )
         given = {"discretizer": discretizer, "estimator": estimator, "improver": improver}
-        if start_from:
-            self._trainer = Trainer.of(
-                heir_of(start_from._trainer.components, env, given, asked, registry)
-            )
+        if isinstance(start_from, MonteCarloAgent):
+            components = warm_start(start_from._trainer.components, env, given, asked, registry)
+        elif start_from is not None:
+            components = start_from_rule(start_from, env, given, asked, registry)
         else:
-            self._trainer = Trainer.of(AgentComponents.of(env, given, asked, registry))
+            components = AgentComponents.of(env, given, asked, registry)
+        self._trainer = Trainer.of(components)
 
     @classmethod
     def for_spaces(
@@ -229,6 +235,7 @@ class MonteCarloAgent:
         wrappers: Wrappers = None,
         reset_options: Mapping[str, Any] | None = None,
         env_state: bool = True,
+        start_from: Rule | None = None,
     ) -> Self:
         """Read a saved agent. No code from the file is run, and no module that it names imported.
 
@@ -246,6 +253,8 @@ class MonteCarloAgent:
             wrappers: The wrappers, if they were not Gymnasium's own by name.
             reset_options: The options, if they were not plain data.
             env_state: Whether the environment gets its saved state.
+            start_from: The function that it began from, unless its observations were few enough
+                to list.
 
         Returns:
             The agent, which goes on exactly where it was.
@@ -255,6 +264,7 @@ class MonteCarloAgent:
         """
         from . import checkpoint
 
+        discretizer = discretizer if start_from is None else CellsByRule(start_from)
         given = {"discretizer": discretizer, "estimator": estimator, "improver": improver}
         made = {"env": env, "wrappers": wrappers, "reset_options": reset_options}
         more = {"engine": engine, "env_state": env_state}

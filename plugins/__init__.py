@@ -8,6 +8,7 @@ from .discretizers.seen import Seen
 from .discretizers.tiles import Tiles
 from .estimators.auto import Auto
 from .estimators.discounting import DiscountingAware
+from .estimators.guarded import Guarded
 from .estimators.importance import Ordinary, PerDecision, Weighted
 from .estimators.lambda_return import LambdaReturn
 from .estimators.monte_carlo import EveryEntry, EveryVisit, FirstVisit
@@ -47,6 +48,7 @@ __all__ = [
     "Forest",
     "Greedy",
     "GreedyWithBonus",
+    "Guarded",
     "Identity",
     "LambdaReturn",
     "Linear",

@@ -9,6 +9,7 @@ from .discretizers.seen import Seen
 from .discretizers.tiles import Tiles
 from .estimators.auto import Auto
 from .estimators.discounting import DiscountingAware
+from .estimators.guarded import Guarded
 from .estimators.importance import Ordinary, PerDecision, Weighted
 from .estimators.lambda_return import LambdaReturn
 from .estimators.monte_carlo import EveryEntry, EveryVisit, FirstVisit
@@ -60,6 +61,7 @@ def register_estimators() -> dict[str, type]:
         "expected-sarsa": ExpectedSarsa,
         "planning": Planning,
         "auto": Auto,
+        "guarded": Guarded,
     }
 
 

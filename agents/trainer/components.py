@@ -244,8 +244,8 @@ def _set_up(
         set_up(improver, task, done)
     except MemoryError as error:
         raise InputError(f"The components need more memory than there is: {error}") from None
-    # A built-in that learns from whole episodes changes only the pairs that they visit.
-    anywhere = is_plugin(estimator) or update_interval(estimator)
+    # The plainest built-ins change only the pairs that an episode visits.
+    anywhere = is_plugin(estimator) or update_interval(estimator) or task.columns
     undo_capacity = cells * task.actions if anywhere else task.max_steps * overlap
     return task, copies, Table.zeros(cells, task.actions, task.columns, undo_capacity)
 

@@ -22,7 +22,7 @@ KEPT_AGE = 1000
 """An estimator that fades old returns by the episode's number would forget all at number 0."""
 
 
-def heir_of(
+def warm_start(
     old: AgentComponents,
     env: Any,
     given: Mapping[str, Any],

@@ -8,9 +8,9 @@ import numpy as np
 from ...core import compilable
 from ...core.arrays import Floats, Scalar
 
-BONUS_DISCOUNT = 0.98
+BONUS_DISCOUNT = 0.99
 """A pair's bonus includes those of the states that follow it, discounted by this."""
-UNTRIED = 3000.0
+UNTRIED = 1000.0
 """An untried pair's bonus, in spans. It must outweigh any sum of other bonuses, from far away."""
 NOISE, RARITY, MIN_RARITY = 1.0, 0.5, 0.02
 LOW, HIGH = range(2)
@@ -47,8 +47,8 @@ class ExplorationBonus:
     span: Scalar[Floats] = attrs.Factory(lambda: np.full(1, 1e-100))
     deviation: Scalar[Floats] = attrs.Factory(_zero)
     tries_owed: Scalar[Floats] = attrs.Factory(_zero)
-    idle_discount: Scalar[Floats] = attrs.Factory(lambda: np.full(1, 0.99))
-    """The most that the planner's discount may be on a step that pays nothing."""
+    model_error: Scalar[Floats] = attrs.Factory(_zero)
+    """A typical pair's standard error, as a share of the span."""
 
     def of_untried(self) -> float:
         return UNTRIED * float(self.span[0])
@@ -92,4 +92,4 @@ class ExplorationBonus:
         self.variance_sum[0] = self.squared_variance_sum[0] = 0.0
         mean_tries = float(self.steps[0] / self.tried_pairs[0])
         self.tries_owed[0] = math.pow(mean_tries, 0.75) / 15
-        self.idle_discount[0] = 1 - min(0.02, 2 / mean_tries + 0.0005)
+        self.model_error[0] = self.deviation[0] / self.span[0] / math.sqrt(mean_tries)

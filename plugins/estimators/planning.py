@@ -14,10 +14,11 @@ from ..spaces import is_categorical
 from .exploration_bonus import BONUS_DISCOUNT, ExplorationBonus
 from .transitions import LENGTH, MEAN_REWARD, REWARD_DEVIATIONS, START, TRIES, TransitionCounts
 
-BACKUPS_PER_STEP, WORK_PER_STEP = 5, 250
+BACKUPS_PER_STEP, WORK_PER_STEP = 5, 150
 """A step pays for so many backups of a state, or for reading so many outcomes if that is less."""
 LONG_RUN_DISCOUNT = 0.9999
 """As good as none, but it keeps values finite where the counts show no way between states."""
+IDLE_DISCOUNT = 0.9995
 MAX_REWARD = 1e50
 TOO_LARGE = "The estimator {estimator} cannot plan with a reward of more than 1e50 in size."
 VALUE, BONUS, VISITS = range(3)
@@ -31,7 +32,7 @@ class Planning:
     Every few steps it backs up the latest states, and then other known states in turn:
 
         Q(s, a) = the mean reward of (s, a) + gamma x the mean of V over the states that followed
-        V(s) = the highest Q(s, a) of a tried action
+        V(s) = the highest Q(s, a) of a tried action, less what it may owe to luck
 
     The table holds these plain values, for `act`. Beside them it backs up exploration bonuses, by
     which the improver `bonus` explores. In a task that never ends this is relative value iteration,
@@ -136,25 +137,44 @@ class Planning:
         """Back up each of its tried actions, and from those its value and its bonus."""
         exploration, offset = self.exploration, self.offset()
         log_visits = math.log(math.e + self.states[cell, VISITS])
-        best = best_with_bonus = -math.inf
-        any_untried = False
+        best, best_with_bonus, any_untried = -1, -math.inf, False
         for action in range(self.legal.shape[1]):
             tries = float(self.model.rewards[cell, action, TRIES])
             if tries > 0:
                 q, variance, later_bonus = self.expected_update(cell, action)
+                q -= offset
                 bonus = exploration.of_tried(tries, variance, log_visits, later_bonus)
-                table.assign(cell, action, q - offset, tries, variance / tries + MIN_VARIANCE)
+                table.assign(cell, action, q, tries, variance / tries + MIN_VARIANCE)
                 self.bonuses[cell, action] = bonus
-                best, best_with_bonus = max(best, q), max(best_with_bonus, q + bonus)
+                best = action if best < 0 or q > table.values[cell, best] else best
+                best_with_bonus = max(best_with_bonus, q + bonus)
             elif self.legal[cell, action]:
                 any_untried = True
                 table.remember(cell, action)  # It may have a value from `start_from`.
                 self.bonuses[cell, action] = exploration.of_untried()
-        self.set_value(cell, best - offset)
-        self.states[cell, BONUS] = (
-            exploration.of_untried() if any_untried else best_with_bonus - best
-        )
-        exploration.note_value(best - offset)
+        value = self.state_value(table, cell, best)
+        self.set_value(cell, value)
+        self.states[cell, BONUS] = best_with_bonus - value
+        if any_untried:
+            self.states[cell, BONUS] = exploration.of_untried()
+        exploration.note_value(value)
+
+    def state_value(self, table: Table, cell: int, best: int) -> float:
+        """The best action's value, averaged with those that are within noise of it.
+
+        The highest of several noisy values is too high (Sutton & Barto, section 6.7), and planning
+        would seek out such luck. An action counts half at a gap of half a standard error.
+        """
+        values, variances = table.values[cell], table.variances[cell]
+        shortfall = weights = 0.0
+        for action in range(len(values)):
+            if self.model.rewards[cell, action, TRIES] > 0:
+                gap = float(values[best] - values[action])
+                z_squared = 4 * gap * gap / float(variances[best] + variances[action])
+                if z_squared < 30:
+                    weight = 1 / (1 + z_squared * z_squared)
+                    shortfall, weights = shortfall + weight * gap, weights + weight
+        return float(values[best]) - shortfall / weights
 
     def expected_update(self, cell: int, action: int) -> tuple[float, float, float]:
         """Over the pair's outcomes: the mean and variance of R + gamma V, and the mean bonus."""
@@ -183,15 +203,17 @@ class Planning:
         return q, float(variance), BONUS_DISCOUNT * bonus / total
 
     def discount_after(self, reward: float) -> float:
-        """Gamma, but a step that pays nothing is always discounted a little.
+        """Gamma. But where that is 1, a step that pays nothing is discounted a little.
 
-        Otherwise a circle of such steps would keep for ever any value that luck once gave it. The
-        extra discount shrinks as the samples grow, since a short horizon suits a rough model (Jiang
-        et al., The dependence of effective planning horizon on model accuracy, 2015).
+        Otherwise a circle of such steps would keep for ever any value that luck once gave it. This
+        discount fades with the model's error, since a short horizon suits a rough model (Jiang et
+        al., The dependence of effective planning horizon on model accuracy, 2015).
         """
         if self.continuing:
             return LONG_RUN_DISCOUNT
-        return min(self.gamma, self.exploration.idle_discount[0]) if reward == 0 else self.gamma
+        if self.gamma < 1 or reward != 0:
+            return self.gamma
+        return IDLE_DISCOUNT - 0.3 * min(float(self.exploration.model_error[0]), 0.1)
 
     def offset(self) -> float:
         """In a continuing task, the mean value, which converges to the best reward per step."""

@@ -1,0 +1,140 @@
+"""`start_from=function`: an agent that acts as the user's rule does, until it knows better."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ...core import Actions, Axes, InputError, Registry, Task, default_registry
+from ...core.arrays import Floats, Ints
+from ...core.records import Element
+from ...core.registry.specs import is_spec
+from ...envs import make_env
+from ...plugins.estimators.guarded import NO_RETURNS, Guarded
+from ..recipes.settings import Settings
+from .components import CONTINUING_ESTIMATOR, AgentComponents
+from .sampling import Sampler
+
+Rule = Callable[[Element], Element]
+MAX_LISTED = 200_000
+"""With up to so many observations, the rule is asked about each at the start, and never again."""
+MAX_ACTIONS, MAX_LEVELS, MAX_PAIRS, SAMPLES = 1000, 41, 4_000_000, 1000
+
+
+def start_from_rule(
+    rule: Rule, env: Any, given: Mapping[str, Any], asked: Settings, registry: Registry | None
+) -> AgentComponents:
+    """Components whose greedy policy is the rule's, with `Guarded` around the estimator."""
+    if given["discretizer"] is not None or given["improver"] is not None:
+        raise InputError(
+            "start_from=function brings its own discretizer and improver. Leave those out."
+        )
+    spaces = make_env(env, registry, None, asked.reset_options, asked.wrappers)
+    axes, levels = Axes.of(spaces.observation_space), asked.action_levels
+    levels = _fine_levels(Axes.of(spaces.action_space)) if levels is None else levels
+    actions = Actions.of(spaces.action_space, levels)
+
+    usual = CONTINUING_ESTIMATOR if asked.continuing else "first-visit:recency=1"
+    estimator = usual if given["estimator"] is None else given["estimator"]
+    if estimator == "auto":  # The cells are fixed here, and they recur.
+        estimator = "planning"
+    if is_spec(estimator):
+        estimator = (registry or default_registry()).build("estimator", estimator)
+
+    listed = _list_actions(rule, axes, actions)
+    guarded = Guarded(estimator, np.arange(actions.count) if listed is None else listed)
+    discretizer = CellsByRule(rule) if listed is None else "identity"
+    learners = {"discretizer": discretizer, "estimator": guarded, "improver": guarded}
+    asked = attrs.evolve(asked, action_levels=levels, untried="zero")
+    components = AgentComponents.of(env, learners, asked, registry)
+    cells = np.arange(len(guarded.baseline))
+    components.table.values[cells, guarded.baseline] = 1e-100  # Just above an untried action's 0.
+    components.table.counts[cells, guarded.baseline] = NO_RETURNS
+    return components
+
+
+def _fine_levels(axes: Axes) -> int | str | None:
+    """So many levels that the nearest is close to any quantity that the rule gives."""
+    if axes.countable and axes.count <= MAX_ACTIONS:
+        return "all"
+    return int(np.clip(MAX_ACTIONS ** (1 / len(axes)), 3, MAX_LEVELS))
+
+
+def _ask(rule: Rule, axes: Axes, actions: Actions, row: Floats) -> int:
+    observation = axes.unflatten(row, exact=True)
+    try:
+        action = rule(observation)
+        return actions.nearest(action) if actions.continuous else actions.number(action)
+    except Exception as error:
+        raise InputError(
+            f"The rule in start_from failed at the observation {observation!r}: "
+            f"{type(error).__name__}: {error}"
+        ) from error
+
+
+def _list_actions(rule: Rule, axes: Axes, actions: Actions) -> Ints | None:
+    """The rule's action in each cell of `identity`; None if it cannot be asked about them all."""
+    if not axes.countable or axes.count > min(MAX_LISTED, MAX_PAIRS // actions.count):
+        return None
+    rows = axes.low + np.indices(axes.shape).reshape(len(axes), -1).T
+    try:
+        return np.array([_ask(rule, axes, actions, row) for row in rows])
+    except InputError:  # It may know only the observations that can occur.
+        return None
+
+
+@attrs.define(eq=False)
+class CellsByRule:
+    """A discretizer with a cell for each pair of a place and the action that the rule takes there.
+
+    So the rule is constant within a cell, and other actions are compared with it fairly. An axis
+    of whole numbers, or with few values, is taken as it is, and any other is cut at its quantiles
+    under the rule. Cell `slot x actions + action` has the rule's `action`; slot 0 is for places
+    that have not been learned from, or for which there is no more room.
+    """
+
+    rule: Rule
+    cells: int = attrs.field(init=False, default=0)
+    task: Task = attrs.field(init=False, default=None)
+    edges: list[Floats | None] = attrs.field(init=False, factory=list)
+    slots: dict[tuple[float, ...], int] = attrs.field(init=False, factory=dict)
+    used: list[int] = attrs.field(init=False, factory=list)
+    """By the rule's action, the slots that have been given out."""
+
+    title = "start_from=function"
+
+    def setup(self, task: Task) -> None:
+        self.task, axes, actions = task, task.axes, task.actions
+        self.cells = actions * int(np.clip(MAX_PAIRS // actions**2, 2, 20_000))
+        self.used, self.edges = [0] * actions, [None] * len(axes)
+        if axes.discrete.all():
+            return
+        sample = task.sample
+        follows = isinstance(sample, Sampler)
+        rows = sample(SAMPLES, self._legal_action) if follows else sample(SAMPLES)
+        real = [i for i, x in enumerate(rows.T) if (x % 1).any() and len(np.unique(x)) > 30]
+        bins = int(np.clip(math.pow(500, 1 / max(len(real), 1)), 2, 20))
+        for axis in real:
+            self.edges[axis] = np.quantile(rows[:, axis], np.arange(1, bins) / bins)
+
+    def cell(self, observation: Floats) -> int:
+        action, key = self._key(observation)
+        return self.slots.get(key, 0) * len(self.used) + action
+
+    def admit(self, observation: Floats) -> None:
+        action, key = self._key(observation)
+        if key not in self.slots and (self.used[action] + 2) * len(self.used) <= self.cells:
+            self.used[action] += 1
+            self.slots[key] = self.used[action]
+
+    def _key(self, row: Floats) -> tuple[int, tuple[float, ...]]:
+        assert self.task.action_set
+        action = _ask(self.rule, self.task.axes, self.task.action_set, row)
+        places = zip(row.tolist(), self.edges, strict=True)
+        return action, (action, *(x if e is None else int(e.searchsorted(x)) for x, e in places))
+
+    def _legal_action(self, row: Floats, legal: np.ndarray) -> int:
+        action = self._key(row)[0]
+        return action if legal[action] else int(legal.argmax())
