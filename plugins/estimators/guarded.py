@@ -17,7 +17,7 @@ from ...core import (
     array_field,
     compilable,
 )
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Bools, Floats, Ints
 from ...core.capabilities import lookback_of, set_up, supports, update_interval
 from ...core.kinds import require
 from ...core.model import integers
@@ -55,6 +55,7 @@ class Guarded:
 
     learned: Table = array_field()
     """The estimator's table. Its arrays are columns of the agent's."""
+    masks: Bools = array_field()
 
     on_policy_only: ClassVar[bool] = True
     bootstraps: ClassVar[bool] = True
@@ -67,6 +68,7 @@ class Guarded:
         if not ((self.baseline >= 0) & (self.baseline < task.actions)).all():
             raise InputError(f"baseline must hold actions' numbers, from 0 to {task.actions - 1}.")
         set_up(self.estimator, task)
+        self.masks = np.zeros((task.max_steps + 1, task.actions), bool)
         values, counts, weights, variances = (
             task.column(f"learned_{name}") for name in ("values", "counts", "weights", "variances")
         )
@@ -93,10 +95,31 @@ class Guarded:
         return getattr(self.estimator, "target", None)
 
     def update(self, table: Table, episode: Episode) -> None:
-        self.estimator.update(self.learned, episode)
         for t in range(len(episode.places)):
-            if episode.places[t, 0] >= 0:
-                self.rank_actions(table, int(episode.places[t, 0]))
+            cell = int(episode.places[t, 0])
+            if cell >= 0 and table.counts[cell, self.baseline[cell % len(self.baseline)]] == 0:
+                self.rank_actions(table, cell)  # A cell that is new.
+        self.estimator.update(self.learned, self.with_only_greedy_actions(table, episode))
+        for cell in episode.cells:
+            self.rank_actions(table, int(cell))
+
+    def with_only_greedy_actions(self, table: Table, episode: Episode) -> Episode:
+        """The episode, as if no other action were legal.
+
+        An estimator that looks ahead to the best action then evaluates the guarded policy. Else it
+        would credit one change with further changes that the agent does not make.
+        """
+        masks, e = self.masks[: len(episode.places)], episode
+        for t in range(len(masks)):
+            greedy = table.best(e.places[t], e.masks[t], True) if e.places[t, 0] >= 0 else -1
+            for a in range(masks.shape[1]):
+                masks[t, a] = a == greedy
+        return Episode(
+            e.number, e.gamma, e.observations, e.cells, e.actions, e.rewards, e.first_pair,
+            e.first_cell, e.behaviour, e.target, e.places, masks, e.raw_rewards,
+            e.final_observation, e.terminated, e.bootstraps, e.discounts, e.rng, e.final_value,
+            e.final_probabilities, e.last, e.start,
+        )  # fmt: skip
 
     def rank_actions(self, table: Table, cell: int) -> None:
         """Write a cell's values into the agent's table, each less what is in doubt."""

@@ -45,7 +45,7 @@ class Planning:
     bonuses: Floats = array_field()
     """The table's column "bonus"."""
     legal: Bools = array_field()
-    """The actions that have been legal in each cell."""
+    """The actions that were legal in each cell at its latest visit."""
     states: CompileTimeConstant[Floats] = array_field()
     """By cell: its value, its bonus, and how many steps have been taken from it."""
     known: Ints = array_field()
@@ -114,7 +114,7 @@ class Planning:
             self.known[known], self.known_count[0] = cell, known + 1
         self.states[cell, VISITS] += 1
         for a in range(self.legal.shape[1]):
-            self.legal[cell, a] |= episode.masks[t, a]
+            self.legal[cell, a] = episode.masks[t, a]
 
         final, next_cell = t + 1 == len(episode.actions), self.end
         if episode.bootstraps or not final:
@@ -146,13 +146,14 @@ class Planning:
                 bonus = exploration.of_tried(tries, variance, log_visits, later_bonus)
                 table.assign(cell, action, q, tries, variance / tries + MIN_VARIANCE)
                 self.bonuses[cell, action] = bonus
-                best = action if best < 0 or q > table.values[cell, best] else best
-                best_with_bonus = max(best_with_bonus, q + bonus)
+                if self.legal[cell, action]:
+                    best = action if best < 0 or q > table.values[cell, best] else best
+                    best_with_bonus = max(best_with_bonus, q + bonus)
             elif self.legal[cell, action]:
                 any_untried = True
                 table.remember(cell, action)  # It may have a value from `start_from`.
                 self.bonuses[cell, action] = exploration.of_untried()
-        value = self.state_value(table, cell, best)
+        value = self.state_value(table, cell, best) if best >= 0 else self.states[cell, VALUE]
         self.set_value(cell, value)
         self.states[cell, BONUS] = best_with_bonus - value
         if any_untried:
@@ -168,7 +169,7 @@ class Planning:
         values, variances = table.values[cell], table.variances[cell]
         shortfall = weights = 0.0
         for action in range(len(values)):
-            if self.model.rewards[cell, action, TRIES] > 0:
+            if self.legal[cell, action] and self.model.rewards[cell, action, TRIES] > 0:
                 gap = float(values[best] - values[action])
                 z_squared = 4 * gap * gap / float(variances[best] + variances[action])
                 if z_squared < 30:

@@ -1,0 +1,92 @@
+"""`start_from=function`: as good as the user's rule at first, and better on good evidence."""
+
+import runpy
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+from helpers import assert_same, trained
+
+from montecontrol import MonteCarloAgent
+from montecontrol.analysis import exact_return
+from montecontrol.core import CheckpointError, InputError
+
+
+def stick_on_20(observation):
+    return int(observation[0] < 20)
+
+
+class Bids(gym.Env):
+    """Accepting pays the first axis, with much noise."""
+
+    observation_space, action_space = spaces.Box(-1, 1, (1,)), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.offer = self.np_random.uniform(-1, 1, 1).astype(np.float32)
+        return self.offer, {}
+
+    def step(self, accept):
+        return self.offer, accept * (self.offer[0] + self.np_random.normal(0, 0.1)), True, False, {}
+
+
+def cautious(observation):
+    return int(observation[0] > 0.6)
+
+
+def test_at_first_it_is_the_rule_in_act_export_and_checkpoint():
+    agent = trained(MonteCarloAgent("Blackjack-v1", start_from=stick_on_20, seed=0), 30)
+    agent.export("policy.py")
+    agent.save("agent.npz")
+    acts = agent.act, runpy.run_path("policy.py")["act"], MonteCarloAgent.load("agent.npz").act
+    for hand in [(total, card, 0) for total in range(4, 22) for card in range(1, 11)]:
+        assert [act(hand) for act in acts] == [stick_on_20(hand)] * 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("estimator", [None, "planning"])
+def test_it_improves_and_is_never_much_worse(estimator):
+    agent = MonteCarloAgent("Blackjack-v1", estimator=estimator, start_from=stick_on_20, seed=0)
+    scores = [exact_return(trained(agent, episodes)) for episodes in (0, 100, 1000, 100_000)]
+    assert min(scores) >= scores[0] - 0.01
+    assert scores[-1] > -0.1 > -0.3 > scores[0]
+
+
+def test_it_follows_the_rule_exactly_between_the_cells_edges_and_then_improves():
+    agent = MonteCarloAgent(Bids(), start_from=cautious, seed=0, engine="python")
+    offers = np.linspace(-1, 1, 201)[:, None]
+    assert [trained(agent, 1).act(offer) for offer in offers[:20]] == [0] * 20
+    assert [agent.act(offer) for offer in offers] == list(map(cautious, offers))
+    trained(agent, 2500)
+    assert [agent.act([x]) for x in (-0.9, -0.3, 0.4, 0.9)] == [0, 0, 1, 1]
+
+
+def test_a_rule_that_cannot_be_listed_is_passed_again_to_load():
+    agent = trained(MonteCarloAgent(Bids(), start_from=cautious, seed=0), 50)
+    agent.save("agent.npz")
+    with pytest.raises(CheckpointError, match="start_from"):
+        MonteCarloAgent.load("agent.npz", Bids())
+    again = MonteCarloAgent.load("agent.npz", Bids(), start_from=cautious)
+    assert_same(trained(agent, 50), trained(again, 50))
+    with pytest.raises(InputError, match="start_from=function cannot be exported"):
+        agent.export("policy.py")
+
+
+def test_an_action_of_the_rules_that_is_illegal_gives_way_to_the_best_legal_one():
+    class Masked(Bids):
+        observation_space, action_space = spaces.Discrete(1), spaces.Discrete(3)
+
+        def reset(self, *, seed=None, options=None):
+            return 0, {"action_mask": np.array([False, True, True])}
+
+        def step(self, action):
+            return 0, float(action), True, False, {}
+
+    agent = trained(MonteCarloAgent(Masked(), start_from=lambda _: 0, seed=0), 200)
+    assert agent.evaluate(1).mean == 2
+
+
+def test_a_rule_that_fails_is_named_with_the_observation():
+    with pytest.raises(InputError, match=r"rule in start_from failed at the observation 0: .* 7"):
+        MonteCarloAgent("FrozenLake-v1", start_from=lambda _: 7).train(1)
