@@ -150,8 +150,12 @@ def script(env, legal, arguments, steps, seed):
 def exact(name, model, arguments, policy=None):
     """The policy's score, or the optimum. For a maze, minus the steps to the goal."""
     how = {"gamma": 0.99} if name == "Mazes" else {"horizon": arguments.get("max_steps")}
-    how = (ENDLESS if "continuing" in arguments else how) | {"masks": name == "Gambler"}
-    found = solve(model, **how) if policy is None else policy_value(model, policy, **how)
+    how = ENDLESS if "continuing" in arguments else how
+    found = (
+        solve(model, masks=name == "Gambler", **how)
+        if policy is None
+        else policy_value(model, policy, **how)
+    )
     if name == "Mazes":
         return -round(np.log(max(found.expected_return, 0.99**1000)) / np.log(0.99))
     return found.per_step if "continuing" in arguments else found.expected_return

@@ -20,6 +20,7 @@ from .improvers import (
     EpsilonGreedy,
     Fixed,
     Greedy,
+    GreedyWithBonus,
     Optimistic,
     Regional,
     Softmax,
@@ -27,7 +28,6 @@ from .improvers import (
     Thompson,
     epsilon_greedy,
 )
-from .improvers.bonus import GreedyWithBonus
 from .schedules import Constant, Decay, Exponential, Linear, scheduled, to_schedule
 
 __all__ = [

@@ -21,13 +21,13 @@ from .improvers import (
     EpsilonGreedy,
     Fixed,
     Greedy,
+    GreedyWithBonus,
     Optimistic,
     Regional,
     Softmax,
     Sticky,
     Thompson,
 )
-from .improvers.bonus import GreedyWithBonus
 from .schedules import Constant, Decay, Exponential, Linear
 
 

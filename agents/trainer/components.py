@@ -119,7 +119,9 @@ class AgentComponents:
         seed = _random_seed() if asked.seed is None else asked.seed
         actions, levels = choose_actions(made, asked.action_levels, asked.max_steps, seed)
         baseline = Baseline.of(made)
-        usual, originals = _choose(given, axes, actions, asked, registry or default_registry())
+        usual, originals = _choose(
+            given, made, axes, actions, asked, registry or default_registry()
+        )
         untried = usual.pop("untried", "first")
         asked = attrs.evolve(asked, seed=seed, action_levels=levels)
         settings = asked.resolved(made, axes, actions, str(untried))
@@ -145,7 +147,7 @@ class AgentComponents:
     def with_learners(self, given: Mapping[str, Any]) -> "AgentComponents":
         """The same environment and settings, with other components and an empty table."""
         axes, settings = self.task.axes, self.settings
-        usual, originals = _choose(given, axes, self.actions, settings, self.registry)
+        usual, originals = _choose(given, self.env, axes, self.actions, settings, self.registry)
         task = _task(self.env, settings, axes, self.actions)
         task, copies, table = _set_up(task, originals, settings)
         learners = dict(zip(COMPONENT_KINDS, copies, strict=True))
@@ -179,7 +181,12 @@ def _random_seed() -> int:
 
 
 def _choose(
-    given: Mapping[str, Any], axes: Axes, actions: Actions, asked: Settings, registry: Registry
+    given: Mapping[str, Any],
+    env: Environment,
+    axes: Axes,
+    actions: Actions,
+    asked: Settings,
+    registry: Registry,
 ) -> tuple[dict[str, Spec], dict[str, Any]]:
     """The defaults, and a private copy of each component. One that is given twice stays one."""
     memo: dict[int, Any] = {}
@@ -196,7 +203,8 @@ def _choose(
     continuing = {"estimator": CONTINUING_ESTIMATOR} if asked.continuing else {}
     estimator = make("estimator", defaults(axes, actions) | continuing)
     discretizer = make("discretizer", defaults(axes, actions, estimator))
-    usual = defaults(axes, actions, estimator, discretizer) | continuing
+    two_player = player_axis_of(env) is not None
+    usual = defaults(axes, actions, estimator, discretizer, two_player) | continuing
     chosen = discretizer, estimator, make("improver", usual)
     return usual, dict(zip(COMPONENT_KINDS, chosen, strict=True))
 

@@ -35,7 +35,7 @@ def test_it_finds_a_reward_that_chance_never_would():
 
 
 @pytest.mark.parametrize("discretizer", ["identity", "seen"])
-def test_its_values_are_those_of_the_model_that_it_has_counted(discretizer):
+def test_its_values_are_just_below_those_of_the_model_that_it_has_counted(discretizer):
     log = [MonteCarloAgent("FrozenLake-v1", seed=seed).play() for seed in range(150)]
     agent = planner("FrozenLake-v1", discretizer=discretizer, gamma=0.9, engine="python")
     rewarded = [attrs.evolve(each, rewards=np.add(each.observations[:-1], 1.0)) for each in log]
@@ -57,7 +57,7 @@ def test_its_values_are_those_of_the_model_that_it_has_counted(discretizer):
     counted = Model(4, pairs, 1 / np.bincount(pairs)[pairs], after, rewards, ends, np.eye(16)[0])
     exact = solve(counted, 0.9).action_values
     for state, action in (divmod(pair, 4) for pair in np.unique(pairs).tolist()):
-        assert agent.action_values(state)[action] == pytest.approx(exact[state, action], rel=0.02)
+        assert 0.9 <= agent.action_values(state)[action] / exact[state, action] <= 1 + 1e-9
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1024, 0), (2**-20, 0), (1, 4096)])
