@@ -119,13 +119,20 @@ class Trainer:
     def learn(self, trajectories: Iterable[Trajectory]) -> History:
         """Learn from a user's trajectories. A collection is checked whole first."""
         self._drop_episode(of_actor=True)
-        before = self.history
+        first, unfinished = self.episodes, self.recorder.unfinished_steps
+        steps, reward = (
+            (int(unfinished[0]), self.history.extra_reward) if unfinished[0] else (0, 0.0)
+        )
         checked = check_trajectories(trajectories, self.components, self.runner.loop.buffer)
         for trajectory in list(checked) if isinstance(trajectories, Collection) else checked:
             self._learn_flat(trajectory)
             self.queries.forget()
             self._review_method()
-        return self.history.since(before)
+        added = self.recorder.history[first : self.episodes]
+        if not (steps or unfinished[0]):  # The usual case, in a user's loop where time counts.
+            return added
+        steps, reward = self.history.extra_steps - steps, self.history.extra_reward - reward
+        return attrs.evolve(added, extra_steps=steps, extra_reward=reward)
 
     def evaluate(self, episodes: int, seed: int, env: Environment | None = None) -> History:
         """Greedy episodes, all under one step limit, on `env` or else a copy of the environment.

@@ -332,3 +332,19 @@ def test_the_own_return_counts_every_step_under_the_wrappers(more):
     env = wrappers.ClipReward(wrappers.RepeatAction(Toll(), 2), max_reward=1)
     evaluation = MonteCarloAgent(env, **more).evaluate(3)
     assert (evaluation.mean, evaluation.own_returns.tolist()) == (5, [7000] * 3)
+
+
+@pytest.mark.parametrize("episodes", [0, 40])
+@pytest.mark.parametrize("seen", OBSERVATIONS[:2], ids=["states", "measurements"])
+def test_an_agent_that_began_from_a_function_is_exported_rightly_or_refused(seen, episodes):
+    env = Quiz(seen, ACTIONS[0])
+    agent = MonteCarloAgent(env, start_from=lambda x: int(np.sum(x)) % 3, seed=0, engine="python")
+    agent.train(episodes)
+    if isinstance(seen, spaces.Box):
+        with pytest.raises(InputError, match="start_from=function cannot be exported"):
+            agent.export("policy.py")
+        return
+    agent.export("policy.py")
+    act = runpy.run_path("policy.py")["act"]
+    assert [act(x) for x in (4, 5, 6)] == [agent.act(x) for x in (4, 5, 6)]
+    assert episodes or [act(x) for x in (4, 5, 6)] == [1, 2, 0]
