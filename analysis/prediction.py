@@ -35,6 +35,7 @@ from ..core.capabilities import (
 )
 from ..core.components import display_name, duplicate, parameters, signature
 from ..core.kinds import is_a
+from ..core.masks import write_mask
 from ..core.records import Element, Estimates
 from ..core.registry.specs import Spec, is_spec
 from ..core.table import check_table_size
@@ -172,7 +173,7 @@ def predict(
 
 
 def _with_target(
-    given: ReturnEstimator | Spec, target: PolicyImprover, own: bool, registry: Registry
+    given: Any, target: PolicyImprover, own: bool, registry: Registry
 ) -> ReturnEstimator:
     estimator = registry.build("estimator", given) if is_spec(given) else duplicate(given)
     if "target" in parameters(type(estimator)) or hasattr(estimator, "target"):
@@ -196,7 +197,10 @@ class _MaskedFunction:
     unchanging = True
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
-        answer = self.policy(self.axes.unflatten(choice.observation), action_mask=choice.mask)
+        answer = self.policy(
+            self.axes.unflatten(choice.observation),
+            action_mask=write_mask(choice.mask, self.actions.shape),
+        )
         out[:] = self.actions.distribution(answer)
 
     def __deepcopy__(self, memo: object) -> "_MaskedFunction":

@@ -1,7 +1,5 @@
 """The value of a Markov chain with rewards."""
 
-from typing import Any
-
 import attrs
 import numpy as np
 from scipy import sparse
@@ -10,7 +8,7 @@ from ...core import MonteControlError
 from ...core.arrays import Bools, Floats, Ints
 from ...core.reachability import reached
 from .budget import CALL, Budget
-from .linear_systems import DENSE_SPEED, SMALL, solve_linear
+from .linear_systems import DENSE_SPEED, SMALL, Sparse, solve_linear
 
 LONGEST = 1e10
 """Where episodes last longer than this on average, rounding spoils their values."""
@@ -33,7 +31,7 @@ class UnboundedError(MonteControlError, ArithmeticError):
 class Chain:
     """A Markov reward process: a model under one policy. Arrays have an entry for each state."""
 
-    moves: sparse.csr_array
+    moves: Sparse
     """The probability of each next state, leaving out the outcomes that end the episode."""
     rewards: Floats
     ending: Floats
@@ -99,10 +97,12 @@ class Chain:
         has_bias = np.ones(size)
         has_bias[first] = 0
         system = _identity_minus(self.moves[closed][:, closed]) @ sparse.diags_array(has_bias)
-        system += sparse.csr_array(
+        system = system + sparse.csr_array(
             (np.ones(size), (np.arange(size), first[member_of])), (size,) * 2
         )
-        unknowns = solve_linear(system, self.rewards[closed][None], self.budget)[0]
+        unknowns = solve_linear(sparse.csr_array(system), self.rewards[closed][None], self.budget)[
+            0
+        ]
         gains, biases = np.full(len(classes), unknowns[0]), np.zeros(len(classes))
         gains[closed], biases[closed] = unknowns[first[member_of]], unknowns * has_bias
         if transient.any():
@@ -128,11 +128,11 @@ class Chain:
         return group, left[group]
 
 
-def _identity_minus(moves: sparse.csr_array) -> sparse.csr_array:
+def _identity_minus(moves: Sparse) -> Sparse:
     return sparse.eye_array(moves.shape[0], format="csr") - moves
 
 
-def _summed_by_doubling(moves: Any, gain: Floats, steps: int) -> Floats:
+def _summed_by_doubling(moves: Sparse, gain: Floats, steps: int) -> Floats:
     """The sum of `moves ** k @ gain` for k below `steps`."""
     total = np.zeros(len(gain))
     while steps:

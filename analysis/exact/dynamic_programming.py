@@ -63,7 +63,7 @@ def gain_optimal_policy(dynamics: Dynamics) -> tuple[Floats, Floats, Floats, Int
         values = (values + dynamics.action_values(values, 1.0).max(axis=0)) / 2
     policy, tried = dynamics.action_values(values, 1.0).argmax(axis=0), set()
     while True:
-        gains, biases = dynamics.under(dynamics.pairs_of(policy) * 1.0).gains_and_biases()
+        gains, biases = dynamics.under(dynamics.pairs_of(policy)).gains_and_biases()
         onward = np.where(dynamics.legal, dynamics.expected_next(gains), -np.inf)
         q = dynamics.action_values(biases, 1.0) - gains
         q[onward < onward.max(axis=0) - 1e-11 * abs(dynamics.rewards).max()] = -np.inf
@@ -96,7 +96,7 @@ def _avoiding_traps(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
 def _policy_iteration(dynamics: Dynamics, gamma: float, policy: Ints) -> tuple[Floats, Ints]:
     """Between exact evaluations, sweeps of value iteration carry each improvement further."""
     while True:
-        chain = dynamics.under(dynamics.pairs_of(policy) * 1.0)
+        chain = dynamics.under(dynamics.pairs_of(policy))
         # A policy that takes too long to be valued exactly can still be improved on.
         if (rough := np.isnan(values := chain.values(gamma))).any():
             values = chain.values(gamma, longest=np.inf)

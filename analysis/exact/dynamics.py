@@ -9,6 +9,7 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.reachability import reached, sustainable
 from .budget import Budget
 from .chains import Chain
+from .linear_systems import Sparse
 
 
 def playable(model: Model, masks: bool) -> Bools:
@@ -21,7 +22,7 @@ def playable(model: Model, masks: bool) -> Bools:
 class Dynamics:
     """Arrays are `[action, state]`, and the matrix has a row for each of their entries."""
 
-    moves: sparse.csr_array
+    moves: Sparse
     """The probability of each next state, leaving out the outcomes that end the episode."""
     rewards: Floats
     ending: Floats
@@ -47,7 +48,7 @@ class Dynamics:
 
     def keeping(self, pairs: Bools) -> "Dynamics":
         """With only these pairs legal. A state that has none ends the episode, and pays nothing."""
-        moves = sparse.diags_array(pairs.ravel() * 1.0) @ self.moves
+        moves: Sparse = sparse.diags_array(pairs.ravel() * 1.0) @ self.moves
         moves.eliminate_zeros()
         rewards, ending = self.rewards * pairs, np.where(pairs, self.ending, 1.0)
         return Dynamics(moves, rewards, ending, pairs | ~pairs.any(axis=0), self.start, self.budget)
@@ -100,11 +101,13 @@ class Dynamics:
         q[~self.legal] = -np.inf
         return q
 
-    def under(self, policy: Floats) -> Chain:
+    def under(self, policy: Floats | Bools) -> Chain:
         """The Markov chain of a policy. `policy[action, state]` is a probability."""
         rows = np.flatnonzero(policy)
         states = policy.shape[1]
-        mix = sparse.csr_array((policy.flat[rows], (rows % states, rows)), (states, policy.size))
+        mix = sparse.csr_array(
+            (policy.flat[rows] * 1.0, (rows % states, rows)), (states, policy.size)
+        )
         rewards, ending = mix @ self.rewards.ravel(), mix @ self.ending.ravel()
         return Chain(mix @ self.moves, rewards, ending, self.budget)
 

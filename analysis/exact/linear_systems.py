@@ -1,12 +1,15 @@
 """Sparse linear systems, solved within a budget."""
 
 import math
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ...core.arrays import Floats
 from .budget import Budget
+
+Sparse = Any
+"""A `scipy.sparse.csr_array`. SciPy does not type its operators."""
 
 SMALL = 2000
 """Up to this many states, even a full matrix is quick to factorise or to square."""
@@ -14,7 +17,7 @@ DENSE_SPEED = 20
 """How many multiplications in dense blocks take the time of one in a sparse product."""
 
 
-def solve_linear(system: sparse.csr_array, sides: Floats, budget: Budget) -> Floats:
+def solve_linear(system: Sparse, sides: Floats, budget: Budget) -> Floats:
     """For each row b of `sides`, the x with `system @ x == b`. NaN if the system is singular."""
     from scipy.sparse import linalg
 
@@ -37,7 +40,7 @@ def solve_linear(system: sparse.csr_array, sides: Floats, budget: Budget) -> Flo
         return np.full(sides.shape, np.nan)
 
 
-def _gmres(system: sparse.csr_array, side: Floats, budget: Budget) -> Floats | None:
+def _gmres(system: Sparse, side: Floats, budget: Budget) -> Floats | None:
     """The solution by restarted GMRES, or None as soon as that converges slowly."""
     from scipy.sparse import linalg
 
@@ -53,7 +56,7 @@ def _gmres(system: sparse.csr_array, side: Floats, budget: Budget) -> Floats | N
     return None
 
 
-def _factorising_cost(system: sparse.csr_array) -> float:
+def _factorising_cost(system: Sparse) -> float:
     """The multiplications that factorising would take, with the entries drawn into a band."""
     from scipy.sparse import csgraph
 

@@ -155,7 +155,7 @@ def return_of(
     pairs = dynamics.pairs_of(policy)
     dynamics = dynamics.without_ends(pairs) if continuing else dynamics
     met = dynamics.reachable(pairs)
-    chain, values = dynamics.under(pairs * 1.0).among(met), np.zeros(len(met))
+    chain, values = dynamics.under(pairs).among(met), np.zeros(len(met))
     if continuing:
         values[met] = chain.gains_and_biases()[0]
     else:

@@ -49,7 +49,7 @@ def training_curve(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> dict[s
 
 def game_curve(outcomes: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
     """How a game's snapshots do against a random player, from `Run.outcomes`."""
-    x, kinds = sorted({row["episodes"] for row in outcomes}), ("wins", "draws", "losses")
+    x, kinds = sorted({row["episodes"] for row in outcomes}), ("wins", "losses", "draws")
     if len(x) < 2:
         return None
     counts = np.zeros((len(x), len(kinds)))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...agents import MonteCarloAgent, export
-from .maps import state_descriptions
+from .maps import state_descriptions, without_masks
 from .rendering import rounded, to_json
 
 if TYPE_CHECKING:
@@ -26,15 +26,13 @@ def decisions(agent: MonteCarloAgent, table: "DataFrame") -> dict[str, Any] | No
     most = most.head(min(MAX_ROWS, MAX_CELLS // len(table.columns)))
     text = export.as_text(most.drop(columns="landmark", errors="ignore"))
     names = list(text.columns)
-    where = {name: list(text[name]) for name in names[: names.index("action")]}
+    where = {name: list(text[name]) for name in without_masks(names[: names.index("action")])}
     # A row at one point stands for those around it, so a search measures how near it is.
     spreads = {k: rounded(most[k].std()) for k in where if most[k].dtype.kind == "f"}
-    if len(where) == 1 and most[names[0]].dtype.kind == "i":
-        described = state_descriptions(agent, most[names[0]].tolist())
-        parts = {
-            key: [str(each[key]) for each in described] for key in described[:1] and described[0]
-        }
-        where = parts | where
+    if len(where) == 1 and most[next(iter(where))].dtype.kind == "i":
+        described = state_descriptions(agent, most[next(iter(where))].tolist())
+        parts = described[0] if described else {}
+        where = {key: [str(each[key]) for each in described] for key in parts} | where
     what = [(HEADINGS.get(key, key), list(text[key])) for key in ("action", "verdict")]
     first = [*what, *where.items()] if len(where) > WIDE else [*where.items(), *what]
     rest = [

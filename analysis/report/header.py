@@ -67,6 +67,8 @@ def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
     unit = "a step" if continuing else "an episode"
     does = f"{success} {shown(score)} of the time" if success else f"earns {shown(score)} {unit}"
     judgement = _judgement(score, [random, constant], threshold, best)
+    if not (judgement or summary["warning"]) and random is not None and score > random:
+        judgement = "Better than chance"
 
     if "exact_return" in summary:
         basis = "Exact, from the model"
@@ -88,6 +90,8 @@ def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
     detail = ["The task never ends, so the long-run reward per step counts."] * continuing
     if best is not None and judgement != "Optimal":
         detail.append(f"The best possible is {shown(best)}.")
+    if threshold is None:
+        detail.append("The best possible is not known.")
     if random is not None:
         detail.append(f"Acting at random gives about {shown(random)}.")
     if summary["greedy_truncated"] and not continuing:

@@ -111,6 +111,11 @@ def state_descriptions(
     return [each for each in described if each] if all(described) else []
 
 
+def without_masks(axes: Sequence[str]) -> list[str]:
+    """The axes that describe the state: not those of an observation's "action_mask"."""
+    return [name for name in axes if not name.startswith("action_mask[")] or list(axes)
+
+
 def _state_numbers(agent: MonteCarloAgent, view: View) -> dict[str, Any]:
     """Where one axis is laid out in two dimensions, its name and its value in each square."""
     if len(agent.task.axes) > 1 or not view.downwards:

@@ -22,7 +22,7 @@ from .rules import loss_in_words
 
 READABLE_ROWS = 100
 """A policy table with more rows is summed up by a rule, unless its states can be drawn whole."""
-MAX_RULE_STEPS = 300_000
+MIN_RULE_STEPS, MAX_RULE_STEPS = 50_000, 300_000
 MAX_GAME_AXES = 5
 """Two axes of a board with more say nothing, so it gets no map."""
 
@@ -75,7 +75,7 @@ def _small_rule(agent: MonteCarloAgent, rows: int, steps: int | None) -> Rule | 
         exact_states = agent.task.axes.discrete.all() and not export.overlaps(agent)
         if not rows or drawn or (exact_states and rows <= READABLE_ROWS):
             return None
-        steps = min(agent.steps, MAX_RULE_STEPS)
+        steps = min(max(agent.steps, MIN_RULE_STEPS), MAX_RULE_STEPS, 10 * agent.steps)
     try:
         return find_rule(agent.env, agent, steps=max(1, steps), seed=agent.seed)
     except (InputError, CopyError) as error:

@@ -39,7 +39,7 @@ def write_report(
         episode: the one to step through, in place of one that a copy of the agent plays.
         rule_steps: the most steps in the environment for finding a small rule that imitates the
             agent; 0 for no rule. By default, where the policy is too large to read, as many as
-            training took, up to 300,000.
+            training took, from 50,000 to 300,000, but at most ten times as many.
 
     Returns:
         The path of the page. An earlier page there is replaced.

@@ -51,7 +51,7 @@ class LostSales:
 
     @property
     def observation_space(self) -> spaces.MultiDiscrete:
-        return spaces.MultiDiscrete(self._shape())
+        return spaces.MultiDiscrete(list(self._shape()))
 
     @property
     def action_space(self) -> spaces.Discrete:

@@ -37,7 +37,7 @@ class WindyGridWorld(Sampled):
         row, column = np.indices(grid.cells.shape).reshape(2, -1, 1)
         down, right = np.array([MOVES[arrow] for arrow in grid.arrows]).T
         blown = row + down - np.take(WIND, column), column + right
-        after = np.ravel_multi_index(blown, grid.cells.shape, mode="clip")
+        after = np.array(np.ravel_multi_index(blown, grid.cells.shape, mode="clip"))
         cells = grid.cells.ravel()
         goal = cells == GOAL
         after[goal] = goal.argmax()

@@ -41,10 +41,24 @@ def test_the_judgement_is_exact_where_the_model_is_known():
 
 def test_otherwise_it_is_the_greedy_mean_against_the_threshold():
     agent = agent_on("CartPole-v1", 5)
-    page = Page(write_report(agent))
+    page = Page(write_report(agent, rule_steps=5))
     assert page.headline == f"Far from solved: it earns {agent.evaluate().mean:.4g} an episode."
     assert "Counts as solved 475" in page.text
     assert "No rule was found" in page.text
+
+
+def test_with_no_threshold_it_is_judged_against_chance():
+    page = Page(write_report(agent_on(Shop(), 1000)))
+    assert page.headline.startswith("Better than chance: it earns")
+    assert "The best possible is not known. Acting at random gives" in page.text
+
+
+def test_planning_is_said_to_set_values_outright():
+    agent = learner("planning")
+    page = Page(write_report(agent, episode=WALK))
+    agent.learn(WALK)
+    assert "set outright" in page.text
+    assert [new for _, new in page.updates()] == pytest.approx(agent.table.values[:2, 0], rel=1e-4)
 
 
 def test_the_time_limit_is_a_failure_where_a_goal_is_to_be_reached():
@@ -58,7 +72,7 @@ def test_the_time_limit_is_a_failure_where_a_goal_is_to_be_reached():
 )
 def test_a_report_changes_nothing_in_the_agent(env, more):
     reported, other = (agent_on(copy.deepcopy(env), 20, **more) for _ in range(2))
-    write_report(reported)
+    write_report(reported, rule_steps=2000)
     reported.train(20), other.train(20)
     assert_same(reported, other)
 
