@@ -97,7 +97,8 @@ def teachers(seeds, names):
         for seed in seeds:
             teacher = MonteCarloAgent(name, estimator="lambda-return", seed=seed)
             teacher.train(episodes)
-            rule = find_rule(gym.make(name), teacher, leaves, seed=seed)
+            # A native twin plays the same episodes as Gymnasium's own, only sooner.
+            rule = find_rule(name, teacher, leaves, seed=seed)
             found.append((rule.score.mean, rule.against_teacher.baseline_mean, rule.leaves))
         returns, taught, sizes = zip(*found, strict=True)
         show(f"{name}: the rule, to reach {target}", returns, 1)
