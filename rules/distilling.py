@@ -53,7 +53,7 @@ def distilled(search: Search, teacher: Teacher, leaves: int, steps: float) -> li
     fitted to all the labels so far. So they learn to recover from their own mistakes. The
     smallest also comes with its greedy tests, which have fewer axes to tune.
     """
-    rng = search.rollouts.rng
+    rng, spaces = search.rollouts.rng, search.rollouts.simulator.spaces
     sizes = sorted({min(2**power, leaves) for power in range(1, 7)})[-3:]
     rounds: list[list[Tree]] = []
     players, states, losses = [teacher.policy] * len(sizes), [], []
@@ -61,8 +61,9 @@ def distilled(search: Search, teacher: Teacher, leaves: int, steps: float) -> li
         for player in players:
             record = visit(search, player, min(steps / 2 / ROUNDS / len(sizes), 4 * MAX_LABELS))
             drawn = rng.permutation(len(record.states))[:MAX_LABELS]
-            states.append(np.array(record.states)[drawn])
-            losses.append(teacher.losses(states[-1], [record.masks[i] for i in drawn]))
+            seen = np.array(record.states)[drawn]
+            states.append(spaces.without_mask(seen))
+            losses.append(teacher.losses(seen, [record.masks[i] for i in drawn]))
         examples = Examples(np.vstack(states), np.vstack(losses), teacher.actions)
         examples = examples.where(rng.permutation(len(examples.states))[:MAX_EXAMPLES])
         greedy = [imitation(examples, size) for size in sizes]

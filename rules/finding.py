@@ -187,5 +187,6 @@ class TreeSearch:
         if tree not in self.winners:
             self.winners.append(tree)
         steps = min(self.search.rollouts.budget / 300, 4000)
-        self.states = np.array(visit(self.search, tree, steps, epsilon).states)
+        record = visit(self.search, tree, steps, epsilon)
+        self.states = self.spaces.without_mask(np.array(record.states))
         return rounded(tree, self.states, self.spaces, TOLERANCES[-1])

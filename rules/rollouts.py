@@ -51,6 +51,7 @@ class Rollouts:
         unfinished: how many episodes were cut before their end or their time limit.
         length: the mean steps of an episode in the last batch.
         lengths: the steps of the shortest and of the longest whole episode so far.
+        recent_longest: the same longest, but halved at each batch that has no longer one.
         on_progress: is told `spent` after each batch.
     """
 
@@ -64,6 +65,7 @@ class Rollouts:
     unfinished: int = 0
     length: float = PERIOD
     lengths: tuple[float, float] = (math.inf, 0)
+    recent_longest: float = 0
     on_progress: Callable[[int], object] = lambda spent: None
     _packed: bytes | None = None
 
@@ -141,6 +143,7 @@ class Rollouts:
         self.unfinished += int(np.count_nonzero(~whole))
         self.length = float(steps.mean() if whole.any() else max(steps.mean(), self.length))
         if whole.any():
+            self.recent_longest = max(steps[whole].max(), self.recent_longest / 2)
             shortest, longest = self.lengths
             self.lengths = min(shortest, steps[whole].min()), max(longest, steps[whole].max())
         return totals

@@ -73,7 +73,9 @@ class Search:
             length = int(max(steps / SAMPLES, self.period / 2, 1))
             return rollouts.runs(max(1, round(steps / length)), length, length // 10)
         # Without a time limit, a candidate that goes in circles would take all the steps.
-        limit = rollouts.simulator.max_steps or int(max(PERIOD, 4 * rollouts.lengths[1]))
+        most = max(rollouts.lengths[0], rollouts.budget / 100)
+        patience = max(PERIOD / 5, min(4 * rollouts.recent_longest, most))
+        limit = rollouts.simulator.max_steps or int(patience)
         return rollouts.episodes(max(1, round(steps / rollouts.length)), limit)
 
     def quick_batch(self, steps: float) -> Batch:
@@ -170,7 +172,10 @@ class Search:
             InputError: if the steps are not enough for two episodes.
         """
         rollouts, returns = self.rollouts, np.zeros((len(policies), 0))
-        each, limit, before = self.left // len(policies), self.batch(1).limit, rollouts.unfinished
+        each, before = self.left // len(policies), rollouts.unfinished
+        limit = rollouts.simulator.max_steps or int(
+            max(PERIOD, min(4 * rollouts.lengths[1], each / 2))
+        )
         length = max(1, each // min(SAMPLES, max(2, each // self.period)))
 
         def batch(count: int) -> Batch:
@@ -179,8 +184,8 @@ class Search:
             return rollouts.episodes(count, limit)
 
         try:
-            while fit := rollouts.sure_to_fit(batch(0)) // len(policies):
-                count = min(fit, max(2, returns.shape[1]))
+            while (fit := rollouts.sure_to_fit(batch(0)) // len(policies)) or returns.shape[1] < 2:
+                count = min(max(1, fit), max(2, returns.shape[1]))
                 returns = np.hstack([returns, rollouts.play(policies, batch(count))])
         except OutOfSteps:
             pass

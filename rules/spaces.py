@@ -80,6 +80,11 @@ class Spaces:
         wanted = ["action"] if count == 1 else [f"action[{axis}]" for axis in range(count)]
         return distinct(wanted, self.axis_names)
 
+    def without_mask(self, states: Floats) -> Floats:
+        """With 0 on the axes that hold an action mask, so that no test or formula uses them."""
+        is_mask = [path[:1] == ("action_mask",) for path in self.observation.paths]
+        return np.where(is_mask, 0, states) if self.masked else states
+
     def clipped(self, values: Floats) -> Floats:
         """The actions that rows of formulas' values stand for."""
         axes = self.action

@@ -94,6 +94,11 @@ def test_masks_are_obeyed():
     assert [rule(most, np.arange(6) <= most) for most in range(6)] == list(range(6))
 
 
+@pytest.mark.slow
+def test_rules_that_go_in_circles_do_not_use_up_the_steps():
+    assert find_rule("CliffWalking-v1", steps=200_000).score.mean > -20
+
+
 @pytest.mark.parametrize("steps", [300, 2_345])
 @pytest.mark.parametrize("continuing", [False, True])
 def test_steps_is_a_hard_budget_with_a_trained_teacher_too(steps, continuing):
