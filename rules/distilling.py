@@ -16,6 +16,8 @@ from .visits import visit
 ROUNDS = 8
 MAX_LABELS = 1500
 """New states that the teacher is asked about, for each size of tree in a round."""
+MAX_NUMBERS = 400_000
+"""In those states and their losses, which matters where there are hundreds of actions."""
 MAX_EXAMPLES = 6000
 MAX_PAIRED_AXES = 8
 ANGLES = np.pi / 8 * np.array([1, 2, 3, 5, 6, 7])
@@ -55,12 +57,13 @@ def distilled(search: Search, teacher: Teacher, leaves: int, steps: float) -> li
     """
     rng, spaces = search.rollouts.rng, search.rollouts.simulator.spaces
     sizes = sorted({min(2**power, leaves) for power in range(1, 7)})[-3:]
+    labels = min(MAX_LABELS, MAX_NUMBERS // (len(teacher.actions) + len(spaces.observation)))
     rounds: list[list[Tree]] = []
     players, states, losses = [teacher.policy] * len(sizes), [], []
     for _ in range(ROUNDS):
         for player in players:
             record = visit(search, player, min(steps / 2 / ROUNDS / len(sizes), 4 * MAX_LABELS))
-            drawn = rng.permutation(len(record.states))[:MAX_LABELS]
+            drawn = rng.permutation(len(record.states))[:labels]
             seen = np.array(record.states)[drawn]
             states.append(spaces.without_mask(seen))
             losses.append(teacher.losses(seen, [record.masks[i] for i in drawn]))

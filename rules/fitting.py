@@ -142,8 +142,10 @@ def _improvements(search: Search, family: Family) -> Iterator[FunctionPlayer]:
 
     count, dimensions = min(search.affordable(search.left / 4), MAX_CANDIDATES), len(family.names)
     points = qmc.Halton(dimensions, rng=search.rollouts.rng).random(count)
-    best = search.race([family.at(point) for point in points], search.left / 4)
-    yield best
+    candidates = [family.at(point) for point in points]
+    best = candidates[0]
+    for best in search.leaders(candidates, search.left / 4):
+        yield best
 
     spread = min(max(count ** (-1 / dimensions), 0.05), 0.25)
     cube = np.tile([0.0, 1.0], (dimensions, 1))

@@ -58,9 +58,8 @@ def _define(name: str, value: Any, definitions: dict[str, str]) -> None:
     if isinstance(value, types.ModuleType):
         text = f"import {value.__name__}" + f" as {name}" * (name != value.__name__)
     elif home and _is_library(home) and getattr(home, name_of(value), None) is value:
-        text = f"from {home.__name__} import {name_of(value)}" + f" as {name}" * (
-            name != name_of(value)
-        )
+        text = f"from {home.__name__} import {name_of(value)} as {name}"
+        text = text.removesuffix(f" as {name_of(value)}")
     elif isinstance(value, types.FunctionType):
         closure = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
         used = {

@@ -104,10 +104,11 @@ class Search:
         return max(2, int(steps / self.least_steps / 3))
 
     def race(self, candidates: Sequence[P], steps: float) -> P:
-        """The best, by successive halving: the better half of each round play the next.
+        """The best of the candidates. Of equals, the earliest."""
+        return [candidates[0], *self.leaders(candidates, steps)][-1]
 
-        Of equals, the earliest wins.
-        """
+    def leaders(self, candidates: Sequence[P], steps: float) -> Iterator[P]:
+        """Successive halving, in which the better half play on. Yields each round's leader."""
         alive, stop = list(dict.fromkeys(candidates)), self.rollouts.spent + steps
         totals = np.zeros(len(alive))
         while len(alive) > 1:
@@ -118,7 +119,7 @@ class Search:
             totals = totals + counted * self.rollouts.play(alive, batch).sum(axis=1)
             kept = np.sort(np.argsort(-totals, kind="stable")[: (len(alive) + 1) // 2])
             alive, totals = [alive[i] for i in kept], totals[kept]
-        return alive[0]
+            yield alive[totals.argmax()]
 
     def tune(
         self,

@@ -11,6 +11,7 @@ from ..core.records import Element
 from .policies import Act, Playable, act_of
 from .search import Search
 from .spaces import Spaces
+from .tree import Leaf
 
 LEVELS = np.array([0, 1 / 64, 1 / 32, 1 / 16, 0.1, 0.15, 0.2, 0.27, 0.35, 0.5, 0.65, 0.8, 1])
 """Shares of an action's range. They crowd at the low end, since bounds are often generous."""
@@ -52,6 +53,13 @@ class Recorder:
             return action if legal is None else spaces.made_legal(action, legal)
 
         return act
+
+
+def at_random(search: Search) -> Recorder:
+    """A policy that takes legal actions at random."""
+    spaces, rng = search.rollouts.simulator.spaces, search.rollouts.rng
+    choices = action_choices(spaces, rng)
+    return Recorder(Leaf.constant(choices[0], len(spaces.observation)), 1, choices, rng)
 
 
 def visit(search: Search, policy: Playable, steps: float, epsilon: float = 0) -> Recorder:

@@ -117,7 +117,7 @@ def test_ctrl_c_keeps_the_best_rule_so_far():
     calls = []
 
     def interrupt(done, total):
-        if done > 20_000 and not calls:
+        if done > 8_000 and not calls:
             calls.append(done)
             raise KeyboardInterrupt
 
