@@ -63,9 +63,8 @@ class ComponentUnderTest:
     ) -> "ComponentUnderTest":
         """From an object, a class, a spec, `module:Class` or a Gymnasium environment."""
         if isinstance(given, gymnasium.Env):
-            return cls(
-                display_name(make_env(given)), "environment", lambda: make_env(given), env, registry
-            )
+            label = display_name(make_env(given))
+            return cls(label, "environment", lambda: make_env(given), env, registry)
         if isinstance(given, type):
             options = _example_options(given)
             return cls(given.__name__, kind_of(given), lambda: given(**options), env, registry)
@@ -75,10 +74,8 @@ class ComponentUnderTest:
         if kind := kind or next((kind for kind in PROTOCOLS if registry.has(kind, name)), None):
             spec = {"name": name, **(options or _example_options(registry.find(kind, name).item))}
             return cls(label, kind, lambda: registry.build(kind, spec), env, registry)
-        known = [
-            *(name for kind in PROTOCOLS for name in registry.names(kind)),
-            *gymnasium.registry,
-        ]
+        known = [name for kind in PROTOCOLS for name in registry.names(kind)]
+        known += gymnasium.registry
         if name not in known and (":" not in name or name.partition(":")[0] in known):
             raise registry.unknown("component", name, known)
         if name in known or (found := _import_attribute(name)) is None:
@@ -119,10 +116,12 @@ class ComponentUnderTest:
         cells = 0 if self.kind == "discretizer" else axes.count if axes.countable else CELLS
         task = Task(axes, actions, gamma, MAX_STEPS, _UniformSampler(axes))
         task = attrs.evolve(task, cells=cells * overlap, overlap=overlap, two_player=two_player)
-        component, partner = self.build(), self.estimator
+        component, estimator = self.build(), self.estimator
         try:
-            if partner is not None:
-                built = self.registry.build("estimator", partner) if is_spec(partner) else partner
+            if estimator is not None:
+                built = (
+                    self.registry.build("estimator", estimator) if is_spec(estimator) else estimator
+                )
                 set_up(duplicate(built), task)
             return set_up(component, task), task
         except ValueError as refusal:

@@ -209,7 +209,8 @@ def check_continuing(tested: ComponentUnderTest, example: Example) -> None:
     table = [[[(1, 0, 11, False)], [(1, 1, 10, False)]]]
     table += [[[(1, 2, 10, False)]] * 2, [[(1, 0, 16, False)]] * 2]
     env = FiniteMDP(Model.from_table(table, [1, 0, 0]))
-    parts = tested.agent_arguments() | {"improver": Fixed([[0.5, 0.5]])}
+    parts = tested.agent_arguments()
+    parts["improver"] = Fixed([[0.5, 0.5]])
     agent = MonteCarloAgent(env, **parts, continuing=True, seed=0, engine="python")
     agent.train(steps=CONTINUING_STEPS)
     earlier = agent.table.values.copy()

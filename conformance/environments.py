@@ -170,10 +170,9 @@ def check_starts_anywhere(tested: ComponentUnderTest, example: Example) -> None:
     from ..analysis import model_of
 
     env, rng = tested.build(), np.random.default_rng(0)
-    space = env.observation_space
+    axes, model = Axes.of(env.observation_space), model_of(env)
     if not implements(env, StartsAnywhere):
         raise CheckSkipped("It has no `reset_anywhere`.")
-    axes, model = Axes.of(space), model_of(env)
     live = None if model is None else set(map(tuple, model.observations[model.live].tolist()))
     observation = np.zeros(len(axes))
     for count in range(STARTS):

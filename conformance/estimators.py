@@ -153,11 +153,13 @@ def check_finite(tested: ComponentUnderTest, example: Example) -> None:
     empty = Table.zeros(task.cells, task.actions, unused.columns)
     episode = example.draw("episode", episodes_for(estimator, task))
     if example.choose("repeated to 1,200 steps", (False, False, False, True)):
-        steps = (np.resize(c, MAX_STEPS) for c in (episode.cells, episode.actions, episode.rewards))
+        again = np.arange(MAX_STEPS) % len(episode.actions)
         more = {"number": episode.number, "gamma": episode.gamma, "width": task.actions}
         if target_of(estimator) is not None:
             more["target"] = np.ones(MAX_STEPS)  # Every ratio is 2.
-        episode = strategies.episode_of(*steps, **more)
+        episode = strategies.episode_of(
+            episode.cells[again], episode.actions[again], episode.rewards[again], **more
+        )
     try:
         learn(estimator, table, episode)
     except ComponentError as refusal:

@@ -1,16 +1,19 @@
 """Two ways to look for the smallest example on which a check fails."""
 
 import contextlib
+import random
 from collections.abc import Callable, Iterable, Sequence
 
 import attrs
 import hypothesis
 from hypothesis import strategies as st
+from hypothesis.database import InMemoryExampleDatabase
 
 from .checks import CheckFailed, Example, T
 
 SHRINKS = 100
 """How many smaller examples are tried after a failure. Later tries seldom gain anything."""
+EXAMPLE_BYTES = 2**16
 
 
 @attrs.define
@@ -46,15 +49,18 @@ class _StopShrinking(BaseException):
 
 
 def try_random(passes: Callable[[Example], bool], count: int) -> None:
-    """Seeded draws, and then ever smaller ones like the first that fails."""
+    """Try seeded draws, and then ever smaller ones like the first that fails.
+
+    Hypothesis makes the examples from our own random bytes. Left to itself it would mix in numbers
+    from whatever source files are imported, and a verdict could differ between two programs.
+    """
     shrinks = 0
 
     @hypothesis.settings(
-        max_examples=count,
-        derandomize=True,
-        database=None,
+        database=InMemoryExampleDatabase(),  # It carries a failure over to the shrinker.
+        derandomize=False,
         deadline=None,
-        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        phases=[hypothesis.Phase.reuse, hypothesis.Phase.shrink],
         report_multiple_bugs=False,
         suppress_health_check=list(hypothesis.HealthCheck),  # pyright: ignore[reportArgumentType]
         verbosity=hypothesis.Verbosity.quiet,
@@ -66,12 +72,14 @@ def try_random(passes: Callable[[Example], bool], count: int) -> None:
             raise _StopShrinking
         shrinks += shrinks > 0
         if not passes(Example(data)):
-            shrinks = shrinks or 1
             raise CheckFailed
 
+    rng = random.Random(0)
     try:
-        with contextlib.suppress(_StopShrinking):
+        for _ in range(count):
+            test.hypothesis.fuzz_one_input(rng.randbytes(EXAMPLE_BYTES))  # pyright: ignore[reportFunctionMemberAccess]
+    except CheckFailed:
+        shrinks = 1
+        # It ends in the failure again, or in Hypothesis's complaint that it does not repeat.
+        with contextlib.suppress(_StopShrinking, Exception):
             test()
-    except Exception:  # The failure, or Hypothesis's complaint that it does not repeat.
-        if not shrinks:
-            raise

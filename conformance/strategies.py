@@ -42,7 +42,9 @@ def masks(actions: int) -> st.SearchStrategy[Bools]:
 @functools.cache
 def lifetimes() -> st.SearchStrategy[int]:
     """Counts of episodes, from a first one to far beyond any schedule's end."""
-    return st.integers(0, 10) | st.integers(0, 10**4) | st.integers(10**7, 10**9)
+    return (
+        st.integers(0, 1) | st.integers(0, 10) | st.integers(0, 10**4) | st.integers(10**7, 10**9)
+    )
 
 
 @st.composite
@@ -161,9 +163,10 @@ def observations(space: Space[Any], beyond: bool = False) -> st.SearchStrategy[F
 
     def axis(low: float, high: float, discrete: bool) -> st.SearchStrategy[float]:
         if discrete:
-            return st.integers(int(max(low, -(2**53))), int(min(high, 2**53))).map(float)
+            low, high = int(max(low, -(2**53))), int(min(high, 2**53))
+            return (st.integers(low, high) | st.sampled_from([low, high])).map(float)
         low, high = max(low, -LARGEST), min(high, LARGEST)
-        inside = st.floats(low, high) | st.sampled_from([low, high])
+        inside = st.floats(low, high) | st.sampled_from([low, high, min(max(0.0, low), high)])
         return inside | st.floats(-LARGEST, LARGEST) if beyond else inside
 
     axes = Axes.of(space)

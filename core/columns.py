@@ -132,7 +132,7 @@ class Columns:
         return sum(array[0].size for array in self.declared.values())
 
     def split(self, parent: int, child: int, counts: Floats, keep: float) -> None:
-        """Divide a cell's entries as each column asks. `counts` are the parent's, before the split."""
+        """Divide a cell's entries as each column asks. `counts` are the parent's, before that."""
         total = 0.0
         for count in counts:
             total += count

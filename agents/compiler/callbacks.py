@@ -1,6 +1,7 @@
 # pyright: reportAttributeAccessIssue=false, reportIncompatibleMethodOverride=false
 """Emits the call from compiled code back to a `Callback`, through Python's C API."""
 
+import functools
 from typing import Any
 
 from llvmlite import ir
@@ -82,7 +83,7 @@ class _PythonCall:
         if isinstance(numba_type, types.Boolean | types.Integer | types.Float):
             return self.python.from_native_value(numba_type, value)
         if isinstance(numba_type, types.BaseNamedTuple):
-            items = map(self.to_python, numba_type, cgutils.unpack_tuple(builder, value))
+            items = map(self.to_python, numba_type.types, cgutils.unpack_tuple(builder, value))
             return self._invoke_helper(numba_type.instance_class.__name__, list(items))
         if isinstance(numba_type, types.Array):
             return self._array(numba_type, value)
@@ -101,10 +102,8 @@ class _PythonCall:
     def _array(self, array_type: Any, value: Any) -> Any:
         """The field's own ndarray if `value` is all of it, and otherwise a view of that."""
         builder, python = self.builder, self.python
-        parent, data, length = (
-            struct_member(self.context, builder, array_type, value, *path)
-            for path in (["parent"], ["data"], ["shape", 0])
-        )
+        member = functools.partial(struct_member, self.context, builder, array_type, value)
+        parent, data, length = member("parent"), member("data"), member("shape", 0)
         header = builder.load(builder.bitcast(parent, ARRAY_OBJECT.as_pointer()))
         start, ndim, dimensions = (builder.extract_value(header, i) for i in (1, 2, 3))
         same_ndim = builder.icmp_signed("==", ndim, ndim.type(array_type.ndim))

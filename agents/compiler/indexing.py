@@ -1,3 +1,4 @@
+# pyright: reportAttributeAccessIssue=false
 """Short LLVM code for an array's item, its row, or a slice of its rows."""
 
 from typing import Any, NamedTuple
@@ -63,7 +64,7 @@ class ArrayVariable(NamedTuple):
         lower, builder, indices = self.lower, self.lower.builder, []
         index_type, value = lower.typeof(index.name), lower.loadvar(index.name)
         several = isinstance(index_type, types.BaseTuple)
-        for axis, item_type in enumerate(index_type if several else [index_type]):
+        for axis, item_type in enumerate(index_type.types if several else [index_type]):
             i = builder.extract_value(value, axis) if several else value
             i, length = lower.context.cast(builder, i, item_type, types.intp), self.length(axis)
             if lower.context.enable_nrt:  # A plugin may count from the end. Built-ins never do.
@@ -129,8 +130,7 @@ def lower_setitem(lower: Any, write: Any) -> bool:
 
 
 def _is_known_to_fit(index: Any, length: Any) -> bool:
-    constants = [getattr(value, "constant", None) for value in (index, length)]
-    return None not in constants and 0 <= constants[0] < constants[1]
+    return 0 <= getattr(index, "constant", -1) < getattr(length, "constant", 0)
 
 
 def _with_item_type(lower: Any, access: Any, item_type: Any) -> Any:

@@ -133,8 +133,8 @@ def _type_of(layout: Layout, functions: CompiledFunctions) -> Any:
         case Layout("callback", returns):
             return CallbackType(returns)
         case Layout("array", (dtype, ndim, contiguous, writable)):
-            layout = "C" if contiguous else "A"
-            return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, layout, not writable)
+            order = "C" if contiguous else "A"
+            return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, order, not writable)
         case Layout("rng"):
             return numba.typeof(np.random.default_rng(0))
         case Layout("tuple", cls):
@@ -152,4 +152,5 @@ def _lower_getattr(context: Any, builder: Any, owner: ObjectType, address: Any, 
     if isinstance(member, Constant):
         constant = context.get_constant_generic(builder, result, member.value)
         return impl_ret_borrowed(context, builder, result, constant)
-    return owner.field(address, 0, name, result).load(context, builder)
+    field = owner.field(address, 0, name, result)
+    return field and field.load(context, builder)

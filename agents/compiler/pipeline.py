@@ -1,5 +1,6 @@
 # pyright: reportAttributeAccessIssue=false, reportIncompatibleMethodOverride=false
 # pyright: reportPrivateImportUsage=false, reportAssignmentType=false
+# pyright: reportIncompatibleVariableOverride=false
 """The pipeline that takes every function, a built-in's or a plugin's, from bytecode to LLVM code.
 
 It is Numba's own list of passes, with quicker typing and lowering of the commonest operations, and

@@ -13,7 +13,6 @@ from ...core.capabilities import (
     asks_every_step,
     implements,
     lookback_of,
-    overlap_of,
     player_axis_of,
     time_limit,
     update_interval,
@@ -150,7 +149,8 @@ class CalledBack:
             if callable(method := getattr(component, name, None)):
                 callback = vars(self)[name] = Callback(method)
                 callback.returns = returns
-        self.every_step, self.overlap = asks_every_step(component), overlap_of(component)
+        self.every_step = asks_every_step(component)
+        self.overlap = getattr(component, "overlap", None)
 
 
 def _as_called(component: T, components: AgentComponents) -> T:
