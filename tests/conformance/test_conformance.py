@@ -41,15 +41,15 @@ def statuses(report):
 
 
 def case(cls, checks):
-    marks = [pytest.mark.slow] * ("engines-agree" in checks)
+    marks = [pytest.mark.slow] * bool({"engines-agree", "converges"} & set(checks))
     return pytest.param(cls, checks, id=cls.__name__, marks=marks)
 
 
 @pytest.mark.parametrize(("cls", "checks"), [case(*each) for each in BROKEN])
-def test_a_mistake_is_caught(cls, checks):
-    needed = {*checks, *(e.waived_with for e in CHECKS[kind_of(cls)] if e.name in checks)}
-    others = [each.name for each in CHECKS[kind_of(cls)] if each.name not in needed]
-    report = check(cls, waive=dict.fromkeys(others, "Not at issue."))
+def test_a_mistake_is_caught(cls, checks, monkeypatch):
+    kind = kind_of(cls)
+    monkeypatch.setitem(CHECKS, kind, [each for each in CHECKS[kind] if each.name in checks])
+    report = check(cls)
     assert {result.check for result in report.failures} >= set(checks)
     assert not report
 
