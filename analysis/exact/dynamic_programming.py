@@ -102,8 +102,13 @@ def _policy_iteration(dynamics: Dynamics, gamma: float, policy: Ints) -> tuple[F
             values = chain.values(gamma, longest=np.inf)
         if np.isnan(values).any():
             raise UnboundedError(int(np.isnan(values).argmax()))
-        margin, before = 1e-11 * abs(values).max(), policy.copy()
-        ahead, states = values, np.arange(len(values))
+        margin, ahead, states = 1e-11 * abs(values).max(), values, np.arange(len(values))
+        # Twice the margin, so that rounding near it does not cost another evaluation.
+        q = dynamics.action_values(values, gamma)
+        if (q.max(axis=0) <= q[policy, states] + 2 * margin).all():
+            if rough.any():
+                raise UnboundedError(int(rough.argmax()))
+            return values, policy
         for _ in range(SWEEPS):
             q = dynamics.action_values(ahead, gamma)
             # Changing an action only for a real gain keeps ties from forming an endless loop.
@@ -113,10 +118,6 @@ def _policy_iteration(dynamics: Dynamics, gamma: float, policy: Ints) -> tuple[F
             if not len(improved) and abs(kept - ahead).max() <= margin / 100:
                 break
             ahead = kept
-        if np.array_equal(policy, before):
-            if rough.any():
-                raise UnboundedError(int(rough.argmax()))
-            return values, policy
 
 
 def _initial_policy(dynamics: Dynamics, may_idle: bool) -> tuple[Ints, Bools]:
