@@ -51,15 +51,8 @@ class Example:
 
 
 _NOT_SHOWN = (
-    "rng",
-    "observation",
-    "places",
-    "masks",
-    "final_observation",
-    "first_pair",
-    "first_cell",
-    "discounts",
-    "final_probabilities",
+    *("rng", "observation", "places", "masks", "first_pair", "first_cell", "discounts"),
+    *("final_observation", "final_probabilities"),
 )
 """Fields that follow from the others, and would only lengthen an example."""
 

@@ -147,12 +147,12 @@ def _bins_real_numbers(discretizer: Any, task: Task) -> bool:
 
 @define_check()
 def check_keeps_apart(tested: ComponentUnderTest, example: Example) -> None:
-    """Where it has capacity for every observation of a discrete space, no two share a cell."""
+    """Where it has room for every observation of a discrete space, no two share a cell."""
     discretizer, task = tested.set_up_for_example(example, spaces=DISCRETE_SPACES)
     axes, size = task.axes, discretizer.cells
     capacity = size // overlap_of(discretizer)
     if not axes.countable or axes.count > min(capacity, MAX_OBSERVATIONS):
-        raise CheckSkipped("It never has capacity for every observation.")
+        raise CheckSkipped("It never has room for every observation.")
     if (
         tested.env is None
         and not implements(tested.build(), SetsUp)

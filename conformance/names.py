@@ -47,8 +47,16 @@ def check_names(tested: ComponentUnderTest, example: Example) -> None:
         if inspect.ismethod(value) and name in OFTEN_MISPLACED:
             raise CheckFailed(f"`{name}` is no ability of its kind, so nothing will ever call it.")
         candidates = [*methods, "converges_to"] if inspect.ismethod(value) else optional_attributes
-        lacking = [r for r in candidates if r in known and getattr(component, r, None) is None]
-        alike = [r for r in lacking if _is_reworded(name, value, r, methods.get(r))]
+        lacking = [
+            candidate
+            for candidate in candidates
+            if candidate in known and getattr(component, candidate, None) is None
+        ]
+        alike = [
+            candidate
+            for candidate in lacking
+            if _is_reworded(name, value, candidate, methods.get(candidate))
+        ]
         for intended in difflib.get_close_matches(name.lower(), lacking, 1, SIMILARITY) + alike:
             if intended != "target" or is_a("improver", value):
                 raise CheckFailed(f"Nothing will ever use its `{name}`. Did you mean `{intended}`?")
@@ -60,10 +68,7 @@ def _is_reworded(name: str, own: Any, optional: str, declared: Any) -> bool:
     """Whether it shares a word and its arguments with an optional method, like `start_episode`."""
     if name.startswith("_") or not (inspect.ismethod(own) and callable(declared)):
         return False
-    has, wanted = (
-        list(signature(own).parameters),
-        list(signature(declared).parameters)[1:],
-    )
+    has, wanted = list(signature(own).parameters), list(signature(declared).parameters)[1:]
     shares = any(word.rstrip("s") in name.lower() for word in optional.split("_") if len(word) > 2)
     return shares and len(has) == len(wanted) > 1 and has[-1] == wanted[-1]
 

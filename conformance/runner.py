@@ -33,7 +33,7 @@ class Result:
     check: str
     description: str
     status: Literal["passed", "failed", "waived", "skipped"]
-    """A check that had reason to check is skipped."""
+    """A check that had nothing to check is skipped."""
     detail: str = ""
     example: dict[str, str] = attrs.Factory(dict)
 
@@ -102,7 +102,7 @@ def check(
     cases = _cases(component, env, estimator, registry, kind)
     waivers = _waivers([tested for tested, _ in cases], waive)
     kinds = " and ".join(dict.fromkeys(tested.kind for tested, _ in cases))
-    return Report(cases[0][0].name, kinds, [_run(one, s, waivers) for s, one in cases])
+    return Report(cases[0][0].name, kinds, [_run(case, tested, waivers) for tested, case in cases])
 
 
 def conformance_tests(
@@ -132,16 +132,16 @@ def conformance_tests(
     if not components:
         raise InputError("conformance_tests needs at least one component.")
     cases = [
-        pytest.param(tested, one, own, id=f"{tested.name}-{one.name}")
-        for own in (_cases(given, env, estimator, registry) for given in components)
-        for tested, one in own
+        pytest.param(tested, case, all_cases, id=f"{tested.name}-{case.name}")
+        for all_cases in (_cases(given, env, estimator, registry) for given in components)
+        for tested, case in all_cases
     ]
 
-    @pytest.mark.parametrize(("tested", "one", "own"), cases)
+    @pytest.mark.parametrize(("tested", "case", "all_cases"), cases)
     def test(
-        tested: ComponentUnderTest, one: Check, own: list[tuple[ComponentUnderTest, Check]]
+        tested: ComponentUnderTest, case: Check, all_cases: list[tuple[ComponentUnderTest, Check]]
     ) -> None:
-        result = _run(one, tested, _waivers([tested for tested, _ in own], waive))
+        result = _run(case, tested, _waivers([tested for tested, _ in all_cases], waive))
         if result.status == "failed":
             pytest.fail(str(result), pytrace=False)
         if result.status != "passed":
@@ -160,10 +160,10 @@ def _cases(
     except (TypeError, ValueError) as error:
         raise InputError(f"Cannot make {tested.name}: {error}") from error
     cases: dict[Check, ComponentUnderTest] = {}
-    for one_kind in kinds:
-        for one in CHECKS[one_kind]:
-            cases.setdefault(one, attrs.evolve(tested, kind=one_kind, estimator=estimator))
-    return [(tested, one) for one, tested in cases.items()]
+    for each_kind in kinds:
+        for case in CHECKS[each_kind]:
+            cases.setdefault(case, attrs.evolve(tested, kind=each_kind, estimator=estimator))
+    return [(tested, case) for case, tested in cases.items()]
 
 
 def _waivers(
@@ -171,36 +171,35 @@ def _waivers(
 ) -> dict[str, str]:
     waivers = {**getattr(components[0].make(), "waivers", {}), **(given or {})}
     for name, reason in waivers.items():
-        one_of("check", name, {one.name for tested in components for one in CHECKS[tested.kind]})
+        one_of("check", name, {case.name for tested in components for case in CHECKS[tested.kind]})
         if not (isinstance(reason, str) and reason.strip()):
             raise InputError(f"To waive {name!r}, give a reason.")
     return waivers
 
 
-def _run(one: Check, tested: ComponentUnderTest, waivers: dict[str, str]) -> Result:
-    if reason := waivers.get(one.name) or waivers.get(one.waived_with or ""):
-        return Result(one.name, one.description, "waived", reason)
+def _run(case: Check, tested: ComponentUnderTest, waivers: dict[str, str]) -> Result:
+    if reason := waivers.get(case.name) or waivers.get(case.waived_with or ""):
+        return Result(case.name, case.description, "waived", reason)
     results: list[Result] = []
 
     def passes(example: Example) -> bool:
         try:
             with np.errstate(all="ignore"):
-                one.body(tested, example)
-            results.append(Result(one.name, one.description, "passed"))
+                case.body(tested, example)
+            results.append(Result(case.name, case.description, "passed"))
         except CheckSkipped as skip:
-            results.append(Result(one.name, one.description, "skipped", str(skip)))
+            results.append(Result(case.name, case.description, "skipped", str(skip)))
         except hypothesis.errors.HypothesisException:  # pyright: ignore[reportAttributeAccessIssue]
             raise
         except Exception as error:
-            results.append(
-                Result(one.name, one.description, "failed", _describe_failure(error), example.notes)
-            )
+            detail = _describe_failure(error)
+            results.append(Result(case.name, case.description, "failed", detail, example.notes))
         return results[-1].status != "failed"
 
-    if one.examples is None:
+    if case.examples is None:
         try_all(passes)
     else:
-        try_random(passes, one.examples)
+        try_random(passes, case.examples)
     # Of the failures, the last is the smallest.
     return max(reversed(results), key=lambda r: (r.status == "failed", r.status == "passed"))
 

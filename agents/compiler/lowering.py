@@ -94,7 +94,13 @@ class CompactLower(Lower):
                 if getattr(function, "typing_key", None) is as_strided:
                     raise _unchecked("as_strided", expr)
                 given = [self.typeof(argument.name) for argument in expr.args]
-                if call := builtin_calls.find(function, given, expr.kws or expr.vararg):
+                given += self.typeof(expr.vararg.name) if expr.vararg else ()
+                call = builtin_calls.find(function, given, expr.kws)
+                if call and expr.vararg:  # Numba has not typed this call, and is to lower it.
+                    del self.fndesc.calltypes[expr]
+                    signature = context.typing_context.resolve_function_type(function, given, {})
+                    self.fndesc.calltypes[expr] = signature
+                elif call:
                     result = call.emit(self, expr)
                     return context.cast(builder, result, call.signature.return_type, result_type)
         return super().lower_expr(result_type, expr)

@@ -35,8 +35,9 @@ class Pipeline(compiler.Compiler):
         self.state.typingctx = _TYPING
 
     def define_pipelines(self) -> list[Any]:
-        allocates = self.state.flags.nrt
-        if allocates not in _managers:
+        # What remains of a function with a `with` block comes again, and not as bytecode.
+        key = allocates, _ = self.state.flags.nrt, self.state.func_ir is None
+        if key not in _managers:
             [usual] = super().define_pipelines()
             replaced: dict[type, list[type]] = {
                 untyped_passes.FixupArgs: [untyped_passes.FixupArgs, _PrepareAttributes],
@@ -44,12 +45,12 @@ class Pipeline(compiler.Compiler):
                 typed_passes.NoPythonSupportedFeatureValidation: [],
                 typed_passes.NativeLowering: [_Lowering],
             } | {unneeded: [] for unneeded in FOR_ALLOCATING_CODE if not allocates}
-            manager = _managers[allocates] = _PassManager(usual.pipeline_name)
+            manager = _managers[key] = _PassManager(usual.pipeline_name)
             manager.passes = [
                 (new, n) for old, n in usual.passes for new in replaced.get(old, [old])
             ]
             manager.finalize()
-        return [_managers[allocates]]
+        return [_managers[key]]
 
 
 class _PassManager(PassManager):
@@ -60,7 +61,7 @@ class _PassManager(PassManager):
         compiler_pass.run_pass(state)
 
 
-_managers: dict[bool, _PassManager] = {}
+_managers: dict[tuple[bool, bool], _PassManager] = {}
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)

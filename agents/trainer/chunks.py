@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 
 from ...core.capabilities import ReservesMemory, implements
+from ...core.components import is_compilable
 from ..control.learner import WHOLE_EPISODES
 from ..control.loop import Loop
 from . import error_messages
@@ -38,6 +39,12 @@ class ChunkRunner:
     recorder: EpisodeRecorder
     engine: Engine
     audit: TableAudit | None
+    _learns_natively: bool = attrs.field(init=False)
+    """Whether the compiled loop learns with no call to Python, so that no signal can stop it."""
+
+    @_learns_natively.default  # pyright: ignore[reportAttributeAccessIssue]
+    def _all_compilable(self) -> bool:
+        return all(map(is_compilable, nested(*self.components.learners.values())))
 
     def run(
         self, stop: Goal, job: Goal, plays: bool = True, learns: bool = True, once: bool = False
@@ -64,7 +71,11 @@ class ChunkRunner:
             # In CPython a small table can be swept after each episode, which names the episode.
             budget = min(max(budget * engine.compiled, audit.steps(engine.compiled)), room)
         recorder.chunk_steps[0], started = budget, time.perf_counter()
-        with self._holding_interrupts(), np.errstate(all="ignore"):
+        atomic = engine.compiled and not plays and self._learns_natively
+        with (
+            contextlib.nullcontext() if atomic else self._holding_interrupts(),
+            np.errstate(all="ignore"),
+        ):
             error = self._attempt(run, audit)
         steps = budget - int(recorder.chunk_steps[0])
         engine.count(int(recorder.episodes[0]) - first, steps, time.perf_counter() - started)

@@ -131,6 +131,9 @@ class Ornate(Probe):
             self.out[0] = factorial(4) + sorted([1, len(self.out) + 1], key=negated)[0]
         for k in evens(3):
             self.out[0] += k
+        with numba.objmode(one="int64"):
+            one = len(sys.version) ** 0
+        self.out[0] *= one
         if self.out[1]:
             raise ValueError("too large", self.out[1])
 

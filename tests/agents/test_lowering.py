@@ -105,7 +105,14 @@ def as_plugin(function):
 
 def from_the_end(self, i, j):
     self.odd[-1, -1 - j % 2] += self.grid[-2][i % 8 - 4]
-    return i**5 + self.line[-1] + self.odd[2, 1] + self.grid[i % 3 - 3, -1]
+    return (
+        max(*(i, j))
+        + len(range(*self.given[:2].shape))
+        + i**5
+        + self.line[-1]
+        + self.odd[2, 1]
+        + self.grid[i % 3 - 3, -1]
+    )
 
 
 def catches(self, i, j):
