@@ -34,13 +34,13 @@ def test_a_pages_links_lead_somewhere(page):
 
 def test_every_built_in_and_check_is_documented():
     components = (ROOT / "docs/components.md").read_text()
-    contracts = (ROOT / "docs/contracts.md").read_text()
+    testing = (ROOT / "docs/testing.md").read_text()
     assert all(f"`{entry.name}`" in components for entry in Registry(installed=False).entries)
-    assert all(f"`{check.name}`" in contracts for checks in CHECKS.values() for check in checks)
+    assert all(f"`{check.name}`" in testing for checks in CHECKS.values() for check in checks)
 
 
 @pytest.mark.parametrize("kind", CAPABILITIES)
-def test_every_ability_is_in_the_contracts(kind):
+def test_every_optional_member_is_in_the_contracts(kind):
     contracts = (ROOT / "docs/contracts.md").read_text()
     names = [*ATTRIBUTES[kind], *(name for each in CAPABILITIES[kind] for name in members(each))]
     assert [name for name in names if not re.search(rf"`{name}\b", contracts)] == []
