@@ -1,5 +1,6 @@
 """`start_from=function`: an agent that acts as the user's rule does, until it knows better."""
 
+import functools
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -95,7 +96,8 @@ class CellsByRule:
     that have not been learned from, or for which there is no more room.
     """
 
-    rule: Rule
+    rule: Rule = attrs.field(converter=functools.partial)
+    """A partial, so that a checkpoint saves nothing that a callable object holds."""
     cells: int = attrs.field(init=False, default=0)
     task: Task = attrs.field(init=False, default=None)
     edges: list[Floats | None] = attrs.field(init=False, factory=list)
