@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core import Episode, Table, Task, array_field, compilable
 from ...core.arrays import Bools, Floats
-from ...core.returns import discounted_return, lambda_return
+from ...core.returns import lambda_return
 from ...core.validation import flag, number, validated_field
 from .reward_statistics import InflationDetector, RewardModel
 from .step_sizes import SIGN_CHANGES, DecreasingSteps, is_tabular
@@ -19,7 +19,8 @@ INFLATED_LAM = 0.9
 DOUBT = 1.5
 """After a fine, a negative value with n returns counts as n / (n + DOUBT) of itself."""
 AVERAGING_STEPS = 2000
-"""In a continuing task, about how many steps the estimated reward per step rests on."""
+"""In a continuing task, the most steps that the estimated reward per step rests on."""
+ESTIMATE, UPDATES = range(2)
 
 
 @compilable
@@ -70,7 +71,7 @@ class LambdaReturn(DecreasingSteps):
     one_step: Bools = array_field()
     """Whether the step sizes are its to choose, and every episode has ended after one step."""
     average_reward: Floats = array_field()
-    """One entry in a continuing task, which is NaN at first; else none."""
+    """In a continuing task, the estimated reward per step and its updates so far. Else empty."""
     reward_model: RewardModel = array_field()
     inflation: InflationDetector = array_field()
 
@@ -103,7 +104,7 @@ class LambdaReturn(DecreasingSteps):
         self.guards = self.robust and self.bootstraps and not task.continuing
         self.generalises = self.guards and not is_tabular(task)
         self.one_step = np.array([self.guards and self.steps is None])
-        self.average_reward = np.full(int(task.continuing), math.nan)
+        self.average_reward = np.zeros(2 * task.continuing)
         self.reward_model = RewardModel.of(task, self.generalises)
         self.inflation = InflationDetector()
 
@@ -120,35 +121,38 @@ class LambdaReturn(DecreasingSteps):
             self.reward_model.observe(rewards[:followed])
         noisy = self.reward_model.applies()
         doubt = DOUBT if self.generalises and _ends_in_a_fine(episode) else 0.0
-        baseline = self.reward_per_step(rewards)
+        continuing = len(self.average_reward) > 0
+        if continuing and self.average_reward[UPDATES] == 0:
+            self.start_reward_per_step(rewards)
 
-        g, errors, greedy_steps = episode.final_value, 0.0, 0
+        g = episode.final_value
         for t in range(length - 1, -1, -1):
-            cells, action, reward = episode.places[t], episode.actions[t], rewards[t] - baseline
+            cells, action, reward = episode.places[t], episode.actions[t], float(rewards[t])
+            if continuing:
+                reward -= self.average_reward[ESTIMATE]
             if t < followed:
                 if noisy:
                     reward = self.reward_model.denoise(table, cells, action, reward)
                 value, k = self.look_ahead(table, episode, t + 1, doubt)
                 g = lambda_return(reward, episode.discounts[t], value, g, k)
-                if len(self.average_reward) and table.best(cells, episode.masks[t], True) == action:
-                    errors += discounted_return(reward, 1.0, value) - table.read(cells, action)
-                    greedy_steps += 1
+                if continuing and table.best(cells, episode.masks[t], True) == action:
+                    self.update_reward_per_step(reward + value - table.read(cells, action))
             else:
                 g = reward
             self.write(table, cells, action, g)
-        if len(self.average_reward) and math.isfinite(baseline + errors):
-            self.average_reward[0] = baseline + errors / (greedy_steps + AVERAGING_STEPS)
 
-    def reward_per_step(self, rewards: Floats) -> float:
-        """In a continuing task its estimate, which starts as the mean of these rewards; else 0."""
-        if len(self.average_reward) == 0:
-            return 0.0
-        if not math.isnan(self.average_reward[0]):
-            return float(self.average_reward[0])
-        total = 0.0
+    def start_reward_per_step(self, rewards: Floats) -> None:
+        """Start from the mean of the first rewards, so that adding a constant changes nothing."""
+        self.average_reward[ESTIMATE] = 0.0
         for reward in rewards:
-            total += reward
-        return total / len(rewards)
+            self.average_reward[ESTIMATE] += reward / len(rewards)
+
+    def update_reward_per_step(self, error: float) -> None:
+        """Follow a greedy step's one-step error, quickly at first, or all values would drift."""
+        if math.isfinite(error):
+            self.average_reward[UPDATES] += 1
+            steps = min(20 + self.average_reward[UPDATES] / 20, AVERAGING_STEPS)
+            self.average_reward[ESTIMATE] += error / steps
 
     def look_ahead(
         self, table: Table, episode: Episode, t: int, doubt: float
