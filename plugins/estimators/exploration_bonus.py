@@ -10,7 +10,7 @@ from ...core.arrays import Floats, Scalar
 
 BONUS_DISCOUNT = 0.99
 """A pair's bonus includes those of the states that follow it, discounted by this."""
-UNTRIED = 1000.0
+UNTRIED = 300.0
 """An untried pair's bonus, in spans. It must outweigh any sum of other bonuses, from far away."""
 NOISE, RARITY, MIN_RARITY = 1.0, 0.5, 0.02
 LOW, HIGH = range(2)

@@ -14,7 +14,7 @@ from ..spaces import is_categorical
 from .exploration_bonus import BONUS_DISCOUNT, ExplorationBonus
 from .transitions import LENGTH, MEAN_REWARD, REWARD_DEVIATIONS, START, TRIES, TransitionCounts
 
-BACKUPS_PER_STEP, WORK_PER_STEP = 5, 150
+BACKUPS_PER_STEP, WORK_PER_STEP = 5, 400
 """A step pays for so many backups of a state, or for reading so many outcomes if that is less."""
 LONG_RUN_DISCOUNT = 0.9999
 """As good as none, but it keeps values finite where the counts show no way between states."""
@@ -99,7 +99,9 @@ class Planning:
         new_steps = length - episode.start
         self.credit[0] = min(self.credit[0], 0) + WORK_PER_STEP * new_steps
         for k in range(1 + BACKUPS_PER_STEP * new_steps):
-            cell = int(episode.cells[length - 1 - k]) if k < length else self.next_in_sweep()
+            # The latest states come first, but must leave the sweep its share of the work.
+            latest = k < length and self.credit[0] > WORK_PER_STEP * new_steps // 2
+            cell = int(episode.cells[length - 1 - k]) if latest else self.next_in_sweep()
             self.back_up_state(table, cell)
             if self.credit[0] <= 0:
                 break
