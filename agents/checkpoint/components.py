@@ -12,6 +12,7 @@ from ...core import CheckpointError, InputError, Registry
 from ...core.components import display_name, duplicate, options, parameters
 from ...core.kinds import PROTOCOLS, is_a, require
 from ...core.registry.specs import is_spec, parse_spec
+from ..trainer.rule_start import CellsByRule
 from .archive import Json
 from .encoding import AS_BUILT, Decoder, Encoder
 
@@ -52,6 +53,11 @@ def rebuild(
     """
     if "same_as" in recipe:
         return earlier[recipe["same_as"]]
+    if recipe["class"] == CellsByRule.__name__:
+        raise InputError(
+            "It began from a function, which a file cannot hold. Pass it again, as in "
+            "load(path, start_from=rule)."
+        )
     argument = "env" if kind == "environment" else kind
     entries = [e for e in registry.entries if e.kind == kind and e.item.__name__ == recipe["class"]]
     named = [e for e in entries if (e.name, e.package) == (recipe["name"], recipe["package"])]

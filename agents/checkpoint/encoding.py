@@ -16,6 +16,7 @@ Tags:
 
 import collections
 import enum
+import functools
 import logging
 import random
 import types
@@ -34,6 +35,7 @@ from .archive import Json, nonzero_bits
 REBUILT = (
     *(Task, Axes, gymnasium.Space, logging.Logger, PurePath, range, type, np.ufunc, np.dtype),
     *(types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.ModuleType),
+    functools.partial,
 )
 SEQUENCES = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 BIT_GENERATORS = {

@@ -3,10 +3,12 @@
 import collections
 import dataclasses
 import enum
+import functools
 import heapq
 import itertools
 import socket
 import typing
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -25,6 +27,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from montecontrol import MonteCarloAgent
+from montecontrol.core import CheckpointError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*[sS]wig", "error:The e:UserWarning")
 
@@ -163,6 +166,33 @@ def test_auto_goes_on_from_either_side_of_its_change_of_method(continuing):
 @pytest.mark.parametrize("estimator", ["planning", "sarsa", "n-step:n=3", "lambda-return"])
 def test_each_estimator_goes_on_with_the_steps_that_it_has_yet_to_learn_from(estimator):
     assert_goes_on(Store, [33, 1], estimator=estimator, max_steps=20, engine="python")
+
+
+def lean(observation, spin=0.5):
+    return int(observation[2] + spin * observation[3] > 0)
+
+
+@dataclasses.dataclass
+class Leaning:
+    spin: float
+    token: str = "made-up-token"
+
+    def __call__(self, observation):
+        return lean(observation, self.spin)
+
+
+@pytest.mark.parametrize("rule", [lean, functools.partial(lean, spin=0.1), Leaning(0.1)])
+def test_an_agent_that_began_from_a_function_asks_for_it_and_goes_on(rule):
+    agent = MonteCarloAgent("CartPole-v1", start_from=rule, max_steps=20, seed=0)
+    agent.train(steps=33)
+    agent.save("agent.npz")
+    assert b"made-up-token" not in Path("agent.npz").read_bytes()
+    with pytest.raises(CheckpointError, match="start_from=rule"):
+        MonteCarloAgent.load("agent.npz")
+    again = MonteCarloAgent.load("agent.npz", start_from=rule)
+    for each in (agent, again):
+        each.train(steps=60)
+    assert_same(again, agent)
 
 
 def test_it_goes_on_in_the_very_object_that_has_since_moved_on():
