@@ -25,8 +25,7 @@ DATA = Path(__file__).parents[1] / "data"
 
 GO_ON = """
 import sys
-import gymnasiumfrom users import Walker
-
+import gymnasium
 from montecontrol.agents import MonteCarloAgent
 env = gymnasium.make(sys.argv[2]) if sys.argv[2:] else None
 agent = MonteCarloAgent.load("agent.npz", env, engine=sys.argv[1])
@@ -289,8 +288,7 @@ def test_naming_the_saved_id_again_keeps_the_time_limit_that_was_asked_for():
 
 
 FULL_DISK = """
-import resource, signalfrom users import Walker
-
+import resource, signal
 from montecontrol.agents import MonteCarloAgent
 agent = MonteCarloAgent.load("agent.npz")
 agent.train(500)
