@@ -26,6 +26,8 @@ DATA = "data"
 """The subfolder for copies of the files that an experiment names."""
 CLAIM = ".claim.json"
 """Lists the settings of the study or tuning that a folder is for."""
+TABLES = ("runs.csv", "variants.csv", "comparisons.csv", "aggregate.csv")
+"""Nothing reads these back. Where one of the names is the user's, ours is written beside it."""
 
 
 class FolderLayout(NamedTuple):
@@ -83,7 +85,7 @@ def claim(
         InputError: if anything else would be replaced, or another process is working there.
     """
 
-    def check() -> None:
+    def check() -> bool:
         held = _read_claim(folder)
         if not held and (folder / layout.record).is_file():
             held = unclaimed(folder)
@@ -94,15 +96,21 @@ def claim(
             )
         renewed = layout.names if held else ()
         for name in (RUN.record, TUNING.record, STUDY.record, *layout.names):
-            if name not in renewed and os.path.lexists(folder / name):
+            if name in TABLES and os.path.lexists(folder / name):
+                name = f"study-{name}"
+            if name.removeprefix("study-") not in renewed and os.path.lexists(folder / name):
                 resume = f", or finish that run with: montecontrol resume {output.quoted(folder)}"
                 advice = resume if name == RUN.record else "."
                 raise InputError(f"{folder} already holds {name}. Choose another folder{advice}")
+        return bool(held)
 
     check()  # Before the lock too, so that a refusal leaves no file behind.
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder, layout):
-        check()
+        if not check():
+            for name in set(TABLES) & set(layout.names):
+                if os.path.lexists(folder / name):
+                    (folder / f".keep-{name}").touch()
         if settings:
             output.write_json(folder / CLAIM, sorted(settings))
         clear_results(folder, layout)
@@ -119,7 +127,7 @@ def locked(folder: Path, layout: FolderLayout) -> Iterator[None]:
     import filelock
 
     copies = f"{DATA}/{'[0-9a-f]' * 8}"
-    inside = [folder / name for name in (*layout.names, CLAIM, ".lock")]
+    inside = [result_file(folder, name) for name in (*layout.names, CLAIM, ".lock")]
     for pattern in ("snapshots/*", "runs/*-*.json", copies, f"{copies}/*"):
         inside += folder.glob(pattern)
     if link := next((path for path in inside if path.is_symlink()), None):
@@ -136,7 +144,12 @@ def locked(folder: Path, layout: FolderLayout) -> Iterator[None]:
 
 def clear_results(folder: Path, layout: FolderLayout) -> None:
     for name in layout.results:
-        (folder / name).unlink(missing_ok=True)
+        result_file(folder, name).unlink(missing_ok=True)
+
+
+def result_file(folder: Path, name: str) -> Path:
+    """Where a result goes in a claimed folder: beside the user's own file, if that has its name."""
+    return folder / (f"study-{name}" if (folder / f".keep-{name}").exists() else name)
 
 
 def _read_claim(folder: Path) -> list[str]:

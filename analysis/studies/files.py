@@ -76,7 +76,7 @@ def write(results: Any, folder: Path, tables: Mapping[str, Mapping[str, Any]]) -
         header = list(header)
         more = [key for key in labels if key not in header]
         whole = ([*row, *map(results.columns[row[0]].get, more)] for row in map(list, rows))
-        output.write_table(folder / f"{name}.csv", [*header, *more], whole)
+        output.write_table(folders.result_file(folder, f"{name}.csv"), [*header, *more], whole)
 
     def points(x: str, y: str) -> Iterator[tuple[Any, ...]]:
         for run in runs:
@@ -93,7 +93,8 @@ def write(results: Any, folder: Path, tables: Mapping[str, Mapping[str, Any]]) -
     tidy("curves", ("variant", "seed", unit, value), points(*CURVES["curves"]))
     tidy("greedy", ("variant", "seed", "steps", "score"), points(*CURVES["greedy"]))
     if rows := results.aggregate:
-        output.write_table(folder / "aggregate.csv", rows[0], (row.values() for row in rows))
+        file = folders.result_file(folder, "aggregate.csv")
+        output.write_table(file, rows[0], (row.values() for row in rows))
     for name, by in PICTURES.items():
         save_study(results, folder / name, by)
     record = {"experiments": tables, "columns": results.columns, "versions": results.versions}

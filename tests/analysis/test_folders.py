@@ -44,17 +44,26 @@ def start(folder):
 @pytest.mark.parametrize(
     ("work", "name"),
     [
-        *((STUDY.run, name) for name in ("runs.csv", "study.json", "resolved.toml", "greedy.png")),
+        *((STUDY.run, name) for name in ("curves.csv", "study.json", "resolved.toml", "greedy.png")),
         *((TUNING.run, name) for name in ("trials.csv", "best.toml", "tuning.json", "curves.csv")),
         *((start, name) for name in ("curve.csv", "code.json", "checkpoint.npz", "study.json")),
         (STUDY.run, "experiment.toml"),
-        (lambda out: StudyResults.read(SAVED / "version-2/study").write(out), "runs.csv"),
+        (lambda out: StudyResults.read(SAVED / "version-2/study").write(out), "greedy.csv"),
     ],
 )
 def test_a_users_file_is_never_replaced(work, name):
     Path("out").mkdir()
     Path("out", name).write_text("[1]")
     assert_refused(work, f"already holds {name}")
+
+
+def test_a_table_is_written_beside_the_users_own_of_that_name():
+    Path("out").mkdir()
+    Path("out/runs.csv").write_text("mine")
+    for _ in range(2):
+        StudyResults.read(SAVED / "version-2/study").write("out")
+        assert Path("out/runs.csv").read_text() == "mine"
+        assert Path("out/study-runs.csv").read_text().startswith("variant,")
 
 
 @pytest.mark.slow

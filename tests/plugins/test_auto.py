@@ -1,0 +1,77 @@
+"""`auto` goes by what the observations do, and recovers from a wrong first choice."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+from helpers import assert_same
+
+from montecontrol import MonteCarloAgent
+from montecontrol.analysis import summarize
+
+UNBOUNDED = spaces.Box(-np.inf, np.inf, (2,))
+
+
+class Guess(gym.Env):
+    """One step. The right action is whether the first number shown is above `middle`."""
+
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, space, draw, middle):
+        self.observation_space, self.draw, self.middle, self.episodes = space, draw, middle, 0
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.shown, self.episodes = self.draw(self.np_random, self.episodes), self.episodes + 1
+        return self.shown, {}
+
+    def step(self, action):
+        first = spaces.flatten(self.observation_space, self.shown)[0]
+        return self.shown, float(action == (first > self.middle)), True, False, {}
+
+
+def counts(rng, episode):
+    return rng.integers(4, size=2).astype(np.float32)
+
+
+def measurements(rng, episode):
+    return {"reading": 3 * rng.random(2, np.float32)}
+
+
+def noise_sets_in(rng, episode):
+    return counts(rng, episode) + np.float32(episode > 260) * rng.random(2, np.float32) / 3
+
+
+def agent_for(env):
+    return MonteCarloAgent(env, estimator="auto", seed=0, engine="python")
+
+
+@pytest.mark.parametrize(
+    ("space", "draw", "steps", "method"),
+    [
+        (UNBOUNDED, counts, 130, "planning"),
+        (spaces.Dict(reading=UNBOUNDED), measurements, 300, "lambda-return"),
+        (UNBOUNDED, noise_sets_in, 1010, "lambda-return"),
+    ],
+    ids=["counts in a float Box", "measurements in a Dict", "they stop recurring"],
+)
+def test_it_chooses_by_the_observations_and_keeps_what_it_had_seen(space, draw, steps, method):
+    agent = agent_for(Guess(space, draw, 1.5))
+    agent.train(steps=steps)
+    assert agent.evaluate(100).mean > 0.9
+    assert f"auto chose {method}, since" in " ".join(summarize(agent, 5)["notes"])
+
+
+def test_the_change_does_not_depend_on_how_training_is_sliced():
+    one, other = (agent_for(Guess(UNBOUNDED, counts, 1.5)) for _ in range(2))
+    one.train(300)
+    for steps in (100, 24, 2, 174):
+        other.train(steps=steps)
+    assert_same(one, other)
+
+
+def test_a_discretizer_that_the_user_has_named_stays():
+    agent = MonteCarloAgent(Guess(UNBOUNDED, counts, 1.5), "quantile", "auto", seed=0)
+    agent.train(200)
+    assert type(agent.discretizer).__name__ == "Quantile"
+    assert "auto keeps to lambda-return" in " ".join(agent.estimator.report(agent.table))
