@@ -111,30 +111,32 @@ def _refitted(tree: Tree, examples: Examples) -> Tree:
     A greedy test was chosen before the subtrees below it. Now that they are known, it need only
     send each state to the side that loses less, which is a weighted logistic regression.
     """
-    from sklearn.linear_model import LogisticRegression
-
     if isinstance(tree, Leaf):
         return examples.best_leaf() if len(examples.states) else tree
     test, states = tree.test, examples.states
     gains = examples.losses_of(tree.yes) - examples.losses_of(tree.no)
     if (gains > 0).any() and (gains < 0).any():
-        matters, stakes = states[gains != 0], np.abs(gains[gains != 0])
-        centre, spread = matters.mean(axis=0), matters.std(axis=0)
-        spread[spread < 1e-12 * np.abs(centre) + 1e-300] = np.inf
-        with warnings.catch_warnings(action="ignore"):
-            model = LogisticRegression(solver="liblinear", random_state=0)
-            model.fit((matters - centre) / spread, gains[gains != 0] > 0, stakes / stakes.mean())
-        weights = model.coef_[0] / spread
-        refitted = Linear.of(weights, model.intercept_[0] - weights @ centre)
+        refitted = _logistic_test(states[gains != 0], gains[gains != 0])
+        old, new = (np.abs(gains) @ ((t.at(states) > 0) != (gains > 0)) for t in (test, refitted))
         # A test of many axes is harder to read, so it must be clearly better.
-        old, new = (
-            stakes @ ((t.at(matters) > 0) != (gains[gains != 0] > 0)) for t in (test, refitted)
-        )
         test = refitted if new < 0.95 * old else test
     yes = test.at(states) <= 0
     return Split(
         test, _refitted(tree.yes, examples.where(yes)), _refitted(tree.no, examples.where(~yes))
     )
+
+
+def _logistic_test(states: Floats, gains: Floats) -> Linear:
+    """A test that is positive where `gains` are, above all where they are large."""
+    from sklearn.linear_model import LogisticRegression
+
+    centre, spread, stakes = states.mean(axis=0), states.std(axis=0), np.abs(gains)
+    spread[spread < 1e-12 * np.abs(centre) + 1e-300] = np.inf
+    with warnings.catch_warnings(action="ignore"):
+        model = LogisticRegression(solver="liblinear", random_state=0)
+        model.fit((states - centre) / spread, gains > 0, stakes / stakes.mean())
+    weights = model.coef_[0] / spread
+    return Linear.of(weights, np.ravel(model.intercept_)[0] - weights @ centre)
 
 
 def _directions(states: Floats) -> Floats:
