@@ -26,10 +26,12 @@ api: .venv/.lint
 
 bench: .venv/.bench
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/bookkeeping.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/processes.py
 	$(BIN)/python benchmarks/waiting.py
 	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/rules.py speed
 	$(BIN)/python benchmarks/analysis.py
 	$(BIN)/python benchmarks/logs_speed.py
 	$(MAKE) bench-race
@@ -40,6 +42,9 @@ bench-race: .venv/.bench-learning .venv/peers/.made
 bench-learning: .venv/.bench-learning
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/learning.py long
+	$(BIN)/python benchmarks/planning.py
+	$(BIN)/python benchmarks/games.py
+	$(BIN)/python benchmarks/rules.py
 
 # That extra brings pyarrow, which pandas needs for Parquet.
 bench-logs: .venv/.minari
