@@ -114,6 +114,9 @@ def _compiler_settings() -> Iterator[None]:
         ):
             yield
     finally:
+        if not gc.get_freeze_count():  # Make them all old, or two young collections walk them.
+            gc.freeze()
+            gc.unfreeze()
         if collecting:
             gc.enable()
 

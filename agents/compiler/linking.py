@@ -17,10 +17,9 @@ ADDRESS_PREFIX = "numba.dynamic.globals"
 """Starts the name of a variable that holds an address in this process."""
 RECURSION_PREFIX = ".numba.unresolved$"
 """Starts the name of a pointer to a function that was called before it was finished."""
-QUICK_PASSES = (
-    *("sroa", "simplify_cfg", "always_inliner", "global_dead_code_eliminate"),
-    *("sroa", "instruction_combine", "simplify_cfg", "aggressive_dce"),
-)
+TIDY = ("global_dead_code_eliminate", "sroa", "instruction_combine", "simplify_cfg")
+PASSES = {0: TIDY, 1: ("sroa", "simplify_cfg", "always_inliner", *TIDY, "aggressive_dce"), 2: ()}
+"""By level. Level 2 has LLVM's own list."""
 
 
 class DeferredLibrary:
@@ -112,13 +111,13 @@ def link(root: DeferredLibrary) -> llvm.ModuleRef:
 def generate(module: llvm.ModuleRef, level: int) -> loader.ObjectCode:
     """Optimise the module, and emit its machine code.
 
-    Level 1 takes a third as long as level 2, for code that is up to 60% slower. Level 0 halves the
-    time again, for code that is five times slower still. Level 3 would gain nothing.
+    Level 1 takes a third as long as level 2, for code that is up to 60% slower. Level 0 takes a
+    quarter of that, for code that is six times slower still. Level 3 would gain nothing.
     """
     target = loader.target(level)
     builder = llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options(speed_level=2))
     passes = builder.getModulePassManager() if level == 2 else llvm.create_new_module_pass_manager()
-    for name in () if level == 2 else QUICK_PASSES:
+    for name in PASSES[level]:
         getattr(passes, f"add_{name}_pass")()
     passes.add_refprune_pass()
     passes.run(module, builder)

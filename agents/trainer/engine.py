@@ -124,10 +124,10 @@ class Engine:
         kernel, automatic = self._kernel_for(loop), self.mode == "auto"
         if automatic and not (self.compiled or self._is_worthwhile(kernel, work_ahead)):
             return None
-        # Beside calls to Python, a draft will do for a short job.
+        # Beside calls to Python a draft will do for a short job, unless it learns at every step.
         usage = self._usage
         draft = usage.calls_back and usage.work < WORTH_OPTIMISING and kernel.layout.built_in
-        draft &= automatic
+        draft &= automatic and loop.learner.update_every == WHOLE_EPISODES
         if kernel.call and kernel.layout.built_in and (draft or not kernel.is_draft):
             return kernel  # Only a plugin's code can have been edited since.
         started = time.perf_counter()
