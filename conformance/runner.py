@@ -100,7 +100,7 @@ def check(
         InputError: if the component cannot be made, or a waiver has no reason or no such check.
     """
     cases = _cases(component, env, estimator, registry, kind)
-    waivers = _waivers([tested for tested, _ in cases], waive)
+    waivers = _waivers(cases[0][0], waive)
     kinds = " and ".join(dict.fromkeys(tested.kind for tested, _ in cases))
     return Report(cases[0][0].name, kinds, [_run(case, tested, waivers) for tested, case in cases])
 
@@ -132,16 +132,14 @@ def conformance_tests(
     if not components:
         raise InputError("conformance_tests needs at least one component.")
     cases = [
-        pytest.param(tested, case, all_cases, id=f"{tested.name}-{case.name}")
-        for all_cases in (_cases(given, env, estimator, registry) for given in components)
-        for tested, case in all_cases
+        pytest.param(tested, case, id=f"{tested.name}-{case.name}")
+        for given in components
+        for tested, case in _cases(given, env, estimator, registry)
     ]
 
-    @pytest.mark.parametrize(("tested", "case", "all_cases"), cases)
-    def test(
-        tested: ComponentUnderTest, case: Check, all_cases: list[tuple[ComponentUnderTest, Check]]
-    ) -> None:
-        result = _run(case, tested, _waivers([tested for tested, _ in all_cases], waive))
+    @pytest.mark.parametrize(("tested", "case"), cases)
+    def test(tested: ComponentUnderTest, case: Check) -> None:
+        result = _run(case, tested, _waivers(tested, waive))
         if result.status == "failed":
             pytest.fail(str(result), pytrace=False)
         if result.status != "passed":
@@ -166,12 +164,12 @@ def _cases(
     return [(tested, case) for case, tested in cases.items()]
 
 
-def _waivers(
-    components: list[ComponentUnderTest], given: Mapping[str, str] | None
-) -> dict[str, str]:
-    waivers = {**getattr(components[0].make(), "waivers", {}), **(given or {})}
+def _waivers(tested: ComponentUnderTest, given: Mapping[str, str] | None) -> dict[str, str]:
+    """The class's own waivers and the given ones. Each names a check of any of its kinds."""
+    component = tested.make()
+    waivers = {**getattr(component, "waivers", {}), **(given or {})}
     for name, reason in waivers.items():
-        one_of("check", name, {case.name for tested in components for case in CHECKS[tested.kind]})
+        one_of("check", name, {case.name for kind in kinds_of(component) for case in CHECKS[kind]})
         if not (isinstance(reason, str) and reason.strip()):
             raise InputError(f"To waive {name!r}, give a reason.")
     return waivers

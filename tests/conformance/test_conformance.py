@@ -86,6 +86,7 @@ def test_one_object_of_two_kinds_gets_the_checks_of_both():
     report = check(sound.Both, waive={"converges": "It takes seconds."})
     assert report, str(report)
     assert {"only-visited", "respects-mask"} <= statuses(report).keys()
+    assert check(sound.Both, kind="improver", waive={"converges": "It is of the other kind."})
 
 
 @pytest.mark.slow
