@@ -39,10 +39,11 @@ bench: .venv/.bench
 bench-race: .venv/.bench-learning .venv/peers/.made
 	$(BIN)/python benchmarks/race.py --peers .venv/peers/bin/python
 
-bench-learning: .venv/.bench-learning
+bench-learning: .venv/.bench-suites
 	$(BIN)/python benchmarks/learning.py
-	$(BIN)/python benchmarks/learning.py long
+	$(BIN)/python benchmarks/learning.py --long
 	$(BIN)/python benchmarks/planning.py
+	$(BIN)/python benchmarks/bsuite_score.py
 	$(BIN)/python benchmarks/games.py
 	$(BIN)/python benchmarks/rules.py
 
@@ -57,7 +58,7 @@ $(BIN)/pip:
 	$(BIN)/pip $(PIP) --editable .
 	@touch $@
 
-.venv/.test .venv/.lint .venv/.bench .venv/.bench-learning .venv/.minari: .venv/.%: pyproject.toml | $(BIN)/pip
+.venv/.test .venv/.lint .venv/.bench .venv/.bench-learning .venv/.bench-suites .venv/.minari: .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip $(PIP) --editable ".[$*]"
 	@touch $@
 

@@ -1,4 +1,4 @@
-"""A recipe that can make its agent."""
+"""`Experiment`: an agent's settings and the length of its training, which can build the agent."""
 
 import functools
 from typing import Any
@@ -10,8 +10,7 @@ from ..core.registry.specs import is_spec
 from .agent import MonteCarloAgent
 from .recipes.experiments import COMPONENTS, Recipe
 
-TRIAL = 10
-"""Episodes."""
+COVERAGE_CHECK_EPISODES = 10
 
 
 @attrs.frozen(kw_only=True)
@@ -19,34 +18,46 @@ class Experiment(Recipe):
     """An agent's arguments and a number of episodes, from code, a recipe or a TOML file."""
 
     def agent(self, registry: Registry | None = None, **changes: Any) -> MonteCarloAgent:
-        """A new agent, with `changes` to its arguments."""
+        """Build a new agent.
+
+        Args:
+            registry: Where names are looked up.
+            **changes: Arguments of `MonteCarloAgent` to override.
+
+        Returns:
+            The agent, which has not trained yet.
+
+        Raises:
+            InputError: If the settings do not fit each other. To find out whether a recipe's
+                improver covers an off-policy estimator, a throwaway agent plays ten episodes.
+        """
         load = functools.partial(MonteCarloAgent.load, registry=registry)
-        brought = self._brought(registry or default_registry())
+        overrides = self._recipe_overrides(registry or default_registry())
         try:
             arguments = self.changed(changes, registry).arguments(load)
             agent = MonteCarloAgent(**arguments, registry=registry)
             # Only play shows whether the recipe's improver covers an off-policy target.
-            if brought and agent.target and is_spec(self.env):
+            if overrides and agent.target and is_spec(self.env):
                 arguments.update(seed=0, engine="python")
-                MonteCarloAgent(**arguments, registry=registry).train(TRIAL)
+                MonteCarloAgent(**arguments, registry=registry).train(COVERAGE_CHECK_EPISODES)
             return agent
         except (InputError, ComponentError) as error:
-            if not brought:
+            if not overrides:
                 raise
             raise InputError(
-                f"{error} {self.recipe!r} was taken as the recipe, which sets {brought}. For the "
+                f"{error} {self.recipe!r} was taken as the recipe, which sets {overrides}. For the "
                 f"bare environment, add a colon: {self.recipe}:"
             ) from None
 
     def _defaults(self, table: dict[str, Any], registry: Registry | None) -> dict[str, Any]:
-        """With `start_from`, the components that it hands down."""
+        """The default components; with `start_from`, those of the saved agent."""
         if table.get("start_from") is None:
             return super()._defaults(table, registry)
         with attrs.evolve(self.of(table), folder=self.folder).agent(registry) as agent:
             return agent.defaults
 
-    def _brought(self, registry: Registry) -> str:
-        """The components that a recipe brought along, if an environment has its name too."""
+    def _recipe_overrides(self, registry: Registry) -> str:
+        """For an error message: what the recipe set, if an environment has the recipe's name."""
         if not (self.recipe and registry.has("environment", self.recipe)):
             return ""
         theirs, ours = registry.find("recipe", self.recipe).item, self.table()

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from .array_files import array_option as array_option
 from .errors import InputError
 
 

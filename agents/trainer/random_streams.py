@@ -1,4 +1,4 @@
-"""Independent random generators from one seed."""
+"""Independent random generators from one seed, which can be rewound after a failed episode."""
 
 import ctypes
 

@@ -141,8 +141,7 @@ class Trainer:
         """
         self._require_env()
         env = copy.deepcopy(self.components.env) if env is None else env
-        if implements(env, Freezes):
-            env.freeze()
+        _freeze(env)
         try:
             model, limit = _model_if_unlimited(self.components), self.components.task.max_steps
             longest = 0 if model is None else model.states // 2  # Twice this visits every state.
@@ -264,6 +263,11 @@ class Trainer:
         for state in np.flatnonzero(model.live & legal.any(axis=1)):
             chosen[state, self.greedy_at(model.observations[state], legal[state])] = True
         return model.circles(chosen)
+
+
+def _freeze(env: Environment) -> None:
+    if implements(env, Freezes):
+        env.freeze()
 
 
 def _model_if_unlimited(components: AgentComponents) -> Model | None:

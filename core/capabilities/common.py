@@ -1,4 +1,4 @@
-"""What a component of any kind may have, and how capabilities are found."""
+"""A capability is a set of optional methods, described by a protocol. These suit any component."""
 
 import functools
 from typing import Protocol, TypeGuard, TypeVar
@@ -31,7 +31,7 @@ def members(capability: type) -> tuple[str, ...]:
 
 
 def implements(component: object, capability: type[T]) -> TypeGuard[T]:
-    """Whether the object itself has the members, so an adapter may have them only at times."""
+    """Whether the instance has every member. An adapter can switch one off by making it None."""
     return all(getattr(component, name, None) is not None for name in members(capability))
 
 

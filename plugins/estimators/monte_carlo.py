@@ -43,8 +43,9 @@ class MeanOfReturns:
         return math.pow(episode.number + 1.0, self.recency) if self.recency else 1.0
 
     def average_in(self, table: Table, episode: Episode, t: int, g: float, weight: float) -> None:
-        """Append G to Returns(S(t), A(t)), and let Q(S(t), A(t)) be their average."""
-        power = math.inf if self.alpha > 0 else 1.0  # Then only the constant step size is left.
+        """Move Q(S(t), A(t)) towards G: so as to keep the average of its returns, or by `alpha`."""
+        # (1 / n) ** inf is 1 for a first return and 0 after it, which leaves the step size alpha.
+        power = math.inf if self.alpha > 0 else 1.0
         table.write(episode.places[t], episode.actions[t], g, weight, power, self.alpha)
 
 
