@@ -184,7 +184,7 @@ def _error(found: Floats, exact: Floats) -> float:
 
 
 def _learned_values(agent: MonteCarloAgent, exact: Floats) -> Floats:
-    """Its last values or, if it is closer, their recent mean: a constant step never settles."""
+    """Train, and give the last values or their recent mean, whichever is closer to `exact`."""
     snapshots: list[Floats] = []
     for stage in range(1, STAGES + 1):
         while agent.episodes < stage * EPISODES // STAGES:

@@ -140,7 +140,7 @@ def check_refinement_keeps_values(tested: ComponentUnderTest, example: Example) 
 
 
 def _bins_real_numbers(discretizer: Any, task: Task) -> bool:
-    """Whether it has cells between those of 0 and 1."""
+    """Whether the discretizer has cells between the cell of 0 and the cell of 1."""
     rows = (np.full(len(task.axes), x) for x in np.linspace(0, 1, 9))
     return len({tuple(cells_of(discretizer, row)) for row in rows}) > 2
 

@@ -64,7 +64,7 @@ def check_inputs_untouched(tested: ComponentUnderTest, example: Example) -> None
 
 
 def _mean_probabilities(improver: Any, choice: Choice) -> tuple[Floats, float]:
-    """Its probabilities over its own draws, and how far off they may be."""
+    """The improver's probabilities, averaged over its own draws, and their sampling error."""
     total, rng = np.zeros(len(choice.values)), np.random.default_rng(0)
     unused, improver = rng.bit_generator.state, copy.deepcopy(improver)
     for _ in range(DRAWS):

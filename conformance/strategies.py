@@ -114,7 +114,16 @@ def episode_of(
 
 
 def cut_short(episode: Episode, cell: int, value: float) -> Episode:
-    """The episode, as if a time limit had stopped it on entering a cell of this value."""
+    """Make an episode end by a time limit.
+
+    Args:
+        episode: an episode that terminates.
+        cell: the final observation's cell.
+        value: that cell's estimated value, which is discounted and added to the last reward.
+
+    Returns:
+        A copy that bootstraps.
+    """
     places, rewards = episode.places.copy(), episode.raw_rewards.copy()
     places[-1], rewards[-1] = cell, rewards[-1] + episode.discounts[-1] * value
     return episode._replace(
@@ -159,7 +168,12 @@ def episodes(
 
 
 def observations(space: Space[Any], beyond: bool = False) -> st.SearchStrategy[Floats]:
-    """Flat observations of `space`. With `beyond`, real axes may overstep their bounds."""
+    """Observations as components get them: one row of floats.
+
+    Args:
+        space: the observation space.
+        beyond: whether real axes may exceed their bounds.
+    """
 
     def axis(low: float, high: float, discrete: bool) -> st.SearchStrategy[float]:
         if discrete:
@@ -175,7 +189,12 @@ def observations(space: Space[Any], beyond: bool = False) -> st.SearchStrategy[F
 
 @st.composite
 def mdps(draw: st.DrawFn, max_states: int = 5, max_actions: int = 3) -> FiniteMDP:
-    """Small stochastic MDPs with loops. Every step has a chance of ending the episode."""
+    """Small stochastic MDPs with loops. Every step has a chance of ending the episode.
+
+    Args:
+        max_states: the most states, inclusive.
+        max_actions: the most actions, inclusive.
+    """
     states, actions = draw(st.integers(1, max_states)), draw(st.integers(1, max_actions))
     outcome = st.tuples(st.integers(1, 4), st.integers(0, states - 1), st.integers(-3, 3))
 

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from .changes import ChangeDetector
-from .layout import Constant, Layout, is_built_in
+from .layout import CompiledConstant, Layout, is_built_in
 
 MISSING = object()
 KNOWN_TO_NUMBA = {"numpy", "numba", *sys.stdlib_module_names}
@@ -138,7 +138,7 @@ class Dependencies:
             self._facts.append(detail.__qualname__)
             self._searched[detail] = set()
         else:
-            self._add(detail.value if type(detail) is Constant else detail, [])
+            self._add(detail.value if type(detail) is CompiledConstant else detail, [])
         for _, _, field in layout.fields:
             self._add_layout(field)
 

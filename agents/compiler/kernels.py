@@ -62,21 +62,21 @@ class Kernel:
     """Whether that code is not optimised."""
 
     def fits(self, part: object) -> bool:
-        """Whether it is still valid for `part`. Asking is much quicker than making another."""
+        """Whether the kernel is still valid for `part`. This is quicker than making another."""
         return part is self.part and self._field_changes.unchanged()
 
     @property
     def ready(self) -> bool:
-        """Whether this process holds machine code for it, if only a draft."""
+        """Whether this process holds machine code for the kernel, if only a draft."""
         return bool(_builds) and any(map(_is_built, _keys(self._dependencies(), draft=True)))
 
     @property
     def cached(self) -> bool:
-        """Whether the disk does. Asking loads LLVM, which is most of the work of loading it."""
+        """Whether the disk has its machine code. Asking imports LLVM, the slow part of loading."""
         return _read_cache(self._dependencies(), draft=True) is not None
 
     def compile(self, draft: bool = False, announce: Callable[[], object] = lambda: None) -> None:
-        """Make it ready to call, as the code and constants now stand.
+        """Make the kernel ready to call, as the code and constants now stand.
 
         Args:
             draft: Accept code that is not optimised, which is ready sooner.
@@ -109,7 +109,7 @@ class Kernel:
         self.call = functools.partial(_builds[key].result(), address)
 
     def __call__(self) -> None:
-        """Run it, after compiling if that has not been done."""
+        """Run the kernel, after compiling if that has not been done."""
         if self.call is None:
             self.compile()
         self.call()  # pyright: ignore[reportOptionalCall]

@@ -60,7 +60,7 @@ class Callback(functools.partial[Any]):
 
 
 @attrs.frozen
-class Constant:
+class CompiledConstant:
     """A value that is compiled into the machine code. It is compared as text, so 1 is not 1.0."""
 
     value: Any = attrs.field(eq=repr)
@@ -138,7 +138,7 @@ def _write(
     if is_built_in(type(owners[-1])) or not _is_constant(value):
         return Layout("unsupported")
     changes.track_content(repr, value)
-    constant = value if callable(value) else Constant(lists_to_tuples(value))
+    constant = value if callable(value) else CompiledConstant(lists_to_tuples(value))
     return Layout("constant", constant, built_in=False)
 
 

@@ -18,7 +18,7 @@ from .callbacks import SCALARS, CallbackType
 from .errors import UnsupportedCode
 from .fields import Field
 from .functions import CompiledFunctions
-from .layout import Constant, Layout
+from .layout import CompiledConstant, Layout
 
 _numbers = itertools.count()
 
@@ -59,8 +59,10 @@ class ObjectType(types.Type):
             if layout.kind != "constant":
                 return layout
             value = layout.detail
-            return Constant(
-                self.functions.as_constant(value.value if isinstance(value, Constant) else value)
+            return CompiledConstant(
+                self.functions.as_constant(
+                    value.value if isinstance(value, CompiledConstant) else value
+                )
             )
         if not hasattr(self.cls, name) or inspect.ismemberdescriptor(getattr(self.cls, name)):
             raise TypingError(f"{self.cls.__name__} has no attribute {name!r}.")
@@ -69,7 +71,7 @@ class ObjectType(types.Type):
             return MethodType(self, name, found)
         if isinstance(found, property):
             return PropertyType(self, name, found.fget)
-        return Constant(self.functions.as_constant(found))
+        return CompiledConstant(self.functions.as_constant(found))
 
 
 class MethodType(types.Callable):
@@ -114,7 +116,7 @@ class _Attributes(AttributeTemplate):
                 return member.get_call_type(self.context, (), {}).return_type
             case MethodType():
                 return member
-            case Constant():
+            case CompiledConstant():
                 return self.context.resolve_value_type(member.value)
             case Layout("unsupported"):
                 raise TypingError(
@@ -149,7 +151,7 @@ def _lower_getattr(context: Any, builder: Any, owner: ObjectType, address: Any, 
     if isinstance(member, PropertyType):
         call = member.get_call_type(context.typing_context, (), {})
         return context.get_function(member, call)(builder, [address])
-    if isinstance(member, Constant):
+    if isinstance(member, CompiledConstant):
         constant = context.get_constant_generic(builder, result, member.value)
         return impl_ret_borrowed(context, builder, result, constant)
     field = owner.field(address, 0, name, result)

@@ -23,8 +23,9 @@ STEP_SECONDS, CELL_SECONDS, PAIR_SECONDS = 10e-6, 12e-6, 1e-6
 """What a step costs: once, for each cell of its observation, and for each action in those."""
 STEPS_PER_RESET = 2
 """What an episode costs beyond its steps."""
-STEPWISE_FACTOR = 4
-"""How many times as much a step costs with an estimator that learns during an episode."""
+ONE_STEP_FACTOR, SEGMENT_FACTOR = 4, 12
+"""How many times as much a step costs with an estimator that learns after every step, and with one
+that learns every few steps, which usually plans as well."""
 CHUNK_SECONDS = 0.05
 ADVICE = "Rewrite that line, or remove @compilable to run it as plain Python."
 NOTICE = "Compiling the loop, which takes a few seconds. Later runs will reuse it."
@@ -94,8 +95,8 @@ class Engine:
         """What runs the next chunk of a job that has about so many `episodes` and `steps` left."""
         cells, actions = loop.buffer.places.shape[1], len(loop.actor.mask)
         self._step_cost = STEP_SECONDS + cells * (CELL_SECONDS + actions * PAIR_SECONDS)
-        if loop.learns and loop.learner.update_every != WHOLE_EPISODES:
-            self._step_cost *= STEPWISE_FACTOR
+        if loop.learns and (interval := loop.learner.update_every) != WHOLE_EPISODES:
+            self._step_cost *= ONE_STEP_FACTOR if interval == 1 else SEGMENT_FACTOR
         kernel = self._compiled_kernel(loop, self._estimate_work(episodes, steps))
         self.compiled = kernel is not None
         return kernel or loop.run
