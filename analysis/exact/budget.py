@@ -1,10 +1,10 @@
-"""A limit on the work of the solver. It counts operations, so it cuts alike on every machine."""
+"""A limit on the solver's work. It counts operations, so it stops alike on every machine."""
 
 import math
 
 import attrs
 
-CALL = 5_000
+CALL_COST = 5_000
 """What any call into NumPy or the agent costs, in operations, whatever its size."""
 
 
@@ -18,6 +18,6 @@ class Budget:
     """In operations. One is about a multiplication in a sparse product."""
 
     def spend(self, operations: float) -> None:
-        self.left -= operations + CALL
+        self.left -= operations + CALL_COST
         if self.left < 0:
             raise OverBudget

@@ -7,10 +7,10 @@ from scipy import sparse
 from ...core import MonteControlError
 from ...core.arrays import Bools, Floats, Ints
 from ...core.reachability import reached
-from .budget import CALL, Budget
-from .linear_systems import DENSE_SPEED, SMALL, Sparse, solve_linear
+from .budget import CALL_COST, Budget
+from .linear_systems import DENSE_SPEEDUP, MAX_DENSE_STATES, Sparse, solve_linear
 
-LONGEST = 1e10
+MAX_MEAN_LENGTH = 1e10
 """Where episodes last longer than this on average, rounding spoils their values."""
 
 
@@ -38,7 +38,7 @@ class Chain:
     """The probability that the episode ends."""
     budget: Budget
 
-    def among(self, states: Bools) -> "Chain":
+    def restricted_to(self, states: Bools) -> "Chain":
         """The part of the chain on `states`, which no move may leave."""
         moves = self.moves[states][:, states]
         return Chain(moves, self.rewards[states], self.ending[states], self.budget)
@@ -53,11 +53,13 @@ class Chain:
         values, gain, size = np.zeros(len(self.rewards)), self.rewards, len(self.rewards)
         step = self.moves.nnz + 5 * size
         single = np.diff(self.moves.indptr).max() <= 1
-        square = 20 * step if single else size**3 / DENSE_SPEED if size <= SMALL else np.inf
-        doubling = (square + 5 * CALL) * horizon.bit_length()
+        square = (
+            20 * step if single else size**3 / DENSE_SPEEDUP if size <= MAX_DENSE_STATES else np.inf
+        )
+        doubling = (square + 5 * CALL_COST) * horizon.bit_length()
         for left in range(horizon, 0, -1):
-            # Most chains settle soon. Doubling takes over once steps have cost as much as it will.
-            if min(left, horizon - left) * (step + CALL) > doubling:
+            # Most chains converge soon. Switch to repeated squaring once stepping has cost as much.
+            if min(left, horizon - left) * (step + CALL_COST) > doubling:
                 self.budget.spend(doubling)
                 moves = gamma * (self.moves if single else self.moves.toarray())
                 return values + _summed_by_doubling(moves, gain, left)
@@ -68,16 +70,19 @@ class Chain:
             values, gain = values + gain, following
         return values
 
-    def values(self, gamma: float, longest: float = LONGEST) -> Floats:
-        """The expected return; with no discount, NaN where it is not finite."""
+    def values(self, gamma: float, longest: float = MAX_MEAN_LENGTH) -> Floats:
+        """Each state's expected return.
+
+        With no discount, it is NaN where it is not finite, or episodes average over `longest`
+        steps.
+        """
         if gamma < 1:
-            system = _identity_minus(gamma * self.moves)
-            return solve_linear(system, self.rewards[None], self.budget)[0]
+            return self._solve(_identity_minus(gamma * self.moves), self.rewards)
         _, transient = self._classes()
         unbounded = self.leading_to(~transient & (self.rewards != 0))
-        passing = (transient & ~unbounded) * 1.0
-        system = _identity_minus(sparse.diags_array(passing) @ self.moves)
-        sides = np.array([self.rewards * passing, passing], float)
+        solvable = (transient & ~unbounded) * 1.0
+        system = _identity_minus(sparse.diags_array(solvable) @ self.moves)
+        sides = np.array([self.rewards * solvable, solvable], float)
         values, lengths = solve_linear(system, sides, self.budget)
         values[unbounded | self.leading_to(~(abs(lengths) <= longest))] = np.nan
         return values
@@ -89,7 +94,7 @@ class Chain:
         (Puterman, Markov Decision Processes, chapter 9). The chain may be periodic.
         """
         classes, transient = self._classes()
-        transient &= self.ending == 0  # Where an episode would end, the start never leads.
+        transient &= self.ending == 0  # The start never leads to a state that can end.
         closed = ~transient
         _, first, member_of = np.unique(classes[closed], return_index=True, return_inverse=True)
         size = len(member_of)
@@ -100,21 +105,20 @@ class Chain:
         system = system + sparse.csr_array(
             (np.ones(size), (np.arange(size), first[member_of])), (size,) * 2
         )
-        unknowns = solve_linear(sparse.csr_array(system), self.rewards[closed][None], self.budget)[
-            0
-        ]
+        unknowns = self._solve(sparse.csr_array(system), self.rewards[closed])
         gains, biases = np.full(len(classes), unknowns[0]), np.zeros(len(classes))
         gains[closed], biases[closed] = unknowns[first[member_of]], unknowns * has_bias
         if transient.any():
             leaving = self.moves[transient]
             system, into = _identity_minus(leaving[:, transient]), leaving[:, closed]
             if len(first) > 1:
-                gains[transient] = solve_linear(system, (into @ gains[closed])[None], self.budget)[
-                    0
-                ]
+                gains[transient] = self._solve(system, into @ gains[closed])
             excess = (self.rewards - gains)[transient] + into @ biases[closed]
-            biases[transient] = solve_linear(system, excess[None], self.budget)[0]
+            biases[transient] = self._solve(system, excess)
         return gains, biases
+
+    def _solve(self, system: Sparse, side: Floats) -> Floats:
+        return solve_linear(system, side[None], self.budget)[0]
 
     def _classes(self) -> tuple[Ints, Bools]:
         """Each state's communicating class, and whether the chain can leave that class."""

@@ -38,13 +38,15 @@ def backward_induction(dynamics: Dynamics, gamma: float, horizon: int) -> Floats
 
 
 def optimal_policy(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
-    """The optimal values and a policy that has them. Only the start's need be finite."""
+    """The optimal values and an optimal policy. Only the start states' values must be finite."""
     try:
         values, policy = _avoiding_traps(dynamics, gamma)
     except UnboundedError:
         if (reachable := dynamics.reachable(dynamics.legal)).all():
             raise
-        values, policy = _avoiding_traps(dynamics.keeping(dynamics.legal & reachable), gamma)
+        values, policy = _avoiding_traps(
+            dynamics.with_only_pairs(dynamics.legal & reachable), gamma
+        )
         values[~reachable] = np.nan
     if (lost := np.isinf(values) & (dynamics.start > 0)).any():
         raise UnboundedError(int(lost.argmax()), "no policy is sure to end an episode from there")
@@ -63,7 +65,7 @@ def gain_optimal_policy(dynamics: Dynamics) -> tuple[Floats, Floats, Floats, Int
         values = (values + dynamics.action_values(values, 1.0).max(axis=0)) / 2
     policy, tried = dynamics.action_values(values, 1.0).argmax(axis=0), set()
     while True:
-        gains, biases = dynamics.under(dynamics.pairs_of(policy)).gains_and_biases()
+        gains, biases = dynamics.markov_chain(dynamics.pairs_of(policy)).gains_and_biases()
         onward = np.where(dynamics.legal, dynamics.expected_next(gains), -np.inf)
         q = dynamics.action_values(biases, 1.0) - gains
         q[onward < onward.max(axis=0) - 1e-11 * abs(dynamics.rewards).max()] = -np.inf
@@ -78,7 +80,10 @@ def gain_optimal_policy(dynamics: Dynamics) -> tuple[Floats, Floats, Floats, Int
 
 
 def _avoiding_traps(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
-    """With no discount, a trap is a state from which every policy risks costs without end."""
+    """Policy iteration on the states that are not traps. Traps get the value -inf.
+
+    With no discount, a trap is a state from which every policy risks costs without end.
+    """
     traps = np.zeros(len(dynamics.start), bool)
     while True:
         policy, closed = _initial_policy(dynamics, may_idle=gamma == 1)
@@ -88,7 +93,7 @@ def _avoiding_traps(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
             raise UnboundedError(int(paying.argmax()))
         safe = dynamics.sustainable(dynamics.legal & ~closed)
         traps |= ~safe.any(axis=0)
-        dynamics = dynamics.keeping(safe)
+        dynamics = dynamics.with_only_pairs(safe)
     values, policy = _policy_iteration(dynamics, gamma, policy)
     return np.where(traps, -np.inf, values), policy
 
@@ -96,14 +101,14 @@ def _avoiding_traps(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
 def _policy_iteration(dynamics: Dynamics, gamma: float, policy: Ints) -> tuple[Floats, Ints]:
     """Between exact evaluations, sweeps of value iteration carry each improvement further."""
     while True:
-        chain = dynamics.under(dynamics.pairs_of(policy))
-        # A policy that takes too long to be valued exactly can still be improved on.
+        chain = dynamics.markov_chain(dynamics.pairs_of(policy))
+        # A policy whose episodes are too long for accurate values can still be improved on.
         if (rough := np.isnan(values := chain.values(gamma))).any():
             values = chain.values(gamma, longest=np.inf)
         if np.isnan(values).any():
             raise UnboundedError(int(np.isnan(values).argmax()))
         margin, ahead, states = 1e-11 * abs(values).max(), values, np.arange(len(values))
-        # Twice the margin, so that rounding near it does not cost another evaluation.
+        # Twice the margin, so that rounding errors do not cost another evaluation.
         q = dynamics.action_values(values, gamma)
         if (q.max(axis=0) <= q[policy, states] + 2 * margin).all():
             if rough.any():
@@ -123,7 +128,7 @@ def _policy_iteration(dynamics: Dynamics, gamma: float, policy: Ints) -> tuple[F
 def _initial_policy(dynamics: Dynamics, may_idle: bool) -> tuple[Ints, Bools]:
     """A policy that heads for the episode's end, or for a loop that pays nothing.
 
-    Also returns the states from which there is no way to either.
+    Also returns the states from which neither can be reached.
     """
     from scipy.sparse import csgraph
 

@@ -12,15 +12,19 @@ from .chains import Chain
 from .linear_systems import Sparse
 
 
-def playable(model: Model, masks: bool) -> Bools:
-    """For each state, the actions among which an agent chooses; all, where it never does."""
+def choosable_actions(model: Model, masks: bool) -> Bools:
+    """`[state, action]`: which actions an agent may take. All, in a state that offers none."""
     allowed = model.legal if masks and model.legal is not None else model.offered
     return allowed | ~allowed.any(axis=1, keepdims=True)
 
 
 @attrs.frozen(eq=False)
 class Dynamics:
-    """Arrays are `[action, state]`, and the matrix has a row for each of their entries."""
+    """A model in the form that the solver uses.
+
+    A pair is a state and an action. Arrays of pairs are `[action, state]`, and `moves` has a row
+    for each pair.
+    """
 
     moves: Sparse
     """The probability of each next state, leaving out the outcomes that end the episode."""
@@ -41,20 +45,20 @@ class Dynamics:
             sparse.csr_array((model.probabilities[goes_on], where), shape),
             model.expect(model.rewards).T.copy(),
             (model.expect(model.ends) + ~model.offered).T.copy(),
-            playable(model, masks).T.copy(),
+            choosable_actions(model, masks).T.copy(),
             model.start,
             budget or Budget(),
         )
 
-    def keeping(self, pairs: Bools) -> "Dynamics":
-        """With only these pairs legal. A state that has none ends the episode, and pays nothing."""
+    def with_only_pairs(self, pairs: Bools) -> "Dynamics":
+        """A copy with only `pairs` legal. A state with none ends the episode, and pays nothing."""
         moves: Sparse = sparse.diags_array(pairs.ravel() * 1.0) @ self.moves
         moves.eliminate_zeros()
         rewards, ending = self.rewards * pairs, np.where(pairs, self.ending, 1.0)
         return Dynamics(moves, rewards, ending, pairs | ~pairs.any(axis=0), self.start, self.budget)
 
     def transitions(self, pairs: Bools) -> tuple[Ints, Ints, Floats]:
-        """Each move of these pairs: its row of the matrix, its next state and its probability."""
+        """For each transition of `pairs`: its row of `moves`, next state and probability."""
         self.budget.spend(10 * self.moves.nnz)
         moves = self.moves.tocoo()
         kept = pairs.ravel()[moves.row]
@@ -75,10 +79,10 @@ class Dynamics:
         return (self.moves @ values).reshape(self.rewards.shape)
 
     def without_ends(self, pairs: Bools) -> "Dynamics":
-        """For a task that never ends: those of the pairs that can never lead to an end.
+        """For a continuing task: a copy with only those of `pairs` that never lead to an end.
 
         Raises:
-            InputError: if the pairs can lead from the start to an end.
+            InputError: if `pairs` can lead from the start to the end of an episode.
         """
         used = pairs & self.reachable(pairs)
         if (ending := used & (self.ending > 0)).any():
@@ -87,10 +91,12 @@ class Dynamics:
                 "has no reward per step. Leave continuing off."
             )
         usable = pairs & (self.ending == 0)
-        return self if (usable == self.legal).all() else self.keeping(self.sustainable(usable))
+        return (
+            self if (usable == self.legal).all() else self.with_only_pairs(self.sustainable(usable))
+        )
 
     def sustainable(self, pairs: Bools) -> Bools:
-        """Those of the pairs that can never lead to a state which has none of them."""
+        """The largest subset of `pairs` that never leads to a state with no pair in the subset."""
         row, after, _ = self.transitions(pairs)
         action, state = np.divmod(row, pairs.shape[1])
         return sustainable(pairs.T, state * len(pairs) + action, after).T
@@ -101,7 +107,7 @@ class Dynamics:
         q[~self.legal] = -np.inf
         return q
 
-    def under(self, policy: Floats | Bools) -> Chain:
+    def markov_chain(self, policy: Floats | Bools) -> Chain:
         """The Markov chain of a policy. `policy[action, state]` is a probability."""
         rows = np.flatnonzero(policy)
         states = policy.shape[1]
@@ -112,5 +118,5 @@ class Dynamics:
         return Chain(mix @ self.moves, rewards, ending, self.budget)
 
     def pairs_of(self, policy: Ints) -> Bools:
-        """The pairs that an action number for each state takes."""
+        """A policy of one action number for each state, as a one-hot `[action, state]` array."""
         return np.arange(len(self.rewards))[:, None] == policy

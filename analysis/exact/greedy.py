@@ -17,16 +17,16 @@ from ...agents import MonteCarloAgent
 from ...agents.trainer.step_limit import limit_when_circling
 from ...core import InputError, Model
 from ...core.arrays import Bools, Ints
-from .budget import CALL, Budget, OverBudget
+from .budget import CALL_COST, Budget, OverBudget
 from .chains import UnboundedError
-from .dynamics import Dynamics, playable
+from .dynamics import Dynamics, choosable_actions
 from .models import EnvModel, model_of
 from .solver import optimum_of, return_of
 
 T = TypeVar("T")
 
 MAX_OUTCOMES = 2_000_000
-"""A model with more is not solved unless `solve` or the like is called for it."""
+"""A model with more outcomes is solved only on request, as by `solve` or `exact_return`."""
 OPERATIONS = 2_000_000_000
 """The budget for each figure: a few seconds."""
 
@@ -35,7 +35,7 @@ def greedy_policy(agent: MonteCarloAgent) -> NDArray[Any]:
     """Look up the agent's greedy action in every state.
 
     Args:
-        agent: one whose environment has a known model.
+        agent: its environment must have a known model.
 
     Returns:
         An element of the action space for each state of the model.
@@ -56,7 +56,7 @@ def exact_return(agent: MonteCarloAgent) -> float:
     """Work out what `agent.evaluate` estimates, with no sampling error.
 
     Args:
-        agent: one whose environment has a known model.
+        agent: its environment must have a known model.
 
     Returns:
         The greedy policy's expected return: undiscounted, from the usual start, within the time
@@ -72,10 +72,10 @@ def suboptimal_states(agent: MonteCarloAgent) -> Ints:
     """Find the states whose greedy action is not optimal at the agent's discount.
 
     Args:
-        agent: one whose environment has a known model.
+        agent: its environment must have a known model.
 
     Returns:
-        Their numbers in the model. A state to which the start cannot lead is left out.
+        The states' numbers in the model. States that the start cannot lead to are left out.
 
     Raises:
         InputError: if the model is not known.
@@ -90,8 +90,8 @@ class ExactScorer:
     agent: MonteCarloAgent
     model: Model
     dynamics: Dynamics
-    cut: int = 0
-    """The steps that were counted, if for the last figure episodes could go on for ever."""
+    step_cap: int = 0
+    """The cap on episode length behind the last figure, if episodes could go on for ever; or 0."""
 
     @classmethod
     def of(cls, agent: MonteCarloAgent, model: Model, budget: float = math.inf) -> "ExactScorer":
@@ -101,13 +101,13 @@ class ExactScorer:
         return self._return(self._greedy())
 
     def optimal_return(self) -> float:
-        self.cut, continuing = 0, self.agent.task.continuing
+        self.step_cap, continuing = 0, self.agent.task.continuing
         try:
             horizon = self.agent.settings.max_steps
             return optimum_of(self.dynamics, 1, horizon, continuing).expected_return
         except UnboundedError:
-            self.cut = self._limit_when_circling
-            return optimum_of(self.dynamics, 1, self.cut).expected_return
+            self.step_cap = self._limit_when_circling
+            return optimum_of(self.dynamics, 1, self.step_cap).expected_return
 
     def discounted_optimum_return(self) -> float:
         """The undiscounted return of a policy that is optimal at the agent's discount."""
@@ -122,21 +122,21 @@ class ExactScorer:
         return np.flatnonzero(self._reachable & ~optimum.best[np.arange(len(policy)), policy])
 
     def _greedy(self) -> Ints:
-        self.dynamics.budget.spend(CALL * int(self._reachable.sum()))
+        self.dynamics.budget.spend(CALL_COST * int(self._reachable.sum()))
         return _greedy_in(self.agent, self.model, self._reachable)
 
     def _return(self, policy: Ints) -> float:
-        """Under the step limit that `agent.evaluate` would play this policy with."""
-        self.cut, horizon = 0, self.agent.settings.max_steps
+        """A policy's expected return, under the step limit that `agent.evaluate` would use."""
+        self.step_cap, horizon = 0, self.agent.settings.max_steps
         if horizon is not None or not self.model.circles(self.dynamics.pairs_of(policy).T):
             with contextlib.suppress(UnboundedError):
                 return return_of(self.dynamics, policy, horizon, self.agent.task.continuing)
-        self.cut = self._limit_when_circling
-        found = return_of(self.dynamics, policy, self.cut)
-        # Where the best episodes are longer than the cut, circling would seem to beat them.
-        if found > self._best_whole_return + 1e-9 * abs(found):
-            self.cut = self.agent.task.max_steps
-            return return_of(self.dynamics, policy, self.cut)
+        self.step_cap = self._limit_when_circling
+        found = return_of(self.dynamics, policy, self.step_cap)
+        # Where the best episodes are longer than the cap, an endless loop would seem to beat them.
+        if found > self._optimal_uncapped_return + 1e-9 * abs(found):
+            self.step_cap = self.agent.task.max_steps
+            return return_of(self.dynamics, policy, self.step_cap)
         return found
 
     @property
@@ -144,7 +144,7 @@ class ExactScorer:
         return min(limit_when_circling(self.model.states // 2), self.agent.task.max_steps)
 
     @functools.cached_property
-    def _best_whole_return(self) -> float:
+    def _optimal_uncapped_return(self) -> float:
         try:
             return optimum_of(self.dynamics, 1.0).expected_return
         except UnboundedError:
@@ -169,17 +169,17 @@ def _known_model(agent: MonteCarloAgent) -> Model:
 
 
 def _greedy_in(agent: MonteCarloAgent, model: Model, states: Bools) -> Ints:
-    """The number of the greedy action in these states, and of the first legal one in the rest."""
-    legal = playable(model, bool(agent.settings.masks))
+    """For each state, the greedy action's number; outside `states`, the first legal action's."""
+    legal = choosable_actions(model, bool(agent.settings.masks))
     numbers = legal.argmax(axis=1)
     numbers[states] = list(map(agent.greedy_at, model.observations[states], legal[states]))
     return numbers
 
 
 def exact_figures(agent: MonteCarloAgent) -> dict[str, float | str]:
-    """Those of `exact_return`, `optimal_return` and `discount_gap` that the budget allows.
+    """The summary's `exact_return`, `optimal_return` and `discount_gap`, within the budget.
 
-    `exact_note` says which were left out, and which the cap on episodes decided.
+    `exact_note` says which figures were left out, and which depend on the cap on episode length.
     """
     try:
         model = None if model_of(agent.env) is None else _known_model(agent)
@@ -199,26 +199,26 @@ def exact_figures(agent: MonteCarloAgent) -> dict[str, float | str]:
     if agent.task.gamma < 1:
         wanted["discount_gap"] = ExactScorer.discounted_optimum_return
     figures: dict[str, float] = {}
-    cuts: dict[int, list[str]] = {}
+    capped_keys: dict[int, list[str]] = {}
     for key, figure in wanted.items():
         if key == "discount_gap" and "optimal_return" not in figures:
             break
         scorer = ExactScorer.of(agent, model, OPERATIONS)
         if (value := _attempt(scorer, figure)) is not None:
             figures[key] = value
-            cuts.setdefault(scorer.cut, []).append(key)
+            capped_keys.setdefault(scorer.step_cap, []).append(key)
     if "discount_gap" in figures:
         gap = figures["optimal_return"] - figures["discount_gap"]
         figures["discount_gap"] = max(0.0, round(gap, 12))
     notes = [
-        f"A cap of {steps:,} steps decided {_listed(keys)}: with no time limit, episodes can go on "
-        "for ever."
-        for steps, keys in cuts.items()
+        f"A cap of {steps:,} steps decided {_in_words(keys)}: with no time limit, episodes can "
+        "go on for ever."
+        for steps, keys in capped_keys.items()
         if steps
     ]
     if left_out := [key for key in wanted if key not in figures]:
         notes.append(
-            f"Left out, past the budget of {OPERATIONS:,} operations: {_listed(left_out)}. "
+            f"Left out, past the budget of {OPERATIONS:,} operations: {_in_words(left_out)}. "
             "`exact_return` and `solve` have no budget."
         )
     return {**figures, **({"exact_note": " ".join(notes)} if notes else {})}
@@ -230,16 +230,17 @@ def bounded_return(agent: MonteCarloAgent) -> float | None:
 
 
 def bounded_scorer(agent: MonteCarloAgent) -> Callable[[float], tuple[float, bool] | None]:
-    """For scoring an agent often as it learns: a function of the share of the budget to spend.
+    """Make a function for scoring an agent repeatedly as it learns.
 
-    That gives `bounded_return` and whether the cap on episodes decided it, or None.
+    The function takes the share of the budget to spend. It returns `bounded_return` and whether
+    that depends on the cap on episode length; or None with no model, or past the budget.
     """
     scorer = _scorer(agent)
 
     def score(share: float) -> tuple[float, bool] | None:
         if scorer:
             scorer.dynamics.budget.left = share * OPERATIONS
-        return _attempt(scorer, lambda scorer: (scorer.greedy_return(), scorer.cut > 0))
+        return _attempt(scorer, lambda scorer: (scorer.greedy_return(), scorer.step_cap > 0))
 
     return score
 
@@ -271,5 +272,5 @@ def _attempt(scorer: ExactScorer | None, figure: Callable[[ExactScorer], T]) -> 
         return None
 
 
-def _listed(keys: list[str]) -> str:
+def _in_words(keys: list[str]) -> str:
     return " and ".join(f"the {key.replace('_', ' ')}" for key in keys)

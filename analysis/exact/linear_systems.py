@@ -11,9 +11,9 @@ from .budget import Budget
 Sparse = Any
 """A `scipy.sparse.csr_array`. SciPy does not type its operators."""
 
-SMALL = 2000
+MAX_DENSE_STATES = 2000
 """Up to this many states, even a full matrix is quick to factorise or to square."""
-DENSE_SPEED = 20
+DENSE_SPEEDUP = 20
 """How many multiplications in dense blocks take the time of one in a sparse product."""
 
 
@@ -23,7 +23,7 @@ def solve_linear(system: Sparse, sides: Floats, budget: Budget) -> Floats:
 
     size = system.shape[0]
     # Factorising a large, well-connected chain fills memory, but there iteration is quick.
-    if size > SMALL and np.diff(system.indptr).max() > 2:
+    if size > MAX_DENSE_STATES and np.diff(system.indptr).max() > 2:
         found = []
         for side in sides:
             if (values := _gmres(system, side, budget)) is None:
@@ -32,7 +32,7 @@ def solve_linear(system: Sparse, sides: Floats, budget: Budget) -> Floats:
         else:
             return np.array(found)
         if budget.left < math.inf:
-            budget.spend(_factorising_cost(system) / DENSE_SPEED)
+            budget.spend(_factorising_cost(system) / DENSE_SPEEDUP)
     budget.spend(200 * system.nnz)
     try:
         return linalg.splu(system.tocsc(), panel_size=2, relax=2).solve(sides.T).T
@@ -57,7 +57,7 @@ def _gmres(system: Sparse, side: Floats, budget: Budget) -> Floats | None:
 
 
 def _factorising_cost(system: Sparse) -> float:
-    """The multiplications that factorising would take, with the entries drawn into a band."""
+    """Estimate the multiplications that factorising takes, once the matrix is ordered as a band."""
     from scipy.sparse import csgraph
 
     links = (abs(system) + abs(system.T)).tocsr()

@@ -1,4 +1,4 @@
-"""An environment's model, and how its numbers stand to the environment's spaces."""
+"""Finds an environment's model, and maps its state and action indices to the env's spaces."""
 
 import contextlib
 from typing import Any
@@ -26,7 +26,7 @@ def model_of(env: ModelLike) -> Model | None:
         env: an environment, or its name.
 
     Returns:
-        The model, whose `observations` say what each state shows; None if it is not known.
+        The model, with each state's observation in `observations`; None if it is not known.
 
     Raises:
         InputError: if the model does not fit the environment's spaces.
@@ -43,6 +43,14 @@ class EnvModel:
 
     @classmethod
     def find(cls, env: Any) -> "EnvModel | None":
+        """The model of an environment, or None if it has none.
+
+        Args:
+            env: an environment, its name, a `Model` or None.
+
+        Raises:
+            InputError: if the model does not fit the environment's spaces.
+        """
         if isinstance(env, Model):
             return cls(env, Actions.of(spaces.Discrete(env.actions)))
         if env is None:
@@ -51,7 +59,7 @@ class EnvModel:
             made = make_env(env)
             with contextlib.closing(made) if implements(made, Closes) else contextlib.nullcontext():
                 return cls.find(made)
-        # A user's own attribute may have that name too.
+        # A user's environment may have an unrelated attribute called `model`.
         if (model := env.model() if callable(getattr(env, "model", None)) else None) is None:
             return None
         if not isinstance(model, Model):
@@ -62,20 +70,21 @@ class EnvModel:
 
     @classmethod
     def of(cls, env: ModelLike) -> "EnvModel":
+        """Like `find`, but raises InputError if there is no model."""
         if (known := cls.find(env)) is None:
             name = "An agent with no environment" if env is None else display_name(env)
             raise InputError(f"{env if isinstance(env, str) else name} has no known model.")
         return known
 
     def elements(self, numbers: Ints) -> Any:
-        """An array of actions; of objects, where they are tuples or dictionaries."""
+        """The actions with these numbers. Tuples and dictionaries come in an array of objects."""
         listed = [self.actions.nth(number) for number in range(self.actions.count)]
         if isinstance(listed[0], tuple | dict):
             return np.fromiter(listed, object)[numbers]
         return np.array(listed)[numbers]
 
     def probabilities(self, policy: Any) -> Floats:
-        """`[state, action]`, from such a table or from an action for each state."""
+        """A policy as `[state, action]` probabilities, from those or an action for each state."""
         shape, space = (self.model.states, self.model.actions), self.actions.axes.space
         needs = (
             f"The policy needs, for each of {shape[0]} states, an action from {space} or a row of "
@@ -120,7 +129,10 @@ def _actions(model: Model, env: Any) -> Actions:
 
 
 def _with_observations(model: Model, env: Any) -> Model:
-    """The model, checked or shifted so that its states show elements of the observation space."""
+    """The model, once its observations are known to lie in the observation space.
+
+    Plain state numbers are shifted to a space that does not start at 0.
+    """
     axes, shown = Axes.of(env.observation_space), model.observations
     if shown.shape[1] == len(axes):
         outside = ~axes.holds(shown)

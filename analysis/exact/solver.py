@@ -20,7 +20,7 @@ TIE = 1e-9
 
 @attrs.frozen(eq=False)
 class Solution:
-    """Exact values. One that is not finite, but does not bear on the start's, is -inf or NaN.
+    """Exact values. A state that does not affect the start may be unbounded: -inf or NaN.
 
     Attributes:
         values: for each state of the model.
@@ -47,7 +47,7 @@ class Solution:
 class Optimum(Solution):
     """The optimal values, and in `policy` an optimal element of the action space for each state.
 
-    With a horizon, that is the action for the first step.
+    With a horizon, `policy` holds the actions for the first step.
     """
 
     policy: NDArray[Any]
@@ -118,10 +118,10 @@ def policy_value(
             "no such action."
         )
     if continuing:
-        gains, biases = dynamics.without_ends(rows > 0).under(rows).gains_and_biases()
+        gains, biases = dynamics.without_ends(rows > 0).markov_chain(rows).gains_and_biases()
         q, per_step = dynamics.action_values(biases, 1.0) - gains, dynamics.at_start(gains)
         return Solution(biases, q.T, per_step, per_step=per_step)
-    chain = dynamics.under(rows)
+    chain = dynamics.markov_chain(rows)
     after = chain.values(gamma) if horizon is None else chain.values_within(horizon - 1, gamma)
     after[chain.leading_to(missing.sum(axis=0) > 0)] = np.nan
     if (lost := np.isnan(after) & (dynamics.start > 0)).any():
@@ -151,11 +151,11 @@ def optimum_of(
 def return_of(
     dynamics: Dynamics, policy: Ints, horizon: int | None, continuing: bool = False
 ) -> float:
-    """From the start, the undiscounted return or the reward per step of these action numbers."""
+    """The undiscounted return from the start, or the reward per step, of a deterministic policy."""
     pairs = dynamics.pairs_of(policy)
     dynamics = dynamics.without_ends(pairs) if continuing else dynamics
     met = dynamics.reachable(pairs)
-    chain, values = dynamics.under(pairs).among(met), np.zeros(len(met))
+    chain, values = dynamics.markov_chain(pairs).restricted_to(met), np.zeros(len(met))
     if continuing:
         values[met] = chain.gains_and_biases()[0]
     else:
