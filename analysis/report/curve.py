@@ -11,7 +11,7 @@ from ..statistics import block_means
 from .rendering import counted, figure, rounded
 
 POINTS, BLOCK = 80, 5
-"""The most points of a curve; and the fewest episodes to a point, once they are averaged."""
+"""The most points in a curve, and the fewest episodes that a point averages, if it averages."""
 
 
 def training_curve(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> dict[str, Any] | None:

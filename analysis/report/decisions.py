@@ -19,26 +19,38 @@ FIGURES = {"value": rounded, "gap": rounded, "visits": int}
 
 
 def decisions(agent: MonteCarloAgent, table: "DataFrame") -> dict[str, Any] | None:
-    """The most visited rows of `table`, the agent's policy table, first."""
+    """The data for the page's table: the agent's policy `table`, most visited rows first."""
     if not len(table):
         return None
-    most = table.sort_values("visits", ascending=False, kind="stable")
-    most = most.head(min(MAX_ROWS, MAX_CELLS // len(table.columns)))
-    text = export.as_text(most.drop(columns="landmark", errors="ignore"))
+    most_visited = table.sort_values("visits", ascending=False, kind="stable")
+    most_visited = most_visited.head(min(MAX_ROWS, MAX_CELLS // len(table.columns)))
+    text = export.as_text(most_visited.drop(columns="landmark", errors="ignore"))
     names = list(text.columns)
-    where = {name: list(text[name]) for name in without_masks(names[: names.index("action")])}
-    # A row at one point stands for those around it, so a search measures how near it is.
-    spreads = {k: rounded(most[k].std()) for k in where if most[k].dtype.kind == "f"}
-    if len(where) == 1 and most[next(iter(where))].dtype.kind == "i":
-        described = state_descriptions(agent, most[next(iter(where))].tolist())
+    state_columns = {
+        name: list(text[name]) for name in without_masks(names[: names.index("action")])
+    }
+    # The page's search finds the nearest row, measuring each real column by its spread.
+    spreads = {
+        k: rounded(most_visited[k].std())
+        for k in state_columns
+        if most_visited[k].dtype.kind == "f"
+    }
+    if len(state_columns) == 1 and most_visited[next(iter(state_columns))].dtype.kind == "i":
+        described = state_descriptions(agent, most_visited[next(iter(state_columns))].tolist())
         parts = described[0] if described else {}
-        where = {key: [str(each[key]) for each in described] for key in parts} | where
-    what = [(HEADINGS.get(key, key), list(text[key])) for key in ("action", "verdict")]
-    first = [*what, *where.items()] if len(where) > WIDE else [*where.items(), *what]
+        state_columns = {
+            key: [str(each[key]) for each in described] for key in parts
+        } | state_columns
+    action_columns = [(HEADINGS.get(key, key), list(text[key])) for key in ("action", "verdict")]
+    first = (
+        [*action_columns, *state_columns.items()]
+        if len(state_columns) > WIDE
+        else [*state_columns.items(), *action_columns]
+    )
     rest = [
         (
             HEADINGS.get(key, key),
-            list(map(FIGURES[key], most[key]) if key in FIGURES else text[key]),
+            list(map(FIGURES[key], most_visited[key]) if key in FIGURES else text[key]),
         )
         for key in ("value", "runner_up", "gap", "visits")
     ]
@@ -46,12 +58,12 @@ def decisions(agent: MonteCarloAgent, table: "DataFrame") -> dict[str, Any] | No
     rows = list(zip(*columns, strict=True))
     sizes = np.cumsum([len(to_json(row)) for row in rows])
     rows = rows[: max(1, int(sizes.searchsorted(MAX_BYTES)))]
-    start = len(what) if len(where) > WIDE else 0
+    start = len(action_columns) if len(state_columns) > WIDE else 0
     return {
         "columns": headings,
         "rows": rows,
-        "state": list(range(start, start + len(where))),
-        "spreads": {start + i: spreads.get(name, 0) for i, name in enumerate(where)},
+        "state": list(range(start, start + len(state_columns))),
+        "spreads": {start + i: spreads.get(name, 0) for i, name in enumerate(state_columns)},
         "total": len(table),
         "sure": None if export.lack_of_basis(agent) else int((table["verdict"] == "sure").sum()),
         "note": table.attrs["note"],

@@ -10,7 +10,7 @@ import numpy as np
 from ...agents import MonteCarloAgent
 from ...core.capabilities import layout_of
 from ..exact import model_of
-from ..studies.jobs import usual_threshold
+from ..studies.jobs import default_threshold
 from .rendering import Header, Tile, counted, figure, percent
 
 NEARLY, FAR = 0.95, 0.5
@@ -59,7 +59,7 @@ def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
     continuing, success = agent.task.continuing, _word_for_success(agent)
     score, best = summary.get("exact_return", summary["score"]), summary.get("optimal_return")
     random, constant = summary["random_score"], summary["constant_score"]
-    threshold = usual_threshold(agent)
+    threshold = default_threshold(agent)
 
     def shown(value: float) -> str:
         return percent(value) if success else figure(value, 4)
@@ -123,13 +123,13 @@ def _judgement(
     if baseline is None:
         return "Not yet solved"
     share = (score - baseline) / (threshold - baseline)
-    # From a dreadful baseline, a poor policy is most of the way too.
+    # Against a very low baseline even a poor policy has a high share, so check the gap too.
     nearly = share >= NEARLY and threshold - score <= 0.25 * abs(threshold)
     return "Nearly solved" if nearly else "Not yet solved" if share >= FAR else "Far from solved"
 
 
 def _word_for_success(agent: MonteCarloAgent) -> str | None:
-    """If an episode pays 1 at its end or nothing at all, so that the mean return is a rate."""
+    """A verb such as "succeeds", if every return is 0 or 1, so that their mean is a rate."""
     if agent.task.continuing:
         return None
     if (model := model_of(agent.env)) is not None:
@@ -141,7 +141,7 @@ def _word_for_success(agent: MonteCarloAgent) -> str | None:
 
 
 def _time_limit_remark(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> str:
-    """Reaching the limit is the aim of some tasks and a failure in others. The returns tell."""
+    """A sentence on episodes that hit the time limit. The returns show whether that is good."""
     history, cut, played = agent.history, summary["greedy_truncated"], summary["greedy_episodes"]
     ended, lasted = history.returns[~history.truncated], history.returns[history.truncated]
     typical = lasted.mean() if len(lasted) and cut < played else summary["greedy_return"]

@@ -20,11 +20,11 @@ from ...envs.copying import CopyError
 from ...plugins import Constant, EpsilonGreedy
 from .maps import state_descriptions, without_masks
 
-SHOWN = 40
-"""Of more steps or updates, half as many are shown from each end."""
-HANDY_LENGTH = 10
+MAX_SHOWN = 40
+"""The most steps or updates shown. A longer list loses its middle."""
+PREFERRED_LENGTH = 10
 MAX_PLAYS, MAX_READS = 100, 100_000
-"""How long to look for a telling episode: in episodes, and in values read from the table."""
+"""Limits on the search for an instructive episode: episodes played, and table values read."""
 MAX_AXES = 24
 EPSILON = 0.3
 
@@ -37,7 +37,7 @@ Pair = tuple[tuple[int, ...], int]
 class Update:
     """One change of a value: new = old + step_size (target - estimate).
 
-    The estimate is nearly always the old value. One that was set outright has no target.
+    The estimate is nearly always the old value. A value that was assigned directly has no target.
     """
 
     pair: Pair
@@ -56,7 +56,7 @@ class Lesson:
     origin: str
     estimator: str
     states: dict[int, str]
-    """For the steps that are shown, in words."""
+    """The state in words, for each step that is shown."""
     actions: list[str]
     rewards: list[float]
     discounts: list[float]
@@ -66,9 +66,9 @@ class Lesson:
     pairs: list[Pair]
     visits: dict[Pair, list[int]]
     updates: list[Update]
-    """Those that are shown."""
+    """The updates that are shown."""
     changes: int
-    """How many there were in all."""
+    """How many updates there were in all."""
 
     def sources(self, update: Update) -> list[int]:
         """The visits whose return is the update's target."""
@@ -104,7 +104,7 @@ def lesson_of(agent: MonteCarloAgent, given: Trajectory | None) -> Lesson | str:
     rows, pairs, rewards, discounts = map(list, zip(*recorder.steps, strict=True))
     visits, shown = _visits(pairs), _both_ends(range(len(pairs)))
     updates = _by_state(recorder.updates, agent.task.overlap)
-    outright, changed = _set_outright(agent.table, learner.table, recorder.updates, visits)
+    assigned, changed = _direct_assignments(agent.table, learner.table, recorder.updates, visits)
     on_page = {pairs[t] for t in shown}
     return Lesson(
         origin,
@@ -117,7 +117,7 @@ def lesson_of(agent: MonteCarloAgent, given: Trajectory | None) -> Lesson | str:
         bool(trajectory.terminated),
         pairs,
         visits,
-        _both_ends([update for update in updates + outright if update.pair in on_page]),
+        _both_ends([update for update in updates + assigned if update.pair in on_page]),
         len(updates) + changed,
     )
 
@@ -176,10 +176,14 @@ def _by_state(updates: list[Update], overlap: int) -> list[Update]:
     return joined
 
 
-def _set_outright(
+def _direct_assignments(
     before: Table, after: Table, recorded: list[Update], visited: dict[Pair, list[int]]
 ) -> tuple[list[Update], int]:
-    """The values that changed by other means, as in planning: the episode's own, and how many."""
+    """Find values that changed without `update_value`, as in planning.
+
+    Returns:
+        The changes to the pairs that the episode visited, and the number of changes in all.
+    """
     values, tried = before.values.copy(), before.counts > 0
     for update in recorded:
         values[update.pair], tried[update.pair] = update.new, True
@@ -195,30 +199,37 @@ def _set_outright(
 
 @contextlib.contextmanager
 def _copy_of(agent: MonteCarloAgent) -> Iterator[MonteCarloAgent]:
-    with copy.deepcopy(agent) as twin:
-        twin.engine.mode = "python"
-        yield twin
+    with copy.deepcopy(agent) as copied:
+        copied.engine.mode = "python"
+        yield copied
 
 
 def _choose_episode(agent: MonteCarloAgent) -> tuple[Trajectory, str]:
-    """One on which the visit rules differ. A well trained agent may have to stray to give one."""
-    own, telling = _best_of_many(agent, strays=False)
-    if not telling:
-        straying, telling = _best_of_many(agent, strays=True)
-        if telling:
-            return straying, (
+    """An episode on which first-visit and every-visit differ, and a sentence on its origin.
+
+    A well trained agent may need extra exploration to revisit a state.
+    """
+    own, instructive = _most_instructive(agent, explores=False)
+    if not instructive:
+        exploratory, instructive = _most_instructive(agent, explores=True)
+        if instructive:
+            return exploratory, (
                 f"This agent seldom comes back to a state, so a copy chose {EPSILON:.0%} of its "
                 "actions at random until it did, and then learned from that episode."
             )
     return own, "A copy of the agent played these steps, and learned from them."
 
 
-def _best_of_many(agent: MonteCarloAgent, strays: bool) -> tuple[Trajectory, bool]:
-    """The telling episode of the handiest length, or else any; and whether it is telling."""
+def _most_instructive(agent: MonteCarloAgent, explores: bool) -> tuple[Trajectory, bool]:
+    """Play episodes, and return the best to show, and whether it is instructive.
+
+    An episode is instructive if first-visit and every-visit differ on it. Of those, the one nearest
+    to `PREFERRED_LENGTH` is best.
+    """
     played: list[tuple[bool, bool, int, int]] = []
     trajectories, reads, budget = [], 0, MAX_READS
     with _copy_of(agent) as player:
-        if strays:
+        if explores:
             improver = set_up(EpsilonGreedy(Constant(EPSILON)), agent.task)
             player._trainer.components.improver = improver
         while len(played) < MAX_PLAYS and reads < budget:
@@ -228,14 +239,14 @@ def _best_of_many(agent: MonteCarloAgent, strays: bool) -> tuple[Trajectory, boo
             if agent.task.continuing or agent.task.two_player:
                 return trajectory, True
             discarded = agent.settings.truncation == "discard" and not trajectory.terminated
-            telling = _visit_rules_differ(agent, trajectory)
+            instructive = _visit_rules_differ(agent, trajectory)
             played.append(
-                (discarded, not telling, abs(len(trajectory) - HANDY_LENGTH), len(played))
+                (discarded, not instructive, abs(len(trajectory) - PREFERRED_LENGTH), len(played))
             )
-            if telling and not discarded:
+            if instructive and not discarded:
                 budget = MAX_READS // 8
-    _, dull, _, best = min(played)
-    return trajectories[best], not dull
+    _, uninstructive, _, best = min(played)
+    return trajectories[best], not uninstructive
 
 
 def _visit_rules_differ(agent: MonteCarloAgent, trajectory: Trajectory) -> bool:
@@ -266,7 +277,11 @@ def _visits(pairs: list[Pair]) -> dict[Pair, list[int]]:
 
 
 def _both_ends(items: Sequence[T]) -> list[T]:
-    return [*items] if len(items) <= SHOWN else [*items[: SHOWN // 2], *items[-SHOWN // 2 :]]
+    return (
+        [*items]
+        if len(items) <= MAX_SHOWN
+        else [*items[: MAX_SHOWN // 2], *items[-MAX_SHOWN // 2 :]]
+    )
 
 
 def _in_words(agent: MonteCarloAgent, row: Floats) -> str:

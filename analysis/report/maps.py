@@ -20,13 +20,13 @@ Snapshots = Callable[[], Iterable[tuple[int, MonteCarloAgent]]]
 MAX_ENTRIES = 120_000
 """Action values in all the maps together: about 2 MB."""
 MAX_READ = 2_000_000
-"""The most points by actions in one map."""
+"""The most action values read for one map: its points times the actions."""
 LISTED = 6
 """How many of a state's actions are listed, best first."""
 TICKS, TICKS_IF_OVERLAPPING, TICKS_IF_ONE_AXIS = 40, 20, 1000
 MAX_GRID, MAX_VIEWS = 20_000, 24
 FEW_VALUES = 8
-"""A further axis with at most so many values gets a view for each."""
+"""A third axis with at most this many values gets a view for each value."""
 MAX_SCORED_STATES = 5000
 """A model with more states is too slow to score at every moment."""
 
@@ -64,9 +64,13 @@ def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[
     model = model_of(agent.env) if scored else None
 
     frames, scores = [], []
-    for then in itertools.chain((a for episodes, a in snapshots() if episodes in kept), [agent]):
-        frames.append([_frame(then, view.rows) for view in views])
-        scores.append(bounded_return(then) if model and model.states <= MAX_SCORED_STATES else None)
+    for snapshot in itertools.chain(
+        (a for episodes, a in snapshots() if episodes in kept), [agent]
+    ):
+        frames.append([_frame(snapshot, view.rows) for view in views])
+        scores.append(
+            bounded_return(snapshot) if model and model.states <= MAX_SCORED_STATES else None
+        )
     names = export.names(agent)
     listed = {a for moment in frames for frame in moment for point in frame for a in point[::3]}
     arrows = ["↑←↓→"["^<v>".index(arrow)] for arrow in grid.arrows] if grid else []
@@ -124,7 +128,7 @@ def _state_numbers(agent: MonteCarloAgent, view: View) -> dict[str, Any]:
 
 
 def _views(agent: MonteCarloAgent) -> Iterator[View]:
-    """The two axes that matter most; those again with a small third changed; then other pairs."""
+    """Yield views of the two main axes, then at each value of a small third, then other pairs."""
     space = agent.task.axes
     if len(space) == 1:
         yield from _described_views(agent) or [_line_view(agent)]
@@ -155,7 +159,7 @@ def _plane_view(agent: MonteCarloAgent, shown: export.ValueMap) -> View:
 
 
 def _line_view(agent: MonteCarloAgent) -> View:
-    """A strip; or, for many whole numbers, lines of them as in a calendar."""
+    """A view of a single axis: a strip or, for many whole numbers, rows as in a calendar."""
     space, name = agent.task.axes, export.names(agent).axes[0]
     discrete = space.discrete[0]
     size = max(
@@ -171,7 +175,7 @@ def _line_view(agent: MonteCarloAgent) -> View:
 
 
 def _described_views(agent: MonteCarloAgent) -> list[View]:
-    """The first two parts of a state's description as rows and columns; a view for the rest."""
+    """Views from `describe_state`: two parts as rows and columns, one view for each other value."""
     space = agent.task.axes
     small = space.countable and space.count <= MAX_GRID
     states = np.arange(space.low[0], space.high[0] + 1) if small else np.zeros(0)
@@ -199,7 +203,7 @@ def _described_views(agent: MonteCarloAgent) -> list[View]:
 
 
 def _grid_view(agent: MonteCarloAgent, grid: Grid) -> View:
-    """Of a very large grid, evenly spaced rows and columns."""
+    """A view of a grid; of a very large one, only evenly spaced rows and columns."""
     height, width = grid.cells.shape
     stride = next(k for k in itertools.count(1) if grid.cells[::k, ::k].size <= MAX_GRID)
     cells, every = grid.cells[::stride, ::stride].ravel(), f" (one in {stride})" * (stride > 1)
@@ -233,7 +237,7 @@ def _frame(agent: MonteCarloAgent, rows: Floats) -> list[list[float | None]]:
 
 
 def _initials(actions: list[str]) -> list[str]:
-    """What to write in a square, so that colour is not the only sign; nothing, if none will do."""
+    """A short mark for each action, so that colour is not the only sign; [] for too many."""
     if len(actions) > 100:
         return []
     if max(map(len, actions)) <= 3:

@@ -33,13 +33,13 @@ def render(template: str, name: str, header: Header, **context: object) -> str:
     """
     from plotly.offline import get_plotlyjs
 
-    usual = {"data": {}, "facts": {}, "files": {}, "version": version("montecontrol")}
+    defaults = {"data": {}, "facts": {}, "files": {}, "version": version("montecontrol")}
     page = _templates().get_template(template)
-    return page.render(usual | context, name=name, header=header, plotly=get_plotlyjs)
+    return page.render(defaults | context, name=name, header=header, plotly=get_plotlyjs)
 
 
 def figure(number: float | None, digits: int = 5) -> str:
-    """A number for a person: few digits, but all those of the whole part."""
+    """Format a number for reading: `digits` significant digits, but the whole part in full."""
     if number is None or math.isnan(number):
         return "\N{EN DASH}"
     style = f",.{digits}g"
@@ -49,12 +49,12 @@ def figure(number: float | None, digits: int = 5) -> str:
 
 
 def rounded(number: float) -> float | None:
-    """A number for a script: short, and None for what JSON cannot hold."""
+    """Round a number for the page's JSON. NaN and infinities become None."""
     return float(f"{number:.6g}") if math.isfinite(number) else None
 
 
 def percent(share: float | None) -> str:
-    """A share from 0 to 1, which is never rounded to all or nothing."""
+    """Format a share from 0 to 1 as a percentage, never rounding it to 0% or 100%."""
     if share is None:
         return figure(None)
     if 1e-9 < share < 0.005:
@@ -68,7 +68,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def dotted(*parts: str | None) -> str:
-    """Those of the parts that are given, on one line."""
+    """Join the parts that are not empty with middle dots."""
     return " \N{MIDDLE DOT} ".join(filter(None, parts))
 
 

@@ -24,7 +24,7 @@ READABLE_ROWS = 100
 """A policy table with more rows is summed up by a rule, unless its states can be drawn whole."""
 MIN_RULE_STEPS, MAX_RULE_STEPS = 50_000, 300_000
 MAX_GAME_AXES = 5
-"""Two axes of a board with more say nothing, so it gets no map."""
+"""A game with more axes gets no map, since two axes of a board say nothing."""
 
 
 def run_page(

@@ -17,11 +17,11 @@ from .rendering import Header, counted, dotted, figure, render, rounded
 
 Row = dict[str, Any]
 
-POINTS = 60_000
-"""Of all the curves together. Beyond that each is thinned, to keep the file small."""
+MAX_POINTS = 60_000
+"""The most points in all the curves together. Beyond that each curve is thinned."""
 ENOUGH_SEEDS = 5
 """With fewer, a bootstrap interval is much too narrow to call a lead clear."""
-FAILURES = 20
+MAX_FAILURES_SHOWN = 20
 
 
 def study_page(results: StudyResults, folder: Path | None) -> str:
@@ -36,9 +36,9 @@ def study_page(results: StudyResults, folder: Path | None) -> str:
     return render(
         "study.html",
         dotted(*results.environments, folder.resolve().name if folder else "study"),
-        _tuned(_header(results, boards), folder),
+        _with_tuning_verdict(_header(results, boards), folder),
         scales=results.scales,
-        failures=results.failures[:FAILURES],
+        failures=results.failures[:MAX_FAILURES_SHOWN],
         facts={"Versions": ", ".join(f"{k} {v}" for k, v in results.versions.items())},
         files={
             variant: json.dumps(table, indent=2, ensure_ascii=False, default=repr)
@@ -50,7 +50,7 @@ def study_page(results: StudyResults, folder: Path | None) -> str:
 
 def _leaderboard(results: StudyResults, label: str, methods: list[str]) -> Row:
     """The ranking and the curves of one environment, as page/boards.js reads them."""
-    points, rows = max(10, POINTS // (2 * len(results.table))), []
+    points, rows = max(10, MAX_POINTS // (2 * len(results.table))), []
     for row in (row for row in results.table if row["environment"] == label):
         variant = row["variant"]
         method = results.columns[variant]["method"]
@@ -78,7 +78,7 @@ def _leaderboard(results: StudyResults, label: str, methods: list[str]) -> Row:
 
 
 def _ranked(rows: list[Row]) -> list[Row]:
-    """The best first, each with its rank. Equal scores share one."""
+    """The rows, best first, each with its `rank`. Equal scores share a rank."""
     scores = [row["iqm"] for row in rows if row["iqm"] is not None]
 
     def rank(ours: float) -> int:
@@ -139,8 +139,8 @@ def _header(results: StudyResults, boards: list[Row]) -> Header:
     return Header(*words, figures, warnings)
 
 
-def _tuned(header: Header, folder: Path | None) -> Header:
-    """A search has compared its winner seed by seed, which tells more than two intervals do."""
+def _with_tuning_verdict(header: Header, folder: Path | None) -> Header:
+    """For a tuning, headline its seed-by-seed test, which is sharper than two intervals."""
     if not (folder and (folder / TUNING.record).is_file()):
         return header
     try:

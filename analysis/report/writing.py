@@ -1,4 +1,4 @@
-"""Finds what there is to report on, and writes its page."""
+"""`write_report`: opens a saved agent, run, study or rule if need be, and writes its page."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,20 +32,20 @@ def write_report(
 
     Args:
         source: an agent, a run, a study's results, a rule or a comparison; or the file or folder
-            that keeps one.
+            in which one is saved.
         out: a name that ends in .html, or a folder for report.html. By default the page goes
             beside what it reports on, or else into the working directory.
         env, wrappers: for a saved run or agent, as for `MonteCarloAgent.load`.
-        episode: the one to step through, in place of one that a copy of the agent plays.
+        episode: an episode for the page to step through. By default a copy of the agent plays one.
         rule_steps: the most steps in the environment for finding a small rule that imitates the
-            agent; 0 for no rule. By default, where the policy is too large to read, as many as
-            training took, from 50,000 to 300,000, but at most ten times as many.
+            agent; 0 for no rule. By default a rule is sought only for a policy too large to read,
+            with training's steps clipped to 50,000 to 300,000, and at most ten times training's.
 
     Returns:
         The path of the page. An earlier page there is replaced.
 
     Raises:
-        InputError: if `source` is nothing to report on, or `out` names a file that is no page.
+        InputError: if `source` is nothing to report on, or `out` names a file that is not HTML.
     """
     # The pages' modules would slow the start of every other command.
     from ...rules import Comparison, Rule
@@ -55,22 +55,26 @@ def write_report(
 
     rule_steps = None if rule_steps is None else integer("rule_steps", rule_steps)
     if isinstance(source, str | Path):
-        home, source = Path(source), _open(Path(source), env, wrappers)
+        source_path, source = Path(source), _open(Path(source), env, wrappers)
     else:
-        home = source.folder if isinstance(source, Run) else None
+        source_path = source.folder if isinstance(source, Run) else None
     if out is None:
-        out = home.with_suffix(".html") if home and home.is_file() else home or Path()
+        out = (
+            source_path.with_suffix(".html")
+            if source_path and source_path.is_file()
+            else source_path or Path()
+        )
     path = Path(out) if Path(out).suffix.lower() in (".html", ".htm") else Path(out, REPORT)
     if path.parent.is_file():
         raise InputError(f"{path.parent} is a file. Give a folder, or a name that ends in .html.")
-    name = home.resolve().name if home else None
+    name = source_path.resolve().name if source_path else None
     match source:
         case Run() | MonteCarloAgent():
             page = run_page(source, name, episode, rule_steps)
         case StudyResults() | Rule() | Comparison() if episode is not None:
             raise InputError("Only an agent or a run can learn from `episode`.")
         case StudyResults():
-            page = study_page(source, home)
+            page = study_page(source, source_path)
         case Rule():
             page = rule_page(source, name)
         case Comparison():

@@ -16,12 +16,12 @@ from ...core.arrays import Bools, Floats
 from ...core.capabilities import Closes, Freezes, implements
 from ...envs.global_rng import seeded_global_rngs
 
-STEPS = 10_000
-"""For each measurement of a score. Picking the constant action may take twice as many."""
+STEP_BUDGET = 10_000
+"""The most steps for measuring one score. Picking the constant action may take twice as many."""
 EPISODES = 100
-"""For each baseline, or ten times as many in a close call."""
-CANDIDATES = 16
-"""Of more actions than this, an even spread is tried."""
+"""How many episodes score a baseline; ten times as many in a close call."""
+MAX_CANDIDATES = 16
+"""With more actions than this, only evenly spaced ones are tried as the constant action."""
 
 
 def episode_scores(agent: MonteCarloAgent, history: History) -> Floats:
@@ -31,38 +31,38 @@ def episode_scores(agent: MonteCarloAgent, history: History) -> Floats:
     return np.sign(history.returns) if agent.task.two_player else history.returns
 
 
-class Score(NamedTuple):
-    """A mean over episodes. An exact figure has no error."""
+class BaselineScore(NamedTuple):
+    """The mean score of a baseline or of the greedy policy. An exact score has no error."""
 
     mean: float
-    error: float = 0.0
+    standard_error: float = 0.0
     length: float = math.nan
     """The mean steps of an episode."""
 
     @classmethod
-    def of(cls, scores: Floats, lengths: ArrayLike) -> "Score":
-        error = scores.std(ddof=1) / math.sqrt(len(scores)) if len(scores) > 1 else 0.0
-        return cls(float(scores.mean()), float(error), float(np.asarray(lengths).mean()))
+    def of(cls, scores: Floats, lengths: ArrayLike) -> "BaselineScore":
+        standard_error = scores.std(ddof=1) / math.sqrt(len(scores)) if len(scores) > 1 else 0.0
+        return cls(float(scores.mean()), float(standard_error), float(np.asarray(lengths).mean()))
 
-    def margin(self, other: "Score") -> float:
-        """The difference from another that noise, or rounding, could make."""
-        return 2 * math.hypot(self.error, other.error) + 1e-9 * abs(other.mean)
+    def margin(self, other: "BaselineScore") -> float:
+        """The largest difference from `other` that noise or rounding could explain."""
+        return 2 * math.hypot(self.standard_error, other.standard_error) + 1e-9 * abs(other.mean)
 
-    def beats(self, other: "Score") -> bool:
+    def beats(self, other: "BaselineScore") -> bool:
         return self.mean - other.mean > self.margin(other)
 
-    def ties(self, other: "Score") -> bool:
+    def ties(self, other: "BaselineScore") -> bool:
         return not self.beats(other) and not other.beats(self)
 
 
 class Baselines(NamedTuple):
-    """A baseline is None if its episodes did not end within the steps allowed."""
+    """The greedy policy's score and the baselines'. A baseline that ran out of steps is None."""
 
-    greedy: Score
-    random: Score | None = None
-    constant: Score | None = None
+    greedy: BaselineScore
+    random: BaselineScore | None = None
+    constant: BaselineScore | None = None
     constant_action: int | None = None
-    """Its number. Where it is not legal, a random legal action is taken."""
+    """The best constant action's number. Where it is illegal, a random legal action is taken."""
     masked: bool = False
     """Whether any action was ever seen to be illegal."""
 
@@ -71,15 +71,18 @@ def measure(agent: MonteCarloAgent, greedy: History, exact: float | None, seed: 
     """Play the baselines on a copy of the agent's environment.
 
     Args:
-        agent: it is not changed.
-        greedy: its evaluation.
-        exact: its exact score, if that is known.
+        agent: the agent to compare with, which is not changed.
+        greedy: the episodes of the agent's evaluation.
+        exact: the agent's exact score, if that is known.
         seed: fixes every draw.
+
+    Returns:
+        The scores of the agent and of the baselines.
     """
-    ours = Score.of(episode_scores(agent, greedy), greedy.lengths)
-    ours = ours if exact is None else Score(exact, 0.0, ours.length)
+    ours = BaselineScore.of(episode_scores(agent, greedy), greedy.lengths)
+    ours = ours if exact is None else BaselineScore(exact, 0.0, ours.length)
     if agent.task.two_player:  # A random player breaks even with another.
-        return Baselines(ours, Score(0.0))
+        return Baselines(ours, BaselineScore(0.0))
     if agent.task.actions == 1:
         return Baselines(ours)
     with _BaselinePlayer.open(agent, greedy, seed) as player:
@@ -88,11 +91,13 @@ def measure(agent: MonteCarloAgent, greedy: History, exact: float | None, seed: 
         constant = None if action is None else player.score(action, EPISODES)
         close_call = any(score and ours.ties(score) for score in (random, constant))
         random, constant = player.refine(None, random, ours), player.refine(action, constant, ours)
-    more = min(10 * EPISODES, int(STEPS / ours.length))
-    if close_call and ours.error and more > len(greedy):
+    more = min(10 * EPISODES, int(STEP_BUDGET / ours.length))
+    if close_call and ours.standard_error and more > len(greedy):
         greedy = agent.evaluate(more, seed)
-        ours = Score.of(episode_scores(agent, greedy), greedy.lengths)
-    return Baselines(ours, random, constant, action if constant else None, player.met_mask)
+        ours = BaselineScore.of(episode_scores(agent, greedy), greedy.lengths)
+    return Baselines(
+        ours, random, constant, action if constant else None, player.saw_illegal_action
+    )
 
 
 @attrs.define
@@ -101,16 +106,16 @@ class _BaselinePlayer:
     env: Any
     rng: np.random.Generator
     limit: int
-    counts_cut_episodes: bool
-    """False where `limit` only gives up on an episode, which then has no score."""
-    met_mask: bool = False
+    scores_cut_episodes: bool
+    """False if `limit` is only a safeguard: an episode that reaches it then has no score."""
+    saw_illegal_action: bool = False
 
     @classmethod
     @contextlib.contextmanager
     def open(
         cls, agent: MonteCarloAgent, greedy: History, seed: int
     ) -> Iterator["_BaselinePlayer"]:
-        """Its episodes are cut where the greedy ones were."""
+        """A player on a copy of the environment, with the greedy episodes' step limit."""
         env, longest = copy.deepcopy(agent.env), int(greedy.lengths.max())
         limit = agent.settings.max_steps or (longest if greedy.capped.any() else None)
         if implements(env, Freezes):
@@ -123,21 +128,33 @@ class _BaselinePlayer:
             if implements(env, Closes) and env is not agent.env:
                 env.close()
 
-    def score(self, action: int | None, episodes: int) -> Score | None:
-        """Of always taking one action or, with None, of acting at random."""
-        played = np.array([*itertools.islice(self._episodes(action, self.rng, STEPS), episodes)])
-        return Score.of(*played.T) if len(played) and np.isfinite(played).all() else None
+    def score(self, action: int | None, episodes: int) -> BaselineScore | None:
+        """The score of always taking `action` or, with None, of acting at random."""
+        played = np.array(
+            [*itertools.islice(self._episodes(action, self.rng, STEP_BUDGET), episodes)]
+        )
+        return BaselineScore.of(*played.T) if len(played) and np.isfinite(played).all() else None
 
-    def refine(self, action: int | None, score: Score | None, rival: Score) -> Score | None:
-        """The score over more episodes, if noise hides how it stands to a rival and steps allow."""
-        if score and score.error and score.ties(rival) and score.length * EPISODES < STEPS:
+    def refine(
+        self, action: int | None, score: BaselineScore | None, rival: BaselineScore
+    ) -> BaselineScore | None:
+        """Score again with more episodes, if `score` is within noise of `rival` and steps allow."""
+        if (
+            score
+            and score.standard_error
+            and score.ties(rival)
+            and score.length * EPISODES < STEP_BUDGET
+        ):
             return self.score(action, 10 * EPISODES) or score
         return score
 
     def best_action(self, length: float) -> int | None:
-        """Successive halving on common seeds. `length` is the steps that an episode may take."""
-        count, steps = self.agent.task.actions, 2 * STEPS
-        spread = np.linspace(0, count - 1, int(np.clip(steps / length, 2, CANDIDATES))).round()
+        """The best constant action, by successive halving on common seeds.
+
+        `length` is the number of steps to allow for an episode.
+        """
+        count, steps = self.agent.task.actions, 2 * STEP_BUDGET
+        spread = np.linspace(0, count - 1, int(np.clip(steps / length, 2, MAX_CANDIDATES))).round()
         most_taken = self.agent.table.counts.sum(axis=0).argmax()
         totals = dict.fromkeys(map(int, (most_taken, *spread)), 0.0)
         for rounds_left in range(math.ceil(math.log2(len(totals))), 0, -1):
@@ -160,7 +177,7 @@ class _BaselinePlayer:
     def _episodes(
         self, action: int | None, rng: np.random.Generator, steps: int
     ) -> Iterator[tuple[float, int]]:
-        """The score and length of each episode that fits into so many steps."""
+        """Yield the score and length of each episode, until `steps` are used up."""
         env, task = self.env, self.agent.task
         continuing, ended = task.continuing, True
         observation, mask = np.zeros(len(task.axes)), np.ones(task.actions, bool)
@@ -175,7 +192,7 @@ class _BaselinePlayer:
                     self._choose(action, observation, mask), observation, rng
                 )
                 total, length, ended = total + reward, length + 1, any(endings)
-            if not (ended or self.counts_cut_episodes):
+            if not (ended or self.scores_cut_episodes):
                 yield math.nan, length
                 return
             yield total / length if continuing else total, length
@@ -185,7 +202,7 @@ class _BaselinePlayer:
             return int(self.rng.integers(len(mask))) if action is None else action
         mask[:] = True
         self.env.legal_actions(observation, mask)
-        self.met_mask = self.met_mask or not mask.all()
+        self.saw_illegal_action = self.saw_illegal_action or not mask.all()
         if action is not None and mask[action]:
             return action
         legal = np.flatnonzero(mask)

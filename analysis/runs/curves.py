@@ -15,12 +15,12 @@ from .. import output
 from . import snapshots
 
 GAMES = 200
-"""For each point of a game's curve: half from each seat."""
+"""How many games are played for each point of a game's curve: half as each player."""
 COLUMNS = ("episodes", "seat", "wins", "draws", "losses")
 
 
 def write(agent: MonteCarloAgent, folder: Path, unit: Literal["episodes", "steps"]) -> None:
-    """Write curve.csv, and curve.png with that unit along its axis."""
+    """Write curve.csv, and curve.png with `unit` along its x axis."""
     from .. import plots
 
     table, picture = folder / "curve.csv", folder / "curve.png"
@@ -36,7 +36,7 @@ def write(agent: MonteCarloAgent, folder: Path, unit: Literal["episodes", "steps
 
 
 def record_outcomes(agent: MonteCarloAgent, folder: Path) -> None:
-    """Keep how the agent now does against a random player, as a point of its curve."""
+    """Save the agent's present results against a random player, as a point of its curve."""
     (folder / snapshots.FOLDER).mkdir(exist_ok=True)
     output.write_json(folder / snapshots.FOLDER / f"{agent.episodes}.json", _outcomes_now(agent))
 
@@ -60,7 +60,7 @@ def _outcomes_now(agent: MonteCarloAgent) -> list[dict[str, Any]]:
 
 
 def _rows(history: History) -> Iterator[tuple[float, ...]]:
-    """A block at a time, so that a long history is never held as Python's numbers."""
+    """The rows of curve.csv. They are converted a block at a time, to bound the memory used."""
     steps = 0
     for first in range(0, len(history), 2**16):
         block = history[first : first + 2**16]

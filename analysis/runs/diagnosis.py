@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...agents import History, MonteCarloAgent
-from .baselines import Baselines, Score
+from .baselines import Baselines, BaselineScore
 
 MIN_EPISODES = 20
-"""With fewer, training shows no signs yet."""
-BOOTSTRAP = 'estimator="lambda-return"'
+"""Training of fewer episodes is too short to diagnose."""
+BOOTSTRAPPING_HINT = 'estimator="lambda-return"'
 
 
 def notes(agent: MonteCarloAgent, greedy: History | None) -> Iterator[str]:
@@ -28,11 +28,11 @@ def notes(agent: MonteCarloAgent, greedy: History | None) -> Iterator[str]:
                 "Every episode was cut short. If the task has no end, give continuing=True "
                 "(--continuing), to learn the most reward per step."
             )
-    yield from _training_faults(agent, greedy)
+    yield from _training_problems(agent, greedy)
 
 
 def warning(agent: MonteCarloAgent, greedy: History, baselines: Baselines) -> str | None:
-    """What to say first if the agent beats not every baseline, with the likely cause."""
+    """A warning with the likely cause, if the agent fails to beat a baseline; otherwise None."""
     ours, rivals = baselines.greedy, {"acting at random": baselines.random}
     if baselines.constant_action is not None:
         where = " where it is legal" if baselines.masked else ""
@@ -59,13 +59,13 @@ def action_label(agent: MonteCarloAgent, number: int) -> str:
 
 
 def _likely_causes(
-    agent: MonteCarloAgent, greedy: History, baselines: Baselines, rival: Score
+    agent: MonteCarloAgent, greedy: History, baselines: Baselines, rival: BaselineScore
 ) -> Iterator[str]:
-    """The most telling first. There is always one."""
+    """Yield explanations of a poor score, the most specific first. There is always at least one."""
     ours, counts, gamma = baselines.greedy, agent.table.counts, agent.task.gamma
     if not counts.any():
         yield "It has learned nothing yet, as training has not finished an episode."
-    yield from _training_faults(agent, greedy)
+    yield from _training_problems(agent, greedy)
     if len(agent.history) > 1 and np.ptp(agent.history.returns) == 0:
         yield (
             "Every training episode had the same return, so nothing set the actions apart. Check "
@@ -94,7 +94,7 @@ def _likely_causes(
     )
 
 
-def _training_faults(agent: MonteCarloAgent, greedy: History | None) -> Iterator[str]:
+def _training_problems(agent: MonteCarloAgent, greedy: History | None) -> Iterator[str]:
     history, table = agent.history, agent.table
     if len(history) < MIN_EPISODES:
         return
@@ -104,7 +104,7 @@ def _training_faults(agent: MonteCarloAgent, greedy: History | None) -> Iterator
     if not ended.any() and unrewarded and not agent.task.continuing:
         yield (
             "No episode ever ended, so a goal, if there is one, has not been seen. Try "
-            f"{BOOTSTRAP}, a longer max_steps, or exploring_starts."
+            f"{BOOTSTRAPPING_HINT}, a longer max_steps, or exploring_starts."
         )
     if table.counts[table.visits == 1].sum() > table.counts.sum() / 2:
         yield (
@@ -117,12 +117,14 @@ def _training_faults(agent: MonteCarloAgent, greedy: History | None) -> Iterator
             yield (
                 f"The greedy policy circles: {greedy.truncated.sum():,} of {len(greedy):,} "
                 "episodes never ended, and scored below the training episodes that did. Train for "
-                f"longer, or try {BOOTSTRAP}."
+                f"longer, or try {BOOTSTRAPPING_HINT}."
             )
 
 
-def _as_text(score: Score) -> str:
-    return _rounded(score.mean, 4) + (f" +/- {_rounded(score.error, 2)}" if score.error else "")
+def _as_text(score: BaselineScore) -> str:
+    return _rounded(score.mean, 4) + (
+        f" +/- {_rounded(score.standard_error, 2)}" if score.standard_error else ""
+    )
 
 
 def _rounded(value: float, figures: int) -> str:

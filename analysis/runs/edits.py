@@ -1,6 +1,6 @@
 """Finds how a run that is about to go on differs from the record in its folder.
 
-Each `in_` function yields a phrase for each difference that it finds.
+Each `*_differences` function yields a phrase for each difference, for use in an error message.
 """
 
 import itertools
@@ -25,14 +25,17 @@ from ..folders import DATA, copy_path
 
 CODE = "code.json"
 EDITABLE_KEYS = ("episodes", "steps", "engine", "study", "tune", "versions")
-"""They change no episode."""
+"""Keys that may be edited before resuming, since they do not change how any episode goes."""
 
 
 def with_recorded_options(experiment: Experiment, env: Any, wrappers: Any) -> tuple[Any, Any]:
     """`env` and `wrappers`, with the recorded options where the user only named the module."""
-    name, chosen = parse_spec(experiment.env)
+    name, recorded_options = parse_spec(experiment.env)
     if isinstance(env, str) and env == parse_spec(env)[0] != name and _id(env) == _id(name):
-        env = {"name": env, **chosen}  # The same id, from a module that was not named before.
+        env = {
+            "name": env,
+            **recorded_options,
+        }  # The same id, from a module that was not named before.
     names = [parse_spec(wrapper)[0] for wrapper in listed(experiment.wrappers)]
     if wrappers and all(wrapper in names for wrapper in listed(wrappers)):
         trusted = modules_named(wrappers) | (modules_named(env) if is_spec(env) else set())
@@ -40,7 +43,8 @@ def with_recorded_options(experiment: Experiment, env: Any, wrappers: Any) -> tu
     return env, wrappers
 
 
-def in_arguments(experiment: Experiment, env: Any, wrappers: Any) -> Iterator[str]:
+def argument_differences(experiment: Experiment, env: Any, wrappers: Any) -> Iterator[str]:
+    """How the `env` and `wrappers` given for resuming differ from the recorded ones."""
     if env is not None and not _is_same_env(env, experiment.env):
         given = repr(env) if is_spec(env) else display_name(env)
         yield f"it ran on {experiment.env!r}, and {given} is not known to be that"
@@ -48,15 +52,17 @@ def in_arguments(experiment: Experiment, env: Any, wrappers: Any) -> Iterator[st
         yield f"it ran with the wrappers {listed(experiment.wrappers)}, not {listed(wrappers)}"
 
 
-def in_record(now: Experiment, then: Experiment) -> Iterator[str]:
-    ours, theirs = now.table(), then.table()
+def record_differences(current: Experiment, recorded: Experiment) -> Iterator[str]:
+    """How experiment.toml has been edited since it was written."""
+    ours, theirs = current.table(), recorded.table()
     for key in sorted((ours | theirs).keys() - EDITABLE_KEYS):
         new, old = ours.get(key), theirs.get(key)
         if new != old and not (key in COMPONENTS and _parsed(new) == _parsed(old)):
             yield f"it ran with {key} = {old!r}, and its file says {new!r}"
 
 
-def in_data(experiment: Experiment, folder: Path, registry: Registry) -> Iterator[str]:
+def data_differences(experiment: Experiment, folder: Path, registry: Registry) -> Iterator[str]:
+    """Which of the experiment's data files have been edited, or lie outside the folder."""
     for _, file in experiment.files(registry):
         if not file.is_relative_to(folder.resolve()):  # The folder may be someone else's.
             yield f"its record names {file}, which is outside the folder"
@@ -66,14 +72,16 @@ def in_data(experiment: Experiment, folder: Path, registry: Registry) -> Iterato
             yield f"{file} has been edited"
 
 
-def against_agent(experiment: Experiment, agent: MonteCarloAgent) -> Iterator[str]:
-    """For a folder of format 1, which has no second copy of its record, but only the checkpoint."""
+def checkpoint_differences(experiment: Experiment, agent: MonteCarloAgent) -> Iterator[str]:
+    """How the record differs from the checkpoint. Format 1 kept no second copy of the record."""
     table, registry = experiment.table(), agent.registry
     located = {key.removeprefix("env.") for key, _ in experiment.files(registry)}
-    then_spec = agent.env_spec or experiment.env
-    specs = [parse_spec(spec) for spec in (experiment.env, then_spec)]
-    now, then = ((_id(n), {k: v for k, v in o.items() if k not in located}) for n, o in specs)
-    if now != then:
+    recorded_spec = agent.env_spec or experiment.env
+    specs = [parse_spec(spec) for spec in (experiment.env, recorded_spec)]
+    current, recorded = (
+        (_id(n), {k: v for k, v in o.items() if k not in located}) for n, o in specs
+    )
+    if current != recorded:
         yield f"it ran on {agent.env_spec!r}, and its file says {experiment.env!r}"
         return
     with experiment.agent(registry, env=agent.env) as fresh:
@@ -82,7 +90,7 @@ def against_agent(experiment: Experiment, agent: MonteCarloAgent) -> Iterator[st
                 yield f"it ran with {key} = {value!r}, and its file says {table[key]!r}"
         for kind in ("discretizer", "estimator", "improver"):
             part, new = getattr(agent, kind), getattr(fresh, kind)
-            # Plain Python may change its own options as it learns.
+            # A component that is not compilable may change its own options as it learns.
             named = parse_spec(table[kind])[1] if kind in table and is_compilable(part) else {}
             held = [[type(x), *(repr(options(x).get(key)) for key in named)] for x in (part, new)]
             if held[0] != held[1]:
@@ -90,7 +98,7 @@ def against_agent(experiment: Experiment, agent: MonteCarloAgent) -> Iterator[st
 
 
 def record_code(folder: Path, episodes: int) -> None:
-    """Note the user's modules with which training goes on from here. They may have been mended."""
+    """Record the digests of the user's modules, if they differ from those that trained so far."""
     modules = {
         name: file_digest(vars(m)["__file__"]) for name, m in imported_modules("user").items()
     }
@@ -101,8 +109,8 @@ def record_code(folder: Path, episodes: int) -> None:
     output.write_json(folder / CODE, versions)
 
 
-def in_code(folder: Path) -> Iterator[str]:
-    """Whole sentences for the summary, as mended code does not keep a run from going on."""
+def code_change_notes(folder: Path) -> Iterator[str]:
+    """Sentences for the summary on edits to the user's modules, which do not stop a resume."""
     for old, new in itertools.pairwise(_code_versions(folder)):
         if names := [
             name for name, was in old["modules"].items() if new["modules"].get(name) != was
@@ -122,15 +130,15 @@ def _code_versions(folder: Path) -> list[dict[str, Any]]:
 
 
 def _is_same_env(env: Any, recorded: Any) -> bool:
-    name, chosen = parse_spec(recorded)
+    name, recorded_options = parse_spec(recorded)
     if is_spec(env):
-        given, its_own = parse_spec(env)
-        return _id(given) == _id(name) and (env == name or its_own == chosen)
-    made, stock = getattr(env, "spec", None), gymnasium.registry.get(_id(name))
-    if not (made and stock and made.id == stock.id):
+        given, given_options = parse_spec(env)
+        return _id(given) == _id(name) and (env == name or given_options == recorded_options)
+    made, registered = getattr(env, "spec", None), gymnasium.registry.get(_id(name))
+    if not (made and registered and made.id == registered.id):
         return False
-    facts = [(s.max_episode_steps, s.additional_wrappers) for s in (made, stock)]
-    return facts[0] == facts[1] and repr(made.kwargs) == repr(stock.kwargs | chosen)
+    facts = [(s.max_episode_steps, s.additional_wrappers) for s in (made, registered)]
+    return facts[0] == facts[1] and repr(made.kwargs) == repr(registered.kwargs | recorded_options)
 
 
 def _id(name: str) -> str:
@@ -138,5 +146,5 @@ def _id(name: str) -> str:
 
 
 def _parsed(specs: Any) -> list[Any]:
-    """So that a spec compares equal as a string and as a table."""
+    """Specs in one form, so that a string and the equivalent table compare equal."""
     return [parse_spec(spec) if is_spec(spec) else spec for spec in listed(specs)]

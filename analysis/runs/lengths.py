@@ -1,4 +1,4 @@
-"""How long a run trains: so many episodes, or so many steps."""
+"""How long a run trains: a number of episodes, or of steps."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -30,7 +30,7 @@ class RunLength(NamedTuple):
         every: int = 1,
         progress: Callback | None = None,
     ) -> None:
-        """Train for what is left. The arguments are those of `agent.train`."""
+        """Train until `total` is reached. The other arguments are those of `agent.train`."""
         left = self.total - self.done(agent)
         if self.unit == "steps":
             agent.train(None, callback, every, progress, steps=left)

@@ -21,7 +21,7 @@ from .lengths import Callback, RunLength, length_keys
 from .summary import summarize
 
 ORIGINAL = ".experiment.toml"
-"""A second copy of the record, by which edits to the first are found."""
+"""A second copy of experiment.toml, against which the user's edits are found."""
 
 
 @attrs.define
@@ -32,9 +32,9 @@ class Run:
     experiment: Experiment
     agent: MonteCarloAgent
     _checkpoint_stamp: tuple[int, int] | None = None
-    """Its date and size, as this run last read or wrote it."""
-    _edits: list[str] = attrs.Factory(list)
-    """How the run differs from its record. With any, it can be looked at but cannot go on."""
+    """The checkpoint's modification time and size, when this run last read or wrote it."""
+    _differences: list[str] = attrs.Factory(list)
+    """How the run differs from its record. With any difference, it can be read but not trained."""
 
     @classmethod
     def start(
@@ -61,7 +61,7 @@ class Run:
         run = cls(folder, folders.resolved(experiment, agent), agent)
         folders.as_toml(run.experiment.table())  # What cannot be recorded is refused at once.
         with folders.claim(folder, RUN):
-            run._record()
+            run._write_record()
         return run
 
     @classmethod
@@ -76,10 +76,10 @@ class Run:
         """The run in a folder, as of its last checkpoint. It writes nothing.
 
         Args:
-            folder: one that `start` claimed.
-            env, wrappers: what the folder cannot make by itself, as for `MonteCarloAgent.load`.
+            folder: a folder that `start` wrote.
+            env, wrappers: needed if they are the user's own code, as for `MonteCarloAgent.load`.
             registry: where names are looked up.
-            engine: in place of the recorded one.
+            engine: "auto", "python" or "compiled", in place of the recorded engine.
 
         Returns:
             The run.
@@ -94,7 +94,10 @@ class Run:
         if (stamp := _checkpoint_stamp(folder)) and (folder / ORIGINAL).is_file():
             recorded = Experiment.read(folder / ORIGINAL, registry)
         env, wrappers = edits.with_recorded_options(recorded, env, wrappers)
-        found = [*edits.in_record(now, recorded), *edits.in_arguments(recorded, env, wrappers)]
+        differences = [
+            *edits.record_differences(now, recorded),
+            *edits.argument_differences(recorded, env, wrappers),
+        ]
         recorded = attrs.evolve(
             recorded, episodes=now.episodes, steps=now.steps, engine=engine or now.engine
         )
@@ -102,11 +105,13 @@ class Run:
             given = {"registry": registry, "engine": recorded.engine, "wrappers": wrappers}
             agent = MonteCarloAgent.load(folder / CHECKPOINT, env, **given)
             if recorded.seed not in (None, agent.seed):
-                found.append(f"it ran with seed = {agent.seed}, and its file says {recorded.seed}")
+                differences.append(
+                    f"it ran with seed = {agent.seed}, and its file says {recorded.seed}"
+                )
         else:
             agent = _untrained_agent(folder, recorded, env, wrappers, registry)
             recorded = folders.resolved(recorded, agent)
-        return cls(folder, recorded, agent, stamp, found)
+        return cls(folder, recorded, agent, stamp, differences)
 
     def finish(
         self,
@@ -121,8 +126,8 @@ class Run:
         """Train to the experiment's length, and write the summary and the curve.
 
         Args:
-            episodes, steps: a new length in all, in place of the experiment's.
-            checkpoint_seconds: the time between checkpoints. There is one at any stop, too.
+            episodes, steps: a new total length, in place of the experiment's.
+            checkpoint_seconds: the time between checkpoints. One is also saved on stopping.
             progress, callback, every: as for `agent.train`.
 
         Returns:
@@ -143,13 +148,13 @@ class Run:
                 progress(agent)
 
         with folders.locked(self.folder, RUN):
-            self._check()
+            self._check_resumable()
             experiment = self.experiment.changed(length_keys(episodes, steps))
             length = RunLength.of(experiment)
             if (done := length.done(agent)) > length.total:
                 raise InputError(f"The run has {done:,} {length.unit} already.")
             self.experiment = experiment
-            self._record()
+            self._write_record()
             self._save()  # What cannot be saved is refused before training.
             if done < length.total:
                 folders.clear_results(self.folder, RUN)
@@ -159,44 +164,50 @@ class Run:
             finally:
                 self._save()
             summary = summarize(agent)
-            summary["notes"] += edits.in_code(self.folder)
+            summary["notes"] += edits.code_change_notes(self.folder)
             curves.write(agent, self.folder, length.unit)
             output.write_json(self.folder / "summary.json", summary)
         return summary
 
     def progress(self) -> tuple[int, int, str]:
-        """How far training has come, how far it is to go in all, and "episodes" or "steps"."""
+        """Say how far training has come.
+
+        Returns:
+            The amount done, the total planned, and their unit: "episodes" or "steps".
+        """
         length = RunLength.of(self.experiment)
         return length.done(self.agent), length.total, length.unit
 
     def snapshots(self) -> Iterator[tuple[int, MonteCarloAgent]]:
-        """The policy after 1, 2, 5, 10, 20, ... episodes.
+        """Replay the policy as it was after 1, 2, 5, 10, 20, ... episodes.
 
         Yields:
-            The episodes so far, and an agent that acts as this one then did. It is one copy, with
-            other cells, values and counts each time.
+            The number of episodes, and an agent that acts as this one did then. The same agent
+            object is reused, with other cells, values and counts each time.
         """
         return snapshots.replay(self.agent, self.folder)
 
     def outcomes(self) -> list[dict[str, Any]]:
-        """For a game, how it did against a random player after 1, 2, 5, ... games, and does now.
+        """For a game, the results against a random player after 1, 2, 5, ... games, and now.
 
         Returns:
             Rows with the keys `episodes`, `seat`, `wins`, `draws` and `losses`.
         """
         return curves.game_outcomes(self.agent, self.folder)
 
-    def _check(self) -> None:
+    def _check_resumable(self) -> None:
         if _checkpoint_stamp(self.folder) != self._checkpoint_stamp:
             raise InputError(f"{self.folder} has changed since it was opened. Open it again.")
-        found = self._edits or [*edits.in_data(self.experiment, self.folder, self.agent.registry)]
-        if not found and self._checkpoint_stamp and not (self.folder / ORIGINAL).is_file():
-            found = list(edits.against_agent(self.experiment, self.agent))
-        if found:
+        differences = self._differences or [
+            *edits.data_differences(self.experiment, self.folder, self.agent.registry)
+        ]
+        if not differences and self._checkpoint_stamp and not (self.folder / ORIGINAL).is_file():
+            differences = list(edits.checkpoint_differences(self.experiment, self.agent))
+        if differences:
             raise InputError(
-                f"The run in {self.folder} can go on only as it began: {'; '.join(found)}. Undo "
-                "that, or start a new run from this one: montecontrol train TARGET --start-from "
-                f"{output.quoted(self.folder)}"
+                f"The run in {self.folder} can go on only as it began: {'; '.join(differences)}. "
+                "Undo that, or start a new run from this one: montecontrol train TARGET "
+                f"--start-from {output.quoted(self.folder)}"
             )
 
     def _train(
@@ -208,7 +219,7 @@ class Run:
             before = agent.episodes
             pause = snapshots.next_due(before)
             pause = min(pause, before + every - before % every) if callback else pause
-            # It asks for all that is left, by which the engine judges whether to compile.
+            # Ask for all that is left and stop at `pause`: the engine compiles only for long runs.
             length.train(agent, lambda _: True, pause, progress)
             self._record_milestone()
             if callback and agent.episodes == pause and pause % every == 0 and callback(agent):
@@ -226,11 +237,11 @@ class Run:
         finally:
             self._checkpoint_stamp = _checkpoint_stamp(self.folder)
 
-    def _record(self) -> None:
+    def _write_record(self) -> None:
         experiment = folders.with_files_copied(self.experiment, self.folder, self.agent.registry)
         for name in (RUN.record, ORIGINAL):
             output.write_text(self.folder / name, folders.as_toml(experiment.table()))
-        # From now on it names the copies of its files, as the originals may change.
+        # From now on the experiment names the copies of its files, as the originals may change.
         self.experiment = Experiment.read(self.folder / RUN.record, self.agent.registry)
 
 
@@ -241,13 +252,13 @@ def _untrained_agent(
     wrappers: Sequence[Any] | None,
     registry: Registry,
 ) -> MonteCarloAgent:
-    """For a run that was stopped before training began. It imports only what the user names."""
+    """The agent of a run that stopped before training. Only modules the user names are imported."""
     if any((folder / name).exists() for name in (*RUN.results, edits.CODE, snapshots.FOLDER)):
         raise InputError(
             f"The run in {folder} has been trained, but its {CHECKPOINT} is gone. Put it back, or "
             f"train again: montecontrol train {output.quoted(folder / RUN.record)} --out NEW"
         )
-    if problem := next(edits.in_data(recorded, folder, registry), None):
+    if problem := next(edits.data_differences(recorded, folder, registry), None):
         raise InputError(f"The run in {folder} cannot begin: {problem}.")
     name = parse_spec(recorded.env)[0]
     if env is None and not (registry.has("environment", name) or is_registered(name)):

@@ -21,7 +21,7 @@ from ...core.files import atomic_write
 FOLDER = "snapshots"
 MILESTONES = [step * 10**power for power in range(17) for step in (1, 2, 5)]
 MAX_KEPT, MAX_BYTES = 20, 2**24
-"""The latest so many are kept, unless each is larger than this before it is compressed."""
+"""How many of the latest snapshots are kept, and the largest size of one before compression."""
 
 
 def next_due(episodes: int) -> int:
@@ -48,7 +48,7 @@ def save(agent: MonteCarloAgent, run_folder: Path) -> None:
 
 
 def replay(agent: MonteCarloAgent, run_folder: Path) -> Iterator[tuple[int, MonteCarloAgent]]:
-    """One copy of the agent, which is filled with each earlier policy in turn."""
+    """Yield each snapshot's episode count, and one reused copy of the agent with that policy."""
     past, folder = None, run_folder / FOLDER
     for milestone in MILESTONES:
         if milestone < agent.episodes and (file := folder / f"{milestone}.npz").is_file():

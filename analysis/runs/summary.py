@@ -25,9 +25,9 @@ def summarize(
     the environment, for at most 70,000 steps.
 
     Args:
-        agent: it is not changed.
+        agent: the agent to score, which is not changed.
         episodes: how many greedy episodes, or periods of a task that never ends, to play.
-        seed: for those and the baselines. By default, the agent's own.
+        seed: for the greedy episodes and the baselines. By default, the agent's own.
 
     Returns:
         Plain data, whose keys docs/cli.md lists.
@@ -101,11 +101,15 @@ def _baseline_figures(
 ) -> dict[str, Any]:
     if not greedy:
         return dict.fromkeys(BASELINE_KEYS)
-    # An exact return that a cap decided is for longer episodes than the baselines play.
-    earned = None if greedy.capped.any() else exact.get("exact_return")
-    found = baselines.measure(agent, greedy, earned, seed)
+    # If the step cap cut episodes, the exact return is for longer ones than the baselines play.
+    exact_return = None if greedy.capped.any() else exact.get("exact_return")
+    found = baselines.measure(agent, greedy, exact_return, seed)
     best = exact.get("optimal_return")
-    optimal = earned is not None and best is not None and math.isclose(earned, best, abs_tol=1e-12)
+    optimal = (
+        exact_return is not None
+        and best is not None
+        and math.isclose(exact_return, best, abs_tol=1e-12)
+    )
     action = found.constant_action
     figures = (
         None if optimal else diagnosis.warning(agent, greedy, found),

@@ -1,4 +1,4 @@
-"""Keeps a study's finished runs, and gives one back only if nothing that made it has changed."""
+"""Caches a study's finished runs. A run is reused only if none of its inputs has changed."""
 
 import functools
 import hashlib
@@ -26,11 +26,14 @@ from .jobs import Job, RunResult
 from .pickling import digest
 
 Inputs = dict[str, dict[str, str | None]]
-"""What a run used beside its job: under "files", "packages" and "values", a digest by name."""
+"""A run's inputs other than its job: for "files", "packages" and "values", digests by name.
+
+The values are the globals of the user's modules.
+"""
 
 
 def job_digest(job: Job) -> str:
-    """Covers what is sent to a worker. What the worker then imports or reads is in `Inputs`."""
+    """A digest of what is sent to a worker. What the worker imports or reads is in `Inputs`."""
     experiment = attrs.evolve(job.experiment, engine="auto")
     for key, file in experiment.files(job.registry):
         experiment = experiment.changed({key: file_digest(file)})
@@ -53,7 +56,7 @@ class RunCache:
         folder.mkdir(exist_ok=True)
 
     def put(self, key: str, result: RunResult, used: Inputs) -> None:
-        """Files come with their digests as the worker read them. The rest are digested here."""
+        """Save a run. The worker digested the files in `used`; the rest are digested here."""
         used = used | {
             kind: {name: self._digest_of[kind](name) for name in sorted(used[kind])}
             for kind in ("packages", "values")
@@ -62,13 +65,14 @@ class RunCache:
         output.write_json(file, attrs.asdict(result) | {"used": used}, indent=None)
 
     def get(self, key: str, variant: str, seed: int) -> RunResult | None:
+        """The saved run, or None if there is none or one of its inputs has changed."""
         if not (file := self.folder / f"{key}-{seed}.json").exists():
             return None
         try:
             record = json.loads(read_text(file))
             used = record.pop("used")
             for kind, digest_of in self._digest_of.items():
-                if any(digest_of(name) != then for name, then in used[kind].items()):
+                if any(digest_of(name) != old_digest for name, old_digest in used[kind].items()):
                     return None
             return RunResult(**record | {"variant": variant})
         except (ValueError, TypeError, KeyError, AttributeError):
@@ -88,13 +92,17 @@ class InputRecorder:
         sys.addaudithook(self._on_event)
 
     def inputs(self) -> Inputs:
-        """So far. A file that the process also wrote is its output, and is left out."""
+        """The inputs so far. A file that the process also wrote is an output, and is left out."""
         own = imported_modules("user")
         for module in own.values():
             self._note(vars(module)["__file__"])
         packages = (name.partition(".")[0] for name in own | imported_modules("installed"))
         return {
-            "files": {path: then for path, then in self._read.items() if path not in self._written},
+            "files": {
+                path: old_digest
+                for path, old_digest in self._read.items()
+                if path not in self._written
+            },
             "packages": dict.fromkeys(packages),
             "values": dict.fromkeys(own),
         }
@@ -105,7 +113,7 @@ class InputRecorder:
         path = os.fsdecode(arguments[0])
         if arguments[2] & (os.O_WRONLY | os.O_RDWR):
             self._written.add(_relative(path))
-        # The system's own files, which never read the same twice, have no size.
+        # Files such as those in /proc differ at each read. They are known by their size of 0.
         elif os.path.isfile(path) and os.path.getsize(path) and not path.endswith(".pyc"):
             self._note(path)
 
@@ -127,7 +135,7 @@ def _is_users_call() -> bool:
 
 
 def _package_digest(package: str) -> str:
-    """Of where a top-level name leads; if it was installed, of its code's sizes and dates."""
+    """A digest of a package's location or, if it is installed, of its files' sizes and dates."""
     facts: list[object] = []
     for location in map(Path, import_locations(package)):
         if file_origin(str(location)) != "installed":
@@ -139,7 +147,7 @@ def _package_digest(package: str) -> str:
 
 
 def _relative(file: str) -> str:
-    """So that a copy of a project is checked against its own files."""
+    """The path from the working directory, so that a copied project checks its own files."""
     try:
         return Path(os.path.relpath(file)).as_posix()
     except ValueError:  # It is on another drive.

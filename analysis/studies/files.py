@@ -1,4 +1,4 @@
-"""A study's results as files in a folder, and back."""
+"""Writes a study's results as files in a folder, and reads them back."""
 
 import contextlib
 import csv
@@ -37,7 +37,7 @@ def claim(
 
 
 def setting_lines(tables: Mapping[str, Mapping[str, Any]], seeds: Iterable[int]) -> set[str]:
-    """What `folders.claim` knows some experiments by. The engine changes no result."""
+    """The `settings` for `folders.claim`. The engine is left out, as it changes no result."""
     return {f"the seed {seed}" for seed in seeds} | {
         f"{key} = {portable_label(value)} in {name!r}"
         for name, table in tables.items()
@@ -57,7 +57,7 @@ def _recorded_setting_lines(folder: Path) -> set[str]:
 def portable_tables(
     experiments: Mapping[str, Experiment], folder: Path, registry: Registry | None
 ) -> dict[str, dict[str, Any]]:
-    """The keys of each experiment, which name copies of its files in the folder."""
+    """Copy the experiments' files into the folder, and return tables that name the copies."""
     return {
         name: folders.with_files_copied(experiment, folder, registry).table()
         for name, experiment in experiments.items()
@@ -65,14 +65,14 @@ def portable_tables(
 
 
 def write(results: Any, folder: Path, tables: Mapping[str, Mapping[str, Any]]) -> None:
-    """Write `StudyResults` into a claimed folder. The record goes last: it marks them finished."""
+    """Write `StudyResults` into a claimed folder. study.json goes last, as a mark of completion."""
     from ..plots.curves import save_study
 
     data, runs = results.as_dict(), results.runs
     labels = list(dict.fromkeys(key for columns in results.columns.values() for key in columns))
 
-    def tidy(name: str, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
-        """Each row starts with a variant, whose columns are added."""
+    def write_with_columns(name: str, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+        """Write NAME.csv. Each row starts with a variant, whose `columns` are appended."""
         header = list(header)
         more = [key for key in labels if key not in header]
         whole = ([*row, *map(results.columns[row[0]].get, more)] for row in map(list, rows))
@@ -85,13 +85,13 @@ def write(results: Any, folder: Path, tables: Mapping[str, Mapping[str, Any]]) -
 
     keys = [key for key in results.table[0] if key != "beats"]
     pairs = ((row["variant"], *pair) for row in results.table for pair in row["beats"].items())
-    tidy("runs", data["runs"][0], (run.values() for run in data["runs"]))
-    tidy("variants", keys, (map(row.get, keys) for row in results.table))
-    tidy("comparisons", ("variant", "rival", "chance_of_beating"), pairs)
+    write_with_columns("runs", data["runs"][0], (run.values() for run in data["runs"]))
+    write_with_columns("variants", keys, (map(row.get, keys) for row in results.table))
+    write_with_columns("comparisons", ("variant", "rival", "chance_of_beating"), pairs)
     unit = "steps" if all(map(results.by_steps, tables)) else "episode"
     value = "per_step" if all(table.get("continuing") for table in tables.values()) else "return"
-    tidy("curves", ("variant", "seed", unit, value), points(*CURVES["curves"]))
-    tidy("greedy", ("variant", "seed", "steps", "score"), points(*CURVES["greedy"]))
+    write_with_columns("curves", ("variant", "seed", unit, value), points(*CURVES["curves"]))
+    write_with_columns("greedy", ("variant", "seed", "steps", "score"), points(*CURVES["greedy"]))
     if rows := results.aggregate:
         file = folders.result_file(folder, "aggregate.csv")
         output.write_table(file, rows[0], (row.values() for row in rows))
@@ -102,7 +102,7 @@ def write(results: Any, folder: Path, tables: Mapping[str, Mapping[str, Any]]) -
 
 
 def read(folder: Path) -> dict[str, Any]:
-    """The fields of `StudyResults`."""
+    """Read a finished study's folder, as the arguments of `StudyResults`."""
     if not (folder / STUDY.record).is_file():
         raise InputError(f"{folder} holds no finished study: it has no {STUDY.record}.")
     try:
@@ -155,7 +155,7 @@ def _read_curves(
 
 
 def _check_curves(run: RunResult, tables: list[str], length: RunLength) -> None:
-    """A finished run's curves go forwards, to where its training ended."""
+    """Raise ValueError unless a finished run's curves are in order and reach its end."""
     for table, end in zip(tables, (length.total, run.steps), strict=False):
         points = getattr(run, CURVES[table][0])
         has_none = run.error or (table == "curves" and run.episodes == 0)

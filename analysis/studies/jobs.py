@@ -27,18 +27,18 @@ class RunResult:
     variant: str
     seed: int
     score: float | None = None
-    """The greedy policy's: exact where the model is known, else a mean over episodes."""
+    """The greedy policy's final score: exact where the model is known, else a mean of episodes."""
     steps: int | None = None
     curve_episodes: list[int] = attrs.field(factory=list, repr=False)
-    """Where each block of training episodes ends. In a run of so many steps, it counts steps."""
+    """The episode at which each block of training ends; the step, in a run measured in steps."""
     curve_returns: list[float] = attrs.field(factory=list, repr=False)
     """Each block's mean return, or reward per step. For a game, the greedy score at the time."""
     error: str | None = None
     capped: int = 0
-    """How many episodes the agent's own step cap cut. An exact score that it decided counts one."""
+    """How many episodes the agent's own step cap cut. An exact score under the cap counts as 1."""
     greedy_steps: list[int] = attrs.field(factory=list, repr=False)
     greedy_scores: list[float] = attrs.field(factory=list, repr=False)
-    """The score after each count of training steps."""
+    """The greedy policy's score at each of `greedy_steps`."""
     episodes: int | None = None
 
 
@@ -57,20 +57,20 @@ class Job:
     def of(
         cls, experiment: Experiment, agent: MonteCarloAgent, greedy_episodes: int, scorings: int
     ) -> "Job":
-        """With the defaults that the experiment's `agent` got, but not its seed."""
+        """A job with the defaults that the experiment's `agent` got, but without its seed."""
         experiment = attrs.evolve(resolved(experiment, agent), seed=None)
         return cls(experiment, agent.registry, greedy_episodes, scorings, _gym_spec(experiment.env))
 
     def run(self, agent: MonteCarloAgent, variant: str) -> RunResult:
         """Train a new agent, and score it on the way and at the end."""
         length, exact_score = RunLength.of(self.experiment), bounded_scorer(agent)
-        points: list[tuple[int, int, float]] = []  # How far in the run's unit, in steps; the score.
-        # With no time limit, a policy that circles is dear to play, as an untrained one may be.
-        next_steps = int(agent.settings.max_steps is None and model_of(agent.env) is None)
+        points: list[tuple[int, int, float]] = []  # (episodes or steps done, steps, score)
+        # With no time limit, an untrained policy may loop and be slow to play, so skip step 0.
+        next_scoring_step = int(agent.settings.max_steps is None and model_of(agent.env) is None)
 
         def score(share: float, episodes: int) -> int:
             """Adds a point, and returns how many episodes the cap cut."""
-            nonlocal next_steps
+            nonlocal next_scoring_step
             if exact := exact_score(share):
                 points.append((length.done(agent), agent.steps, exact[0]))
                 return int(exact[1])
@@ -78,11 +78,15 @@ class Job:
             points.append(
                 (length.done(agent), agent.steps, float(episode_scores(agent, greedy).mean()))
             )
-            next_steps = agent.steps + int(greedy.lengths[greedy.capped].sum())
+            next_scoring_step = agent.steps + int(greedy.lengths[greedy.capped].sum())
             return int(greedy.capped.sum())
 
         def score_on_the_way(agent: MonteCarloAgent) -> None:
-            if self.scorings and length.done(agent) < length.total and agent.steps >= next_steps:
+            if (
+                self.scorings
+                and length.done(agent) < length.total
+                and agent.steps >= next_scoring_step
+            ):
                 seats = 2 if agent.task.two_player else 1
                 score(1 / self.scorings, seats * math.ceil(self.greedy_episodes / 10 / seats))
 
@@ -98,21 +102,21 @@ class Job:
         )
 
 
-def usual_threshold(agent: MonteCarloAgent) -> float | None:
+def default_threshold(agent: MonteCarloAgent) -> float | None:
     """The score that counts as solved, if there is one.
 
     It is the environment's `reward_threshold`; where that is missing or out of reach, within 1% of
     the optimum.
     """
-    spec, usual = _gym_spec(agent.env_spec), getattr(agent.env, "reward_threshold", None)
-    if usual is None and spec:  # A native twin stands in for it.
-        usual = spec.reward_threshold
+    spec, declared = _gym_spec(agent.env_spec), getattr(agent.env, "reward_threshold", None)
+    if declared is None and spec:  # A built-in twin is standing in for the Gymnasium env.
+        declared = spec.reward_threshold
     limit = spec.max_episode_steps if spec else getattr(agent.env, "max_steps", None)
     if agent.task.continuing or limit not in (None, agent.settings.max_steps):
-        usual = None  # It was set for episodes of another length.
+        declared = None  # The threshold was set for episodes of another length.
     if (best := bounded_optimum(agent)) is None:
-        return None if usual is None else float(usual)
-    return float(usual) if usual is not None and usual <= best else best - 0.01 * abs(best)
+        return None if declared is None else float(declared)
+    return float(declared) if declared is not None and declared <= best else best - 0.01 * abs(best)
 
 
 def _train_in_parts(

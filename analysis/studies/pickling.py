@@ -32,11 +32,11 @@ def loads(pickled: bytes) -> Any:
 
 
 def digest(value: object) -> str:
-    """Equal only for equal values. Of code that a module holds, it covers only the name."""
+    """A digest that is equal only for equal values. Importable code counts only by its name."""
     try:
-        return hashlib.sha256(_dumps_with(_DigestPickler, value)).hexdigest()[:16]
+        return hashlib.sha256(_dumps_with(_JobDigestPickler, value)).hexdigest()[:16]
     except Exception:
-        return uuid.uuid4().hex  # Nothing tells whether it is as before.
+        return uuid.uuid4().hex  # What cannot be pickled always counts as changed.
 
 
 class _JobPickler(cloudpickle.Pickler):
@@ -55,7 +55,7 @@ class _JobUnpickler(pickle.Unpickler):
     persistent_load = staticmethod(functools.cache(pickle.loads))  # pyright: ignore
 
 
-class _DigestPickler(cloudpickle.Pickler):
+class _JobDigestPickler(cloudpickle.Pickler):
     """Leaves out what differs between processes: addresses, file names and the order of sets."""
 
     def persistent_id(self, obj: object) -> bytes | None:
@@ -68,7 +68,7 @@ class _DigestPickler(cloudpickle.Pickler):
     def reducer_override(self, obj: object) -> Any:
         if isinstance(obj, types.CodeType):
             if obj.co_filename.startswith("<attrs generated"):
-                return tuple, ()  # It follows from the fields, but for a random constant.
+                return tuple, ()  # The fields determine this code, but for a random constant.
             names = obj.co_names, obj.co_varnames, obj.co_freevars
             return tuple, ((obj.co_code, obj.co_consts, obj.co_exceptiontable, names),)
         if _is_environment(obj):  # An EzPickle would tell only how it was constructed.
@@ -80,7 +80,7 @@ class _DigestPickler(cloudpickle.Pickler):
 
 
 def _is_environment(obj: object) -> bool:
-    """Gymnasium's, or a PettingZoo game."""
+    """Whether an object is a Gymnasium environment or a PettingZoo game."""
     return isinstance(obj, gymnasium.Env) or hasattr(type(obj), "agent_iter")
 
 

@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     import optuna
 
 EXCLUSIVE_OPTIONS = {"alpha": ("recency", {"low": 0.003, "high": 1.0})}
-"""Where one of these is set, it is searched in place of an option that it excludes."""
+"""option: (the option that it excludes, its own range). If set, it is searched instead."""
 GAMMA = [0.9, 0.97, 0.99, 0.997, 0.999]
 
 
 @attrs.frozen
 class Range:
-    """The choices, or else the two ends of an interval."""
+    """The values to try for one key: a list of choices, or the two ends of an interval."""
 
     values: list[Any]
     interval: bool = False
@@ -43,7 +43,7 @@ class Range:
         log = flag("log", given.get("log", 0 < 10 * low <= high))
         if low >= high or (log and low <= 0):
             raise InputError(f"The range of {key} needs low below high and, with log, above 0.")
-        # From 0 to 1 means a share, however it was typed.
+        # A range from 0 to 1 is of real numbers, even if its ends were typed as integers.
         integral = all(isinstance(given[end], int) for end in ("low", "high")) and high - low > 1
         return cls([int(low), int(high)] if integral else [low, high], True, integral, log)
 
@@ -61,7 +61,7 @@ class Range:
 
 
 def parse_ranges(table: Any, prefix: str = "") -> dict[str, Range]:
-    """TOML reads improver.epsilon = ... as a nested table; a range's own values are not tables."""
+    """The ranges by dotted key. TOML reads `improver.epsilon = ...` as a nested table."""
     if not isinstance(table, Mapping):
         raise InputError(f"ranges must be a table of keys and their ranges, not {table!r}.")
     found = {}
@@ -75,12 +75,12 @@ def parse_ranges(table: Any, prefix: str = "") -> dict[str, Range]:
 
 
 def usual_ranges(experiment: Experiment, registry: Registry) -> dict[str, Range]:
-    """For the discount, and for what each component of a resolved experiment declares."""
+    """The default ranges: gamma's, and those that the components declare in `tunable`."""
     found: dict[str, object] = {} if experiment.continuing else {"gamma": GAMMA}
     # A warm start brings its own cells.
     for kind in ("discretizer", "estimator", "improver")[experiment.start_from is not None :]:
         if spec := getattr(experiment, kind):  # `auto` leaves the others open.
-            found |= dict(_declared(kind, kind, spec, registry))
+            found |= dict(_declared_ranges(kind, kind, spec, registry))
     if not found:  # A continuing task has no discount, and `planning` has nothing to tune.
         estimators = (entry for entry in registry.entries if entry.kind == "estimator")
         able = [e.name for e in estimators if "continuing" in getattr(e.item, "supports", ())]
@@ -88,7 +88,9 @@ def usual_ranges(experiment: Experiment, registry: Registry) -> dict[str, Range]
     return parse_ranges(found)
 
 
-def _declared(key: str, kind: str, spec: Any, registry: Registry) -> Iterator[tuple[str, Any]]:
+def _declared_ranges(
+    key: str, kind: str, spec: Any, registry: Registry
+) -> Iterator[tuple[str, Any]]:
     name, options = parse_spec(spec)
     declared = dict(getattr(registry.find(kind, name).item, "tunable", {}))
     for option, (excluded, span) in EXCLUSIVE_OPTIONS.items():
@@ -97,7 +99,7 @@ def _declared(key: str, kind: str, spec: Any, registry: Registry) -> Iterator[tu
     for option, span in declared.items():
         value, inner = options.get(option), f"{key}.{option}"
         if value and is_spec(value) and registry.has("schedule", schedule := parse_spec(value)[0]):
-            yield from _declared(inner, "schedule", value, registry)
+            yield from _declared_ranges(inner, "schedule", value, registry)
             if "start" in parameters(registry.find("schedule", schedule).item):
                 yield f"{inner}.start", span
         else:

@@ -1,4 +1,4 @@
-"""What a study found."""
+"""A study's results: its runs, statistics over the seeds, and reading and writing them."""
 
 import functools
 from pathlib import Path
@@ -15,10 +15,10 @@ from ..statistics import bootstrap_interval, chance_of_beating, interquartile_me
 from . import files
 from .jobs import CURVE_POINTS, RunResult
 
-RIVALS = 50
-"""A variant is compared with so many of the best."""
+MAX_RIVALS = 50
+"""Each variant is compared with at most this many of the best."""
 Curve = tuple[Ints, Floats, Floats, Floats]
-"""Where the points lie, and over the seeds the interquartile mean, first and third quartile."""
+"""The x values, and over the seeds the interquartile mean, first quartile and third quartile."""
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -29,7 +29,7 @@ class StudyResults:
     thresholds: dict[str, float | None]
     experiments: dict[str, Experiment]
     columns: dict[str, dict[str, Any]]
-    """Of each variant: its `environment`, its `method`, and its value of each key of the grid."""
+    """For each variant: its `environment`, its `method`, and its value of each key of the grid."""
     versions: dict[str, str] = attrs.field(factory=output.versions)
 
     @classmethod
@@ -54,7 +54,7 @@ class StudyResults:
             folder: made if need be.
 
         Raises:
-            InputError: if that would replace other work.
+            InputError: if the folder holds a run or a different study.
         """
         with files.claim(folder := Path(folder), self.experiments, {run.seed for run in self.runs}):
             files.write(self, folder, files.portable_tables(self.experiments, folder, None))
@@ -73,23 +73,52 @@ class StudyResults:
         return found
 
     def finished(self, variant: str) -> list[RunResult]:
-        """A variant's runs, without the failures."""
+        """List a variant's runs, without the failures.
+
+        Args:
+            variant: a key of `experiments`.
+
+        Returns:
+            A result for each seed that finished.
+        """
         return [run for run in self._by_variant.get(variant, ()) if not run.error]
 
     def scores(self, variant: str) -> Floats:
-        """A variant's final scores, one for each finished run."""
+        """Collect a variant's final scores.
+
+        Args:
+            variant: a key of `experiments`.
+
+        Returns:
+            A score for each seed that finished.
+        """
         return np.array([run.score for run in self.finished(variant)], float)
 
     def by_steps(self, variant: str) -> bool:
-        """Whether a variant trained for so many steps, which its `curve` then counts."""
+        """Whether a variant's length, and so the x axis of its `curve`, is in steps."""
         return RunLength.of(self.experiments[variant]).unit == "steps"
 
     def curve(self, variant: str) -> Curve:
-        """A variant's training returns, or reward per step, against episodes or steps."""
+        """Summarise a variant's training returns, or reward per step, over the seeds.
+
+        Args:
+            variant: a key of `experiments`.
+
+        Returns:
+            Four arrays: the episodes (or steps, if `by_steps`), the interquartile mean, the first
+            quartile and the third quartile.
+        """
         return _band([(run.curve_episodes, run.curve_returns) for run in self.finished(variant)])
 
     def greedy_curve(self, variant: str) -> Curve:
-        """A variant's greedy score against environment steps."""
+        """Summarise a variant's greedy score during training, over the seeds.
+
+        Args:
+            variant: a key of `experiments`.
+
+        Returns:
+            Four arrays, as for `curve`. The first is always environment steps.
+        """
         return _band([(run.greedy_steps, run.greedy_scores) for run in self.finished(variant)])
 
     @functools.cached_property
@@ -98,7 +127,7 @@ class StudyResults:
         rows = {name: self._row(name) for name in self.experiments}
         for names in self.environments.values():
             scored = {name: scores for name in names if len(scores := self.scores(name))}
-            best = set(sorted(scored, key=lambda name: -rows[name]["iqm"])[:RIVALS])
+            best = set(sorted(scored, key=lambda name: -rows[name]["iqm"])[:MAX_RIVALS])
             rivals = [name for name in scored if name in best]
             for name, ours in scored.items():
                 chances = {k: chance_of_beating(ours, scored[k]) for k in rivals if k != name}
@@ -120,7 +149,7 @@ class StudyResults:
     def aggregate(self) -> list[dict[str, Any]]:
         """A row for each method that ran on every environment, if there are several.
 
-        Its scores are pooled once each environment's `scales` has been mapped to 0 and 1.
+        A method's scores are pooled, after each environment's `scales` is mapped to 0 and 1.
         """
         methods: dict[str, list[Floats]] = {}
         for environment, (low, high) in self.scales.items():
@@ -183,7 +212,7 @@ class StudyResults:
 
 
 def _band(curves: list[tuple[list[int], list[float]]]) -> Curve:
-    """At each point a run counts with its latest value, so that nothing is credited early."""
+    """Combine the runs' curves. At each x a run counts with its latest value, not a later one."""
     if not (curves := [(x, y) for x, y in curves if x]):
         return np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0)
     points = np.unique(np.concatenate([x for x, _ in curves]))

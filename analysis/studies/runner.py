@@ -25,13 +25,15 @@ CLUSTER_QUEUE = 1000
 
 @attrs.frozen
 class Runner:
+    """Submits jobs to a pool of processes or a Dask cluster, a bounded number at a time."""
+
     _executor: futures.Executor
     _queue_length: int
 
     @classmethod
     @contextlib.contextmanager
     def open(cls, workers: Workers, scheduler: str | None) -> Iterator["Runner"]:
-        """The arguments are those of `Study.run`."""
+        """Start or connect to the workers. The arguments are those of `Study.run`."""
         import joblib
 
         workers = scheduler or (joblib.cpu_count() if workers is None else workers)
@@ -39,7 +41,7 @@ class Runner:
             yield cls(executor, 2 * workers if isinstance(workers, int) else CLUSTER_QUEUE)
 
     def prepare(self, jobs: Mapping[str, Job]) -> dict[str, tuple[str, bytes]]:
-        """Each job's digest and pickle, so that one that cannot be sent is refused early."""
+        """Each job's digest and pickle. A job that cannot be pickled is refused here, early."""
         return {name: (job_digest(job), pickling.dumps(job)) for name, job in jobs.items()}
 
     def run(
@@ -93,7 +95,7 @@ def _as_completed(
                 yield RunResult(*pair, error="Its worker process died."), None
             else:
                 yield RunResult(*pair, error=f"{type(error).__name__}: {error}"), None
-    # When one of its own workers keeps dying, Dask blames every run that it held. Each goes alone.
+    # When a worker keeps dying, Dask blames every run that it held, so retry those one at a time.
     if suspects:
         yield from _as_completed(submit, suspects, 1)
 
@@ -120,7 +122,11 @@ def _run(
 
 
 def _make_agent(pickled: bytes, seed: int, edited: set[str]) -> tuple[Job, MonteCarloAgent]:
-    """Making an agent may import the user's modules. It is then made again, with their values."""
+    """Unpickle a job and make its agent.
+
+    If that imports any of the user's modules, they take the calling process's global values, and
+    the agent is made again.
+    """
     while True:
         imported = imported_modules("user").keys()
         job: Job = pickling.loads(pickled)

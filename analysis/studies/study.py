@@ -14,7 +14,7 @@ from ...core.validation import integer, number, one_of, validated_field
 from ...envs.making import EnvLike
 from .. import folders, output
 from . import files
-from .jobs import Job, usual_threshold
+from .jobs import Job, default_threshold
 from .results import StudyResults
 from .runner import Runner
 from .variants import Variant, expand, validate_grid, validate_seeds, validate_variants
@@ -37,14 +37,14 @@ class Study:
         solved: the score that counts as solved. By default, the environment's `reward_threshold`,
             unless its time limit was changed; where the model is known and that is missing or out
             of reach, within 1% of the optimum.
-        greedy_episodes: how many score a run where there is no model to score it exactly.
+        greedy_episodes: how many episodes score a run that has no model to score it exactly.
         registry: where names are looked up.
-        scorings: how often the greedy policy is scored on the way, on a copy, so that training is
-            the same without. Past one shared budget for exact scores, each plays a tenth of
-            `greedy_episodes`. After a policy that circled, scoring waits until training has taken
-            as many steps as that cost.
-        fixed: keys that hold for every run, whatever the variants and the grid say. A variant
-            whose own value one replaces gets it added to its name.
+        scorings: how many times the greedy policy is scored during training, which this does not
+            affect. The scorings share one budget for exact scores; past it, each plays a tenth of
+            `greedy_episodes`. After episodes that never ended, the next scoring waits until
+            training has taken as many steps as they did.
+        fixed: keys that hold for every run, whatever the variants and the grid say. If one of
+            them overrides a variant's own value, the new value is added to the variant's name.
 
     Raises:
         InputError: if an argument is not valid.
@@ -97,7 +97,7 @@ class Study:
 
         Args:
             out: a folder for the results. Each finished run is kept there at once, and is not run
-                again while all that made it stays the same.
+                again unless its settings, code or data change.
             workers: how many new processes, by default one for each core; or a Dask client.
             scheduler: the address of a Dask scheduler, in place of `workers`.
             progress: called with the runs done and their total, after each new one.
@@ -106,7 +106,8 @@ class Study:
             The results. A run that failed is among their `failures`, and stops no other.
 
         Raises:
-            InputError: before any run, if a variant is not valid or `out` holds other work.
+            InputError: before any run, if a variant is not valid, or `out` holds a run or a
+                different study.
         """
         with Runner.open(workers, scheduler) as runner:
             return self.run_on(runner, None if out is None else Path(out), progress)
@@ -114,17 +115,17 @@ class Study:
     def run_on(
         self, runner: Runner, folder: Path | None, progress: Progress | None, claimed: bool = False
     ) -> StudyResults:
-        """`run`, for a tuning, which has its own workers and has `claimed` the folder."""
+        """Like `run`, on a given runner. `Tuning` calls it, having `claimed` the folder itself."""
         registry, variants = self.registry or default_registry(), self._variants()
-        jobs, thresholds, usual = {}, {}, {}
+        jobs, thresholds, defaults = {}, {}, {}
         for name, (experiment, columns) in variants.items():
             with experiment.agent(registry) as agent:  # So bad input is refused before any run.
                 jobs[name] = Job.of(experiment, agent, self.greedy_episodes, self.scorings)
                 rules = agent.task.max_steps, agent.settings.masks, repr(agent.settings.wrappers)
                 problem = columns["environment"], rules
-                if self.solved is None and problem not in usual:
-                    usual[problem] = usual_threshold(agent)
-            thresholds[name] = usual.get(problem, self.solved)
+                if self.solved is None and problem not in defaults:
+                    defaults[problem] = default_threshold(agent)
+            thresholds[name] = defaults.get(problem, self.solved)
         experiments = {name: job.experiment for name, job in jobs.items()}
         columns = {name: variant.columns for name, variant in variants.items()}
         prepared, total = runner.prepare(jobs), len(jobs) * len(self.seeds)
@@ -149,7 +150,7 @@ class Study:
     def _write_resolved(
         self, tables: dict[str, dict[str, Any]], columns: dict[str, dict[str, Any]], folder: Path
     ) -> None:
-        """What the variants share goes at the top, where it can be changed for all at once."""
+        """Write resolved.toml. Keys that all variants share go at the top, to be edited once."""
         first = next(iter(tables.values()))
         with contextlib.suppress(InputError):  # Objects have no TOML; study.json describes them.
             folders.as_toml(tables)

@@ -29,18 +29,18 @@ if TYPE_CHECKING:
 
 KEYS = ("ranges", "trials", "seeds", "held_out", "greedy_episodes", "batch")
 ROUNDING = 1e-9
-"""A gain below this share of the scores is none."""
+"""A gain below this share of the scores is taken to be rounding error."""
 
 
 @attrs.frozen
-class Trial:
-    """One setting that the search tried."""
+class TuningTrial:
+    """One combination of settings that the search tried."""
 
     number: int
     """0 for the starting settings."""
     changes: dict[str, Any]
     score: float | None
-    """The mean over the search's seeds. The winner's flatters it, as it was picked for it."""
+    """The mean over the search's seeds. The winner's is biased upwards, by being the highest."""
     error: str | None = None
 
 
@@ -48,12 +48,12 @@ class Trial:
 class TuningResults:
     """What a search found, and whether it held up on other seeds."""
 
-    trials: list[Trial] = attrs.field(repr=False)
-    winner: Trial
+    trials: list[TuningTrial] = attrs.field(repr=False)
+    winner: TuningTrial
     seeds: list[int] = attrs.field(repr=False)
-    """Those of the search."""
+    """The seeds on which the search scored each trial."""
     held_out: StudyResults = attrs.field(repr=False)
-    """The variants "start" and, unless that won the search, "tuned", on other seeds."""
+    """A study on other seeds of the variants "start" and, if another trial won, "tuned"."""
 
     @functools.cached_property
     def gain(self) -> tuple[float, float, float] | None:
@@ -74,7 +74,7 @@ class TuningResults:
 
     @property
     def best(self) -> Experiment:
-        """The winner, unless it did not prove better than starting settings that work."""
+        """The winner if it proved better, or if only the starting settings failed; else those."""
         failed = {run.variant for run in self.held_out.failures}
         rescued = self.winner.number and failed == {"start"}
         return self.held_out.experiments["tuned" if self.improved or rescued else "start"]
@@ -106,9 +106,9 @@ class Tuning:
         ranges: for each key, a list of choices or {"low": ..., "high": ...}. By default, the
             discount and what each component declares.
         trials: how many settings are tried, besides the starting ones.
-        seeds: those on which each trial is scored: how many, from 0, or which; 5 by default.
+        seeds: the seeds on which each trial is scored, as a count or a list; 5 by default.
         held_out: how many further seeds compare the winner with the starting settings; at least 5.
-        greedy_episodes: how many score a run where there is no model to score it exactly.
+        greedy_episodes: how many episodes score a run that has no model to score it exactly.
         batch: how many trials run at a time. Raise it for a cluster that has more threads than
             `batch` x `seeds`.
         registry: where names are looked up.
@@ -169,7 +169,7 @@ class Tuning:
         folder = None if out is None else Path(out)
         searched = (self.trials + 1) * len(self.seeds)
         total = integer("The number of runs", searched + 2 * self.held_out, 1, MAX_RUNS)
-        tell = progress or (lambda done, total: None)
+        report_progress = progress or (lambda done, total: None)
         base = attrs.evolve(Experiment.find(self.base, self.registry).alone(), seed=None)
         start = self._job(base, {}).experiment
         folders.as_toml(start.table())  # The result is a TOML file, so it needs specs.
@@ -181,7 +181,9 @@ class Tuning:
             runner = stack.enter_context(Runner.open(workers, scheduler))
             if folder:
                 stack.enter_context(folders.claim(folder, TUNING, self._settings(start, ranges)))
-            trials = self._search(base, ranges, sampler, runner, folder, lambda n: tell(n, total))
+            trials = self._search(
+                base, ranges, sampler, runner, folder, lambda n: report_progress(n, total)
+            )
             if not (scored := [trial for trial in trials if trial.score is not None]):
                 raise InputError(
                     f"Every trial failed. With the starting settings: {trials[0].error}"
@@ -190,10 +192,12 @@ class Tuning:
             variants = {"start": {}} | ({"tuned": winner.changes} if winner.number else {})
             unseen = range(max(self.seeds) + 1, max(self.seeds) + 1 + self.held_out)
             test = Study(base, variants, None, unseen, None, self.greedy_episodes, registry)
-            held_out = test.run_on(runner, folder, lambda n, _: tell(searched + n, total), True)
+            held_out = test.run_on(
+                runner, folder, lambda n, _: report_progress(searched + n, total), True
+            )
             results = TuningResults(trials, winner, self.seeds, held_out)
             if folder:
-                _write(results, folder, registry)
+                _write_results(results, folder, registry)
         return results
 
     def _search(
@@ -204,9 +208,9 @@ class Tuning:
         runner: Runner,
         folder: Path | None,
         progress: Callable[[int], object],
-    ) -> list[Trial]:
-        """The sampler is seeded and runs are kept, so going over them again is resuming."""
-        trials: list[Trial] = []
+    ) -> list[TuningTrial]:
+        """Run every trial. The sampler is seeded and runs are cached, so a repeat resumes."""
+        trials: list[TuningTrial] = []
 
         def run_batch(batch: list[dict[str, Any]]) -> None:
             jobs, errors, before = {}, {}, len(trials) * len(self.seeds)
@@ -224,7 +228,7 @@ class Tuning:
                 error = errors.get(str(number))
                 scores = np.array([run.score for run in runs if run.variant == str(number)])
                 trials.append(
-                    Trial(number, changes, None if error else float(scores.mean()), error)
+                    TuningTrial(number, changes, None if error else float(scores.mean()), error)
                 )
 
         run_batch([{}])
@@ -241,7 +245,7 @@ class Tuning:
             return Job.of(experiment, agent, self.greedy_episodes, scorings=0)
 
     def _check_ranges(self, base: Experiment, ranges: dict[str, Range]) -> None:
-        """A range that is of no use at any of its choices or ends is a slip."""
+        """Refuse a key that must not be tuned, or a range whose choices or ends all fail."""
         for key, span in ranges.items():
             if key.partition(".")[0] in (*ENVIRONMENT_KEYS, "max_steps", "seed"):
                 raise InputError(
@@ -258,7 +262,7 @@ class Tuning:
                 raise InputError(f"In the range of {key}: {errors[0]}")
 
     def _settings(self, start: Experiment, ranges: dict[str, Range]) -> set[str]:
-        """What `folders.claim` knows this search by. One with more trials has all these lines."""
+        """The `settings` for `folders.claim`. A search with more trials has a superset of them."""
         search = {f"the range of {key}": span.values for key, span in ranges.items()}
         search |= {"the search's seeds": self.seeds, "batch": self.batch}
         return (
@@ -269,7 +273,7 @@ class Tuning:
         )
 
 
-def _write(results: TuningResults, folder: Path, registry: Registry) -> None:
+def _write_results(results: TuningResults, folder: Path, registry: Registry) -> None:
     keys = list(results.trials[-1].changes)
     rows = ([t.number, *map(t.changes.get, keys), t.score, t.error] for t in results.trials)
     output.write_table(folder / "trials.csv", ["trial", *keys, "score", "error"], rows)

@@ -19,7 +19,7 @@ from .pickling import digest
 
 MAX_RUNS = 1_000_000
 ENVIRONMENT_KEYS = ("env", "reset_options", "continuing")
-"""The keys that make another environment, whose scores cannot be compared with this one's."""
+"""Keys that change the environment. Scores are not comparable across their values."""
 
 ParameterGrid = dict[str, list[Any]]
 
@@ -31,7 +31,7 @@ class Variant(NamedTuple):
 
 
 def _read_once(values: Iterable[Any]) -> list[Any]:
-    """Read once, as it may be a generator, and no further than a study can use."""
+    """The values as a list, cut off past `MAX_RUNS`, since a generator may be endless."""
     return list(itertools.islice(values, MAX_RUNS + 1))
 
 
@@ -76,7 +76,7 @@ def expand(
     seeds: int,
     registry: Registry | None,
 ) -> dict[str, Variant]:
-    """Each variant at each point of its grid. The `fixed` keys hold whatever those say."""
+    """Each variant at each point of its grid, by name. The `fixed` keys override both."""
     grids = {name: grid | changes["grid"] for name, changes in variants.items()}
     for own in grids.values():
         own |= {key: [fixed[key]] for key in own.keys() & fixed.keys()}
@@ -88,8 +88,7 @@ def expand(
         overridden = {
             key: _label(value) if isinstance(value, Number) else portable_label(value)
             for key, value in fixed.items()
-            if key not in grids[name]
-            and _name_implies_another(given, key, value, variants.values())
+            if key not in grids[name] and _name_would_mislead(given, key, value, variants.values())
         }
         for point, labels in _points(grids[name]):
             labels = overridden | labels
@@ -105,7 +104,7 @@ def expand(
 
 
 def label_environments(variants: dict[str, Variant]) -> dict[str, Variant]:
-    """Gives the variants of one environment one label for it, which no other has."""
+    """Set each variant's `environment` column to a label that is unique to its environment."""
     labels: dict[Any, str] = {}
     for experiment, columns in variants.values():
         env, options = experiment.env, experiment.reset_options
@@ -131,10 +130,13 @@ def portable_label(value: Any) -> str:
     return str(_label(value))
 
 
-def _name_implies_another(
+def _name_would_mislead(
     variant: Mapping[str, Any], key: str, value: Any, variants: Iterable[Mapping[str, Any]]
 ) -> bool:
-    """Whether its name stands for another value of a key: one that sets it apart, or a column."""
+    """Whether a variant's name implies another value of `key` than the fixed `value`.
+
+    It does if the key is one of the variant's columns, or sets the variant apart from the others.
+    """
     if key in variant["columns"]:
         return variant["columns"][key] != _label(value)
     own = digest(variant.get(key, value))
@@ -148,7 +150,7 @@ def _points(grid: ParameterGrid) -> Iterator[tuple[dict[str, Any], dict[str, Any
         labels: list[Any] = []
         for value in values:
             label = _label(value)
-            # Two objects may well look alike; a value that is there twice is a slip.
+            # Objects with one label are numbered. A plain value given twice is refused later.
             plain = is_spec(value) or isinstance(value, Number | list | tuple | None)
             labels.append(label if plain else _unique(label, labels))
         axes.append(list(zip(values, labels, strict=True)))
@@ -164,7 +166,7 @@ def _require_table(table: Any, what: str) -> Mapping[str, Any]:
 
 
 def _flattened(table: Any, what: str) -> dict[str, Any]:
-    """TOML reads improver.epsilon = ... as a nested table; one with a `name` is a whole spec."""
+    """Nested tables as dotted keys, such as improver.epsilon. A table with a `name` is a spec."""
     flat = {}
     for key, value in _require_table(table, what).items():
         if isinstance(value, Mapping) and "name" not in value:
