@@ -1,6 +1,7 @@
-"""The one way to claim an output folder and record an experiment in it.
+"""Claims the output folder of a run, a study or a tuning, and records an experiment in it.
 
-A run, a study or a tuning replaces only files that the same work wrote, one process at a time.
+Files are replaced only by a repeat or an extension of whatever wrote them, and a lock admits one
+process at a time.
 """
 
 import contextlib
@@ -27,17 +28,17 @@ DATA = "data"
 CLAIM = ".claim.json"
 """Lists the settings of the study or tuning that a folder is for."""
 TABLES = ("runs.csv", "variants.csv", "comparisons.csv", "aggregate.csv")
-"""Nothing reads these back. Where one of the names is the user's, ours is written beside it."""
+"""Results that are never read back. If the user has a file of that name, ours is study-NAME."""
 
 
 class FolderLayout(NamedTuple):
-    """The names that one kind of work writes in its folder."""
+    """The names of the files that a run, a study or a tuning writes in its folder."""
 
     kind: str
     record: str
-    """The file by which such a folder is known."""
+    """The file that marks a folder as being of this kind."""
     results: tuple[str, ...]
-    """Removed while the work goes on, as they would pass for its new results."""
+    """Removed when work starts, so that old results cannot pass for new ones."""
     others: tuple[str, ...] = ()
 
     @property
@@ -70,39 +71,41 @@ def claim(
     folder: Path,
     layout: FolderLayout,
     settings: Collection[str] = (),
-    unclaimed: Callable[[Path], Collection[str]] = lambda folder: (),
+    read_legacy_settings: Callable[[Path], Collection[str]] = lambda folder: (),
 ) -> Iterator[None]:
-    """Take a folder for new work, hold its lock, and clear the results that the work will renew.
+    """Take a folder for a run, a study or a tuning: hold its lock, and clear its old results.
 
     Args:
         folder: made if need be.
-        layout: what will be written.
-        settings: a line of text for each fact about the work. It may take over a folder whose
-            work had no other lines, since it repeats or extends that work.
-        unclaimed: reads those lines from the record of an earlier release, which left no claim.
+        layout: the files that will be written.
+        settings: one string for each setting. A folder is reused only if every setting recorded
+            there is among these.
+        read_legacy_settings: reads those strings from a folder of an earlier release, which has no
+            `CLAIM` file.
 
     Raises:
-        InputError: if anything else would be replaced, or another process is working there.
+        InputError: if any other file would be replaced, or another process has the lock.
     """
 
     def check() -> bool:
-        held = _read_claim(folder)
-        if not held and (folder / layout.record).is_file():
-            held = unclaimed(folder)
-        if other := sorted(set(held).difference(settings)):
+        """Raise unless the folder may be taken. Returns whether it was claimed before."""
+        recorded = _read_claim(folder)
+        if not recorded and (folder / layout.record).is_file():
+            recorded = read_legacy_settings(folder)
+        if other := sorted(set(recorded).difference(settings)):
             raise InputError(
                 f"{folder} holds other work, which had {other[0]}. Choose another folder, or "
                 "delete that one."
             )
-        renewed = layout.names if held else ()
+        replaceable = layout.names if recorded else ()
         for name in (RUN.record, TUNING.record, STUDY.record, *layout.names):
             if name in TABLES and os.path.lexists(folder / name):
                 name = f"study-{name}"
-            if name.removeprefix("study-") not in renewed and os.path.lexists(folder / name):
+            if name.removeprefix("study-") not in replaceable and os.path.lexists(folder / name):
                 resume = f", or finish that run with: montecontrol resume {output.quoted(folder)}"
                 advice = resume if name == RUN.record else "."
                 raise InputError(f"{folder} already holds {name}. Choose another folder{advice}")
-        return bool(held)
+        return bool(recorded)
 
     check()  # Before the lock too, so that a refusal leaves no file behind.
     folder.mkdir(parents=True, exist_ok=True)
@@ -148,7 +151,7 @@ def clear_results(folder: Path, layout: FolderLayout) -> None:
 
 
 def result_file(folder: Path, name: str) -> Path:
-    """Where a result goes in a claimed folder: beside the user's own file, if that has its name."""
+    """The path of a result in a claimed folder: study-NAME if the user has a file called NAME."""
     return folder / (f"study-{name}" if (folder / f".keep-{name}").exists() else name)
 
 
@@ -178,7 +181,7 @@ def copy_path(file: Path) -> Path:
 def with_files_copied(
     experiment: Experiment, folder: Path, registry: Registry | None
 ) -> Experiment:
-    """Copy the files that an experiment names into a folder, and name them relative to that."""
+    """Copy an experiment's files into a folder. The result names the copies by relative paths."""
     for key, file in list(experiment.files(registry)):
         copy = folder / (relative := copy_path(file))
         if not (copy.is_file() and copy_path(copy) == relative):

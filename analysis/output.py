@@ -1,4 +1,4 @@
-"""Writes results for other programs to read. Users' text stays text in all of them."""
+"""Writes results for other programs to read: text, JSON and CSV files, each atomically."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ from ..core.tabular.parsing import escape_text
 
 
 def versions() -> dict[str, str]:
-    """Of Python, and of the packages on which results depend."""
+    """The versions of Python and of the packages on which results depend."""
     packages = ("montecontrol", "numpy", "numba", "gymnasium")
     return {"python": platform.python_version()} | {name: version(name) for name in packages}
 
@@ -31,7 +31,7 @@ def write_json(path: Path, data: object, indent: int | None = 2) -> None:
 
 
 def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    """A CSV file of our own headings and numbers."""
+    """Write a CSV file without escaping. No heading or cell may hold a user's text."""
     with atomic_write(path) as file:
         text = io.TextIOWrapper(file, "utf-8", newline="")
         writer = csv.writer(text)
@@ -41,7 +41,7 @@ def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]
 
 
 def write_table(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    """A CSV file in which any cell may be a user's text."""
+    """Write a CSV file, escaping text so that no spreadsheet reads it as a formula."""
     cells = ([escape_text(c) if isinstance(c, str) else c for c in row] for row in rows)
     write_csv(path, map(escape_text, header), cells)
 

@@ -47,18 +47,18 @@ PolicyLike = (
     MonteCarloAgent | Callable[..., Any] | Mapping[Any, Any] | ArrayLike | PolicyImprover | Spec
 )
 
-FADED = 1e-9
-"""A reward that is discounted this far no longer counts."""
-AS_THE_END = 'To count the time limit as the end, pass truncation="terminal".'
+NEGLIGIBLE_DISCOUNT = 1e-9
+"""Episodes may stop once gamma ** steps is this small: later rewards no longer count."""
+TRUNCATION_HINT = 'To count the time limit as the end, pass truncation="terminal".'
 
 
 @attrs.frozen(eq=False)
 class Prediction:
-    """What `predict` returns. It is a live view: `prediction.agent.train(n)` improves it."""
+    """What `predict` returns. The estimates follow the agent: `agent.train(n)` refines them."""
 
     agent: MonteCarloAgent
     whole_episodes: bool = False
-    """Whether the values are those of whole episodes, so that none may be cut."""
+    """Whether the values are undiscounted returns of whole episodes, so none may be truncated."""
 
     @property
     def v(self) -> Estimates:
@@ -71,24 +71,44 @@ class Prediction:
         return self._estimates()[1]
 
     def value(self, observation: Element) -> float:
-        """The estimated value of an observation; NaN if no return has followed it."""
+        """Look up the estimated value of a state.
+
+        Args:
+            observation: an element of the observation space.
+
+        Returns:
+            The value; NaN if no return has followed the observation.
+
+        Raises:
+            InputError: if whole episodes are needed, and one was truncated.
+        """
         return float(self.v.values[self.agent.cell(observation)])
 
     def standard_error(self, observation: Element) -> float:
-        """That of `value`; NaN unless it is a plain mean of independent returns."""
+        """Look up the standard error of `value(observation)`.
+
+        Args:
+            observation: an element of the observation space.
+
+        Returns:
+            The standard error; NaN unless the value is a plain mean of independent returns.
+
+        Raises:
+            InputError: if whole episodes are needed, and one was truncated.
+        """
         return float(self.v.standard_errors[self.agent.cell(observation)])
 
-    def refuse_cuts(self) -> None:
+    def check_not_truncated(self) -> None:
         """Raise InputError if whole episodes are needed, and one was cut short."""
         history = self.agent.history
         if self.whole_episodes and (cut := history.truncated).any():
             raise InputError(
                 f"Episode {cut.argmax():,} was cut short after {history.lengths[cut.argmax()]:,} "
-                f"steps, so its return is not known. {AS_THE_END} Or give gamma below 1."
+                f"steps, so its return is not known. {TRUNCATION_HINT} Or give gamma below 1."
             )
 
     def _estimates(self) -> tuple[Estimates, Estimates]:
-        self.refuse_cuts()
+        self.check_not_truncated()
         agent, estimator = self.agent, self.agent.estimator
         v, q = (
             estimator.estimates(agent.table)
@@ -116,7 +136,7 @@ def predict(
 ) -> Prediction:
     """Estimate V and Q of a fixed policy, from its own episodes or from those of another.
 
-    Episodes are played past the time limit, unless `settings` say what it is or what it means.
+    Episodes are played past the time limit, unless `max_steps` or `truncation` is given.
 
     Args:
         env: as for `MonteCarloAgent`.
@@ -124,7 +144,7 @@ def predict(
             probabilities; an array by cell, as `Fixed` takes it; or an improver.
         episodes: how many to play.
         behaviour: the policy that plays them, in any of those forms. By default, `policy`.
-        estimator: with `behaviour`, one that has a `target`. On a policy's own episodes,
+        estimator: with `behaviour`, it must have a `target` option. Without `behaviour`,
             "ordinary", "weighted" and "per-decision" are each the plain first-visit mean.
         gamma: the discount.
         registry: where names are looked up.
@@ -138,47 +158,56 @@ def predict(
             episode does not end.
     """
     registry, gamma = registry or default_registry(), number("gamma", gamma, 0, 1)
-    made = make_env(env, registry, None, settings.get("reset_options"), settings.get("wrappers"))
+    environment = make_env(
+        env, registry, None, settings.get("reset_options"), settings.get("wrappers")
+    )
     given_agent = policy if isinstance(policy, MonteCarloAgent) else None
     if "discretizer" not in settings:
-        if not Axes.of(made.observation_space).countable:
+        if not Axes.of(environment.observation_space).countable:
             raise InputError("Prediction on continuous observations needs a fixed `discretizer`.")
         settings["discretizer"] = "identity"
-    if settings.get("action_levels") is None:  # A policy's actions are not to be searched for.
+    if settings.get("action_levels") is None:  # Skip the search for a grid of actions.
         settings["action_levels"] = given_agent.settings.action_levels if given_agent else "all"
-    usual = settings.get("truncation") is None
-    if lifted := usual and settings.get("max_steps") is None:
-        fading = MAX_EPISODE_STEPS if gamma == 1 else math.log(FADED) / math.log(max(gamma, FADED))
-        limit = time_limit(made) or 1000
-        settings["max_steps"] = max(limit, min(limit + round(fading), MAX_EPISODE_STEPS))
-    target = _as_improver(policy, made, settings, registry, strict=True)
-    own = behaviour is None
+    default_truncation = settings.get("truncation") is None
+    if limit_raised := default_truncation and settings.get("max_steps") is None:
+        extra_steps = (
+            MAX_EPISODE_STEPS
+            if gamma == 1
+            else math.log(NEGLIGIBLE_DISCOUNT) / math.log(max(gamma, NEGLIGIBLE_DISCOUNT))
+        )
+        limit = time_limit(environment) or 1000
+        settings["max_steps"] = max(limit, min(limit + round(extra_steps), MAX_EPISODE_STEPS))
+    target = _as_improver(policy, environment, settings, registry, strict=True)
+    on_policy = behaviour is None
     agent = MonteCarloAgent(
         env,
-        estimator=_with_target(estimator, target, own, registry),
-        improver=target if own else _as_improver(behaviour, made, settings, registry, strict=False),
+        estimator=_with_target(estimator, target, on_policy, registry),
+        improver=target
+        if on_policy
+        else _as_improver(behaviour, environment, settings, registry, strict=False),
         gamma=gamma,
         registry=registry,
         **settings,
     )
-    prediction = Prediction(agent, whole_episodes=usual and gamma == 1)
-    refuse_changed_cells = _cell_check(agent)
+    prediction = Prediction(agent, whole_episodes=default_truncation and gamma == 1)
+    check_cells = _cell_check(agent)
     try:
-        agent.train(episodes, progress=lambda _: (prediction.refuse_cuts(), refuse_changed_cells()))
+        agent.train(episodes, progress=lambda _: (prediction.check_not_truncated(), check_cells()))
     except ComponentError as error:
-        if lifted and time_limit(made):
-            error.add_note(f"Episodes were played past the time limit. {AS_THE_END}")
+        if limit_raised and time_limit(environment):
+            error.add_note(f"Episodes were played past the time limit. {TRUNCATION_HINT}")
         raise
     return prediction
 
 
 def _with_target(
-    given: Any, target: PolicyImprover, own: bool, registry: Registry
+    given: Any, target: PolicyImprover, on_policy: bool, registry: Registry
 ) -> ReturnEstimator:
+    """A new estimator, from a spec or an object, with `target` as its target policy."""
     estimator = registry.build("estimator", given) if is_spec(given) else duplicate(given)
     if "target" in parameters(type(estimator)) or hasattr(estimator, "target"):
         object.__setattr__(estimator, "target", duplicate(target))
-    elif not own:
+    elif not on_policy:
         raise InputError(
             f"The estimator {display_name(estimator)} has no `target`, so it cannot learn from "
             "another policy's episodes. Use 'ordinary', 'weighted' or 'per-decision'."
@@ -188,7 +217,7 @@ def _with_target(
 
 @attrs.frozen
 class _MaskedFunction:
-    """An improver that asks a function at each state, since only the episode knows the mask."""
+    """An improver that calls a function at each step, as the action mask is known only then."""
 
     policy: Callable[..., Any]
     axes: Axes
@@ -231,7 +260,7 @@ def _as_improver(
 
 
 def _is_dictionary(given: object) -> bool:
-    """Not a spec, which is a table with a name."""
+    """Whether a policy maps observations to actions. A mapping with a "name" is a spec instead."""
     return isinstance(given, Mapping) and "name" not in given
 
 
@@ -248,7 +277,7 @@ def _parameters_of(function: Any) -> Any:
 
 
 def _cell_check(agent: MonteCarloAgent) -> Callable[[], None]:
-    """Returns a function that refuses if the cells are no longer what they are now."""
+    """Returns a function that raises InputError if the discretizer has changed its cells since."""
     refusal = "Prediction needs single cells that stay as they are: 'uniform' or 'quantile'."
     if agent.task.overlap > 1:
         raise InputError(refusal)
@@ -263,7 +292,10 @@ def _cell_check(agent: MonteCarloAgent) -> Callable[[], None]:
 
 
 def _estimates_from_q(agent: MonteCarloAgent) -> tuple[Estimates, Estimates]:
-    """For an estimator that keeps only Q. V weighs each action by how often it was taken."""
+    """V and Q from an estimator that keeps only Q.
+
+    V weighs each action by the target policy or, without one, by how often it was taken.
+    """
     table, counts = agent.table, agent.table.counts
     if agent.target is None:
         shares = counts

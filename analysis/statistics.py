@@ -9,7 +9,7 @@ from ..core.arrays import Floats, Ints
 
 
 def interquartile_mean(scores: ArrayLike, axis: int = 0) -> Floats:
-    """The mean of what is left without the lowest and the highest quarter."""
+    """The mean of the scores without their lowest and their highest quarter."""
     ranked = np.moveaxis(np.sort(np.asarray(scores, float), axis), axis, 0)
     return ranked[len(ranked) // 4 : len(ranked) - len(ranked) // 4].mean(axis=0)
 
@@ -45,14 +45,14 @@ def mean_interval(values: ArrayLike, confidence: float = 0.95) -> tuple[float, f
 
 
 def chance_of_beating(ours: ArrayLike, theirs: ArrayLike) -> float:
-    """The probability that one of our runs scores above one of theirs; a tie counts half."""
+    """The probability that a score drawn from `ours` exceeds one from `theirs`; ties count half."""
     ours, theirs = np.asarray(ours), np.sort(np.asarray(theirs))
     below = np.searchsorted(theirs, ours, "left") + np.searchsorted(theirs, ours, "right")
     return float(below.mean() / (2 * len(theirs)))
 
 
 def block_means(values: ArrayLike, points: int) -> tuple[Ints, Floats]:
-    """At most `points` means of consecutive values, each with the count at which its block ends."""
+    """Average consecutive values in at most `points` blocks. Returns their ends and their means."""
     values = np.asarray(values)
     edges = np.unique(np.linspace(0, len(values), points + 1).astype(np.int64))
     return edges[1:], np.add.reduceat(values, edges[:-1], dtype=float) / np.diff(edges)

@@ -23,7 +23,7 @@ def plot_blackjack(agent: MonteCarloAgent, ax: Axes | None = None) -> NDArray[An
     """Draw the policy and the values, with and without a usable ace.
 
     Args:
-        agent: one with Blackjack's observations and actions.
+        agent: an agent with Blackjack's observations and actions.
         ax: where to draw. By default, in a new figure.
 
     Returns:

@@ -25,7 +25,7 @@ def axes_or_new(ax: Axes | None) -> Axes:
 
 
 def panels_in(ax: Axes, rows: int, columns: int) -> GridSpecFromSubplotSpec:
-    """Remove the axes, and divide their place in the figure."""
+    """Replace `ax` with a grid of places for subplots."""
     if (place := ax.get_subplotspec()) is None:
         raise InputError("This plot has several panels, so `ax` must be a subplot.")
     ax.remove()
@@ -33,11 +33,11 @@ def panels_in(ax: Axes, rows: int, columns: int) -> GridSpecFromSubplotSpec:
 
 
 def save(plot: Callable[..., object], subject: object, path: str | Path) -> None:
-    """Draw a plot into a PNG file, with no window and no trace in pyplot.
+    """Draw a plot into a PNG file, without opening a window or registering with pyplot.
 
     Args:
         plot: a function such as `plot_curve`, which takes `ax`.
-        subject: its first argument.
+        subject: the first argument of `plot`.
         path: the file, which is replaced.
     """
     figure = Figure(SIZE, layout="constrained")
@@ -46,10 +46,10 @@ def save(plot: Callable[..., object], subject: object, path: str | Path) -> None
         figure.savefig(file, format="png")
 
 
-def caption(text: str, most: int = 40) -> str:
+def caption(text: str, max_length: int = 40) -> str:
     """A user's text, on one short line that Matplotlib will not read as mathematics."""
     line = "".join(letter if letter.isprintable() else " " for letter in text)
-    return (line if len(line) <= most else line[: most - 1] + "…").replace("$", r"\$")
+    return (line if len(line) <= max_length else line[: max_length - 1] + "…").replace("$", r"\$")
 
 
 def env_name(agent: MonteCarloAgent) -> str:

@@ -17,9 +17,9 @@ from ...core.validation import one_of
 from ..statistics import block_means
 from .canvas import SIZE, axes_or_new, caption, panels_in, save
 
-LINES, PANELS = 10, 12
+MAX_LINES, MAX_PANELS = 10, 12
 """The most variants in a panel, and the most environments in a figure."""
-DWARFED = 30
+LOG_SCALE_RATIO = 30
 """Early scores this many times the size of the final ones are drawn on a log scale."""
 TITLES = {"episodes": "Returns while training", "steps": "The greedy policy's score"}
 
@@ -34,13 +34,16 @@ def plot_curve(
     """Draw the returns of training, with epsilon on a second axis.
 
     Args:
-        history: a history, or an agent for its own.
+        history: a training history, or an agent whose history is drawn.
         ax: where to draw. By default, in a new figure.
         by: what runs along the x axis: "episodes" or "steps".
-        per_step: draw the reward per step, by steps, as for an agent whose task never ends.
+        per_step: draw the reward per step against steps, as for a continuing task.
 
     Returns:
         The axes.
+
+    Raises:
+        InputError: if `by` is unknown.
     """
     if isinstance(history, MonteCarloAgent):
         history, per_step = history.history, per_step or history.task.continuing
@@ -129,19 +132,21 @@ def plot_study(
         InputError: if `by` or `environment` is unknown.
     """
     one_of("value of by", by, TITLES)
-    ax, labels = axes_or_new(ax), list(results.environments)[:PANELS]
+    ax, labels = axes_or_new(ax), list(results.environments)[:MAX_PANELS]
     if environment is not None:
         labels = [one_of("environment", environment, results.environments)]
     if len(labels) == 1:
-        return _panel(results, ax, by, labels[0], {})
-    figure, places, colours = ax.figure, panels_in(ax, *_panels(len(labels))), {}
+        return _draw_panel(results, ax, by, labels[0], {})
+    figure, places, colours = ax.figure, panels_in(ax, *_panel_grid(len(labels))), {}
     axes = [figure.add_subplot(places[number]) for number in range(len(labels))]
-    return [_panel(results, a, by, label, colours) for a, label in zip(axes, labels, strict=True)]
+    return [
+        _draw_panel(results, a, by, label, colours) for a, label in zip(axes, labels, strict=True)
+    ]
 
 
 def save_study(results: StudyCurves, path: Path, by: str) -> None:
     """`plot_study` into a PNG file, which grows with the number of panels."""
-    rows, columns = _panels(len(results.environments))
+    rows, columns = _panel_grid(len(results.environments))
 
     def plot(results: StudyCurves, ax: Axes) -> None:
         cast(Figure, ax.figure).set_size_inches(columns * SIZE[0], rows * SIZE[1])
@@ -150,25 +155,27 @@ def save_study(results: StudyCurves, path: Path, by: str) -> None:
     save(plot, results, path)
 
 
-def _panels(count: int) -> tuple[int, int]:
-    columns = math.ceil(math.sqrt(min(count, PANELS)))
-    return math.ceil(min(count, PANELS) / columns), columns
+def _panel_grid(count: int) -> tuple[int, int]:
+    columns = math.ceil(math.sqrt(min(count, MAX_PANELS)))
+    return math.ceil(min(count, MAX_PANELS) / columns), columns
 
 
-def _panel(results: StudyCurves, ax: Axes, by: str, label: str, colours: dict[str, str]) -> Axes:
+def _draw_panel(
+    results: StudyCurves, ax: Axes, by: str, label: str, colours: dict[str, str]
+) -> Axes:
     scores = {row["variant"]: row["iqm"] for row in results.table if row["runs"]}
     names = [name for name in results.environments[label] if name in scores]
-    best, lines = set(sorted(names, key=lambda name: -scores[name])[:LINES]), []
+    best, lines = set(sorted(names, key=lambda name: -scores[name])[:MAX_LINES]), []
     several = len(results.environments) > 1
     for name in filter(best.__contains__, names):
         x, middle, low, high = results.greedy_curve(name) if by == "steps" else results.curve(name)
         name = results.columns[name]["method"] if several else name
-        colour = colours.setdefault(name, f"C{len(colours) % LINES}")
+        colour = colours.setdefault(name, f"C{len(colours) % MAX_LINES}")
         lines.append((*ax.plot(x, middle, color=colour), textwrap.fill(name, 60, max_lines=2)))
         ax.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
     # The first scores may be so far off that all the later ones would lie on one line.
     size = max((abs(scores[name]) for name in best), default=0)
-    if 0 < DWARFED * size < max(map(abs, ax.get_ylim())):
+    if 0 < LOG_SCALE_RATIO * size < max(map(abs, ax.get_ylim())):
         ax.set_yscale("symlog", linthresh=10 ** math.ceil(math.log10(size)))
         ax.yaxis.set_major_formatter("{x:,g}")
         ax.autoscale(axis="y")

@@ -20,11 +20,11 @@ def show(agent: MonteCarloAgent, folder: str | Path) -> list[Path]:
     """Write every picture that applies to an agent. A GIF that cannot be made is a warning.
 
     Args:
-        agent: it is not changed.
+        agent: the agent to draw, which is not changed.
         folder: where the files go. Earlier pictures there are replaced.
 
     Returns:
-        Their paths.
+        The paths of the files.
     """
     plots: dict[str, Callable[..., object]] = {"curve": plot_curve, "visits": plot_visits}
     if agent.task.two_player:  # The returns of self-play say nothing; see `plot_outcomes`.

@@ -37,12 +37,15 @@ def rendering_copy(agent: MonteCarloAgent) -> Iterator[Any]:
 
 
 def greedy_episode(
-    agent: MonteCarloAgent, env: Any, rng: np.random.Generator, most: int
+    agent: MonteCarloAgent, env: Any, rng: np.random.Generator, max_length: int
 ) -> Iterator[Floats]:
-    """Its observations, the last included, while `env` is in each state. At `most` steps."""
+    """Play a greedy episode of at most `max_length` steps, and yield each observation.
+
+    The last observation is included. At each yield, `env` is still in that state.
+    """
     observation = np.zeros(len(agent.task.axes))
     env.reset(observation, rng)
-    for _ in range(min(most, agent.task.max_steps)):
+    for _ in range(min(max_length, agent.task.max_steps)):
         yield observation.copy()
         mask = np.ones(agent.task.actions, bool)
         if agent.settings.masks:
@@ -53,10 +56,10 @@ def greedy_episode(
 
 
 def write_gif(agent: MonteCarloAgent, path: str | Path, seed: int | None = None) -> Path:
-    """Film one greedy episode, or its first 1,000 steps, in about 150 frames at most.
+    """Record one greedy episode, or its first 1,000 steps, in about 150 frames at most.
 
     Args:
-        agent: one whose environment can `render`.
+        agent: its environment must have `render`.
         path: the file, which is replaced.
         seed: picks the episode. By default, the agent's own.
 
@@ -73,32 +76,32 @@ def write_gif(agent: MonteCarloAgent, path: str | Path, seed: int | None = None)
     try:
         with rendering_copy(agent) as env:
             for step, observation in enumerate(greedy_episode(agent, env, rng, MAX_STEPS)):
-                # Every step is drawn, since drawing may be what moves smoke and the like along.
+                # Every step is drawn, since `render` may advance animations such as smoke.
                 if (picture := env.render(observation)) is None:
                     raise InputError(f"{env_name(agent)} cannot draw itself.")
                 last = np.array(picture, np.uint8)
                 if step % stride == 0:
-                    frames.append(_small(last))
+                    frames.append(_thumbnail(last))
                 if len(frames) > MAX_FRAMES:
                     frames, stride = frames[::2], 2 * stride
     except gymnasium.error.DependencyNotInstalled:
         raise InputError('Drawing needs pygame-ce. In the clone: pip install ".[gif]"') from None
     pause = 300 if len(frames) < 50 else 20 * stride + 10
-    first, *rest = _in_one_palette([*frames, _small(last)])
+    first, *rest = _in_one_palette([*frames, _thumbnail(last)])
     with atomic_write(path) as file:
         timing: dict[str, Any] = {"duration": [pause] * len(frames) + [1000], "loop": 0}
         first.save(file, "GIF", save_all=True, append_images=rest, **timing)
     return Path(path)
 
 
-def _small(picture: NDArray[np.uint8]) -> Image.Image:
+def _thumbnail(picture: NDArray[np.uint8]) -> Image.Image:
     image = Image.fromarray(picture).convert("RGB")
     image.thumbnail((WIDTH, WIDTH))
     return image
 
 
 def _in_one_palette(frames: list[Image.Image]) -> list[Image.Image]:
-    """So that the file needs only what changes from one frame to the next."""
+    """Give all frames one palette, so that the GIF stores only the changes between them."""
     some = frames[:: len(frames) // 16 + 1] + frames[-1:]
     pixels = np.concatenate([np.array(frame).reshape(-1, 1, 3) for frame in some])
     palette = Image.fromarray(pixels).quantize(COLOURS, Image.Quantize.FASTOCTREE)

@@ -18,7 +18,7 @@ from ..exact import bounded_suboptimal_states, greedy_numbers, model_of
 from .canvas import VALUE_COLOURS, axes_or_new, env_name
 from .gif import greedy_episode, rendering_copy
 
-MARKED = 50 * 50  # A grid with more cells has no room for letters.
+MAX_LETTERED_CELLS = 50 * 50  # A grid with more cells has no room for letters.
 ROUTE_STEPS = 200
 
 
@@ -26,7 +26,7 @@ def plot_grid(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
     """Draw a grid's greedy arrows over its values, and frame suboptimal cells if they are known.
 
     Args:
-        agent: one whose environment has a `grid_layout`.
+        agent: its environment must have a `grid_layout`.
         ax: where to draw. By default, in a new figure.
 
     Returns:
@@ -64,7 +64,7 @@ def plot_grid(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
     ):
         squares = [Rectangle((column[s] - half, row[s] - half), 2 * half, 2 * half) for s in framed]
         ax.add_collection(PatchCollection(squares, match_original=False, **look))
-    for state in np.flatnonzero(~floor & (cells != WALL) & (len(cells) <= MARKED)):
+    for state in np.flatnonzero(~floor & (cells != WALL) & (len(cells) <= MAX_LETTERED_CELLS)):
         ax.text(column[state], row[state], MARKS[cells[state]], ha="center", va="center", size=14)
     verdict = f"{len(wrong):,} suboptimal, in red" if wrong else "optimal in every cell"
     judged = f": {verdict} (gamma {agent.task.gamma:g})" * (suboptimal is not None)
@@ -76,8 +76,8 @@ def plot_routes(agent: MonteCarloAgent, episodes: int = 5, ax: Axes | None = Non
     """Draw greedy episodes on a floor plan such as the racetrack's, up to 200 steps of each.
 
     Args:
-        agent: one whose environment has `floor_plan` and `route`.
-        episodes: how many.
+        agent: its environment must have `floor_plan` and `route`.
+        episodes: how many to draw.
         ax: where to draw. By default, in a new figure.
 
     Returns:

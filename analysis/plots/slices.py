@@ -18,7 +18,7 @@ from ...core.arrays import Floats
 from ...core.records import Element
 from .canvas import VALUE_COLOURS, axes_or_new, caption
 
-KEYS = 12
+MAX_LEGEND_ENTRIES = 12
 """The most actions that a legend lists. Beyond that, a bar gives their colours."""
 
 
@@ -29,13 +29,13 @@ def plot_slice(
     limits: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the greedy action over two axes, and the cells if they are boxes. White is untried.
+    """Draw the greedy action over two axes, and outline box-shaped cells. White is untried.
 
     Args:
         agent: any agent. With masks, the best action that has been tried is shown.
-        axes: two axes, by name or number. By default the two that sway the policy most.
+        axes: two axes, by name or number. By default the two that affect the policy most.
         at: an observation, at whose values the other axes are held. By default a typical one.
-        limits: a (low, high) for each of the two. By default they span where the agent goes.
+        limits: a (low, high) for each of the two axes. By default, the range that was visited.
         ax: where to draw. By default, in a new figure.
 
     Returns:
@@ -68,17 +68,17 @@ def plot_values(
     return draw_values(agent, export.value_map(agent, axes, at, limits), axes_or_new(ax))
 
 
-def draw_actions(agent: MonteCarloAgent, shown: export.ValueMap, ax: Axes) -> Axes:
-    called, count = export.names(agent), agent.actions.count
-    labels = [caption(name, 24) for name in called.actions]
+def draw_actions(agent: MonteCarloAgent, value_map: export.ValueMap, ax: Axes) -> Axes:
+    names, count = export.names(agent), agent.actions.count
+    labels = [caption(name, 24) for name in names.actions]
     colours = colormaps["tab10"] if count <= 10 else colormaps["turbo"].resampled(count)
-    actions = np.where(shown.actions < 0, np.nan, shown.actions)
+    actions = np.where(value_map.actions < 0, np.nan, value_map.actions)
     look = {"cmap": colours, "vmin": -0.5, "vmax": colours.N - 0.5, "alpha": 0.75}
-    image = _draw(agent, shown, actions, ax, "Greedy action", **look)
-    _outline(agent, shown, ax, np.reshape(image.get_extent(), (2, 2)))
-    used = np.unique(shown.actions[shown.actions >= 0]).tolist()
-    if len(used) > KEYS:
-        ticks = used[:: -(-len(used) // KEYS)]
+    image = _draw(agent, value_map, actions, ax, "Greedy action", **look)
+    _outline_cells(agent, value_map, ax, np.reshape(image.get_extent(), (2, 2)))
+    used = np.unique(value_map.actions[value_map.actions >= 0]).tolist()
+    if len(used) > MAX_LEGEND_ENTRIES:
+        ticks = used[:: -(-len(used) // MAX_LEGEND_ENTRIES)]
         bar = ax.figure.colorbar(image, ax=ax, label="Action")
         bar.set_ticks(ticks, labels=[labels[action] for action in ticks])
     elif used:
@@ -90,18 +90,25 @@ def draw_actions(agent: MonteCarloAgent, shown: export.ValueMap, ax: Axes) -> Ax
     return ax
 
 
-def draw_values(agent: MonteCarloAgent, shown: export.ValueMap, ax: Axes) -> Axes:
-    image = _draw(agent, shown, shown.values, ax, "Value of the greedy action", cmap=VALUE_COLOURS)
+def draw_values(agent: MonteCarloAgent, value_map: export.ValueMap, ax: Axes) -> Axes:
+    image = _draw(
+        agent, value_map, value_map.values, ax, "Value of the greedy action", cmap=VALUE_COLOURS
+    )
     ax.figure.colorbar(image, ax=ax, label="Value")
     return ax
 
 
 def _draw(
-    agent: MonteCarloAgent, shown: export.ValueMap, data: Floats, ax: Axes, title: str, **look: Any
+    agent: MonteCarloAgent,
+    value_map: export.ValueMap,
+    data: Floats,
+    ax: Axes,
+    title: str,
+    **look: Any,
 ) -> AxesImage:
-    """Each pixel is centred on the point that it shows."""
+    """Draw `data` as an image, with each pixel centred on the point that it shows."""
     extent, names = [], export.names(agent).axes
-    for ticks in (shown.x, shown.y):
+    for ticks in (value_map.x, value_map.y):
         half = np.ptp(ticks) / (len(ticks) - 1) / 2 if len(ticks) > 1 else 0.5
         extent += [ticks[0] - half, ticks[-1] + half]
     layout: dict[str, Any] = {
@@ -111,14 +118,14 @@ def _draw(
         "interpolation": "nearest",
     }
     image = ax.imshow(data, **layout, **look)
-    for side, axis in zip((ax.xaxis, ax.yaxis), shown.axes, strict=False):
+    for side, axis in zip((ax.xaxis, ax.yaxis), value_map.axes, strict=False):
         side.set_label_text(caption(names[axis]))
         if agent.task.axes.discrete[axis]:
             side.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if len(shown.axes) == 1:
+    if len(value_map.axes) == 1:
         ax.set_yticks([])
-    if shown.held:
-        lines = textwrap.wrap(f"at {shown.held}", 70, max_lines=3, placeholder=" …")
+    if value_map.held:
+        lines = textwrap.wrap(f"at {value_map.held}", 70, max_lines=3, placeholder=" …")
         above: dict[str, Any] = {
             "xycoords": "axes fraction",
             "textcoords": "offset points",
@@ -132,19 +139,23 @@ def _draw(
     return image
 
 
-def _outline(agent: MonteCarloAgent, shown: export.ValueMap, ax: Axes, extent: Floats) -> None:
+def _outline_cells(
+    agent: MonteCarloAgent, value_map: export.ValueMap, ax: Axes, extent: Floats
+) -> None:
     """Frame each cell that the slice passes through."""
-    if (ranges := export.ranges_of(agent, export.visited(agent))) is None or len(shown.axes) < 2:
+    if (ranges := export.ranges_of(agent, export.visited(agent))) is None or len(
+        value_map.axes
+    ) < 2:
         return
     low, high = ranges[..., 0], ranges[..., 1]
     if not (low < high).any():
         return
-    holds = (low == shown.at) | ((low <= shown.at) & (shown.at < high))
-    holds[:, shown.axes] = True
+    holds = (low == value_map.at) | ((low <= value_map.at) & (value_map.at < high))
+    holds[:, value_map.axes] = True
     # A whole number's pixel reaches half a unit to either side.
     high += (low == high) & agent.task.axes.discrete
     ranges -= 0.5 * agent.task.axes.discrete[:, None]
-    cut = ranges[holds.all(axis=1)][:, shown.axes].clip(extent[:, :1], extent[:, 1:])
+    cut = ranges[holds.all(axis=1)][:, value_map.axes].clip(extent[:, :1], extent[:, 1:])
     frames = [Rectangle((x[0], y[0]), x[1] - x[0], y[1] - y[0]) for x, y in cut]
     look = {"facecolor": "none", "edgecolor": "black", "linewidth": 0.3}
     ax.add_collection(PatchCollection(frames, **look), autolim=False)
