@@ -25,7 +25,9 @@ def plugins(as_json: o.Json = False) -> None:
 
     with quiet(as_json), warnings.catch_warnings(action="ignore", category=PluginWarning):
         registry = default_registry()
-    rows = [_row(entry) for kind in KINDS for entry in registry.entries if entry.kind == kind]
+    rows = [
+        _describe_entry(entry) for kind in KINDS for entry in registry.entries if entry.kind == kind
+    ]
     if as_json:
         say_json({"components": rows, "problems": registry.problems})
         return
@@ -40,7 +42,7 @@ def plugins(as_json: o.Json = False) -> None:
         say(f"Problem: {problem}")
 
 
-def _row(entry: "Registration") -> dict[str, Any]:
+def _describe_entry(entry: "Registration") -> dict[str, Any]:
     from ..core.components import parameters
 
     if entry.kind == "recipe":
@@ -49,14 +51,16 @@ def _row(entry: "Registration") -> dict[str, Any]:
         options = []
     else:
         about = " ".join((entry.item.__doc__ or "").split("\n\n")[0].split())
-        options = [_option(name, p.default, p.empty) for name, p in parameters(entry.item).items()]
+        options = [
+            _format_option(name, p.default, p.empty) for name, p in parameters(entry.item).items()
+        ]
     return {key: getattr(entry, key) for key in ("kind", "name", "package")} | {
         "about": about,
         "options": options,
     }
 
 
-def _option(name: str, default: object, empty: object) -> str:
+def _format_option(name: str, default: object, empty: object) -> str:
     if default is empty:
         return f"{name} (required)"
     if isinstance(default, str):
@@ -71,26 +75,37 @@ def check(
         list[str] | None,
         typer.Argument(metavar="NAME...", help="A spec, module:Class or a Gymnasium id."),
     ] = None,
-    every: Annotated[bool, typer.Option("--all", help="Every registered component.")] = False,
-    env: Annotated[str | None, o.flag("--env", "ENV", "The environment that it is for.")] = None,
-    estimator: Annotated[
-        str | None, o.flag("--estimator", "SPEC", "The one whose columns an improver reads.")
+    every: Annotated[bool, typer.Option("--all", help="Check every registered component.")] = False,
+    env: Annotated[
+        str | None, o.flag("--env", "ENV", "The environment to check the component on.")
     ] = None,
-    waive: Annotated[list[str] | None, o.flag("--waive", "CHECK=REASON", "Skip a check.")] = None,
+    estimator: Annotated[
+        str | None,
+        o.flag(
+            "--estimator",
+            "SPEC",
+            "The estimator to check an improver with, if it needs that one's statistics.",
+        ),
+    ] = None,
+    waive: Annotated[
+        list[str] | None,
+        o.flag("--waive", "CHECK=REASON", "Skip a check, and say why. May be repeated."),
+    ] = None,
 ) -> None:
-    """Property-test components against their contracts. Exits 1 if a promise is broken."""
+    """Property-test components against their contracts. Exits 1 if a check fails."""
     from hypothesis.configuration import set_hypothesis_home_dir
 
     reasons = {name: reason for name, _, reason in (w.partition("=") for w in waive or [])}
     with tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)  # Or it leaves a .hypothesis folder behind.
-        failed = _check(names or [], every, env, estimator, reasons)
+        failed = _run_checks(names or [], every, env, estimator, reasons)
     raise typer.Exit(int(failed))
 
 
-def _check(
+def _run_checks(
     names: list[str], every: bool, env: str | None, estimator: str | None, waive: dict[str, str]
 ) -> bool:
+    """Check each component and print its report. Returns whether any failed."""
     from .. import conformance
     from ..core import InputError, default_registry
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def plain(text: object) -> str:
-    """Users' text, with nothing left in it that a terminal would obey."""
+    """Text with its control characters escaped, so that a terminal cannot obey them."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(text))
 
 
@@ -45,7 +45,7 @@ def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     console.print(table)
 
 
-def end_with(failures: Sequence["RunResult"]) -> NoReturn:
+def exit_with_failures(failures: Sequence["RunResult"]) -> NoReturn:
     """Name each run that failed, and exit with 1 if there was one."""
     for run in failures:
         say(f"Failed: {run.variant}, seed {run.seed}: {run.error}", err=True)
@@ -81,7 +81,10 @@ def _terminate(*_: object) -> None:
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
-    """Bad input exits 2 and a failed run 1, each with one message. A signal exits 128 + it."""
+    """Wrap a command so that it ends with one message in place of a traceback.
+
+    The exit code is 2 for bad input, 1 for a failed run, and 128 plus its number for a signal.
+    """
 
     @functools.wraps(command)
     def run(**arguments: object) -> None:

@@ -21,27 +21,53 @@ ROLES += ("next_prefix",)
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Parquet or a Minari folder.")]
 Observation = Annotated[
-    list[str] | None, o.flag("--observation", "COLUMNS", "Such as stock,day. May be repeated.")
+    list[str] | None,
+    o.flag(
+        "--observation", "COLUMNS", "The columns that decisions were based on, such as stock,day."
+    ),
 ]
 Columns = Annotated[
     list[str] | None,
-    o.flag("--column", "ROLE=NAME", f"Rename, or with no NAME do without: {', '.join(ROLES)}."),
+    o.flag(
+        "--column",
+        "ROLE=NAME",
+        "The column for a role, such as reward=takings. With no NAME, the role is left unread. "
+        f"May be repeated. Roles: {', '.join(ROLES)}.",
+    ),
 ]
 Types = Annotated[
-    list[str] | None, o.flag("--type", "COLUMN=TYPE", "number or text, for a column of labels.")
+    list[str] | None,
+    o.flag("--type", "COLUMN=TYPE", "Read an observation or action column as number or text."),
 ]
 Decimal = Annotated[str | None, o.flag("--decimal", "MARK", "The decimal mark: . or ,")]
-Actions = Annotated[str | None, o.flag("--actions", "ACTIONS", "All of them, such as 1,2,3.")]
+Actions = Annotated[
+    str | None,
+    o.flag(
+        "--actions", "ACTIONS", "Every possible action, such as 1,2,3. By default, those logged."
+    ),
+]
 Gamma = Annotated[float, typer.Option("--gamma", metavar="G", help="The discount, from 0 to 1.")]
 Bounds = Annotated[
-    tuple[float, float] | None, o.flag("--bounds", "LOW HIGH", "Of any episode's return.")
+    tuple[float, float] | None,
+    o.flag("--bounds", "LOW HIGH", "The least and the greatest return that an episode could have."),
 ]
-Confidence = Annotated[float, typer.Option("--confidence", metavar="C", help="Below 1.")]
-Truncation = Annotated[str | None, o.flag("--truncation", "T", "terminal or bootstrap.")]
+Confidence = Annotated[
+    float,
+    typer.Option("--confidence", metavar="C", help="The interval's confidence level, below 1."),
+]
+Truncation = Annotated[
+    str | None,
+    o.flag(
+        "--truncation",
+        "T",
+        "Count an episode cut short as over (terminal) or unfinished (bootstrap).",
+    ),
+]
 Unconfounded = Annotated[
     bool,
     typer.Option(
-        "--unconfounded", help="With no probabilities: the choices rested only on the observation."
+        "--unconfounded",
+        help="With no logged probabilities: vouch that actions depended only on the observation.",
     ),
 ]
 Picture = Annotated[Path | None, o.flag("--picture", "FILE", "Draw the result in this PNG file.")]
@@ -69,7 +95,7 @@ def evaluate(
     picture: Picture = None,
     as_json: o.Json = False,
 ) -> None:
-    """Say what a policy would earn, with an interval."""
+    """Estimate a policy's mean return from a log, with a confidence interval."""
     from ..offline import evaluate_policy
 
     _check_output(picture, ".png", file, policy)
@@ -86,7 +112,7 @@ def evaluate(
             unconfounded=unconfounded,
             progress=update,
         )
-    _report(estimate, picture, as_json)
+    _print_result(estimate, picture, as_json)
 
 
 @log_app.command()
@@ -104,7 +130,12 @@ def improve(
     discretizer: o.Discretizer = None,
     truncation: Truncation = None,
     unconfounded: Unconfounded = False,
-    seed: Annotated[int, typer.Option("--seed", metavar="S", help="Halves the log.")] = 0,
+    seed: Annotated[
+        int,
+        typer.Option(
+            "--seed", metavar="S", help="Seeds the split of the log into halves to fit and to test."
+        ),
+    ] = 0,
     out: Annotated[
         Path | None, o.flag("--out", "FILE", "Write the policy, if accepted, as a CSV table.")
     ] = None,
@@ -128,7 +159,7 @@ def improve(
             seed=seed,
             progress=update,
         )
-    _report(result, picture, as_json)
+    _print_result(result, picture, as_json)
     if out and result.policy:
         result.policy.export(out)
         say(f"The policy is in {out}", err=as_json)
@@ -180,7 +211,7 @@ def _check_output(path: Path | None, suffix: str, *inputs: Path) -> None:
         raise InputError(f"Cannot write {path}: it is a file that this command reads.")
 
 
-def _report(result: "Estimate | Improvement", picture: Path | None, as_json: bool) -> None:
+def _print_result(result: "Estimate | Improvement", picture: Path | None, as_json: bool) -> None:
     if as_json:
         say_json(result.to_dict())
     else:

@@ -16,45 +16,97 @@ Target = Annotated[
     str, typer.Argument(help="A recipe, a TOML file, a registered environment or a Gymnasium id.")
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `train --out` wrote.")]
-Episodes = Annotated[int | None, flag("--episodes", "N", "How many episodes in all.")]
-Steps = Annotated[int | None, flag("--steps", "N", "How many steps in all, in place of episodes.")]
+Episodes = Annotated[
+    int | None, flag("--episodes", "N", "How many episodes to train for, in total.")
+]
+Steps = Annotated[
+    int | None, flag("--steps", "N", "How many steps to train for, in place of --episodes.")
+]
 Continuing = Annotated[
     bool | None, flag("--continuing", "", "The task never ends: learn the most reward per step.")
 ]
 Seed = Annotated[int | None, flag("--seed", "S", "Fixes every random draw.")]
-Discretizer = Annotated[str | None, flag("--discretizer", "SPEC", "Such as adaptive:cells=512.")]
-Estimator = Annotated[str | None, flag("--estimator", "SPEC", "Such as first-visit:alpha=0.1.")]
-Improver = Annotated[str | None, flag("--improver", "SPEC", "Such as epsilon-greedy:epsilon=0.1.")]
-Gamma = Annotated[float | None, flag("--gamma", "G", "The discount, from 0 to 1.")]
-Engine = Annotated[str | None, flag("--engine", "E", "auto, python or compiled.")]
-Truncation = Annotated[str | None, flag("--truncation", "T", "bootstrap, terminal or discard.")]
-Untried = Annotated[str | None, flag("--untried", "U", "first or zero.")]
-MaxSteps = Annotated[int | None, flag("--max-steps", "N", "The time limit of an episode.")]
-Starts = Annotated[str | None, flag("--exploring-starts", "WHAT", "state or state-action.")]
-Masks = Annotated[bool | None, flag("--masks/--no-masks", "", "Obey action masks.")]
-Levels = Annotated[
+Discretizer = Annotated[
     str | None,
-    flag("--action-levels", "LEVELS", "Of a Box action: how many, or which, as 0,10,25."),
+    flag("--discretizer", "SPEC", "How observations map to cells, such as adaptive:cells=512."),
 ]
-Wrappers = Annotated[list[str] | None, flag("--wrapper", "SPEC", "A wrapper to put on. Repeat it.")]
-StartFrom = Annotated[Path | None, flag("--start-from", "DIR", "A run whose values to begin with.")]
-Workers = Annotated[int | None, flag("--workers", "N", "How many processes; one for each core.")]
-Scheduler = Annotated[str | None, flag("--scheduler", "ADDRESS", "Of a Dask cluster.")]
+Estimator = Annotated[
+    str | None,
+    flag("--estimator", "SPEC", "How values are learned, such as first-visit:alpha=0.1."),
+]
+Improver = Annotated[
+    str | None,
+    flag("--improver", "SPEC", "How actions are chosen, such as epsilon-greedy:epsilon=0.1."),
+]
+Gamma = Annotated[float | None, flag("--gamma", "G", "The discount, from 0 to 1.")]
+Engine = Annotated[
+    str | None, flag("--engine", "E", "What runs the loop: auto, python or compiled.")
+]
+Truncation = Annotated[
+    str | None,
+    flag(
+        "--truncation",
+        "T",
+        "How to learn from an episode that is cut short: bootstrap, terminal or discard.",
+    ),
+]
+Untried = Annotated[
+    str | None,
+    flag(
+        "--untried", "U", "Untried actions: first tries them first; zero takes them to be worth 0."
+    ),
+]
+MaxSteps = Annotated[int | None, flag("--max-steps", "N", "The most steps in an episode.")]
+ExploringStarts = Annotated[
+    str | None,
+    flag(
+        "--exploring-starts", "WHAT", "Start training episodes from a random state or state-action."
+    ),
+]
+Masks = Annotated[bool | None, flag("--masks/--no-masks", "", "Obey action masks.")]
+ActionLevels = Annotated[
+    str | None,
+    flag(
+        "--action-levels",
+        "LEVELS",
+        "For a Box action: a number of levels, or a list such as 0,10,25.",
+    ),
+]
+Wrappers = Annotated[
+    list[str] | None, flag("--wrapper", "SPEC", "A wrapper for the environment. May be repeated.")
+]
+StartFrom = Annotated[
+    Path | None, flag("--start-from", "DIR", "Start from the values that this run learned.")
+]
+Workers = Annotated[
+    int | None, flag("--workers", "N", "How many processes; one for each core by default.")
+]
+Scheduler = Annotated[
+    str | None, flag("--scheduler", "ADDRESS", "Run on the Dask cluster at this address.")
+]
 Out = Annotated[Path | None, flag("--out", "DIR", "Keep the results in this folder.")]
-Env = Annotated[str | None, flag("--env", "ENV", "The environment, if it is a module:Id.")]
+Env = Annotated[
+    str | None, flag("--env", "ENV", "The run's environment, as module:Id, if it is your own.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Every = Annotated[
-    float, typer.Option("--checkpoint-every", metavar="SECONDS", min=0, help="With a folder.")
+CheckpointEvery = Annotated[
+    float,
+    typer.Option(
+        "--checkpoint-every",
+        metavar="SECONDS",
+        min=0,
+        help="The time between checkpoints in the run's folder.",
+    ),
 ]
 
 
 def given(**flags: object) -> dict[str, Any]:
-    """Those of the flags that the user gave."""
+    """The flags that the user gave: those that are not None."""
     return {name: value for name, value in flags.items() if value is not None}
 
 
 def toml_value(text: str) -> Any:
-    """What a TOML file would mean by the text, such as a number or a list; or else the text."""
+    """Parse text as a TOML value, such as a number or a list. Other text is returned as it is."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:

@@ -36,14 +36,16 @@ def train(
     truncation: o.Truncation = None,
     untried: o.Untried = None,
     max_steps: o.MaxSteps = None,
-    exploring_starts: o.Starts = None,
+    exploring_starts: o.ExploringStarts = None,
     masks: o.Masks = None,
-    action_levels: o.Levels = None,
+    action_levels: o.ActionLevels = None,
     wrapper: o.Wrappers = None,
     start_from: o.StartFrom = None,
     out: o.Out = None,
-    checkpoint_every: o.Every = 2.0,
-    watch: Annotated[bool, typer.Option("--watch", help="See a grid's policy change.")] = False,
+    checkpoint_every: o.CheckpointEvery = 2.0,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Redraw a grid's policy as it learns.")
+    ] = False,
     as_json: o.Json = False,
 ) -> None:
     """Train an agent, and say how good it is."""
@@ -59,11 +61,11 @@ def train(
         run = Run.start(out, experiment) if out else None
         agent = run.agent if run else experiment.agent()
         length = RunLength.of(experiment)
-        with _showing_progress(agent, length, out, watch) as follow:
+        with _showing_progress(agent, length, out, watch) as hooks:
             if run:
-                summary = run.finish(checkpoint_seconds=checkpoint_every, **follow)
+                summary = run.finish(checkpoint_seconds=checkpoint_every, **hooks)
             else:
-                length.train(agent, **follow)
+                length.train(agent, **hooks)
                 summary = summarize(agent)
     _print_summary(agent, summary, as_json, out)
 
@@ -77,7 +79,7 @@ def resume(
     env: o.Env = None,
     wrapper: o.Wrappers = None,
     engine: o.Engine = None,
-    checkpoint_every: o.Every = 2.0,
+    checkpoint_every: o.CheckpointEvery = 2.0,
     as_json: o.Json = False,
 ) -> None:
     """Finish a run from its last checkpoint, or with --episodes or --steps make it longer."""
@@ -87,8 +89,8 @@ def resume(
     with quiet(as_json):
         run = Run.open(folder, env, engine=engine, wrappers=wrapper or None)
         length = RunLength.of(run.experiment.changed(length_keys(episodes, steps)))
-        with _showing_progress(run.agent, length, folder) as follow:
-            summary = run.finish(episodes, checkpoint_every, steps=steps, **follow)
+        with _showing_progress(run.agent, length, folder) as hooks:
+            summary = run.finish(episodes, checkpoint_every, steps=steps, **hooks)
     _print_summary(run.agent, summary, as_json, folder)
 
 
@@ -166,8 +168,8 @@ def _showing_progress(
 
     try:
         if watch:
-            with watching.policy_view(length) as follow:
-                yield follow
+            with watching.policy_view(length) as hooks:
+                yield hooks
         else:
             with progress_bar("Training") as update:
                 yield {"progress": lambda agent: update(length.done(agent), length.total)}

@@ -6,18 +6,26 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import options as o
-from .console import end_with, guarded, progress_bar, quiet, say, say_json, say_table
+from .console import exit_with_failures, guarded, progress_bar, quiet, say, say_json, say_table
 
 if TYPE_CHECKING:
     from ..analysis import StudyResults, TuningResults
 
 Vary = Annotated[
     list[str] | None,
-    o.flag("--vary", "KEY=VALUE", "A value to try, such as estimator=first-visit. Repeat it."),
+    o.flag(
+        "--vary",
+        "KEY=VALUE",
+        "A value to try, such as estimator=first-visit. Give one for each value.",
+    ),
 ]
 Ranges = Annotated[
     list[str] | None,
-    o.flag("--range", "KEY=LOW..HIGH", "Such as improver.epsilon=0.01..1. Repeat it."),
+    o.flag(
+        "--range",
+        "KEY=LOW..HIGH",
+        "A range to search, such as improver.epsilon=0.01..1. May be repeated.",
+    ),
 ]
 FIGURES = ("Runs", "IQM", "95% interval")
 
@@ -40,9 +48,12 @@ def study(
     engine: o.Engine = None,
     max_steps: o.MaxSteps = None,
     masks: o.Masks = None,
-    action_levels: o.Levels = None,
+    action_levels: o.ActionLevels = None,
     start_from: o.StartFrom = None,
-    solved: Annotated[float | None, o.flag("--solved", "X", "The score that counts.")] = None,
+    solved: Annotated[
+        float | None,
+        o.flag("--solved", "X", "A run counts as solved if its final score is at least X."),
+    ] = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
     out: o.Out = None,
@@ -53,7 +64,7 @@ def study(
     from ..analysis import Study
     from ..core import InputError
 
-    if both := sorted(o.given(**changes).keys() & (grid := _grid(vary)).keys()):
+    if both := sorted(o.given(**changes).keys() & (grid := _parse_grid(vary)).keys()):
         raise InputError(f"{both[0]} is both varied and set by a flag. Give one or the other.")
     with quiet(as_json), progress_bar("Runs") as update:
         study = Study.of(
@@ -66,7 +77,7 @@ def study(
         _print_study(results)
         if out:
             say(f"The tables and curves are in {out}")
-    end_with(results.failures)
+    exit_with_failures(results.failures)
 
 
 @app.command()
@@ -74,9 +85,15 @@ def study(
 def tune(
     target: o.Target,
     ranges: Ranges = None,
-    trials: Annotated[int | None, o.flag("--trials", "N", "Settings to try; 40.")] = None,
-    seeds: Annotated[int | None, o.flag("--seeds", "N", "Seeds for each trial; 5.")] = None,
-    held_out: Annotated[int | None, o.flag("--held-out", "N", "Seeds for the test; 20.")] = None,
+    trials: Annotated[
+        int | None, o.flag("--trials", "N", "How many settings to try; 40 by default.")
+    ] = None,
+    seeds: Annotated[
+        int | None, o.flag("--seeds", "N", "How many seeds score each trial; 5 by default.")
+    ] = None,
+    held_out: Annotated[
+        int | None, o.flag("--held-out", "N", "How many new seeds test the winner; 20 by default.")
+    ] = None,
     episodes: o.Episodes = None,
     steps: o.Steps = None,
     continuing: o.Continuing = None,
@@ -86,7 +103,7 @@ def tune(
     gamma: o.Gamma = None,
     engine: o.Engine = None,
     max_steps: o.MaxSteps = None,
-    action_levels: o.Levels = None,
+    action_levels: o.ActionLevels = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
     out: o.Out = None,
@@ -98,7 +115,7 @@ def tune(
     from ..analysis.studies import Tuning
 
     search = o.given(trials=trials, seeds=seeds, held_out=held_out)
-    search |= {"ranges": dict(map(_range, ranges))} if ranges else {}
+    search |= {"ranges": dict(map(_parse_range, ranges))} if ranges else {}
     with quiet(as_json), progress_bar("Runs") as update:
         tuning = Tuning.of(Experiment.find(target).changed(start), **search)
         results = tuning.run(out, workers, scheduler, update)
@@ -106,10 +123,10 @@ def tune(
         say_json(results.as_dict())
     else:
         _print_tuning(results, out)
-    end_with(results.held_out.failures)
+    exit_with_failures(results.held_out.failures)
 
 
-def _range(text: str) -> tuple[str, dict[str, Any]]:
+def _parse_range(text: str) -> tuple[str, dict[str, Any]]:
     from ..core import InputError
 
     key, _, span = text.partition("=")
@@ -149,7 +166,7 @@ def _print_tuning(results: "TuningResults", out: Path | None) -> None:
         say(f"\n# For `montecontrol train`, save this as a .toml file.\n{as_toml(found['best'])}")
 
 
-def _grid(vary: list[str] | None) -> dict[str, list[Any]]:
+def _parse_grid(vary: list[str] | None) -> dict[str, list[Any]]:
     from ..core import InputError
 
     grid: dict[str, list[Any]] = {}

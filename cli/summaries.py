@@ -10,12 +10,12 @@ Rows = Iterator[tuple[str, str]]
 def describe(summary: Mapping[str, Any]) -> str:
     """Any warning, then a row for each figure, then the notes."""
     warning = summary["warning"] or ""
-    rows = [f"{name:16}{text}" for name, text in (*_training(summary), *_scores(summary))]
+    rows = [f"{name:16}{text}" for name, text in (*_training_rows(summary), *_score_rows(summary))]
     notes = [n for n in (*summary["notes"], summary.get("exact_note")) if n and n not in warning]
     return "\n".join([*([warning, ""] if warning else []), *rows, *notes])
 
 
-def _training(s: Mapping[str, Any]) -> Rows:
+def _training_rows(s: Mapping[str, Any]) -> Rows:
     twin = " (its native twin)" if s["native_twin"] else ""
     aim = "continuing" if s["continuing"] else f"gamma {s['gamma']:g}"
     yield "Environment", f"{s['env']}{twin}, {aim}, seed {s['seed']}"
@@ -32,7 +32,7 @@ def _training(s: Mapping[str, Any]) -> Rows:
         yield "Time limit", f"{s['max_steps']:,} steps, hit by {hit}"
 
 
-def _scores(s: Mapping[str, Any]) -> Rows:
+def _score_rows(s: Mapping[str, Any]) -> Rows:
     if s["outcomes"]:
         for seat, counts in s["outcomes"].items():
             record = "{wins:,} wins, {draws:,} draws, {losses:,} losses".format(**counts)

@@ -33,9 +33,9 @@ def _frame(agent: "MonteCarloAgent") -> str:
 
 @contextlib.contextmanager
 def policy_view(length: "RunLength") -> Iterator[dict[str, Any]]:
-    """Yields arguments for `agent.train`. Off a terminal, it prints a few frames."""
+    """Yield arguments for `agent.train` that redraw the policy; off a terminal, print it."""
     if not sys.stdout.isatty():
-        yield _spread(lambda agent: say(_frame(agent)), length, PRINTED_FRAMES)
+        yield _drawing_hooks(lambda agent: say(_frame(agent)), length, PRINTED_FRAMES)
         return
     from rich.live import Live
     from rich.text import Text
@@ -46,13 +46,13 @@ def policy_view(length: "RunLength") -> Iterator[dict[str, Any]]:
             live.update(Text(plain(_frame(agent))), refresh=True)
             time.sleep(PAUSE_SECONDS)
 
-        yield _spread(redraw, length, LIVE_FRAMES)
+        yield _drawing_hooks(redraw, length, LIVE_FRAMES)
 
 
-def _spread(
+def _drawing_hooks(
     draw: Callable[["MonteCarloAgent"], None], length: "RunLength", frames: int
 ) -> dict[str, Any]:
-    """A callback that draws about so many frames, evenly over the run."""
+    """Arguments for `agent.train` that call `draw` about `frames` times, evenly over the run."""
     due = gap = max(1, length.total // frames)
 
     def draw_if_due(agent: "MonteCarloAgent") -> None:
