@@ -1,7 +1,7 @@
 """Saving and loading an agent. docs/checkpoints.md describes the format.
 
-`saving` and `loading` are the way in. `archive` is the file, `encoding` turns objects into JSON and
-arrays, the `env_` modules keep the environment, and `migrations` updates an older file.
+`saving` and `loading` are the entry points. `archive` is the file, `encoding` turns objects into
+JSON and arrays, the `env_` modules handle the environment, and `migrations` updates older files.
 """
 
 from .encoding import Decoder, Encoder

@@ -1,4 +1,4 @@
-"""The file: an uncompressed zip of one JSON manifest and .npy arrays, sealed with a checksum."""
+"""The checkpoint file: an uncompressed zip of a JSON manifest and .npy arrays, with a checksum."""
 
 import hashlib
 import json
@@ -18,16 +18,16 @@ Json = Any
 FORMAT, VERSION = "montecontrol-checkpoint", 3
 MANIFEST = "manifest.json"
 MAX_BYTES, MAX_MANIFEST_BYTES = 2**33, 2**28
-SEAL = 64  # The file ends with the SHA-256, in hexadecimal, of everything before.
+CHECKSUM_BYTES = 64  # The file ends with the hexadecimal SHA-256 of everything before.
 MIN_SPARSE_BYTES = 2**16
 """An array as large as this is stored without its zeros, if that at least halves it."""
 
 
 def write(path: str | Path, manifest: dict[str, Json], arrays: list[np.ndarray]) -> None:
-    """Write the file. An earlier one is replaced only by a whole one.
+    """Write a checkpoint file atomically.
 
     Raises:
-        CheckpointError: If it would be too large to read.
+        CheckpointError: If the file would be too large to read.
     """
     size, stored, sparse = sum(array.nbytes + 512 for array in arrays), list(arrays), {}
     for number, array in enumerate(arrays):
@@ -43,17 +43,16 @@ def write(path: str | Path, manifest: dict[str, Json], arrays: list[np.ndarray])
         raise CheckpointError(f"The agent is too large to save. {_LIMITS}")
     with atomic_write(path) as file:
         with zipfile.ZipFile(file, "w") as archive:
-            archive.comment = bytes(SEAL)
+            archive.comment = bytes(CHECKSUM_BYTES)
             archive.writestr(zipfile.ZipInfo(MANIFEST), text)
             for number, array in enumerate(stored):
                 with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
-        seal = _checksum(file)
-        file.write(seal)
+        file.write(_checksum(file))
 
 
 def read(path: str | Path) -> tuple[dict[str, Json], list[np.ndarray]]:
-    """The manifest and the arrays.
+    """Read a checkpoint file, and return its manifest and its arrays.
 
     Raises:
         CheckpointError: If the file is missing, damaged, oversized or of a newer format.
@@ -122,8 +121,8 @@ def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 
 def _checksum(file: BinaryIO) -> bytes:
-    """Leaves the file at the start of its seal."""
-    left, digest = file.seek(-SEAL, 2), hashlib.sha256()
+    """The SHA-256 of all but the stored checksum. Leaves the file positioned at that checksum."""
+    left, digest = file.seek(-CHECKSUM_BYTES, 2), hashlib.sha256()
     file.seek(0)
     while left and (block := file.read(min(left, 2**20))):
         digest.update(block)

@@ -1,4 +1,7 @@
-"""How to construct a saved component again, and whether one that is passed is the same."""
+"""Rebuilds saved components, and compares them with those passed to `load`.
+
+A component's *recipe* is its class, registered name and constructor options, as JSON.
+"""
 
 import contextlib
 import hashlib
@@ -22,9 +25,9 @@ INSTEAD = "To carry its values over to other settings, use start_from=."
 def recipe_of(
     component: object, registry: Registry, encoder: Encoder, earlier: Mapping[str, object] = {}
 ) -> dict[str, Json]:
-    """How to construct the component again, if its class is registered then.
+    """Record how to construct a component again.
 
-    It may be, or hold, one of the agent's `earlier` components.
+    A component or option that is one of the agent's `earlier` components is saved as a reference.
     """
     if same := [kind for kind, other in earlier.items() if other is component]:
         return {"same_as": same[0]}
@@ -89,7 +92,7 @@ def component_for(
     decoder: Decoder,
     earlier: Mapping[str, object],
 ) -> object:
-    """The component that was `given` to `load`. For None or its bare name, the saved one."""
+    """The component `given` to `load`; the saved one if `given` is None or just its name."""
     name, chosen = parse_spec(given) if is_spec(given) else ("", {})
     is_bare = name and not chosen and registry.find(kind, name).item.__name__ == saved.get("class")
     if given is None or is_bare:
@@ -102,10 +105,10 @@ def component_for(
 def has_other_options(
     kind: str, components: Mapping[str, object], saved: Json, decoder: Decoder
 ) -> bool:
-    """Whether the component that was passed has other options, and so starts without state.
+    """Whether the component passed to `load` has other options, and so starts without state.
 
     Raises:
-        InputError: If it cannot take the saved one's place.
+        InputError: If the component cannot replace the saved one.
     """
     component = components[kind]
     if "same_as" in saved:
@@ -119,7 +122,7 @@ def has_other_options(
     if saved["began_as"] and digest(component) == saved["began_as"]:
         return False
     others = _other_options(component, saved, decoder)
-    if saved["began_as"] and not others:  # Options that it does not keep by name may differ.
+    if saved["began_as"] and not others:  # Options not kept as attributes may differ.
         others = sorted(parameters(type(component)).keys() - options(component).keys())
     state = {k.lstrip("_") for k, v in saved["state"]["object"].items() if v != {"as_built": None}}
     if others and (kind == "discretizer" or state - saved["options"].keys()):
@@ -131,7 +134,7 @@ def has_other_options(
 
 
 def digest(value: object) -> str | None:
-    """A hash of all that the value holds. None if some of that cannot be saved."""
+    """A hash of the value's whole state. None if part of that state cannot be saved."""
     encoder = Encoder()
     try:
         found = hashlib.sha256(json.dumps(encoder.encode(value, "")).encode())

@@ -1,4 +1,4 @@
-"""What a component or the trainer holds, as JSON and arrays, with no code from its author.
+"""Encodes the state of a component or the trainer as JSON and arrays, by inspecting attributes.
 
 A number, string, flag or None stands for itself. Anything else is `{tag: content}`. Nothing is
 built from a name in the file: state is put into an object that was constructed afresh.
@@ -55,11 +55,11 @@ class Encoder:
 
         Args:
             value: Data, or an object whose attributes are such values.
-            where: What an error calls it.
-            inside: The objects that lead to it, and any that are saved elsewhere.
+            where: The value's name in error messages.
+            inside: Objects not to encode again: the value's parents, and any saved elsewhere.
 
         Raises:
-            CheckpointError: If it holds something whose state cannot be seen, such as a lock.
+            CheckpointError: If the value holds an opaque object, such as a lock.
         """
         if any(value is outer for outer in inside):
             return AS_BUILT
@@ -109,13 +109,13 @@ class Decoder:
 
         Args:
             data: What `Encoder.encode` gave.
-            present: The newly constructed value that it replaces.
+            present: The newly constructed value that the decoded one replaces.
 
         Returns:
-            The value. Where it can, that is `present` itself, changed in place.
+            The value: `present` itself, changed in place, where that is possible.
 
         Raises:
-            CheckpointError: If the data is an object's, and there is none to put it in.
+            CheckpointError: If the data describes an object, and `present` is None.
         """
         if not isinstance(data, dict):
             return data
@@ -172,6 +172,7 @@ class Decoder:
 
 
 def _refilled(present: Any, saved: np.ndarray) -> np.ndarray:
+    """Copy `saved` into `present` and return that, if it fits. Otherwise return `saved`."""
     fits = isinstance(present, np.ndarray) and present.flags.writeable
     if not (fits and (present.shape, present.dtype) == (saved.shape, saved.dtype)):
         return saved

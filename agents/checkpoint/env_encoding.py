@@ -1,4 +1,4 @@
-"""An environment's state as JSON and arrays, with its links kept and its secrets left out.
+"""Encodes an environment's state as JSON and arrays, keeping aliasing and leaving out secrets.
 
 Unlike a component, an environment makes objects as it runs and shares them between attributes. So
 an object is saved once and then referred to, and one of the environment's own classes is made anew.
@@ -53,11 +53,12 @@ from .archive import Json
 from .encoding import Decoder, Encoder
 
 Owners = dict[tuple[int, np.dtype[Any]], np.ndarray]
+"""By (`id` of the base array, dtype), the array that owns a block of memory."""
 
 MAX_DEPTH = 80
-"""Objects within objects. JSON that is nested much deeper overflows Python's stack."""
+"""The deepest nesting of objects. JSON that is nested much deeper overflows Python's stack."""
 MIN_SECRET = 8
-"""Characters. An environment variable that is shorter is taken for an ordinary word."""
+"""The fewest characters for which an environment variable's value is treated as a secret."""
 BUILT_IN: tuple[type, ...] = (
     *(int, float, list, tuple, set, frozenset, dict, types.SimpleNamespace),
     *(collections.deque, collections.Counter, collections.OrderedDict, collections.defaultdict),
@@ -89,20 +90,20 @@ class EnvEncoder:
     """By `id`, where each object that is not state can be found."""
     owners: Owners
     class_names: set[str]
-    """Those that a load will find: `own_classes`, and those of which the baseline has instances."""
+    """The classes available when loading: `own_classes`, and those with baseline instances."""
     known_texts: set[str]
-    """Those that a new environment can supply."""
+    """Strings that a new environment also has. They are saved as digests."""
     hidden_texts: set[str] = attrs.Factory(set)
-    """Those that it cannot, and that must not be saved either."""
+    """Strings that may be secret and cannot be recovered. A value that holds one is not saved."""
     numbers: dict[int, int] = attrs.Factory(dict)
     """By `id`, the number of each object that has been saved."""
     clear_text: int = 0
-    """How many characters it has saved as they are."""
+    """The number of characters saved verbatim so far."""
     relies_on_new_env: bool = False
-    """Whether it has left out something that a load might not find."""
+    """Whether a string or function was left out, for the load to find in the new environment."""
 
     def attempt(self, value: object, declared: bool = False) -> Json | None:
-        """`{"value": ...}`, or None if it cannot be saved. `declared` state keeps its text."""
+        """Encode as `{"value": ...}`, or None if impossible. `declared` state keeps its strings."""
         count, numbers = len(self.encoder.arrays), len(self.numbers)
         try:
             return {"value": self._encode(value, declared, 0)}
@@ -134,7 +135,7 @@ class EnvEncoder:
             return {"member": [self._name(type(value)), inner(value.value)]}
         if isinstance(value, type):
             return {"class": self._name(value)}
-        if isinstance(value, types.MethodType) and _is_ordinary(value):
+        if isinstance(value, types.MethodType) and _is_named_method(value):
             self._name(type(value.__self__))
             return {"method": [inner(value.__self__), value.__name__]}
         if isinstance(value, tuple | frozenset) and not attributes(value).keys() - {"_fields"}:
@@ -148,7 +149,7 @@ class EnvEncoder:
         return self._first(value, lambda: {"new": self._object(value, inner)})
 
     def _first(self, value: object, encode: Callable[[], Json]) -> Json:
-        """Number it before its parts are encoded, since they may lead back to it."""
+        """Encode a mutable value's first occurrence, numbering it first to allow for cycles."""
         self.numbers[id(value)] = number = len(self.numbers)
         return {"first": [number, encode()]}
 
@@ -172,7 +173,7 @@ class EnvEncoder:
         return self.encoder.encode(array, "")
 
     def _object(self, value: Any, inner: Callable[[object], Json]) -> Json:
-        if not _can_make(type(value)):
+        if not _can_rebuild(type(value)):
             raise CheckpointError("It cannot be seen into.")
         held, made = attributes(value), {"class": self._name(type(value))}
         if isinstance(value, collections.deque):
@@ -194,11 +195,11 @@ class EnvEncoder:
 
 @attrs.define(slots=False)
 class EnvDecoder:
-    """Decodes them again, in the order in which they were encoded, for a new environment."""
+    """Decodes `EnvEncoder`'s output for a new environment. Values must come in the same order."""
 
     decoder: Decoder
     nodes: Nodes
-    """What that environment holds."""
+    """A scan of the new environment."""
     objects: dict[int, object] = attrs.Factory(dict)
 
     @functools.cached_property
@@ -215,14 +216,14 @@ class EnvDecoder:
 
     @functools.cached_property
     def _texts(self) -> dict[str, str]:
-        # An environment that had been used may have held any word of its code.
+        # An environment that had been used may have held any string literal of its code.
         members = [member for cls in self._own_classes for member in vars(cls).values()]
         code = [member.__code__ if inspect.isfunction(member) else member for member in members]
         found = texts_in([*(node.value for node in self.nodes.values()), *code])
         return {digest(text): text for text in {*found, *process_texts()}}
 
     def decode(self, data: Json, present: Any = None, number: int | None = None) -> Any:
-        """The value. `present` is what it will replace, and is altered only if it is a generator.
+        """Decode a value to replace `present`, which is altered only if it is a generator.
 
         Raises:
             LookupError: If the environment lacks something that the data refers to.
@@ -249,11 +250,11 @@ class EnvDecoder:
             case "member":
                 return self._class(content[0], enum.Enum)(self.decode(content[1]))
             case "class":
-                return self._own(self._class(content))
+                return self._require_own(self._class(content))
             case "method":
                 method = getattr(holder := self.decode(content[0]), content[1])
-                self._own(type(holder))
-                if not (inspect.ismethod(method) and _is_ordinary(method)):
+                self._require_own(type(holder))
+                if not (inspect.ismethod(method) and _is_named_method(method)):
                     raise LookupError(content[1])
                 return method
             case "frozen":
@@ -275,18 +276,18 @@ class EnvDecoder:
             case "array":
                 return np.array(self.decoder.decode(data))
             case "generator" | "random_state" | "random":
-                # Something that cannot be seen into may draw from the one that is there.
+                # Restore into the existing generator: an opaque object may hold a reference to it.
                 made = self.decoder.decode(data)
                 kinds = [type(getattr(rng, "bit_generator", rng)) for rng in (made, present)]
                 is_free = not any(present is other for other in self.objects.values())
                 return (
                     self.decoder.decode(data, present) if is_free and len({*kinds}) == 1 else made
                 )
-        return self.decoder.decode(data, _emptied(present))
+        return self.decoder.decode(data, _format_2_template(present))
 
     def _object(self, content: Json, present: object, number: int | None) -> object:
         cls = self._class(content["class"])
-        if not _can_make(cls):
+        if not _can_rebuild(cls):
             raise LookupError(cls)
         base: Any = next((b for b in cls.__mro__ if b in BUILT_IN), object)
         made: Any = base.__new__(cls)
@@ -316,8 +317,8 @@ class EnvDecoder:
             raise LookupError(name)
         return cls
 
-    def _own(self, cls: type) -> type:
-        """Only the environment's own code may be put where the environment could call it."""
+    def _require_own(self, cls: type) -> type:
+        """Return `cls` if it is one of `own_classes`. A file must not plant any other code."""
         if cls not in self._own_classes:
             raise LookupError(cls)
         return cls
@@ -386,7 +387,7 @@ def own_classes(nodes: Nodes) -> list[type]:
     held += [type(layer) for layer in stack]
     held += [x for cls in held if _is_class(cls) for x in vars(cls).values()]
     classes = {id(x): x for x in held if _is_class(x) and not _is_standard(x.__module__)}.values()
-    return [*BUILT_IN, *(c for c in classes if _can_make(c) or issubclass(c, tuple | enum.Enum))]
+    return [*BUILT_IN, *(c for c in classes if _can_rebuild(c) or issubclass(c, tuple | enum.Enum))]
 
 
 def process_texts() -> set[str]:
@@ -395,7 +396,7 @@ def process_texts() -> set[str]:
 
 
 def _is_full_path(text: str) -> bool:
-    """Whether it lies in a folder of this machine, other than the root."""
+    """Whether the text is an absolute path within an existing folder other than the root."""
     folder = os.path.dirname(text)
     return os.path.isabs(text) and folder != os.path.dirname(folder) and os.path.isdir(folder)
 
@@ -428,21 +429,24 @@ def _is_users_module(value: object) -> bool:
     return "-packages" not in (vars(value).get("__file__") or "-packages")
 
 
-def _can_make(cls: type) -> bool:
-    """Whether its attributes and items make an instance, and none acts as a function."""
+def _can_rebuild(cls: type) -> bool:
+    """Whether instances can be rebuilt from attributes and items, and have no call or finalizer."""
     if issubclass(cls, tuple | frozenset | enum.Enum) or {"__del__", "__call__"} & {*dir(cls)}:
         return False
     return is_transparent(cls) or issubclass(cls, CONTAINERS)
 
 
-def _is_ordinary(method: types.MethodType) -> bool:
-    """Whether its object has it under its own name, which is not one of Python's."""
+def _is_named_method(method: types.MethodType) -> bool:
+    """Whether the method can be looked up on its object by name, and is not a dunder method."""
     is_named = getattr(type(method.__self__), method.__name__, None) is method.__func__
     return is_named and not method.__name__.startswith("__")
 
 
-def _emptied(present: Any) -> Any:
-    """What the tags of format 2 need to know of the value that they replace."""
+def _format_2_template(present: Any) -> Any:
+    """A template for decoding values of the older checkpoint format 2.
+
+    It is an empty copy of a dict or deque, an enum member or named tuple as it is, or else None.
+    """
     if isinstance(present, dict | collections.deque):
         present = present.copy()
         present.clear()

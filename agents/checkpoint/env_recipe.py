@@ -1,4 +1,4 @@
-"""How a checkpoint names its environment, and how a load makes that again."""
+"""Records how the environment was made, and makes it again on loading."""
 
 import os
 import sys
@@ -95,7 +95,7 @@ def make_again(components: AgentComponents) -> Any:
 
 
 def _without_folders(spec: Spec) -> Spec:
-    """A native environment is made again from its own options, so here a file's name will do."""
+    """The spec with absolute paths cut to file names. A native environment saves their contents."""
     name, options = parse_spec(spec)
     files = {
         key: os.path.basename(value)

@@ -1,7 +1,7 @@
-"""What an environment remembers, as a checkpoint records it.
+"""Records an environment's state for a checkpoint.
 
-What has changed since the agent got it is its *state*, and is saved. The rest is its
-*configuration*, of which only digests are saved.
+The values that have changed since the agent received the environment are its *state*, and are
+saved. The rest is its *configuration*, of which only digests are saved.
 """
 
 import contextlib
@@ -51,35 +51,38 @@ from .env_encoding import (
     owner_of,
     process_texts,
 )
+from .env_probe import NOT_PLAYED, Probe, differences, remove
 from .env_recipe import make_again
-from .env_trial import NOT_PLAYED, Trial, differences, remove
 
 CONSTRUCTIONS = 3
 """How many more environments are made from an id, to see what its constructor draws at random."""
 MIN_DATA = 256
-"""Bytes. A new attribute that is smaller, and has no text, is not suspected of being a data set."""
+"""A new attribute with fewer bytes, and no text, is not suspected of being a loaded data set."""
 
 
 @attrs.frozen
-class Entry:
-    """One part of the state."""
+class StateEntry:
+    """One saved value of the environment's state."""
 
     address: Address = attrs.field(converter=tuple)
     began: str | None
-    """Its digest in the baseline. None if it was not there."""
+    """The value's digest in the baseline. None if it was not there."""
     digest: str | None
-    """Its digest when it was saved, if that covers all of it."""
+    """The value's digest when saved. None if the digest does not cover all of the value."""
     data: Json | None
-    """Its `value`, the `position` in a file, or that it is `absent`. None if it cannot be saved."""
+    """The encoded `value`, a file's `position`, or `absent`. None if the value cannot be saved."""
 
 
 def save_state(components: AgentComponents, encoder: Encoder, in_episode: bool) -> Json:
-    """Record the environment's state. Whatever it holds, only a load can be refused.
+    """Record the environment's state. An unsavable value is no error here; `load` may refuse it.
 
     Args:
-        components: The agent's. The first save adds to their `env_baseline`.
+        components: The agent's components. The first save adds to their `env_baseline`.
         encoder: Collects the arrays.
         in_episode: Whether an episode is under way.
+
+    Returns:
+        The record that `env_loading.restore_state` takes.
     """
     env, baseline = components.env, components.env_baseline
     stack = named_layers(env)
@@ -87,12 +90,12 @@ def save_state(components: AgentComponents, encoder: Encoder, in_episode: bool) 
     # Copies share what is declared stateless, so their episodes would disturb one under way.
     can_play = not (in_episode and declared)
 
-    def play(prepare: Callable[[Any], object] = id) -> Trial:
-        return Trial.play(components, prepare) if can_play else NOT_PLAYED
+    def play(prepare: Callable[[Any], object] = id) -> Probe:
+        return Probe.play(components, prepare) if can_play else NOT_PLAYED
 
     if not baseline.is_examined:
         baseline.known_state |= find_random_draws(components)
-        if baseline.was_used or baseline.known_state:  # It may have come with leftovers.
+        if baseline.was_used or baseline.known_state:  # The baseline may include state.
             baseline.known_state |= play().changed()
         baseline.is_examined = can_play
     fixed, state = _split(env, baseline)
@@ -128,7 +131,10 @@ def save_state(components: AgentComponents, encoder: Encoder, in_episode: bool) 
 
 
 def find_random_draws(components: AgentComponents) -> set[Address]:
-    """What differs between new environments of the agent's id. Text that differs is kept hidden."""
+    """The addresses that differ between new environments made from the agent's id.
+
+    Strings that differ are moved to the baseline's `drawn_texts`, so that they are never saved.
+    """
     env, baseline = components.env, components.env_baseline
     if components.env_spec is None or not is_adapter(env) or _uncopyable_names(env):
         return set()
@@ -155,7 +161,7 @@ def find_random_draws(components: AgentComponents) -> set[Address]:
 
 
 def configuration_of(fixed: Nodes) -> dict[Address, str]:
-    """For each attribute, one digest of all that is not state in it."""
+    """For each attribute of each layer, one digest of its parts that are not state."""
     found: dict[Address, str] = {}
     for address in sorted(address for address, node in fixed.items() if node.digest):
         found[address[:2]] = digest((found.get(address[:2]), *address[1:], fixed[address].digest))
@@ -163,13 +169,13 @@ def configuration_of(fixed: Nodes) -> dict[Address, str]:
 
 
 def is_always_state(address: Address, node: Node, stack: dict[str, Any]) -> bool:
-    """Whether it counts as state even while it is as it was in the baseline."""
+    """Whether the node counts as state even while it matches the baseline."""
     is_moving = isinstance(node.value, GENERATORS) or node.digest == UNSEEN
     return is_moving or address[1:] == ("_has_reset",) or is_declared(address, stack)
 
 
 def is_declared(address: Address, stack: dict[str, Any]) -> bool:
-    """Whether it is in `state_attributes`, or is a running statistic, which the cells rest on."""
+    """Whether the attribute is in `state_attributes`, or holds a normalizer's statistics."""
     layer, name = stack[address[0]], address[1]
     return name in stateful(layer) or isinstance(attributes(layer).get(name), RunningMeanStd)
 
@@ -206,19 +212,19 @@ def _split(env: object, baseline: Baseline) -> tuple[Nodes, Nodes]:
 
 
 def _read_by_reset(
-    state: Nodes, baseline: Baseline, encoder: EnvEncoder, play: Callable[..., Trial]
+    state: Nodes, baseline: Baseline, encoder: EnvEncoder, play: Callable[..., Probe]
 ) -> set[Address]:
-    """The new attributes that a copy without them gets again, as one that reads a file would."""
+    """The new attributes that playing recreates if they are removed, such as a loaded data file."""
 
-    def is_suspect(address: Address, node: Node) -> bool:
+    def may_be_loaded_data(address: Address, node: Node) -> bool:
         is_new = len(address) == 2 and baseline.digests.get(address, NONE) == NONE
         if not is_new or node.parts is not None or isinstance(node.value, GENERATORS | FILES):
             return False
         scratch = attrs.evolve(encoder, encoder=Encoder(), numbers={})
         data = scratch.attempt(node.value)
         size = len(repr(data)) + sum(array.nbytes for array in scratch.encoder.arrays)
-        is_telling = data is None or size >= MIN_DATA or scratch.clear_text >= MIN_SECRET
-        return is_telling and node.digest not in ("", UNSEEN)
+        is_worth_omitting = data is None or size >= MIN_DATA or scratch.clear_text >= MIN_SECRET
+        return is_worth_omitting and node.digest not in ("", UNSEEN)
 
     def forget(addresses: set[Address], env: object) -> None:
         for address in addresses:
@@ -226,7 +232,7 @@ def _read_by_reset(
             if address in baseline.digests:
                 assign(named_layers(env)[address[0]], address[1], None)
 
-    suspects, found = set(), {a for a, node in state.items() if is_suspect(a, node)}
+    suspects, found = set(), {a for a, node in state.items() if may_be_loaded_data(a, node)}
     while found and found != suspects:  # A load will have all the rest when it plays.
         suspects, played = found, play(functools.partial(forget, found)).contents[-1]
         found = {
@@ -237,16 +243,16 @@ def _read_by_reset(
 
 def _entry(
     address: Address, node: Node | None, baseline: Baseline, encoder: EnvEncoder, declared: bool
-) -> Entry:
+) -> StateEntry:
     began = baseline.digests.get(address)
     if node is None:
-        return Entry(address, began, None, {"absent": True})
+        return StateEntry(address, began, None, {"absent": True})
     if isinstance(node.value, FILES):
         data = {"position": node.value.tell()} if node.digest else None
     else:
         data = encoder.attempt(node.value, declared)
     is_whole = node.parts is None and node.digest not in ("", UNSEEN)
-    return Entry(address, began, node.digest if is_whole else None, data)
+    return StateEntry(address, began, node.digest if is_whole else None, data)
 
 
 def _uncopyable_names(env: object) -> list[str]:

@@ -21,7 +21,8 @@ from .env_recipe import ENV_SETTINGS, env_arguments, is_as_saved
 from .saving import TABLE_FIELDS
 
 ATTEMPTS = 8
-"""A constructor that draws one of a few values may not have shown it to the save."""
+"""How often to construct the environment in search of the saved configuration. A constructor that
+draws from only a few values may have seemed deterministic when saving."""
 
 
 def load(path: str | Path, given: Mapping[str, Any], registry: Registry | None) -> Trainer:
@@ -85,11 +86,11 @@ def _components(
     learners: dict[str, Any],
     own: Registry | None,
 ) -> tuple[AgentComponents, list[str] | None]:
-    """New components in the saved environment; and what `restore_state` gave, if it was used."""
+    """New components with the saved environment, and `restore_state`'s result if it was called."""
     settings = manifest["settings"] | ({"engine": given["engine"]} if given["engine"] else {})
     spec = manifest["env"] and decoder.decode(manifest["env"]["spec"])
     if not (is_remade := is_as_saved(given["env"], spec)):
-        # Where the old environment decided, the new one does.
+        # Settings that were the old environment's defaults become the new environment's.
         settings |= {k: None for k, usual in manifest["usual"].items() if settings[k] == usual}
 
     def build() -> AgentComponents:
@@ -124,7 +125,7 @@ def _env_arguments(
     observed, acted = map(spaces.from_data, decoder.decode(manifest["own_spaces"]))
     spaces.mark_unbounded(observed, manifest["spaces"])
     axes = Axes.of(observed)
-    # Whatever a component made of its sample is in its state, so any will do.
+    # Any sample will do: what components learned from the original is in their saved state.
     alone = SpacesOnly(observed, acted, [axes.unflatten(np.clip(0.0, axes.low, axes.high))])
     env = alone if given["env"] is None else given["env"]
     return {key: given[key] for key in ENV_SETTINGS} | {"env": env}

@@ -22,12 +22,12 @@ from .archive import Json
 from .encoding import Decoder
 from .env_encoding import array_owners, owner_of
 from .env_loading import other_configuration
+from .env_probe import Probe
 from .env_saving import find_random_draws
-from .env_trial import Trial
 
 
 def update(manifest: Json, arrays: list[np.ndarray]) -> None:
-    """Change both in place, as far as that can be done without the environment."""
+    """Update the manifest and arrays in place, as far as is possible without the environment."""
     if manifest["version"] == 1:
         _from_version_1(manifest, arrays)
     if manifest["version"] <= 2:
@@ -35,7 +35,7 @@ def update(manifest: Json, arrays: list[np.ndarray]) -> None:
 
 
 def update_opening(manifest: Json, components: AgentComponents) -> None:
-    """Version 1 kept the opening action as its number, which only the action space can explain."""
+    """Convert version 1's `opening`, which held an action's number, to the action itself."""
     if opening := manifest.get("numbered_opening"):
         actions = components.actions
         asked = attrs.evolve(components.settings, opening=(opening[0], actions.nth(opening[1])))
@@ -62,7 +62,7 @@ def update_discretizer(data: Json, arrays: list[np.ndarray]) -> None:
 def env_state(
     manifest: Json, components: AgentComponents, decoder: Decoder, is_remade: bool
 ) -> Json:
-    """The environment's state as `save_state` records it, for the new environment."""
+    """The saved environment state in today's form (see `save_state`), whatever the version."""
     if manifest["version"] >= 3:
         return manifest["env_state"]
     old, nodes = manifest["env"], scan(components.env)[0]
@@ -74,14 +74,14 @@ def env_state(
             _add_random_draws(record, old, {a[:2] for a in find_random_draws(components)})
         _link_entries(record["state"], nodes)
     elif type(components.env).__name__ == old["class"] and not is_adapter(components.env):
-        # It kept a native environment's plain attributes, whether they change or not.
+        # Version 1 kept a native environment's plain attributes, changed or not.
         saved = {(old["class"], name): data for name, data in old["state"]["object"].items()}
         differing = {
             address
             for address in saved.keys() & nodes.keys()
             if describe(decoder.decode(saved[address])).digest != nodes[address].digest
         }
-        if is_remade or not differing or differing <= Trial.play(components).changed():
+        if is_remade or not differing or differing <= Probe.play(components).changed():
             record["state"] = [_entry(address, {"value": saved[address]}) for address in differing]
     return record | {
         "layers": record["layers"] + list(named_layers(components.env))[len(record["layers"]) :]
@@ -95,7 +95,7 @@ def _entry(
 
 
 def _add_layers(record: Json, old: Json, nodes: Nodes) -> None:
-    """Version 2's digests are today's only for numbers, text, arrays and built-in containers."""
+    """Convert version 2's layers. Their digests match today's only for built-in and NumPy data."""
 
     def is_comparable(address: Address) -> bool:
         node = nodes.get(address)
@@ -118,7 +118,7 @@ def _add_layers(record: Json, old: Json, nodes: Nodes) -> None:
 
 
 def _add_random_draws(record: Json, old: Json, drawn: set[Address]) -> None:
-    """Version 2 kept all of an id's unchanging data, in case its constructor drew it."""
+    """Add as state the `drawn` attributes, which version 2 saved among the unchanging data."""
     for name, layer in zip(record["layers"], reversed(old["layers"]), strict=True):
         fixed = (((name, *path), data) for path, data in layer["fixed"])
         record["state"] += [_entry(a, {"value": data}) for a, data in fixed if a[:2] in drawn]
@@ -127,7 +127,7 @@ def _add_random_draws(record: Json, old: Json, drawn: set[Address]) -> None:
 
 
 def _link_entries(entries: list[Json], nodes: Nodes) -> None:
-    """Version 2 saved an object anew for each name and view. The constructor shows the links."""
+    """Restore the aliases and views that version 2 saved as copies, by those in `nodes`."""
     owners, numbers = array_owners(nodes), {}
     held = {e["address"]: nodes[e["address"]].value for e in entries if e["address"] in nodes}
     entries.sort(key=lambda e: owner_of(x := held.get(e["address"]), owners) is not x)
@@ -175,8 +175,8 @@ def _from_version_1(manifest: Json, arrays: list[np.ndarray]) -> None:
 
     history, table = manifest["history"], manifest["table"]["object"]
     history["endings"] = tagged(array(history.pop("truncated")).astype(np.int8))
-    # It kept no variances. No return strays further from a mean than all of them span, and the
-    # episodes' returns, with the values, are the nearest measure of that span that it has.
+    # Version 1 kept no variances. Bound them by the range of the returns, estimated from the
+    # episodes' returns and the table's values.
     seen = [array(history["returns"]), array(table["values"]).ravel()]
     span = min(np.ptp(np.concatenate(seen)), np.sqrt(MAX_VARIANCE))
 
@@ -203,24 +203,24 @@ def _from_version_1(manifest: Json, arrays: list[np.ndarray]) -> None:
         "numbered_opening": manifest["settings"].pop("opening"),
     }
     if (env := manifest["env"])["class"] == "MatrixMDP" and env["name"]:
-        _settle_matrix(env["options"], arrays)
+        _update_matrix_options(env["options"], arrays)
     for kind in COMPONENT_KINDS:
         manifest[kind]["began_as"] = None
-        _spell_out(manifest[kind], manifest[kind]["state"])
+        _update_fixed_policy(manifest[kind], manifest[kind]["state"])
 
 
-def _spell_out(recipe: Json, state: Json) -> None:
-    """A fixed policy's actions were numbers, so its probabilities take their place."""
+def _update_fixed_policy(recipe: Json, state: Json) -> None:
+    """Replace a `Fixed` policy's action numbers with its probabilities, in nested recipes too."""
     held = state.get("object", {}) if isinstance(state, dict) else {}
     if recipe["class"] == "Fixed" and held.get("policy"):
         recipe["options"]["policy"]["value"] = held["policy"] = held["rows"]
     for key, option in recipe["options"].items():
         if "kind" in option:
-            _spell_out(option, held.get(key))
+            _update_fixed_policy(option, held.get(key))
 
 
-def _settle_matrix(options: Json, arrays: list[np.ndarray]) -> None:
-    """Spell out how version 1 read a matrix MDP, where today's reading would ask or differ."""
+def _update_matrix_options(options: Json, arrays: list[np.ndarray]) -> None:
+    """Make explicit the `reward_axes` and `terminal` that version 1 inferred for a matrix MDP."""
 
     def listed(name: str) -> list[Any] | None:
         return (options[name]["value"] or {}).get("list")

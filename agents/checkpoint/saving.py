@@ -19,7 +19,7 @@ TABLE_FIELDS = ("values", "counts", "weights", "visits", "variances")
 
 
 def save(trainer: Trainer, path: str | Path) -> None:
-    """Write all that the agent needs to go on, to one file.
+    """Write everything that the agent needs to resume training to one file.
 
     Raises:
         CheckpointError: If a component holds something that cannot be saved, or the file would be

@@ -49,7 +49,7 @@ def from_data(data: list[Any]) -> Space:
 
 
 def mark_unbounded(space: Space, saved_outline: Json) -> None:
-    """An integer Box holds its type's extreme for infinity. The outline tells where it does."""
+    """Mark the unbounded ends of each Box, since an integer Box stores infinity as a number."""
     paths, (low, high) = Axes.of(space).paths, np.array(saved_outline[1:])
     for path in dict.fromkeys(paths):
         box: Any = space

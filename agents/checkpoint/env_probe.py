@@ -1,4 +1,4 @@
-"""A few random episodes on a copy, to see what an environment's episodes depend on and change."""
+"""Probes an environment: random episodes on a copy show what its episodes depend on and change."""
 
 import contextlib
 import copy
@@ -17,19 +17,19 @@ EPISODES, STEPS = 4, 50
 
 
 @attrs.frozen
-class Trial:
-    """What came of the episodes. From the same state, they are the same in any process."""
+class Probe:
+    """The result of a few seeded random episodes. It is reproducible in any process."""
 
     digest: str | None
-    """Of all their observations and rewards. None if the copy could not run."""
+    """A hash of all observations and rewards. None if the copy could not run."""
     contents: list[Nodes]
-    """What the copy held at first, after its first reset, and at the end."""
+    """Scans of the copy: before playing, after the first reset, and at the end."""
 
     @classmethod
     @seeded_global_rngs(0)
     def play(
         cls, components: AgentComponents, prepare: Callable[[Any], object] = id, steps: int = STEPS
-    ) -> "Trial":
+    ) -> "Probe":
         """Copy the environment, let `prepare` change the copy, and play episodes of `steps`."""
         digest, rng = hashlib.sha256(), np.random.default_rng(0)
         row, actions = np.zeros(len(components.task.axes)), components.task.actions
@@ -54,7 +54,7 @@ class Trial:
             return NOT_PLAYED
 
     def changed(self) -> set[Address]:
-        """What the episodes changed. An object that they replaced counts as a whole."""
+        """The addresses that the episodes changed. A replaced object counts as one address."""
         before, found = self.contents[0], set()
         for after in self.contents[1:]:
             for address in differences(before, after):
@@ -65,11 +65,11 @@ class Trial:
         return found
 
 
-NOT_PLAYED = Trial(None, [{}, {}, {}])
+NOT_PLAYED = Probe(None, [{}, {}, {}])
 
 
 def differences(one: Nodes, other: Nodes) -> set[Address]:
-    """Where two scans differ."""
+    """The addresses at which two scans differ."""
     shared = one.keys() & other.keys()
     return (one.keys() ^ other.keys()) | {a for a in shared if one[a].digest != other[a].digest}
 
