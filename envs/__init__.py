@@ -1,4 +1,4 @@
-"""Adapters for Gymnasium and PettingZoo, finite MDPs, and native twins of Gymnasium's classics."""
+"""Adapters for Gymnasium and PettingZoo, finite MDPs, and compilable ports of Gymnasium tasks."""
 
 from ..core.grid import Grid
 from .classic.acrobot import Acrobot

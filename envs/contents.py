@@ -1,4 +1,7 @@
-"""What an environment holds, with digests that tell later what has changed."""
+"""Scans the objects that an environment holds, and digests them to detect later changes.
+
+A *layer* is the base environment, one of its wrappers, or our adapter. A *digest* is a short hash.
+"""
 
 import collections
 import contextlib
@@ -26,14 +29,14 @@ from .copying import FILES, is_local, is_window
 from .layers import keep_quick, layers, stateful, stateless
 
 Address = tuple[str, ...]
-"""A layer's name, then the attributes and positions that lead to something in it."""
+"""A layer's name, then the attribute names and item positions that lead to a value."""
 
 SCALARS = {int, float, bool, str, type(None)}
 CONTAINERS = list | tuple | set | frozenset | dict | collections.deque
 GENERATORS = np.random.Generator | np.random.RandomState | random.Random
 MUTABLE = list | set | dict | collections.deque | np.ndarray | GENERATORS
 UNSEEN = "unseen"
-"""The digest of what moves on with no way to see how far, such as a Python generator."""
+"""The placeholder digest of an iterator whose position cannot be read, such as a generator."""
 # How an environment is shown and how it was made have no bearing on its episodes.
 IGNORED = {"spec", "metadata", "render_mode", "_cached_spec", "_metadata", "_saved_kwargs"}
 IGNORED |= {"_ezpickle_args", "_ezpickle_kwargs", "_np_random_seed", "checked_render"}
@@ -42,15 +45,15 @@ IGNORED |= {"stateless_attributes", "state_attributes", "close_called"}
 
 @attrs.frozen
 class Node:
-    """Something that an environment holds."""
+    """One value that an environment holds."""
 
     value: Any
     digest: str
-    """The same in any process. It leaves out the `parts`, and is empty for a lock or the like."""
+    """Equal in any process. Does not cover `parts`; empty if there is none, as for a lock."""
     parts: dict[str, Any] | None = None
-    """What it holds in turn, unless it is plain data or cannot be seen into."""
+    """The value's attributes or items. None for plain data and for opaque objects."""
     is_plain: bool = False
-    """Whether it is all numbers, text, arrays and Python's own containers."""
+    """Whether the value consists only of numbers, text, arrays and built-in containers."""
 
 
 Nodes = dict[Address, Node]
@@ -58,20 +61,20 @@ Nodes = dict[Address, Node]
 
 @attrs.define
 class Baseline:
-    """What an environment held when an agent got it."""
+    """The contents of an environment at the time when the agent received it."""
 
     digests: dict[Address, str]
     texts: set[str]
-    """All its text, any of which may be a secret."""
+    """All strings in the environment. Any of them may be a secret."""
     class_names: set[str]
     was_used: bool
-    """Whether it had been reset, so that it may not have been as its constructor left it."""
+    """Whether the environment had been reset, and so may differ from a newly constructed one."""
     known_state: set[Address] = attrs.Factory(set)
-    """What is known to vary, even if it is now as it was then."""
+    """Addresses that count as state even while their digests match the baseline."""
     drawn_texts: set[str] = attrs.Factory(set)
-    """The text that its constructor does not give twice, once it has been taken from `texts`."""
+    """Strings that differ between constructions, such as random ids. Moved here from `texts`."""
     is_examined: bool = False
-    """Whether the first save has added what it can find to `known_state`."""
+    """Whether a save has already searched for more `known_state`."""
 
     @classmethod
     def of(cls, env: object) -> "Baseline":
@@ -90,7 +93,7 @@ class Baseline:
 
 
 def is_adapter(env: object) -> bool:
-    """Whether it stands for another library's environment, which it has as `adapted`."""
+    """Whether `env` adapts another library's environment, which it holds as `adapted`."""
     return hasattr(type(env), "adapted")
 
 
@@ -111,12 +114,16 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
 def scan(
     env: object, is_state: Callable[[Address, Node], object] = lambda *_: False
 ) -> tuple[Nodes, Nodes]:
-    """Go through all that an `Environment` holds, each whole before its parts.
+    """Visit every value that an `Environment` holds, breadth first within each layer.
 
-    An object that is met again gets a digest of the address where it was first met.
+    An object that is met a second time gets a digest of the address where it was first met.
+
+    Args:
+        env: The environment.
+        is_state: Says whether a node is state. The parts of such a node are not scanned.
 
     Returns:
-        What is not state; and what is, whose parts are not gone through.
+        (fixed, state): the nodes by address, split by `is_state`.
     """
     stack = named_layers(env)
     fixed: Nodes = {}
@@ -142,7 +149,7 @@ def scan(
 
 
 def describe(value: Any) -> Node:
-    """The digest and the parts of any value."""
+    """A `Node` for any value, with its digest and its parts."""
     if type(value) in (int, float, bool):
         return Node(value, repr(value), is_plain=True)
     if isinstance(value, type):
@@ -172,7 +179,7 @@ def describe(value: Any) -> Node:
 
 
 def class_name(cls: type) -> str:
-    """What a checkpoint calls a class."""
+    """The name under which a checkpoint refers to a class."""
     return f"{cls.__module__}:{cls.__qualname__}"
 
 
@@ -190,13 +197,13 @@ def items_of(value: object) -> dict[str, Any] | None:
 
 
 def is_frozen(value: object) -> bool:
-    """Whether a part of it can be changed only by making it anew."""
+    """Whether the value is immutable, so that replacing a part means rebuilding the value."""
     return isinstance(value, tuple | types.MethodType)
 
 
 @functools.lru_cache
 def is_transparent(cls: type) -> bool:
-    """Whether an instance's attributes are all that there is to it."""
+    """Whether an instance keeps all its state in its attributes."""
     if attrs.has(cls) or dataclasses.is_dataclass(cls) or issubclass(cls, gymnasium.Env | EzPickle):
         return True
     own = {name for base in cls.__mro__[:-1] for name in vars(base)}
@@ -221,12 +228,13 @@ def texts_in(values: Iterable[Any]) -> Iterator[str]:
 
 
 def types_in(container: Any) -> set[type]:
-    """Those of a container's items, and of a dictionary's keys and values."""
+    """The types of a container's items, or of a dictionary's keys and values."""
     values = container.values() if isinstance(container, dict) else ()
     return {*map(type, container), *map(type, values)}
 
 
 def _layer_parts(layer: object) -> dict[str, Any]:
+    """The attributes of a layer that can affect its episodes."""
     held = attributes(layer)
     if is_adapter(layer):
         return {name: held[name] for name in stateful(layer)}
@@ -235,7 +243,7 @@ def _layer_parts(layer: object) -> dict[str, Any]:
 
 
 def _simplified(value: Any) -> Any:
-    """A deque, a Counter or the like as a built-in container. A window counts as none yet."""
+    """A deque, Counter or the like as a built-in container, and a rendering window as None."""
     if type(value) in (list, tuple, set, frozenset, dict) or not isinstance(value, CONTAINERS):
         return None if is_window(value) else value
     if isinstance(value, dict):
@@ -244,7 +252,7 @@ def _simplified(value: Any) -> Any:
 
 
 def _plain_bytes(value: Any) -> Iterator[Any]:
-    """Bytes that equal values share in any process. A TypeError if it is not plain data."""
+    """Bytes that are equal for equal values in any process. Raises TypeError unless plain data."""
     kind = type(value)
     if kind in SCALARS or (kind in (list, tuple) and set(map(type, value)) <= SCALARS):
         yield marshal.dumps(value, 2)  # Later versions tell equal objects from identical ones.
@@ -260,7 +268,7 @@ def _plain_bytes(value: Any) -> Iterator[Any]:
         raise TypeError(kind)
 
 
-class _DigestPickler(pickle.Pickler):
+class _GlobalRngSkippingPickler(pickle.Pickler):
     def reducer_override(self, obj: object) -> Any:
         # SciPy's distributions hold NumPy's global generator, which is no part of an environment.
         is_global = obj is getattr(np.random.random, "__self__", None)
@@ -268,14 +276,14 @@ class _DigestPickler(pickle.Pickler):
 
 
 def _opaque_digest(value: Any) -> str:
-    """One that changes when the value does, where there is such."""
+    """Digest an object that cannot be inspected. Failing that: "", or `UNSEEN` for an iterator."""
     try:
         if isinstance(value, FILES):
             return "" if value.closed or value.writable() else _hash([b"%d" % value.tell()])
         if isinstance(value, enum.Enum | itertools.count):  # Pickle may refuse these.
             return digest(repr(value))
-        pickler = _DigestPickler(file := io.BytesIO(), protocol=4)
-        pickler.fast = True  # As with marshal.
+        pickler = _GlobalRngSkippingPickler(file := io.BytesIO(), protocol=4)
+        pickler.fast = True  # No memo, so equal and identical objects pickle alike.
         pickler.dump(sorted(map(repr, value)) if isinstance(value, set | frozenset) else value)
     except Exception:  # Libraries refuse with errors of every kind.
         return UNSEEN if isinstance(value, Iterator) else ""

@@ -1,8 +1,8 @@
-"""True copies of an environment, which `copy.deepcopy` and `pickle` do not always make.
+"""Independent copies of an environment, which `copy.deepcopy` and `pickle` do not always make.
 
-They rebuild an `EzPickle` from its constructor's arguments, part a view from its array, leave a
-lambda reading the original, and stop at a lock. The picklers here mend that. A *reduction* is what
-`__reduce__` returns: how to make an object again.
+Those two rebuild an `EzPickle` from its constructor's arguments, detach a view from its array,
+leave a lambda reading the original, and fail on a lock. The picklers here handle these cases. A
+*reduction* is what `__reduce__` returns: instructions for rebuilding an object.
 """
 
 import ast
@@ -61,14 +61,14 @@ def copy_env(env: T, *, successor: bool = False) -> T:
 
 
 def pack_env(env: object) -> bytes:
-    """The same for another process, where `pickle.loads` gives the copy."""
+    """Like `copy_env`, for another process: `pickle.loads` of the result gives the copy."""
     return _EnvPickler(env).dumps()
 
 
 def uncopyable(env: object) -> dict[tuple[int, str], list[object]]:
-    """For each layer's depth and attribute, the things in it that a copy must go without."""
+    """The objects that cannot be copied, by (layer depth, attribute name)."""
     found = {
-        (depth, name): _Inspector(env).uncopyable_in(value)
+        (depth, name): _UncopyableFinder(env).uncopyable_in(value)
         for depth, layer in enumerate(layers(env))
         for name, value in attributes(layer).items()
     }
@@ -76,23 +76,23 @@ def uncopyable(env: object) -> dict[tuple[int, str], list[object]]:
 
 
 def is_rebuilt(layer: object) -> bool:
-    """Whether it says that its constructor makes anew whatever cannot be copied."""
+    """Whether the layer is an `EzPickle`, whose constructor can remake its uncopyable parts."""
     return getattr(type(layer), "__setstate__", None) is EzPickle.__setstate__
 
 
 def is_local(function: types.FunctionType) -> bool:
-    """Whether it is a lambda or was defined in a function, and so is copied with its variables."""
+    """Whether the function is a lambda or nested, and so is copied with its closure."""
     return "<" in function.__qualname__
 
 
 def is_window(obj: object) -> bool:
-    """Whether it is only for drawing: pygame's, or a part of a Matplotlib figure."""
+    """Whether the object is only for rendering: pygame's, or part of a Matplotlib figure."""
     artist = sys.modules.get("matplotlib.artist")
-    return _is_pygames(obj) or (bool(artist) and isinstance(obj, artist.Artist))
+    return _is_pygame_object(obj) or (bool(artist) and isinstance(obj, artist.Artist))
 
 
 class Placeholder:
-    """Takes the place of what cannot be copied. All is well if `reset` replaces it unused."""
+    """Replaces an uncopyable object in a copy. It raises `CopyError` only if it is used."""
 
     def __init__(self, name: str, kind: str) -> None:
         vars(self).update(_name=name, _kind=kind)
@@ -104,7 +104,7 @@ class Placeholder:
         return True
 
     def close(self) -> None:
-        """A `reset` may close the last episode's before it opens another."""
+        """Do nothing, since a `reset` may close the old object before it opens a new one."""
 
     def _refuse(self, *arguments: object, **options: object) -> NoReturn:
         raise CopyError(
@@ -141,7 +141,7 @@ class _EnvPickler(cloudpickle.Pickler):
             return _reduce_ezpickle(obj)
         if isinstance(obj, type | types.FunctionType):
             return super().reducer_override(obj)
-        if _is_pygames(obj):
+        if _is_pygame_object(obj):
             return type(None), ()
         try:
             return self.reduce(obj)
@@ -169,13 +169,14 @@ class _EnvPickler(cloudpickle.Pickler):
 
     @functools.cached_property
     def names(self) -> dict[int, str]:
+        """By `id`, the "Layer.attribute" that holds each uncopyable object."""
         owners = [type(layer).__name__ for layer in layers(self.env)]
         found = uncopyable(self.env).items()
         return {id(x): f"{owners[depth]}.{name}" for (depth, name), xs in found for x in xs}
 
 
 class _LocalPickler(_EnvPickler):
-    """Within one process, code, windows and whatever is declared stateless are shared."""
+    """Pickles for this process: the copy shares code, windows and `stateless_attributes`."""
 
     def __init__(self, env: object, successor: bool = False) -> None:
         super().__init__(env)
@@ -195,22 +196,24 @@ class _LocalPickler(_EnvPickler):
         if is_code or handed_over or id(obj) in self.declared:
             return self.share(obj)
         if is_window(obj):
-            return self.share(_own_surface(obj))
+            return self.share(_copy_if_offscreen(obj))
         return super().reducer_override(obj)
 
     def reduce(self, obj: Any) -> Reduction:
         if hasattr(type(obj), "__deepcopy__") and not _is_view(obj):
             return self.share(copy.deepcopy(obj, self.deepcopies))
         reduction = super().reduce(obj)
-        return self.share(obj) if isinstance(reduction, str) else reduction  # It goes by name.
+        return self.share(obj) if isinstance(reduction, str) else reduction  # A global, by name.
 
     def reduce_uncopyable(self, obj: object) -> Reduction:
         return self.share(obj) if self.successor else super().reduce_uncopyable(obj)
 
     def reduce_function(self, function: types.FunctionType) -> Reduction:
-        """One that closes over variables, or reads a global environment, must follow the copy."""
+        """Share a function, unless it has local state or reads a global environment."""
         code, outside = function.__code__, function.__globals__
-        envs = {n: outside[n] for n in _names(code) if isinstance(outside.get(n), gymnasium.Env)}
+        envs = {
+            n: outside[n] for n in _names_used(code) if isinstance(outside.get(n), gymnasium.Env)
+        }
         if not (envs or (is_local(function) and (function.__closure__ or function.__defaults__))):
             return self.share(function)
         blank = functools.partial(
@@ -225,8 +228,8 @@ class _LocalPickler(_EnvPickler):
         return _shared, (len(self.shared) - 1,)
 
 
-class _Inspector(_LocalPickler):
-    """Goes through one attribute, to find what cannot be copied."""
+class _UncopyableFinder(_LocalPickler):
+    """Pickles one attribute, only to find the uncopyable objects in it."""
 
     def uncopyable_in(self, value: object) -> list[object]:
         self.found: list[object] = []
@@ -266,11 +269,11 @@ def _is_view(obj: object) -> bool:
 
 
 def _reduce_ezpickle(obj: Any) -> Reduction:
-    """It keeps its present attributes. The constructor makes those that cannot be copied."""
+    """Keep an `EzPickle`'s current attributes, and let its constructor remake uncopyable ones."""
     state = {
         name: value
         for name, value in vars(obj).items()
-        if all(isinstance(thing, Iterator) for thing in _Inspector(obj).uncopyable_in(value))
+        if all(isinstance(thing, Iterator) for thing in _UncopyableFinder(obj).uncopyable_in(value))
     }
     if len(state) == len(vars(obj)):
         return object.__new__, (type(obj),), state, None, None, _fill_object
@@ -283,7 +286,7 @@ def _fill_object(obj: object, state: dict[str, Any]) -> None:
 
 
 def _reduce_file(file: Any) -> Reduction:
-    """One that is read is opened again at the same place. What a copy writes is dropped."""
+    """Reopen an input file at the same position. Replace an output file with a buffer."""
     text = isinstance(file, io.TextIOBase)
     if not (file.closed or file.seekable()):
         raise TypeError("Something may be listening to a pipe.")
@@ -301,8 +304,9 @@ def _reopen(path: str, how: dict[str, Any], position: int) -> io.IOBase:
     return file
 
 
-def _names(code: types.CodeType) -> set[str]:
-    inner = [_names(part) for part in code.co_consts if isinstance(part, types.CodeType)]
+def _names_used(code: types.CodeType) -> set[str]:
+    """The global and attribute names that the code uses, nested functions included."""
+    inner = [_names_used(part) for part in code.co_consts if isinstance(part, types.CodeType)]
     return set(code.co_names).union(*inner)
 
 
@@ -323,17 +327,17 @@ def _fill_cell(cell: types.CellType, contents: list[object]) -> None:
     [cell.cell_contents] = contents
 
 
-def _is_pygames(obj: object) -> bool:
-    """Whether it is a surface, a clock or a font, none of which can leave the process."""
+def _is_pygame_object(obj: object) -> bool:
+    """Whether the object is a pygame surface, clock or font, none of which can be pickled."""
     pygame = sys.modules.get("pygame")
     return bool(pygame) and isinstance(obj, (pygame.Surface, pygame.time.Clock, pygame.font.Font))
 
 
-def _own_surface(obj: Any) -> object:
-    """A copy shows itself in the same window, but has its own surfaces off the screen."""
+def _copy_if_offscreen(obj: Any) -> object:
+    """A copy of an off-screen pygame surface. The display and other objects are returned as is."""
     pygame = sys.modules.get("pygame")
     hidden = pygame and isinstance(obj, pygame.Surface) and obj is not pygame.display.get_surface()
     try:
         return obj.copy() if hidden else obj
-    except RuntimeError:  # That of a window that has been closed.
+    except RuntimeError:  # The surface's window has been closed.
         return obj

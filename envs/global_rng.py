@@ -1,4 +1,4 @@
-"""The global generators, from which many an environment draws without ever seeding them."""
+"""Temporary seeding of the global generators, which many environments use without seeding."""
 
 import contextlib
 import random
@@ -9,7 +9,7 @@ import numpy as np
 
 @contextlib.contextmanager
 def seeded_global_rngs(seed: int) -> Iterator[None]:
-    """Meanwhile `np.random` and `random` follow `seed`. Afterwards they are as they were."""
+    """Seed `np.random` and `random` within the block, and restore their states afterwards."""
     numpys, pythons = np.random.get_state(legacy=False), random.getstate()
     random.seed(seed)
     np.random.seed(random.getrandbits(32))

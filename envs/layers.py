@@ -18,7 +18,7 @@ def stateless(layer: object) -> Collection[str]:
 
 
 def stateful(layer: object) -> Collection[str]:
-    """The attributes that the layer declares to be state, which a checkpoint keeps whole."""
+    """The attributes that the layer declares to be state, which a checkpoint saves in full."""
     return _declared(layer, "state_attributes")
 
 
@@ -30,7 +30,7 @@ def _declared(layer: object, attribute: str) -> Collection[str]:
 def keep_quick(obj: object) -> None:
     """Undo the slowdown of attribute lookups that reading `vars(obj)` causes in CPython.
 
-    It would cost Gymnasium's CartPole an eighth of its speed. The object is left as it was.
+    The slowdown costs Gymnasium's CartPole an eighth of its speed. The attributes do not change.
     """
     if type(held := getattr(obj, "__dict__", None)) is dict and held:
         held.update([held.popitem()])

@@ -20,7 +20,7 @@ from .pettingzoo import GameEnv
 
 
 class AECGame(Protocol):
-    """What tells a PettingZoo `AECEnv` to a type checker, without importing PettingZoo."""
+    """Lets a type checker recognise a PettingZoo `AECEnv`, without importing PettingZoo."""
 
     def observe(self, agent: Any, /) -> object: ...
 
@@ -50,7 +50,7 @@ TWINS: dict[str, tuple[dict[str, Any], str, dict[str, Any]]] = {
 
 
 def twin_of(env: object) -> dict[str, Any] | None:
-    """The spec of the native twin that stands in for `env`: only a stock id with no options."""
+    """The spec of the native port that replaces `env`. None unless `env` is a bare stock id."""
     name, options = parse_spec(env) if is_spec(env) else ("", {})
     stock = gymnasium.registry.get(name)
     if options or name not in TWINS or stock is None:
@@ -116,6 +116,7 @@ def is_registered(name: str | None) -> bool:
 
 
 def _require_plain(native: Environment, plain: bool) -> Environment:
+    """Return a native environment. Raise unless `plain`: no wrappers or reset options given."""
     if not plain:
         raise InputError(
             "reset_options and wrappers are for Gymnasium's environments, and "
@@ -143,7 +144,7 @@ def _copy_native(env: Any) -> Environment:
 
 
 def _is_game(env: object) -> bool:
-    """Whoever holds a game has imported PettingZoo, so there is no need to."""
+    """Whether `env` is a PettingZoo environment. If so, PettingZoo is already imported."""
     pettingzoo = sys.modules.get("pettingzoo")
     return pettingzoo is not None and isinstance(env, pettingzoo.AECEnv | pettingzoo.ParallelEnv)
 
@@ -173,7 +174,7 @@ def _game_id(name: str) -> str | None:
 
 
 def _from_name(spec: Spec, registry: Registry, max_steps: int | None) -> object:
-    """What an id or a `module:name` stands for."""
+    """Make the object that a Gymnasium id, a PettingZoo id or a `module:name` refers to."""
     name, options = parse_spec(spec)
     if registry.has("recipe", name):
         raise InputError(f"{name!r} is a recipe. Use MonteCarloAgent.from_recipe({name!r}).")

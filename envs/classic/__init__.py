@@ -1,1 +1,1 @@
-"""Native twins of Gymnasium's classic control."""
+"""Compilable ports ("twins") of Gymnasium's classic control environments."""

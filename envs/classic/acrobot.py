@@ -18,7 +18,7 @@ State = tuple[float, float, float, float]
 
 
 def _derivatives(state: State, torque: float) -> State:
-    """How fast the two angles and their spins change."""
+    """The time derivatives of the two angles and of their angular velocities (spins)."""
     angle_1, angle_2, spin_1, spin_2 = state
     cos, sin = math.cos(angle_2), math.sin(angle_2)
     inertia = 0.25 + (1.25 + cos) + 1 + 1

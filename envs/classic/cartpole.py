@@ -28,8 +28,8 @@ class CartPole(ClassicControl):
     effects: CompileTimeConstant[Floats] = attrs.field(
         init=False, repr=False, factory=lambda: np.zeros((2, 2))
     )
-    """What each action would add to the velocity and the spin. They are worked out before the
-    agent chooses, so that the processor can divide while it does."""
+    """`[action, 2]`: the change in velocity and in angular velocity. Computed one step ahead, so
+    that the processor can overlap the slow divisions with the agent's choice of action."""
 
     gym_id: ClassVar[str] = "CartPole-v1"
     axis_names: ClassVar[tuple[str, ...]] = ("position", "velocity", "angle", "spin")

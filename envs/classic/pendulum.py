@@ -24,7 +24,7 @@ class Pendulum(ClassicControl):
     turns: Floats = array_field()
     """The angular acceleration that each level of torque gives."""
     efforts: Floats = array_field()
-    """What each level costs."""
+    """The cost of each level of torque."""
 
     gym_id: ClassVar[str] = "Pendulum-v1"
     axis_names: ClassVar[tuple[str, ...]] = ("cos", "sin", "spin")

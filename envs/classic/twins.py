@@ -1,4 +1,4 @@
-"""What twins have in common: native, compilable ports of Gymnasium's own environments."""
+"""Shared code of the *twins*: native, compilable ports of Gymnasium's own environments."""
 
 import functools
 from typing import Any, ClassVar
@@ -17,7 +17,7 @@ def gymnasium_original(gym_id: str) -> Any:
 
 
 def gymnasium_picture(gym_id: str, **state: Any) -> Any:
-    """Gymnasium's picture of a state."""
+    """Render a state with Gymnasium's own environment. `state` sets that object's attributes."""
     env = gymnasium_original(gym_id)
     env.reset(seed=0)
     vars(env).update(state)
@@ -31,7 +31,7 @@ def uniform(low: float, high: float, rng: np.random.Generator) -> float:
 
 @attrs.define(eq=False)
 class ClassicControl:
-    """The base of the classic-control twins, which keep float64 and show float32, as Gymnasium."""
+    """Base of the classic control twins. As in Gymnasium, state is float64, observed as float32."""
 
     state: CompileTimeConstant[Floats] = attrs.field(
         init=False, repr=False, factory=lambda: np.zeros(4)

@@ -24,7 +24,7 @@ class AccessControl(Sampled):
     much and takes a server; if none is free, accepting is the same as rejecting.
 
     Args:
-        servers: how many there are. All are free at the start.
+        servers: the number of servers. All are free at the start.
         release: the probability that a busy server becomes free at the end of a step.
     """
 
@@ -48,7 +48,7 @@ class AccessControl(Sampled):
         return Model.from_table(table, start, observations=np.array(states))
 
     def _outcomes(self, free: int, reward: float) -> list[tuple[float, int, float, bool]]:
-        """What can follow a decision that leaves `free` servers free."""
+        """The (probability, next, reward, terminated) of a decision that leaves `free` servers."""
         busy, kinds, p = self.servers - free, len(PRIORITIES), self.release
         chances = [math.comb(busy, n) * p**n * (1 - p) ** (busy - n) for n in range(busy + 1)]
         return [

@@ -1,4 +1,4 @@
-"""Finds which axis of a model's arrays is which. If two orders fit and differ, it refuses."""
+"""Infers the order of the axes of a model's arrays, and raises if it is ambiguous."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from ...core.table import check_table_size
 from .model_arrays import AXES, ModelArray, SparseEntries, is_table, shape_of
 
 UsedPairs = Callable[[int, int], Bools]
-"""From the numbers of states and actions to flags `[state, action]` for the rows that count."""
+"""Maps (states, actions) to `[state, action]` flags: the legal pairs of non-terminal states."""
 
 
 def read_transitions(

@@ -18,7 +18,7 @@ CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 
 
 class Hand(NamedTuple):
-    """What matters of the cards that someone holds."""
+    """A hand of cards, reduced to what affects the game."""
 
     total: int = 0
     usable_ace: bool = False
@@ -26,7 +26,7 @@ class Hand(NamedTuple):
     """21 from the first two cards. The player cannot see this in the observation."""
 
     def plus(self, card: int, second: bool = False) -> "Hand":
-        """With another card, which may be the `second`."""
+        """The hand with one more card. Only the `second` card can make a natural."""
         hard, ace = self.total - 10 * self.usable_ace + card, self.usable_ace or card == 1
         usable = ace and hard + 10 <= 21
         total = hard + 10 * usable
@@ -35,7 +35,7 @@ class Hand(NamedTuple):
 
 @functools.cache
 def _dealer_hands(hand: Hand, second: bool = True) -> dict[Hand, float]:
-    """The hands on which a dealer, who draws below 17, may end."""
+    """The probability of each final hand of a dealer, who draws below 17."""
     if hand.total >= 17:
         return {hand: 1.0}
     ends: dict[Hand, float] = defaultdict(float)

@@ -27,9 +27,9 @@ class LostSales:
     Args:
         lead_time: an order arrives this many periods later, before that period's demand.
         penalty: the cost of each unit of demand that is not met.
-        demand: its mean for a period.
+        demand: the mean demand in a period.
         max_order: the largest order.
-        max_stock: what arrives beyond this much stock is thrown away.
+        max_stock: the storage capacity. Arrivals beyond it are thrown away.
     """
 
     lead_time: int = validated_field(2, integer, 1, 100)

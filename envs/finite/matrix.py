@@ -63,10 +63,10 @@ class MatrixMDP(Masked):
     Args:
         transitions: an array with three axes; a list of SciPy sparse matrices, which stay sparse;
             square matrices stacked one below another; a dictionary of columns; or a file.
-        axes: their order, such as "next,state,action". Needed where more than one fits.
+        axes: the axis order of `transitions`, such as "next,state,action". Needed if several fit.
         rewards: with one axis, by state entered; with two, by state and action; with three, by
             transition, in the order of `axes`. By default, read from the file of `transitions`.
-        reward_axes: their order, such as "state" for rewards by state left.
+        reward_axes: the axis order of `rewards`, such as "state" for rewards by state left.
         terminal: the states that end an episode, listed or as a flag for each state. Their own rows
             and rewards are not used. By default, those that no action leaves and that pay nothing.
         start: a state or a distribution. By default, uniform over the other states.
@@ -139,6 +139,7 @@ class MatrixMDP(Masked):
         return given
 
     def _used_pairs(self, states: int, actions: int) -> Bools:
+        """Flags `[state, action]` for the legal actions of states not declared terminal."""
         legal = np.ones((states, actions), bool) if self.legal is None else np.asarray(self.legal)
         if legal.shape != (states, actions):
             raise InputError(

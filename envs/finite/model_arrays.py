@@ -111,7 +111,7 @@ def _checked_table(name: str, given: Mapping[str, Any]) -> ModelArray:
 
 
 def is_table(given: ModelArray) -> bool:
-    """Whether it is columns with a row for each transition, and no array."""
+    """Whether `given` is a table with a row for each transition, rather than an array."""
     return isinstance(given, dict) and "shape" not in given
 
 

@@ -28,7 +28,7 @@ class OutcomeSampler:
     observations: Floats
     legal: Bools
     live: Ints
-    """The states in which an episode can start anywhere."""
+    """The states that `reset_anywhere` and `reset_to` may start in."""
 
     @classmethod
     def of(cls, model: Model) -> "OutcomeSampler":
@@ -70,7 +70,7 @@ class Sampled:
     """An `Environment` that samples a model, which a subclass makes in `build`.
 
     Args:
-        max_steps: its time limit, if it has one.
+        max_steps: the time limit of an episode, if any.
     """
 
     max_steps: int | None = attrs.field(default=None, kw_only=True)
@@ -101,7 +101,7 @@ class Sampled:
         return self.known
 
     def enter(self, state: int, observation: Floats) -> None:
-        """Go to a state, and write what it shows."""
+        """Move to `state`, and write its observation into `observation`."""
         self.state[0] = state
         for axis in range(len(observation)):
             observation[axis] = self.outcomes.observations[state, axis]

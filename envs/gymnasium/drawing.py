@@ -1,4 +1,4 @@
-"""A copy of a Gymnasium environment that can draw itself, whatever the original's mode."""
+"""A copy of a Gymnasium environment that renders RGB arrays, whatever the original's mode."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ def drawable(env: GymnasiumEnv) -> tuple[GymnasiumEnv, bool]:
         return made, False
     # A constructor may prepare a canvas for one mode only. The copy gets what it would have made.
     has_files = any(isinstance(held, FILES) for held in vars(env.unwrapped).values())
-    fresh = None if has_files else _construct_for_drawing(inner)  # It might empty a log file.
+    fresh = None if has_files else _construct_for_drawing(inner)  # That might empty a log file.
     for name, value in vars(fresh).items() if fresh else ():
         held = vars(inner).get(name)
         if held is None or is_window(held) or isinstance(held, Placeholder):
@@ -32,7 +32,7 @@ def drawable(env: GymnasiumEnv) -> tuple[GymnasiumEnv, bool]:
 
 
 def _construct_for_drawing(inner: Any) -> GymnasiumEnv | None:
-    """Another of its class, in that mode, if the arguments are known."""
+    """A new instance of the same class in "rgb_array" mode; None if its arguments are unknown."""
     if is_rebuilt(inner):
         given, named = inner._ezpickle_args, inner._ezpickle_kwargs
     elif inner.spec is not None:

@@ -1,4 +1,4 @@
-"""What a policy needs from the wrappers that it was trained under, to act without them.
+"""Carries observation normalization with a policy, so that it can act without the wrapper.
 
 Most wrappers can be put on afresh. One that gathers state over episodes cannot: the statistics of
 `NormalizeObservation` travel with the policy, and any other such wrapper is refused.
@@ -19,7 +19,7 @@ from ...core.arrays import Floats
 from ..copying import CopyError
 from ..global_rng import seeded_global_rngs
 from ..layers import layers
-from .wrappers import TRANSPARENT, observe_calls, snapshot
+from .wrappers import NORMALIZERS, TRANSPARENT, observe_calls, snapshot
 
 PROBE_STEPS = 20
 BISECTIONS = 100
@@ -34,7 +34,7 @@ class Normalization:
     """
 
     mean: np.ndarray | None = None
-    """Of each axis, in the floating-point type in which the wrapper computes."""
+    """The mean of each axis, in the floating-point type in which the wrapper computes."""
     scale: np.ndarray = attrs.field(factory=lambda: np.ones(()))
 
     @classmethod
@@ -54,7 +54,7 @@ class Normalization:
         return data_equivalence(attrs.astuple(self), attrs.astuple(other), exact=True)
 
     def apply(self, rows: Floats) -> Floats:
-        """What the agent sees, rounded as the wrapper rounds it."""
+        """Normalize raw observations, with the same rounding as the wrapper."""
         if self.mean is None:
             return rows
         with np.errstate(over="ignore"):
@@ -62,11 +62,11 @@ class Normalization:
             return scaled.astype(np.float32).astype(float)
 
     def undo(self, rows: Floats) -> Floats:
-        """The environment's own observations, up to rounding."""
+        """Convert normalized observations back to raw ones, up to rounding."""
         return rows if self.mean is None else rows * self.scale + self.mean
 
     def undo_edges(self, edges: Floats) -> Floats:
-        """The least own values that the agent sees as at least `edges`, to the last digit."""
+        """Convert bin edges to raw units: the least raw values that normalize to >= `edges`."""
         if self.mean is None:
             return edges
         near = self.undo(np.where(np.isfinite(edges), edges, 0))
@@ -96,7 +96,7 @@ def normalization_of(env: Any) -> Normalization:
     for depth, initial in enumerate(snapshots):
         now = snapshot(stack[depth])
         changed = {name: was for name, was in initial.items() if now.get(name) != was}
-        if changed and _depends_on(env, depth, changed):
+        if changed and _state_affects_observations(env, depth, changed):
             raise InputError(
                 f"The wrapper {type(stack[depth]).__name__} has gathered state in "
                 f"{', '.join(changed)}, so a new one would show other observations, and the policy "
@@ -104,7 +104,10 @@ def normalization_of(env: Any) -> Normalization:
                 "keeps nothing between episodes. If it has no bearing on the policy, name it in "
                 "the wrapper's `stateless_attributes`."
             )
-    if normalizer is not None and (later := _changer_after(env, normalizer)) is not None:
+    if (
+        normalizer is not None
+        and (later := _wrapper_altering_normalized(env, normalizer)) is not None
+    ):
         raise InputError(
             f"The wrapper {type(later).__name__} changes observations once NormalizeObservation "
             "has scaled them, so the policy cannot carry the running statistics. Train with "
@@ -114,15 +117,15 @@ def normalization_of(env: Any) -> Normalization:
 
 
 def inherit_normalization(old: object, new: object) -> None:
-    """Give an `Environment` the running statistics of another, whose cells are in their units.
+    """Copy the running statistics from `old` to `new`, since inherited cells are in those units.
 
     Raises:
         InputError: If only one of the two has `NormalizeObservation`.
     """
-    source, heir = _normalizer(old), _normalizer(new)
-    if source is not None and heir is not None:
-        heir.obs_rms = copy.deepcopy(source.obs_rms)
-    elif source is not heir:
+    source, target = _normalizer(old), _normalizer(new)
+    if source is not None and target is not None:
+        target.obs_rms = copy.deepcopy(source.obs_rms)
+    elif source is not target:
         raise InputError(
             "start_from does not fit: only one of the two environments has NormalizeObservation, "
             "so their observations are in different units."
@@ -131,7 +134,7 @@ def inherit_normalization(old: object, new: object) -> None:
 
 def wrappers_to_apply(env: object) -> list[str]:
     """The wrappers that an exported policy still needs around its environment, innermost first."""
-    carried = (*TRANSPARENT, NormalizeObservation, gymnasium.wrappers.NormalizeReward)
+    carried = (*TRANSPARENT, *NORMALIZERS)
     wrappers = [layer for layer in _layers(env)[::-1] if isinstance(layer, gymnasium.Wrapper)]
     return [
         type(layer).__name__
@@ -149,8 +152,8 @@ def _normalizer(env: object) -> Any:
     return next((x for x in _layers(env)[::-1] if isinstance(x, NormalizeObservation)), None)
 
 
-def _depends_on(env: Any, depth: int, initial: dict[str, bytes]) -> bool:
-    """Whether a wrapper, given the same observations, shows others than it did at first."""
+def _state_affects_observations(env: Any, depth: int, initial: dict[str, bytes]) -> bool:
+    """Whether the wrapper at `depth` gives other observations with its `initial` attributes."""
     try:
         used, fresh = copy.deepcopy(env), copy.deepcopy(env)
         vars(_layers(fresh)[depth]).update({name: pickle.loads(x) for name, x in initial.items()})
@@ -159,20 +162,20 @@ def _depends_on(env: Any, depth: int, initial: dict[str, bytes]) -> bool:
         return isinstance(_layers(env)[depth], gymnasium.ObservationWrapper)
     for one, other in steps:
         if not data_equivalence(one[depth + 1], other[depth + 1], exact=True):
-            break  # It steers the environment, as a curriculum does.
+            break  # The wrapper changes the environment beneath it, as a curriculum does.
         if not data_equivalence(one[depth], other[depth], exact=True):
             return True
     return False
 
 
-def _changer_after(env: Any, normalizer: Any) -> object | None:
-    """The first wrapper, from `normalizer` outwards, that shows other than the scaled values."""
+def _wrapper_altering_normalized(env: Any, normalizer: Any) -> object | None:
+    """The first wrapper, from `normalizer` outwards, that alters the normalized observations."""
     stack = _layers(env)
     depth = stack.index(normalizer)
     for layer in stack[:depth][::-1]:
         if isinstance(layer, gymnasium.ObservationWrapper):
             return layer
-    known = (*TRANSPARENT, NormalizeObservation, gymnasium.wrappers.NormalizeReward)
+    known = (*TRANSPARENT, *NORMALIZERS)
     if all(type(layer) in known for layer in stack[: depth + 1]):
         return None
     try:
@@ -188,7 +191,7 @@ def _changer_after(env: Any, normalizer: Any) -> object | None:
 
 
 def _observations_by_layer(env: Any) -> list[list[Any]]:
-    """Play a few seeded steps in a copy, and list what each layer showed at each. Closes it."""
+    """Play a few seeded steps, close `env`, and return the observations as `[step][layer]`."""
     stack, rng, steps = _layers(env), np.random.default_rng(0), []
     latest: list[object] = [None] * len(stack)
     for depth, layer in enumerate(stack):

@@ -17,7 +17,7 @@ from .wrappers import GymnasiumEnv, visible_layers
 
 
 def takes(method: Callable[..., object], count: int) -> bool:
-    """Whether it can be called with that many arguments."""
+    """Whether `method` can be called with `count` positional arguments."""
     try:
         signature(method).bind(*range(count))
     except TypeError:
@@ -35,7 +35,7 @@ def layer_with(stack: list[Any], name: str) -> Any:
 
 
 def behaves_as(env: object, stock: type[GymnasiumEnv]) -> bool:
-    """Whether it runs the very `reset` and `step` of one of Gymnasium's classes."""
+    """Whether `env` uses the unmodified `reset` and `step` of the Gymnasium class `stock`."""
     return all(
         getattr(getattr(env, name), "__func__", None) is getattr(stock, name)
         for name in ("reset", "step")
@@ -43,7 +43,10 @@ def behaves_as(env: object, stock: type[GymnasiumEnv]) -> bool:
 
 
 def model(env: GymnasiumEnv, has_options: bool) -> Model | None:
-    """Its own `model()`, or a stock environment's. A `P` is not trusted: `step` may ignore it."""
+    """The environment's `model()`, or the model of a stock Gymnasium environment, or None.
+
+    The `P` table of any other environment is not trusted, since its `step` may ignore the table.
+    """
     from gymnasium.envs import toy_text
 
     stack = visible_layers(env)
@@ -63,7 +66,7 @@ def model(env: GymnasiumEnv, has_options: bool) -> Model | None:
 
 
 def grid_layout(env: GymnasiumEnv) -> Grid | None:
-    """Its own `grid_layout()`, or the map of a lake or a cliff."""
+    """The environment's `grid_layout()`, or the map of a stock FrozenLake or CliffWalking."""
     from gymnasium.envs import toy_text
 
     stack = visible_layers(env)
@@ -80,7 +83,7 @@ def grid_layout(env: GymnasiumEnv) -> Grid | None:
 
 
 def state_describer(env: GymnasiumEnv) -> Callable[[int], Mapping[str, object]] | None:
-    """Its own `describe_state`, or that of the stock Taxi."""
+    """The environment's `describe_state` method, or the one for the stock Taxi."""
     from gymnasium.envs import toy_text
 
     stack = visible_layers(env)

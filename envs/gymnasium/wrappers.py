@@ -5,7 +5,6 @@ import contextlib
 import importlib
 import io
 import os
-import random
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,6 +16,7 @@ import numpy as np
 from ...core import InputError
 from ...core.errors import unknown_name_error
 from ...core.registry.specs import Spec, is_spec, parse_spec
+from ..contents import GENERATORS
 from ..layers import layers, stateless
 
 GymnasiumEnv = gymnasium.Env[Any, Any]
@@ -34,7 +34,6 @@ TRANSPARENT = (
     gymnasium.wrappers.HumanRendering,
 )
 NORMALIZERS = (gymnasium.wrappers.NormalizeObservation, gymnasium.wrappers.NormalizeReward)
-GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
 def visible_layers(env: GymnasiumEnv) -> list[Any]:
@@ -44,7 +43,7 @@ def visible_layers(env: GymnasiumEnv) -> list[Any]:
 
 
 def snapshot(layer: object) -> dict[str, bytes]:
-    """The pickled attributes of a wrapper that may change observations, but for its generators."""
+    """The pickled attributes, except generators, of a wrapper that may change observations."""
     found = {}
     if isinstance(layer, gymnasium.Wrapper) and type(layer) not in (*TRANSPARENT, *NORMALIZERS):
         for name, value in vars(layer).items():
@@ -63,7 +62,7 @@ class _AttributePickler(cloudpickle.Pickler):
 
 
 def observe_calls(layer: object, method: str, callback: Callable[[Any], object]) -> None:
-    """Pass each result of a layer's method to `callback`, for good. Use it only on a copy."""
+    """Patch a layer's method to pass each result to `callback`. Permanent: use only on a copy."""
     original = getattr(layer, method)
 
     def observed(*args: Any, **kwargs: Any) -> Any:
@@ -117,7 +116,7 @@ def modules_named(wrappers: Wrappers) -> set[str]:
 
 
 def wrap(env: GymnasiumEnv, wrappers: Wrappers) -> GymnasiumEnv:
-    """The first of `wrappers` goes innermost. Each is a spec, or takes and gives an environment."""
+    """Apply wrappers, the first innermost. Each is a spec, or a callable from env to env."""
     for wrapper in listed(wrappers):
         name, options = parse_spec(wrapper) if is_spec(wrapper) else (None, {})
         make = wrapper if name is None else _named(name)
@@ -138,6 +137,7 @@ def wrap(env: GymnasiumEnv, wrappers: Wrappers) -> GymnasiumEnv:
 
 
 def _named(name: str) -> Callable[..., object]:
+    """The wrapper that one of Gymnasium's names, or a `module:name`, refers to."""
     module, _, attribute = name.rpartition(":")
     if not module and name not in gymnasium.wrappers.__all__:
         raise unknown_name_error("wrapper", name, set(gymnasium.wrappers.__all__) - {"vector"})
