@@ -18,10 +18,10 @@ MAX_ACTIONS = 10_000
 def read_actions(
     columns: list[DataColumn], legal: DataColumn | None, declared: Sequence[Any] | None
 ) -> tuple[Ints, tuple[Any, ...]]:
-    """Returns the place of each row's action among all the actions, and those.
+    """Returns each row's index into the actions, and the actions themselves.
 
-    Unless they are `declared`, they are those that were taken or legal, sorted. One-hot actions
-    keep the order of their columns.
+    Unless `declared`, the actions are those that were taken or legal, sorted. One-hot actions keep
+    the order of their columns.
     """
     parts = [column.labels(check_spelling=declared is None) for column in columns]
     taken, rows = factorize_rows([part.codes for part in parts], len(columns[0]))
@@ -49,7 +49,7 @@ def read_actions(
 
 
 def read_masks(legal: DataColumn, actions: tuple[Any, ...]) -> tuple[Ints, Bools]:
-    """Returns which of the distinct masks each row has, and those.
+    """Returns each row's index into the distinct masks, and the masks themselves.
 
     A mask's last flag is for all actions that the log does not name. A blank entry allows any.
     """

@@ -20,7 +20,7 @@ from .log import Log
 from .packed_steps import PackedSteps
 
 TRAINING_STEPS = 20_000
-"""A discretizer that grows with experience gets so many steps of it."""
+"""The number of logged steps that an adaptive discretizer is trained on."""
 
 
 @attrs.frozen(eq=False)
@@ -28,7 +28,7 @@ class QuantilePartition:
     """Each label is a cell of its own. Measurements get bins with equal shares of the rows."""
 
     edges: dict[int, Floats]
-    """Of each column that holds measurements."""
+    """The bin edges of each column that holds measurements."""
 
     @classmethod
     def fit(cls, log: Log, steps: PackedSteps) -> "QuantilePartition":
@@ -79,7 +79,7 @@ class DiscretizerPartition:
     """
 
     agent: MonteCarloAgent
-    """It holds the discretizer."""
+    """The agent that holds the discretizer."""
     numeric: list[int]
     textual: list[int]
 
@@ -119,7 +119,7 @@ class DiscretizerPartition:
             return None
 
     def ranges(self, row: Floats) -> Floats:
-        """They are NaN if the discretizer cannot say."""
+        """Like `QuantilePartition.ranges`, with NaN where the discretizer has no ranges."""
         ends = np.column_stack([row, row])
         ends[self.numeric] = np.nan
         if implements(discretizer := self.agent.discretizer, HasRanges):
@@ -141,7 +141,7 @@ class StateAggregation:
     def fit(
         cls, log: Log, steps: PackedSteps, discretizer: Discretizer | Spec | None
     ) -> "StateAggregation":
-        """Only `steps` has a say in where the borders lie."""
+        """Fits the partition to `steps` alone, and assigns a state to all the log's contexts."""
         if discretizer is None:
             partition = QuantilePartition.fit(log, steps)
         else:
@@ -155,7 +155,7 @@ class StateAggregation:
 
     @cached_property
     def states_by_mask(self) -> Ints:
-        """Like `states`, but contexts with other legal actions are apart."""
+        """Like `states`, but split further by the contexts' legal actions."""
         masks = self.log.codes.T[len(self.log.labels) :]
         return factorize_rows([self.states, *masks], len(self.states)).codes
 

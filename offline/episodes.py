@@ -20,7 +20,7 @@ class Episodes:
     """The episodes, sorted by id, so that the order of the table's rows changes no result."""
 
     order: Ints | None
-    """The rows, episode after episode; None if they stand so already."""
+    """The row indices, episode after episode; None if the rows are already in that order."""
     is_last: Bools
     """Whether each row, in that order, is its episode's last."""
     truncated: Bools
@@ -162,7 +162,7 @@ def _read_times(column: DataColumn) -> np.ndarray:
 
 
 def _sort_rows(ids: np.ndarray, times: np.ndarray | None) -> Ints | None:
-    """Returns the rows by episode and then by time, or None if they stand so already."""
+    """Returns the row indices by episode and then by time, or None if already in that order."""
     in_order = (ids[1:] >= ids[:-1]).all()
     if in_order and (times is None or ((times[1:] >= times[:-1]) | (ids[1:] != ids[:-1])).all()):
         return None
@@ -172,5 +172,5 @@ def _sort_rows(ids: np.ndarray, times: np.ndarray | None) -> Ints | None:
         keys = keys * len(distinct) + ranks
     if int(keys.max()) * rows >= 2**62:
         return np.argsort(keys, kind="stable")
-    # Sorting numbers is several times quicker than sorting places, so each carries its place.
+    # `sort` is several times quicker than `argsort`, so each key carries its row's index.
     return np.sort(keys * rows + np.arange(rows)) % rows

@@ -10,7 +10,7 @@ from scipy import sparse
 from ..core.arrays import Floats, Ints
 from ..core.returns import discounted_return
 from ..core.tabular.columns import factorize, factorize_rows
-from .fitted_model import TransitionCounts
+from .fitted_model import LoggedTransitions
 from .intervals import betting_bound, score_bound, standard_error
 from .packed_steps import PackedSteps
 from .settings import EvaluationSettings, Returns
@@ -21,15 +21,15 @@ LOWER, UPPER = -1, 1
 MIN_SAMPLE_SIZE = 50
 """The effective sample size from which a mean is taken to be about normal."""
 MAX_UNCOVERED = 0.02
-"""The share of a policy's episodes that may leave the log before that no longer holds."""
+"""The largest share of a policy's episodes that may lie outside the log, for a normal bound."""
 SIGNIFICANT = 2.5
-"""So many standard errors from 1, a mean weight is not there by chance."""
+"""The number of standard errors below 1 at which a mean weight is significantly low."""
 CONFOUNDED = "the log has no probabilities, and whoever chose may have known more than it shows"
 
 
 @attrs.frozen(eq=False, slots=False)
 class OffPolicyEstimator:
-    """What some episodes say about one policy.
+    """Off-policy estimates and confidence bounds for one target policy.
 
     Use it under `np.errstate(all="ignore")`: weights may be 0, or overflow. In its bounds, `side`
     is `LOWER` or `UPPER`, `risk` is the probability that the bound is wrong, and `gain` asks for a
@@ -38,7 +38,7 @@ class OffPolicyEstimator:
 
     settings: EvaluationSettings
     steps: PackedSteps
-    """With probabilities, logged or estimated."""
+    """The logged steps, with behaviour probabilities, logged or estimated."""
     states: Ints
     """The state of each context."""
     target: Floats
@@ -108,19 +108,19 @@ class OffPolicyEstimator:
 
     @cached_property
     def departures(self) -> Floats:
-        """How often an episode of the policy takes each action that its state never shows."""
+        """`[state, action]`: how often per episode the policy takes a pair that the log lacks."""
         return self._by_state(np.nan_to_num(self.weights.occupancy)) * (self.behaviour.counts == 0)
 
     @cached_property
     def unsupported_share(self) -> float:
-        """The share of the policy's episodes that take an action which had no chance."""
+        """The share of the policy's episodes with an action of behaviour probability 0."""
         unsupported = float(self.departures[self.behaviour.unsupported].sum())
         return min(1.0, max(unsupported, self.weights.overruled))
 
     @cached_property
     def uncovered_share(self) -> float:
-        """The share of the policy's episodes for which no logged one stands."""
-        # Actions that came up once stand for those that happened not to, as in Good and Turing.
+        """The share of the policy's episodes that no logged episode represents."""
+        # As in Good-Turing estimation, pairs seen once represent those unseen by chance.
         once = self.weights.pair_weights[self.behaviour.counts == 1] / self.steps.episodes
         unmet = self.departures[~self.behaviour.unsupported].sum()
         unmet = unmet - once.sum() - 2 * np.linalg.norm(once)
@@ -137,7 +137,7 @@ class OffPolicyEstimator:
 
     @cached_property
     def why_not_normal(self) -> str | None:
-        """Why the doubly robust terms cannot be trusted to show their own error, or None."""
+        """Why a normal approximation to the doubly robust mean is unsafe; None if it is safe."""
         size, (returns, least, most) = self.weights.effective_sample_size, self.returns
         unbounded = self.settings.bounds is None
         if self.has_false_probabilities:
@@ -188,7 +188,7 @@ class OffPolicyEstimator:
         return bound if gain or not self.settings.bounds else min(max(bound, low), high)
 
     def confounded_bound(self, side: int, risk: float, gain: bool = False) -> float:
-        """A bound that holds whatever the probabilities were, since none was above 1."""
+        """A bound that holds whatever the behaviour's probabilities were, by taking all as 1."""
         certain = attrs.evolve(self.steps, probabilities=np.ones(len(self.steps.rewards)))
         return self._exact_bound(attrs.evolve(self, steps=certain).weights.final, side, risk, gain)
 
@@ -210,9 +210,9 @@ class OffPolicyEstimator:
         return np.random.default_rng(0).permutation(self.steps.episodes) % 2
 
     @cached_property
-    def _transitions(self) -> TransitionCounts:
+    def _transitions(self) -> LoggedTransitions:
         folds = self._folds == 1
-        return TransitionCounts.of(self.settings, self.steps, self.states, self.shape, folds)
+        return LoggedTransitions.of(self.settings, self.steps, self.states, self.shape, folds)
 
     @cached_property
     def _state_policy(self) -> Floats:

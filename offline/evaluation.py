@@ -1,4 +1,4 @@
-"""`evaluate_policy`: what a policy is worth, by the evidence of a log."""
+"""`evaluate_policy`: estimates a policy's value from a log, with a confidence interval."""
 
 import numpy as np
 import pandas as pd
@@ -44,14 +44,14 @@ def evaluate_policy(
         gamma: the discount.
         bounds: the least and the greatest return that any episode could have. Without them the
             interval assumes that none lies far outside the logged ones.
-        confidence: of the interval.
+        confidence: the interval's confidence level.
         discretizer: groups the observations for the fitted model, as an object or a spec. The
             policy always sees them whole. By default, continuous columns get quantile bins.
         truncation: "terminal" counts a truncated episode as over, and "bootstrap" as unfinished.
             By default it is over only if gamma is 1 and no episode is longer.
         unconfounded: for a log without probabilities, vouches that the choices rested on nothing
             but the logged states. Otherwise the interval assumes nothing of them, and is wide.
-        progress: called with (done, total) while the policy is asked.
+        progress: called with (done, total) while the policy is queried on the log's observations.
 
     Returns:
         The value with its interval, each method's estimate, and what they rest on.

@@ -1,4 +1,4 @@
-"""The model that a log suggests: what followed each action in each state, on average."""
+"""A tabular model fitted to a log: mean rewards and transition frequencies."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -15,9 +15,9 @@ from .packed_steps import PackedSteps
 from .settings import EvaluationSettings
 
 MAX_WORK = 10**10
-"""Pairs and transitions, times the steps of the longest episode."""
+"""The limit on (state-action pairs + transitions) times the steps of the longest episode."""
 ENDED, WENT_ON, CENSORED = 0, 1, 2
-"""What can follow a step other than a state: the end; a state that the log lacks; or either."""
+"""Successors that are not states: the episode's end; an unlogged state; or either of the two."""
 
 PolicyOfValues = Callable[[Floats], Floats]
 """From action values to probabilities, both `[state, action]`."""
@@ -30,7 +30,7 @@ class FittedModel:
     counts: Floats
     """How often each action was taken."""
     rewards: Floats
-    """Its mean reward."""
+    """The mean reward of each action."""
     transitions: sparse.csr_array
     """`[pair, next state]`: probabilities. What a row lacks of 1 is the probability of an end."""
 
@@ -60,11 +60,11 @@ class FittedModel:
 
 
 @attrs.frozen(eq=False)
-class TransitionCounts:
+class LoggedTransitions:
     """Each distinct (state, action, what came next, fold) of a log, with sums over its rows.
 
-    A row weighs one over its probability. That changes nothing where a pair's probability is always
-    the same. Where it is not, the chooser knew more than the state, and had picked its moments.
+    Rows are weighted by inverse probability. That has no effect where a pair's probability is
+    constant, and corrects for a behaviour that depended on more than the state.
     """
 
     shape: tuple[int, int]
@@ -85,7 +85,7 @@ class TransitionCounts:
         states: Ints,
         shape: tuple[int, int],
         folds: Bools | None = None,
-    ) -> "TransitionCounts":
+    ) -> "LoggedTransitions":
         """Counts the steps. `states` has the state of each context, and `folds` each episode's."""
         count, actions = shape
         successors = count + np.where(settings.unfinished(steps), WENT_ON, ENDED)
@@ -120,7 +120,7 @@ class TransitionCounts:
         followed = self._by_pair(weights * known).ravel()
         went_on = followed + self._by_pair(weights * (self.successors == count + WENT_ON)).ravel()
         total = self._by_pair(weights * (self.successors < count + CENSORED)).ravel()
-        # A step that went on to an unknown state counts for going on, in the known proportions.
+        # A step to an unlogged state is shared among the pair's known successors, in proportion.
         pairs = self.pairs[known]
         probabilities = weights[known] / total[pairs] * (went_on[pairs] / followed[pairs])
         places = (pairs, self.successors[known])

@@ -19,9 +19,9 @@ from .results import Improvement
 from .settings import EvaluationSettings, Truncation
 
 SAMPLE_SIZE_MARGIN = 2.5
-"""A candidate needs so many times the least effective sample size, since the test's will differ."""
+"""A candidate needs this multiple of the minimum effective sample size, as the test's varies."""
 GAIN_MARGIN = 0.2
-"""Its lower bound must keep so much of its gain, for the same reason."""
+"""A candidate's lower bound must exceed this share of its estimated gain, for the same reason."""
 CHANGES = ["action", "instead_of", "before", "after", "advantage", "error", "tries", "tries_other"]
 
 
@@ -39,14 +39,14 @@ def improve(
 ) -> Improvement:
     """Looks for a policy that beats the logged behaviour with this `confidence`.
 
-    From a random half of the log it fits a model, and moves probability to the action whose value
-    is most surely high, first from the worst actions, and only as far as a test could follow. It
-    tests that one proposal on the other half, with the bounds of `evaluate_policy`.
+    It fits a model to a random half of the log, and shifts probability from the worst actions to
+    the one with the best cautious estimate, while the effective sample size stays large enough for
+    a test. It tests that one proposal on the other half, with the bounds of `evaluate_policy`.
 
     Args:
         log, gamma, bounds, confidence, truncation, unconfounded: as for `evaluate_policy`.
         discretizer: groups the observations into the states of the new policy.
-        seed: halves the log. Each further try, with another seed or discretizer, is a further
+        seed: for the random split. Each further try, with another seed or discretizer, is a further
             chance of accepting a policy that is no better.
         progress: called with (done, total) while candidates are compared.
 
@@ -111,7 +111,7 @@ def _choose_candidate(
     proposer: Proposer,
     progress: Progress | None,
 ) -> TablePolicy | None:
-    """Returns the boldest candidate that a test as large as `steps` could pass, or the surest."""
+    """Returns the boldest candidate likely to pass the test, or else that with the best bound."""
     best = policy = None
     needed = SAMPLE_SIZE_MARGIN * min(MIN_SAMPLE_SIZE, steps.episodes / 4)
     for done, probabilities in enumerate(proposer.candidates()):

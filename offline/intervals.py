@@ -11,7 +11,7 @@ STAKES = np.array([0.95, 0.7, 0.5, *(0.3 * 0.5 ** np.arange(11))])
 
 
 def standard_error(terms: Floats) -> float:
-    """Of the terms' mean; infinite for one term."""
+    """The standard error of the terms' mean; infinite for one term."""
     return float(terms.std(ddof=1)) / math.sqrt(len(terms)) if len(terms) > 1 else math.inf
 
 
@@ -35,7 +35,7 @@ def betting_bound(terms: Floats, risk: float) -> float:
     averaged over several s, reaches 1 / risk with a chance of at most `risk`.
     """
     terms = np.nan_to_num(terms, posinf=1e300)
-    # Rounding down, to 12 binary digits, keeps the bound true and makes a long log a short one.
+    # Rounding down, to 12 binary digits, keeps the bound valid and leaves few distinct values.
     values, counts = np.unique(terms.view(np.int64) >> 40 << 40, return_counts=True)
     values = values.view(np.float64)
 

@@ -45,7 +45,7 @@ def by_value(label: Hashable) -> Hashable:
 
 
 class LabelIndex:
-    """The place of each label in a list. Text equals text only as written: 7.1 is not 7.10."""
+    """Finds a label's index in a list. Text equals text only as written: 7.1 is not 7.10."""
 
     def __init__(self, labels: Iterable[object]) -> None:
         self.labels = list(map(as_hashable, labels))
@@ -55,7 +55,7 @@ class LabelIndex:
             self._by_value[label] = -1 if label in self._by_value else place
 
     def find(self, label: object) -> int:
-        """Returns the label's place, or -1."""
+        """Returns the label's index, or -1."""
         if (place := self._exact.get(label := as_hashable(label))) is not None:
             return place
         place = self._by_value.get(by_value(label), -1)

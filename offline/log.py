@@ -17,7 +17,7 @@ from .labels import LabelIndex, is_text
 from .packed_steps import PackedSteps
 
 SAMPLE_SIZE = 5000
-"""So many observations are shown to a discretizer that looks before it learns."""
+"""The number of observations that a discretizer may sample during its setup."""
 
 
 @attrs.frozen(eq=False, repr=False, slots=False, kw_only=True)
@@ -31,7 +31,7 @@ class Log:
     columns: tuple[str, ...]
     """The names of the parts of an observation."""
     labels: tuple[np.ndarray, ...]
-    """The distinct values of each of those, in order."""
+    """The distinct values of each column, sorted."""
     actions: tuple[Any, ...]
     """The distinct actions. A policy's probabilities come in this order."""
     codes: Ints
@@ -44,22 +44,22 @@ class Log:
     final_observations: Floats | None = None
     """The flattened observation after each episode's last step, if the log has it."""
     axes: Axes | None = None
-    """Of the observation space, if the log declares one."""
+    """The axes of the observation space, if the log declares one."""
     action_names: dict[str, int] = attrs.field(factory=dict)
     """The place in `actions` for each entry of a column action_name."""
     action_keys: tuple[str, ...] = ()
     """The keys of an action that is given as a dictionary, if its parts have names."""
     notes: tuple[str, ...] = ()
-    """What a reader of any estimate from this log should know."""
+    """Caveats that apply to any estimate from this log."""
 
     @property
     def episodes(self) -> int:
-        """How many episodes it has."""
+        """The number of episodes."""
         return self.steps.episodes
 
     @property
     def rows(self) -> int:
-        """How many decisions it has."""
+        """The number of logged decisions."""
         return len(self.steps.rewards)
 
     @property
@@ -118,7 +118,7 @@ class Log:
     def trajectories(self) -> Iterator[Trajectory]:
         """Yields the episodes, in elements of `observation_space` and `action_space`.
 
-        Where the log does not show what followed a truncated episode, its last row serves as that.
+        If a truncated episode's final observation is not logged, its last row supplies it.
         """
         steps, axes, finals = self.steps, Axes.of(self.observation_space), self.final_observations
         masks, probabilities = self._obeyed_masks, steps.probabilities
@@ -158,7 +158,7 @@ class Log:
 
     @cached_property
     def axis_names(self) -> list[str]:
-        """Of `observation_space`. The name of a column of text says what its numbers stand for."""
+        """The names of the axes. That of a text column includes a legend of its numeric codes."""
         pairs = zip(self.columns, self.labels, strict=True)
         return [f"{name} ({_legend(it)})" if is_text(it) else name for name, it in pairs]
 
@@ -188,7 +188,7 @@ class Log:
             ) from None
 
     def describe(self, context: int | np.integer) -> str:
-        """Returns what messages call a context."""
+        """Returns a context as text for messages, such as "stock = 3, day = 1"."""
         parts = zip(self.columns, self.labels, self.codes[context], strict=False)
         return ", ".join(f"{name} = {labels[code]}" for name, labels, code in parts) or "every step"
 

@@ -9,7 +9,7 @@ from .labels import as_hashable, by_value
 from .log import Log
 
 UNKNOWN_ACTION: Hashable = object()
-"""Stands for an action of which only this is known: the log never shows it."""
+"""Stands for any action that does not occur in the log."""
 
 
 def match_columns(wanted: Sequence[str], present: Sequence[str]) -> list[int]:

@@ -32,7 +32,7 @@ class MinariTable(NamedTuple):
     observation: list[str]
     """The columns that were chosen."""
     axes: Axes | None
-    """Their space, unless single columns were chosen."""
+    """The axes of the chosen columns' space; None if single columns were chosen."""
     actions: range | None
     """All the actions, if they are Discrete."""
     action_keys: tuple[str, ...]

@@ -10,7 +10,7 @@ from ..core.arrays import Bools, Floats, Ints
 from ..core.returns import discounted_return
 
 BLOCK = 4096
-"""Episodes are packed so many at a time, which keeps the work in the processor's cache."""
+"""The number of episodes packed at a time, which keeps the work in the processor's cache."""
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -22,7 +22,7 @@ class PackedSteps:
     """
 
     lengths: Ints
-    """Of each episode."""
+    """The number of steps in each episode."""
     truncated: Bools
     """Whether each episode was cut short of its end."""
     contexts: Ints
@@ -30,7 +30,7 @@ class PackedSteps:
     actions: Ints
     rewards: Floats
     probabilities: Floats | None = None
-    """With which the behaviour policy took each row's action."""
+    """The probability with which the behaviour policy took each row's action."""
 
     @classmethod
     def pack(
@@ -38,8 +38,8 @@ class PackedSteps:
     ) -> tuple["PackedSteps", Ints]:
         """Packs the contexts, actions, rewards and perhaps probabilities of a table's rows.
 
-        `order` lists the rows episode after episode, unless they stand so. Also returns the place
-        that each episode gets.
+        `order` lists the rows episode after episode, or is None if they are already so ordered.
+        Returns the steps, and each episode's index among them.
         """
         by_length = np.argsort(-lengths, kind="stable")
         places = np.empty_like(by_length)

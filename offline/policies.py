@@ -100,12 +100,12 @@ def _write_answer(log: Log, answer: Any, out: Floats) -> None:
         given = dict(answer.items())
         if (action := _dictionary_as_action(log, given)) is not None:
             given = {action: 1.0}
-        places, probabilities = [_place(log, action) for action in given], given.values()
+        places, probabilities = [_action_index(log, action) for action in given], given.values()
     elif _is_action(log, answer):
-        out[_place(log, answer)] = 1
+        out[_action_index(log, answer)] = 1
         return
     else:
-        places, probabilities = _listed_places(log, len(answer)), answer
+        places, probabilities = _listed_indices(log, len(answer)), answer
     if (distribution := _as_distribution(probabilities)) is None:
         raise InputError(f"probabilities must be 0 or more and sum to 1, not {answer!r}.")
     np.add.at(out, places, distribution)
@@ -151,8 +151,8 @@ def _is_action(log: Log, answer: Any) -> bool:
     return False
 
 
-def _place(log: Log, action: object) -> int:
-    """Returns an action's place, or -1 if the log lacks it. It refuses one of another kind."""
+def _action_index(log: Log, action: object) -> int:
+    """Returns an action's index, or -1 if the log lacks it. Raises for a typo or a wrong type."""
     if action is UNKNOWN_ACTION:
         return -1
     if (place := log.action_index.find(action)) >= 0:
@@ -171,8 +171,11 @@ def _place(log: Log, action: object) -> int:
     return -1
 
 
-def _listed_places(log: Log, count: int) -> list[int]:
-    """Returns the places of a plain list: one for each of the log's actions, or for 0, 1, 2, ..."""
+def _listed_indices(log: Log, count: int) -> list[int]:
+    """Returns the action index of each entry in a list of probabilities.
+
+    The list has an entry for each of the log's actions, or else for the actions 0, 1, 2, ...
+    """
     if count == len(log.actions):
         return list(range(count))
     if all(isinstance(action, int) and 0 <= action < count for action in log.actions):

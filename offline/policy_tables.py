@@ -65,7 +65,7 @@ def read_policy_table(log: Log, source: str | Path | pd.DataFrame) -> list[Distr
 
 
 def _as_file_entry(entry: object) -> object:
-    """An action of several parts stands in JSON."""
+    """Returns an entry as a file would hold it: an action of several parts becomes JSON."""
     return entry if pd.api.types.is_scalar(entry) else json.dumps(as_hashable(entry))
 
 
@@ -89,7 +89,7 @@ def _choose_rules(log: Log, observed: list[DataColumn], distributions: list[Dist
 
 
 def _observation_columns(log: Log, table: TableReader) -> list[str]:
-    """Those with the log's names; or else, in their order, those before `action`."""
+    """The table's observation columns: those named as in the log, or else those before `action`."""
     first = next(iter(table.names), None)
     if first in ("landmark", "cell") and first not in map(normalize_name, log.columns):
         raise InputError(

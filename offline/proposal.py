@@ -16,20 +16,21 @@ from ..core.files import atomic_write
 from ..core.returns import discounted_return
 from ..core.tabular.parsing import escape_text
 from .aggregation import StateAggregation
-from .fitted_model import TransitionCounts
+from .fitted_model import LoggedTransitions
 from .packed_steps import PackedSteps
 from .policy_tables import WILDCARD
 from .settings import EvaluationSettings
 from .weights import BehaviourPolicy
 
 MIN_TRIES = 3
-"""An action must have been tried so often in a state to be favoured there."""
+"""The fewest times that an action must have been tried in a state to be favoured there."""
 MARGIN = 0.5
-"""Another gives way if it is worse by so many standard errors of the favoured one's value."""
+"""An action loses probability if it trails the favoured one by this many standard errors."""
 TEMPERATURES = (1e-9, 0.05, 0.2, 0.45, 0.7, 1, 1.25, 1.5, 2, 2.5, 3.3, 5, 10)
-"""An action gives way wholly if it is worse by so many typical gaps, and otherwise in part."""
+"""One for each candidate. An action that trails by this many typical gaps loses all its
+probability; one that trails by less loses a proportional part."""
 PRIOR_ROWS = 2
-"""A pair's variance starts from that of all pairs, which weighs as much as so many rows."""
+"""The weight, in rows, of the pooled variance as a prior for each pair's variance."""
 
 
 @attrs.frozen(eq=False)
@@ -51,7 +52,7 @@ class Proposer:
         """Fits the model to the steps, and finds the errors from the spread of one-step returns."""
         states, shape = aggregation.states, (aggregation.count + 1, len(aggregation.log.actions))
         behaviour = BehaviourPolicy.of(steps, states, shape)
-        model = TransitionCounts.of(settings, steps, states, shape).fit()
+        model = LoggedTransitions.of(settings, steps, states, shape).fit()
         # Only the actions that a state shows, since no test could vouch for others.
         visited = behaviour.counts.any(axis=1, keepdims=True)
         baseline = np.where(visited, behaviour.probabilities, behaviour.counts.sum(axis=0))
@@ -71,7 +72,7 @@ class Proposer:
         return attrs.evolve(proposer, values=model.action_values(proposer.boldest, settings))
 
     def boldest(self, values: Floats) -> Floats:
-        """The policy in which the surely best action takes the place of those that seem worse."""
+        """Moves all probability from clearly worse actions to that with the best lower bound."""
         states, known = np.arange(len(values)), self.counts >= MIN_TRIES
         best = np.where(known, values - self.errors, -np.inf).argmax(axis=1)
         top = values[states, best]
@@ -166,7 +167,7 @@ class TablePolicy:
         """Writes `table()` as a CSV file, which `evaluate_policy` reads.
 
         Args:
-            path: the file. An earlier one is replaced only by a whole one.
+            path: the file, which is written atomically.
 
         Raises:
             InputError: the discretizer's cells are not ranges.

@@ -22,7 +22,7 @@ from .packed_steps import PackedSteps
 from .schema import ACTION, Schema
 
 MAX_PAIRS = 50_000_000
-"""Of distinct observations and actions: a policy has a probability for each."""
+"""The limit on distinct observations times actions: a policy has a probability for each pair."""
 
 
 def read_log(
@@ -58,8 +58,8 @@ def read_log(
             it or, if no column says so, each row is one.
         step: orders an episode's rows, by number or ISO date. Without it they stand in order.
         action: what was done. Several columns make a tuple.
-        reward: what followed the action.
-        probability: that which this action had when it was chosen, above 0 and at most 1.
+        reward: the reward that followed the action.
+        probability: the behaviour policy's probability of this action, above 0 and at most 1.
         terminated: true on the row that ends an episode. By default also `terminal`, `terminals`,
             `terminations` or `is_terminal`; or else `done`, `dones` or `is_last`, where the row is
             not truncated. An episode that it does not end is truncated.

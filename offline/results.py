@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .proposal import TablePolicy
 
 SHOWN_ROWS = 10
-"""Rows of a table, in print."""
+"""The number of rows of a table that are printed."""
 
 Block = str | pd.DataFrame
 
@@ -74,7 +74,7 @@ class Estimate(_Printable):
     """The mean logged return."""
     episodes: int
     effective_sample_size: float
-    """How many of its own episodes the log is worth to the policy."""
+    """The number of on-policy episodes that would be as informative as the log."""
     estimated_probabilities: bool
     """Whether the log lacks probabilities, so that they were estimated."""
     departures: pd.DataFrame

@@ -1,4 +1,4 @@
-"""The checked arguments of `evaluate_policy` and `improve`, and what they make of a return."""
+"""The checked arguments of `evaluate_policy` and `improve`, and the returns that they define."""
 
 import math
 from typing import Literal, NamedTuple
@@ -13,10 +13,10 @@ from .log import Log
 from .packed_steps import PackedSteps
 
 MAX_TAIL = 10_000
-"""The fitted model follows an unfinished episode for at most so many more steps."""
+"""The most steps for which the fitted model extends an unfinished episode."""
 MIN_CUT_SHARE = 0.1
-"""It looks beyond the longest episodes only if more than this share of those are unfinished. A
-shorter unfinished episode, or a stray one, is no sign that episodes last longer than they show."""
+"""The model looks beyond the longest episodes only if more than this share of them are
+unfinished. A few unfinished episodes are no sign that episodes outlast the log."""
 
 Truncation = Literal["terminal", "bootstrap"]
 
@@ -31,7 +31,7 @@ class Returns(NamedTuple):
 
 @attrs.frozen(eq=False, kw_only=True)
 class EvaluationSettings:
-    """Which return is estimated, within what bounds, and how surely."""
+    """Which return is estimated, within what bounds, and at what confidence level."""
 
     gamma: float
     bounds: tuple[float, float] | None
@@ -41,7 +41,7 @@ class EvaluationSettings:
     tail: int
     """How many steps beyond the longest episode the fitted model looks: 0 if they are over."""
     horizon: int
-    """How many steps it looks ahead in all."""
+    """The total number of steps that the fitted model looks ahead."""
     reward_range: tuple[float, float]
     """The least and the most that a step of an unfinished episode is taken to bring."""
     estimated_probabilities: bool
@@ -116,7 +116,7 @@ class EvaluationSettings:
         return Returns(returns, np.clip(least, low, high), np.clip(most, low, high))
 
     def notes(self, log: Log) -> list[str]:
-        """What a reader must know of any figure from this log."""
+        """Caveats that apply to any estimate from this log."""
         notes, unfinished = list(log.notes), np.count_nonzero(self.unfinished(log.steps))
         if limited := np.count_nonzero(log.steps.truncated) - unfinished:
             notes.append(f"Returns count up to the time limit, which {limited:,} episodes met.")

@@ -15,17 +15,17 @@ NEARLY_ONE = 0.995
 
 @attrs.frozen(eq=False)
 class BehaviourPolicy:
-    """What was done in each state. `counts` and `probabilities` are `[state, action]`."""
+    """The logged policy in each state. `counts` and `probabilities` are `[state, action]`."""
 
     pairs: Ints
     """The number of each row's state and action."""
     counts: Ints
     probabilities: Floats
-    """Of the actions that were taken. Exact where the logged probability is always the same."""
+    """Nonzero only for logged actions. Exact where a pair's logged probability is constant."""
 
     @classmethod
     def of(cls, steps: PackedSteps, states: Ints, shape: tuple[int, int]) -> "BehaviourPolicy":
-        """`states` has the state of each context. Without logged probabilities, it counts."""
+        """Estimates the policy, from frequencies if need be. `states` has each context's state."""
         pairs = (states * shape[1]).take(steps.contexts)
         pairs += steps.actions
         counts = np.bincount(pairs, minlength=math.prod(shape)).reshape(shape)
@@ -36,7 +36,7 @@ class BehaviourPolicy:
 
     @property
     def unsupported(self) -> Bools:
-        """The actions that had no chance, as against those that just did not come up."""
+        """The actions with probability 0, as opposed to those that are absent by chance."""
         complete = self.probabilities.sum(axis=1, keepdims=True) >= NEARLY_ONE
         return (self.counts == 0) & (complete | ~self.counts.any(axis=0))
 
@@ -46,9 +46,9 @@ class ImportanceWeights:
     """With ratio(t) = target / behaviour, an episode weighs ratio(0) ... ratio(t) at step t."""
 
     ratios: Floats
-    """Of each row."""
+    """The importance ratio of each row."""
     log_weights: Floats
-    """The logarithm of each episode's final weight, which may fit no float."""
+    """The logarithm of each episode's final weight, since the weight itself may overflow."""
     occupancy: Floats
     """How often an episode of the target policy meets each context."""
     pair_weights: Floats
@@ -107,7 +107,7 @@ class ImportanceWeights:
 
     @cached_property
     def relative(self) -> Floats:
-        """The same in units of the largest, which cannot overflow."""
+        """The final weights divided by the largest, which cannot overflow."""
         return np.nan_to_num(np.exp(self.log_weights - self.log_weights.max()))
 
     @cached_property

@@ -1,4 +1,4 @@
-"""`write_log`: played episodes as a log, so that the whole job can be rehearsed on a simulator."""
+"""`write_log`: writes played episodes as a log, to try offline evaluation on a simulator."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,8 +20,8 @@ def write_log(path: str | Path, episodes: Iterable[Trajectory], agent: MonteCarl
     """Writes episodes as a log that `read_log` reads with no further arguments.
 
     Args:
-        path: a .csv or a .parquet file. An earlier one is replaced only by a whole one.
-        episodes: such as those of `agent.play()`.
+        path: a .csv or a .parquet file, which is written atomically.
+        episodes: the trajectories, such as those of `agent.play()`.
         agent: gives the spaces, and the names of the columns, which are those of its policy table.
             `NormalizeObservation` is undone with its present statistics, so play after those have
             settled.
