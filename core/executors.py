@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 IDLE_SECONDS = 600
-"""After which a process ends by itself, as one on a cluster must if its caller was killed."""
+"""An idle process exits after this time, as one on a cluster must if its caller was killed."""
 
 
 @contextlib.contextmanager
@@ -74,12 +74,12 @@ def open_executor(workers: Workers) -> Iterator[Executor]:
 
 
 def adopt_callers_values() -> None:
-    """In a job that has imported more of the user's modules, give those the caller's values too."""
+    """In a job, apply the caller's `module_values` to the user's modules imported so far."""
     assign_module_values(_callers_values)
 
 
 class _Caller(NamedTuple):
-    """What a new process takes over from the one that opened the executor."""
+    """The context that a new process inherits from the process that opened the executor."""
 
     pool_id: str
     folder: str
@@ -131,7 +131,7 @@ class _Process:
 
 _lock = threading.Lock()
 _processes: dict[str, dict[int, _Process]] = {}
-"""By pool and thread."""
+"""The live processes, by pool id and thread id."""
 _stopped: set[str] = set()
 _callers_values: dict[str, bytes] = {}
 

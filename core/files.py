@@ -1,4 +1,4 @@
-"""Reading users' files, and writing ours without ever leaving half of one."""
+"""Reads users' text files, and writes files atomically."""
 
 import contextlib
 import os

@@ -30,11 +30,22 @@ class Grid:
 
     @classmethod
     def of(cls, rows: Sequence[str], arrows: str) -> "Grid":
-        """A grid from a string of symbols for each row."""
+        """Make a grid from text.
+
+        Args:
+            rows: a string of cell symbols for each row.
+            arrows: the direction of each action, from "^<v>".
+
+        Returns:
+            The grid.
+        """
         return cls(np.array([list(row) for row in rows]), arrows)
 
     def observations(self, axes: Axes) -> Floats:
-        """`[row, column, axis]`: a space of one axis numbers the cells, and two are their place."""
+        """Each cell's flattened observation, as `[row, column, axis]`.
+
+        With one axis an observation is the cell's number; with two, its (row, column).
+        """
         places = np.moveaxis(np.indices(self.cells.shape), 0, -1)
         return axes.low + (places if len(axes) == 2 else places @ [[self.cells.shape[1]], [1]])
 

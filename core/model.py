@@ -49,15 +49,15 @@ class Model:
     States and actions are numbered from 0. An action with no outcome is illegal in that state.
 
     Args:
-        actions: how many there are.
+        actions: the number of actions.
         pairs: for each outcome, `state * actions + action`.
-        probabilities: its probability, given that pair.
-        next_states: where it leads.
-        rewards: what it pays.
-        ends: whether it ends the episode.
+        probabilities: each outcome's probability, given its pair.
+        next_states: each outcome's next state.
+        rewards: each outcome's reward.
+        ends: whether each outcome ends the episode.
         start: for each state, the probability of starting there.
-        observations: what each state shows, one flattened observation a row; by default its own
-            number. States may look alike.
+        observations: a row for each state, with its flattened observation; by default the state's
+            number. Several states may have the same observation.
         legal: `[state, action]`, which actions are legal, if the environment has masks.
 
     Raises:
@@ -169,11 +169,18 @@ class Model:
 
     @property
     def states(self) -> int:
-        """How many there are."""
+        """The number of states."""
         return len(self.start)
 
     def expect(self, quantity: Floats | Bools | float) -> Floats:
-        """The expectation, for each state and action, of a quantity given for each outcome."""
+        """The expectation of a quantity over the outcomes of each state and action.
+
+        Args:
+            quantity: a value for each outcome, or one value for all.
+
+        Returns:
+            An array `[state, action]`, with 0 where an action has no outcomes.
+        """
         sums = np.bincount(self.pairs, self.probabilities * quantity, self.states * self.actions)
         return sums.astype(float).reshape(self.states, self.actions)
 
@@ -192,19 +199,25 @@ class Model:
         return (live & self._allowed(None).any(axis=1)) | (self.start > 0)
 
     def reachable(self, allowed: Bools | None = None) -> Bools:
-        """The states in which an agent may have to act, if it starts as usual.
+        """The non-terminal states that can be reached from the start.
 
         Args:
-            allowed: `[state, action]`, the actions that it may take. By default, the legal ones.
+            allowed: `[state, action]`, the actions that may be taken. By default, the legal ones.
+
+        Returns:
+            A flag for each state.
         """
         onward = self._continuing_outcomes(allowed)
         return reached(self.start > 0, self.pairs[onward] // self.actions, self.next_states[onward])
 
     def circles(self, allowed: Bools | None = None) -> bool:
-        """Whether, from the start, some policy has a chance of going on for ever.
+        """Whether an episode can run for ever.
 
         Args:
             allowed: as for `reachable`.
+
+        Returns:
+            True if some policy, from the start, has a positive probability of never terminating.
         """
         usable = self._allowed(allowed) & self.offered & (self.expect(self.ends) == 0)
         onward = self._continuing_outcomes(usable)

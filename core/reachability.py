@@ -10,7 +10,7 @@ from .arrays import Bools, Ints
 
 
 def reached(first: Bools, sources: Ints, targets: Ints) -> Bools:
-    """The nodes to which the edges, from `sources[i]` to `targets[i]`, lead from the `first`."""
+    """Flags the nodes reachable from those flagged `first`, by edges `sources[i] -> targets[i]`."""
     found = first.copy()
     if not (stack := np.unique(targets[first[sources] & ~first[targets]]).tolist()):
         return found
@@ -26,7 +26,7 @@ def reached(first: Bools, sources: Ints, targets: Ints) -> Bools:
 
 
 def sustainable(usable: Bools, pairs: Ints, next_states: Ints) -> Bools:
-    """The `usable[state, action]` pairs after which, whatever the outcome, another can follow."""
+    """The `usable[state, action]` pairs from which usable pairs can be taken for ever."""
     states, actions = usable.shape
     kept, choices = usable.flatten(), usable.sum(axis=1)
     fatal = kept[pairs] & (choices == 0)[next_states]
@@ -45,6 +45,6 @@ def sustainable(usable: Bools, pairs: Ints, next_states: Ints) -> Bools:
 
 
 def _grouped(keys: Ints, items: Ints, count: int) -> tuple[memoryview, memoryview]:
-    """The items in the order of their keys, and where each key's begin."""
+    """Returns (bounds, items) sorted by key: key k has `items[bounds[k] : bounds[k + 1]]`."""
     bounds = np.append(0, np.bincount(keys, minlength=count).cumsum())
     return bounds.data, items[np.argsort(keys, kind="stable")].data

@@ -1,4 +1,4 @@
-"""The user's own modules: which they are, and what another process needs to see them alike."""
+"""Finds the user's own modules, and reproduces their state in another process."""
 
 import functools
 import hashlib
@@ -101,7 +101,7 @@ def module_values() -> dict[str, dict[tuple[str, str], object]]:
 
 
 def assign_module_values(pickled: Mapping[str, bytes]) -> None:
-    """Give the modules that this process has imported another's `module_values`, each pickled."""
+    """Apply another process's `module_values`, pickled by module, to the modules imported here."""
     for name in pickled.keys() & sys.modules.keys():
         owners = dict(_namespaces(sys.modules[name]))
         for (namespace, key), value in pickle.loads(pickled[name]).items():

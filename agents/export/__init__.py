@@ -1,4 +1,4 @@
-"""An agent's policy in its user's terms: as a table, as a map, and as a module of its own."""
+"""Exports an agent's policy as a table, a two-dimensional map, or a standalone Python module."""
 
 from .cells import describe, ranges_of, visited
 from .files import export

@@ -13,18 +13,27 @@ from .naming import names, short_range
 from .values import ReadableAgent, cells_of_rows, overlaps
 
 SPOT_CHECKS = 50
-"""Cells at which a discretizer's `ranges` are compared with its `cell`."""
+"""The number of cells at which a discretizer's `ranges` are checked against its `cell`."""
 
 
 def visited(agent: ReadableAgent) -> Ints:
-    """The cells in which it has acted or learned."""
+    """The cells in which the agent has acted or learned."""
     return np.flatnonzero((agent.table.visits > 0) | agent.table.counts.any(axis=1))
 
 
 def ranges_of(agent: ReadableAgent, cells: Ints) -> Floats | None:
-    """The (low, high) of each cell on each axis, or None if the discretizer does not tell.
+    """The bounds of some cells.
 
-    They are as `HasRanges` gives them, but on a discrete axis from one whole number to another.
+    Args:
+        agent: A `MonteCarloAgent`.
+        cells: The cells' numbers.
+
+    Returns:
+        `[cell, axis, (low, high)]` as `HasRanges` gives it, but with whole numbers on discrete
+        axes. None if the discretizer has no ranges, or its cells overlap.
+
+    Raises:
+        ComponentError: If the discretizer's `ranges` have the wrong shape or contradict its `cell`.
     """
     discretizer, axes = agent.discretizer, agent.task.axes
     if not implements(discretizer, HasRanges) or overlaps(agent):
@@ -90,7 +99,7 @@ def visited_points(agent: ReadableAgent) -> tuple[Floats, Floats]:
 
 
 def has_cell(agent: ReadableAgent, row: Floats) -> bool:
-    """Whether the discretizer takes this flattened observation."""
+    """Whether the discretizer accepts this flattened observation."""
     try:
         agent.cells_of_row(row)
     except InputError:
@@ -99,18 +108,18 @@ def has_cell(agent: ReadableAgent, row: Floats) -> bool:
 
 
 def finite_bounds(axes: Axes) -> Floats:
-    """Each axis's low end, a point on it, and its high end. An open end is 1 from that point."""
+    """`[(low, point, high), axis]`. The point is that nearest 0, and an infinite end is 1 away."""
     middle = np.clip(0, axes.low, axes.high)
     low = np.where(np.isfinite(axes.low), axes.low, middle - 1)
     return np.array([low, middle, np.where(np.isfinite(axes.high), axes.high, middle + 1)])
 
 
 def in_own_units(ranges: Floats, normalization: Normalization) -> Floats:
-    """Ranges of what the agent sees, as ranges of the environment's own observations."""
+    """Convert ranges of normalized observations to the environment's raw units."""
     if not normalization:
         return ranges
     low, high = ranges[..., 0], ranges[..., 1]
-    # One value that the agent sees stands for all those that round to it.
+    # A single normalized value stands for all the raw values that round to it.
     after = np.nextafter(low.astype(np.float32), np.float32(np.inf))
     ends = low, np.where(low == high, after, high)
     return np.stack([normalization.undo_edges(end) for end in ends], axis=-1)

@@ -10,7 +10,7 @@ from .values import ReadableAgent
 
 
 def export(agent: ReadableAgent, path: str | Path) -> None:
-    """Write an agent's greedy policy. An earlier file is replaced only by a whole one.
+    """Write an agent's greedy policy to a file, atomically.
 
     Args:
         agent: A `MonteCarloAgent`.
@@ -18,7 +18,7 @@ def export(agent: ReadableAgent, path: str | Path) -> None:
             policy table.
 
     Raises:
-        InputError: For another suffix, or if a component or a wrapper cannot be written down.
+        InputError: For another suffix, or if a component or a wrapper cannot be exported.
     """
     path = Path(path)
     writers = {".py": module_source, ".csv": csv_text}

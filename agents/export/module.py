@@ -20,11 +20,11 @@ from .values import ReadableAgent, overlaps
 from .verdicts import scores
 
 PROBES = 200
-"""Points of each kind at which a discretizer's `source` is compared with the discretizer."""
+"""The number of points of each kind at which a discretizer's `source` is checked."""
 
 
 def module_source(agent: ReadableAgent) -> str:
-    """The text of a module whose `act` is the agent's."""
+    """The source of a standalone module whose `act` function matches the agent's `act`."""
     discretizer, name = agent.discretizer, display_name(agent.discretizer)
     if not implements(discretizer, HasSource):
         raise InputError(
@@ -62,7 +62,7 @@ def space_constants(
     """The lines that define what `template.READER` needs to know of the spaces.
 
     Args:
-        axes: Of the observations.
+        axes: The axes of the observations.
         actions: The numbered actions.
         axis_names: One for each axis.
         labels: One for each action, or none.

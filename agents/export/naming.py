@@ -1,4 +1,4 @@
-"""What axes and actions are called."""
+"""Names for axes and actions, and short text for their values."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -18,7 +18,7 @@ RESERVED_COLUMNS = (
     *("gap", "visits", "verdict", "ranking", "all_actions"),
     *("episode", "step", "probability", "reward", "terminated", "truncated", "legal_actions"),
 )
-"""Those of a policy table and of a log, which must agree on what each axis is called."""
+"""The column names that policy tables and logs use. An axis is renamed to avoid them in both."""
 
 
 @attrs.frozen
@@ -60,7 +60,7 @@ def axis_names(axes: Axes, env: object, given: Sequence[str] | None = None) -> l
     """Name the axes of a flattened observation.
 
     Args:
-        axes: Those of the environment's observations.
+        axes: The axes of the environment's observations.
         env: An `Environment`, or None.
         given: The user's names, if any.
 
@@ -80,7 +80,7 @@ def axis_columns(agent: ReadableAgent) -> list[str]:
         agent: A `MonteCarloAgent`.
 
     Returns:
-        The axes' names, with "_observed" after any that another column has, in any case.
+        The axes' names, with "_observed" added to any that is reserved, ignoring case.
     """
     wanted = axis_names(agent.task.axes, agent.env, agent.settings.axis_names)
     clashing = [x for x in wanted if normalize_name(x) in RESERVED_COLUMNS]
@@ -88,12 +88,13 @@ def axis_columns(agent: ReadableAgent) -> list[str]:
 
 
 def _fitting(declared: object, count: int) -> list[str]:
+    """The declared names if there are `count` of them, or else an empty list."""
     fits = isinstance(declared, list | tuple) and len(declared) == count
     return list(map(str, declared)) if fits else []  # pyright: ignore[reportArgumentType]
 
 
 def distinct(wanted: Iterable[str], taken: Iterable[str] = (), suffix: str = "_") -> list[str]:
-    """The names, each lengthened by `suffix` until it is free."""
+    """Make names unique, by appending `suffix` to any that is `taken` or repeated."""
     given, taken = [], set(taken)
     for name in wanted:
         while name in taken:
@@ -113,6 +114,7 @@ def parts(axes: Axes) -> Iterator[tuple[tuple[Any, ...], spaces.Space[Any]]]:
 
 
 def _from_keys(axes: Axes) -> list[str]:
+    """Default axis names: from a Dict's keys, or else "state" or "axis_0", "axis_1" and so on."""
     found = []
     for path, space in parts(axes):
         shape = space.shape or ()
@@ -131,12 +133,12 @@ def plain(element: Element) -> Any:
     if isinstance(element, tuple):
         return tuple(map(plain, element))
     if isinstance(element, str):
-        return "".join(element)  # Of a subclass too, such as an enumeration's member.
+        return "".join(element)  # A true str, even from a subclass such as a StrEnum.
     return element.tolist() if isinstance(element, np.ndarray | np.generic) else element
 
 
 def short(element: Element) -> str:
-    """A number or an element of a space, with few digits."""
+    """Format a number or an element of a space, with few digits."""
     match element := plain(element):
         case dict():
             return ", ".join(f"{key} {short(part)}" for key, part in element.items())

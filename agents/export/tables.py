@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 SHOWN = 20
-"""Rows, in a notebook's display of an agent."""
+"""The number of rows in a notebook's display of an agent."""
 
 
 @attrs.frozen(eq=False)
@@ -32,7 +32,7 @@ class _Rows:
     """The states, cells or landmarks that a table lists."""
 
     columns: dict[str, Any]
-    """Those that say where each is."""
+    """The columns that identify each row: one for each axis, or the cell's number."""
     cells: Ints
     """[row, cell], with several for a landmark where cells overlap."""
     ranges: Floats | None
@@ -111,6 +111,7 @@ def _rows(agent: ReadableAgent, normalization: Normalization) -> _Rows:
 
 
 def _frame(agent: ReadableAgent, rows: _Rows) -> "DataFrame":
+    """The policy table: the rows' own columns, then the action, value, runner-up and verdict."""
     import pandas as pd
 
     values, counts = read_cells(agent.table, rows.cells)
@@ -138,7 +139,7 @@ def _frame(agent: ReadableAgent, rows: _Rows) -> "DataFrame":
 
 
 def _legal(agent: ReadableAgent, rows: _Rows) -> Bools:
-    """For a row that is one observation with a mask in it, that mask. For others, every action."""
+    """`[row, action]`: the mask in a row's observation, if it has just one; else all true."""
     legal = np.ones((len(rows.cells), agent.task.actions), bool)
     if rows.ranges is not None and agent.settings.masks:
         axes = own_axes(agent.task.axes, agent.env)

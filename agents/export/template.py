@@ -1,7 +1,7 @@
 """The parts of an exported module that are the same for every policy.
 
 They follow `Axes.flatten`, `read_mask`, `Normalization.apply` and `MonteCarloAgent.act`, without
-NumPy. A property test holds them to those.
+NumPy. A property test checks that they agree.
 """
 
 HEAD = '''\

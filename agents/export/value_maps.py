@@ -19,7 +19,7 @@ from .verdicts import scores
 
 TICKS, TICKS_IF_OVERLAPPING, MOST_TICKS = 120, 60, 1000
 MAX_ENTRIES = 5_000_000
-"""Points by actions. With many actions a map has fewer ticks by default."""
+"""The default limit on points times actions. With many actions a map has fewer ticks."""
 
 
 @attrs.frozen(eq=False)
@@ -36,14 +36,14 @@ class ValueMap:
     at: Floats
     """The flattened observation at which the other axes are held."""
     held: str
-    """The same in words, such as "day = 3"."""
+    """`at` in words, such as "day = 3"."""
     action_values: Floats
     """[y, x, action]; NaN where untried."""
     counts: Floats
     actions: Ints
     """The number of the greedy action; -1 where nothing was tried."""
     values: Floats
-    """Its value; NaN there."""
+    """The greedy action's value; NaN where nothing was tried."""
 
     @classmethod
     def of(
@@ -72,7 +72,7 @@ class ValueMap:
         return _points(self.axes, self.x, self.y, self.at).reshape(len(self.y), len(self.x), -1)
 
     def redrawn(self, agent: ReadableAgent) -> "ValueMap":
-        """The same points, for another agent on the same spaces."""
+        """A map of the same points, for another agent on the same spaces."""
         return ValueMap.of(agent, self.axes, self.x, self.y, self.at)
 
 
@@ -137,7 +137,7 @@ def _axis_numbers(agent: ReadableAgent, axes: Sequence[int | str]) -> list[int]:
 
 
 def _sample(agent: ReadableAgent) -> tuple[Floats, Floats]:
-    """Observations as often as the agent meets them, and each axis's least and most."""
+    """A sample of the observations that the agent meets, and each axis's (min, max)."""
     space = agent.task.axes
     places, visits = visited_points(agent)
     if agent.env is not None and not (space.countable and len(places)):
@@ -152,7 +152,7 @@ def _sample(agent: ReadableAgent) -> tuple[Floats, Floats]:
 
 
 def _typical(met: Floats, discrete: Bools, shown: list[int]) -> Floats:
-    """The commonest combination of the other discrete axes, and there the median of the rest."""
+    """A typical observation: the mode of the hidden discrete axes, and medians given that mode."""
     held = discrete.copy()
     held[shown] = False
     if held.any():

@@ -1,4 +1,4 @@
-"""Reads many of an agent's values at once, and says what this package needs of an agent."""
+"""Batch reads of action values, and `ReadableAgent`, the protocol that exports depend on."""
 
 from typing import Protocol
 
@@ -39,7 +39,7 @@ class ReadableAgent(Protocol):
 
 
 def overlaps(agent: ReadableAgent) -> bool:
-    """Whether its discretizer puts an observation in several cells at once."""
+    """Whether the agent's discretizer puts an observation in several cells at once."""
     return implements(agent.discretizer, Overlaps)
 
 

@@ -15,7 +15,7 @@ from ..errors import InputError
 from . import parsing
 
 ColumnType = Literal["number", "text", "label"]
-"""A "label" is a number if the whole column can be without two labels merging, and else text."""
+"""A "label" column is read as numbers if that merges no two labels, and otherwise as text."""
 
 MAX_EXACT = 2**53
 """A float holds every whole number below this."""
@@ -99,13 +99,13 @@ class DataColumn:
     """A column as it was stored. Each way to read it refuses a bad entry by row and column."""
 
     title: str
-    """What messages call the table."""
+    """The table's name in messages."""
     name: str
     type: ColumnType
     entries: "pd.Series[Any]"
-    """Its index holds the rows' numbers in the file."""
+    """The raw entries. The index holds the rows' numbers in the file."""
     separator: str | None = None
-    """Of a CSV file. None for a source whose entries have types."""
+    """The CSV file's separator. None for a source whose entries have types."""
     decimal: str | None = None
     """The table's decimal mark, if it is declared or its columns of numbers show it."""
     row_name: Callable[[Hashable], object] = str
@@ -115,7 +115,7 @@ class DataColumn:
         return len(self.entries)
 
     def row(self, place: int | np.integer) -> object:
-        """What messages call the row at this place."""
+        """The name in messages of the row at this position."""
         return self.row_name(self.entries.index[int(place)])
 
     def entry(self, place: int | np.integer) -> str:
@@ -174,7 +174,7 @@ class DataColumn:
         return self.parse(texts := self.texts())[texts.codes]
 
     def numbers(self, blank: float = np.nan) -> Floats:
-        """Each row's number, which must be finite. A missing one is refused, or else `blank`."""
+        """Each row's number, which must be finite. A blank raises, unless `blank` is given."""
         if not np.isfinite(numbers := self.numbers_or_nan()).all():
             numbers = np.where(is_blank(self.entries), blank, numbers)
             self.refuse(~np.isfinite(numbers), "a finite number is needed, not {}")
@@ -281,7 +281,7 @@ class DataColumn:
         return texts.values
 
     def _check_spelling(self, texts: Factorized) -> None:
-        """Refuses a gap or a word among numbers, and the rarer spelling of a label."""
+        """Raises for a missing value or word among numbers, or for two spellings of one label."""
         codes, written = texts.codes, texts.values.tolist()
         advice = f'. If it is meant so, give types={{"{self.name}": "text"}}'
         numbers = parsing.parse_numbers(written, self._decimal(written) or ".")

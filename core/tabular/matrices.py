@@ -57,7 +57,7 @@ def read_matrix(path: Path) -> Floats:
         width += 1  # The header names a column that has no entries, which is refused below.
     body: pd.DataFrame = cells.drop(index=cells.index[~kept], columns=cells.columns[width:])
     headers = [row[:width] for row in rows[:top] if width > 1 and row[1:width].any()]
-    counters = [i for row in headers for i, name in enumerate(row) if _numbers_rows(name, i)]
+    counters = [i for row in headers for i, name in enumerate(row) if _is_index_heading(name, i)]
     if width > 1 and all(map(_is_word, body.iloc[:, 0])):
         body = body.iloc[:, 1:]
     elif counters:
@@ -99,7 +99,7 @@ def _parse(reader: CsvReader, cells: pd.DataFrame) -> Floats:
     return numbers[codes].reshape(cells.shape)
 
 
-def _numbers_rows(heading: str, place: int) -> bool:
+def _is_index_heading(heading: str, place: int) -> bool:
     """Whether a column under this heading holds the rows' numbers."""
     return heading.lower() in ("state", "index", "unnamed: 0") or (place, heading) == (0, "")
 
@@ -115,6 +115,6 @@ def _is_data(cells: list[str]) -> bool:
     may number its columns, as pandas does.
     """
     counted = any(cells[1:] == [str(n + i) for i in range(len(cells) - 1)] for n in (0, 1))
-    if _numbers_rows(cells[0], 0) and (counted or cells[0]):
+    if _is_index_heading(cells[0], 0) and (counted or cells[0]):
         return False
     return any(parsing.is_number(cell) or cell.lower() == "nan" for cell in cells)

@@ -23,15 +23,15 @@ MAX_ROWS = 100_000_000
 TITLE_LINES = 100
 """How far down a CSV file its header may stand."""
 SAMPLE_ROWS = 5000
-"""So many rows of a CSV file show how to load the rest most quickly."""
+"""The number of rows of a CSV file that are sampled to choose the quickest way to load it."""
 MAX_CATEGORIES = 50
 """With more distinct values than this in those rows, whole numbers are loaded as bytes."""
 MAX_FRACTIONS = 500
-"""With more than this, fractions are measurements, which pandas may parse."""
+"""With more distinct values than this, fractions are measurements, which pandas may parse."""
 SEPARATORS = "\t;,| "
 """In order of preference."""
 _PLAIN_INTEGER = re.compile(r"0|[1-9][0-9]{0,18}")
-"""With no zero in front, so that no two have the same value."""
+"""An integer with no leading zero, so that different texts have different values."""
 
 CountNames = Callable[[list[str]], int]
 """Says how many cells of a line are names that the table's header would have."""
@@ -65,7 +65,7 @@ class TableReader:
     """A table whose header is known. Capitals and spaces in a column's name do not matter."""
 
     title: str
-    """What messages call the table."""
+    """The table's name in messages."""
     header: list[str]
     separator: str | None = attrs.field(default=None, kw_only=True)
     row_name: Callable[[Hashable], object] = attrs.field(default=str, kw_only=True)
@@ -236,11 +236,11 @@ class CsvReader(TableReader):
 
     path: Path
     skipped: int
-    """The lines above the first row: declarations and, if there is a header, all down to it."""
+    """The number of lines above the first row of data: declarations, titles and the header."""
     width: int
     """The most cells on any of the first lines."""
     decimal: str | None
-    """As the file declares it."""
+    """The decimal mark, if the file declares one."""
 
     @classmethod
     def open(cls, path: Path, count_names: CountNames) -> "CsvReader":
