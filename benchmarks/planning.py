@@ -168,9 +168,8 @@ def main():
         parser.add_argument(option, type=type(default), default=default)
     parser.add_argument("--no-script", action="store_true")
     given = parser.parse_args()
-    print(
-        "| Task | Steps | Optimum | `planning` (worst) | The script (worst) |\n|---|---|---|---|---|"
-    )
+    print("| Task | Steps | Optimum | `planning` (worst) | The script (worst) |")
+    print("|---|---|---|---|---|")
     for name in given.tasks:
         make, arguments, steps = TASKS[name]
         scores = {learner: [] for learner in [planning, script][: 2 - given.no_script]}

@@ -182,7 +182,9 @@ def _read_log(
     names: dict[str, Any] = {
         "types": {name: kind for name, _, kind in (it.rpartition("=") for it in types or ())},
         "decimal": decimal,
-        "actions": [int(it) if it.isdecimal() else it for it in actions.split(",")]
+        "actions": [
+            int(it) if it.removeprefix("-").isdecimal() else it for it in actions.split(",")
+        ]
         if actions
         else None,
     }

@@ -83,8 +83,10 @@ def usual_ranges(experiment: Experiment, registry: Registry) -> dict[str, Range]
             found |= dict(_declared_ranges(kind, kind, spec, registry))
     if not found:  # A continuing task has no discount, and `planning` has nothing to tune.
         estimators = (entry for entry in registry.entries if entry.kind == "estimator")
-        able = [e.name for e in estimators if "continuing" in getattr(e.item, "supports", ())]
-        found["estimator"] = able
+        kinds = {entry.name: getattr(entry.item, "supports", ()) for entry in estimators}
+        # One that only wraps another, as `guarded` does, has a property there.
+        declared = (name for name in kinds if not isinstance(kinds[name], property))
+        found["estimator"] = [name for name in declared if "continuing" in kinds[name]]
     return parse_ranges(found)
 
 
