@@ -101,6 +101,8 @@ class Auto:
     review_step: Scalar[Ints] = array_field()
     last_review: Floats = array_field()
     """Its steps, the different observations by then, and the share of its latest that were new."""
+    advises_planning: Scalar[Bools] = array_field()
+    """The last review's finding, which the agent may not have been free to follow."""
     generalises: bool = attrs.field(init=False, repr=False, default=False)
     """Whether a forest could make anything of these axes."""
 
@@ -123,6 +125,7 @@ class Auto:
         rows = min(MAX_STEPS, MAX_NUMBERS // (len(axes) + task.actions // 8))
         self.experience = Experience.empty(rows, len(axes), task.actions)
         self.review_step, self.last_review = np.full(1, FIRST_REVIEW), np.zeros(3)
+        self.advises_planning = np.array([self.plans])
         self.generalises = len(axes) <= WIDE and not (len(axes) == 1 and is_categorical(axes))
 
     @property
@@ -159,6 +162,7 @@ class Auto:
             plan = self.plans and self._still_recur(table, steps)
         else:
             plan = self._recur(self.experience.visited())
+        self.advises_planning[0] = plan
         if plan == self.plans or not (plan or self.generalises):
             return None
         return Auto("planning" if plan else "lambda-return")
@@ -193,11 +197,15 @@ class Auto:
         method = "planning" if self.plans else "lambda-return"
         if not steps:
             return [f"auto began with {method}, going by the space of the observations."]
-        return [
-            f"auto chose {method}, since observations {'recur' if self.plans else 'seldom recur'}: "
-            f"{steps:,.0f} steps met {different:,.0f} different ones, and {novel:.0%} of the "
-            "latest were new."
-        ]
+        facts = (
+            f"observations {'recur' if self.advises_planning[0] else 'seldom recur'}: {steps:,.0f} "
+            f"steps met {different:,.0f} different ones, and {novel:.0%} of the latest were new."
+        )
+        if self.advises_planning[0] == self.plans:
+            return [f"auto chose {method}, since {facts}"]
+        named = self.generalises or not self.plans
+        reason = "A discretizer or improver was named" if named else "No forest suits these axes"
+        return [f"auto kept {method}, although {facts} {reason}, so it could not change."]
 
 
 def first_guess(axes: Axes) -> Method:
