@@ -74,3 +74,6 @@ def test_a_discretizer_that_the_user_has_named_stays():
     agent = MonteCarloAgent(Guess(UNBOUNDED, counts, 1.5), "quantile", "auto", seed=0)
     agent.train(200)
     assert type(agent.discretizer).__name__ == "Quantile"
+    assert (
+        "kept lambda-return, although observations recur" in agent.estimator.report(agent.table)[0]
+    )
