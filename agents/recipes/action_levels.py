@@ -9,7 +9,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any
 
 import attrs
 import numpy as np
@@ -123,31 +123,33 @@ def _search(env: Any, axes: Axes, horizon: int, seed: int) -> ActionLevels:
     if (axes.low[which] < 0).any() and not _is_rescaled_quantity(best, score):
         return count | 1 if axes.countable else DEFAULT_LEVELS  # Odd, to include the middle.
     best = _refine(best, score)
-    # Where episodes differ, as in their demand, a constant must be timid, and a policy need not.
+    # If the best constant varies by episode, as demand does, centre the levels on its upper
+    # quartile, where that is far above the overall best.
     by_episode = zip(*(returns((share,) * len(which)) for share in FIRST_SHARES), strict=False)
-    bold = float(np.quantile([FIRST_SHARES[np.argmax(each)] for each in by_episode], 0.75))
-    centres = (bold,) * len(which) if bold > 2.5 * max(best) else best
+    quartile = float(np.quantile([FIRST_SHARES[np.argmax(each)] for each in by_episode], 0.75))
+    centres = (quartile,) * len(which) if quartile > 2.5 * max(best) else best
     return [_levels(axes, *each, count) for each in zip(which, best, centres, strict=True)]
 
 
-def _gives_masks(env: Any, axes: Axes, seed: int) -> bool:
-    """Whether its first observation comes with a mask, even one that allows every action."""
+def _gives_masks(env: Environment, axes: Axes, seed: int) -> bool:
+    """Whether the first observation comes with a mask, even one that allows every action."""
     count = math.prod(np.where(axes.discrete, axes.high - axes.low + 1, DEFAULT_LEVELS).tolist())
-    if not implements(env, HasMasks) or count > (MAX_PAIRS if axes.countable else MAX_COMBINATIONS):
+    legal_actions = env.legal_actions if implements(env, HasMasks) else None
+    if legal_actions is None or count > (MAX_PAIRS if axes.countable else MAX_COMBINATIONS):
         return False
     actions = _offer(env, "all")
     observation = np.zeros(len(Axes.of(env.observation_space)))
-    cast(Environment, env).reset(observation, np.random.default_rng(seed))
+    env.reset(observation, np.random.default_rng(seed))
     ones, zeros = np.ones(actions.count, bool), np.zeros(actions.count, bool)
-    env.legal_actions(observation, ones)
-    env.legal_actions(observation, zeros)
+    legal_actions(observation, ones)
+    legal_actions(observation, zeros)
     return bool(zeros.any() or not ones.all())
 
 
 def _is_rescaled_quantity(best: Shares, score: Callable[[Shares], float]) -> bool:
     """Whether a range with negative values is best near its lower end, and ruinous at the upper.
 
-    Otherwise it is taken for a force, about which constant actions say nothing.
+    Any other such range is a signed control, like a torque, which constant actions cannot test.
     """
     return 0 < best[0] < 1 / 2 and score(best) - score((1.0,) * len(best)) > abs(score(best))
 
@@ -167,7 +169,7 @@ def _refine(best: Shares, score: Callable[[Shares], float]) -> Shares:
 
 
 def _returns(env: Any, axes: Axes, horizon: int, seed: int, shares: Shares) -> list[float]:
-    """Those of a constant action's episodes. Every action meets the same seeds."""
+    """The returns of a constant action's episodes. Every action meets the same seeds."""
     which = np.flatnonzero(axes.in_box).tolist()
     levels = [[_level(axes, axis, share)] for axis, share in zip(which, shares, strict=True)]
     actions = _offer(env, levels)
@@ -178,7 +180,7 @@ def _returns(env: Any, axes: Axes, horizon: int, seed: int, shares: Shares) -> l
         rng, total = np.random.default_rng([seed, len(returns)]), 0.0
         env.reset(observation, rng)
         for _ in range(horizon):
-            # The axes that are no quantities take their values in turn.
+            # Cycle through the values of the categorical axes.
             reward, terminated, truncated = env.step(steps % actions.count, observation, rng)
             total, steps = total + reward, steps + 1
             if terminated or truncated:

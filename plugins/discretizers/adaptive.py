@@ -56,10 +56,10 @@ class Adaptive:
     leaves: Ints = array_field()
     depths: Ints = array_field()
     due: Floats = array_field()
-    """The number of visits at which it splits."""
+    """The number of visits at which the cell splits."""
     samples: Ints = array_field()
     seen: Floats = array_field()
-    """The minimum, maximum and mean of its samples, on each axis."""
+    """The minimum, maximum and mean of the cell's samples, on each axis."""
     used: Ints = array_field()
 
     tunable: ClassVar[dict[str, object]] = {

@@ -70,11 +70,11 @@ class Forest:
     """By cut, the slope and the threshold."""
     # By cell.
     homes: Ints = array_field()
-    """Where `children` holds it."""
+    """The leaf's index in `children`."""
     waits: Floats = array_field()
-    """How many more visits it needs between attempts to split."""
+    """The visits between a leaf's attempts to split."""
     due: Floats = array_field()
-    """The number of visits at which it next tries."""
+    """The number of visits at which the leaf next tries to split."""
     cutter: Splitter = array_field()
     used: Ints = array_field()
     continuing: bool = attrs.field(init=False, repr=False, default=False)

@@ -4,6 +4,7 @@ import math
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core import ComponentError, Table, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
@@ -59,7 +60,7 @@ class Seen:
     """The first observation."""
     starts: Ints = array_field()
     """A cell's entries run from `starts[cell]` to `starts[cell + 1]`."""
-    entry_axes: Ints = array_field()
+    entry_axes: NDArray[np.int16] = array_field()
     entry_values: Floats = array_field()
     slots: Ints = array_field()
     """A hash table of cells, with linear probing. It is at most half full."""
@@ -126,7 +127,7 @@ class Seen:
             entry += 1
         return entry == stop
 
-    def entries(self, cell: int) -> tuple[Ints, Floats]:
+    def entries(self, cell: int) -> tuple[NDArray[np.int16], Floats]:
         """The axes on which the cell's observation differs from the baseline, and its values."""
         span = slice(self.starts[cell], self.starts[cell + 1])
         return self.entry_axes[span], self.entry_values[span]

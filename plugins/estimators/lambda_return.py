@@ -11,7 +11,7 @@ from ...core.arrays import Bools, Floats
 from ...core.returns import lambda_return
 from ...core.validation import flag, number, validated_field
 from .reward_statistics import InflationDetector, RewardModel
-from .step_sizes import SIGN_CHANGES, DecreasingSteps, is_tabular
+from .step_sizes import SIGN_CHANGES, DecreasingStepSizes, is_tabular
 
 TIE_ERRORS = 1.5
 """Values are tied if they differ by less than so many times the sum of their standard errors."""
@@ -25,7 +25,7 @@ ESTIMATE, UPDATES = range(2)
 
 @compilable
 @attrs.define(eq=False)
-class LambdaReturn(DecreasingSteps):
+class LambdaReturn(DecreasingStepSizes):
     """Blends each return with the best value of the next observation. It needs few episodes.
 
         G(t) = rewards[t] + discounts[t] ((1 - k) V(t + 1) + k G(t + 1))
@@ -40,7 +40,7 @@ class LambdaReturn(DecreasingSteps):
     is Peng and Williams's. `lam=1,cut=0,steps=mean` is exactly `every-visit`.
 
     Args:
-        steps: The rule for step sizes: "mean", "root" or "kesten". See `DecreasingSteps`.
+        steps: The rule for step sizes: "mean", "root" or "kesten". See `DecreasingStepSizes`.
         lam: The share of the sampled return. By default 0.6 for discrete observations, and 0.91
             for continuous ones, whose values are less to be trusted.
         cut: The share of `lam` that is lost after an action that is not the best. By default 1
@@ -69,7 +69,7 @@ class LambdaReturn(DecreasingSteps):
     generalises: bool = attrs.field(init=False, repr=False, default=False)
     """Whether `robust` is in force, and observations share their values."""
     one_step: Bools = array_field()
-    """Whether the step sizes are its to choose, and every episode has ended after one step."""
+    """Whether `steps` was left to its default, and every episode has ended after one step."""
     average_reward: Floats = array_field()
     """In a continuing task, the estimated reward per step and its updates so far. Else empty."""
     reward_model: RewardModel = array_field()
@@ -161,7 +161,7 @@ class LambdaReturn(DecreasingSteps):
         cells, mask = episode.places[t], episode.masks[t]
         action = episode.actions[t] if t < len(episode.actions) else -1
         if action < 0 and table.count(cells, table.best(cells, mask, False)) == 0:
-            return episode.final_value, self.lam_astray  # Its zeros say nothing about it.
+            return episode.final_value, self.lam_astray  # No action has a value there yet.
         best, best_value, taken_value = 0, -math.inf, -math.inf
         for a in range(table.values.shape[1]):
             if mask[a]:

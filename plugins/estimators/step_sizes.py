@@ -32,7 +32,7 @@ def is_tabular(task: Task) -> bool:
 
 
 @attrs.define(eq=False)
-class DecreasingSteps:
+class DecreasingStepSizes:
     """A base for estimators whose targets move, so that a plain mean would lag behind them.
 
     Args:

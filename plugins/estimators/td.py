@@ -15,7 +15,7 @@ from ...core import Axes, Episode, Table, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
 from ...core.returns import discounted_return, n_step_return
 from ...core.validation import integer, number, validated_field
-from .step_sizes import DecreasingSteps
+from .step_sizes import DecreasingStepSizes
 
 BETA = 0.01
 """The step size of the estimated reward per step."""
@@ -140,7 +140,7 @@ class ExpectedSarsa(OneStep):
 
 @compilable
 @attrs.define(eq=False)
-class NStep(TemporalDifference, DecreasingSteps):
+class NStep(TemporalDifference, DecreasingStepSizes):
     """n-step Sarsa: `n` rewards, then the value of the action that was taken next (equation 7.4).
 
     Args:

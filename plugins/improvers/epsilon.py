@@ -50,7 +50,7 @@ class EpsilonGreedy:
 @compilable
 @attrs.define
 class Optimistic(EpsilonGreedy):
-    """Epsilon-greedy with a bonus for rarely tried actions, where even the best value is negative.
+    """Epsilon-greedy with a bonus for rarely tried actions, in cells whose best value is negative.
 
     An action with n returns gains `optimism` x |best value| / n ** `power`. Without that, a few
     returns from an early policy that loops can make the way out look bad for ever.
@@ -112,6 +112,7 @@ class Sticky(Optimistic):
             self.fill(choice, self.exploration(choice), out)
 
     def marginal(self, choice: Choice, out: Floats) -> None:
+        """Write each action's probability, averaged over this improver's own random draws."""
         hold = self.hold.at(choice.episode, choice.visits)
         self.fill(choice, 1 - (1 - hold) * (1 - self.exploration(choice)), out)
 
@@ -156,6 +157,7 @@ class EpisodicEpsilon:
             epsilon_greedy(choice.values, choice.mask, 0.0, out)
 
     def marginal(self, choice: Choice, out: Floats) -> None:
+        """Write each action's probability, averaged over this improver's own random draws."""
         first = self.random_first and choice.episode == 0
         epsilon_greedy(choice.values, choice.mask, 1.0 if first else self.exploration(choice), out)
 

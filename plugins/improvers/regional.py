@@ -104,6 +104,7 @@ class Regional(EpsilonGreedy):
             epsilon_greedy(choice.values, choice.mask, self.exploration(choice), out)
 
     def marginal(self, choice: Choice, out: Floats) -> None:
+        """Write each action's probability, averaged over this improver's own random draws."""
         hold = self.hold_probability(choice)
         epsilon = 1 - (1 - hold) * (1 - self.exploration(choice))
         epsilon_greedy(choice.values, choice.mask, epsilon, out)
