@@ -2,7 +2,7 @@
 
 `comparing`, `fitting` and `finding` hold the three calls. They play policies through `rollouts`,
 which hands out seeds and counts steps, in a `simulator`. `search` races and tunes candidates.
-A found rule is a `tree`. `tree_search` gets it by `distilling` a teacher or `growing` a smaller
+A found rule is a `tree`. `rule_search` gets it by `distilling` a teacher or `growing` a smaller
 one, then `tuning` and `simplifying`. It runs as the lines that `printing` writes.
 """
 

@@ -10,7 +10,7 @@ from ..core.arrays import Floats
 from .growing import plain_directions
 from .search import Search
 from .teachers import Teacher
-from .tree import Leaf, Linear, Split, Tree
+from .tree import Leaf, LinearExpression, Split, Tree
 from .visits import visit
 
 ROUNDS = 8
@@ -32,7 +32,7 @@ class Examples:
     actions: Floats
 
     def where(self, chosen: np.ndarray) -> "Examples":
-        """Some of them."""
+        """The examples that `chosen` selects."""
         return Examples(self.states[chosen], self.losses[chosen], self.actions)
 
     def best_leaf(self) -> Leaf:
@@ -95,7 +95,7 @@ def imitation(examples: Examples, leaves: int) -> Tree:
         if nodes.children_left[node] < 0:
             return here.best_leaf()
         weights = directions[feature := int(nodes.feature[node])]
-        test = Linear.of(
+        test = LinearExpression.of(
             weights, -nodes.threshold[node] * float(scales[feature]) - weights @ centre
         )
         yes = test.at(here.states) <= 0
@@ -126,7 +126,7 @@ def _refitted(tree: Tree, examples: Examples) -> Tree:
     )
 
 
-def _logistic_test(states: Floats, gains: Floats) -> Linear:
+def _logistic_test(states: Floats, gains: Floats) -> LinearExpression:
     """A test that is positive where `gains` are, above all where they are large."""
     from sklearn.linear_model import LogisticRegression
 
@@ -136,7 +136,7 @@ def _logistic_test(states: Floats, gains: Floats) -> Linear:
         model = LogisticRegression(solver="liblinear", random_state=0)
         model.fit((states - centre) / spread, gains > 0, stakes / stakes.mean())
     weights = model.coef_[0] / spread
-    return Linear.of(weights, np.ravel(model.intercept_)[0] - weights @ centre)
+    return LinearExpression.of(weights, np.ravel(model.intercept_)[0] - weights @ centre)
 
 
 def _directions(states: Floats) -> Floats:

@@ -13,10 +13,10 @@ from .comparison import Comparison
 from .intervals import Score
 from .rollouts import WORTH_COMPILING, Progress, Rollouts, progress_bar
 from .rule import Rule
+from .rule_search import RuleSearch
 from .search import Search, search_and_score
 from .spaces import Spaces
 from .tree import MAX_LEAVES
-from .tree_search import TreeSearch
 from .visits import at_random
 
 MAX_AXES = 500
@@ -80,7 +80,7 @@ def find_rule(
         progress_bar(progress, steps, "Finding a rule") as rollouts.on_progress,
     ):
         search, rivals = Search(rollouts), [player] if player else []
-        first, stages = player or at_random(search), TreeSearch(search, leaves).improvements(player)
+        first, stages = player or at_random(search), RuleSearch(search, leaves).improvements(player)
         tree, returns, interrupted = search_and_score(search, first, stages, rivals)
     score, versus = Score.of(returns[0], simulator.unit), None
     if player:

@@ -103,7 +103,7 @@ def _literal(name: str, value: object, definitions: dict[str, str]) -> str:
 
 
 def _definition(name: str, function: types.FunctionType, definitions: dict[str, str]) -> str:
-    """Its `def`, without annotations, and with the values that its defaults have."""
+    """The function's `def`, without annotations, and with its defaults as values."""
     code = function.__code__
     try:
         file = ast.parse("".join(inspect.findsource(code)[0]))

@@ -6,7 +6,17 @@ import numpy as np
 
 from ..core.arrays import Floats
 from .spaces import Spaces
-from .tree import Formula, Leaf, Linear, Split, Tree, nodes, reaching, values_at, with_node
+from .tree import (
+    Formula,
+    Leaf,
+    LinearExpression,
+    Split,
+    Tree,
+    nodes,
+    reaching,
+    values_at,
+    with_node,
+)
 from .visits import action_choices
 
 BEND = 0.35
@@ -56,7 +66,7 @@ def random_splits(
             leaf = Leaf((*node.formulas[:axis], leaf.formulas[axis], *node.formulas[axis + 1 :]))
         if isinstance(node, Leaf) and rng.random() < 0.2:
             node = Leaf.constant(choices[rng.integers(len(choices))], len(weights))
-        grown = with_node(tree, branch, Split(Linear.of(weights, -threshold), leaf, node))
+        grown = with_node(tree, branch, Split(LinearExpression.of(weights, -threshold), leaf, node))
         taken = spaces.clipped(values_at(grown, states))
         if (taken != usual).any():
             found.setdefault(taken.tobytes(), grown)
@@ -86,4 +96,6 @@ def _bent_formula(formula: Formula, states: Floats, greatest: bool) -> Formula:
     shift = BEND * np.abs(values - values.mean()).mean()
     middle = values.mean() + (-shift if greatest else shift)
     slopes = (1 + BEND) * weights, (1 - BEND) * weights
-    return Formula(tuple(Linear.of(w, middle - w @ states.mean(axis=0)) for w in slopes), greatest)
+    return Formula(
+        tuple(LinearExpression.of(w, middle - w @ states.mean(axis=0)) for w in slopes), greatest
+    )

@@ -88,7 +88,7 @@ class TreeArrays:
 
     @classmethod
     def empty(cls, axes: int, actions: Actions, masked: bool) -> "TreeArrays":
-        """With room for any tree over so many axes."""
+        """Arrays with room for any tree over so many axes."""
         most, shape, low = 2 * MAX_LEAVES, np.array(actions.shape), actions.axes.low
         gap = np.where(shape > 1, (actions.axes.high - low) / np.maximum(shape - 1, 1), 1.0)
         linears = np.zeros((most, len(shape), 2, axes + 1))

@@ -12,7 +12,7 @@ from ..agents.export.naming import plain
 from ..core.arrays import Bools
 from ..core.records import Element
 from .spaces import Spaces
-from .tree import Formula, Leaf, Linear, Split, Tree, linears_of
+from .tree import Formula, Leaf, LinearExpression, Split, Tree, linears_of
 
 CLIP = """\
 def clip(value, low, high):
@@ -122,11 +122,11 @@ class Printer:
             text = f"round({text})"
         return f"clip({text}, {_number(low)}, {_number(high)})"
 
-    def _is_whole(self, linear: Linear) -> bool:
+    def _is_whole(self, linear: LinearExpression) -> bool:
         pairs = zip(linear.weights, self.spaces.observation.discrete, strict=True)
         return linear.constant % 1 == 0 and all(w == 0 or (w % 1 == 0 and d) for w, d in pairs)
 
-    def _sum(self, linear: Linear) -> str:
+    def _sum(self, linear: LinearExpression) -> str:
         text = _number(linear.constant) if linear.constant else ""
         for weight, name in zip(linear.weights, self.inputs, strict=True):
             if weight:

@@ -51,7 +51,7 @@ class Rollouts:
         unfinished: how many episodes were cut before their end or their time limit.
         length: the mean steps of an episode in the last batch.
         lengths: the steps of the shortest and of the longest whole episode so far.
-        recent_longest: the same longest, but halved at each batch that has no longer one.
+        recent_longest: the longest episode's steps, halved at each batch that has no longer one.
         on_progress: is told `spent` after each batch.
     """
 

@@ -17,7 +17,7 @@ from .comparison import Comparison
 from .intervals import Score
 from .policies import FunctionPlayer, name_of
 from .spaces import Spaces
-from .tree import MAX_LEAVES, Formula, Leaf, Linear, Split, Tree, count_leaves
+from .tree import MAX_LEAVES, Formula, Leaf, LinearExpression, Split, Tree, count_leaves
 
 KIND, FORMAT = "montecontrol rule", 1
 
@@ -110,11 +110,11 @@ def _fitted(function: Callable[..., Element], data: dict[str, Any]) -> FunctionP
 
 
 def _tree(data: dict[str, Any], spaces: Spaces) -> Tree:
-    def linear(data: dict[str, Any]) -> Linear:
+    def linear(data: dict[str, Any]) -> LinearExpression:
         if len(data["weights"]) != len(spaces.observation):
             raise ValueError("its weights do not fit its observations")
         weights = [number("a weight", weight) for weight in data["weights"]]
-        return Linear.of(weights, number("a constant", data["constant"]))
+        return LinearExpression.of(weights, number("a constant", data["constant"]))
 
     if "test" in data:
         tree = Split(linear(data["test"]), _tree(data["yes"], spaces), _tree(data["no"], spaces))

@@ -79,7 +79,7 @@ class Search:
         return rollouts.episodes(max(1, round(steps / rollouts.length)), limit)
 
     def quick_batch(self, steps: float) -> Batch:
-        """The same for ranking many candidates, where the start of a long episode will do."""
+        """A batch for ranking many candidates, where the start of a long episode will do."""
         rollouts, length = self.rollouts, int(max(steps, self.least_steps))
         if rollouts.simulator.continuing:
             runs = math.ceil(length / (4 * self.period))

@@ -26,7 +26,7 @@ class Generators:
 
     @classmethod
     def of(cls, env: object, reset: Callable[[], object]) -> "Generators":
-        """Those that `env` holds and keeps through a `reset`, and those of its methods' modules."""
+        """The generators that `env` keeps through a `reset`, and those in its own module."""
         reset()
         before = _held_by(env)
         reset()

@@ -13,7 +13,7 @@ from .spaces import Spaces
 from .tree import (
     Formula,
     Leaf,
-    Linear,
+    LinearExpression,
     Split,
     Tree,
     map_linears,
@@ -39,7 +39,7 @@ def pruned(
     return _cut_back(test, test.first_as_good(smaller) or tree, states, spaces)
 
 
-def well_rounded(search: Search, tree: Tree, states: Floats, steps: float) -> Tree:
+def round_coefficients(search: Search, tree: Tree, states: Floats, steps: float) -> Tree:
     """The tree with the fewest digits and terms that leave it as good."""
     spaces, test = search.rollouts.simulator.spaces, PairedTest[Tree](search, tree, steps)
     versions = [rounded(tree, states, spaces, tolerance) for tolerance in TOLERANCES]
@@ -60,7 +60,7 @@ def rounded(tree: Tree, states: Floats, spaces: Spaces, tolerance: float) -> Tre
     """The tree with every number as short as `tolerance` allows. A weight may become 0."""
     scales = action_scales(tree, states, spaces)
 
-    def shorten(linear: Linear, here: Floats, axis: int | None) -> Linear:
+    def shorten(linear: LinearExpression, here: Floats, axis: int | None) -> LinearExpression:
         (centre, spread), weights = centre_and_spread(here, states), np.array(linear.weights)
         constant, main = linear.constant, np.argmax(np.abs(weights) * spread)
         if axis is None and weights[main]:
@@ -74,10 +74,10 @@ def rounded(tree: Tree, states: Floats, spaces: Spaces, tolerance: float) -> Tre
         constant = float(constant + (weights - short) @ centre)
         whole = (short % 1 == 0).all() and spaces.observation.discrete[short != 0].all()
         if axis is None and whole:
-            return Linear.of(short, math.ceil(constant))
+            return LinearExpression.of(short, math.ceil(constant))
         if axis is not None and whole and spaces.action.discrete[axis]:
-            return Linear.of(short, round(constant))
-        return Linear.of(short, shortest(constant, float(slack) / 2))
+            return LinearExpression.of(short, round(constant))
+        return LinearExpression.of(short, shortest(constant, float(slack) / 2))
 
     return _tidied(map_linears(tree, shorten, states), spaces)
 
@@ -109,7 +109,7 @@ def _tidied(tree: Tree, spaces: Spaces) -> Tree:
     if weights[weights != 0][0] > 0:
         return Split(test, yes, no)
     whole = (weights % 1 == 0).all() and spaces.observation.discrete[weights != 0].all()
-    return Split(Linear.of(-weights, whole - test.constant), no, yes)
+    return Split(LinearExpression.of(-weights, whole - test.constant), no, yes)
 
 
 def _one_part_less(tree: Tree, states: Floats, spaces: Spaces) -> Iterator[Tree]:
@@ -124,14 +124,14 @@ def _one_part_less(tree: Tree, states: Floats, spaces: Spaces) -> Iterator[Tree]
             terms = list(formula.terms) if len(formula.terms) > 1 else []
             if any(any(term.weights) for term in formula.terms):
                 constant = shortest(usual[axis], 1e-3 * np.ptp(spaces.bounds[axis]))
-                terms.append(Linear.of([0] * states.shape[1], constant))
+                terms.append(LinearExpression.of([0] * states.shape[1], constant))
             for term in terms:
                 formulas = (*node.formulas[:axis], Formula((term,)), *node.formulas[axis + 1 :])
                 yield with_node(tree, branch, Leaf(formulas))
 
 
 def _by_likeness(trees: Iterable[Tree], model: Tree, states: Floats, spaces: Spaces) -> list[Tree]:
-    """Those first whose actions differ least from the model's."""
+    """The trees, ordered by how little their actions differ from those of `model`."""
     usual, scales = spaces.clipped(values_at(model, states)), action_scales(model, states, spaces)
 
     def distance(tree: Tree) -> float:

@@ -81,7 +81,7 @@ class Spaces:
         return distinct(wanted, self.axis_names)
 
     def without_mask(self, states: Floats) -> Floats:
-        """With 0 on the axes that hold an action mask, so that no test or formula uses them."""
+        """The states with 0 on the axes of an action mask, so that no rule comes to use those."""
         is_mask = [path[:1] == ("action_mask",) for path in self.observation.paths]
         return np.where(is_mask, 0, states) if self.masked else states
 

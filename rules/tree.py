@@ -12,15 +12,15 @@ MAX_LEAVES = 64
 
 
 @attrs.frozen
-class Linear:
+class LinearExpression:
     """`constant + weights . observation`, with a weight for each axis. A weight of 0 is no term."""
 
     weights: tuple[float, ...]
     constant: float
 
     @classmethod
-    def of(cls, weights: Iterable[float], constant: float) -> "Linear":
-        """From any numbers, NumPy's included."""
+    def of(cls, weights: Iterable[float], constant: float) -> "LinearExpression":
+        """An expression of Python's floats, from any numbers, NumPy's included."""
         return cls(tuple(float(weight) + 0.0 for weight in weights), float(constant) + 0.0)
 
     def at(self, states: Floats) -> Floats:
@@ -35,7 +35,7 @@ class Formula:
     The value is then rounded, if the axis is whole, and clipped to the action space.
     """
 
-    terms: tuple[Linear, ...]
+    terms: tuple[LinearExpression, ...]
     greatest: bool = False
 
 
@@ -48,14 +48,14 @@ class Leaf:
     @classmethod
     def constant(cls, action: Iterable[float], axes: int) -> "Leaf":
         """The leaf that gives `action` at every observation of so many `axes`."""
-        return cls(tuple(Formula((Linear.of([0] * axes, value),)) for value in action))
+        return cls(tuple(Formula((LinearExpression.of([0] * axes, value),)) for value in action))
 
 
 @attrs.frozen
 class Split:
     """Follows `yes` where `test` is at most 0, and `no` elsewhere."""
 
-    test: Linear
+    test: LinearExpression
     yes: "Tree"
     no: "Tree"
 
@@ -63,7 +63,7 @@ class Split:
 Tree: TypeAlias = Leaf | Split
 Branch: TypeAlias = tuple[bool, ...]
 """The answers that lead from the root to a node."""
-LinearMap: TypeAlias = Callable[[Linear, Floats, int | None], Linear]
+LinearMap: TypeAlias = Callable[[LinearExpression, Floats, int | None], LinearExpression]
 """Takes a linear function, the states that reach it, and its action axis: None for a test."""
 
 
@@ -109,14 +109,14 @@ def map_linears(tree: Tree, change: LinearMap, states: Floats) -> Tree:
     )
 
 
-def linears_of(tree: Tree) -> list[Linear]:
+def linears_of(tree: Tree) -> list[LinearExpression]:
     """The tree's tests and terms, in the order of `map_linears`."""
     if isinstance(tree, Split):
         return [tree.test, *linears_of(tree.yes), *linears_of(tree.no)]
     return [term for formula in tree.formulas for term in formula.terms]
 
 
-def with_linears(tree: Tree, linears: Iterator[Linear]) -> Tree:
+def with_linears(tree: Tree, linears: Iterator[LinearExpression]) -> Tree:
     """The tree with its tests and terms taken from `linears`, in the order of `map_linears`."""
     if isinstance(tree, Split):
         return Split(next(linears), with_linears(tree.yes, linears), with_linears(tree.no, linears))

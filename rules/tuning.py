@@ -6,7 +6,7 @@ import numpy as np
 from ..core.arrays import Bools, Floats
 from .search import Search
 from .spaces import Spaces
-from .tree import Linear, Tree, map_linears, values_at, with_linears
+from .tree import LinearExpression, Tree, map_linears, values_at, with_linears
 
 MAX_NUMBERS = 150
 """With more than this to tune, no test or formula gains an axis that it does not have."""
@@ -50,11 +50,11 @@ class Coordinates:
     def of(
         cls, tree: Tree, states: Floats, spaces: Spaces, tests: bool, terms: bool
     ) -> "Coordinates":
-        """With `tests`, every test may gain any axis; with `terms`, every formula may."""
+        """Coordinates around `tree`. With `tests` or `terms`, each of those may gain any axis."""
         scales, tunable = action_scales(tree, states, spaces), quantities(spaces)
         origins, bases = [], []
 
-        def measure(linear: Linear, here: Floats, axis: int | None) -> Linear:
+        def measure(linear: LinearExpression, here: Floats, axis: int | None) -> LinearExpression:
             (centre, spread), weights = centre_and_spread(here, states), np.array(linear.weights)
             free = np.flatnonzero(
                 (spread > 0) & ((weights != 0) | (tests if axis is None else terms))
@@ -83,7 +83,7 @@ class Coordinates:
         linears, start = [], 0
         for origin, basis in zip(self.origins, self.bases, strict=True):
             *weights, constant = (origin + vector[start : start + len(basis)] @ basis).tolist()
-            linears.append(Linear(tuple(weights), constant))
+            linears.append(LinearExpression(tuple(weights), constant))
             start += len(basis)
         return with_linears(self.tree, iter(linears))
 

@@ -30,7 +30,7 @@ def action_choices(spaces: Spaces, rng: np.random.Generator) -> Floats:
 
 
 @attrs.frozen(eq=False)
-class Recorder:
+class VisitRecorder:
     """Plays a policy, or with probability `epsilon` one of `choices`, and keeps what it sees."""
 
     policy: Playable
@@ -55,18 +55,18 @@ class Recorder:
         return act
 
 
-def at_random(search: Search) -> Recorder:
+def at_random(search: Search) -> VisitRecorder:
     """A policy that takes legal actions at random."""
     spaces, rng = search.rollouts.simulator.spaces, search.rollouts.rng
     choices = action_choices(spaces, rng)
-    return Recorder(Leaf.constant(choices[0], len(spaces.observation)), 1, choices, rng)
+    return VisitRecorder(Leaf.constant(choices[0], len(spaces.observation)), 1, choices, rng)
 
 
-def visit(search: Search, policy: Playable, steps: float, epsilon: float = 0) -> Recorder:
+def visit(search: Search, policy: Playable, steps: float, epsilon: float = 0) -> VisitRecorder:
     """Play about so many steps in this process, and return their record."""
     rollouts = search.rollouts
     choices = action_choices(rollouts.simulator.spaces, rollouts.rng)
-    recorder = Recorder(policy, epsilon, choices, rollouts.rng)
+    recorder = VisitRecorder(policy, epsilon, choices, rollouts.rng)
     stop = rollouts.spent + steps
     # In parts, since this policy's episodes may be much longer than the last one's.
     rollouts.play([recorder], search.batch(1), here=True)

@@ -21,7 +21,7 @@ from montecontrol.rules.policies import FunctionPlayer
 from montecontrol.rules.simplifying import rounded
 from montecontrol.rules.simulator import Simulator
 from montecontrol.rules.spaces import Spaces
-from montecontrol.rules.tree import Formula, Leaf, Linear, Split, values_at
+from montecontrol.rules.tree import Formula, Leaf, LinearExpression, Split, values_at
 
 SCORE = Score(1.0, 0.0, 2.0, "episode")
 OBSERVED = spaces.MultiDiscrete([9, 9], start=[-4, -4])
@@ -32,7 +32,7 @@ ACTIONS = [
     spaces.Dict({"buy": spaces.Discrete(4), "price": spaces.Box(0, 3, (1, 1))}),
 ]
 numbers = st.sampled_from([0, 0, 1, -1, 0.5, -0.3, 2, 1.5, -2.5, 0.1])
-linears = st.builds(Linear.of, st.tuples(numbers, numbers), numbers)
+linears = st.builds(LinearExpression.of, st.tuples(numbers, numbers), numbers)
 formulas = st.builds(Formula, st.lists(linears, min_size=1, max_size=2).map(tuple), st.booleans())
 
 
@@ -100,15 +100,17 @@ def test_compiled_rollouts_equal_those_of_cpython(env):
     for compiles in (False, True):
         simulator = Simulator.of(env)
         simulator.compiles, axes = compiles, len(simulator.spaces.observation)
-        terms = Linear.of([-0.5] * axes, 30.5), Linear.of([0.3] * axes, 2)
-        tree = Split(Linear.of([1] * axes, -55), Leaf((Formula(terms),)), Leaf.constant([45], axes))
+        terms = LinearExpression.of([-0.5] * axes, 30.5), LinearExpression.of([0.3] * axes, 2)
+        tree = Split(
+            LinearExpression.of([1] * axes, -55), Leaf((Formula(terms),)), Leaf.constant([45], axes)
+        )
         found.append(simulator.play([tree], Batch(tuple(range(20)), 100)).tolist())
     assert found[0] == found[1]
 
 
 def test_users_text_stays_text():
     names = "on hand\nimport os", "class"
-    tree = Split(Linear.of([1, 2], -1), Leaf.constant([0], 2), Leaf.constant([1], 2))
+    tree = Split(LinearExpression.of([1, 2], -1), Leaf.constant([0], 2), Leaf.constant([1], 2))
     rule = rule_of(tree, actions=spaces.Discrete(2), names=names, labels=("a\n1 / 0", "\x1b[2J"))
     assert rule.text.splitlines()[0] == r"if on hand\nimport os + 2 * class <= 1:"
     assert "\x1b" not in str(rule)
@@ -166,7 +168,7 @@ def test_a_fitted_rules_file_holds_values_and_no_code():
     ],
 )
 def test_a_damaged_file_is_refused(damage):
-    rule_of(Leaf((Formula((Linear.of([0.25, 1], 0),)),))).save(path := Path("rule.json"))
+    rule_of(Leaf((Formula((LinearExpression.of([0.25, 1], 0),)),))).save(path := Path("rule.json"))
     path.write_text(damage(path.read_text()))
     with pytest.raises(InputError, match=r"Cannot load a rule from rule\.json"):
         Rule.load(path)

@@ -10,7 +10,7 @@ from .growing import bent, random_splits
 from .policies import Playable
 from .search import Search
 from .significance import is_measurably_worse
-from .simplifying import TOLERANCES, pruned, rounded, well_rounded
+from .simplifying import TOLERANCES, pruned, round_coefficients, rounded
 from .teachers import Teacher, trained_teacher
 from .tree import Leaf, Split, Tree, count_leaves, size
 from .tuning import quantities, tuned
@@ -22,7 +22,7 @@ MAX_ROUNDS = 5
 """Of growth. It ends sooner, once two rounds have gained nothing."""
 
 
-class TreeSearch:
+class RuleSearch:
     """The stages of `find_rule`. Each spends a share of the steps that those before it left.
 
     Attributes:
@@ -56,11 +56,11 @@ class TreeSearch:
         else:
             teacher = trained_teacher(search, search.left // 5)
         if teacher:
-            best = yield from self.taught(best, teacher)
+            best = yield from self.try_imitations(best, teacher)
 
         failures = 0
         for _ in range(MAX_ROUNDS):
-            best, gained = self.grown(best, search.left / 5)
+            best, gained = self.grow(best, search.left / 5)
             yield self.adopt(best)
             if (failures := failures + (not gained)) == 2:
                 break
@@ -70,9 +70,9 @@ class TreeSearch:
         polished = tuned(search, best, self.states, 0.7 * search.left, 0.1)
         best = search.race([polished, best], search.left / 5)
         yield self.adopt(best)
-        yield well_rounded(search, best, self.states, 0.95 * search.left)
+        yield round_coefficients(search, best, self.states, 0.95 * search.left)
 
-    def taught(self, best: Tree, teacher: Teacher) -> Generator[Tree, None, Tree]:
+    def try_imitations(self, best: Tree, teacher: Teacher) -> Generator[Tree, None, Tree]:
         """Let imitations of the teacher challenge the best tree. Returns the winner."""
         search = self.search
         imitations = distilled(search, teacher, self.leaves, search.left / 5)
@@ -83,14 +83,15 @@ class TreeSearch:
         yield self.adopt(best)
         small = pruned(search, best, self.winners, self.states, search.left / 25)
         if count_leaves(small) <= FEW_LEAVES:
-            # An imitation may lie in a poor valley, which only a small tree can be led out of.
+            # An imitation may be a poor local optimum. Only a small tree has few enough
+            # parameters for a wide search.
             far = tuned(search, small, self.states, search.left / 3, 0.3, tests=True, terms=True)
             self.winners.append(far)
             best = search.race([best, far], search.left / 15)
             yield self.adopt(best)
         return best
 
-    def grown(self, tree: Tree, steps: float) -> tuple[Tree, bool]:
+    def grow(self, tree: Tree, steps: float) -> tuple[Tree, bool]:
         """The smallest of the best among a tree and tuned larger ones, and whether it gains."""
         search, states, spaces = self.search, self.states, self.spaces
         starts: list[Tree] = []
