@@ -89,7 +89,7 @@ class Learner:
             self.locate_steps(buffer, start, stop)
         self.find_first_visits(buffer, start, stop)
         self.copy_rewards_and_discounts(buffer, start, stop)
-        self.behaviour.forget()
+        self.behaviour.clear_cache()
         if self.off_policy:
             self.compute_target_probabilities(buffer, start, stop)
         self.compute_bootstrap(buffer, start, stop)
@@ -186,7 +186,7 @@ class Learner:
     def compute_target_probabilities(self, buffer: EpisodeBuffer, start: int, stop: int) -> None:
         """The target's probability of each action taken. The behaviour must cover the target."""
         behaviour, target = self.behaviour, self.target
-        target.forget()
+        target.clear_cache()
         if start == 0:
             target.begin(int(buffer.number[0]))
         for t in range(start, stop):

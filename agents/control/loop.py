@@ -55,7 +55,7 @@ class Loop:
 
             while self.learns and learner.update_is_due(buffer):
                 learner.learn(buffer)  # Policy evaluation.
-                policy.forget()  # Policy improvement: the next choices see the new values.
+                policy.clear_cache()  # Policy improvement: the next choices see the new values.
 
             self.recorder.record(buffer)
             if self.learns and buffer.is_over():

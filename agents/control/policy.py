@@ -117,10 +117,10 @@ class Policy:
 
     def begin(self, number: int) -> None:
         """Start an episode."""
-        self.forget()
+        self.clear_cache()
         self.begin_episode(number, self.rng)
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         """Empty the cache, since the values have changed."""
         self.slots_used[0] = 0
 

@@ -260,7 +260,7 @@ class Queries:
     def forget(self) -> None:
         """The values have changed, so `explore` must ask the improver again."""
         if "_explorer" in vars(self):
-            self._explorer.query.policy.forget()
+            self._explorer.query.policy.clear_cache()
 
     def _read_mask(self, observation: Element, action_mask: Mask) -> None:
         if action_mask is None and not isinstance(observation, dict):
@@ -306,7 +306,7 @@ class Queries:
         try:
             runner.run()
         except Exception as error:
-            query.policy.forget()
+            query.policy.clear_cache()
             self.recorder.streams.mark()
             if not isinstance(error, ComponentError):
                 raise

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import numpy as np
@@ -38,7 +38,7 @@ def start_from_rule(
     actions = Actions.of(spaces.action_space, levels)
 
     usual = CONTINUING_ESTIMATOR if asked.continuing else "first-visit:recency=1"
-    estimator = usual if given["estimator"] is None else given["estimator"]
+    estimator: Any = usual if given["estimator"] is None else given["estimator"]
     if estimator == "auto":  # The cells are fixed here, and they recur.
         estimator = "planning"
     if is_spec(estimator):
@@ -56,7 +56,7 @@ def start_from_rule(
     return components
 
 
-def _fine_levels(axes: Axes) -> int | str | None:
+def _fine_levels(axes: Axes) -> int | Literal["all"]:
     """So many levels that the nearest is close to any quantity that the rule gives."""
     if axes.countable and axes.count <= MAX_ACTIONS:
         return "all"

@@ -35,8 +35,8 @@ def show(agent: MonteCarloAgent, folder: str | Path) -> list[Path]:
         plots["blackjack"] = plot_blackjack
     else:
         shown = export.value_map(agent)
-        plots["slice"] = functools.partial(draw_actions, shown=shown)
-        plots["values"] = functools.partial(draw_values, shown=shown)
+        plots["slice"] = functools.partial(draw_actions, value_map=shown)
+        plots["values"] = functools.partial(draw_values, value_map=shown)
     if implements(agent.env, HasRoutes):
         plots["routes"] = plot_routes
     Path(folder).mkdir(parents=True, exist_ok=True)

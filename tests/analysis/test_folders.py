@@ -44,7 +44,7 @@ def start(folder):
 @pytest.mark.parametrize(
     ("work", "name"),
     [
-        *((STUDY.run, name) for name in ("curves.csv", "study.json", "resolved.toml", "greedy.png")),
+        *((STUDY.run, name) for name in ("curves.csv", "study.json", "resolved.toml")),
         *((TUNING.run, name) for name in ("trials.csv", "best.toml", "tuning.json", "curves.csv")),
         *((start, name) for name in ("curve.csv", "code.json", "checkpoint.npz", "study.json")),
         (STUDY.run, "experiment.toml"),

@@ -127,7 +127,8 @@ def test_killed_in_the_middle_of_a_task_that_never_ends(cli):
                 saves |= {checkpoint.stat().st_mtime_ns} if checkpoint.exists() else set()
                 time.sleep(0.01)
             process.kill()
-    assert (done := Run.open("run", env).agent.steps) > 0
+    done = Run.open("run", env).agent.steps
+    assert done > 0
     summary = cli("resume", "run", "--env", env, "--steps", done + 1234, "--json").stdout
     straight = MonteCarloAgent(env, estimator="q-learning", continuing=True, seed=0)
     assert_same(Run.open("run", env).agent, stepped(straight, done + 1234))
