@@ -95,7 +95,7 @@ class _Bins:
         return cell
 
     def refine(self, table: Table, episode: Episode) -> None:
-        """Refines nothing. This hook sees every episode, so it counts observations out of bounds."""
+        """Refines nothing: this hook is used to count the observations out of bounds."""
         for t in range(episode.number % SAMPLE_EVERY, len(episode.cells), SAMPLE_EVERY):
             self.outside[len(self.sizes)] += 1
             for axis in range(len(self.sizes)):
