@@ -16,7 +16,7 @@ import numpy as np
 
 from ...core import Actions, Axes, Environment, InputError
 from ...core.actions import DEFAULT_LEVELS, MAX_COMBINATIONS, ActionLevels
-from ...core.capabilities import HasMasks, HasModel, TakesLevels, implements
+from ...core.capabilities import HasModel, TakesLevels, implements
 from ...core.components import display_name
 from ...core.table import MAX_PAIRS
 from ...core.validation import integer, number
@@ -134,7 +134,7 @@ def _search(env: Any, axes: Axes, horizon: int, seed: int) -> ActionLevels:
 def _gives_masks(env: Environment, axes: Axes, seed: int) -> bool:
     """Whether the first observation comes with a mask, even one that allows every action."""
     count = math.prod(np.where(axes.discrete, axes.high - axes.low + 1, DEFAULT_LEVELS).tolist())
-    legal_actions = env.legal_actions if implements(env, HasMasks) else None
+    legal_actions = getattr(env, "legal_actions", None)
     if legal_actions is None or count > (MAX_PAIRS if axes.countable else MAX_COMBINATIONS):
         return False
     actions = _offer(env, "all")
