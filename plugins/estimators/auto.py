@@ -10,9 +10,11 @@ import numpy as np
 from ...core import Axes, Episode, InputError, Table, Task, array_field, compilable
 from ...core.arrays import Bools, Floats, Ints, Scalar
 from ...core.capabilities import StoredEpisode
+from ...core.registry.specs import Spec
 from ...core.validation import one_of, validated_field
 from ..spaces import WIDE, is_categorical
 from .lambda_return import LambdaReturn
+from .markov import history_matters
 from .planning import Planning
 
 Method = Literal["planning", "lambda-return"]
@@ -80,11 +82,21 @@ class Experience:
         """The observations in which an action was taken."""
         return self.observations[: self.size[0]][self.kinds[: self.size[0]] != FINAL]
 
+    def hides_state(self) -> bool:
+        """Whether what follows an observation and action depends on the step before as well."""
+        size = int(self.size[0])
+        states = np.unique(_as_labels(self.observations[:size]), return_inverse=True)[1].ravel()
+        pairs = states * self.masks.shape[1] + self.actions[:size]
+        acted = self.kinds[:size] != FINAL
+        steps = 1 + np.flatnonzero(acted[:-2] & acted[1:-1])
+        outcomes = np.where(self.kinds[steps] == TERMINATED, size, states[steps + 1])
+        return history_matters(pairs[steps - 1], pairs[steps], outcomes)
+
 
 @compilable
 @attrs.define(eq=False)
 class Auto:
-    """`planning` where observations recur, and `lambda-return` with a forest where they do not.
+    """`planning` where observations recur and tell the whole state, and else `lambda-return`.
 
     It starts with the method that the space suggests. Whenever the steps have doubled, it looks at
     what the observations have done. If the other method suits them better, the agent changes to
@@ -92,9 +104,12 @@ class Auto:
 
     Args:
         method: the one to start with. In an agent that has changed, it is the present one.
+        hidden_state: whether the observations are known to hide part of the state. A plan would
+            then rest on a false model, so it keeps to `lambda-return`.
     """
 
     method: Method | None = validated_field(None, one_of, METHODS)
+    hidden_state: bool = False
 
     chosen: Planning | LambdaReturn = array_field()
     experience: Experience = array_field()
@@ -105,22 +120,25 @@ class Auto:
     """The last review's finding, which the agent may not have been free to follow."""
     generalises: bool = attrs.field(init=False, repr=False, default=False)
     """Whether a forest could make anything of these axes."""
+    continuing: bool = attrs.field(init=False, repr=False, default=False)
 
     several_cells: ClassVar[bool] = True
     supports: ClassVar[tuple[str, ...]] = ("continuing", "games")
     bootstraps: ClassVar[bool] = True
     converges_to: ClassVar[str] = "optimum"
 
-    def defaults(self, axes: Axes) -> Mapping[str, str]:
+    def defaults(self, axes: Axes) -> Mapping[str, Spec]:
+        if self.hidden_state:
+            return LambdaReturn().defaults(axes)
         planning = (self.method or first_guess(axes)) == "planning"
         return Planning().defaults(axes) if planning else {"discretizer": "forest"}
 
     def setup(self, task: Task) -> None:
-        axes = task.axes
+        axes, self.continuing = task.axes, task.continuing
         if self.method == "planning" and task.overlap > 1:
             raise InputError("'planning' works with single cells, and these overlap.")
         method = self.method or ("lambda-return" if task.overlap > 1 else first_guess(axes))
-        self.chosen = METHODS[method]()
+        self.chosen = LambdaReturn() if self.hidden_state else METHODS[method]()
         self.chosen.setup(task)
         rows = min(MAX_STEPS, MAX_NUMBERS // (len(axes) + task.actions // 8))
         self.experience = Experience.empty(rows, len(axes), task.actions)
@@ -158,10 +176,15 @@ class Auto:
 
     def review(self, table: Table, steps: int) -> "Auto | None":
         self.review_step[0] = 2 * steps
+        if self.hidden_state:
+            return None
         if self.experience.full[0]:
             plan = self.plans and self._still_recur(table, steps)
         else:
             plan = self._recur(self.experience.visited())
+            # In a task that never ends, even a plan on a false model has done better.
+            if plan and not self.continuing and self.experience.hides_state():
+                return Auto("lambda-return", hidden_state=True)
         self.advises_planning[0] = plan
         if plan == self.plans or not (plan or self.generalises):
             return None
@@ -173,7 +196,7 @@ class Auto:
     def _recur(self, rows: Floats) -> bool:
         """Whether to plan, going by all the observations so far. If in doubt, as it does now."""
         steps = len(rows)
-        _, firsts = np.unique((rows + 0.0).view(f"V{rows[0].nbytes}"), return_index=True)
+        _, firsts = np.unique(_as_labels(rows), return_index=True)
         novel = np.count_nonzero(firsts >= steps // 2) / math.ceil(steps / 2)
         self.last_review[:] = steps, len(firsts), novel
         one_hot = rows.shape[1] > 1 and (np.count_nonzero(rows, axis=1) <= 1).all()
@@ -195,6 +218,8 @@ class Auto:
     def report(self, table: Table) -> list[str]:
         steps, different, novel = self.last_review
         method = "planning" if self.plans else "lambda-return"
+        if self.hidden_state:
+            return ["auto chose lambda-return, since the observations hide part of the state."]
         if not steps:
             return [f"auto began with {method}, going by the space of the observations."]
         facts = (
@@ -211,3 +236,8 @@ class Auto:
 def first_guess(axes: Axes) -> Method:
     """Before any step: labels probably recur, and measurements do not."""
     return "planning" if is_categorical(axes) else "lambda-return"
+
+
+def _as_labels(rows: Floats) -> np.ndarray:
+    """Each row as one item, so that equal observations are equal items. It counts -0.0 as 0.0."""
+    return (rows + 0.0).view(f"V{rows[0].nbytes}")

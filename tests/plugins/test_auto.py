@@ -77,3 +77,34 @@ def test_a_discretizer_that_the_user_has_named_stays():
     assert (
         "kept lambda-return, although observations recur" in agent.estimator.report(agent.table)[0]
     )
+
+
+class Passage(gym.Env):
+    """Three doors in a row. Each may be stuck, and all look alike unless `numbered`."""
+
+    observation_space, action_space = spaces.Discrete(4), spaces.Discrete(2)
+
+    def __init__(self, numbered):
+        self.numbered = numbered
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place = 0
+        return 0, {}
+
+    def step(self, action):
+        self.place += int(action == 1 and self.np_random.random() < 0.9)
+        shown = self.place if self.numbered or self.place != 2 else 1
+        return shown, -1.0, self.place == 3, False, {}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("numbered", [True, False])
+def test_it_plans_only_if_the_observations_tell_the_whole_state(numbered, seed, tmp_path):
+    agent = MonteCarloAgent(Passage(numbered), estimator="auto", seed=seed)
+    agent.train(1000)
+    agent.save(tmp_path / "agent.npz")
+    agent = MonteCarloAgent.load(tmp_path / "agent.npz", env=Passage(numbered))
+    assert agent.estimator.plans == numbered
+    assert ("hide part of the state" in agent.estimator.report(agent.table)[0]) != numbered
+    assert agent.evaluate(200).mean == pytest.approx(-3 / 0.9, abs=0.2)

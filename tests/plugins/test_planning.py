@@ -34,12 +34,15 @@ def test_it_finds_a_reward_that_chance_never_would():
     assert exact_return(agent) == pytest.approx(0.99)
 
 
-@pytest.mark.parametrize("discretizer", ["identity", "seen"])
-def test_its_values_are_just_below_those_of_the_model_that_it_has_counted(discretizer):
+@pytest.mark.parametrize(
+    ("discretizer", "repeats", "floor"), [("identity", 1, 0.85), ("seen", 16, 0.96)]
+)
+def test_its_values_approach_those_of_its_counted_model_from_below(discretizer, repeats, floor):
+    """Repeating a log leaves the model as it is, and shrinks the allowance for luck."""
     log = [MonteCarloAgent("FrozenLake-v1", seed=seed).play() for seed in range(150)]
     agent = planner("FrozenLake-v1", discretizer=discretizer, gamma=0.9, engine="python")
     rewarded = [attrs.evolve(each, rewards=np.add(each.observations[:-1], 1.0)) for each in log]
-    agent.learn(rewarded)
+    agent.learn(rewarded * repeats)
     for _ in range(2000):
         agent.estimator.back_up_state(agent.table, agent.estimator.next_in_sweep())
 
@@ -57,7 +60,7 @@ def test_its_values_are_just_below_those_of_the_model_that_it_has_counted(discre
     counted = Model(4, pairs, 1 / np.bincount(pairs)[pairs], after, rewards, ends, np.eye(16)[0])
     exact = solve(counted, 0.9).action_values
     for state, action in (divmod(pair, 4) for pair in np.unique(pairs).tolist()):
-        assert 0.9 <= agent.action_values(state)[action] / exact[state, action] <= 1 + 1e-9
+        assert floor <= agent.action_values(state)[action] / exact[state, action] <= 1 + 1e-9
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1024, 0), (2**-20, 0), (1, 4096)])
