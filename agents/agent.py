@@ -323,7 +323,7 @@ class MonteCarloAgent:
             while getattr(self, unit) < first + amount:
                 due = self.episodes + every - self.episodes % every if callback else job.episodes
                 self._trainer.train(Goal(min(due, job.episodes), job.steps), job)
-                self._trainer.queries.forget()
+                self._trainer.queries.clear_cache()
                 show(getattr(self, unit) - first)
                 if callable(progress):
                     progress(self)

@@ -11,11 +11,11 @@ from typing import TypeAlias
 import attrs
 import numpy as np
 
+from ..envs.contents import GENERATORS
 from ..envs.global_rng import seeded_global_rngs
 from ..envs.layers import layers
 
 Generator: TypeAlias = np.random.Generator | np.random.RandomState | random.Random
-GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
 @attrs.frozen

@@ -257,7 +257,7 @@ class Queries:
             counts = self.components.table.counts[self.cells(row)].mean(axis=0)
             return self.greedy.values.copy(), counts
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         """The values have changed, so `explore` must ask the improver again."""
         if "_explorer" in vars(self):
             self._explorer.query.policy.clear_cache()

@@ -126,7 +126,7 @@ class Trainer:
         checked = check_trajectories(trajectories, self.components, self.runner.loop.buffer)
         for trajectory in list(checked) if isinstance(trajectories, Collection) else checked:
             self._learn_flat(trajectory)
-            self.queries.forget()
+            self.queries.clear_cache()
             self._review_method()
         added = self.recorder.history[first : self.episodes]
         if not (steps or unfinished[0]):  # The usual case, in a user's loop where time counts.
