@@ -1,6 +1,7 @@
 """What examples/book draws are the numbers of Sutton & Barto's chapters 5 and 6."""
 
 import runpy
+import statistics
 from pathlib import Path
 
 import numpy as np
@@ -84,8 +85,8 @@ def test_example_6_6_has_sarsa_on_the_safe_path_and_q_learning_on_the_edge():
     variables = drawn("example_6_6")
     late = {method: curve[-100:].mean() for method, curve in variables["returns"].items()}
     assert late == pytest.approx({"sarsa": -26, "q-learning": -50}, abs=6)
-    paths = {
-        method: np.median([exact_return(agent) for agent in agents[:9]])
+    paths = {  # The commonest: with so large a step size, Sarsa's greedy path may circle.
+        method: statistics.mode(exact_return(agent) for agent in agents)
         for method, agents in variables["agents"].items()
     }
     assert paths == {"sarsa": -17, "q-learning": -13}

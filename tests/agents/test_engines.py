@@ -85,8 +85,9 @@ def test_every_combination_trains(discretizer):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("turn", "estimator", "improver"), PAIRS)
-def test_every_pair_in_both_engines(turn, estimator, improver):
+@pytest.mark.parametrize(("turn", "estimator", "improver"), PAIRS[::4])
+def test_pairs_in_both_engines(turn, estimator, improver):
+    """Each takes a compilation. Every fourth pair still gives each component several partners."""
     if not (parts := first_that_trains(turn, estimator, improver, episodes=60)):
         pytest.skip("The improver cannot cover the estimator's target.")
     both_engines("gridworld:slip=0.1", *parts, episodes=60)
