@@ -199,7 +199,7 @@ def test_options_wrappers_and_names_survive_the_folder(cli):
     assert agent.history.returns.tolist() == (3 * agent.history.lengths).tolist()
     assert agent.settings == MonteCarloAgent.from_recipe("run/experiment.toml").settings
     assert agent.settings.axis_names[2] == "=angle"
-    with pytest.raises(InputError, match="ran with the wrappers"):
+    with pytest.raises(InputError, match="ran with the wrappers"), pytest.warns(match="func"):
         Run.open("run", wrappers=["scaling:Scaled:by=2"]).finish(9)
     del sys.modules["scaling"]
 
