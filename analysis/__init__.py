@@ -1,6 +1,6 @@
 """Exact values, prediction, runs, studies and reports. The figures are in `analysis.plots`."""
 
-from .exact import (
+from ..conformance.exact import (
     Optimum,
     Solution,
     UnboundedError,

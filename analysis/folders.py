@@ -19,8 +19,8 @@ from ..agents import Experiment, MonteCarloAgent
 from ..agents.recipes.experiments import CHECKPOINT
 from ..core import InputError, Registry
 from ..core.capabilities import ChangesMethod, implements
-from ..core.files import atomic_write, read_text, remove_partial_files
-from ..core.user_modules import file_digest
+from ..support.files import atomic_write, read_text, remove_partial_files
+from ..support.user_modules import file_digest
 from . import output
 
 DATA = "data"

@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-from ..core.files import atomic_write
-from ..core.tabular.parsing import escape_text
+from ..support.files import atomic_write
+from ..support.tabular.parsing import escape_text
 
 
 def versions() -> dict[str, str]:

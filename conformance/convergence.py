@@ -149,7 +149,7 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
 def check_converges(tested: ComponentUnderTest, example: Example) -> None:
     """On small MDPs, 6,000 episodes bring every value, or its recent mean, within 8% of the largest
     one that it should converge to: by default, the values of the policy that it evaluates."""
-    from ..analysis import policy_value, solve
+    from .exact import policy_value, solve
 
     gamma, table = MDPS[example.choose("MDP", MDPS)]
     start = np.full(2, 0.5) if len(table) == 2 else np.eye(len(table))[0]

@@ -108,7 +108,7 @@ def check_model_agrees(tested: ComponentUnderTest, example: Example) -> None:
     """30,000 sampled steps fit its declared model: starts, outcomes, rewards and chances."""
     from scipy import stats
 
-    from ..analysis import model_of
+    from .exact import model_of
 
     env = tested.build()
     if (model := model_of(env)) is None:
@@ -143,7 +143,7 @@ def check_model_agrees(tested: ComponentUnderTest, example: Example) -> None:
 @define_check()
 def check_masks_agree(tested: ComponentUnderTest, example: Example) -> None:
     """Wherever it goes, the actions that it allows are those that its model calls legal."""
-    from ..analysis import model_of
+    from .exact import model_of
 
     env = tested.build()
     if (model := model_of(env)) is None or not (
@@ -167,7 +167,7 @@ def check_masks_agree(tested: ComponentUnderTest, example: Example) -> None:
 @define_check()
 def check_starts_anywhere(tested: ComponentUnderTest, example: Example) -> None:
     """`reset_anywhere` starts within the space and, by its model, never where an episode ends."""
-    from ..analysis import model_of
+    from .exact import model_of
 
     env, rng = tested.build(), np.random.default_rng(0)
     axes, model = Axes.of(env.observation_space), model_of(env)

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..core import Actions, InputError
 from ..core.arrays import Bools, Ints
-from ..core.tabular.columns import DataColumn, as_integers_if_whole, factorize_rows
-from ..core.tabular.parsing import normalize_spelling, parse_flag
+from ..support.tabular.columns import DataColumn, as_integers_if_whole, factorize_rows
+from ..support.tabular.parsing import normalize_spelling, parse_flag
 from .labels import LabelIndex
 
 MAX_ACTIONS = 10_000

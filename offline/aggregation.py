@@ -14,7 +14,7 @@ from ..core import Discretizer, InputError
 from ..core.arrays import Floats, Ints
 from ..core.capabilities import Admits, HasRanges, Refines, implements
 from ..core.registry.specs import Spec
-from ..core.tabular.columns import MAX_LABELS, factorize, factorize_rows
+from ..support.tabular.columns import MAX_LABELS, factorize, factorize_rows
 from .labels import is_text
 from .log import Log
 from .packed_steps import PackedSteps

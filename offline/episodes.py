@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..core import InputError
 from ..core.arrays import Bools, Floats, Ints
-from ..core.tabular.columns import DataColumn, Factorized, factorize, is_blank
+from ..support.tabular.columns import DataColumn, Factorized, factorize, is_blank
 from .labels import LabelIndex, is_text
 from .schema import Schema
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..core.arrays import Floats, Ints
 from ..core.returns import discounted_return
-from ..core.tabular.columns import factorize, factorize_rows
+from ..support.tabular.columns import factorize, factorize_rows
 from .fitted_model import LoggedTransitions
 from .intervals import betting_bound, score_bound, standard_error
 from .packed_steps import PackedSteps

@@ -10,7 +10,7 @@ from scipy import sparse
 from ..core import InputError
 from ..core.arrays import Bools, Floats, Ints
 from ..core.returns import discounted_return
-from ..core.tabular.columns import factorize
+from ..support.tabular.columns import factorize
 from .packed_steps import PackedSteps
 from .settings import EvaluationSettings
 

@@ -7,8 +7,8 @@ from numbers import Real
 
 import numpy as np
 
-from ..core.tabular.columns import MAX_EXACT
-from ..core.tabular.parsing import clean_text, parse_number
+from ..support.tabular.columns import MAX_EXACT
+from ..support.tabular.parsing import clean_text, parse_number
 
 
 def is_text(labels: np.ndarray) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 
 from ..core import InputError
-from ..core.tabular.parsing import normalize_name
+from ..support.tabular.parsing import normalize_name
 from .labels import as_hashable, by_value
 from .log import Log
 

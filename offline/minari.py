@@ -14,7 +14,7 @@ from gymnasium import spaces
 from ..core import Actions, Axes, InputError
 from ..core.arrays import Bools
 from ..core.errors import unknown_name_error
-from ..core.tabular.reader import FrameReader
+from ..support.tabular.reader import FrameReader
 from .actions import format_masks
 
 Keys = tuple[str, ...]

@@ -12,7 +12,7 @@ from ..agents import MonteCarloAgent, export, observations
 from ..core.arrays import Floats
 from ..core.components import signature
 from ..core.errors import InputError, unknown_name_error
-from ..core.tabular.parsing import normalize_spelling
+from ..support.tabular.parsing import normalize_spelling
 from .labels import as_hashable, by_value, is_text
 from .log import Log
 from .matching import UNKNOWN_ACTION, match_actions, match_columns

@@ -13,9 +13,9 @@ import pandas as pd
 
 from ..core import InputError
 from ..core.arrays import Bools, Ints
-from ..core.tabular.columns import ColumnType, DataColumn, Factorized, factorize_rows, is_blank
-from ..core.tabular.parsing import normalize_name, normalize_spelling, parse_numbers
-from ..core.tabular.reader import TableReader, count_known, open_table
+from ..support.tabular.columns import ColumnType, DataColumn, Factorized, factorize_rows, is_blank
+from ..support.tabular.parsing import normalize_name, normalize_spelling, parse_numbers
+from ..support.tabular.reader import TableReader, count_known, open_table
 from .labels import LabelIndex, as_hashable, is_text
 from .log import Log
 from .matching import UNKNOWN_ACTION, match_actions, match_columns

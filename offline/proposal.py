@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from ..core import InputError
 from ..core.arrays import Bools, Floats
-from ..core.files import atomic_write
 from ..core.returns import discounted_return
-from ..core.tabular.parsing import escape_text
+from ..support.files import atomic_write
+from ..support.tabular.parsing import escape_text
 from .aggregation import StateAggregation
 from .fitted_model import LoggedTransitions
 from .packed_steps import PackedSteps

@@ -10,9 +10,9 @@ import pandas as pd
 
 from ..core import InputError
 from ..core.arrays import Floats, Ints
-from ..core.tabular.columns import DataColumn, factorize_rows
-from ..core.tabular.reader import count_known, open_table
 from ..core.validation import one_of
+from ..support.tabular.columns import DataColumn, factorize_rows
+from ..support.tabular.reader import count_known, open_table
 from .actions import read_actions, read_masks
 from .episodes import Episodes
 from .labels import is_text

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from ..core import InputError
-from ..core.tabular.columns import ColumnType
-from ..core.tabular.parsing import normalize_name
-from ..core.tabular.reader import TableReader
 from ..core.validation import one_of
+from ..support.tabular.columns import ColumnType
+from ..support.tabular.parsing import normalize_name
+from ..support.tabular.reader import TableReader
 
 OBSERVATION = re.compile(r"(observation|state|axis)(_\d+)?")
 ACTION = re.compile(r"action(_\d+)?")

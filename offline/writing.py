@@ -8,10 +8,10 @@ import pandas as pd
 
 from ..agents import MonteCarloAgent, export, observations
 from ..core import InputError, Trajectory
-from ..core.files import atomic_write
-from ..core.tabular.columns import as_integers_if_whole
-from ..core.tabular.parsing import escape_text
-from ..core.tabular.reader import require_pyarrow
+from ..support.files import atomic_write
+from ..support.tabular.columns import as_integers_if_whole
+from ..support.tabular.parsing import escape_text
+from ..support.tabular.reader import require_pyarrow
 from .actions import format_masks
 from .schema import ACTION
 

@@ -12,10 +12,10 @@ import numpy as np
 from ..agents import MonteCarloAgent
 from ..agents.recipes.experiments import CHECKPOINT
 from ..core import InputError
-from ..core.executors import Workers
 from ..core.records import Element
 from ..core.validation import integer
 from ..envs.making import EnvLike
+from ..support.executors import Workers
 from .comparison import Comparison
 from .policies import AgentPlayer, FunctionPlayer, Playable, name_of
 from .rollouts import WORTH_COMPILING, Progress, Rollouts, never_ended, progress_bar

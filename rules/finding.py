@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core import InputError
-from ..core.executors import Workers
 from ..core.validation import integer
 from ..envs.making import EnvLike
+from ..support.executors import Workers
 from .comparing import PolicyLike, load_policy, playable, simulator_for
 from .comparison import Comparison
 from .intervals import Score

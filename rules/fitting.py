@@ -10,10 +10,10 @@ import numpy as np
 
 from ..core import InputError
 from ..core.arrays import Bools, Floats
-from ..core.executors import Workers
 from ..core.records import Element
 from ..core.validation import integer, number
 from ..envs.making import EnvLike
+from ..support.executors import Workers
 from .intervals import Score
 from .policies import FunctionPlayer
 from .rollouts import Progress, Rollouts, progress_bar

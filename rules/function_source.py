@@ -13,8 +13,8 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..core import InputError
-from ..core.user_modules import file_origin
 from ..envs.global_rng import seeded_global_rngs
+from ..support.user_modules import file_origin
 from .policies import FunctionPlayer, name_of
 from .spaces import Spaces
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..agents.observations import read_legal
 from ..core import InputError
-from ..core.files import atomic_write
 from ..core.masks import Mask
 from ..core.records import Element
+from ..support.files import atomic_write
 from .comparison import Comparison
 from .exporting import tree_source
 from .function_source import function_source

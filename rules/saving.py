@@ -10,9 +10,9 @@ import numpy as np
 
 from ..agents.checkpoint.spaces import from_data, to_data
 from ..core import Axes, InputError
-from ..core.files import atomic_write, read_text
 from ..core.records import Element
 from ..core.validation import flag, integer, number, one_of
+from ..support.files import atomic_write, read_text
 from .comparison import Comparison
 from .intervals import Score
 from .policies import FunctionPlayer, name_of

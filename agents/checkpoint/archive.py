@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ...core import CheckpointError
-from ...core.files import atomic_write
+from ...support.files import atomic_write
 
 Json = Any
 """What `json.loads` can give."""

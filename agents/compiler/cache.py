@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from ...core.files import atomic_write
+from ...support.files import atomic_write
 from .loader import ObjectCode, processor
 
 MAX_FILES = 1000

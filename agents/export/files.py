@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...core import InputError
-from ...core.files import atomic_write
+from ...support.files import atomic_write
 from .module import module_source
 from .tables import csv_text
 from .values import ReadableAgent

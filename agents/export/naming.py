@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from ...core import Axes
 from ...core.records import Element
-from ...core.tabular.parsing import normalize_name
+from ...support.tabular.parsing import normalize_name
 from ..observations import own_axes, players_of
 from .values import ReadableAgent
 

@@ -12,8 +12,8 @@ import numpy as np
 from ...core import InputError
 from ...core.arrays import Bools, Floats, Ints
 from ...core.components import display_name
-from ...core.tabular.parsing import escape_text
 from ...envs.gymnasium.normalization import Normalization, normalization_of
+from ...support.tabular.parsing import escape_text
 from ..observations import legal_in_rows, own_axes
 from .cells import in_own_units, landmarks_of, ranges_of, visited
 from .naming import axis_columns, names, plain, short, short_range

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core import hookimpl
-from ...core.files import read_text
+from ...support.files import read_text
 
 
 @hookimpl

@@ -12,10 +12,10 @@ import cattrs
 import gymnasium
 
 from ...core import CheckpointError, InputError, Registry, default_registry
-from ...core.files import read_text
 from ...core.registry.specs import is_spec, parse_spec
 from ...core.validation import integer, one_of, validated_field
 from ...envs.making import is_registered
+from ...support.files import read_text
 from .defaults import defaults_for
 from .settings import Settings
 

@@ -10,7 +10,7 @@ from matplotlib.gridspec import GridSpecFromSubplotSpec
 from ...agents import MonteCarloAgent
 from ...core import InputError
 from ...core.components import display_name
-from ...core.files import atomic_write
+from ...support.files import atomic_write
 
 SIZE = (6.4, 4.2)
 VALUE_COLOURS = "viridis"

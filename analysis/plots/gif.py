@@ -15,8 +15,8 @@ from ...agents import MonteCarloAgent
 from ...core import InputError
 from ...core.arrays import Floats
 from ...core.capabilities import Closes, Freezes, Renders, RendersOnACopy, implements
-from ...core.files import atomic_write
 from ...core.validation import integer
+from ...support.files import atomic_write
 from .canvas import env_name
 
 MAX_STEPS, MAX_FRAMES, WIDTH, COLOURS = 1000, 150, 360, 64

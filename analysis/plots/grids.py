@@ -10,11 +10,11 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from ...agents import MonteCarloAgent, export
+from ...conformance.exact import bounded_suboptimal_states, greedy_numbers, model_of
 from ...core import InputError
 from ...core.capabilities import HasRoutes, implements, layout_of
 from ...core.grid import COLOURS, MARKS, MOVES, START, WALL
 from ...core.validation import integer
-from ..exact import bounded_suboptimal_states, greedy_numbers, model_of
 from .canvas import VALUE_COLOURS, axes_or_new, env_name
 from .gif import greedy_episode, rendering_copy
 

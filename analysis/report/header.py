@@ -8,8 +8,8 @@ import attrs
 import numpy as np
 
 from ...agents import MonteCarloAgent
+from ...conformance.exact import model_of
 from ...core.capabilities import layout_of
-from ..exact import model_of
 from ..studies.jobs import default_threshold
 from .rendering import Header, Tile, counted, figure, percent
 

@@ -9,10 +9,10 @@ import attrs
 import numpy as np
 
 from ...agents import MonteCarloAgent, export
+from ...conformance.exact import bounded_return, model_of
 from ...core.arrays import Floats
 from ...core.capabilities import DescribesStates, implements, layout_of
 from ...core.grid import LEGEND, MARKS, START, Grid
-from ..exact import bounded_return, model_of
 from .rendering import counted, rounded
 
 Snapshots = Callable[[], Iterable[tuple[int, MonteCarloAgent]]]

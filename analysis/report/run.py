@@ -6,10 +6,10 @@ from ...agents import MonteCarloAgent, export
 from ...core import InputError, Trajectory
 from ...core.capabilities import layout_of
 from ...core.components import display_name, options
-from ...core.files import read_text
 from ...core.kinds import PROTOCOLS, is_a
 from ...envs.copying import CopyError
 from ...rules import Rule, find_rule
+from ...support.files import read_text
 from ..folders import RUN
 from ..runs import Run, summarize
 from .curve import game_curve, training_curve

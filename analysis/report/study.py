@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from ...core import InputError
-from ...core.files import read_text
+from ...support.files import read_text
 from ..folders import TUNING
 from ..studies import StudyResults
 from ..studies.results import Curve

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ...agents import History, MonteCarloAgent
-from ...core.files import read_text
+from ...support.files import read_text
 from .. import output
 from . import snapshots
 

@@ -16,10 +16,10 @@ from ...agents import Experiment, MonteCarloAgent
 from ...agents.recipes.experiments import COMPONENTS
 from ...core import InputError, Registry
 from ...core.components import display_name, is_compilable, options
-from ...core.files import read_text
 from ...core.registry.specs import is_spec, parse_spec
-from ...core.user_modules import file_digest, imported_modules
 from ...envs.gymnasium.wrappers import listed, modules_named
+from ...support.files import read_text
+from ...support.user_modules import file_digest, imported_modules
 from .. import output
 from ..folders import DATA, copy_path
 

@@ -16,7 +16,7 @@ from ...agents.checkpoint import Decoder, Encoder, update_discretizer
 from ...core import CheckpointError
 from ...core.capabilities import ChangesMethod, implements
 from ...core.components import attributes
-from ...core.files import atomic_write
+from ...support.files import atomic_write
 
 FOLDER = "snapshots"
 MILESTONES = [step * 10**power for power in range(17) for step in (1, 2, 5)]

@@ -4,12 +4,12 @@ import math
 from typing import Any
 
 from ...agents import Evaluation, MonteCarloAgent
+from ...conformance.exact import exact_figures, greedy_numbers, model_of
 from ...core.capabilities import FormatsPolicy, Reports, implements
 from ...core.components import display_name
 from ...core.registry.specs import parse_spec
 from ...envs.copying import CopyError
 from ...envs.making import twin_of
-from ..exact import exact_figures, greedy_numbers, model_of
 from . import baselines, diagnosis
 
 MAX_PRINTED_STATES = 5000

@@ -13,8 +13,8 @@ from typing import Any
 import attrs
 
 from ...core import InputError
-from ...core.files import read_text
-from ...core.user_modules import (
+from ...support.files import read_text
+from ...support.user_modules import (
     file_digest,
     file_origin,
     import_locations,

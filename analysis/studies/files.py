@@ -12,8 +12,8 @@ import attrs
 
 from ...agents import Experiment
 from ...core import InputError, Registry
-from ...core.files import read_text
-from ...core.tabular.parsing import escape_text
+from ...support.files import read_text
+from ...support.tabular.parsing import escape_text
 from .. import folders, output
 from ..folders import STUDY
 from ..runs.lengths import RunLength

@@ -9,9 +9,9 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from ...agents import Experiment, MonteCarloAgent
+from ...conformance.exact import bounded_optimum, bounded_scorer, model_of
 from ...core import Registry
 from ...core.registry.specs import is_spec, parse_spec
-from ..exact import bounded_optimum, bounded_scorer, model_of
 from ..folders import resolved
 from ..runs.baselines import episode_scores
 from ..runs.lengths import RunLength

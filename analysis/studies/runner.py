@@ -12,9 +12,9 @@ import attrs
 import gymnasium
 
 from ...agents import MonteCarloAgent
-from ...core.executors import Workers, adopt_callers_values, open_executor
-from ...core.user_modules import edited_modules, imported_modules
 from ...envs.global_rng import seeded_global_rngs
+from ...support.executors import Workers, adopt_callers_values, open_executor
+from ...support.user_modules import edited_modules, imported_modules
 from . import pickling
 from .cache import InputRecorder, Inputs, RunCache, job_digest
 from .jobs import Job, RunResult

@@ -9,9 +9,9 @@ import attrs
 
 from ...agents import Experiment
 from ...core import InputError, Registry, default_registry
-from ...core.executors import Workers
 from ...core.validation import integer, number, one_of, validated_field
 from ...envs.making import EnvLike
+from ...support.executors import Workers
 from .. import folders, output
 from . import files
 from .jobs import Job, default_threshold

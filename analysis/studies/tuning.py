@@ -11,8 +11,8 @@ import numpy as np
 
 from ...agents import Experiment
 from ...core import InputError, Registry, default_registry
-from ...core.executors import Workers
 from ...core.validation import integer, one_of, validated_field
+from ...support.executors import Workers
 from .. import folders, output
 from ..folders import TUNING
 from ..statistics import mean_interval

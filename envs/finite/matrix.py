@@ -10,10 +10,10 @@ import attrs
 import numpy as np
 
 from ...core import InputError, Model, compilable
-from ...core.array_files import array_option
 from ...core.arrays import Bools, Floats, Ints
 from ...core.model import flags
 from ...core.validation import integer, numbers, one_of, validated_field
+from ...support.array_files import array_option
 from .axis_order import read_rewards, read_transitions
 from .model_arrays import AXES, ModelArray, is_table, load_model_array
 from .sampled import Masked

@@ -10,10 +10,10 @@ import attrs
 import numpy as np
 
 from ...core import InputError
-from ...core.array_files import is_csv, read_array
 from ...core.arrays import Floats, Ints
 from ...core.model import integers
 from ...core.validation import numbers
+from ...support.array_files import is_csv, read_array
 
 AXES: tuple[str, ...] = ("state", "action", "next")
 COLUMN_NAMES = {
@@ -44,7 +44,7 @@ def load_model_array(name: str, value: Any, shared: bool = False) -> ModelArray:
     if isinstance(value, str | Path):
         path, columns = Path(value), {}
         if is_csv(path):
-            from ...core.tabular.matrices import read_columns
+            from ...support.tabular.matrices import read_columns
 
             if not (columns := read_columns(path, _find_columns)) and shared:
                 raise InputError(f"{path} holds the transitions, and no column of {name}.")

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import InputError
-from ...core.files import read_text
 from ...core.grid import FLOOR, GOAL, LEGEND, PIT
-from ...core.tabular.parsing import DECLARATION
 from ...core.validation import one_of
+from ...support.files import read_text
+from ...support.tabular.parsing import DECLARATION
 
 SYMBOLS = {word: symbol for symbol, word in LEGEND.items()}
 SYMBOLS |= {"hole": PIT, "track": FLOOR, "finish": GOAL}
@@ -123,7 +123,7 @@ def _split_rows(text: str, letters: Mapping[str, str]) -> dict[int, str]:
 
 def _split_cells(lines: list[str], separator: str) -> list[list[str]]:
     """Returns the cells of each line, or nothing if the lines are not CSV."""
-    from ...core.tabular.reader import read_cells
+    from ...support.tabular.reader import read_cells
 
     width = 1 + max(line.count(separator) for line in lines)
     try:

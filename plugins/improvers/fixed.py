@@ -9,10 +9,10 @@ from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 
 from ...core import Actions, Choice, ComponentError, InputError, Task, compilable
-from ...core.array_files import array_option
 from ...core.arrays import Floats
 from ...core.probabilities import are_distributions
 from ...core.validation import flag, validated_field
+from ...support.array_files import array_option
 from .distributions import epsilon_greedy, normalize
 
 ILLEGAL = (

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from montecontrol.core import InputError
-from montecontrol.core.executors import open_executor
+from montecontrol.support.executors import open_executor
 
 
 class Till:

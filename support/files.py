@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from .errors import InputError
+from ..core.errors import InputError
 
 
 def read_text(path: str | Path) -> str:

@@ -10,8 +10,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from ..arrays import Bools, Floats, Ints
-from ..errors import InputError
+from ...core.arrays import Bools, Floats, Ints
+from ...core.errors import InputError
 from . import parsing
 
 ColumnType = Literal["number", "text", "label"]

@@ -19,7 +19,7 @@ from montecontrol.analysis import (
     suboptimal_states,
     summarize,
 )
-from montecontrol.analysis.exact import bounded_optimum, bounded_return, exact_figures, greedy
+from montecontrol.conformance.exact import bounded_optimum, bounded_return, exact_figures, greedy
 from montecontrol.conformance.strategies import mdps
 from montecontrol.core import InputError, Model
 from montecontrol.envs import GridWorld

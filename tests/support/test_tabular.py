@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from montecontrol.core import InputError
-from montecontrol.core.tabular import parsing
-from montecontrol.core.tabular.columns import factorize, factorize_rows
-from montecontrol.core.tabular.matrices import read_matrix
-from montecontrol.core.tabular.reader import SAMPLE_ROWS, count_known, open_table
+from montecontrol.support.tabular import parsing
+from montecontrol.support.tabular.columns import factorize, factorize_rows
+from montecontrol.support.tabular.matrices import read_matrix
+from montecontrol.support.tabular.reader import SAMPLE_ROWS, count_known, open_table
 
 
 def column(source, kind, **others):

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..arrays import Floats
-from ..errors import InputError
+from ...core.arrays import Floats
+from ...core.errors import InputError
 
 DECLARATION = re.compile(r"\"?(?:sep=(?P<sep>[^\n\"])|decimal=\"?(?P<decimal>[.,]))[\s\",;|]*")
 """A first line such as `sep=;`, which Excel reads too, or `decimal=,`."""

@@ -15,7 +15,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, unknown_name_error
+from ...core.errors import InputError, unknown_name_error
 from . import parsing
 from .columns import ColumnType, DataColumn, find_merged, is_blank
 

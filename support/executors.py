@@ -19,9 +19,9 @@ from typing import TYPE_CHECKING, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
 import cloudpickle
 
-from .errors import InputError
+from ..core.errors import InputError
+from ..core.validation import integer
 from .user_modules import assign_module_values, module_values, unimportable_modules
-from .validation import integer
 
 if TYPE_CHECKING:
     from distributed import Client

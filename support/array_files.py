@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Floats
-from .errors import InputError
-from .validation import numbers
+from ..core.arrays import Floats
+from ..core.errors import InputError
+from ..core.validation import numbers
 
 TOOLBOX_NAMES = {"transitions": ("p", "t", "transition"), "rewards": ("r", "reward")}
 """What MDP toolboxes call their arrays."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from montecontrol import MonteCarloAgent
-from montecontrol.core.files import atomic_write, remove_partial_files
+from montecontrol.support.files import atomic_write, remove_partial_files
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows opens no folders.")
@@ -27,7 +27,7 @@ def test_saving_syncs_the_file_and_then_its_folder(monkeypatch):
 def test_a_killed_writer_leaves_the_old_file_and_nothing_else():
     Path("kept.txt").write_text("old")
     code = """
-from montecontrol.core.files import atomic_write
+from montecontrol.support.files import atomic_write
 with atomic_write("kept.txt") as file:
     file.write(b"new"), file.flush(), print(flush=True), input()
 """

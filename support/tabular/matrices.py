@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats
-from ..errors import InputError
+from ...core.arrays import Floats
+from ...core.errors import InputError
 from . import parsing
 from .reader import CsvReader
 

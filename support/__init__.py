@@ -1,0 +1,1 @@
+"""Plumbing that knows no reinforcement learning: files, tables, executors and users' modules."""
