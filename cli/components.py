@@ -1,5 +1,7 @@
 """The commands `plugins` and `check`."""
 
+import inspect
+import itertools
 import tempfile
 import textwrap
 import warnings
@@ -11,7 +13,7 @@ from . import options as o
 from .console import guarded, quiet, say, say_json
 
 if TYPE_CHECKING:
-    from ..core.registry.registry import Registration
+    from ..core import Registration
 
 app = typer.Typer()
 
@@ -21,19 +23,16 @@ app = typer.Typer()
 def plugins(as_json: o.Json = False) -> None:
     """List every component and recipe, with its options and its package."""
     from ..core import PluginWarning, default_registry
-    from ..core.kinds import KINDS
 
     with quiet(as_json), warnings.catch_warnings(action="ignore", category=PluginWarning):
         registry = default_registry()
-    rows = [
-        _describe_entry(entry) for kind in KINDS for entry in registry.entries if entry.kind == kind
-    ]
+    rows = [_describe_entry(entry) for entry in sorted(registry.entries, key=lambda e: e.kind)]
     if as_json:
         say_json({"components": rows, "problems": registry.problems})
         return
-    for kind in KINDS:
+    for kind, of_kind in itertools.groupby(rows, lambda row: row["kind"]):
         say(f"{kind.capitalize()}s")
-        for row in (row for row in rows if row["kind"] == kind):
+        for row in of_kind:
             say(f"  {row['name']:19} {row['about']} [{row['package']}]".replace("  [", " ["))
             for line in textwrap.wrap(", ".join(row["options"]), 76):
                 say(f"{'':24}{line}")
@@ -43,25 +42,18 @@ def plugins(as_json: o.Json = False) -> None:
 
 
 def _describe_entry(entry: "Registration") -> dict[str, Any]:
-    from ..core.components import parameters
-
     if entry.kind == "recipe":
         unit = "steps" if "steps" in entry.item else "episodes"
         about = f"{entry.item.get('env')}, {entry.item.get(unit, 'default')} {unit}."
-        options = []
     else:
         about = " ".join((entry.item.__doc__ or "").split("\n\n")[0].split())
-        options = [
-            _format_option(name, p.default, p.empty) for name, p in parameters(entry.item).items()
-        ]
-    return {key: getattr(entry, key) for key in ("kind", "name", "package")} | {
-        "about": about,
-        "options": options,
-    }
+    options = [_format_option(name, option.default) for name, option in entry.options.items()]
+    names = {"kind": entry.kind, "name": entry.name, "package": entry.package}
+    return names | {"about": about, "options": options}
 
 
-def _format_option(name: str, default: object, empty: object) -> str:
-    if default is empty:
+def _format_option(name: str, default: object) -> str:
+    if default is inspect.Parameter.empty:
         return f"{name} (required)"
     if isinstance(default, str):
         return f'{name}="{default}"'

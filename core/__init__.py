@@ -14,7 +14,7 @@ from .model import Model
 from .protocols import Discretizer, Environment, PolicyImprover, ReturnEstimator, Schedule
 from .records import Choice, Episode, Task, Trajectory
 from .registry.hookspecs import hookimpl
-from .registry.registry import Registry, default_registry, register
+from .registry.registry import Registration, Registry, default_registry, register
 from .spaces import Axes
 from .table import Table
 
@@ -33,6 +33,7 @@ __all__ = [
     "MonteControlError",
     "PluginWarning",
     "PolicyImprover",
+    "Registration",
     "Registry",
     "ReturnEstimator",
     "Schedule",

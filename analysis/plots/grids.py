@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from ...agents import MonteCarloAgent, export
-from ...conformance.exact import bounded_suboptimal_states, greedy_numbers, model_of
+from ...conformance.exact import ExactScorer, greedy_policy, model_of
 from ...core import InputError
 from ...core.capabilities import HasRoutes, implements, layout_of
 from ...core.grid import COLOURS, MARKS, MOVES, START, WALL
@@ -46,7 +46,7 @@ def plot_grid(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
     ax.figure.colorbar(image, ax=ax, label="Value")
     row, column = np.divmod(np.arange(len(cells)), width)
     floor, known = ~np.isin(cells, list(MARKS)), model_of(agent.env) is not None
-    actions = greedy_numbers(agent) if known else scores.argmax(axis=1)
+    actions = greedy_policy(agent, numbered=True) if known else scores.argmax(axis=1)
     down, right = np.array([MOVES[grid.arrows[a]] for a in actions])[floor].T
     style: dict[str, Any] = {
         "color": "white",
@@ -56,7 +56,7 @@ def plot_grid(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
         "units": "x",
     }
     ax.quiver(column[floor], row[floor], right, -down, pivot="mid", scale=1.7, **style)
-    suboptimal = bounded_suboptimal_states(agent) if known else None
+    suboptimal = ExactScorer(agent).suboptimal_states()
     wrong = [] if suboptimal is None else [state for state in suboptimal if floor[state]]
     for framed, half, look in (
         (np.flatnonzero(cells == WALL), 0.5, {"facecolor": "0.25"}),

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from ...agents import MonteCarloAgent, export
-from ...conformance.exact import bounded_return, model_of
+from ...conformance.exact import ExactScorer, model_of
 from ...core.arrays import Floats
 from ...core.capabilities import DescribesStates, implements, layout_of
 from ...core.grid import LEGEND, MARKS, START, Grid
@@ -69,7 +69,9 @@ def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[
     ):
         frames.append([_frame(snapshot, view.rows) for view in views])
         scores.append(
-            bounded_return(snapshot) if model and model.states <= MAX_SCORED_STATES else None
+            ExactScorer(snapshot).greedy_return()
+            if model and model.states <= MAX_SCORED_STATES
+            else None
         )
     names = export.names(agent)
     listed = {a for moment in frames for frame in moment for point in frame for a in point[::3]}

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ...agents import Evaluation, MonteCarloAgent
-from ...conformance.exact import exact_figures, greedy_numbers, model_of
+from ...conformance.exact import exact_figures, greedy_policy, model_of
 from ...core.capabilities import FormatsPolicy, Reports, implements
 from ...core.components import display_name
 from ...core.registry.specs import parse_spec
@@ -75,7 +75,7 @@ def format_policy(agent: MonteCarloAgent) -> str | None:
         return None
     if (model := model_of(env)) is None or model.states > MAX_PRINTED_STATES:
         return None
-    return drawer.format_policy(greedy_numbers(agent))
+    return drawer.format_policy(greedy_policy(agent, numbered=True))
 
 
 def _greedy_figures(agent: MonteCarloAgent, greedy: Evaluation | None) -> dict[str, Any]:

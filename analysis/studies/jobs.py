@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from ...agents import Experiment, MonteCarloAgent
-from ...conformance.exact import bounded_optimum, bounded_scorer, model_of
+from ...conformance.exact import ExactScorer, model_of
 from ...core import Registry
 from ...core.registry.specs import is_spec, parse_spec
 from ..folders import resolved
@@ -63,7 +63,7 @@ class Job:
 
     def run(self, agent: MonteCarloAgent, variant: str) -> RunResult:
         """Train a new agent, and score it on the way and at the end."""
-        length, exact_score = RunLength.of(self.experiment), bounded_scorer(agent)
+        length, scorer = RunLength.of(self.experiment), ExactScorer(agent)
         points: list[tuple[int, int, float]] = []  # (episodes or steps done, steps, score)
         # With no time limit, an untrained policy may loop and be slow to play, so skip step 0.
         next_scoring_step = int(agent.settings.max_steps is None and model_of(agent.env) is None)
@@ -71,9 +71,9 @@ class Job:
         def score(share: float, episodes: int) -> int:
             """Adds a point, and returns how many episodes the cap cut."""
             nonlocal next_scoring_step
-            if exact := exact_score(share):
-                points.append((length.done(agent), agent.steps, exact[0]))
-                return int(exact[1])
+            if (exact := scorer.greedy_return(share)) is not None:
+                points.append((length.done(agent), agent.steps, exact))
+                return int(scorer.step_cap > 0)
             greedy = agent.evaluate(episodes)
             points.append(
                 (length.done(agent), agent.steps, float(episode_scores(agent, greedy).mean()))
@@ -114,7 +114,7 @@ def default_threshold(agent: MonteCarloAgent) -> float | None:
     limit = spec.max_episode_steps if spec else getattr(agent.env, "max_steps", None)
     if agent.task.continuing or limit not in (None, agent.settings.max_steps):
         declared = None  # The threshold was set for episodes of another length.
-    if (best := bounded_optimum(agent)) is None:
+    if (best := ExactScorer(agent).optimal_return()) is None:
         return None if declared is None else float(declared)
     return float(declared) if declared is not None and declared <= best else best - 0.01 * abs(best)
 

@@ -36,7 +36,7 @@ class Dynamics:
     budget: Budget
 
     @classmethod
-    def of(cls, model: Model, masks: bool, budget: Budget | None = None) -> "Dynamics":
+    def of(cls, model: Model, masks: bool) -> "Dynamics":
         goes_on = ~model.ends & (model.probabilities > 0)
         state, action = np.divmod(model.pairs[goes_on], model.actions)
         where = action * model.states + state, model.next_states[goes_on]
@@ -47,7 +47,7 @@ class Dynamics:
             (model.expect(model.ends) + ~model.offered).T.copy(),
             choosable_actions(model, masks).T.copy(),
             model.start,
-            budget or Budget(),
+            Budget(),
         )
 
     def with_only_pairs(self, pairs: Bools) -> "Dynamics":

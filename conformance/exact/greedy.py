@@ -1,7 +1,4 @@
-"""An agent's greedy policy, scored exactly by its environment's model.
-
-Summaries, studies and pictures use the `bounded_` functions, which give up past a budget of work.
-"""
+"""An agent's greedy policy, scored exactly by its environment's model."""
 
 import contextlib
 import functools
@@ -17,7 +14,7 @@ from ...agents import MonteCarloAgent
 from ...agents.trainer.step_limit import limit_when_circling
 from ...core import InputError, Model
 from ...core.arrays import Bools, Ints
-from .budget import CALL_COST, Budget, OverBudget
+from .budget import CALL_COST, OverBudget
 from .chains import UnboundedError
 from .dynamics import Dynamics, choosable_actions
 from .models import EnvModel, model_of
@@ -31,25 +28,22 @@ OPERATIONS = 2_000_000_000
 """The budget for each figure: a few seconds."""
 
 
-def greedy_policy(agent: MonteCarloAgent) -> NDArray[Any]:
+def greedy_policy(agent: MonteCarloAgent, *, numbered: bool = False) -> NDArray[Any]:
     """Look up the agent's greedy action in every state.
 
     Args:
         agent: its environment must have a known model.
+        numbered: whether to give the actions' numbers, from 0, as components see them.
 
     Returns:
-        An element of the action space for each state of the model.
+        An element of the action space, or its number, for each state of the model.
 
     Raises:
         InputError: if the model is not known.
     """
-    return EnvModel.of(agent.env).elements(greedy_numbers(agent))
-
-
-def greedy_numbers(agent: MonteCarloAgent) -> Ints:
-    """`greedy_policy`, with the actions numbered from 0."""
     model = _known_model(agent)
-    return _greedy_in(agent, model, model.live)
+    numbers = _greedy_in(agent, model, model.live)
+    return numbers if numbered else EnvModel.of(agent.env).elements(numbers)
 
 
 def exact_return(agent: MonteCarloAgent) -> float:
@@ -65,7 +59,7 @@ def exact_return(agent: MonteCarloAgent) -> float:
     Raises:
         InputError: if the model is not known.
     """
-    return ExactScorer.of(agent, _known_model(agent)).greedy_return()
+    return ExactScorer(agent)._greedy_return()
 
 
 def suboptimal_states(agent: MonteCarloAgent) -> Ints:
@@ -80,79 +74,107 @@ def suboptimal_states(agent: MonteCarloAgent) -> Ints:
     Raises:
         InputError: if the model is not known.
     """
-    return ExactScorer.of(agent, _known_model(agent)).suboptimal_states()
+    return ExactScorer(agent)._suboptimal_states()
 
 
 @attrs.define(eq=False, slots=False)
 class ExactScorer:
-    """Works out exact figures under an agent's masks, discount and time limit."""
+    """Exact figures of an agent, for a tool that must answer quickly whatever the environment.
+
+    Each figure is None if the model is not known, has over 2,000,000 outcomes, or would take more
+    than a few seconds' worth of operations. One scorer can be asked again as its agent learns.
+
+    Args:
+        agent: the figures are for its masks, discount and time limit.
+    """
 
     agent: MonteCarloAgent
-    model: Model
-    dynamics: Dynamics
-    step_cap: int = 0
+    step_cap: int = attrs.field(default=0, init=False)
     """The cap on episode length behind the last figure, if episodes could go on for ever; or 0."""
 
-    @classmethod
-    def of(cls, agent: MonteCarloAgent, model: Model, budget: float = math.inf) -> "ExactScorer":
-        return cls(agent, model, Dynamics.of(model, bool(agent.settings.masks), Budget(budget)))
+    def greedy_return(self, share: float = 1.0) -> float | None:
+        """What `exact_return` gives, if it takes no more than this `share` of the usual budget."""
+        return self._attempt(self._greedy_return, share)
 
-    def greedy_return(self) -> float:
+    def optimal_return(self) -> float | None:
+        """The highest such return that any policy has."""
+        return self._attempt(self._optimal_return)
+
+    def suboptimal_states(self) -> Ints | None:
+        """The states whose greedy action is not optimal at the agent's discount."""
+        return self._attempt(self._suboptimal_states)
+
+    def _attempt(self, figure: Callable[[], T], share: float = 1.0) -> T | None:
+        with contextlib.suppress(InputError, OverBudget):
+            if len(self._model.pairs) <= MAX_OUTCOMES:
+                self._dynamics.budget.left = share * OPERATIONS
+                return figure()
+        return None
+
+    def _greedy_return(self) -> float:
         return self._return(self._greedy())
 
-    def optimal_return(self) -> float:
+    def _optimal_return(self) -> float:
         self.step_cap, continuing = 0, self.agent.task.continuing
         try:
             horizon = self.agent.settings.max_steps
-            return optimum_of(self.dynamics, 1, horizon, continuing).expected_return
+            return optimum_of(self._dynamics, 1, horizon, continuing).expected_return
         except UnboundedError:
             self.step_cap = self._limit_when_circling
-            return optimum_of(self.dynamics, 1, self.step_cap).expected_return
+            return optimum_of(self._dynamics, 1, self.step_cap).expected_return
 
-    def discounted_optimum_return(self) -> float:
+    def _discounted_optimum_return(self) -> float:
         """The undiscounted return of a policy that is optimal at the agent's discount."""
-        return self._return(optimum_of(self.dynamics, self.agent.task.gamma).policy)
+        return self._return(optimum_of(self._dynamics, self.agent.task.gamma).policy)
 
-    def suboptimal_states(self) -> Ints:
+    def _suboptimal_states(self) -> Ints:
         policy, task = self._greedy(), self.agent.task
         try:
-            optimum = optimum_of(self.dynamics, task.gamma, None, task.continuing)
+            optimum = optimum_of(self._dynamics, task.gamma, None, task.continuing)
         except UnboundedError:
-            optimum = optimum_of(self.dynamics, task.gamma, task.max_steps)
+            optimum = optimum_of(self._dynamics, task.gamma, task.max_steps)
         return np.flatnonzero(self._reachable & ~optimum.best[np.arange(len(policy)), policy])
 
     def _greedy(self) -> Ints:
-        self.dynamics.budget.spend(CALL_COST * int(self._reachable.sum()))
-        return _greedy_in(self.agent, self.model, self._reachable)
+        self._dynamics.budget.spend(CALL_COST * int(self._reachable.sum()))
+        return _greedy_in(self.agent, self._model, self._reachable)
 
     def _return(self, policy: Ints) -> float:
         """A policy's expected return, under the step limit that `agent.evaluate` would use."""
         self.step_cap, horizon = 0, self.agent.settings.max_steps
-        if horizon is not None or not self.model.circles(self.dynamics.pairs_of(policy).T):
+        if horizon is not None or not self._model.circles(self._dynamics.pairs_of(policy).T):
             with contextlib.suppress(UnboundedError):
-                return return_of(self.dynamics, policy, horizon, self.agent.task.continuing)
+                return return_of(self._dynamics, policy, horizon, self.agent.task.continuing)
         self.step_cap = self._limit_when_circling
-        found = return_of(self.dynamics, policy, self.step_cap)
+        found = return_of(self._dynamics, policy, self.step_cap)
         # Where the best episodes are longer than the cap, an endless loop would seem to beat them.
         if found > self._optimal_uncapped_return + 1e-9 * abs(found):
             self.step_cap = self.agent.task.max_steps
-            return return_of(self.dynamics, policy, self.step_cap)
+            return return_of(self._dynamics, policy, self.step_cap)
         return found
+
+    @functools.cached_property
+    def _model(self) -> Model:
+        return _known_model(self.agent)
+
+    @functools.cached_property
+    def _dynamics(self) -> Dynamics:
+        return Dynamics.of(self._model, bool(self.agent.settings.masks))
 
     @property
     def _limit_when_circling(self) -> int:
-        return min(limit_when_circling(self.model.states // 2), self.agent.task.max_steps)
+        return min(limit_when_circling(self._model.states // 2), self.agent.task.max_steps)
 
     @functools.cached_property
     def _optimal_uncapped_return(self) -> float:
         try:
-            return optimum_of(self.dynamics, 1.0).expected_return
+            return optimum_of(self._dynamics, 1.0).expected_return
         except UnboundedError:
             return math.inf
 
     @functools.cached_property
     def _reachable(self) -> Bools:
-        return self.dynamics.reachable(self.dynamics.legal)
+        return self._dynamics.reachable(self._dynamics.legal)
 
 
 def _known_model(agent: MonteCarloAgent) -> Model:
@@ -177,34 +199,36 @@ def _greedy_in(agent: MonteCarloAgent, model: Model, states: Bools) -> Ints:
 
 
 def exact_figures(agent: MonteCarloAgent) -> dict[str, float | str]:
-    """The summary's `exact_return`, `optimal_return` and `discount_gap`, within the budget.
+    """Work out the exact figures of a run's summary, each within `ExactScorer`'s budget.
 
-    `exact_note` says which figures were left out, and which depend on the cap on episode length.
+    Args:
+        agent: any agent.
+
+    Returns:
+        `exact_return`, `optimal_return` and `discount_gap`; nothing if the model is not known.
+        `exact_note` names those that were left out, or that depend on the cap on episode length.
     """
+    scorer = ExactScorer(agent)
     try:
-        model = None if model_of(agent.env) is None else _known_model(agent)
+        if model_of(agent.env) is None:
+            return {}
+        model = scorer._model
     except InputError as error:
         return {"exact_note": f"No exact figures. {error}"}
-    if model is None:
-        return {}
     if len(model.pairs) > MAX_OUTCOMES:
         return {
             "exact_note": f"No exact figures: the model has {len(model.pairs):,} outcomes, and the "
             f"budget is {MAX_OUTCOMES:,}. `exact_return` and `solve` have no budget."
         }
-    wanted = {
-        "exact_return": ExactScorer.greedy_return,
-        "optimal_return": ExactScorer.optimal_return,
-    }
+    wanted = {"exact_return": scorer._greedy_return, "optimal_return": scorer._optimal_return}
     if agent.task.gamma < 1:
-        wanted["discount_gap"] = ExactScorer.discounted_optimum_return
+        wanted["discount_gap"] = scorer._discounted_optimum_return
     figures: dict[str, float] = {}
     capped_keys: dict[int, list[str]] = {}
     for key, figure in wanted.items():
         if key == "discount_gap" and "optimal_return" not in figures:
             break
-        scorer = ExactScorer.of(agent, model, OPERATIONS)
-        if (value := _attempt(scorer, figure)) is not None:
+        if (value := scorer._attempt(figure)) is not None:
             figures[key] = value
             capped_keys.setdefault(scorer.step_cap, []).append(key)
     if "discount_gap" in figures:
@@ -222,54 +246,6 @@ def exact_figures(agent: MonteCarloAgent) -> dict[str, float | str]:
             "`exact_return` and `solve` have no budget."
         )
     return {**figures, **({"exact_note": " ".join(notes)} if notes else {})}
-
-
-def bounded_return(agent: MonteCarloAgent) -> float | None:
-    """The summary's `exact_return`; None with no model, or past the budget."""
-    return _attempt(_scorer(agent), ExactScorer.greedy_return)
-
-
-def bounded_scorer(agent: MonteCarloAgent) -> Callable[[float], tuple[float, bool] | None]:
-    """Make a function for scoring an agent repeatedly as it learns.
-
-    The function takes the share of the budget to spend. It returns `bounded_return` and whether
-    that depends on the cap on episode length; or None with no model, or past the budget.
-    """
-    scorer = _scorer(agent)
-
-    def score(share: float) -> tuple[float, bool] | None:
-        if scorer:
-            scorer.dynamics.budget.left = share * OPERATIONS
-        return _attempt(scorer, lambda scorer: (scorer.greedy_return(), scorer.step_cap > 0))
-
-    return score
-
-
-def bounded_optimum(agent: MonteCarloAgent) -> float | None:
-    """The summary's `optimal_return`; None with no model, or past the budget."""
-    return _attempt(_scorer(agent), ExactScorer.optimal_return)
-
-
-def bounded_suboptimal_states(agent: MonteCarloAgent) -> Ints | None:
-    """`suboptimal_states`; None with no model, or past the budget."""
-    return _attempt(_scorer(agent), ExactScorer.suboptimal_states)
-
-
-def _scorer(agent: MonteCarloAgent) -> ExactScorer | None:
-    try:
-        model = _known_model(agent)
-    except InputError:
-        return None
-    if len(model.pairs) > MAX_OUTCOMES:
-        return None
-    return ExactScorer.of(agent, model, OPERATIONS)
-
-
-def _attempt(scorer: ExactScorer | None, figure: Callable[[ExactScorer], T]) -> T | None:
-    try:
-        return figure(scorer) if scorer else None
-    except OverBudget:
-        return None
 
 
 def _in_words(keys: list[str]) -> str:

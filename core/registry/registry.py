@@ -1,6 +1,7 @@
 """Finds components by name and builds them from specs."""
 
 import functools
+import inspect
 import re
 import warnings
 from collections.abc import Iterator, Mapping
@@ -38,6 +39,11 @@ class Registration:
     @property
     def full_name(self) -> str:
         return f"{self.package}/{self.name}"
+
+    @property
+    def options(self) -> dict[str, inspect.Parameter]:
+        """The options that its spec takes, with their defaults and types. A recipe has none."""
+        return {} if self.kind == "recipe" else parameters(self.item)
 
 
 class Registry:

@@ -19,7 +19,7 @@ from montecontrol.analysis import (
     suboptimal_states,
     summarize,
 )
-from montecontrol.conformance.exact import bounded_optimum, bounded_return, exact_figures, greedy
+from montecontrol.conformance.exact import ExactScorer, exact_figures, greedy
 from montecontrol.conformance.strategies import mdps
 from montecontrol.core import InputError, Model
 from montecontrol.envs import GridWorld
@@ -202,7 +202,10 @@ def test_the_cap_is_named_where_it_decides():
     assert (found["exact_return"], found["optimal_return"]) == (-1000, -13)
     assert agent.evaluate(2).mean == -1000
     assert "cap of 1,000 steps decided the exact return:" in found["exact_note"]
-    assert (bounded_return(agent), bounded_optimum(agent)) == (-1000, -13)
+    scorer = ExactScorer(agent)
+    assert (scorer.greedy_return(), scorer.step_cap) == (-1000, 1000)
+    assert (scorer.optimal_return(), scorer.step_cap) == (-13, 0)
+    assert scorer.greedy_return(share=1e-9) is None
     assert "exact_note" not in exact_figures(MonteCarloAgent("CliffWalking-v1", max_steps=50))
 
 
@@ -247,7 +250,7 @@ def test_figures_past_the_budget_are_left_out_and_named(monkeypatch):
     agent = MonteCarloAgent("gridworld:rows=410,slip=0.1", max_steps=5, engine="python")
     assert exact_figures(agent).keys() == {"exact_note"}
     assert "2,017,200 outcomes" in exact_figures(agent)["exact_note"]
-    assert bounded_return(agent) is bounded_optimum(agent) is None
+    assert ExactScorer(agent).greedy_return() is ExactScorer(agent).optimal_return() is None
     monkeypatch.setattr(greedy, "OPERATIONS", 500_000)
     found = exact_figures(MonteCarloAgent("FrozenLake-v1", max_steps=10**6, engine="python"))
     assert "optimal_return" not in found
@@ -301,7 +304,7 @@ def test_a_task_that_ends_has_no_reward_per_step():
 def test_an_agent_with_other_action_levels_is_not_scored_by_the_models_numbers():
     env = Shop(gym.spaces.Box(0, 9, dtype=int), 10)
     agent = MonteCarloAgent(env, action_levels=[0, 9], engine="python")
-    assert bounded_return(agent) is None
+    assert ExactScorer(agent).greedy_return() is None
     assert "action_levels gives the agent 2" in exact_figures(agent)["exact_note"]
 
 
@@ -325,3 +328,9 @@ def test_an_agent_whose_task_never_ends_is_scored_per_step():
     )
     assert agent.evaluate(10).per_step == pytest.approx(2.748, abs=0.1)
     assert not len(suboptimal_states(agent))
+
+
+def test_the_solver_does_not_wait_for_hypothesis(python):
+    python(
+        "-c", "import sys, montecontrol.conformance.exact; assert 'hypothesis' not in sys.modules"
+    )
