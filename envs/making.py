@@ -69,6 +69,8 @@ def make_env(
     max_steps: int | None = None,
     reset_options: Mapping[str, Any] | None = None,
     wrappers: Wrappers = None,
+    *,
+    continuing: bool = False,
 ) -> Environment:
     """Make the `Environment` that an agent would step.
 
@@ -82,6 +84,8 @@ def make_env(
         reset_options: Given to each `reset` of a Gymnasium environment or a game.
         wrappers: Put around a Gymnasium environment, the first innermost. Each is a class, a
             function of an environment, or a spec: one of Gymnasium's names, or `module:Class`.
+        continuing: Whether the task never ends, so that no `TimeLimit` is to truncate it. If the
+            result's `step` still says `truncated`, the environment needs a reset.
 
     Returns:
         The environment. A stock id with no options or wrappers gives its native twin, if any.
@@ -98,11 +102,11 @@ def make_env(
             return _require_plain(registry.build("environment", env), plain)
         if plain and (twin := twin_of(env)):
             return registry.build("environment", twin)
-        made = _from_name(env, registry, max_steps)
+        made = _from_name(env, registry, None if continuing else max_steps)
     if isinstance(made, GymEnv):
-        return made.with_options(reset_options, wrappers)
+        return made.with_options(reset_options, wrappers, continuing)
     if isinstance(made, gymnasium.Env):
-        return GymEnv(made, reset_options, wrappers, owned=made is not env)
+        return GymEnv(made, reset_options, wrappers, owned=made is not env, continuing=continuing)
     if isinstance(made, gymnasium.vector.VectorEnv):
         raise InputError("A vector environment is not supported. Pass one gymnasium.Env.")
     if isinstance(made, GameEnv) or _is_game(made):

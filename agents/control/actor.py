@@ -53,8 +53,6 @@ class Actor:
     """How an episode ends that reaches `buffer.limit`."""
     continuing: CompileTimeConstant[bool]
     """Whether the task never ends. Its "episodes" are then periods, with no reset between them."""
-    ignores_truncation: bool
-    """Whether to play on past the time limit that the environment has declared."""
     needs_reset: Scalar[Bools] = attrs.Factory(lambda: scalar(True))
     """In a continuing task, false once the environment is under way."""
 
@@ -76,7 +74,7 @@ class Actor:
             if self.continuing:
                 if terminated:
                     raise ComponentError(messages.NOT_CONTINUING)
-                self.needs_reset[0] = truncated = truncated and not self.ignores_truncation
+                self.needs_reset[0] = truncated
             total += reward
             t += 1
             self.find_legal_actions(terminated)

@@ -113,8 +113,8 @@ class AgentComponents:
         cls, env: Any, given: Mapping[str, Any], asked: Settings, registry: Registry | None
     ) -> "AgentComponents":
         """`given` holds, for each of `COMPONENT_KINDS`, an object, a spec or None."""
-        time_limit = None if asked.continuing else asked.max_steps  # There it is only the period.
-        made = make_env(env, registry, time_limit, asked.reset_options, asked.wrappers)
+        options = asked.max_steps, asked.reset_options, asked.wrappers
+        made = make_env(env, registry, *options, continuing=bool(asked.continuing))
         axes = Axes.of(made.observation_space)
         seed = _random_seed() if asked.seed is None else asked.seed
         actions, levels = choose_actions(made, asked.action_levels, asked.max_steps, seed)

@@ -14,7 +14,6 @@ from ...core.capabilities import (
     implements,
     lookback_of,
     player_axis_of,
-    time_limit,
     update_interval,
 )
 from ...core.components import attributes, is_compilable
@@ -66,7 +65,6 @@ def build_loop(
         opening_action=-1 if greedy else opening_action,
         ending_at_limit=CAPPED if settings.max_steps is None else TRUNCATED,
         continuing=task.continuing,
-        ignores_truncation=time_limit(env) is not None,
     )
     improver, rng = _as_called(components.improver, components), recorder.streams.policy
     policy = Policy.of(improver, task, components.table, rng, settings.untried, masked)

@@ -1,6 +1,7 @@
 """The adapter that makes any `gymnasium.Env` an `Environment`."""
 
 import copy
+import math
 import pickle
 import weakref
 from collections.abc import Callable, Mapping
@@ -32,6 +33,7 @@ OLD_API = (
 OLD_API_ERRORS = ("expected 5, got 4", "keyword argument 'seed'", "keyword argument 'options'")
 
 Reset = Callable[[Floats, np.random.Generator], None]
+Step = tuple[Any, Any, bool, bool, dict[str, Any]]
 
 
 class GymEnv:
@@ -44,6 +46,8 @@ class GymEnv:
         reset_options: Given to each `reset`.
         wrappers: Put around it, as by `make_env`.
         owned: Whether to close it with the adapter.
+        continuing: Whether the task never ends. Its `TimeLimit` wrappers then do not truncate
+            when the adapter steps it, so any truncation that remains is the environment's own.
 
     Raises:
         InputError: If it lacks a space, or a space or a wrapper cannot be used.
@@ -61,10 +65,12 @@ class GymEnv:
         wrappers: Wrappers = None,
         *,
         owned: bool = False,
+        continuing: bool = False,
     ) -> None:
         # It must be closed even if a wrapper fails, and through its wrappers if none does.
         self._close = weakref.finalize(self, env.close) if owned else None
-        self.env, self.wrappers = wrap(env, wrappers), listed(wrappers)
+        self.wrappers, self.continuing = listed(wrappers), continuing
+        self._hold(wrap(env, wrappers))
         if self._close and self._close.detach():
             self._close = weakref.finalize(self, self.env.close)
         self.reset_options = copy.deepcopy(dict(reset_options)) if reset_options else None
@@ -74,8 +80,7 @@ class GymEnv:
         except AttributeError as error:
             raise InputError(f"{self.title} needs an `{error.name}`.") from None
         stack = layers(self.env)
-        limits = [layer._max_episode_steps for layer in stack if isinstance(layer, TimeLimit)]
-        self.max_steps = min(limits, default=None)
+        self.max_steps = min((limit for _, limit in _time_limits(self.env)), default=None)
         self.joined_masks = layer_with(stack, "action_masks") is not None
         """Whether it has `action_masks()`, which by sb3-contrib's rule joins the axes' masks."""
         self.initial_attributes = [snapshot(layer) for layer in stack]
@@ -123,6 +128,11 @@ class GymEnv:
             self.use_levels(Actions.of(self.action_space))
         return self._actions  # pyright: ignore[reportReturnType]
 
+    @property
+    def step_env(self) -> Callable[[Any], Step]:
+        """The `step` of `env`, for those who bypass the adapter's. It obeys `continuing`."""
+        return self._step_without_limits if self._lifted else self.env.step
+
     def use_levels(self, actions: Actions) -> None:
         """Number the actions as the agent does."""
         self._actions = attrs.evolve(actions, joined_masks=self.joined_masks)
@@ -152,7 +162,9 @@ class GymEnv:
         first = self._first_action
         element = self.actions.nth(action) if first is None else first + int(action)
         try:
-            shown, reward, terminated, truncated, info = self.env.step(element)
+            shown, reward, terminated, truncated, info = (
+                self._step_without_limits(element) if self._lifted else self.env.step(element)
+            )
         except (ValueError, AssertionError) as error:
             self._raise_if_old_api(error)
             raise
@@ -257,10 +269,12 @@ class GymEnv:
         if self._close:
             self._close()
 
-    def with_options(self, reset_options: Mapping[str, Any] | None, wrappers: Wrappers) -> "GymEnv":
+    def with_options(
+        self, reset_options: Mapping[str, Any] | None, wrappers: Wrappers, continuing: bool
+    ) -> "GymEnv":
         """Another adapter of the same environment. Wrappers that it has are not put on twice."""
         more = None if listed(wrappers) == self.wrappers else wrappers
-        new = GymEnv(self.env, reset_options or self.reset_options, more)
+        new = GymEnv(self.env, reset_options or self.reset_options, more, continuing=continuing)
         new.wrappers, new._keep_alive = self.wrappers + new.wrappers, self
         new.initial_attributes[-len(self.initial_attributes) :] = self.initial_attributes
         return new
@@ -268,7 +282,7 @@ class GymEnv:
     def detach(self) -> None:
         """Go on with a copy, and leave the user's object as it is."""
         self._keep_alive = self._keep_alive, self.env
-        self.env = copy_env(self.env, successor=True)
+        self._hold(copy_env(self.env, successor=True))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "GymEnv":
         inner = self.env.unwrapped
@@ -276,16 +290,35 @@ class GymEnv:
         return self._adapting(copy_env(self.env), is_rebuilt(inner) and not inner.render_mode)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"env": pack_env(self.env), "_close": None, "_keep_alive": None}
+        left_out = dict.fromkeys(("_close", "_keep_alive", "_lifted"))
+        return vars(self) | left_out | {"env": pack_env(self.env)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, env=pickle.loads(state["env"]))
+        vars(self).update(state)
+        self._hold(pickle.loads(state["env"]))
+
+    def _hold(self, env: GymnasiumEnv) -> None:
+        self.env, self._lifted = env, _time_limits(env) if self.continuing else []
+
+    def _step_without_limits(self, action: Any) -> Step:
+        """The limits are lifted where they are, since the wrappers around them act on `truncated`.
+
+        They are put back at once, since the object may be the user's.
+        """
+        try:
+            for layer, _ in self._lifted:
+                layer._max_episode_steps = math.inf
+            return self.env.step(action)
+        finally:
+            for layer, limit in self._lifted:
+                layer._max_episode_steps = limit
 
     def _adapting(self, env: GymnasiumEnv, owned: bool) -> "GymEnv":
         """An adapter like this one, for a copy of its environment."""
         new = object.__new__(type(self))
         close = weakref.finalize(new, env.unwrapped.close) if owned else None
-        vars(new).update(vars(self), env=env, _close=close)
+        vars(new).update(vars(self), _close=close)
+        new._hold(env)
         return new
 
     def _read_mask(self, given: Mask) -> Bools:
@@ -324,6 +357,11 @@ def misshapen(title: str, observation: object, space: object) -> ComponentError:
     return ComponentError(
         f"{title} showed {observation!r}, which does not have the form of {space}."
     )
+
+
+def _time_limits(env: GymnasiumEnv) -> list[tuple[Any, int]]:
+    """Each `TimeLimit` among the wrappers, with its number of steps."""
+    return [(x, x._max_episode_steps) for x in layers(env) if isinstance(x, TimeLimit)]
 
 
 def _first_of(space: object) -> int | None:
