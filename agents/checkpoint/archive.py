@@ -15,7 +15,7 @@ from ...support.files import atomic_write
 Json = Any
 """What `json.loads` can give."""
 
-FORMAT, VERSION = "montecontrol-checkpoint", 3
+FORMAT, VERSION = "montecontrol-checkpoint", 4
 MANIFEST = "manifest.json"
 MAX_BYTES, MAX_MANIFEST_BYTES = 2**33, 2**28
 CHECKSUM_BYTES = 64  # The file ends with the hexadecimal SHA-256 of everything before.

@@ -24,6 +24,7 @@ from .env_encoding import array_owners, owner_of
 from .env_loading import other_configuration
 from .env_probe import Probe
 from .env_saving import find_random_draws
+from .version_3 import from_version_3
 
 
 def update(manifest: Json, arrays: list[np.ndarray]) -> None:
@@ -32,6 +33,8 @@ def update(manifest: Json, arrays: list[np.ndarray]) -> None:
         _from_version_1(manifest, arrays)
     if manifest["version"] <= 2:
         _from_version_2(manifest, arrays)
+    if manifest["version"] <= 3:
+        from_version_3(manifest, arrays)
 
 
 def update_opening(manifest: Json, components: AgentComponents) -> None:

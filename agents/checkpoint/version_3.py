@@ -1,0 +1,41 @@
+"""The steps that turn a checkpoint of format 3 into one of format 4.
+
+Each step changes the manifest in place. `encoding` describes the tags, and `components` a recipe.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from .archive import Json
+
+Step = Callable[[Json, list[np.ndarray]], None]
+"""It is given the manifest and the arrays."""
+
+
+def from_version_3(manifest: Json, arrays: list[np.ndarray]) -> None:
+    """Apply every step, in order."""
+    for step in STEPS:
+        step(manifest, arrays)
+
+
+def states_with(data: Json, *names: str) -> Iterator[dict[str, Json]]:
+    """The attributes of each saved object that has all of `names`, however deep it lies.
+
+    A file names no class for an object within another, such as the `planning` inside `auto`, so
+    its attributes identify it. A subclass is found in the same way.
+    """
+    if isinstance(data, dict) and set(names) <= data.get("object", {}).keys():
+        yield data["object"]
+    if isinstance(data, dict | list):
+        for item in list(data.values() if isinstance(data, dict) else data):
+            yield from states_with(item, *names)
+
+
+def stored(array: np.ndarray, arrays: list[np.ndarray]) -> Json:
+    """Add an array to the file's, and return what stands for it in the manifest."""
+    arrays.append(np.ascontiguousarray(array))
+    return {"array": len(arrays) - 1}
+
+
+STEPS: list[Step] = []
