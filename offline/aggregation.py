@@ -9,12 +9,12 @@ import attrs
 import numpy as np
 
 from ..agents import MonteCarloAgent
-from ..agents.export import distinct
 from ..core import Discretizer, InputError
 from ..core.arrays import Floats, Ints
 from ..core.capabilities import Admits, HasRanges, Refines, implements
 from ..core.registry.specs import Spec
 from ..support.tabular.columns import MAX_LABELS, factorize, factorize_rows
+from ..support.text import distinct
 from .labels import is_text
 from .log import Log
 from .packed_steps import PackedSteps

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from gymnasium.spaces import Dict, Discrete, Space, Tuple
 
 from ..agents.export.module import space_constants
-from ..agents.export.naming import distinct, plain
 from ..agents.export.template import READER
+from ..support.text import distinct, plain
 from .printing import CLIP, Printer
 from .spaces import Spaces
 from .tree import Tree

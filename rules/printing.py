@@ -8,9 +8,9 @@ import attrs
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from ..agents.export.naming import plain
 from ..core.arrays import Bools
 from ..core.records import Element
+from ..support.text import plain
 from .spaces import Spaces
 from .tree import Formula, Leaf, LinearExpression, Split, Tree, linears_of
 

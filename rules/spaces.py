@@ -7,11 +7,12 @@ import attrs
 import numpy as np
 from gymnasium import spaces
 
-from ..agents.export.naming import axis_names, distinct, parts
+from ..agents.export.naming import axis_names, parts
 from ..core import Actions, Axes, ComponentError, InputError
 from ..core.arrays import Bools, Floats
 from ..core.masks import Mask, write_mask
 from ..core.records import Element
+from ..support.text import distinct
 
 
 def nearest_legal(number: int, legal: Bools, shape: Sequence[int] | np.ndarray) -> int:

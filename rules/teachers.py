@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from ..agents import MonteCarloAgent
-from ..agents.export import read_values
+from ..agents.export import decisions_at
 from ..core.arrays import Bools, Floats
 from ..envs.gymnasium.normalization import Normalization
 from .policies import AgentPlayer, Playable, act_of
@@ -60,8 +60,8 @@ class Teacher:
 
 def _value_lost(agent: MonteCarloAgent, states: Floats, masks: Masks) -> Floats:
     """An action that was never tried, or is not legal, counts as the worst that was tried."""
-    values, counts = read_values(agent, Normalization.of(agent.env).apply(states))
-    known = counts > 0
+    found = decisions_at(agent, Normalization.of(agent.env).apply(states))
+    values, known = found.values, found.counts > 0
     for flags, legal in zip(known, masks, strict=True):
         if legal is not None:
             flags &= legal

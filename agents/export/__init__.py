@@ -1,33 +1,30 @@
-"""Exports an agent's policy as a table, a two-dimensional map, or a standalone Python module."""
+"""Reads an agent's policy: as decisions, a table, a map over two axes, or a standalone module."""
 
-from .cells import describe, ranges_of, visited
+from .cells import ranges_of, visited
+from .decisions import Decisions, decisions_at
 from .files import export
-from .naming import Names, axis_columns, axis_names, distinct, names, short
+from .naming import Names, axis_columns, axis_names, names
 from .tables import as_html, as_text, policy_table
 from .value_maps import ValueMap, value_map
-from .values import overlaps, read_values
-from .verdicts import VERDICTS, lack_of_basis, scores, verdicts_at
+from .values import has_own_cells
+from .verdicts import VERDICTS, lack_of_basis
 
 __all__ = [
     "VERDICTS",
+    "Decisions",
     "Names",
     "ValueMap",
     "as_html",
     "as_text",
     "axis_columns",
     "axis_names",
-    "describe",
-    "distinct",
+    "decisions_at",
     "export",
+    "has_own_cells",
     "lack_of_basis",
     "names",
-    "overlaps",
     "policy_table",
     "ranges_of",
-    "read_values",
-    "scores",
-    "short",
     "value_map",
-    "verdicts_at",
     "visited",
 ]

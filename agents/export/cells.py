@@ -1,7 +1,5 @@
 """The cells that an agent has visited, as ranges of observations, as points and as text."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ...core import Axes, ComponentError, InputError
@@ -9,8 +7,10 @@ from ...core.arrays import Floats, Ints
 from ...core.capabilities import HasLandmarks, HasRanges, implements
 from ...core.components import display_name
 from ...envs.gymnasium.normalization import Normalization
-from .naming import names, short_range
-from .values import ReadableAgent, cells_of_rows, overlaps
+from ...support.text import short_range
+from .decisions import decisions_at, decisions_in
+from .naming import names
+from .values import ReadableAgent, has_own_cells
 
 SPOT_CHECKS = 50
 """The number of cells at which a discretizer's `ranges` are checked against its `cell`."""
@@ -36,7 +36,7 @@ def ranges_of(agent: ReadableAgent, cells: Ints) -> Floats | None:
         ComponentError: If the discretizer's `ranges` have the wrong shape or contradict its `cell`.
     """
     discretizer, axes = agent.discretizer, agent.task.axes
-    if not implements(discretizer, HasRanges) or overlaps(agent):
+    if not (implements(discretizer, HasRanges) and has_own_cells(agent)):
         return None
     shape = (len(cells), len(axes), 2)
     ranges = np.array(discretizer.ranges(cells), float) if len(cells) else np.zeros(shape)
@@ -92,10 +92,10 @@ def visited_points(agent: ReadableAgent) -> tuple[Floats, Floats]:
     if (ranges := ranges_of(agent, cells)) is not None:
         rows = _points_in(ranges, agent.task.axes)
         known = np.isfinite(rows).all(axis=1)
-        return rows[known], agent.table.visits[cells[known]].astype(float)
+        return rows[known], decisions_in(agent, cells[known]).visits
     if (rows := landmarks_of(agent)) is None:
         return np.zeros((0, len(agent.task.axes))), np.zeros(0)
-    return rows, agent.table.visits[cells_of_rows(agent, rows)].mean(axis=1)
+    return rows, decisions_at(agent, rows).visits
 
 
 def has_cell(agent: ReadableAgent, row: Floats) -> bool:
@@ -125,22 +125,10 @@ def in_own_units(ranges: Floats, normalization: Normalization) -> Floats:
     return np.stack([normalization.undo_edges(end) for end in ends], axis=-1)
 
 
-def describe(
-    agent: ReadableAgent, cells: Sequence[int] | Ints, normalization: Normalization | None = None
-) -> list[str]:
-    """Say what some cells hold, as in "stock 3, price [0.5, 1)".
-
-    Args:
-        agent: A `MonteCarloAgent`.
-        cells: Visited cells.
-        normalization: To undo, for ranges in the environment's own units.
-
-    Returns:
-        A text for each: "cell 7" where the discretizer does not tell.
-    """
-    ranges, axes = ranges_of(agent, np.asarray(cells, np.int64)), names(agent).axes
-    if ranges is not None and normalization:
-        ranges = in_own_units(ranges, normalization)
+def describe(agent: ReadableAgent, cells: Ints, normalization: Normalization) -> list[str]:
+    """What each of some visited cells holds, as in "stock 3, price [0.5, 1)", or else "cell 7"."""
+    ranges, axes = ranges_of(agent, cells), names(agent).axes
+    ranges = None if ranges is None else in_own_units(ranges, normalization)
     return [
         f"cell {cell}"
         if ranges is None or np.isnan(ranges[index]).any()

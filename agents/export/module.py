@@ -12,12 +12,13 @@ from ...core.arrays import Floats
 from ...core.capabilities import HasSource, implements
 from ...core.components import display_name
 from ...envs.gymnasium.normalization import Normalization, normalization_of, wrappers_to_apply
+from ...support.text import plain
 from ..observations import own_axes, players_of
 from . import template
 from .cells import describe, finite_bounds, has_cell, ranges_of, visited, visited_points
-from .naming import names, parts, plain
-from .values import ReadableAgent, overlaps
-from .verdicts import scores
+from .decisions import decisions_in
+from .naming import names, parts
+from .values import ReadableAgent, has_own_cells
 
 PROBES = 200
 """The number of points of each kind at which a discretizer's `source` is checked."""
@@ -44,7 +45,7 @@ def module_source(agent: ReadableAgent) -> str:
         "\n".join([head, *_constants(agent, normalization)]),
         act,
         *[template.NORMALIZE] * bool(normalization),
-        template.VALUES.format(cells="cells_of(x)" if overlaps(agent) else "[cell(x)]"),
+        template.VALUES.format(cells="[cell(x)]" if has_own_cells(agent) else "cells_of(x)"),
         template.READER,
         f"# Which cell an observation is in, as {_comment(name)} has it.\n\n{lookup}",
         "\n".join(_values(agent, normalization)),
@@ -104,10 +105,10 @@ def _values(agent: ReadableAgent, normalization: Normalization) -> Iterator[str]
     values, counts = agent.table.values[cells], agent.table.counts[cells]
     if not np.isfinite(values).all():
         raise InputError("The agent's table holds a value that is not finite.")
-    if overlaps(agent):
+    if not has_own_cells(agent):
         remarks = [""] * len(cells)
     else:
-        greedy = scores(agent, values, counts).argmax(axis=1)
+        greedy = decisions_in(agent, cells).actions
         choices = zip(describe(agent, cells, normalization), greedy, strict=True)
         remarks = [f"  # {_comment(f'{where} -> {actions[best]}')}" for where, best in choices]
     yield f"# After {agent.episodes:,} episodes: in each cell, each action's value or else None."
@@ -136,7 +137,7 @@ def _check_lookup(agent: ReadableAgent, lookup: str) -> None:
     """Refuse a `source` that disagrees with its discretizer, as when a subclass changed `cell`."""
     name, scope = display_name(agent.discretizer), dict[str, Any]()
     exec(compile(lookup, f"<the source of {name}>", "exec"), scope)
-    if (needed := "cells_of" if overlaps(agent) else "cell") not in scope:
+    if (needed := "cell" if has_own_cells(agent) else "cells_of") not in scope:
         raise ComponentError(f"The `source` of the discretizer {name} does not define {needed}(x).")
     for row in _probes(agent):
         own, written = agent.cells_of_row(row).tolist(), scope[needed](row.tolist())

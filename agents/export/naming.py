@@ -1,6 +1,6 @@
-"""Names for axes and actions, and short text for their values."""
+"""Names for axes and actions."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium import spaces
 
 from ...core import Axes
-from ...core.records import Element
 from ...support.tabular.parsing import normalize_name
+from ...support.text import distinct, short
 from ..observations import own_axes, players_of
 from .values import ReadableAgent
 
@@ -93,17 +93,6 @@ def _fitting(declared: object, count: int) -> list[str]:
     return list(map(str, declared)) if fits else []  # pyright: ignore[reportArgumentType]
 
 
-def distinct(wanted: Iterable[str], taken: Iterable[str] = (), suffix: str = "_") -> list[str]:
-    """Make names unique, by appending `suffix` to any that is `taken` or repeated."""
-    given, taken = [], set(taken)
-    for name in wanted:
-        while name in taken:
-            name += suffix
-        taken.add(name)
-        given.append(name)
-    return given
-
-
 def parts(axes: Axes) -> Iterator[tuple[tuple[Any, ...], spaces.Space[Any]]]:
     """The innermost spaces in flat order, each with the keys that lead to it."""
     for path in dict.fromkeys(axes.paths):
@@ -124,36 +113,3 @@ def _from_keys(axes: Axes) -> list[str]:
             unnamed = "state" if len(axes) == 1 else f"axis_{len(found)}"
             found.append(".".join(map(str, path)) + where if keyed else unnamed)
     return found
-
-
-def plain(element: Element) -> Any:
-    """An element of a space, made of Python's own numbers and containers."""
-    if isinstance(element, dict):
-        return {plain(key): plain(part) for key, part in element.items()}
-    if isinstance(element, tuple):
-        return tuple(map(plain, element))
-    if isinstance(element, str):
-        return "".join(element)  # A true str, even from a subclass such as a StrEnum.
-    return element.tolist() if isinstance(element, np.ndarray | np.generic) else element
-
-
-def short(element: Element) -> str:
-    """Format a number or an element of a space, with few digits."""
-    match element := plain(element):
-        case dict():
-            return ", ".join(f"{key} {short(part)}" for key, part in element.items())
-        case [only]:
-            return short(only)
-        case list() | tuple():
-            return f"({', '.join(map(short, element))})"
-        case float():
-            return f"{element:.0f}" if 1000 <= abs(element) < 1e15 else f"{element + 0:.4g}"
-    return str(element)
-
-
-def short_range(low: float, high: float) -> str:
-    """A range as "[low, high)", with as few digits as keep its ends apart."""
-    if low == high:
-        return short(low)
-    ends = [(short(low), short(high))] + [(f"{low:.{n}g}", f"{high:.{n}g}") for n in (8, 17)]
-    return "[{}, {})".format(*next(pair for pair in ends if pair[0] != pair[1]))

@@ -10,15 +10,16 @@ import attrs
 import numpy as np
 
 from ...core import InputError
-from ...core.arrays import Bools, Floats, Ints
+from ...core.arrays import Floats, Ints
 from ...core.components import display_name
 from ...envs.gymnasium.normalization import Normalization, normalization_of
 from ...support.tabular.parsing import escape_text
-from ..observations import legal_in_rows, own_axes
+from ...support.text import plain, short, short_range
 from .cells import in_own_units, landmarks_of, ranges_of, visited
-from .naming import axis_columns, names, plain, short, short_range
-from .values import ReadableAgent, cells_of_rows, overlaps, read_cells
-from .verdicts import VERDICTS, judge, lack_of_basis, scores
+from .decisions import Decisions, decisions_at, decisions_in
+from .naming import axis_columns, names
+from .values import ReadableAgent, has_own_cells
+from .verdicts import lack_of_basis
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -33,9 +34,7 @@ class _Rows:
 
     columns: dict[str, Any]
     """The columns that identify each row: one for each axis, or the cell's number."""
-    cells: Ints
-    """[row, cell], with several for a landmark where cells overlap."""
-    ranges: Floats | None
+    decisions: Decisions
     notes: list[str]
 
 
@@ -72,7 +71,7 @@ def csv_text(agent: ReadableAgent) -> str:
     table, text = _frame(agent, rows), io.StringIO()
     columns = [[entry(name), *map(entry, table[name])] for name in table]
     if agent.settings.masks:
-        columns.append(["ranking", *map(json.dumps, _rankings(agent, rows.cells))])
+        columns.append(["ranking", *map(json.dumps, _rankings(rows.decisions))])
     called = names(agent)
     needs_labels = agent.settings.masks or any(map(_is_number, called.actions))
     if len(table) and called.labelled and needs_labels:  # To match a log that holds only labels.
@@ -94,42 +93,39 @@ def _rows(agent: ReadableAgent, normalization: Normalization) -> _Rows:
     name, cells = display_name(agent.discretizer), visited(agent)
     if (ranges := ranges_of(agent, cells)) is not None:
         order = np.lexsort(ranges[:, ::-1, 0].T)
+        low, high = ranges[order].transpose(2, 0, 1)
         columns = _axis_columns(agent, in_own_units(ranges[order], normalization))
-        return _Rows(columns, cells[order, None], ranges[order], [])
+        points = np.where(low == high, low, np.nan)
+        return _Rows(columns, decisions_in(agent, cells[order], points), [])
     if (points := landmarks_of(agent)) is not None:
-        shared = cells_of_rows(agent, points)
-        tried = np.flatnonzero(agent.table.counts[shared].any(axis=(1, 2)))
-        points, own = points[tried], normalization.undo(points[tried])
-        columns = {"landmark": np.arange(1, len(points) + 1)}
+        points = points[decisions_at(agent, points).known]
+        columns, own = {"landmark": np.arange(1, len(points) + 1)}, normalization.undo(points)
         columns |= _axis_columns(agent, np.stack([own, own], axis=-1))
         note = f"Each row is the policy at one point: {name} has no ranges to list."
-        return _Rows(columns, shared[tried], np.stack([points, points], axis=-1), [note])
+        return _Rows(columns, decisions_at(agent, points), [note])
     notes = [f"The discretizer {name} does not say what its cells hold."]
-    if overlaps(agent):
+    if not has_own_cells(agent):
         notes.append("Each row is one cell's opinion; the agent acts on a mean of several.")
-    return _Rows({"cell": cells}, cells[:, None], None, notes)
+    return _Rows({"cell": cells}, decisions_in(agent, cells), notes)
 
 
 def _frame(agent: ReadableAgent, rows: _Rows) -> "DataFrame":
     """The policy table: the rows' own columns, then the action, value, runner-up and verdict."""
     import pandas as pd
 
-    values, counts = read_cells(agent.table, rows.cells)
-    legal, each = _legal(agent, rows), np.arange(len(values))
-    ranked = np.where(legal, scores(agent, values, counts), -np.inf)
-    best = np.where(np.isfinite(ranked).any(axis=1), ranked.argmax(axis=1), legal.argmax(axis=1))
-    top, ranked[each, best] = ranked[each, best], -np.inf
-    second = np.where(np.isfinite(ranked).any(axis=1), ranked.argmax(axis=1), -1)
-    top[np.isinf(top)] = np.nan
+    decisions, each = rows.decisions, np.arange(len(rows.decisions.values))
+    top, others = decisions.state_values, decisions.scores.copy()
+    others[each, decisions.actions] = -np.inf
+    second = np.where(np.isfinite(others).any(axis=1), others.argmax(axis=1), -1)
     frame = pd.DataFrame(
         rows.columns
-        | _action_columns(agent, "action", best)
+        | _action_columns(agent, "action", decisions.actions)
         | {"value": top}
         | _action_columns(agent, "runner_up", second)
         | {
-            "gap": np.where(second < 0, np.nan, top - values[each, second]),
-            "visits": agent.table.visits[rows.cells].mean(axis=1).round().astype(np.int64),
-            "verdict": np.array(VERDICTS, object)[judge(agent, rows.cells, values, counts, best)],
+            "gap": np.where(second < 0, np.nan, top - decisions.values[each, second]),
+            "visits": decisions.visits.round().astype(np.int64),
+            "verdict": decisions.verdicts,
         }
     )
     reason = lack_of_basis(agent)
@@ -138,25 +134,12 @@ def _frame(agent: ReadableAgent, rows: _Rows) -> "DataFrame":
     return frame
 
 
-def _legal(agent: ReadableAgent, rows: _Rows) -> Bools:
-    """`[row, action]`: the mask in a row's observation, if it has just one; else all true."""
-    legal = np.ones((len(rows.cells), agent.task.actions), bool)
-    if rows.ranges is not None and agent.settings.masks:
-        axes = own_axes(agent.task.axes, agent.env)
-        low, high = rows.ranges[:, : len(axes)].transpose(2, 0, 1)
-        points = (low == high).all(axis=1)
-        if (found := legal_in_rows(axes, agent.actions, low[points])) is not None:
-            legal[points] = found
-    return legal
-
-
-def _rankings(agent: ReadableAgent, cells: Ints) -> list[list[object]]:
+def _rankings(decisions: Decisions) -> list[list[object]]:
     """For each row, the actions that have a value, the best first. `act` takes the first legal."""
-    values, counts = read_cells(agent.table, cells)
-    ranked = np.where((counts > 0) | (agent.settings.untried == "zero"), values, -np.inf)
+    agent, values = decisions.agent, decisions.usable_values
     elements = [plain(agent.actions.nth(number)) for number in range(agent.actions.count)]
-    orders = np.argsort(-ranked, axis=1, kind="stable").tolist()
-    lengths = np.isfinite(ranked).sum(axis=1).tolist()
+    orders = np.argsort(-values, axis=1, kind="stable").tolist()
+    lengths = np.isfinite(values).sum(axis=1).tolist()
     return [[elements[a] for a in order[:n]] for order, n in zip(orders, lengths, strict=True)]
 
 

@@ -12,10 +12,11 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import unknown_name_error
 from ...core.records import Element
 from ...core.validation import integer, numbers
+from ...support.text import short
 from .cells import finite_bounds, visited_points
-from .naming import names, short
-from .values import ReadableAgent, overlaps, read_values
-from .verdicts import scores
+from .decisions import decisions_at
+from .naming import names
+from .values import ReadableAgent, has_own_cells
 
 TICKS, TICKS_IF_OVERLAPPING, MOST_TICKS = 120, 60, 1000
 MAX_ENTRIES = 5_000_000
@@ -50,9 +51,7 @@ class ValueMap:
         cls, agent: ReadableAgent, axes: list[int], x: Floats, y: Floats, at: Floats
     ) -> "ValueMap":
         """Read an agent at the given ticks; the arguments are as the attributes."""
-        found = read_values(agent, _points(axes, x, y, at))
-        values, counts = (array.reshape(len(y), len(x), -1) for array in found)
-        ranked, known = scores(agent, values, counts), counts.any(axis=-1)
+        found, shape = decisions_at(agent, _points(axes, x, y, at)), (len(y), len(x))
         others = [(name, at[n]) for n, name in enumerate(names(agent).axes) if n not in axes]
         return cls(
             axes,
@@ -60,20 +59,16 @@ class ValueMap:
             y,
             at,
             held=", ".join(f"{name} = {short(value)}" for name, value in others),
-            action_values=np.where(counts > 0, values, np.nan),
-            counts=counts,
-            actions=np.where(known, ranked.argmax(axis=-1), -1),
-            values=np.where(known, ranked.max(axis=-1), np.nan),
+            action_values=np.where(found.counts > 0, found.values, np.nan).reshape(*shape, -1),
+            counts=found.counts.reshape(*shape, -1),
+            actions=np.where(found.known, found.actions, -1).reshape(shape),
+            values=found.state_values.reshape(shape),
         )
 
     @property
     def rows(self) -> Floats:
         """[y, x, axis]: the flattened observation at each point."""
         return _points(self.axes, self.x, self.y, self.at).reshape(len(self.y), len(self.x), -1)
-
-    def redrawn(self, agent: ReadableAgent) -> "ValueMap":
-        """A map of the same points, for another agent on the same spaces."""
-        return ValueMap.of(agent, self.axes, self.x, self.y, self.at)
 
 
 def value_map(
@@ -100,7 +95,7 @@ def value_map(
     """
     space = agent.task.axes
     chosen = None if axes is None else _axis_numbers(agent, axes)
-    usual = TICKS_IF_OVERLAPPING if overlaps(agent) else TICKS
+    usual = TICKS if has_own_cells(agent) else TICKS_IF_OVERLAPPING
     room = MAX_ENTRIES // agent.task.actions
     most = min(usual, math.isqrt(room)) if len(space) > 1 else min(MOST_TICKS, room)
     size = max(2, most) if size is None else integer("size", size, 2, MOST_TICKS)
@@ -167,8 +162,8 @@ def _most_influential(agent: ReadableAgent, rows: Floats) -> list[int]:
         return list(range(rows.shape[1]))
 
     def greedy(rows: Floats) -> Floats:
-        values, counts = read_values(agent, rows)
-        return np.where(counts.any(axis=1), scores(agent, values, counts).argmax(axis=1), np.nan)
+        found = decisions_at(agent, rows)
+        return np.where(found.known, found.actions, np.nan)
 
     rows = rows[: max(20, 2400 // rows.shape[1])]
     usual, changes = greedy(rows), np.ptp(rows, axis=0).astype(bool).astype(int)

@@ -1,4 +1,4 @@
-"""Batch reads of action values, and `ReadableAgent`, the protocol that exports depend on."""
+"""`ReadableAgent`, the protocol that exports depend on, and what they ask of its table."""
 
 from typing import Protocol
 
@@ -6,9 +6,12 @@ import numpy as np
 
 from ...core import Actions, Discretizer, Environment, PolicyImprover, ReturnEstimator, Table, Task
 from ...core.arrays import Bools, Floats, Ints
-from ...core.capabilities import Overlaps, implements
+from ...core.capabilities import Overlaps, implements, is_unchanging, target_of
 from ..recipes.settings import Settings
 from ..trainer.history import History
+
+FEW_RETURNS = 20
+"""An action with fewer returns is hardly tried."""
 
 
 class ReadableAgent(Protocol):
@@ -35,32 +38,21 @@ class ReadableAgent(Protocol):
     @property
     def history(self) -> History: ...
     def cells_of_row(self, row: Floats) -> Ints: ...
+    def values_at(self, row: Floats) -> tuple[Floats, Floats]: ...
     def greedy_at(self, row: Floats, mask: Bools) -> int: ...
 
 
-def overlaps(agent: ReadableAgent) -> bool:
-    """Whether the agent's discretizer puts an observation in several cells at once."""
-    return implements(agent.discretizer, Overlaps)
+def has_own_cells(agent: ReadableAgent) -> bool:
+    """Whether each observation lies in one cell alone, whose row of the table has its values."""
+    return not implements(agent.discretizer, Overlaps)
 
 
-def cells_of_rows(agent: ReadableAgent, rows: Floats) -> Ints:
-    """The cells of each flattened observation, as [row, overlap]."""
-    cells = [agent.cells_of_row(row) for row in rows]
-    return np.array(cells, np.int64).reshape(len(rows), agent.task.overlap)
-
-
-def read_cells(table: Table, cells: Ints) -> tuple[Floats, Floats]:
-    """`Table.read` and `Table.count` for each row of `cells` at once, as [row, action]."""
-    totals, tried, counts = np.zeros((3, len(cells), table.values.shape[1]))
-    for column in cells.T:
-        known = table.counts[column] > 0
-        totals += np.where(known, table.values[column], 0)
-        tried += known
-        counts += table.counts[column]
-    values = np.where(tried > 0, totals / np.maximum(tried, 1), table.values[cells[:, 0]])
-    return values, counts / cells.shape[1]
-
-
-def read_values(agent: ReadableAgent, rows: Floats) -> tuple[Floats, Floats]:
-    """The value and the count of each action at each flattened observation, as [row, action]."""
-    return read_cells(agent.table, cells_of_rows(agent, rows))
+def seems_masked(agent: ReadableAgent, values: Floats, counts: Floats) -> Bools:
+    """The table keeps no masks, but an action that is preferred and never taken was masked."""
+    settings = agent.settings
+    chooses = agent.env is not None and not is_unchanging(agent.improver)
+    if not (settings.masks and chooses and target_of(agent.estimator) is None):
+        return np.zeros(counts.shape, bool)
+    outranked = ((values < 0) | (counts == 0)).all(axis=-1, keepdims=True)
+    often = counts.max(axis=-1, keepdims=True) >= FEW_RETURNS
+    return (counts == 0) & often & (outranked | (settings.untried == "first"))

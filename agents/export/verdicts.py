@@ -1,22 +1,24 @@
-"""Which action is best, and how far that can be trusted.
+"""How far a greedy action can be trusted.
 
 The constants were chosen against exact answers; benchmarks/verdicts.py measures them.
 """
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints
+from ...core.arrays import Floats, Ints
 from ...core.capabilities import KnowsConfidence, implements, is_unchanging, target_of
 from ...core.components import display_name
-from .values import ReadableAgent, cells_of_rows, overlaps, read_cells
+from .values import FEW_RETURNS, ReadableAgent, has_own_cells
+
+if TYPE_CHECKING:
+    from .decisions import Decisions
 
 VERDICTS = ("sure", "too close to call", "hardly tried", "no basis")
 SURE, CLOSE, HARDLY_TRIED, NO_BASIS = range(4)
 
-FEW_RETURNS = 20
-"""An action with fewer returns is hardly tried."""
 Z_SCORE = 1.645
 """The standard errors that a one-sided test at 5% asks for."""
 CONFIDENCE = 0.95
@@ -26,12 +28,6 @@ PRIOR_DEVIATIONS = 10
 does not show that there are no others."""
 STALE_SHARE = 0.75
 """The share of the policy's progress that an action with older returns may have missed."""
-
-
-def scores(agent: ReadableAgent, values: Floats, counts: Floats) -> Floats:
-    """What ranks the actions, along the last axis: the first of the highest is the greedy one."""
-    zero = agent.settings.untried == "zero" and ~_seems_masked(agent, values, counts)
-    return np.where(zero | (counts > 0), values, -np.inf)
 
 
 def lack_of_basis(agent: ReadableAgent) -> str | None:
@@ -44,7 +40,7 @@ def lack_of_basis(agent: ReadableAgent) -> str | None:
         The reason, or None if they can.
     """
     table, estimator = agent.table, f"the estimator {display_name(agent.estimator)}"
-    if overlaps(agent):
+    if not has_own_cells(agent):
         return f"the cells of {display_name(agent.discretizer)} overlap, and share their errors"
     if implements(agent.estimator, KnowsConfidence):
         return None
@@ -62,27 +58,14 @@ def lack_of_basis(agent: ReadableAgent) -> str | None:
     return None
 
 
-def verdicts_at(agent: ReadableAgent, rows: Floats) -> Ints:
-    """Judge the greedy action at some observations, as `policy_table` would.
-
-    Args:
-        agent: A `MonteCarloAgent`.
-        rows: Flattened observations, as [row, axis].
-
-    Returns:
-        For each, an index into `VERDICTS`.
-    """
-    values, counts = read_cells(agent.table, cells := cells_of_rows(agent, rows))
-    return judge(agent, cells, values, counts, scores(agent, values, counts).argmax(axis=1))
-
-
-def judge(agent: ReadableAgent, cells: Ints, values: Floats, counts: Floats, best: Ints) -> Ints:
-    """For each row of `cells`, the index in `VERDICTS` of the verdict on its action `best`."""
-    masked = _seems_masked(agent, values, counts) & (agent.settings.untried == "first")
-    few = (counts < FEW_RETURNS) & ~masked
-    if not counts.any() or lack_of_basis(agent):
+def judge(decisions: "Decisions") -> Ints:
+    """For each row, the index in `VERDICTS` of the verdict on its greedy action."""
+    agent, values, counts = decisions.agent, decisions.values, decisions.counts
+    masked = decisions.masked if agent.settings.untried == "first" else ~decisions.legal
+    few, best = (counts < FEW_RETURNS) & ~masked, decisions.actions
+    if not agent.table.counts.any() or lack_of_basis(agent):
         return np.where(few.any(axis=1), HARDLY_TRIED, NO_BASIS)
-    cells, rows = cells[:, 0], np.arange(len(best))
+    cells, rows = decisions.cells[:, 0], np.arange(len(best))
     if implements(agent.estimator, KnowsConfidence):
         confidence = np.where(
             few[rows, best], np.nan, agent.estimator.confidence(agent.table, cells)
@@ -95,7 +78,7 @@ def judge(agent: ReadableAgent, cells: Ints, values: Floats, counts: Floats, bes
     gaps, variances = values[rows, best, None] - values, _variances(agent, cells)
     noise = Z_SCORE * np.sqrt(variances + variances[rows, best, None])
     rounding = 1e-9 * abs(values).max(axis=1, keepdims=True)
-    beaten = masked | (gaps > noise + _bias(agent, gaps, counts, weights) + rounding)
+    beaten = masked | (gaps > noise + _bias(agent, counts, weights) + rounding)
     beaten[rows, best] = True
     close = (~beaten & ~few).any(axis=1) & ~few[rows, best]
     return np.select([close, few.any(axis=1)], [CLOSE, HARDLY_TRIED], SURE)
@@ -103,18 +86,22 @@ def judge(agent: ReadableAgent, cells: Ints, values: Floats, counts: Floats, bes
 
 def _variances(agent: ReadableAgent, cells: Ints) -> Floats:
     """The squared standard error of each value, erring on the high side."""
-    variances, counts = agent.table.variances[cells], agent.table.counts[cells]
-    typical, returns = np.average(variances * counts, weights=counts), np.maximum(counts, 1)
+    table, tried = agent.table, agent.table.counts > 0
+    typical = np.average(table.variances[tried] * table.counts[tried], weights=table.counts[tried])
+    variances, returns = table.variances[cells], np.maximum(table.counts[cells], 1)
     # Returns from one episode are not independent, so no more count than there were episodes.
-    repeats = np.maximum(returns / np.maximum(agent.table.visits[cells, None], 1), 1)
+    repeats = np.maximum(returns / np.maximum(table.visits[cells, None], 1), 1)
     return (variances + PRIOR_DEVIATIONS * typical / returns**2) * repeats
 
 
-def _bias(agent: ReadableAgent, gaps: Floats, counts: Floats, weights: Floats) -> Floats | float:
+def _bias(agent: ReadableAgent, counts: Floats, weights: Floats) -> Floats | float:
     """An allowance for the steps after each pair's, which were not those of an optimal policy."""
     if not (later := _later_steps(agent)):
         return 0.0
-    mistakes = np.average(gaps, weights=counts) * math.sqrt(later)
+    visited = agent.table.counts.any(axis=1)
+    values, taken = agent.table.values[visited], agent.table.counts[visited]
+    gaps = values.max(axis=1, where=taken > 0, initial=-np.inf, keepdims=True) - values
+    mistakes = np.average(gaps, weights=taken) * math.sqrt(later)
     # A plain mean of fewer returns may rest on the first episodes, when the policy was worse.
     means = np.cumsum(agent.history.returns) / np.arange(1, agent.episodes + 1)
     early = counts / np.maximum(counts.max(axis=1, keepdims=True), 1) * (len(means) - 1)
@@ -127,14 +114,3 @@ def _later_steps(agent: ReadableAgent) -> float:
     lengths, gamma = agent.history.lengths, agent.task.gamma
     reach = gamma / (1 - gamma) if gamma < 1 else math.inf
     return min(float(lengths.mean()) - 1, reach) if len(lengths) else 0.0
-
-
-def _seems_masked(agent: ReadableAgent, values: Floats, counts: Floats) -> Bools:
-    """The table keeps no masks, but an action that is preferred and never taken was masked."""
-    settings = agent.settings
-    chooses = agent.env is not None and not is_unchanging(agent.improver)
-    if not (settings.masks and chooses and target_of(agent.estimator) is None):
-        return np.zeros(counts.shape, bool)
-    outranked = ((values < 0) | (counts == 0)).all(axis=-1, keepdims=True)
-    often = counts.max(axis=-1, keepdims=True) >= FEW_RETURNS
-    return (counts == 0) & often & (outranked | (settings.untried == "first"))

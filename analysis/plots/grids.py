@@ -39,14 +39,12 @@ def plot_grid(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
         raise InputError(f"{env_name(agent)} is not a grid: it has no `grid_layout`.")
     ax, cells, width = axes_or_new(ax), grid.cells.ravel(), grid.cells.shape[1]
     rows = grid.observations(agent.task.axes).reshape(len(cells), -1)
-    estimates, counts = export.read_values(agent, rows)
-    scores = export.scores(agent, estimates, counts)
-    values = np.where(counts.any(axis=1), scores.max(axis=1), np.nan)
-    image = ax.imshow(values.reshape(-1, width), VALUE_COLOURS)
+    decisions = export.decisions_at(agent, rows)
+    image = ax.imshow(decisions.state_values.reshape(-1, width), VALUE_COLOURS)
     ax.figure.colorbar(image, ax=ax, label="Value")
     row, column = np.divmod(np.arange(len(cells)), width)
     floor, known = ~np.isin(cells, list(MARKS)), model_of(agent.env) is not None
-    actions = greedy_policy(agent, numbered=True) if known else scores.argmax(axis=1)
+    actions = greedy_policy(agent, numbered=True) if known else decisions.actions
     down, right = np.array([MOVES[grid.arrows[a]] for a in actions])[floor].T
     style: dict[str, Any] = {
         "color": "white",
@@ -114,17 +112,19 @@ def plot_visits(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
     Returns:
         The axes.
     """
-    ax, visits = axes_or_new(ax), agent.table.visits
+    ax, table = axes_or_new(ax), agent.table
+    visits = table.counts.sum(axis=1) if agent.task.continuing else table.visits
+    label = "Steps taken there" if agent.task.continuing else "Episodes that visited it"
     if (grid := layout_of(agent.env)) is not None:
         states = grid.observations(agent.task.axes).reshape(grid.cells.size, -1)
-        there = np.array([visits[agent.cells_of_row(state)].mean() for state in states])
+        there = export.decisions_at(agent, states).visits
         image = ax.imshow(there.reshape(grid.cells.shape), norm=LogNorm(1, max(visits.max(), 2)))
-        ax.figure.colorbar(image, ax=ax, label="Episodes that visited it")
+        ax.figure.colorbar(image, ax=ax, label=label)
         ax.set(xticks=[], yticks=[])
     else:
         ranked = np.sort(visits[visits > 0])[::-1]
         ax.plot(np.arange(1, len(ranked) + 1), ranked)
-        ax.set(xlabel="Cell, by rank", ylabel="Episodes that visited it")
+        ax.set(xlabel="Cell, by rank", ylabel=label)
         ax.set(ylim=(0.8, 1.5 * max(visits.max(), 2)), yscale="log")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set_title(f"{np.count_nonzero(visits):,} of {len(visits):,} cells visited")

@@ -18,6 +18,7 @@ from ...core.components import display_name
 from ...core.returns import discounted_return
 from ...envs.copying import CopyError
 from ...plugins import Constant, EpsilonGreedy
+from ...support.text import short
 from .maps import state_descriptions, without_masks
 
 MAX_SHOWN = 40
@@ -285,7 +286,7 @@ def _both_ends(items: Sequence[T]) -> list[T]:
 
 
 def _in_words(agent: MonteCarloAgent, row: Floats) -> str:
-    axes = dict(zip(export.names(agent).axes, map(export.short, row), strict=True))
+    axes = dict(zip(export.names(agent).axes, map(short, row), strict=True))
     [parts] = state_descriptions(agent, row[:1]) or [{k: axes[k] for k in without_masks([*axes])}]
     if len(parts) > 8:
         return " ".join(map(str, [*parts.values()][:MAX_AXES])) + " …" * (len(parts) > MAX_AXES)

@@ -52,13 +52,15 @@ class View:
 def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[str, Any]:
     """The maps as page/map.js reads them. With `scored`, each moment has its exact return."""
     earlier = [episodes for episodes, _ in snapshots() if episodes < agent.episodes]
-    room = MAX_ENTRIES // (LISTED if export.overlaps(agent) else min(agent.actions.count, LISTED))
+    room = MAX_ENTRIES // (
+        min(agent.actions.count, LISTED) if export.has_own_cells(agent) else LISTED
+    )
     grid = layout_of(agent.env)
     candidates = iter([_grid_view(agent, grid)]) if grid else _views(agent)
     views = [next(candidates)]
     fit = max(1, room // len(views[0].rows))
     # Looking up overlapping cells is slow, so they get one view.
-    more = 0 if export.overlaps(agent) else min(MAX_VIEWS, fit // (len(earlier) + 1)) - 1
+    more = min(MAX_VIEWS, fit // (len(earlier) + 1)) - 1 if export.has_own_cells(agent) else 0
     views += itertools.islice(candidates, max(0, more))
     kept = {earlier[int(i)] for i in np.linspace(0, len(earlier), fit)[:-1] if earlier}
     model = model_of(agent.env) if scored else None
@@ -73,7 +75,8 @@ def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[
             if model and model.states <= MAX_SCORED_STATES
             else None
         )
-    names = export.names(agent)
+    everywhere = export.decisions_at(agent, np.vstack([view.rows for view in views]))
+    names, verdicts = export.names(agent), map(export.VERDICTS.index, everywhere.verdicts)
     listed = {a for moment in frames for frame in moment for point in frame for a in point[::3]}
     arrows = ["↑←↓→"["^<v>".index(arrow)] for arrow in grid.arrows] if grid else []
     steps = agent.task.max_steps if agent.task.continuing else 0
@@ -87,7 +90,7 @@ def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[
         "verdicts": export.VERDICTS,
         "views": [
             attrs.asdict(view, filter=attrs.filters.exclude("rows"))
-            | {"frames": own, "verdicts": export.verdicts_at(agent, view.rows).tolist()}
+            | {"frames": own, "verdicts": list(itertools.islice(verdicts, len(view.rows)))}
             | _state_numbers(agent, view)
             for view, own in zip(views, zip(*frames, strict=True), strict=True)
         ],
@@ -135,7 +138,7 @@ def _views(agent: MonteCarloAgent) -> Iterator[View]:
     if len(space) == 1:
         yield from _described_views(agent) or [_line_view(agent)]
         return
-    size = TICKS_IF_OVERLAPPING if export.overlaps(agent) else TICKS
+    size = TICKS if export.has_own_cells(agent) else TICKS_IF_OVERLAPPING
     size = max(2, min(size, math.isqrt(MAX_READ // agent.actions.count)))
     main = export.value_map(agent, size=size)
     yield _plane_view(agent, main)
@@ -201,7 +204,7 @@ def _described_views(agent: MonteCarloAgent) -> list[View]:
         View(held, np.array([[plane[square]] for square in squares]), x, y, held, downwards=True)
         for held, plane in planes.items()
     ]
-    return [view for view in views if export.read_values(agent, view.rows)[1].any()]
+    return [view for view in views if export.decisions_at(agent, view.rows).known.any()]
 
 
 def _grid_view(agent: MonteCarloAgent, grid: Grid) -> View:
@@ -226,11 +229,11 @@ def _axis(name: str, ticks: Iterable[float], discrete: bool = True) -> dict[str,
 
 def _frame(agent: MonteCarloAgent, rows: Floats) -> list[list[float | None]]:
     """For each square, (action, value, returns) for its best actions, the greedy one first."""
-    values, counts = export.read_values(agent, rows)
-    actions = np.argsort(-export.scores(agent, values, counts), kind="stable")[:, :LISTED]
-    values, counts = (np.take_along_axis(x, actions, 1) for x in (values, np.ceil(counts)))
-    listed = counts > 0
-    listed[:, 0] = listed.any(axis=1)  # With untried="zero", the greedy action may be untried.
+    found = export.decisions_at(agent, rows)
+    actions = np.argsort(-found.scores, kind="stable")[:, :LISTED]
+    values, counts = (np.take_along_axis(x, actions, 1) for x in (found.scores, found.counts))
+    counts, listed = np.ceil(counts), (counts > 0) & np.isfinite(values)
+    listed[:, 0] = found.known  # With untried="zero", the greedy action may be untried.
     columns = actions.tolist(), values.tolist(), counts.astype(int).tolist(), listed.tolist()
     return [
         [x for a, q, n, shown in zip(*square, strict=True) if shown for x in (a, rounded(q), n)]

@@ -72,7 +72,7 @@ def _small_rule(agent: MonteCarloAgent, rows: int, steps: int | None) -> Rule | 
         return None
     if steps is None:
         drawn = layout_of(agent.env) or state_descriptions(agent, agent.task.axes.low[:1])
-        exact_states = agent.task.axes.discrete.all() and not export.overlaps(agent)
+        exact_states = agent.task.axes.discrete.all() and export.has_own_cells(agent)
         if not rows or drawn or (exact_states and rows <= READABLE_ROWS):
             return None
         steps = min(max(agent.steps, MIN_RULE_STEPS), MAX_RULE_STEPS, 10 * agent.steps)

@@ -184,6 +184,36 @@ def test_a_planners_sure_rows_are_optimal():
     assert np.mean(right) >= 0.95
 
 
+@pytest.mark.parametrize("untried", ["first", "zero"])
+def test_a_states_decision_does_not_depend_on_which_others_are_asked_for(untried):
+    """State 0 is quiet, with a narrow lead, and state 1 is very noisy."""
+    noise = [-1, 1] * 20
+    steps = [(s, a, a + x * (1 + 99 * s)) for s in (0, 1) for a in (0, 1) for x in noise]
+    more = {"estimator": "first-visit", "untried": untried}
+    agent = taught(spaces.Discrete(2), spaces.Discrete(2), steps, **more)
+    table = agent.policy_table()
+    for state in (0, 1):
+        alone = export.decisions_at(agent, np.array([[state]], float))
+        assert (*alone.actions, *alone.verdicts) == (table.action[state], table.verdict[state])
+
+
+def test_an_observations_own_mask_counts_wherever_it_is_read():
+    space = spaces.Dict(action_mask=spaces.MultiBinary(2), n=spaces.Discrete(2))
+    seen = {"action_mask": np.int8([0, 1]), "n": 0}
+    agent = taught(space, spaces.Discrete(2), [(seen, 1, -1)] * 3, untried="zero")
+    found = export.decisions_at(agent, agent.task.axes.flatten(seen)[None])
+    assert [*found.actions] == [*agent.policy_table().action] == [agent.act(seen)] == [1]
+    assert [*found.state_values] == [-1]
+
+
+@pytest.mark.parametrize("estimator", ["q-learning", "planning"])
+def test_visits_are_steps_in_a_task_that_never_ends(estimator):
+    ring = mdp([[[(1, 1, 1, False)]], [[(1, 0, 0, False)]]])
+    agent = MonteCarloAgent(ring, estimator=estimator, continuing=True, **QUICK)
+    agent.train(steps=2000)
+    assert agent.policy_table().visits.tolist() == pytest.approx([1000, 1000], rel=0.02)
+
+
 def test_a_notebook_shows_text_as_text():
     labels = ["<script>alert(1)</script>", "a &amp; $b$"]
     more = {"axis_names": ["<i>x"], "action_names": labels}

@@ -1,0 +1,118 @@
+"""The one way from observations to what an agent does there, and how sure that is.
+
+Tables, maps, plots, reports and exports all read an agent through `Decisions`, so they agree.
+"""
+
+import functools
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.arrays import Bools, Floats, Ints
+from ..observations import legal_in_rows, own_axes
+from .values import ReadableAgent, has_own_cells, seems_masked
+from .verdicts import VERDICTS, judge
+
+
+@attrs.frozen(eq=False, slots=False)
+class Decisions:
+    """An agent's greedy decisions at several observations, as `decisions_at` gives them.
+
+    Each array has a row for each observation. A row does not depend on which others were asked for.
+
+    Attributes:
+        agent: Who decides.
+        cells: `[row, cell]`: the rows of the table in which each observation lies.
+        values: `[row, action]`, as `agent.action_values` has them.
+        counts: `[row, action]`: how many returns each value rests on; 0 where untried.
+        legal: `[row, action]`: the observation's own "action_mask", or else all true.
+    """
+
+    agent: ReadableAgent = attrs.field(repr=False)
+    cells: Ints
+    values: Floats
+    counts: Floats
+    legal: Bools
+
+    @functools.cached_property
+    def masked(self) -> Bools:
+        """`[row, action]`: the actions that are not legal, or that the agent never could take."""
+        return ~self.legal | seems_masked(self.agent, self.values, self.counts)
+
+    @property
+    def usable_values(self) -> Floats:
+        """`[row, action]`: the values by which `act` chooses; -inf where there is none."""
+        usable = (self.counts > 0) | (self.agent.settings.untried == "zero")
+        return np.where(usable, self.values, -np.inf)
+
+    @functools.cached_property
+    def scores(self) -> Floats:
+        """`usable_values`, with -inf for the `masked` actions too."""
+        return np.where(self.masked, -np.inf, self.usable_values)
+
+    @functools.cached_property
+    def actions(self) -> Ints:
+        """The number of the greedy action: the first of the best, or else the first legal one."""
+        any_competes = np.isfinite(self.scores).any(axis=1)
+        return np.where(any_competes, self.scores.argmax(axis=1), self.legal.argmax(axis=1))
+
+    @property
+    def known(self) -> Bools:
+        """Whether any legal action has been tried."""
+        return ((self.counts > 0) & self.legal).any(axis=1)
+
+    @property
+    def state_values(self) -> Floats:
+        """The greedy action's value; NaN where nothing is known."""
+        return np.where(self.known, self.scores.max(axis=1), np.nan)
+
+    @property
+    def visits(self) -> Floats:
+        """How many episodes have been there or, in a task that never ends, how many steps."""
+        if self.agent.task.continuing:
+            return self.counts.sum(axis=1)
+        return self.agent.table.visits[self.cells].mean(axis=1)
+
+    @functools.cached_property
+    def verdicts(self) -> NDArray[np.object_]:
+        """How far the greedy action can be trusted, as one of `VERDICTS`."""
+        return np.array(VERDICTS, object)[judge(self)]
+
+
+def decisions_at(agent: ReadableAgent, rows: Floats) -> Decisions:
+    """Ask an agent what it would do at many observations, and how sure it is.
+
+    Args:
+        agent: A `MonteCarloAgent`, which is not changed.
+        rows: Flattened observations, as `[row, axis]`. `agent.task.axes.flatten` makes one.
+
+    Returns:
+        Its action values, greedy actions and verdicts there.
+
+    Raises:
+        InputError: If an observation lies outside the agent's space.
+    """
+    cells = np.array([agent.cells_of_row(row) for row in rows], np.int64)
+    cells = cells.reshape(len(rows), agent.task.overlap)
+    if has_own_cells(agent):
+        return decisions_in(agent, cells[:, 0], rows)
+    found = np.reshape([agent.values_at(row) for row in rows], (-1, 2, agent.task.actions))
+    return Decisions(agent, cells, found[:, 0], found[:, 1], _legal(agent, rows))
+
+
+def decisions_in(agent: ReadableAgent, cells: Ints, rows: Floats | None = None) -> Decisions:
+    """The decisions of single cells. `rows` has each one's only observation, or else NaN."""
+    rows = np.full((len(cells), len(agent.task.axes)), np.nan) if rows is None else rows
+    values, counts = agent.table.values[cells], agent.table.counts[cells]
+    return Decisions(agent, cells[:, None], values, counts, _legal(agent, rows))
+
+
+def _legal(agent: ReadableAgent, rows: Floats) -> Bools:
+    legal = np.ones((len(rows), agent.task.actions), bool)
+    if agent.settings.masks:
+        axes = own_axes(agent.task.axes, agent.env)
+        points = np.isfinite(rows := rows[:, : len(axes)]).all(axis=1)
+        if (found := legal_in_rows(axes, agent.actions, rows[points])) is not None:
+            legal[points] = found
+    return legal
