@@ -11,13 +11,14 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space, Tuple
 
 from ..agents import MonteCarloAgent
 from ..agents.trainer.components import COMPONENT_KINDS
-from ..core import Axes, InputError, Registry, Task
+from ..core import Axes, InputError, Registry, Task, TaskKind
 from ..core.actions import Actions
 from ..core.arrays import Floats
 from ..core.capabilities import TakesLevels, implements, set_up
 from ..core.components import display_name, duplicate, parameters
 from ..core.kinds import PROTOCOLS, kind_of, kinds_of
 from ..core.registry.specs import is_spec, parse_spec
+from ..core.task_kinds import Game
 from ..core.validation import one_of
 from ..envs import make_env
 from ..envs.making import allow_local_modules
@@ -115,7 +116,8 @@ class ComponentUnderTest:
         axes = Axes.of(space)
         cells = 0 if self.kind == "discretizer" else axes.count if axes.countable else CELLS
         task = Task(axes, actions, gamma, MAX_STEPS, _UniformSampler(axes))
-        task = attrs.evolve(task, cells=cells * overlap, overlap=overlap, two_player=two_player)
+        kind = Game(player_axis=0) if two_player else TaskKind()
+        task = attrs.evolve(task, cells=cells * overlap, overlap=overlap, kind=kind)
         component, estimator = self.build(), self.estimator
         try:
             if estimator is not None:

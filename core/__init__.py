@@ -17,6 +17,7 @@ from .registry.hookspecs import hookimpl
 from .registry.registry import Registration, Registry, default_registry, register
 from .spaces import Axes
 from .table import Table
+from .task_kinds import TaskKind
 
 __all__ = [
     "Actions",
@@ -39,6 +40,7 @@ __all__ = [
     "Schedule",
     "Table",
     "Task",
+    "TaskKind",
     "Trajectory",
     "array_field",
     "compilable",

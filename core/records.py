@@ -11,6 +11,7 @@ from .actions import Actions
 from .arrays import Bools, Floats, Ints
 from .columns import DeclaredColumns, Per, Split
 from .spaces import Axes
+from .task_kinds import TaskKind
 
 Element = Any
 """An element of the user's own space: an observation or an action, as Gymnasium has it."""
@@ -78,10 +79,18 @@ class Task:
     """Which element of the user's space each action's number stands for."""
     columns: DeclaredColumns = attrs.field(factory=DeclaredColumns, repr=False)
     """`columns[name]` is a column that an earlier component declared: the estimator goes first."""
-    continuing: bool = False
-    """Whether the task never ends. `gamma` is then 1, and the aim is the most reward per step."""
-    two_player: bool = False
-    """Whether it is a zero-sum game, in which values are those of the player to move."""
+    kind: TaskKind = attrs.Factory(TaskKind)
+    """Episodes, a task that never ends, or a game."""
+
+    @property
+    def continuing(self) -> bool:
+        """Whether the task never ends. `gamma` is then 1, and the aim is the reward per step."""
+        return not self.kind.ends
+
+    @property
+    def two_player(self) -> bool:
+        """Whether it is a zero-sum game, in which values are those of the player to move."""
+        return self.kind.players == 2
 
     def column(
         self,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from ...core import ComponentError, compilable
+from ...core import ComponentError, TaskKind, compilable
 from ...core.arrays import Bools, CompileTimeConstant, Floats, Scalar
 from . import messages
 from .buffer import TERMINATED, TRUNCATED, EpisodeBuffer, scalar
@@ -51,8 +51,7 @@ class Actor:
     """The action of the agent's very first step; -1 if the user has not fixed one."""
     ending_at_limit: int
     """How an episode ends that reaches `buffer.limit`."""
-    continuing: CompileTimeConstant[bool]
-    """Whether the task never ends. Its "episodes" are then periods, with no reset between them."""
+    kind: TaskKind
     needs_reset: Scalar[Bools] = attrs.Factory(lambda: scalar(True))
     """In a continuing task, false once the environment is under way."""
 
@@ -71,7 +70,7 @@ class Actor:
             buffer.rewards[t] = reward
             if not math.isfinite(reward):
                 raise ComponentError(messages.BAD_REWARD)
-            if self.continuing:
+            if not self.kind.ends:
                 if terminated:
                     raise ComponentError(messages.NOT_CONTINUING)
                 self.needs_reset[0] = truncated
@@ -87,7 +86,7 @@ class Actor:
 
     def begin_episode(self, policy: Policy, buffer: EpisodeBuffer) -> None:
         buffer.begin(True, True)
-        if not self.continuing or self.needs_reset[0]:
+        if self.kind.ends or self.needs_reset[0]:
             if buffer.number[0] == 0 and self.opening_action >= 0:
                 for axis in range(len(self.observation)):
                     self.observation[axis] = self.opening_observation[axis]

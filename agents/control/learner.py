@@ -5,7 +5,7 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from ...core import ComponentError, Episode, ReturnEstimator, Table, compilable
+from ...core import ComponentError, Episode, ReturnEstimator, Table, TaskKind, compilable
 from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
 from ...core.returns import discounted_return, is_first_visit
 from . import messages
@@ -41,10 +41,7 @@ class Learner:
     gamma: float
     age: int
     """The episodes that values inherited through `start_from` count for."""
-    player_axis: int
-    """In a game, the axis of an observation that says who is to move."""
-    two_player: CompileTimeConstant[bool]
-    continuing: bool
+    kind: TaskKind
     admits: CompileTimeConstant[bool]
     off_policy: CompileTimeConstant[bool]
     writes_arrays: CompileTimeConstant[bool]
@@ -176,12 +173,8 @@ class Learner:
         paid, rewards = buffer.rewards[first:stop], self.rewards[first:stop]
         discounts = self.discounts[first:stop]
         for i in range(min(len(paid), len(rewards), len(discounts))):  # So it needs no checks.
-            rewards[i], discounts[i] = paid[i], self.gamma
-        if self.two_player:  # A value is the mover's, so it changes sign when the turn passes.
-            observations, axis = buffer.observations, self.player_axis
-            for t in range(first, stop):
-                if observations[t + 1, axis] != observations[t, axis]:
-                    self.discounts[t] = -self.gamma
+            rewards[i] = paid[i]
+            discounts[i] = self.kind.discount(self.gamma, buffer.observations, first + i)
 
     def compute_target_probabilities(self, buffer: EpisodeBuffer, start: int, stop: int) -> None:
         """The target's probability of each action taken. The behaviour must cover the target."""
@@ -238,11 +231,11 @@ class Learner:
         spare, tried = len(buffer.actions) - 1, False
         for a in range(len(self.final_probabilities)):
             tried |= buffer.masks[t, a] and self.table.count(buffer.places[t], a) > 0
-        if self.two_player or not (tried or self.cuts[VALUED]):
+        if self.kind.players > 1 or not (tried or self.cuts[VALUED]):
             return t
         self.cuts[VALUED] += tried
         self.cuts[ALL] += 1
-        if self.update_every == WHOLE_EPISODES and not self.continuing:
+        if self.update_every == WHOLE_EPISODES and self.kind.ends:
             self.discounts[t - 1] *= self.cuts[VALUED] / self.cuts[ALL]
         if not tried:
             return spare

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...core import Actions, Axes, Registry, default_registry
+from ...core import Actions, Axes, Registry, TaskKind, default_registry
 from ...core.capabilities import HasDefaults, Overlaps, implements, target_of
 from ...core.registry.specs import Spec, is_spec
 from ...core.table import MAX_PAIRS
@@ -32,25 +32,29 @@ CONTINUOUS: dict[str, Spec] = {
 }
 COVERING: dict[str, Spec] = {"improver": "epsilon-greedy:epsilon=0.1"}
 """An off-policy estimator learns its target's values, so the behaviour need never turn greedy."""
-SELF_PLAY: dict[str, Spec] = {"improver": {"name": "optimistic", "epsilon": 0.2}}
-"""If exploration faded, self-play would narrow to a few lines, and an opponent may go anywhere."""
+BY_KIND: dict[str, dict[str, Spec]] = {
+    # Monte Carlo needs episodes that end.
+    "continuing": {"estimator": "auto"},
+    # If exploration faded, self-play would narrow to a few lines, and an opponent may go anywhere.
+    "games": {"improver": {"name": "optimistic", "epsilon": 0.2}},
+}
 
 
 def defaults(
     axes: Axes,
     actions: Actions,
+    kind: TaskKind,
     estimator: object = None,
     discretizer: object = None,
-    two_player: bool = False,
 ) -> dict[str, Spec]:
     """Choose the components that suit a task.
 
     Args:
         axes: The axes of an observation.
         actions: The numbered actions.
+        kind: The kind of task.
         estimator: The estimator, if it is known. Its own `defaults` have the last word.
         discretizer: The discretizer, if it is known.
-        two_player: Whether the task is a game.
 
     Returns:
         A spec for each of "discretizer", "estimator" and "improver".
@@ -58,8 +62,7 @@ def defaults(
     specs = dict(DISCRETE if is_categorical(axes) else CONTINUOUS)
     if is_categorical(axes) and not (axes.countable and axes.count * actions.count <= MAX_PAIRS):
         specs["discretizer"] = "seen"
-    if two_player:
-        specs |= SELF_PLAY
+    specs |= BY_KIND.get(kind.name, {})
     if implements(discretizer, Overlaps):
         specs["improver"] = FADING
     if target_of(estimator) is not None:
@@ -77,6 +80,6 @@ def defaults_for(table: dict[str, Any], registry: Registry | None = None) -> dic
     return defaults(
         Axes.of(env.observation_space),
         actions,
+        TaskKind.of(env, table.get("continuing")),
         *(registry.build(kind, each) if is_spec(each) else each for kind, each in given.items()),
-        two_player=getattr(env, "player_axis", None) is not None,
     )

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from ...core import Actions, Axes, Environment, InputError
+from ...core import Actions, Axes, Environment, InputError, TaskKind
 from ...core.arrays import Floats
 from ...core.capabilities import (
     HasMasks,
@@ -15,7 +15,6 @@ from ...core.capabilities import (
     implements,
     keeps_time,
     obeys_masks,
-    player_axis_of,
     time_limit,
 )
 from ...core.components import display_name
@@ -27,7 +26,6 @@ Untried = Literal["first", "zero"]
 EngineName = Literal["auto", "python", "compiled"]
 Starts = Literal["state", "state-action"]
 
-GAMMA = 0.99
 PERIOD = 1000
 """The steps that make one entry of the history, in a task that never ends."""
 REQUIRED_METHODS = {
@@ -79,17 +77,15 @@ class Settings:
 
         `untried` is the default that suits the estimator.
         """
-        own, is_game = time_limit(env) or None, player_axis_of(env) is not None
+        own, kind = time_limit(env) or None, TaskKind.of(env, self.continuing)
         limit = self.max_steps or own
-        if self.continuing:
-            self._check_continuing(is_game)
+        if not kind.ends:
+            self._refuse_discount()
             limit = self.max_steps or PERIOD
         elif limit and own and keeps_time(env):
             limit = min(limit, own)
-        gamma = self.gamma
-        if gamma is None:
-            gamma = 1.0 if self.continuing or is_game else GAMMA
-        bootstraps = gamma < 1 or self.continuing
+        gamma = kind.default_gamma if self.gamma is None else self.gamma
+        bootstraps = gamma < 1 or not kind.ends
         settings = attrs.evolve(
             self,
             gamma=gamma,
@@ -109,9 +105,7 @@ class Settings:
                 raise InputError(f"{option} needs {count:,} names, and has {len(names):,}.")
         return settings
 
-    def _check_continuing(self, is_game: bool) -> None:
-        if is_game:
-            raise InputError("A game ends, so it cannot be learned with continuing=True.")
+    def _refuse_discount(self) -> None:
         if self.gamma not in (None, 1) or self.truncation not in (None, "bootstrap"):
             raise InputError(
                 "continuing=True maximises the reward per step, with no discount and no time "

@@ -127,7 +127,7 @@ class ChunkRunner:
         if job.episodes == NO_GOAL:
             return 0, job.steps - int(recorder.steps[0])
         recent = recorder.history.lengths[max(0, done - 100) : done]
-        length = task.max_steps if task.continuing else recent.sum() / max(1, len(recent))
+        length = recent.sum() / max(1, len(recent)) if task.kind.ends else task.max_steps
         return job.episodes - done, (job.episodes - done) * length
 
     @contextlib.contextmanager
@@ -137,7 +137,7 @@ class ChunkRunner:
         An episode that nothing has been learned from yet is simply dropped, so there is no wait.
         """
         loop, handlers, held = self.loop, {}, []
-        stepwise = loop.actor.continuing or loop.learner.update_every != WHOLE_EPISODES
+        stepwise = not loop.actor.kind.ends or loop.learner.update_every != WHOLE_EPISODES
 
         def hold(number: int, frame: FrameType | None) -> None:
             if held or not (loop.buffer.is_over() or (stepwise and loop.learns)):

@@ -33,17 +33,9 @@ def check_compatible(
             "'uniform'; or, if it goes only through table.read and table.write, give it "
             "`several_cells = True`."
         )
-    if task.continuing and not supports(estimator, "continuing"):
+    if not supports(estimator, (kind := task.kind).name):
         raise InputError(
-            f"The estimator {name} needs whole episodes, or a discount, and a task with "
-            "continuing=True has neither. Use 'planning', 'auto' or 'q-learning'; or, if it learns "
-            'the reward per step, give it `supports = ("continuing",)`.'
-        )
-    if task.two_player and not supports(estimator, "games"):
-        raise InputError(
-            f"The estimator {name} cannot learn a game. Use the default, 'planning' or "
-            "'lambda-return'; or, if it discounts by episode.discounts[t] and not by "
-            'episode.gamma, give it `supports = ("games",)`.'
+            f'The estimator {name} {kind.needs}, give it `supports = ("{kind.name}",)`.'
         )
     if settings.truncation == "discard" and update_interval(estimator):
         raise InputError(

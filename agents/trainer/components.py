@@ -19,6 +19,7 @@ from ...core import (
     ReturnEstimator,
     Table,
     Task,
+    TaskKind,
     compilable,
     default_registry,
 )
@@ -27,7 +28,6 @@ from ...core.capabilities import (
     StartsAt,
     implements,
     overlap_of,
-    player_axis_of,
     set_up,
     target_of,
     update_interval,
@@ -199,12 +199,10 @@ def _choose(
         built.append(component)
         return duplicate(component, memo)
 
-    # Monte Carlo needs episodes that end.
-    continuing = {"estimator": CONTINUING_ESTIMATOR} if asked.continuing else {}
-    estimator = make("estimator", defaults(axes, actions) | continuing)
-    discretizer = make("discretizer", defaults(axes, actions, estimator))
-    two_player = player_axis_of(env) is not None
-    usual = defaults(axes, actions, estimator, discretizer, two_player) | continuing
+    problem = axes, actions, TaskKind.of(env, asked.continuing)
+    estimator = make("estimator", defaults(*problem))
+    discretizer = make("discretizer", defaults(*problem, estimator))
+    usual = defaults(*problem, estimator, discretizer)
     chosen = discretizer, estimator, make("improver", usual)
     return usual, dict(zip(COMPONENT_KINDS, chosen, strict=True))
 
@@ -226,8 +224,7 @@ def _task(env: Environment, settings: Settings, axes: Axes, actions: Actions) ->
         GivenSample(axes, env.sample) if alone else Sampler(env, settings, actions.count),
         seed=settings.seed or 0,
         action_set=actions,
-        continuing=bool(settings.continuing),
-        two_player=player_axis_of(env) is not None,
+        kind=TaskKind.of(env, settings.continuing),
     )
 
 

@@ -13,7 +13,6 @@ from ...core.capabilities import (
     asks_every_step,
     implements,
     lookback_of,
-    player_axis_of,
     update_interval,
 )
 from ...core.components import attributes, is_compilable
@@ -64,7 +63,7 @@ def build_loop(
         opening_observation=opening_observation,
         opening_action=-1 if greedy else opening_action,
         ending_at_limit=CAPPED if settings.max_steps is None else TRUNCATED,
-        continuing=task.continuing,
+        kind=task.kind,
     )
     improver, rng = _as_called(components.improver, components), recorder.streams.policy
     policy = Policy.of(improver, task, components.table, rng, settings.untried, masked)
@@ -104,9 +103,7 @@ def _learner(
         target=target,
         gamma=task.gamma,
         age=components.age,
-        player_axis=player_axis_of(components.env) or 0,
-        two_player=task.two_player,
-        continuing=task.continuing,
+        kind=task.kind,
         admits=implements(discretizer, Admits),
         off_policy=off_policy,
         writes_arrays=interval is not None and (bool(task.columns) or is_plugin(estimator)),

@@ -25,7 +25,6 @@ from .environment import (
     keeps_time,
     layout_of,
     obeys_masks,
-    player_axis_of,
     time_limit,
 )
 from .estimator import (
@@ -95,7 +94,6 @@ __all__ = [
     "members",
     "obeys_masks",
     "overlap_of",
-    "player_axis_of",
     "set_up",
     "supports",
     "takes_several_cells",

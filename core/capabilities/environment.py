@@ -72,11 +72,6 @@ def obeys_masks(env: object) -> bool:
     return implements(env, HasMasks) and not getattr(env, "masks_on_request", False)
 
 
-def player_axis_of(env: object) -> int | None:
-    """`player_axis`: in a two-player game, the axis of an observation that says who is to move."""
-    return getattr(env, "player_axis", None)
-
-
 class Renders(Protocol):
     def render(self, observation: Floats, /) -> NDArray[np.uint8] | None:
         """A picture of the current state, as height x width x 3."""

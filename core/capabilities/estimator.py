@@ -1,13 +1,14 @@
 """What an estimator may have beyond `update`: first its attributes, then its optional methods."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ..arrays import Bools, Floats, Ints
 from ..protocols import PolicyImprover, ReturnEstimator
 from ..records import Estimates
 from ..spaces import Axes
 from ..table import Table
+from ..task_kinds import TaskKind
 from ..validation import integer
 
 
@@ -27,9 +28,9 @@ def takes_several_cells(estimator: object) -> bool:
     return bool(_claim_about_update(estimator, "several_cells"))
 
 
-def supports(estimator: object, kind: Literal["continuing", "games"]) -> bool:
+def supports(estimator: object, kind: str) -> bool:
     """`supports`: the kinds of task, beyond one player's episodes, that its `update` can learn."""
-    return kind in (_claim_about_update(estimator, "supports") or ())
+    return kind == TaskKind.name or kind in (_claim_about_update(estimator, "supports") or ())
 
 
 def _claim_about_update(estimator: object, name: str) -> Any:
