@@ -97,8 +97,10 @@ def evaluate(
 ) -> None:
     """Estimate a policy's mean return from a log, with a confidence interval."""
     from ..offline import evaluate_policy
+    from ..support import outputs
 
-    _check_output(picture, ".png", file, policy)
+    if picture:
+        outputs.PICTURE.check(picture)
     with quiet(as_json), progress_bar("Evaluating") as update:
         log = _read_log(file, observation, column, types, decimal, actions)
         estimate = evaluate_policy(
@@ -144,9 +146,12 @@ def improve(
 ) -> None:
     """Look for a policy that is safely better than the logged behaviour."""
     from .. import offline
+    from ..support import outputs
 
-    _check_output(picture, ".png", file)
-    _check_output(out, ".csv", file)
+    if picture:
+        outputs.PICTURE.check(picture)
+    if out:
+        outputs.POLICY_TABLE.check(out, file)
     with quiet(as_json), progress_bar("Improving") as update:
         result = offline.improve(
             _read_log(file, observation, column, types, decimal, actions),
@@ -197,20 +202,6 @@ def _read_log(
         names[role] = name.split(",") if role == "action" else name or None
     parts = [name for given in observation or () for name in given.split(",") if name]
     return read_log(file, parts if observation else None, **names)
-
-
-def _check_output(path: Path | None, suffix: str, *inputs: Path) -> None:
-    """Refuses, before any work is done, a file that cannot be written or is one of the inputs."""
-    from ..core import InputError
-
-    if path is None:
-        return
-    if path.suffix.lower() != suffix:
-        raise InputError(f"Cannot write {path}: end its name in {suffix}.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-    if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
-        raise InputError(f"Cannot write {path}: it is a file that this command reads.")
 
 
 def _print_result(result: "Estimate | Improvement", picture: Path | None, as_json: bool) -> None:

@@ -54,8 +54,10 @@ def compare(
 
     from .. import rules
     from ..analysis.plots.canvas import save
+    from ..support import outputs
 
-    _require_folders(plot)
+    if plot:
+        outputs.PICTURE.check(plot)
     with quiet(as_json), progress_bar("Comparing") as update:
         result = rules.compare(
             _wrapped(env, wrapper, max_steps),
@@ -109,15 +111,15 @@ def rule(
     """Find a small rule, or fit the numbers in your own. Ctrl-C keeps the best so far."""
     from .. import rules
     from ..core import InputError
+    from ..support import outputs
 
     if bool(fit) != bool(ranges) or (fit and (teacher or leaves)):
         raise InputError("--fit needs a --range, and takes neither --teacher nor --leaves.")
     for file in out or ():
         if file.suffix not in (".json", ".py"):
             raise InputError(f"--out needs a name that ends in .json or .py, not {file}.")
-        if fit and file.resolve() == Path(_source_of(fit)).resolve():
-            raise InputError(f"--out would write over {file}, which holds the function.")
-    _require_folders(*out or ())
+        kind = outputs.MODULE if file.suffix == ".py" else outputs.RULE
+        kind.check(file, *map(_file_of, filter(None, (teacher, fit))))
     shared = o.given(steps=steps, continuing=continuing, max_steps=max_steps, masks=masks)
     with quiet(as_json), progress_bar("Searching") as update:
         shared |= {"seed": seed, "workers": scheduler or workers, "progress": update}
@@ -167,9 +169,11 @@ def _function(text: str) -> Any:
     return names[name]
 
 
-def _source_of(function: str) -> str:
-    source = function.rpartition(":")[0]
-    return source if source.endswith(".py") else source.replace(".", "/") + ".py"
+def _file_of(policy: str) -> str:
+    """The file that holds a policy, which is a path, `module:name` or `file.py:name`."""
+    source = policy.rpartition(":")[0]
+    module = source if source.endswith(".py") else source.replace(".", "/") + ".py"
+    return policy if Path(policy).exists() else module
 
 
 def _range(text: str) -> tuple[str, tuple[float, float]]:
@@ -185,12 +189,3 @@ def _range(text: str) -> tuple[str, tuple[float, float]]:
             f"--range needs NAME=LOW:HIGH, such as level=0:40, not {text!r}."
         ) from None
     return name, (low, high)
-
-
-def _require_folders(*files: Path | None) -> None:
-    """Before the work, so that it is not lost for want of a place."""
-    from ..core import InputError
-
-    for file in filter(None, files):
-        if not file.parent.is_dir():
-            raise InputError(f"Cannot write {file}: there is no folder {file.parent}.")

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ..core import InputError
 from ..core.arrays import Bools, Floats
 from ..core.returns import discounted_return
-from ..support.files import atomic_write
+from ..support import outputs
 from ..support.tabular.parsing import escape_text
 from .aggregation import StateAggregation
 from .fitted_model import LoggedTransitions
@@ -167,14 +167,14 @@ class TablePolicy:
         """Writes `table()` as a CSV file, which `evaluate_policy` reads.
 
         Args:
-            path: the file, which is written atomically.
+            path: a name that ends in .csv.
 
         Raises:
-            InputError: the discretizer's cells are not ranges.
+            InputError: the discretizer's cells are not ranges, or a file that is no exported table
+                would be replaced.
         """
-        table = self.table().map(_csv_entry).rename(columns=escape_text)
-        with atomic_write(path) as file:
-            table.to_csv(file, index=False)
+        with outputs.POLICY_TABLE.write(path) as file:
+            outputs.write_marked_csv(self.table().map(_csv_entry), file, "probability")
 
 
 def _csv_entry(value: Any) -> Any:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..agents import MonteCarloAgent, export, observations
 from ..core import InputError, Trajectory
-from ..support.files import atomic_write
+from ..support import outputs
 from ..support.tabular.columns import as_integers_if_whole
 from ..support.tabular.parsing import escape_text
 from ..support.tabular.reader import require_pyarrow
@@ -27,11 +27,10 @@ def write_log(path: str | Path, episodes: Iterable[Trajectory], agent: MonteCarl
             settled.
 
     Raises:
-        InputError: the path has another suffix, or the episodes are malformed or differ in kind.
+        InputError: the path has another suffix, a file that this function did not write would be
+            replaced, or the episodes are malformed or differ in kind.
     """
-    if (suffix := Path(path).suffix.lower()) not in (".csv", ".parquet"):
-        raise InputError(f"Cannot write a log to {path}: end its name in .csv or in .parquet.")
-    if suffix == ".parquet":
+    if is_parquet := Path(path).suffix.lower() == ".parquet":
         require_pyarrow(path)
     names = [
         f"{name}_observed" if name.startswith("next_") or ACTION.fullmatch(name) else name
@@ -41,11 +40,14 @@ def write_log(path: str | Path, episodes: Iterable[Trajectory], agent: MonteCarl
     if len({(it.probabilities is None, it.masks is None) for it in episodes}) != 1:
         raise InputError("A log needs episodes, all with probabilities and masks or all without.")
     frame = _as_frame(episodes, agent, names)
-    with atomic_write(path) as file:
-        if suffix == ".csv":
-            frame.rename(columns=escape_text).to_csv(file, index=False, lineterminator="\n")
+    with outputs.LOG.write(path) as file:
+        if is_parquet:
+            from pyarrow import Table, parquet
+
+            table = Table.from_pandas(frame, preserve_index=False)
+            parquet.write_table(table.replace_schema_metadata({"kind": "montecontrol log"}), file)
         else:
-            frame.to_parquet(file, index=False)
+            outputs.write_marked_csv(frame, file, "terminated")
 
 
 def _as_frame(episodes: list[Trajectory], agent: MonteCarloAgent, names: list[str]) -> pd.DataFrame:

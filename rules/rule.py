@@ -12,7 +12,7 @@ from ..agents.observations import read_legal
 from ..core import InputError
 from ..core.masks import Mask
 from ..core.records import Element
-from ..support.files import atomic_write
+from ..support.outputs import MODULE
 from .comparison import Comparison
 from .exporting import tree_source
 from .function_source import function_source
@@ -116,18 +116,15 @@ class Rule:
             path: a name that ends in .py.
 
         Raises:
-            InputError: if the name is another, or a fitted function's source cannot be written.
+            InputError: if the name is another, a file that is no exported policy would be
+                replaced, or a fitted function's source cannot be written.
         """
-        if Path(path).suffix != ".py":
-            raise InputError(f"A rule is exported as a module, whose name ends in .py: not {path}.")
         if isinstance(self.body, FunctionPlayer):
             source = function_source(self.body, self.spaces)
         else:
             source = tree_source(self.body, self.spaces)
-        with atomic_write(path) as file:
-            file.write(
-                f'"""A rule from montecontrol. It scores {self.score}."""\n\n\n{source}'.encode()
-            )
+        head = f'"""A rule from montecontrol. It scores {self.score}."""'
+        MODULE.write_text(path, f"{head}\n\n\n{source}")
 
     def as_dict(self) -> dict[str, Any]:
         """The text and the figures as plain data, for JSON."""

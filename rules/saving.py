@@ -12,7 +12,8 @@ from ..agents.checkpoint.spaces import from_data, to_data
 from ..core import Axes, InputError
 from ..core.records import Element
 from ..core.validation import flag, integer, number, one_of
-from ..support.files import atomic_write, read_text
+from ..support import outputs
+from ..support.files import read_text
 from .comparison import Comparison
 from .intervals import Score
 from .policies import FunctionPlayer, name_of
@@ -38,8 +39,7 @@ def write_rule(path: str | Path, fields: dict[str, Any]) -> None:
         "against_teacher": versus and attrs.asdict(versus),
     }
     text = json.dumps({"kind": KIND, "format": FORMAT} | data, default=_encode_array)
-    with atomic_write(path) as file:
-        file.write(f"{text}\n".encode())
+    outputs.RULE.write_text(path, f"{text}\n")
 
 
 def read_rule(path: str | Path, function: Callable[..., Element] | None) -> dict[str, Any]:

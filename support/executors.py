@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
 import cloudpickle
 
-from ..core.errors import InputError
+from ..core.errors import ComponentError, InputError
 from ..core.validation import integer
 from .user_modules import assign_module_values, module_values, unimportable_modules
 
@@ -199,4 +199,11 @@ def _set_up(parent: Connection, caller: _Caller) -> None:
 def _call(job: bytes) -> object:
     function, args, kwargs = pickle.loads(job)
     adopt_callers_values()
-    return function(*args, **kwargs)
+    try:
+        return function(*args, **kwargs)
+    except Exception as error:
+        try:
+            pickle.loads(cloudpickle.dumps(error))
+        except Exception:  # It could not reach the caller as it is, so its words go instead.
+            raise ComponentError(f"{type(error).__name__}: {error}") from error
+        raise

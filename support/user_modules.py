@@ -34,7 +34,9 @@ def file_origin(file: str) -> Literal["python", "installed", "user"]:
     path = Path(file)
     if {"site-packages", "dist-packages"} & set(path.parts):
         return "installed"
-    return "python" if path.is_relative_to(sysconfig.get_path("stdlib")) else "user"
+    # Homebrew reaches the standard library through several links, and Windows keeps part in DLLs.
+    homes = Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix, "DLLs")
+    return "python" if any(path.resolve().is_relative_to(h.resolve()) for h in homes) else "user"
 
 
 def imported_modules(origin: Literal["installed", "user"]) -> dict[str, ModuleType]:

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ...core import CheckpointError
-from ...support.files import atomic_write
+from ...support import outputs
 
 Json = Any
 """What `json.loads` can give."""
@@ -41,7 +41,7 @@ def write(path: str | Path, manifest: dict[str, Json], arrays: list[np.ndarray])
     text = json.dumps(header | manifest).encode()
     if len(text) > MAX_MANIFEST_BYTES or size + len(text) > MAX_BYTES:
         raise CheckpointError(f"The agent is too large to save. {_LIMITS}")
-    with atomic_write(path) as file:
+    with outputs.CHECKPOINT.write(path) as file:
         with zipfile.ZipFile(file, "w") as archive:
             archive.comment = bytes(CHECKSUM_BYTES)
             archive.writestr(zipfile.ZipInfo(MANIFEST), text)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...core import InputError
-from ...support.files import atomic_write
+from ...support import outputs
 from .module import module_source
 from .tables import csv_text
 from .values import ReadableAgent
@@ -18,13 +18,14 @@ def export(agent: ReadableAgent, path: str | Path) -> None:
             policy table.
 
     Raises:
-        InputError: For another suffix, or if a component or a wrapper cannot be exported.
+        InputError: For another suffix, if a file that is no such export would be replaced, or if
+            a component or a wrapper cannot be exported.
     """
     path = Path(path)
-    writers = {".py": module_source, ".csv": csv_text}
+    writers = {".py": (outputs.MODULE, module_source), ".csv": (outputs.POLICY_TABLE, csv_text)}
     if path.suffix.lower() not in writers:
         raise InputError(f"Cannot export to {path}: end its name in .py or in .csv.")
-    text = writers[path.suffix.lower()](agent)
+    kind, as_text = writers[path.suffix.lower()]
+    text = as_text(agent)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(path) as file:
-        file.write(text.encode())
+    kind.write_text(path, text)

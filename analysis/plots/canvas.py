@@ -10,7 +10,7 @@ from matplotlib.gridspec import GridSpecFromSubplotSpec
 from ...agents import MonteCarloAgent
 from ...core import InputError
 from ...core.components import display_name
-from ...support.files import atomic_write
+from ...support import outputs
 
 SIZE = (6.4, 4.2)
 VALUE_COLOURS = "viridis"
@@ -38,12 +38,15 @@ def save(plot: Callable[..., object], subject: object, path: str | Path) -> None
     Args:
         plot: a function such as `plot_curve`, which takes `ax`.
         subject: the first argument of `plot`.
-        path: the file, which is replaced.
+        path: a name that ends in .png.
+
+    Raises:
+        InputError: if the name is another, or a file that is no such picture would be replaced.
     """
     figure = Figure(SIZE, layout="constrained")
     plot(subject, ax=figure.add_subplot())
-    with atomic_write(path) as file:
-        figure.savefig(file, format="png")
+    with outputs.PICTURE.write(path) as file:
+        figure.savefig(file, format="png", metadata={"Software": "montecontrol"})
 
 
 def caption(text: str, max_length: int = 40) -> str:

@@ -16,7 +16,7 @@ from ...core import InputError
 from ...core.arrays import Floats
 from ...core.capabilities import Closes, Freezes, Renders, RendersOnACopy, implements
 from ...core.validation import integer
-from ...support.files import atomic_write
+from ...support import outputs
 from .canvas import env_name
 
 MAX_STEPS, MAX_FRAMES, WIDTH, COLOURS = 1000, 150, 360, 64
@@ -60,7 +60,7 @@ def write_gif(agent: MonteCarloAgent, path: str | Path, seed: int | None = None)
 
     Args:
         agent: its environment must have `render`.
-        path: the file, which is replaced.
+        path: a name that ends in .gif. Only a GIF that this function wrote is replaced.
         seed: picks the episode. By default, the agent's own.
 
     Returns:
@@ -88,9 +88,9 @@ def write_gif(agent: MonteCarloAgent, path: str | Path, seed: int | None = None)
         raise InputError('Drawing needs pygame-ce. In the clone: pip install ".[gif]"') from None
     pause = 300 if len(frames) < 50 else 20 * stride + 10
     first, *rest = _in_one_palette([*frames, _thumbnail(last)])
-    with atomic_write(path) as file:
+    with outputs.GIF.write(path) as file:
         timing: dict[str, Any] = {"duration": [pause] * len(frames) + [1000], "loop": 0}
-        first.save(file, "GIF", save_all=True, append_images=rest, **timing)
+        first.save(file, "GIF", save_all=True, append_images=rest, comment="montecontrol", **timing)
     return Path(path)
 
 

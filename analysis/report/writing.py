@@ -8,7 +8,7 @@ from ...agents import MonteCarloAgent
 from ...core import InputError, Trajectory
 from ...core.validation import integer
 from ...envs.making import EnvLike
-from .. import output
+from ...support import outputs
 from ..folders import RUN, STUDY
 from ..runs import Run
 from ..studies import StudyResults
@@ -45,7 +45,7 @@ def write_report(
         The path of the page. An earlier page there is replaced.
 
     Raises:
-        InputError: if `source` is nothing to report on, or `out` names a file that is not HTML.
+        InputError: if `source` is nothing to report on, or `out` names a file that is no report.
     """
     # The pages' modules would slow the start of every other command.
     from ...rules import Comparison, Rule
@@ -85,7 +85,7 @@ def write_report(
                 f"{source!r}."
             )
     path.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(path, page)
+    outputs.PAGE.write_text(path, page)
     return path
 
 

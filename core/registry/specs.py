@@ -16,7 +16,7 @@ _OPTIONS = re.compile(r":(?=\s*[\w-]+\s*=)")
 _BARE = re.compile(
     r"""  "(?:\\.|[^"\\])*" | '[^']*'
     | =\s*(?!(?i:true|false|inf|nan|none)\s*(?:[,}]|$))
-      ((?:[^\W\d]|\.{0,2}/)[^,={}\[\]"'\n]*) (?=[,}]|$)""",
+      ((?:[^\W\d]|\.{0,2}[/\\])[^,={}\[\]"'\n]*) (?=[,}]|$)""",
     re.VERBOSE,
 )
 
@@ -39,7 +39,10 @@ def parse_spec(spec: Spec) -> tuple[str, dict[str, Any]]:
             raise InputError(f"The table {dict(spec)!r} needs a `name`.")
         return name, options
     name, *rest = _OPTIONS.split(spec, maxsplit=1)
-    text = _BARE.sub(lambda m: f"={json.dumps(m[1].strip())}" if m[1] else m[0], "".join(rest))
+    text = _BARE.sub(
+        lambda m: f"={json.dumps(m[1].strip(), ensure_ascii=False)}" if m[1] else m[0],
+        "".join(rest),
+    )
     try:
         return name.strip(), tomllib.loads(f"options = {{{text}}}")["options"]
     except tomllib.TOMLDecodeError:

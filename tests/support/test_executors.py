@@ -12,6 +12,7 @@ import pytest
 
 from montecontrol.core import InputError
 from montecontrol.support.executors import open_executor
+from montecontrol.support.user_modules import file_origin
 
 
 class Till:
@@ -54,6 +55,25 @@ def test_a_dask_client_does_the_same():
 def test_a_bad_count_is_refused(workers):
     with pytest.raises(InputError, match="workers"), open_executor(workers):
         pass
+
+
+class ValveError(Exception):
+    def __init__(self, valve, bar):
+        super().__init__(f"valve {valve} burst at {bar} bar")
+
+
+def test_an_error_that_cannot_be_unpickled_keeps_its_words():
+    def job():
+        raise ValveError(4, 12)
+
+    with open_executor(1) as executor:
+        assert str(executor.submit(job).exception()) == "ValveError: valve 4 burst at 12 bar"
+
+
+def test_the_standard_library_is_known_through_a_link():
+    Path("lib").symlink_to(Path(os.__file__).parent)
+    assert file_origin(os.path.abspath("lib/statistics.py")) == "python"
+    assert file_origin(os.path.abspath("statistics.py")) == "user"
 
 
 def test_a_value_that_was_assigned_to_a_module_goes_too(monkeypatch):
