@@ -1,6 +1,8 @@
 """The agent: a typed facade over four components, a table and the loop."""
 
+import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
@@ -29,10 +31,11 @@ from ..core.registry.specs import Spec
 from ..core.validation import integer
 from ..envs.gymnasium.wrappers import Wrappers
 from ..envs.making import EnvLike
-from .evaluation import Evaluation, Opponent, evaluate_against, evaluate_alone
+from .evaluation import Evaluation, Opponent, evaluate_against, evaluate_alone, rollout_of
 from .recipes.action_levels import ActionLevels
 from .recipes.experiments import Recipe
 from .recipes.settings import EngineName, Settings, Starts, Truncation, Untried
+from .rollouts import Rollout
 from .trainer.chunks import Goal
 from .trainer.components import AgentComponents, SpacesOnly
 from .trainer.engine import Engine
@@ -385,6 +388,25 @@ class MonteCarloAgent:
         if opponent is not None:
             raise InputError("opponent is for a game of two players, and this agent has none.")
         return evaluate_alone(self._trainer, episodes, seed)
+
+    def rollout(
+        self, seed: int | None = None, steps: int | None = None
+    ) -> AbstractContextManager[Rollout]:
+        """Open a copy of the environment, in which any policy can play under the agent's settings.
+
+        Args:
+            seed: Fixes the episodes. By default the agent's own.
+            steps: The most that all the episodes may take together.
+
+        Returns:
+            The `Rollout`, for a `with` block. `greedy_at` is the agent's own policy for it.
+
+        Raises:
+            InputError: If the agent has no environment, or it cannot be copied.
+        """
+        seed = self.seed if seed is None else integer("seed", seed)
+        steps = sys.maxsize if steps is None else integer("steps", steps)
+        return rollout_of(self._trainer.components, seed, steps)
 
     def act(
         self, observation: Element, action_mask: Mask = None, *, player: Hashable = None

@@ -1,25 +1,22 @@
 """Evaluations: greedy episodes with the environment's own returns, or games against an opponent."""
 
-import contextlib
 import copy
-import itertools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
 
 import attrs
 import numpy as np
 from numpy.random import Generator
 
-from ..core import Actions, Axes, ComponentError, Environment, InputError
+from ..core import InputError
 from ..core.arrays import Floats, Ints
-from ..core.capabilities import Closes, implements
-from ..core.components import display_name
 from ..core.records import Element
-from ..envs.global_rng import seeded_global_rngs
 from ..envs.gymnasium.wrappers import record_own_rewards
 from .control.buffer import CAPPED, TERMINATED, TRUNCATED
-from .control.messages import NO_ACTION
-from .observations import Chooser, GreedyAgent, function_policy, players_of
+from .observations import GreedyAgent, players_of
+from .rollouts import Chooser, FunctionPolicy, Rollout, at_random
 from .trainer.components import NO_ENVIRONMENT, AgentComponents
 from .trainer.history import History
 from .trainer.random_streams import EVALUATION, generator
@@ -27,7 +24,7 @@ from .trainer.step_limit import limit_when_circling
 from .trainer.trainer import Trainer
 
 Opponent = GreedyAgent | Callable[..., Element] | None
-"""Another agent, a function as `function_policy` takes it, or None for a random player."""
+"""Another agent, a function as `FunctionPolicy` takes it, or None for a random player."""
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -57,14 +54,20 @@ class Evaluation(History):
 
     @property
     def outcomes(self) -> dict[str, dict[str, int]] | None:
-        """The agent's "wins", "draws" and "losses" as each player; None if it is no game."""
+        """The agent's "wins", "draws" and "losses" as each player; None if it is no game.
+
+        A game that a limit cut short is none of these. If there was one, each player also has a
+        count of "unfinished" games.
+        """
         if self.seats is None:
             return None
-        signs = {"wins": 1, "draws": 0, "losses": -1}
-        results = [np.sign(self.returns[self.seats == seat]) for seat in range(2)]
+        signs, finished = {"wins": 1, "draws": 0, "losses": -1}, ~self.truncated
+        kinds = {kind: finished & (np.sign(self.returns) == sign) for kind, sign in signs.items()}
+        if not finished.all():
+            kinds["unfinished"] = ~finished
         return {
-            player: {outcome: int((found == sign).sum()) for outcome, sign in signs.items()}
-            for player, found in zip(self.players, results, strict=True)
+            player: {kind: int(games[self.seats == seat].sum()) for kind, games in kinds.items()}
+            for seat, player in enumerate(self.players)
         }
 
     def __repr__(self) -> str:
@@ -92,19 +95,15 @@ def evaluate_alone(trainer: Trainer, episodes: int, seed: int) -> Evaluation:
 
 def evaluate_against(trainer: Trainer, episodes: int, seed: int, opponent: Opponent) -> Evaluation:
     """Play greedy games, from each seat in turn, against an opponent or else a random player."""
-    if not trainer.components.has_env:
-        raise InputError(NO_ENVIRONMENT)
     components, history = trainer.components, History.zeros(episodes)
-    limit = components.settings.max_steps
-    seats, rng = np.arange(episodes) % 2, generator(seed, EVALUATION, 0)
+    limit, seats = components.settings.max_steps, np.arange(episodes) % 2
     lengths = trainer.recorder.finished.lengths[~trainer.recorder.finished.truncated]
     longest = limit or limit_when_circling(int(lengths.max(initial=0)))
-    with copy_of(components.env) as env, seeded_global_rngs(seed):
-        other = _opponent_policy(opponent, env, components, generator(seed, EVALUATION, 1))
+    other = _opponent_policy(opponent, components, generator(seed, EVALUATION, 1))
+    with rollout_of(components, seed) as rollout:
         for number, seat in enumerate(seats.tolist()):
             policies = (other, trainer.greedy_at) if seat else (trainer.greedy_at, other)
-            moves = play_game(env, policies, components.actions, components.settings.masks, rng)
-            for move in itertools.islice(moves, longest):
+            for move in rollout.steps(policies, longest):
                 history.returns[number] += move.reward if move.seat == seat else -move.reward
                 history.lengths[number] += 1
                 cut = TRUNCATED if move.truncated or limit else CAPPED
@@ -114,59 +113,23 @@ def evaluate_against(trainer: Trainer, episodes: int, seed: int, opponent: Oppon
     return Evaluation.extending(history, own_returns=history.returns, players=players, seats=seats)
 
 
-class Move(NamedTuple):
-    """One step of a game. The reward is the mover's, and its negative is the other player's."""
-
-    seat: int
-    action: int
-    reward: float
-    terminated: bool
-    truncated: bool
-
-
-def play_game(
-    env: Any, policies: Sequence[Chooser], actions: Actions, masks: bool | None, rng: Generator
-) -> Iterator[Move]:
-    """Play one game in an `Environment` with a `player_axis`, with a policy for each seat.
-
-    Raises:
-        InputError: If a policy makes an illegal move.
-        ComponentError: If the game allows no move, though it has not ended.
-    """
-    axes = Axes.of(env.observation_space)
-    row, over = np.zeros(len(axes)), False
-    env.reset(row, rng)
-    while not over:
-        seat, legal = int(row[env.player_axis] > axes.low[env.player_axis]), actions.mask(None)
-        if masks:
-            env.legal_actions(row, legal)
-        if not legal.any():
-            raise ComponentError(NO_ACTION.format(env=display_name(env)))
-        if not legal[action := policies[seat](row, legal)]:
-            raise InputError(f"The opponent chose {actions.nth(action)!r}, which is not legal now.")
-        reward, terminated, truncated = env.step(action, row, rng)
-        yield Move(seat, action, float(reward), bool(terminated), bool(truncated))
-        over = terminated or truncated
+def rollout_of(
+    components: AgentComponents, seed: int, steps: int = sys.maxsize
+) -> AbstractContextManager[Rollout]:
+    """A rollout in a copy of an agent's environment, with the agent's settings."""
+    if not components.has_env:
+        raise InputError(NO_ENVIRONMENT)
+    task, rng = components.task, generator(seed, EVALUATION, 0)
+    settings = task.actions, components.settings.masks, not task.kind.ends, rng, steps
+    return Rollout.on_copy(components.env, *settings, seed=seed)
 
 
-@contextlib.contextmanager
-def copy_of(env: Environment) -> Iterator[Environment]:
-    """A copy to play in, which is closed afterwards."""
-    copied = copy.deepcopy(env)
-    try:
-        yield copied
-    finally:
-        if implements(copied, Closes) and copied is not env:
-            copied.close()
-
-
-def _opponent_policy(
-    opponent: Opponent, env: Environment, ours: AgentComponents, rng: Generator
-) -> Chooser:
+def _opponent_policy(opponent: Opponent, ours: AgentComponents, rng: Generator) -> Chooser:
+    env = ours.env
     if opponent is None:
-        return lambda row, legal: int(np.argmax(legal + rng.random(len(legal))))
+        return at_random(rng)
     if callable(opponent):
-        return function_policy(opponent, env, ours.actions)
+        return FunctionPolicy(opponent).chooser(ours.task.axes, ours.actions, players_of(env))
     if not hasattr(opponent, "greedy_at"):
         raise InputError(
             "opponent must be an agent, or a function from an observation to an action, not "

@@ -5,7 +5,7 @@ a number. Training, `act`, evaluations, logs and comparisons all translate throu
 environment's own masks, through the same two readers: `find_mask` and `Actions.mask`.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,13 +14,10 @@ from gymnasium.spaces import Dict
 from ..core import Actions, Axes, Environment, InputError, Task
 from ..core.arrays import Bools, Floats
 from ..core.capabilities import Freezes, implements
-from ..core.components import signature
-from ..core.masks import Mask, find_mask, write_mask
+from ..core.masks import Mask, find_mask
 from ..core.records import Element
 from ..envs.gymnasium.normalization import Normalization, normalization_of
-
-Chooser = Callable[[Floats, Bools], int]
-"""A policy in the agent's terms: from a flat observation and its legal actions to a number."""
+from .rollouts import Chooser
 
 
 class GreedyAgent(Protocol):
@@ -111,39 +108,6 @@ def legal_in_rows(axes: Axes, actions: Actions, rows: Floats) -> Bools | None:
     _, first, inverse = np.unique(rows[:, columns], True, True, axis=0)
     masks = [actions.mask(_mask_in(axes.unflatten(row))) for row in rows[first]]
     return np.array(masks, bool).reshape(-1, actions.count)[inverse.ravel()]
-
-
-def function_policy(
-    function: Callable[..., Element], env: Environment, actions: Actions
-) -> Chooser:
-    """Put a user's function in the agent's terms.
-
-    Args:
-        function: From an observation to an action. It also gets `action_mask=` if it takes that
-            and, in a game, `player=`, the name of the player to move.
-        env: The environment whose observations it gets.
-        actions: The numbered actions.
-
-    Returns:
-        The policy. It raises `InputError` if the function's answer is not one of `actions`.
-    """
-    axes, players = Axes.of(env.observation_space), players_of(env)
-    try:
-        takes = signature(function).parameters
-    except ValueError:  # A built-in, such as a dictionary's `get`.
-        takes = {}
-
-    def choose(row: Floats, legal: Bools) -> int:
-        observation, more = axes.unflatten(row, exact=True), dict[str, Any]()
-        if "action_mask" in takes:
-            more["action_mask"] = write_mask(legal, actions.shape)
-        if players:
-            if "player" in takes:
-                more["player"] = players[observation["player"]]
-            observation = observation["observation"]
-        return actions.number(function(observation, **more))
-
-    return choose
 
 
 def agent_policy(agent: GreedyAgent, env: Environment) -> Chooser:

@@ -28,14 +28,12 @@ def play(
     env: o.Env = None,
 ) -> None:
     """Play a game against a run's agent. Type a move and Enter, or q to leave."""
-    import numpy as np
+    import secrets
 
     from ..agents import readable
-    from ..agents.evaluation import copy_of, play_game
     from ..agents.observations import players_of
     from ..core import InputError
     from ..core.errors import unknown_name_error
-    from ..core.validation import integer
 
     agent: MonteCarloAgent = saved_agent(folder, env)
     if agent.env is None or not agent.task.two_player:
@@ -44,8 +42,9 @@ def play(
     if player is not None and player not in players:
         raise unknown_name_error("player", player, players)
     seat, labels = players.index(player or players[0]), readable.names(agent).actions
-    rng, lead = np.random.default_rng(None if seed is None else integer("seed", seed)), 0.0
-    with copy_of(agent.env) as game:
+    lead, ended = 0.0, False
+    with agent.rollout(secrets.randbits(32) if seed is None else seed) as rollout:
+        game = rollout.env
 
         def ask(row: "Floats", legal: "Bools") -> int:
             say()
@@ -54,12 +53,14 @@ def play(
 
         say(f"You are {players[seat]}.")
         policies = (agent.greedy_at, ask) if seat else (ask, agent.greedy_at)
-        for move in play_game(game, policies, agent.actions, agent.settings.masks, rng):
+        for move in rollout.steps(policies, rollout.left):
             lead += move.reward if move.seat == seat else -move.reward
+            ended = move.terminated
             if move.seat != seat:
                 say(f"{players[move.seat]} plays {labels[move.action]}.")
         say(f"\n{text}" if (text := _as_text(game)) else "")
-    say("You win." if lead > 0 else "You lose." if lead < 0 else "It is a draw.")
+    result = "You win." if lead > 0 else "You lose." if lead < 0 else "It is a draw."
+    say(result if ended else "A limit has cut the game short.")
 
 
 def _read_move(agent: "MonteCarloAgent", labels: Sequence[str], legal: "Bools") -> int:

@@ -35,7 +35,7 @@ def _training_rows(s: Mapping[str, Any]) -> Rows:
 def _score_rows(s: Mapping[str, Any]) -> Rows:
     if s["outcomes"]:
         for seat, counts in s["outcomes"].items():
-            record = "{wins:,} wins, {draws:,} draws, {losses:,} losses".format(**counts)
+            record = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
             yield f"As {seat} ", f"{record} against a random player"
         return
     unit, period = ("per step", s["max_steps"]) if s["continuing"] else ("return", 1)

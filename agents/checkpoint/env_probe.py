@@ -11,6 +11,7 @@ import numpy as np
 
 from ...envs.contents import Address, Nodes, named_layers, scan
 from ...envs.global_rng import seeded_global_rngs
+from ..rollouts import Rollout, at_random
 from ..trainer.components import AgentComponents
 
 EPISODES, STEPS = 4, 50
@@ -32,23 +33,16 @@ class Probe:
     ) -> "Probe":
         """Copy the environment, let `prepare` change the copy, and play episodes of `steps`."""
         digest, rng = hashlib.sha256(), np.random.default_rng(0)
-        row, actions = np.zeros(len(components.task.axes)), components.task.actions
         try:
             env: Any = copy.deepcopy(components.env)
             prepare(env)
             contents = [scan(env)[0]]
+            rollout = Rollout(env, components.task.actions, components.settings.masks, rng=rng)
             for episode in range(EPISODES):
-                env.reset(row, rng)
+                rollout.reset()
                 contents += [] if episode else [scan(env)[0]]
-                for _ in range(steps):
-                    digest.update(row.astype(np.float32).tobytes())
-                    mask = np.ones(actions, bool)
-                    if components.settings.masks:
-                        env.legal_actions(row, mask)
-                    reward, *ends = env.step(int(np.argmax(mask + rng.random(actions))), row, rng)
-                    digest.update(np.float32(reward).tobytes())
-                    if any(ends):
-                        break
+                for step in rollout.steps(at_random(rng), steps, reset=False):
+                    digest.update(np.append(step.observation, step.reward).astype("f4").tobytes())
             return cls(digest.hexdigest()[:16], [*contents, scan(env)[0]])
         except Exception:  # Whatever the user's code does, the table must still be saved.
             return NOT_PLAYED

@@ -21,6 +21,7 @@ from ...core.components import display_name
 from ...core.table import MAX_PAIRS
 from ...core.validation import integer, number
 from ...envs.copying import CopyError
+from ..rollouts import Rollout
 
 Shares = tuple[float, ...]
 """A constant action: for each axis, how far it lies from the lower bound to the upper."""
@@ -137,12 +138,11 @@ def _gives_masks(env: Environment, axes: Axes, seed: int) -> bool:
     legal_actions = getattr(env, "legal_actions", None)
     if legal_actions is None or count > (MAX_PAIRS if axes.countable else MAX_COMBINATIONS):
         return False
-    actions = _offer(env, "all")
-    observation = np.zeros(len(Axes.of(env.observation_space)))
-    env.reset(observation, np.random.default_rng(seed))
-    ones, zeros = np.ones(actions.count, bool), np.zeros(actions.count, bool)
-    legal_actions(observation, ones)
-    legal_actions(observation, zeros)
+    rollout = Rollout(env, count := _offer(env, "all").count, rng=seed)
+    rollout.reset()
+    ones, zeros = np.ones(count, bool), np.zeros(count, bool)
+    legal_actions(rollout.observation, ones)
+    legal_actions(rollout.observation, zeros)
     return bool(zeros.any() or not ones.all())
 
 
@@ -172,20 +172,10 @@ def _returns(env: Any, axes: Axes, horizon: int, seed: int, shares: Shares) -> l
     """The returns of a constant action's episodes. Every action meets the same seeds."""
     which = np.flatnonzero(axes.in_box).tolist()
     levels = [[_level(axes, axis, share)] for axis, share in zip(which, shares, strict=True)]
-    actions = _offer(env, levels)
-    observation = np.zeros(len(Axes.of(env.observation_space)))
-    returns: list[float] = []
-    steps = 0
-    while steps < TRIAL_STEPS and len(returns) < TRIAL_EPISODES:
-        rng, total = np.random.default_rng([seed, len(returns)]), 0.0
-        env.reset(observation, rng)
-        for _ in range(horizon):
-            # Cycle through the values of the categorical axes.
-            reward, terminated, truncated = env.step(steps % actions.count, observation, rng)
-            total, steps = total + reward, steps + 1
-            if terminated or truncated:
-                break
-        returns.append(total)
+    rollout, returns = Rollout(env, count := _offer(env, levels).count), []
+    in_turn = itertools.cycle(range(count))  # The values of the categorical axes.
+    while rollout.spent < TRIAL_STEPS and len(returns) < TRIAL_EPISODES:
+        returns.append(rollout.play(lambda *_: next(in_turn), horizon, (seed, len(returns))).total)
     return returns
 
 

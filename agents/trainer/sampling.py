@@ -1,8 +1,7 @@
-"""Observations for components that look before they learn, and for pictures."""
+"""Observations for components that look before they learn."""
 
 import copy
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -13,29 +12,9 @@ from ...core.arrays import Bools, Floats
 from ...core.components import display_name
 from ...envs.copying import CopyError
 from ..recipes.settings import Settings
+from ..rollouts import Chooser, Rollout, at_random
 from .random_streams import SAMPLING, generator
 from .step_limit import MAX_EPISODE_STEPS
-
-Chooser = Callable[[Floats, Bools], int]
-
-
-def rollout_observations(
-    env: Any, settings: Settings, actions: int, choose: Chooser | None = None
-) -> Iterator[tuple[Floats, bool]]:
-    """Endless observations, each with whether it is an episode's last. By default, at random."""
-    rng = generator(settings.seed or 0, SAMPLING)
-    observation = np.zeros(len(Axes.of(env.observation_space)))
-    while True:
-        env.reset(observation, rng)
-        for _ in range(settings.max_steps or MAX_EPISODE_STEPS):
-            yield observation, False
-            mask = np.ones(actions, bool)
-            if settings.masks:
-                env.legal_actions(observation, mask)
-            action = choose(observation, mask) if choose else np.argmax(mask + rng.random(actions))
-            if any(env.step(int(action), observation, rng)[1:]):
-                break
-        yield observation, True
 
 
 @attrs.frozen
@@ -58,9 +37,17 @@ class Sampler:
         return rows
 
     def _from(self, env: Any, count: int, choose: Chooser | None) -> Floats:
-        steps = rollout_observations(env, self.settings, self.actions, choose)
-        met = (observation.copy() for observation, last in steps if not last)
-        return np.array(list(itertools.islice(met, count)))
+        rng, rows = generator(self.settings.seed or 0, SAMPLING), []
+        rollout = Rollout(env, self.actions, self.settings.masks, rng=rng, budget=count)
+        policy = choose or at_random(rng)
+
+        def record(row: Floats, legal: Bools) -> int:
+            rows.append(row.copy())
+            return policy(row, legal)
+
+        while rollout.left:
+            rollout.play(record, self.settings.max_steps or MAX_EPISODE_STEPS)
+        return np.array(rows)
 
 
 @attrs.frozen

@@ -81,12 +81,15 @@ def plot_outcomes(rows: Sequence[Mapping[str, Any]], ax: Axes | None = None) -> 
     ax, kinds = axes_or_new(ax), {"wins": "C2", "draws": "C7", "losses": "C3"}
     for seat, style in zip(dict.fromkeys(row["seat"] for row in rows), ("-", "--"), strict=False):
         own = [row for row in rows if row["seat"] == seat]
-        x, games = [row["episodes"] for row in own], [sum(row[k] for k in kinds) for row in own]
+        x, games = (
+            [row["episodes"] for row in own],
+            [sum(row[k] for k in kinds) or 1 for row in own],
+        )
         for kind, colour in kinds.items():
             shares = [100 * row[kind] / count for row, count in zip(own, games, strict=True)]
             label = f"{kind} as {caption(str(seat), 20)}"
             ax.plot(x, shares, f".{style}", color=colour, label=label)
-    ax.set(xlabel="Games of self-play", ylabel="Percent of games", ylim=(-3, 103))
+    ax.set(xlabel="Games of self-play", ylabel="Percent of finished games", ylim=(-3, 103))
     ax.set_xscale("symlog", linthresh=1)
     ax.set_title("Against a random player")
     if rows:

@@ -136,7 +136,7 @@ def test_an_opponent_gets_the_games_own_observation_and_what_else_it_asks_for():
 
 @pytest.mark.parametrize(
     ("opponent", "message"),
-    [(lambda board: 0, "chose 0, which is not legal"), ("random", "an agent, or a function")],
+    [(lambda board: 0, "action 0, which is not legal"), ("random", "an agent, or a function")],
 )
 def test_opponents_that_cannot_play(opponent, message):
     with pytest.raises(InputError, match=message):
