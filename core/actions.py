@@ -153,7 +153,7 @@ class Actions:
 
     def mask(self, given: Any) -> Bools:
         """Which actions are legal, from a mask in any form that `read_mask` takes."""
-        return read_mask(given, self.shape, self.axes.space, self.joined_masks)
+        return read_mask(given, self.shape, self.axes, self.joined_masks)
 
     def describe(self) -> list[str]:
         """Lines for a summary, which say what the levels are. None if there are no levels."""

@@ -5,14 +5,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
-from gymnasium.spaces import Space
+from gymnasium.spaces import MultiBinary
 
 from .arrays import Bools, Floats
 from .errors import InputError
+from .spaces import Axes
 
 Mask = Sequence[Any] | Mapping[str, Any] | np.ndarray | None
 """Legal actions in any form that `read_mask` takes. None allows all."""
 
+BIT_MASKS = {0: np.array([1.0, 0.0]), 1: np.array([0.0, 1.0]), 2: np.ones(2)}
+"""For each entry of a MultiBinary's mask, whether the bit may be off, and whether it may be on."""
 AMBIGUOUS = (
     "a flat action_mask of {count} entries can mean two things for {space}. Give a tuple with a "
     "mask for each axis, or an array of shape {shape} with a flag for each action. A mask that "
@@ -32,18 +35,17 @@ def is_flags(given: Mask, shape: tuple[int, ...]) -> TypeGuard[np.ndarray]:
     return type(given) is np.ndarray and given.shape == shape and given.dtype.kind in "biu"
 
 
-def read_mask(
-    given: Mask, shape: tuple[int, ...], space: Space[Any], joined: bool = False
-) -> Bools:
+def read_mask(given: Mask, shape: tuple[int, ...], axes: Axes, joined: bool = False) -> Bools:
     """Read a user's mask as one flag for each action.
 
     Args:
-        given: One of three forms. A flag for each action, flat or in an array of `shape`. A tuple
-            or dictionary with a mask for each axis, as Gymnasium has it. Or the axes' masks joined
-            end to end, as sb3-contrib has it.
+        given: A flag for each action, flat or in an array of `shape`. Or a mask for each axis, in
+            tuples and dictionaries, or joined end to end as sb3-contrib has it. Or whatever else
+            the space's own `sample` takes: None for a part, and 0, 1 or 2 for each bit of a
+            MultiBinary, which must be off, must be on, or is free.
         shape: How many values each axis of an action has.
-        space: The action space, for messages.
-        joined: Whether an array that fits both the first form and the last is the last.
+        axes: Of the action space.
+        joined: Whether a flat array that could also be a flag for each action is a joined one.
 
     Returns:
         A new array, in the order of the actions' numbers.
@@ -56,22 +58,19 @@ def read_mask(
     count = math.prod(shape)
     if given is None:
         return np.ones(count, bool)
-    try:
-        if _is_nested(given):
-            flags = _combine(_axis_masks(given))
-        else:
-            flags = np.asarray(given, float)
-            if len(shape) > 1 and flags.size == sum(shape) and (joined or flags.size != count):
-                flags = _combine(np.split(flags.ravel(), np.cumsum(shape[:-1])))
-    except (TypeError, ValueError):
-        flags = np.zeros(0)
-    if flags.shape not in ((count,), shape) or not np.isfinite(flags).all():
-        raise InputError(
-            f"action_mask needs {count} entries, or a mask for each axis of {space}, not {given!r}."
-        )
-    if flags.shape != shape and is_ambiguous(shape):
-        raise InputError(AMBIGUOUS.format(count=count, space=space, shape=shape))
-    return flags.ravel() != 0
+    for read in (lambda: _by_axis(given, shape, joined), lambda: _by_part(given, shape, axes)):
+        try:
+            flags = read()
+        except (TypeError, ValueError, LookupError):
+            continue
+        if flags.shape in ((count,), shape) and np.isfinite(flags).all():
+            if flags.shape != shape and is_ambiguous(shape):
+                raise InputError(AMBIGUOUS.format(count=count, space=axes.space, shape=shape))
+            return flags.ravel() != 0
+    raise InputError(
+        f"action_mask needs {count} entries, or a mask for each axis of {axes.space}, "
+        f"not {given!r}."
+    )
 
 
 def write_mask(legal: Bools, shape: tuple[int, ...]) -> Mask:
@@ -90,10 +89,31 @@ def is_ambiguous(shape: tuple[int, ...]) -> bool:
     return len(shape) > 1 and sum(shape) == math.prod(shape)
 
 
-def _is_nested(given: Mask) -> bool:
-    if isinstance(given, Mapping):
-        return True
-    return isinstance(given, tuple | list) and not all(map(np.isscalar, given))
+def _by_axis(given: Any, shape: tuple[int, ...], joined: bool) -> Floats:
+    """Read a mask that spells out every action, or every value of every axis."""
+    is_list = isinstance(given, tuple | list)
+    if isinstance(given, Mapping) or (is_list and not all(map(np.isscalar, given))):
+        return _combine(_axis_masks(given))
+    flags = np.asarray(given, float)
+    if len(shape) > 1 and flags.size == sum(shape) and (joined or flags.size != math.prod(shape)):
+        return _combine(np.split(flags.ravel(), np.cumsum(shape[:-1])))
+    return flags
+
+
+def _by_part(given: Any, shape: tuple[int, ...], axes: Axes) -> Floats:
+    """Read a mask that has the structure of the space, as Gymnasium's `sample` takes it."""
+    masks: list[Floats] = []
+    for path, space in axes.parts:
+        part, sizes = given, shape[len(masks) :][: math.prod(space.shape or ())]
+        for key in path:
+            part = None if part is None else part[key]
+        if part is None:
+            masks += map(np.ones, sizes)
+        elif isinstance(space, MultiBinary) and np.size(part) == len(sizes):
+            masks += (BIT_MASKS[bit] for bit in np.ravel(part).tolist())
+        else:
+            masks += _axis_masks(part)
+    return _combine(masks)
 
 
 def _axis_masks(nested: Any) -> list[Floats]:

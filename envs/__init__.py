@@ -1,6 +1,7 @@
 """Adapters for Gymnasium and PettingZoo, finite MDPs, and compilable ports of Gymnasium tasks."""
 
 from ..core.grid import Grid
+from .adapter import Adapter
 from .classic.acrobot import Acrobot
 from .classic.cartpole import CartPole
 from .classic.mountain_car import MountainCar
@@ -22,6 +23,7 @@ from .pettingzoo import GameEnv
 __all__ = [
     "AccessControl",
     "Acrobot",
+    "Adapter",
     "Blackjack",
     "CartPole",
     "CliffWalking",

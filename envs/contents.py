@@ -25,6 +25,7 @@ import numpy as np
 from gymnasium.utils import EzPickle
 
 from ..core.components import attributes
+from .adapter import Adapter
 from .copying import FILES, is_local, is_window
 from .layers import keep_quick, layers, stateful, stateless
 
@@ -94,7 +95,7 @@ class Baseline:
 
 def is_adapter(env: object) -> bool:
     """Whether `env` adapts another library's environment, which it holds as `adapted`."""
-    return hasattr(type(env), "adapted")
+    return isinstance(env, Adapter)
 
 
 def named_layers(env: Any) -> dict[str, Any]:

@@ -1,19 +1,15 @@
 """The adapter that makes a two-player PettingZoo game an `Environment`, for self-play."""
 
-import copy
-import pickle
-import weakref
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+import contextlib
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 
-from ..core import Actions, Axes, InputError
-from ..core.arrays import Bools, Floats
-from ..core.masks import Mask, find_mask
-from .copying import copy_env, pack_env
-from .gymnasium.adapter import SEEDS, checked_mask, misshapen
+from ..core import Axes, InputError
+from ..core.arrays import Floats
+from .adapter import Adapter
 
 if TYPE_CHECKING:
     from pettingzoo import AECEnv
@@ -24,7 +20,7 @@ TOLERANCE = 1e-6
 """How far from zero a game's rewards may sum, as a share of their size."""
 
 
-class GameEnv:
+class GameEnv(Adapter):
     """A zero-sum AEC game for two as an `Environment`. An episode is a game, and a step a move.
 
     An observation is `{"observation": what the mover sees, "player": the mover's seat}`, so the
@@ -40,15 +36,12 @@ class GameEnv:
         InputError: Unless two players take turns, with the same spaces.
     """
 
-    state_attributes: ClassVar[tuple[str, ...]] = ("_mask", "_totals", "_size")
-    """What a checkpoint keeps of the adapter itself, for a game that is under way."""
-    wrappers: ClassVar[tuple[()]] = ()
+    state_attributes = (*Adapter.state_attributes, "_totals", "_size")
 
     def __init__(
         self, game: "Game", reset_options: Mapping[str, Any] | None = None, *, owned: bool = False
     ) -> None:
-        self.game, self._close = game, weakref.finalize(self, game.close) if owned else None
-        self.reset_options = copy.deepcopy(dict(reset_options)) if reset_options else None
+        super().__init__(game, reset_options, owned=owned)
         self.players = tuple(getattr(game, "possible_agents", ()))
         """Their names, by seat."""
         self._check_turns()
@@ -57,41 +50,34 @@ class GameEnv:
         self.own_axes = Axes.of(seen)
         """Those of the game's own observations, which come before the seat."""
         self.player_axis = len(self.own_axes)
-        self.actions = Actions.of(self.action_space)
-        self._mask: Mask = None
         self._totals, self._size = [0.0, 0.0], 0.0
 
     @property
     def title(self) -> str:
         """What messages call it."""
-        return self._metadata.get("name") or type(self.game.unwrapped).__name__
+        return self._metadata.get("name") or super().title
 
     @property
-    def adapted(self) -> "Game":
-        """The object whose state a checkpoint keeps."""
-        return self.game
+    def game(self) -> "Game":
+        """The game, with its wrappers."""
+        return self.adapted
 
     @property
     def action_names(self) -> list[str] | None:
         """The game's own, if it has any."""
         return getattr(self.game, "action_names", None)
 
-    def use_levels(self, actions: Actions) -> None:
-        """Number the actions as the agent does."""
-        self.actions = actions
-
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
         """Start a game with a seed drawn from `rng`, and write what the first mover sees."""
-        options = {"options": copy.deepcopy(self.reset_options)} if self.reset_options else {}
-        self.game.reset(seed=int(rng.integers(SEEDS)), **options)
+        self.reset_adapted(rng)
         self._totals, self._size = [0.0, 0.0], 0.0
-        self._observe(self.game.agent_selection, observation)
+        self._show(self.adapted.agent_selection, observation)
 
     def step(
         self, action: int, observation: Floats, rng: np.random.Generator
     ) -> tuple[float, bool, bool]:
         """Move, write what the next mover sees, and give (reward, terminated, truncated)."""
-        game, seat = self.game, int(observation[-1])
+        game, seat = self.adapted, int(observation[-1])
         game.step(self.actions.nth(action))
         rewards, terminations, truncations = game.rewards, game.terminations, game.truncations
         paid = [float(rewards.get(player, 0)) for player in self.players]
@@ -101,18 +87,16 @@ class GameEnv:
         done = [p for p in self.players if terminations.get(p, True) or truncations.get(p)]
         if len(done) == 1 and game.agent_selection in done:  # The other plays on alone.
             game.step(None)
-        over = (mover := game.agent_selection) in done or len(done) == 2
-        if over:
+        lead = (paid[seat] - paid[1 - seat]) / 2
+        if game.agent_selection in done or len(done) == 2:
             self._check_rewards()
-        terminated = over and (any(terminations.values()) or not any(truncations.values()))
-        if not over or mover in game.agents:
-            self._observe(mover, observation, needed=not terminated)
-        return (paid[seat] - paid[1 - seat]) / 2, terminated, over and not terminated
-
-    def legal_actions(self, observation: Floats, mask: Bools) -> None:
-        """Write the mask in the mover's `info` or observation, if there is one."""
-        if self._mask is not None:
-            mask[...] = checked_mask(self.title, self.actions, self._mask)
+            terminated = any(terminations.values()) or not any(truncations.values())
+            if (mover := self._would_move_next()) in game.agents:
+                self._show(mover, observation, needed=not terminated)
+            if not self._starts_another_game():
+                return lead, terminated, not terminated
+        self._show(game.agent_selection, observation)
+        return lead, False, False
 
     def as_text(self) -> str | None:
         """The game as it draws itself in its "ansi" mode; None if it has none."""
@@ -125,41 +109,39 @@ class GameEnv:
         finally:
             inner.render_mode = mode
 
-    def close(self) -> None:
-        """Close the game if it was made for the adapter. A user's object stays open."""
-        if self._close:
-            self._close()
-
-    def detach(self) -> None:
-        """Go on with a copy, and leave the user's object as it is."""
-        self.game = copy_env(self.game, successor=True)
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "GameEnv":
-        new = object.__new__(type(self))
-        vars(new).update(vars(self), game=copy_env(self.game), _close=None)
-        return new
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"game": pack_env(self.game), "_close": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, game=pickle.loads(state["game"]))
-
     @property
     def _metadata(self) -> Mapping[str, Any]:
         return getattr(self.game, "metadata", {})
 
-    def _observe(self, mover: object, observation: Floats, needed: bool = True) -> None:
+    def _show(self, mover: Hashable, observation: Floats, needed: bool = True) -> None:
         """The position after the last move is not `needed`, and some games cannot show it."""
-        shown = self.game.observe(mover)
-        if shown is None and not needed:
-            return
-        self._mask = find_mask(shown, self.game.infos.get(mover))
-        try:
-            self.own_axes.write(shown, observation[:-1])
-        except (TypeError, ValueError, LookupError):
-            raise misshapen(self.title, shown, self.own_axes.space) from None
-        observation[-1] = self.players.index(mover)
+        if (shown := self.adapted.observe(mover)) is not None or needed:
+            self.observe(self.own_axes, shown, self.adapted.infos.get(mover), observation[:-1])
+            observation[-1] = self.players.index(mover)
+
+    def _would_move_next(self) -> Hashable:
+        """In a game that is over, the player whose turn it would have been.
+
+        PettingZoo's `_deads_step_first` selects the first finished player, and sets that one aside.
+        """
+        inner = self.adapted.unwrapped
+        if (set_aside := getattr(inner, "_skip_agent_selection", None)) is None:
+            return self.adapted.agent_selection
+        inner._skip_agent_selection = None  # Or it would be taken for the next game's too.
+        return set_aside
+
+    def _starts_another_game(self) -> bool:
+        """Give the finished players their last steps, in which a wrapper may go on with a match."""
+        if (game := self.adapted) is game.unwrapped or not game.agents:
+            return False
+        if len(game.agents) == 2:
+            # Many games were never written to take these steps, and they are simply over.
+            with contextlib.suppress(Exception):
+                game.step(None)
+            if len(game.agents) == 2:
+                return False
+        game.step(None)
+        return any(not (game.terminations[p] or game.truncations[p]) for p in game.agents)
 
     def _shared(self, kind: str) -> spaces.Space[Any]:
         first, second = map(getattr(self.game, kind), self.players)

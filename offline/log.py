@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import attrs
@@ -13,7 +14,7 @@ from ..agents import MonteCarloAgent
 from ..core import Axes, InputError, Trajectory
 from ..core.arrays import Bools, Floats, Ints
 from ..core.records import Element
-from .labels import LabelIndex, is_text
+from .labels import LabelIndex, as_hashable, is_text
 from .packed_steps import PackedSteps
 
 SAMPLE_SIZE = 5000
@@ -30,6 +31,8 @@ class Log:
 
     columns: tuple[str, ...]
     """The names of the parts of an observation."""
+    vector_sizes: tuple[int, ...]
+    """For each of the table's columns, how many of `columns` its lists became; 0 if it has none."""
     labels: tuple[np.ndarray, ...]
     """The distinct values of each column, sorted."""
     actions: tuple[Any, ...]
@@ -78,7 +81,8 @@ class Log:
         """Yields the observation of each context, as a policy gets it."""
         if self.axes:
             return map(self.axes.unflatten, self.flat)
-        parts = [labels[codes].tolist() for labels, codes in self._columns()]
+        flat = (labels[codes].tolist() for labels, codes in self._columns())
+        parts = [zip(*islice(flat, n), strict=True) if n else next(flat) for n in self.vector_sizes]
         return iter(parts[0] if len(parts) == 1 else zip(*parts, strict=True) if parts else [()])
 
     def encode(self, observation: Any) -> Element:
@@ -177,8 +181,8 @@ class Log:
         """Returns an observation as a row of `flat`, with -1 for text that the log never shows."""
         if self.axes:
             return self.axes.flatten(observation)
-        several = isinstance(observation, tuple | list) or np.ndim(observation) > 0
-        pairs = zip(observation if several else [observation], self._text_indices, strict=True)
+        flat = None if isinstance(observation, dict) else as_hashable(observation)
+        pairs = zip(flat if isinstance(flat, tuple) else [flat], self._text_indices, strict=True)
         try:
             row = [index.find(part) if index else part for part, index in pairs]
             return np.array(row or [0], float).ravel()

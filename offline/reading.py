@@ -39,7 +39,7 @@ def read_log(
     legal: str | None = "legal_actions",
     next_prefix: str | None = "next_",
     actions: Sequence[Any] | None = None,
-    types: Mapping[str, Literal["number", "text"]] | None = None,
+    types: Mapping[str, Literal["number", "text", "vector"]] | None = None,
     decimal: Literal[".", ","] | None = None,
 ) -> Log:
     """Reads a log with a row for each decision.
@@ -49,15 +49,16 @@ def read_log(
     names, and None leaves them unread.
 
     Args:
-        source: a CSV file (UTF-8, gzipped or not), a Parquet file, a DataFrame, or the folder of a
-            Minari data set.
+        source: a file of CSV or JSON lines (UTF-8, gzipped or not), a Parquet file, a DataFrame,
+            or the folder of a Minari data set.
         observation: what the decision was based on. With one column, an observation is that value;
-            with several, a tuple. By default `state` or `observation`, and any column NAME that has
-            a `next_NAME` beside it. Minari's are `observation_0` and so on, or the keys of a Dict.
+            with several, a tuple. A list in a cell is a tuple too. By default `state` or
+            `observation`, and any column NAME that has a `next_NAME` beside it. Minari's are
+            `observation_0` and so on, or the keys of a Dict.
         episode: tells the episodes apart, as written. With None, an episode runs to a row that ends
             it or, if no column says so, each row is one.
         step: orders an episode's rows, by number or ISO date. Without it they stand in order.
-        action: what was done. Several columns make a tuple.
+        action: what was done. Several columns, or a list in one, make a tuple.
         reward: the reward that followed the action.
         probability: the behaviour policy's probability of this action, above 0 and at most 1.
         terminated: true on the row that ends an episode. By default also `terminal`, `terminals`,
@@ -70,8 +71,9 @@ def read_log(
             must agree with the episode's next row. None leaves them unread.
         actions: all the actions, in the order in which a policy gives their probabilities. By
             default those that were taken or legal, sorted.
-        types: "number" or "text", for columns of the observation or the action. By default a column
-            holds numbers if all its entries are, and no two, such as 7.1 and 7.10, would merge.
+        types: "number", "text" or "vector", for columns of the observation or the action. By
+            default a column holds numbers if all its entries are, and no two, such as 7.1 and 7.10,
+            would merge. "vector" reads lists that were written as text, such as "[1, 0]".
         decimal: the decimal mark. By default, the one that rewards and probabilities show.
 
     Returns:
@@ -112,16 +114,20 @@ def _build_log(
 ) -> Log:
     rewards, legal = columns[schema.reward], columns[schema.legal] if schema.legal else None
     episodes = Episodes.read(columns, schema)
-    taken, actions = read_actions(
-        [columns[name] for name in schema.action], legal, declared_actions
-    )
-    codes, labels, finals = [], [], []
+    acted = [part for name in schema.action for part in columns[name].parts()]
+    taken, actions = read_actions(acted, legal, declared_actions)
+    names, sizes, codes, labels, finals = [], [], [], [], []
     for name in schema.observation:
-        part = columns[name].labels()
-        if successor := schema.next_observation.get(name):
-            finals.append(episodes.read_next(columns[name], columns[successor], part))
-        codes.append(part.codes.astype(np.int32))
-        labels.append(part.values)
+        parts, successor = columns[name].parts(), schema.next_observation.get(name)
+        sizes.append(0 if parts[0] is columns[name] else len(parts))
+        successors = iter(columns[successor].parts() if successor else ())
+        for column in parts:
+            found = column.labels()
+            if (after := next(successors, None)) is not None:
+                finals.append(episodes.read_next(column, after, found))
+            names.append(column.name)
+            codes.append(found.codes.astype(np.int32))
+            labels.append(found.values)
     masks = None
     if legal:
         mask_codes, masks = read_masks(legal, actions)
@@ -140,9 +146,12 @@ def _build_log(
     steps, places = PackedSteps.pack(episodes.lengths, episodes.truncated, rows, episodes.order)
     # Many logs leave the next observation blank after an episode's end.
     complete = 0 < len(finals) == len(labels) and np.isfinite(finals).all()
-    named_parts = len(schema.action) > 1 and not all(map(ACTION.fullmatch, schema.action))
+    named_parts = len(schema.action) == len(acted) > 1 and not all(
+        map(ACTION.fullmatch, schema.action)
+    )
     return Log(
-        columns=tuple(schema.observation),
+        columns=tuple(names),
+        vector_sizes=tuple(sizes),
         labels=tuple(labels),
         actions=actions,
         codes=context_codes.astype(np.int64),

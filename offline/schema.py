@@ -120,7 +120,7 @@ class Schema:
             )
         for name, kind in declared.items():
             own = own_names[one_of("observation or action column", normalize_name(name), own_names)]
-            types[own] = one_of("type of column", kind, ("number", "text"))
+            types[own] = one_of("type of column", kind, ("number", "text", "vector"))
         for name, successor in self.next_observation.items():
             types[successor] = types[name]
         return types

@@ -18,7 +18,7 @@ from ..agents.control.messages import NOT_CONTINUING
 from ..core import ComponentError, InputError
 from ..core.arrays import Floats
 from ..core.components import display_name
-from ..envs.gymnasium.adapter import SEEDS
+from ..envs.adapter import SEEDS
 from ..support.executors import Workers, open_executor
 from .episodes import Batch
 from .policies import Playable

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import MultiBinary
 
 from ...core import Actions, Axes, ComponentError, InputError
 from ...core.arrays import Floats
@@ -80,6 +81,12 @@ def space_constants(
     yield "]"
     yield "# How many values each axis of an action has. The last axis counts fastest."
     yield f"POLICY_SHAPE = {list(actions.shape)}"
+    yield "# The keys that lead to each part of an action, its axes, and whether they are bits."
+    acted = [
+        (plain(path), math.prod(space.shape or ()), isinstance(space, MultiBinary))
+        for path, space in actions.axes.parts
+    ]
+    yield f"POLICY_ACTION_PARTS = {_literal(acted)}"
     yield f"POLICY_OBEYS_MASKS, POLICY_JOINED_MASKS = {masks}, {actions.joined_masks}"
 
 

@@ -13,6 +13,7 @@ gives the same action as the agent did, with a list in place of any NumPy array.
 """
 
 import array
+import contextlib
 import copy
 import itertools
 import math
@@ -100,8 +101,23 @@ def flatten(observation):
 def legal(observation, mask):
     """The numbers of the legal actions, by `mask` or else by the observation's "action_mask".
 
-    A mask has a flag for each action, or a mask for each axis, or those joined end to end.
+    A mask has a flag for each action, or a mask for each axis, or those joined end to end. As in
+    Gymnasium, None allows all of a part, and each bit of a MultiBinary has 0, 1 or 2 (either).
     """
+
+    def per_part():
+        axes = []
+        for keys, size, binary in POLICY_ACTION_PARTS:
+            part = mask
+            for key in keys:
+                part = None if part is None else part[key]
+            if part is None:
+                axes += [[1] * values for values in POLICY_SHAPE[len(axes) :][:size]]
+            elif binary and len(numbers(part)) == size:
+                axes += [{0: [1, 0], 1: [0, 1], 2: [1, 1]}[bit] for bit in numbers(part)]
+            else:
+                axes += per_axis(part)
+        return axes
 
     def per_axis(part):
         if isinstance(part, dict):
@@ -115,7 +131,10 @@ def legal(observation, mask):
     count = len(POLICY_ACTIONS)
     if mask is None:
         return range(count)
-    axes = per_axis(mask) if isinstance(mask, (dict, tuple, list)) else [numbers(mask)]
+    try:
+        axes = per_axis(mask) if isinstance(mask, (dict, tuple, list)) else [numbers(mask)]
+    except TypeError:  # A part is None.
+        axes = []
     if len(axes) == 1 < len(POLICY_SHAPE) and len(axes[0]) == sum(POLICY_SHAPE):
         if POLICY_JOINED_MASKS or len(axes[0]) != count:
             joined = iter(axes[0])
@@ -125,6 +144,9 @@ def legal(observation, mask):
                 f"A flat action_mask of {count} entries can mean two things. Give a tuple with a "
                 f"mask for each axis, or an array of shape {tuple(POLICY_SHAPE)}."
             )
+    if [len(flags) for flags in axes] not in (POLICY_SHAPE, [count]):
+        with contextlib.suppress(TypeError, LookupError):
+            axes = per_part()
     if [len(flags) for flags in axes] not in (POLICY_SHAPE, [count]):
         raise ValueError(f"action_mask needs {count} entries, not {mask!r}.")
     if not all(math.isfinite(flag) for flags in axes for flag in flags):

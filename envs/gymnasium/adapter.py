@@ -1,15 +1,12 @@
 """The adapter that makes any `gymnasium.Env` an `Environment`."""
 
-import copy
 import math
-import pickle
-import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
-from gymnasium.spaces import Dict, Discrete
+from gymnasium.spaces import Discrete
 from gymnasium.wrappers import TimeLimit
 
 from ...core import Axes, ComponentError, InputError, Model
@@ -17,15 +14,13 @@ from ...core.actions import Actions
 from ...core.arrays import Bools, Floats, Ints
 from ...core.grid import Grid
 from ...core.masks import Mask, find_mask, is_flags
-from ..copying import copy_env, is_rebuilt, pack_env
+from ..adapter import Adapter
 from ..layers import layers
 from . import optional_methods
 from .drawing import drawable
 from .optional_methods import layer_with
 from .wrappers import GymnasiumEnv, Wrappers, listed, snapshot, visible_layers, wrap
 
-SEEDS = 2**31
-"""`np.random.seed` takes 32 bits, and a simulator in C often a signed integer."""
 OLD_API = (
     "For the old Gym API, where `reset` takes no seed and `step` gives four values, use Shimmy: "
     "shimmy.GymV21CompatibilityV0(env=env)."
@@ -36,7 +31,7 @@ Reset = Callable[[Floats, np.random.Generator], None]
 Step = tuple[Any, Any, bool, bool, dict[str, Any]]
 
 
-class GymEnv:
+class GymEnv(Adapter):
     """A `gymnasium.Env` as an `Environment`. It steps the object itself, wrappers included.
 
     Each reset is seeded from the agent's random stream.
@@ -55,8 +50,6 @@ class GymEnv:
 
     keeps_time: ClassVar[bool] = True
     """It truncates by itself, so an agent can shorten its limit but not lengthen it."""
-    state_attributes: ClassVar[tuple[str, ...]] = ("_mask",)
-    """What a checkpoint keeps of the adapter itself, for an episode that is under way."""
 
     def __init__(
         self,
@@ -67,13 +60,14 @@ class GymEnv:
         owned: bool = False,
         continuing: bool = False,
     ) -> None:
-        # It must be closed even if a wrapper fails, and through its wrappers if none does.
-        self._close = weakref.finalize(self, env.close) if owned else None
+        try:
+            env = wrap(env, wrappers)
+        except InputError:
+            if owned:
+                env.close()
+            raise
         self.wrappers, self.continuing = listed(wrappers), continuing
-        self._hold(wrap(env, wrappers))
-        if self._close and self._close.detach():
-            self._close = weakref.finalize(self, self.env.close)
-        self.reset_options = copy.deepcopy(dict(reset_options)) if reset_options else None
+        super().__init__(env, reset_options, owned=owned)
         try:
             self.observation_space = self.env.observation_space
             self.action_space = self.env.action_space
@@ -86,23 +80,19 @@ class GymEnv:
         self.initial_attributes = [snapshot(layer) for layer in stack]
         """Of each wrapper, to tell later whether it has gathered state."""
         self._axes = Axes.of(self.observation_space)
-        self._shows_dicts = isinstance(self.observation_space, Dict)
         self._row_shape = (len(self._axes),)
-        self._actions: Actions | None = None
-        self._first_action = _first_of(self.action_space)
-        self._mask: Mask = None
-        self._keep_alive: object = None
+        plain = type(space := self.action_space) is Discrete
+        self._first_action = int(space.start) if plain else None  # pyright: ignore[reportAttributeAccessIssue]
 
     @property
     def title(self) -> str:
         """What messages call it."""
-        inner = self.env.unwrapped
-        return getattr(inner.spec, "id", type(inner).__name__)
+        return getattr(self.env.unwrapped.spec, "id", super().title)
 
     @property
-    def adapted(self) -> GymnasiumEnv:
-        """The object whose state a checkpoint keeps."""
-        return self.env
+    def env(self) -> GymnasiumEnv:
+        """The environment, with its wrappers."""
+        return self.adapted
 
     @property
     def reward_threshold(self) -> float | None:
@@ -122,13 +112,6 @@ class GymEnv:
         return getattr(visible_layers(self.env)[-1], "action_names", None)
 
     @property
-    def actions(self) -> Actions:
-        """Which element of the action space each number stands for."""
-        if self._actions is None:
-            self.use_levels(Actions.of(self.action_space))
-        return self._actions  # pyright: ignore[reportReturnType]
-
-    @property
     def step_env(self) -> Callable[[Any], Step]:
         """The `step` of `env`, for those who bypass the adapter's. It obeys `continuing`."""
         return self._step_without_limits if self._lifted else self.env.step
@@ -139,9 +122,8 @@ class GymEnv:
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
         """Start an episode with a seed drawn from `rng`, and write its first observation."""
-        options = {"options": copy.deepcopy(self.reset_options)} if self.reset_options else {}
         try:
-            result = self.env.reset(seed=int(rng.integers(SEEDS)), **options)
+            result = self.reset_adapted(rng)
         except (TypeError, ValueError, AssertionError) as error:
             self._raise_if_old_api(error)
             raise
@@ -149,11 +131,7 @@ class GymEnv:
             raise ComponentError(
                 f"The `reset` of {self.title} gave {result!r}, not (observation, info). {OLD_API}"
             )
-        shown, self._mask = result[0], find_mask(*result)
-        try:
-            self._axes.write(shown, observation)
-        except (TypeError, ValueError, LookupError):
-            raise misshapen(self.title, shown, self.observation_space) from None
+        self.observe(self._axes, result[0], result[1], observation)
 
     def step(
         self, action: int, observation: Floats, rng: np.random.Generator
@@ -163,23 +141,19 @@ class GymEnv:
         element = self.actions.nth(action) if first is None else first + int(action)
         try:
             shown, reward, terminated, truncated, info = (
-                self._step_without_limits(element) if self._lifted else self.env.step(element)
+                self._step_without_limits(element) if self._lifted else self.adapted.step(element)
             )
         except (ValueError, AssertionError) as error:
             self._raise_if_old_api(error)
             raise
-        may_mask = self._shows_dicts or type(info) is not dict or "action_mask" in info
-        self._mask = find_mask(shown, info) if may_mask else None
-        try:
-            # Most observations are flat arrays or numbers, and a call would cost several per cent.
-            if type(shown) is np.ndarray and shown.shape == self._row_shape:
-                observation[...] = shown
-            elif type(shown) is int and self._row_shape == (1,):
-                observation[0] = shown
-            else:
-                self._axes.write(shown, observation)
-        except (TypeError, ValueError, LookupError):
-            raise misshapen(self.title, shown, self.observation_space) from None
+        # Most observations are flat arrays or numbers, and a call would cost several per cent.
+        unmasked = type(info) is dict and "action_mask" not in info
+        if unmasked and type(shown) is np.ndarray and shown.shape == self._row_shape:
+            self._mask, observation[...] = None, shown
+        elif unmasked and type(shown) is int and self._row_shape == (1,):
+            self._mask, observation[0] = None, shown
+        else:
+            self.observe(self._axes, shown, info, observation)
         try:
             return float(reward), terminated, truncated
         except (TypeError, ValueError):
@@ -264,11 +238,6 @@ class GymEnv:
             if hasattr(type(layer), "update_running_mean"):
                 layer.update_running_mean = False
 
-    def close(self) -> None:
-        """Close the environment if it was made for the adapter. A user's object stays open."""
-        if self._close:
-            self._close()
-
     def with_options(
         self, reset_options: Mapping[str, Any] | None, wrappers: Wrappers, continuing: bool
     ) -> "GymEnv":
@@ -279,26 +248,11 @@ class GymEnv:
         new.initial_attributes[-len(self.initial_attributes) :] = self.initial_attributes
         return new
 
-    def detach(self) -> None:
-        """Go on with a copy, and leave the user's object as it is."""
-        self._keep_alive = self._keep_alive, self.env
-        self._hold(copy_env(self.env, successor=True))
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "GymEnv":
-        inner = self.env.unwrapped
-        # Closing a copy that draws in the original's window would close that window.
-        return self._adapting(copy_env(self.env), is_rebuilt(inner) and not inner.render_mode)
-
     def __getstate__(self) -> dict[str, Any]:
-        left_out = dict.fromkeys(("_close", "_keep_alive", "_lifted"))
-        return vars(self) | left_out | {"env": pack_env(self.env)}
+        return super().__getstate__() | {"_lifted": []}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._hold(pickle.loads(state["env"]))
-
-    def _hold(self, env: GymnasiumEnv) -> None:
-        self.env, self._lifted = env, _time_limits(env) if self.continuing else []
+    def _hold(self, adapted: GymnasiumEnv) -> None:
+        self.adapted, self._lifted = adapted, _time_limits(adapted) if self.continuing else []
 
     def _step_without_limits(self, action: Any) -> Step:
         """The limits are lifted where they are, since the wrappers around them act on `truncated`.
@@ -308,22 +262,14 @@ class GymEnv:
         try:
             for layer, _ in self._lifted:
                 layer._max_episode_steps = math.inf
-            return self.env.step(action)
+            return self.adapted.step(action)
         finally:
             for layer, limit in self._lifted:
                 layer._max_episode_steps = limit
 
-    def _adapting(self, env: GymnasiumEnv, owned: bool) -> "GymEnv":
-        """An adapter like this one, for a copy of its environment."""
-        new = object.__new__(type(self))
-        close = weakref.finalize(new, env.unwrapped.close) if owned else None
-        vars(new).update(vars(self), _close=close)
-        new._hold(env)
-        return new
-
     def _read_mask(self, given: Mask) -> Bools:
         given = self.env.get_wrapper_attr("action_masks")() if given is None else given
-        return checked_mask(self.title, self._actions or self.actions, given)
+        return super()._read_mask(given)
 
     def _reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
         with optional_methods.custom_start(self.env, "reset_anywhere", None, rng):
@@ -344,25 +290,6 @@ class GymEnv:
             ) from error
 
 
-def checked_mask(title: str, actions: Actions, given: Mask) -> Bools:
-    """Read an environment's mask, and blame that environment if it does not fit."""
-    try:
-        return actions.mask(given)
-    except InputError as error:
-        raise ComponentError(f"For {title}, {error} To ignore it, give masks=False.") from None
-
-
-def misshapen(title: str, observation: object, space: object) -> ComponentError:
-    """The error for an observation that does not fit its space."""
-    return ComponentError(
-        f"{title} showed {observation!r}, which does not have the form of {space}."
-    )
-
-
 def _time_limits(env: GymnasiumEnv) -> list[tuple[Any, int]]:
     """Each `TimeLimit` among the wrappers, with its number of steps."""
     return [(x, x._max_episode_steps) for x in layers(env) if isinstance(x, TimeLimit)]
-
-
-def _first_of(space: object) -> int | None:
-    return int(space.start) if type(space) is Discrete else None

@@ -1,5 +1,6 @@
 """One loaded column of a user's table, read as numbers, flags, labels or ids."""
 
+import itertools
 import re
 import unicodedata
 import warnings
@@ -14,9 +15,11 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError
 from . import parsing
 
-ColumnType = Literal["number", "text", "label"]
-"""A "label" column is read as numbers if that merges no two labels, and otherwise as text."""
+ColumnType = Literal["number", "text", "label", "vector"]
+"""A "label" column is read as numbers if that merges no two labels, and otherwise as text. A
+"vector" column holds lists that were written as text, such as "[1, 0]"."""
 
+LISTS = list | tuple | np.ndarray
 MAX_EXACT = 2**53
 """A float holds every whole number below this."""
 MAX_LABELS = 32
@@ -154,6 +157,12 @@ class DataColumn:
         merged, texts = pd.factorize(np.array(texts, object))
         return Factorized(merged[codes], texts)
 
+    def parts(self) -> list["DataColumn"]:
+        """For a column of lists, a flat column for each place in them. Else the column itself."""
+        if (parts := self._split()) is None:
+            return [self]
+        return [attrs.evolve(part, name=f"{self.name}_{i}") for i, part in enumerate(parts)]
+
     def parse(self, texts: Factorized) -> Floats:
         """The number that each of the distinct `texts` stands for, or NaN.
 
@@ -233,6 +242,8 @@ class DataColumn:
                 )
         else:
             texts = self._filled_texts()
+            if self.type == "label" and all(map(parsing.VECTOR.fullmatch, texts.values)):
+                raise self.error(0, f"{{}} may be a label or a vector. {self._ask('vector')}")
             typed_text = self.separator is None and isinstance(entries.iloc[0], str)
             as_text = self.type == "text" or typed_text
             merged, values = factorize(texts.values if as_text else self._infer_labels(texts))
@@ -241,16 +252,37 @@ class DataColumn:
             codes = merged[texts.codes]
         return Factorized(codes, as_integers_if_whole(values))
 
+    def _ask(self, kind: ColumnType) -> str:
+        return (
+            f'Say which is meant: types={{"{self.name}": "{kind}"}} or "text", or '
+            f"--type {self.name}={kind}"
+        )
+
     def _decimal(self, texts: list[str]) -> str | None:
         """The table's decimal mark or else, unless commas separate the cells, this column's."""
         if self.decimal or self.separator in (None, ","):
             return self.decimal
         return min(parsing.decimal_marks(texts), default=None)
 
+    def _split(self) -> list["DataColumn"] | None:
+        entries, kind = self.entries, "label" if self.type == "vector" else self.type
+        if isinstance(entries.iloc[0], LISTS):
+            rows = [x if isinstance(x, LISTS) and np.iterable(x) else [x] for x in entries]
+        elif self.type == "vector":
+            codes, texts = self.texts()
+            rows = map(list(map(parsing.parse_vector, texts)).__getitem__, codes)
+        else:
+            return None
+        columns = (
+            attrs.evolve(self, type=kind, entries=pd.Series(it, entries.index), separator=None)
+            for it in itertools.zip_longest(*rows)
+        )
+        return [part for column in columns for part in column.parts()] or None
+
     def _refuse_containers(self) -> None:
         if pd.api.types.infer_dtype(self.entries).startswith(("mixed", "unknown")):
             scalar = self.entries.map(pd.api.types.is_scalar).to_numpy(bool)
-            self.refuse(~scalar, "give each part of {} a column of its own")
+            self.refuse(~scalar, "a single value is needed, not {}")
 
     def _filled_texts(self) -> Factorized:
         texts = self.texts()
@@ -270,11 +302,8 @@ class DataColumn:
             return texts.values
         if not (pair := find_merged(written, numbers)):
             return numbers
-        doubt = (
-            f"{{}} and {written[pair[0]]!r} are one number but two labels. Say which is meant: "
-            f'types={{"{self.name}": "number"}} or "text", or --type {self.name}=number'
-        )
-        error = self.error((texts.codes == pair[1]).argmax(), doubt)
+        doubt = f"{{}} and {written[pair[0]]!r} are one number but two labels"
+        error = self.error((texts.codes == pair[1]).argmax(), f"{doubt}. {self._ask('number')}")
         if len(written) > MAX_LABELS:
             raise error
         warnings.warn(f"{error} They are kept as text.", stacklevel=5)

@@ -13,6 +13,9 @@ from ...core.errors import InputError
 
 DECLARATION = re.compile(r"\"?(?:sep=(?P<sep>[^\n\"])|decimal=\"?(?P<decimal>[.,]))[\s\",;|]*")
 """A first line such as `sep=;`, which Excel reads too, or `decimal=,`."""
+VECTOR = re.compile(r"(?s)(array|tensor)?\(.*\)|\[.*\]|\{.*\}")
+"""A list, tuple, array or dictionary, as Python writes it."""
+_VECTOR_PART = re.compile(r"""dtype=[\w.]+|[\w.]+\(|(['"])(.*?)\1|([^\s,()\[\]]+)""")
 TRUTH_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _FLAG_WORDS = TRUTH_WORDS | {"t": 1.0, "y": 1.0, "f": 0.0, "n": 0.0, "": 0.0}
 _FRACTION = re.compile(r"([-+]?\d+) ?/ ?(0*[1-9]\d*)")
@@ -90,6 +93,12 @@ def parse_numbers(texts: Sequence[str], decimal: str = ".") -> Floats:
 def parse_flag(text: str, decimal: str = ".") -> float:
     """Returns 1 for true, 0 for false or a blank, and something else for what is neither."""
     return _FLAG_WORDS.get(text.lower(), parse_number(text, decimal))
+
+
+def parse_vector(text: str) -> list[float | str]:
+    """Returns the numbers and quoted texts in a `VECTOR`, flat. Anything else in it is NaN."""
+    found = _VECTOR_PART.findall(text)
+    return [words if quote else parse_number(bare) for quote, words, bare in found if quote or bare]
 
 
 def is_number(text: str) -> bool:

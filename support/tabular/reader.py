@@ -1,9 +1,10 @@
-"""Finds the header of a CSV file, a Parquet file or a DataFrame, and loads columns by name."""
+"""Finds the header of a CSV file, Parquet, JSON lines or a DataFrame, and loads columns by name."""
 
 import contextlib
 import csv
 import gzip
 import itertools
+import json
 import re
 import warnings
 import zlib
@@ -44,7 +45,7 @@ def count_known(names: Iterable[object]) -> CountNames:
 
 
 def open_table(source: object, count_names: CountNames) -> "TableReader":
-    """Returns the reader for a DataFrame, or for the path of a Parquet or CSV file.
+    """Returns the reader for a DataFrame, or for the path of a file: Parquet, JSON lines or CSV.
 
     Raises:
         InputError: the source is neither, or its header cannot be read.
@@ -57,6 +58,9 @@ def open_table(source: object, count_names: CountNames) -> "TableReader":
         raise InputError(f"Cannot read {path}: there is no such file.")
     if path.suffix.lower() in (".parquet", ".pq"):
         return ParquetReader.open(path)
+    if path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson")):
+        frame = _read_json_lines(path)
+        return FrameReader(f"The JSON file {path}", list(frame.columns), frame)
     return CsvReader.open(path, count_names)
 
 
@@ -144,7 +148,38 @@ class FrameReader(TableReader):
     def _load(
         self, types: Mapping[int, ColumnType], decimal: str | None
     ) -> tuple[pd.DataFrame, str | None]:
-        return self.frame.iloc[:, list(types)].set_axis(list(types), axis=1), decimal
+        columns = {position: _without_arrow(self.frame.iloc[:, position]) for position in types}
+        return pd.DataFrame(columns, copy=False), decimal
+
+
+def _without_arrow(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Gives a column that Arrow holds the type that it would get from a Parquet file."""
+    if not isinstance(column.dtype, pd.ArrowDtype):
+        return column
+    import pyarrow
+
+    return pyarrow.array(column).to_pandas(integer_object_nulls=True).set_axis(column.index)
+
+
+def _read_json_lines(path: Path) -> pd.DataFrame:
+    """A line is a row or, if all its values are lists, several. Nested names are joined by dots."""
+    rows, line_numbers = [], []
+    with _open_text(path) as file:
+        for number, line in enumerate(file, 1):
+            try:
+                record = json.loads(line) if line.strip() else {}
+                values = list(record.values())
+                batch = all(type(value) is list for value in values)
+                parts = zip(*values, strict=True) if batch else [values]
+                rows += (dict(zip(record, part, strict=True)) for part in parts)
+            except (ValueError, AttributeError, RecursionError):
+                raise InputError(
+                    f"Line {number} of {path} is not a JSON object that holds a row, or lists of "
+                    'equal length. From pandas, save with to_json(orient="records", lines=True).'
+                ) from None
+            line_numbers += [number] * (len(rows) - len(line_numbers))
+            _check_size(str(path), len(rows))
+    return pd.json_normalize(rows).set_axis(line_numbers)
 
 
 @attrs.frozen(eq=False)
@@ -208,13 +243,16 @@ def read_cells(file: TextIO, separator: str, width: int, **options: Any) -> pd.D
         "skip_blank_lines": False,
         "engine": "c",
     }
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
+        # Otherwise these round floats, and miss a row that is too long at the start of a chunk.
+        fixed |= {"float_precision": "round_trip", "low_memory": False}
     with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
         options = {"dtype": object} | options
         return pd.read_csv(file, sep=separator, names=range(width), **fixed, **options)
 
 
 @contextlib.contextmanager
-def _open_csv(path: Path) -> Iterator[TextIO]:
+def _open_text(path: Path) -> Iterator[TextIO]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
@@ -248,7 +286,7 @@ class CsvReader(TableReader):
 
         Without any such line the header is empty, and the separator is one that most lines have.
         """
-        with _open_csv(path) as file:
+        with _open_text(path) as file:
             lines = list(itertools.islice(file, TITLE_LINES))
             found = list(itertools.takewhile(bool, map(parsing.DECLARATION.fullmatch, lines)))
             declared = {k: v for it in found if it for k, v in it.groupdict().items() if v}
@@ -257,18 +295,18 @@ class CsvReader(TableReader):
             usual = [s for s in SEPARATORS if 2 * sum(s in line for line in filled) > len(filled)]
             # Spaces separate only if nothing else does, or a title could pass for a header.
             separators = dict.fromkeys(declared.get("sep") or [*usual[:1], *SEPARATORS.strip(" ")])
-            rows = {s: [_split(line, s) for line in lines] for s in separators}
-        scores = {(s, i): count_names(row) for s in rows for i, row in enumerate(rows[s])}
+            rows = {s: _split(lines, s) for s in separators}
+        scores = {(s, i): count_names(row) for s in rows for i, row in rows[s].items()}
         separator, line = max(scores, key=scores.__getitem__)
         header = rows[separator][line] if scores[separator, line] else []
-        width = max(1, *map(len, rows[separator][line:]))
-        skipped = len(found) + line + bool(header)
+        width = max(1, *(len(row) for end, row in rows[separator].items() if end >= line))
+        skipped = len(found) + (line if header else 0)
         decimal = declared.get("decimal")
         return cls(str(path), header, path, skipped, width, decimal, separator=separator)
 
     def cells(self, **options: Any) -> pd.DataFrame:
         """Returns `read_cells` of all below the header, with the line numbers as the index."""
-        with _open_csv(self.path) as file:
+        with _open_text(self.path) as file:
             for _ in range(self.skipped):
                 file.readline()
             options = {"nrows": MAX_ROWS + 1} | options
@@ -317,9 +355,10 @@ class CsvReader(TableReader):
             return self.cells(dtype=as_text)[list(types)], decimal
 
 
-def _split(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return list(map(parsing.clean_text, cells))
+def _split(lines: list[str], separator: str) -> dict[int, list[str]]:
+    """The cells of each row, by the number of its last line. A quoted cell may span lines."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return {reader.line_num: list(map(parsing.clean_text, row)) for row in reader}  # noqa: B035
 
 
 def _are_plain_fractions(texts: list[str], mark: str) -> bool:

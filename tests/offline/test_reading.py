@@ -3,6 +3,7 @@
 import gzip
 import runpy
 import shutil
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,8 @@ SAVINGS = {
     "Excel's first line": lambda f: "sep=;\n" + csv(f, sep=";"),
     "empty rows": lambda f: csv(f).replace("\n2,", "\n\n  \n,,,,,,,\n2,") + ",,,,,,,\n\n",
     "an index and remarks": lambda f: f.assign(remark='a, "b"\nc').to_csv(),
+    "a heading of two lines": lambda f: "Shop\n" + csv(f.assign(**{"a\nremark": 0})),
+    "a line break in a name": lambda f: csv(f.rename(columns={"episode": "episode\n"}), sep=";"),
     "shuffled rows": lambda f: csv(f.sample(frac=1, random_state=0)),
     "interleaved, no step": lambda f: csv(f.sort_values("step").drop(columns="step")),
     "dates as steps": lambda f: csv(dated(f)[::-1]),
@@ -77,6 +80,68 @@ def test_other_sources_and_names(shop_frame, clean):
         assert verdict(source) == clean
     renamed = shop_frame.rename(columns={"reward": "Takings", "terminated": "sold out"})
     assert verdict(renamed, reward="takings", terminated="sold out", episode=None) == clean
+
+
+def test_json_lines_and_arrow_frames(shop_frame, clean):
+    shop_frame.to_json("rows.jsonl.gz", orient="records", lines=True)
+    episodes = shop_frame.groupby(shop_frame.episode.to_numpy()).agg(list)
+    episodes.to_json("episodes.json", orient="records", lines=True)
+    typed = dated(shop_frame).assign(reward=shop_frame.reward.map(str).map(Decimal))
+    typed.assign(step=typed.step.dt.date).to_parquet("typed.parquet")
+    arrow = pd.read_parquet("typed.parquet", dtype_backend="pyarrow")
+    for source in ("rows.jsonl.gz", "episodes.json", arrow[::-1]):
+        assert verdict(source) == clean
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"state": {"x": 1}, "action": 0}', "JSON file log.json, row 3, column 'reward'.* blank"),
+        ('{"state": {"x": 1}, "action": 0, "reward": [1]}', "row 3, .* a single value"),
+        ('{"action": [0, 1], "reward": [1]}', "Line 3 .* lists of equal length"),
+        ("[1, 2]", "Line 3 .* not a JSON object"),
+        ('{"state": ', "Line 3 .* not a JSON object"),
+    ],
+)
+def test_a_fault_in_json_is_refused_with_its_line(line, message):
+    Path("log.json").write_text(f'{{"state": {{"x": 1}}, "action": 0, "reward": 2}}\n\n{line}\n')
+    with pytest.raises(InputError, match=message):
+        read_log("log.json", "state.x", episode=None)
+
+
+@pytest.mark.parametrize("cell", [list, tuple, np.array, lambda x: np.float32([x])])
+def test_a_vector_in_each_cell_is_read_as_its_parts(cell):
+    dials = [(a, b - 0.5) for a in range(3) for b in range(2)] * 4
+    turns = [(a, b) for a in range(2) for b in range(2) for _ in range(6)]
+    frame = pd.DataFrame({"state": map(cell, dials), "day": "mon", "action": map(cell, turns)})
+    frame["reward"] = [float(turn == (a == 2, b > 0)) for (a, b), turn in zip(dials, turns)]  # noqa: B905
+    frame.to_csv("log.csv", index=False)
+    frame.to_json("log.json", orient="records", lines=True)
+    with pytest.raises(InputError, match=r"row 2, column 'action'.* a label or a vector.* types="):
+        read_log("log.csv", ["state", "day"], episode=None)
+    as_text = read_log("log.csv", episode=None, types={"state": "text", "action": "text"})
+    assert next(as_text.observations()) in map(str, frame.state)
+
+    def policy(seen):
+        (a, b), _ = seen
+        return int(a == 2), int(b > 0)
+
+    vectors = {"state": "vector", "action": "vector"}
+    for source, types in ((frame, None), ("log.json", None), ("log.csv", vectors)):
+        log = read_log(source, ["state", "day"], episode=None, types=types)
+        assert log.columns == ("state_0", "state_1", "day")
+        assert log.flatten(((2, 0.5), "mon")).tolist() == [2, 0.5, 0]
+        assert evaluate_policy(log, policy, unconfounded=True).value == pytest.approx(1)
+
+
+def test_vectors_must_be_whole_and_follow_each_other():
+    frame = pd.DataFrame({"episode": 0, "state": [[0, 5], [1, 5]], "action": 0, "reward": 1})
+    frame.assign(next_state=[[1, 5], [2, 6]]).to_parquet("log.parquet")
+    assert read_log("log.parquet").final_observations.tolist() == [[2, 6]]
+    with pytest.raises(InputError, match=r"row 0, column 'next_state_1'.* next row, 1, has 5"):
+        read_log(frame.assign(next_state=[[1, 4], None]))
+    with pytest.raises(InputError, match=r"row 1, column 'state_1'.* missing"):
+        read_log(frame.assign(state=[[0, 5], [1]]))
 
 
 def test_the_example_is_what_its_script_writes(shop_file):

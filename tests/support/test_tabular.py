@@ -163,6 +163,14 @@ def test_a_fault_below_the_first_rows(last, message):
         column(text + last, "number", y="label").numbers()
 
 
+def test_long_files_are_read_exactly_and_strictly():
+    """Older versions of pandas round, and do not count the cells of a chunk's first row."""
+    numbers = np.random.default_rng(3).normal(size=ROWS).tolist()
+    assert column("x\n" + "\n".join(map(str, numbers)), "number").numbers().tolist() == numbers
+    with pytest.raises(InputError, match="more entries than its header"):
+        column("x,y,z,w\n" + "1,2,3,4\n" * 2**17 + "1,2,3,4,5\n1,2,3,4\n", "number")
+
+
 def test_a_matrix_does_not_lose_an_empty_column():
     Path("matrix.csv").write_text("state,wait,cut\n0,1,\n1,2,\n")
     with pytest.raises(InputError, match=r"Line 2 of matrix.csv has nothing in column 3"):
