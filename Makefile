@@ -1,19 +1,21 @@
 PYTHON ?= python3
 BIN = .venv/bin
 PIP = install --quiet --disable-pip-version-check
-PACKAGES = agents core plugins envs analysis analysis.plots offline conformance \
-	rules core.capabilities core.records core.actions
+PYTEST = $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: demo test test-slow lint api bench bench-race bench-learning bench-logs
+.PHONY: all-tools demo test test-slow test-all lint docs bench bench-race bench-learning bench-logs
 
 demo: .venv/.base
 	$(BIN)/montecontrol train cartpole
 
 test: .venv/.test
-	$(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test-slow: .venv/.test
-	$(BIN)/python -m pytest -q -n auto --dist worksteal -m slow
+	$(PYTEST) -m slow
+
+test-all: .venv/.test
+	$(PYTEST)
 
 lint: .venv/.lint
 	$(BIN)/ruff check
@@ -21,8 +23,8 @@ lint: .venv/.lint
 	$(BIN)/basedpyright --pythonpath $(BIN)/python
 	$(BIN)/lint-imports
 
-api: .venv/.lint
-	$(BIN)/pdoc --docformat google --output-directory build/api $(PACKAGES:%=montecontrol.%)
+docs: .venv/.docs
+	$(BIN)/sphinx-build --quiet docs build/docs
 
 bench: .venv/.bench
 	$(BIN)/python benchmarks/speed.py
@@ -58,9 +60,13 @@ $(BIN)/pip:
 	$(BIN)/pip $(PIP) --editable .
 	@touch $@
 
-.venv/.test .venv/.lint .venv/.bench .venv/.bench-learning .venv/.bench-suites .venv/.minari: .venv/.%: pyproject.toml | $(BIN)/pip
+.venv/.test .venv/.docs .venv/.lint .venv/.bench .venv/.bench-learning .venv/.bench-suites .venv/.minari: .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip $(PIP) --editable ".[$*]"
 	@touch $@
+
+# The extra "lint" holds "docs" and "test", so that one installation serves every check.
+all-tools: .venv/.lint
+	@touch .venv/.docs .venv/.test
 
 # The peers get an environment of their own. Set TORCH to what gives PyTorch's CPU build here.
 TORCH ?= torch==2.13.0
