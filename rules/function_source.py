@@ -1,4 +1,7 @@
-"""Writes a fitted rule as a module: the user's function, what it refers to, and the values."""
+"""Writes a fitted rule as a module: the user's function, what it refers to, and the values.
+
+The module is made to be handed on, so it holds only the parts of a value that the source reads.
+"""
 
 import ast
 import copy
@@ -14,11 +17,15 @@ from gymnasium.spaces import Discrete
 
 from ..core import InputError
 from ..envs.global_rng import seeded_global_rngs
-from ..support.user_modules import file_origin
+from ..support.user_modules import MIN_SECRET, file_origin, process_texts
 from .policies import FunctionPlayer, name_of
 from .spaces import Spaces
 
 PROBES = 50
+Definitions = dict[str, object]
+"""By name: the statement that imports or defines it, as an `ast.Module`, or else its value."""
+Keys = list[object]
+"""The constant keys that lead from a name to the part that is read, as in `CONFIG["a"][0]`."""
 
 
 def function_source(player: FunctionPlayer, spaces: Spaces) -> str:
@@ -29,7 +36,7 @@ def function_source(player: FunctionPlayer, spaces: Spaces) -> str:
     """
     own = name_of(player.function)
     name = own if own.isidentifier() and own != "act" else "rule"
-    definitions: dict[str, str] = {}
+    definitions: Definitions = {}
     mask = ", action_mask=action_mask" * player.takes_mask
     values = "".join(f", {key}={value!r}" for key, value in player.parameters.items())
     call = f"{name}(observation{values}{mask})"
@@ -37,10 +44,7 @@ def function_source(player: FunctionPlayer, spaces: Spaces) -> str:
     act = f"def act(observation{', action_mask' * player.takes_mask}):\n    return {call}\n"
     try:
         _define(name, player.function, definitions)
-        ordered = sorted(
-            definitions.values(), key=lambda text: not text.startswith(("import", "from"))
-        )
-        source = "\n\n\n".join([*ordered, act])
+        source = "\n\n\n".join([*_statements(definitions), act])
         _check(source, name, player, spaces)
     except InputError as error:
         raise InputError(
@@ -49,11 +53,11 @@ def function_source(player: FunctionPlayer, spaces: Spaces) -> str:
     return source
 
 
-def _define(name: str, value: Any, definitions: dict[str, str]) -> None:
-    """Add the statement that gives `name` this value, after those that it needs."""
+def _define(name: str, value: Any, definitions: Definitions) -> None:
+    """Add what gives `name` this value, and whatever a function refers to."""
     if name in definitions:
         return
-    definitions[name] = ""
+    definitions[name] = value
     home = sys.modules.get(getattr(value, "__module__", None) or "")
     if isinstance(value, types.ModuleType):
         text = f"import {value.__name__}" + f" as {name}" * (name != value.__name__)
@@ -69,11 +73,25 @@ def _define(name: str, value: Any, definitions: dict[str, str]) -> None:
         }
         for key, held in (used | {key: cell.cell_contents for key, cell in closure}).items():
             _define(key, held, definitions)
-        text = _definition(name, value, definitions)
+        text = _definition(name, value)
     else:
-        text = f"{name} = {_literal(name, value, definitions)}"
-    del definitions[name]
-    definitions[name] = text
+        return
+    definitions[name] = ast.parse(text)
+
+
+def _statements(definitions: Definitions) -> list[str]:
+    """The imports, then the values, then the functions."""
+    code = [tree.body[0] for tree in definitions.values() if isinstance(tree, ast.Module)]
+    whole = ast.Module(code, [])
+    values = [
+        f"{name} = {_literal(name, value, whole)}"
+        for name, value in definitions.items()
+        if not isinstance(value, ast.Module)
+    ]
+    imports = [ast.unparse(each) for each in code if not isinstance(each, ast.FunctionDef)]
+    functions = [ast.unparse(each) for each in code if isinstance(each, ast.FunctionDef)]
+    has_arrays = any("numpy.array(" in text for text in values + functions)
+    return [*sorted({*imports, *["import numpy"] * has_arrays}), *values, *functions]
 
 
 def _is_library(module: types.ModuleType) -> bool:
@@ -88,11 +106,61 @@ def _global_names(code: types.CodeType) -> Iterator[str]:
             yield from _global_names(constant)
 
 
-def _literal(name: str, value: object, definitions: dict[str, str]) -> str:
-    if isinstance(value, np.ndarray | np.generic):
-        _define("numpy", np, definitions)
-        array = f"numpy.array({_literal(name, value.tolist(), definitions)}, {value.dtype.str!r})"
-        return array + "[()]" * isinstance(value, np.generic)
+def _literal(name: str, value: object, source: ast.AST) -> str:
+    """An expression for as much of the value as `source` reads under this name."""
+    named = {node.value for node in ast.walk(source) if isinstance(node, ast.Constant)}
+
+    def written(value: Any, reads: list[Keys], unnamed: str | None = None) -> str:
+        def part(key: object, item: object) -> str:
+            below = [keys[1:] for keys in reads if not keys or keys[0] == key]
+            is_unnamed = isinstance(key, str) and key not in named
+            return written(item, below, key if is_unnamed else unnamed)
+
+        if not reads:
+            return "None"
+        if type(value) is dict:
+            kept = [key for key in value if any(not keys or keys[0] == key for keys in reads)]
+            return "{" + ", ".join(f"{written(k, [[]])}: {part(k, value[k])}" for k in kept) + "}"
+        if type(value) in (list, tuple):
+            items = ", ".join(map(part, range(len(value)), value))
+            return f"[{items}]" if type(value) is list else f"({items}{',' * (len(value) == 1)})"
+        if isinstance(value, np.ndarray | np.generic):
+            array = f"numpy.array({written(value.tolist(), [[]], unnamed)}, {value.dtype.str!r})"
+            return array + "[()]" * isinstance(value, np.generic)
+        if isinstance(value, str | bytes) and value not in named:
+            _refuse_secret(name, str(value), unnamed)
+        return _plain_literal(name, value)
+
+    return written(value, list(_reads(name, source)))
+
+
+def _reads(name: str, source: ast.AST) -> Iterator[Keys]:
+    """For each use of a name, the keys of the part that it reads. With none, it reads all."""
+    parents = {child: node for node in ast.walk(source) for child in ast.iter_child_nodes(node)}
+
+    def keys_after(node: ast.AST) -> Keys:
+        match parent := parents[node], parents.get(parent):
+            case ast.Subscript(slice=ast.Constant(key)), _:
+                return [key, *keys_after(parent)]
+            case ast.Attribute(attr="get"), ast.Call(args=[ast.Constant(key), *_]) as call:
+                return [key, *keys_after(call)]
+        return []
+
+    return (keys_after(n) for n in parents if isinstance(n, ast.Name) and n.id == name)
+
+
+def _refuse_secret(name: str, text: str, unnamed: str | None) -> None:
+    """Refuse text from the process's environment, or under a key that the source never names."""
+    if len(text) >= MIN_SECRET and any(secret in text for secret in process_texts()):
+        raise InputError(f"`{name}` holds the value of an environment variable.")
+    if unnamed is not None:
+        raise InputError(
+            f"it uses `{name}` as a whole, which holds text under {unnamed!r} that it may not "
+            f'need. Read each entry by its key, as in {name}["key"], or keep the text elsewhere.'
+        )
+
+
+def _plain_literal(name: str, value: object) -> str:
     if type(value) is float and not np.isfinite(value):
         return f"float('{value}')"
     try:
@@ -102,7 +170,7 @@ def _literal(name: str, value: object, definitions: dict[str, str]) -> str:
     return repr(value)
 
 
-def _definition(name: str, function: types.FunctionType, definitions: dict[str, str]) -> str:
+def _definition(name: str, function: types.FunctionType) -> str:
     """The function's `def`, without annotations, and with its defaults as values."""
     code = function.__code__
     try:
@@ -126,13 +194,14 @@ def _definition(name: str, function: types.FunctionType, definitions: dict[str, 
         if isinstance(node, ast.arg):
             node.annotation = None
 
-    def parsed(value: object) -> ast.expr:
-        return ast.parse(_literal(f"a default of {name}", value, definitions), mode="eval").body
+    def parsed(argument: ast.arg, value: object) -> ast.expr:
+        return ast.parse(_literal(argument.arg, value, found[0]), mode="eval").body
 
-    by_keyword = function.__kwdefaults__ or {}
-    arguments.defaults = [parsed(value) for value in function.__defaults__ or ()]
+    by_place, by_keyword = function.__defaults__ or (), function.__kwdefaults__ or {}
+    last = [*arguments.posonlyargs, *arguments.args][code.co_argcount - len(by_place) :]
+    arguments.defaults = list(map(parsed, last, by_place))
     arguments.kw_defaults = [
-        parsed(by_keyword[a.arg]) if a.arg in by_keyword else None for a in arguments.kwonlyargs
+        parsed(a, by_keyword[a.arg]) if a.arg in by_keyword else None for a in arguments.kwonlyargs
     ]
     statements = body if isinstance(body, list) else [ast.Return(body)]
     lines = "\n".join(map(ast.unparse, statements)).replace("\n", "\n    ")

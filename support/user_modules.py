@@ -13,8 +13,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+MIN_SECRET = 8
+"""The fewest characters for which an environment variable's value is treated as a secret."""
 _first_seen: dict[str, tuple[object, str | None]] = {}
 """By module, its spec and its file's digest when `edited_modules` first met it."""
+
+
+def process_texts() -> set[str]:
+    """The values of the process's environment variables, which may be secrets."""
+    return {text for text in os.environ.values() if len(text) >= MIN_SECRET}
 
 
 def file_digest(path: str | Path) -> str | None:

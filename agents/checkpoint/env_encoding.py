@@ -49,6 +49,7 @@ from ...envs.contents import (
     texts_in,
     types_in,
 )
+from ...support.user_modules import process_texts
 from .archive import Json
 from .encoding import Decoder, Encoder
 
@@ -57,8 +58,6 @@ Owners = dict[tuple[int, np.dtype[Any]], np.ndarray]
 
 MAX_DEPTH = 80
 """The deepest nesting of objects. JSON that is nested much deeper overflows Python's stack."""
-MIN_SECRET = 8
-"""The fewest characters for which an environment variable's value is treated as a secret."""
 BUILT_IN: tuple[type, ...] = (
     *(int, float, list, tuple, set, frozenset, dict, types.SimpleNamespace),
     *(collections.deque, collections.Counter, collections.OrderedDict, collections.defaultdict),
@@ -388,11 +387,6 @@ def own_classes(nodes: Nodes) -> list[type]:
     held += [x for cls in held if _is_class(cls) for x in vars(cls).values()]
     classes = {id(x): x for x in held if _is_class(x) and not _is_standard(x.__module__)}.values()
     return [*BUILT_IN, *(c for c in classes if _can_rebuild(c) or issubclass(c, tuple | enum.Enum))]
-
-
-def process_texts() -> set[str]:
-    """The values of the process's environment variables."""
-    return {text for text in os.environ.values() if len(text) >= MIN_SECRET}
 
 
 def _is_full_path(text: str) -> bool:

@@ -38,18 +38,17 @@ from ...envs.contents import (
 from ...envs.copying import FILES, uncopyable
 from ...envs.global_rng import seeded_global_rngs
 from ...envs.layers import layers, stateful, stateless
+from ...support.user_modules import MIN_SECRET, process_texts
 from ..trainer.components import AgentComponents
 from .archive import Json
 from .encoding import Encoder
 from .env_encoding import (
-    MIN_SECRET,
     EnvEncoder,
     addresses_of,
     array_owners,
     assign,
     own_classes,
     owner_of,
-    process_texts,
 )
 from .env_probe import NOT_PLAYED, Probe, differences, remove
 from .env_recipe import make_again
