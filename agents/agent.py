@@ -1,6 +1,5 @@
 """The agent: a typed facade over four components, a table and the loop."""
 
-import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
@@ -41,6 +40,7 @@ from .trainer.components import AgentComponents, SpacesOnly
 from .trainer.engine import Engine
 from .trainer.history import History
 from .trainer.progress import progress_bar
+from .trainer.recorder import NO_GOAL
 from .trainer.rule_start import CellsByRule, Rule, start_from_rule
 from .trainer.trainer import Trainer
 from .trainer.warm_start import warm_start
@@ -364,7 +364,12 @@ class MonteCarloAgent:
         return self._trainer.learn(given)
 
     def evaluate(
-        self, episodes: int = 100, seed: int | None = None, *, opponent: Opponent = None
+        self,
+        episodes: int = 100,
+        seed: int | None = None,
+        *,
+        opponent: Opponent = None,
+        steps: int | None = None,
     ) -> Evaluation:
         """Play greedy episodes from the usual start, in a copy of the environment. Nothing changes.
 
@@ -374,6 +379,7 @@ class MonteCarloAgent:
             opponent: In a game, another agent, or a function from an observation to an action,
                 which also gets `action_mask=` and `player=` if it takes them. By default a player
                 who moves at random.
+            steps: The most that it may take. If they run out there are fewer episodes, or none.
 
         Returns:
             Their history, with the environment's `own_returns` and a game's `outcomes`.
@@ -383,20 +389,22 @@ class MonteCarloAgent:
         """
         seed = self.seed if seed is None else integer("seed", seed)
         episodes = integer("episodes", episodes, 1, 2**53)
+        steps = NO_GOAL if steps is None else integer("steps", steps, 0, NO_GOAL)
         if self.task.two_player:
-            return evaluate_against(self._trainer, episodes, seed, opponent)
+            return evaluate_against(self._trainer, episodes, seed, steps, opponent)
         if opponent is not None:
             raise InputError("opponent is for a game of two players, and this agent has none.")
-        return evaluate_alone(self._trainer, episodes, seed)
+        return evaluate_alone(self._trainer, episodes, seed, steps)
 
     def rollout(
-        self, seed: int | None = None, steps: int | None = None
+        self, seed: int | None = None, steps: int | None = None, *, drawn: bool = False
     ) -> AbstractContextManager[Rollout]:
         """Open a copy of the environment, in which any policy can play under the agent's settings.
 
         Args:
             seed: Fixes the episodes. By default the agent's own.
             steps: The most that all the episodes may take together.
+            drawn: Whether the copy is to `render` pictures, whatever its `render_mode` was.
 
         Returns:
             The `Rollout`, for a `with` block. `greedy_at` is the agent's own policy for it.
@@ -405,8 +413,8 @@ class MonteCarloAgent:
             InputError: If the agent has no environment, or it cannot be copied.
         """
         seed = self.seed if seed is None else integer("seed", seed)
-        steps = sys.maxsize if steps is None else integer("steps", steps)
-        return rollout_of(self._trainer.components, seed, steps)
+        steps = NO_GOAL if steps is None else integer("steps", steps)
+        return rollout_of(self._trainer.components, seed, steps, drawn)
 
     def act(
         self, observation: Element, action_mask: Mask = None, *, player: Hashable = None

@@ -1,7 +1,6 @@
 """Evaluations: greedy episodes with the environment's own returns, or games against an opponent."""
 
 import copy
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -10,18 +9,24 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from ..core import InputError
+from ..core import Environment, InputError, Model
 from ..core.arrays import Floats, Ints
 from ..core.records import Element
 from ..envs.gymnasium.wrappers import record_own_rewards
 from .control.buffer import CAPPED, TERMINATED, TRUNCATED
 from .observations import GreedyAgent, players_of
 from .rollouts import Chooser, FunctionPolicy, Rollout, at_random
+from .trainer.chunks import ChunkRunner, Goal
 from .trainer.components import NO_ENVIRONMENT, AgentComponents
 from .trainer.history import History
-from .trainer.random_streams import EVALUATION, generator
-from .trainer.step_limit import limit_when_circling
-from .trainer.trainer import Trainer
+from .trainer.random_streams import EVALUATION, RandomStreams, generator
+from .trainer.recorder import NO_GOAL, EpisodeRecorder
+from .trainer.step_limit import StepLimit, limit_when_circling
+from .trainer.trainer import Trainer, legal_in_model, model_if_unlimited
+from .trainer.wiring import build_loop
+
+MAX_STATES_FOLLOWED = 20_000
+"""With more, finding out whether the greedy policy circles takes longer than playing it."""
 
 Opponent = GreedyAgent | Callable[..., Element] | None
 """Another agent, a function as `FunctionPolicy` takes it, or None for a random player."""
@@ -34,11 +39,13 @@ class Evaluation(History):
     Attributes:
         own_returns: Each episode's return as the environment itself paid it, before any wrapper,
             such as `NormalizeReward` or `ClipReward`, changed the rewards.
+        spent: The steps taken in the environment, with those of any episode that was given up.
         players: In a game, the name of the player in each seat.
         seats: In a game, the seat from which the agent played each episode.
     """
 
     own_returns: Floats = attrs.field(kw_only=True)
+    spent: int = attrs.field(default=0, kw_only=True)
     players: Sequence[str] = attrs.field(default=(), kw_only=True)
     seats: Ints | None = attrs.field(default=None, kw_only=True)
 
@@ -78,50 +85,112 @@ class Evaluation(History):
         return f"Evaluation{History.__repr__(self).removeprefix('History')[:-1]}{own})"
 
 
-def evaluate_alone(trainer: Trainer, episodes: int, seed: int) -> Evaluation:
-    """Play greedy episodes in a copy of an environment that has one player."""
-    env = copy.deepcopy(trainer.components.env)
-    own_rewards = record_own_rewards(getattr(env, "adapted", None))
-    history = trainer.evaluate(episodes, seed, env)
+def evaluate_alone(trainer: Trainer, episodes: int, seed: int, steps: int) -> Evaluation:
+    """Play greedy episodes in a copy of an environment that has one player.
+
+    They run in the training loop with learning switched off, which reuses its machine code. All
+    have one step limit. With none given, an episode that circles sets one, and they start again.
+    """
+    components, spent = trainer.components, 0
+    model, limit = model_if_unlimited(components), components.task.max_steps
+    longest = 0 if model is None else model.states // 2  # Twice this visits every state.
+    if components.settings.max_steps is None:  # One episode that circles must not take all.
+        limit = min(limit, max(steps // 3, _limit_after_training(trainer)))
+    with rollout_of(components, seed) as rollout:
+        env, history = rollout.env, None
+        own_rewards = record_own_rewards(getattr(env, "adapted", None))
+        if model is None or not _greedy_policy_circles(trainer, model):
+            history, spent = _play_greedily(trainer, env, Goal(episodes, steps), seed, limit, True)
+            if (capped := history.capped).any():
+                history, longest = None, history.lengths[: capped.argmax()].max(initial=longest)
+        earlier = spent if history is None else 0
+        if history is None:
+            limit = min(limit, limit_when_circling(int(longest)))
+            history, more = _play_greedily(trainer, env, Goal(episodes, steps - spent), seed, limit)
+            spent += more
     own = history.returns
-    if own_rewards is not None:
-        # The last steps, since an evaluation starts again if it meets an endless episode.
-        per_step = np.array(own_rewards)[-history.steps :]
+    if own_rewards is not None and len(history):
+        per_step = np.array(own_rewards)[earlier : earlier + history.steps]
         sums = np.add.reduceat(per_step, np.cumsum(history.lengths) - history.lengths)
         # Sums in another order differ by rounding, which is no change of the rewards.
         own = own if np.allclose(sums, own, rtol=1e-9, atol=1e-9 * abs(per_step).max()) else sums
-    return Evaluation.extending(history, own_returns=own)
+    return Evaluation.extending(history, own_returns=own, spent=spent)
 
 
-def evaluate_against(trainer: Trainer, episodes: int, seed: int, opponent: Opponent) -> Evaluation:
+def _play_greedily(
+    trainer: Trainer, env: Environment, goal: Goal, seed: int, limit: int, until_cap: bool = False
+) -> tuple[History, int]:
+    """The episodes that were finished, and all the steps that were taken."""
+    recorder = EpisodeRecorder(RandomStreams.of(seed, EVALUATION), StepLimit.of(limit))
+    loop = build_loop(trainer.components, env, recorder, greedy=True)
+    runner = ChunkRunner(trainer.components, loop, recorder, copy.copy(trainer.engine), None)
+    until_cap, spent = until_cap and trainer.components.settings.max_steps is None, 0
+    while (done := int(recorder.episodes[0])) < goal.episodes and spent < goal.steps:
+        stop = min(goal.steps, int(recorder.steps[0]) + limit) if until_cap else goal.steps
+        runner.run(Goal(goal.episodes, stop), goal, learns=False)
+        spent = stop - recorder.steps_left()
+        if until_cap and recorder.finished[done:].capped.any():
+            break
+    return recorder.finished, spent
+
+
+def _greedy_policy_circles(trainer: Trainer, model: Model) -> bool:
+    """Whether the environment's model shows that the greedy policy can go on for ever."""
+    if model.states > MAX_STATES_FOLLOWED:
+        return False
+    if not model.circles(legal := legal_in_model(model, trainer.components)):
+        return False
+    chosen = np.zeros_like(legal)
+    for state in np.flatnonzero(model.live & legal.any(axis=1)):
+        chosen[state, trainer.greedy_at(model.observations[state], legal[state])] = True
+    return model.circles(chosen)
+
+
+def _limit_after_training(trainer: Trainer) -> int:
+    """A step limit that is generous beside the training episodes that ended by themselves."""
+    trained = trainer.recorder.finished
+    return limit_when_circling(int(trained.lengths[~trained.truncated].max(initial=0)))
+
+
+def evaluate_against(
+    trainer: Trainer, episodes: int, seed: int, steps: int, opponent: Opponent
+) -> Evaluation:
     """Play greedy games, from each seat in turn, against an opponent or else a random player."""
     components, history = trainer.components, History.zeros(episodes)
     limit, seats = components.settings.max_steps, np.arange(episodes) % 2
-    lengths = trainer.recorder.finished.lengths[~trainer.recorder.finished.truncated]
-    longest = limit or limit_when_circling(int(lengths.max(initial=0)))
+    longest = limit or _limit_after_training(trainer)
     other = _opponent_policy(opponent, components, generator(seed, EVALUATION, 1))
-    with rollout_of(components, seed) as rollout:
+    with rollout_of(components, seed, steps) as rollout:
         for number, seat in enumerate(seats.tolist()):
-            policies = (other, trainer.greedy_at) if seat else (trainer.greedy_at, other)
+            policies, over = (
+                (other, trainer.greedy_at) if seat else (trainer.greedy_at, other),
+                False,
+            )
             for move in rollout.steps(policies, longest):
                 history.returns[number] += move.reward if move.seat == seat else -move.reward
                 history.lengths[number] += 1
                 cut = TRUNCATED if move.truncated or limit else CAPPED
                 history.endings[number] = TERMINATED if move.terminated else cut
+                over = move.terminated or move.truncated or history.lengths[number] == longest
+            if not over:  # The steps have run out.
+                episodes = number
+                break
     history.epsilon[:] = np.nan
     players = [str(player) for player in players_of(components.env) or range(2)]
-    return Evaluation.extending(history, own_returns=history.returns, players=players, seats=seats)
+    history, seats = history[:episodes], seats[:episodes]
+    more = {"own_returns": history.returns, "spent": rollout.spent}
+    return Evaluation.extending(history, **more, players=players, seats=seats)
 
 
 def rollout_of(
-    components: AgentComponents, seed: int, steps: int = sys.maxsize
+    components: AgentComponents, seed: int, steps: int = NO_GOAL, drawn: bool = False
 ) -> AbstractContextManager[Rollout]:
     """A rollout in a copy of an agent's environment, with the agent's settings."""
     if not components.has_env:
         raise InputError(NO_ENVIRONMENT)
     task, rng = components.task, generator(seed, EVALUATION, 0)
     settings = task.actions, components.settings.masks, not task.kind.ends, rng, steps
-    return Rollout.on_copy(components.env, *settings, seed=seed)
+    return Rollout.on_copy(components.env, *settings, seed=seed, drawn=drawn)
 
 
 def _opponent_policy(opponent: Opponent, ours: AgentComponents, rng: Generator) -> Chooser:

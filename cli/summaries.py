@@ -27,6 +27,8 @@ def _training_rows(s: Mapping[str, Any]) -> Rows:
     if s["compile_seconds"] > 0.1:
         trained += f", after {s['compile_seconds']:.1f} s to get the machine code"
     yield "Trained", trained
+    if scoring := s.get("scoring_steps"):
+        yield "Scored", f"in {scoring:,} more steps, on a copy of the environment"
     if s["max_steps"] and not s["continuing"]:
         hit = f"{s['truncated_episodes']:,} training and {s['greedy_truncated']:,} greedy episodes"
         yield "Time limit", f"{s['max_steps']:,} steps, hit by {hit}"

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core import Axes, ComponentError, Environment, TaskKind
 from ...core.arrays import Bools, Floats
-from ...core.capabilities import Closes, Freezes, implements
+from ...core.capabilities import Closes, Freezes, RendersOnACopy, implements
 from ...core.components import display_name
 from ...envs.global_rng import seeded_global_rngs
 from ..compiler import Kernel, kernel_for
@@ -90,7 +90,9 @@ class Rollout:
 
     @classmethod
     @contextlib.contextmanager
-    def on_copy(cls, env: Environment, *settings: Any, seed: int) -> Iterator["Rollout"]:
+    def on_copy(
+        cls, env: Environment, *settings: Any, seed: int, drawn: bool = False
+    ) -> Iterator["Rollout"]:
         """A rollout in a copy of `env`, for a `with` block, at whose end the copy is closed.
 
         The copy's running statistics are frozen. Within the block `np.random` and `random` follow
@@ -100,11 +102,15 @@ class Rollout:
             env: The environment, which is left as it is.
             *settings: The constructor's further arguments.
             seed: For the global generators.
+            drawn: Whether the copy is to `render` pictures.
 
         Raises:
             CopyError: If the environment cannot be copied.
         """
-        copied = copy.deepcopy(env)
+        if drawn and implements(env, RendersOnACopy):
+            copied = env.for_rendering()
+        else:
+            copied = copy.deepcopy(env)
         try:
             if implements(copied, Freezes):
                 copied.freeze()

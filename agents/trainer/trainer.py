@@ -1,6 +1,5 @@
 """The trainer: an agent's components and history, and the loop that takes them further."""
 
-import copy
 import functools
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -8,27 +7,24 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...core import Environment, InputError, Model, Trajectory
+from ...core import InputError, Model, Trajectory
 from ...core.arrays import Bools, Floats
-from ...core.capabilities import ChangesMethod, Closes, Freezes, HasModel, implements
-from ...envs.global_rng import seeded_global_rngs
+from ...core.capabilities import ChangesMethod, Closes, HasModel, implements
 from .chunks import ChunkRunner, Goal
 from .components import NO_ENVIRONMENT, AgentComponents
 from .engine import Engine
 from .history import COLUMNS, History
 from .position import Position, drop_episode, get_position, set_position
 from .queries import Queries
-from .random_streams import EVALUATION, TRAINING, RandomStreams
+from .random_streams import TRAINING, RandomStreams
 from .recorder import EpisodeRecorder
-from .step_limit import StepLimit, limit_when_circling
+from .step_limit import StepLimit
 from .switching import flat_trajectory, with_estimator
 from .table_audit import TableAudit
 from .trajectories import FlatTrajectory, check_trajectories, trajectory_of
 from .unpickling import unshare
 from .wiring import build_loop
 
-MAX_STATES_FOLLOWED = 20_000
-"""With more, finding out whether the greedy policy circles takes longer than playing it."""
 SETTLING_STEPS = 125
 
 
@@ -46,8 +42,8 @@ class Trainer:
     def of(cls, components: AgentComponents) -> "Trainer":
         """A trainer that has seen no episode yet."""
         settings, task = components.settings, components.task
-        model = _model_if_unlimited(components)
-        circles = model is not None and model.circles(_legal_actions(model, components))
+        model = model_if_unlimited(components)
+        circles = model is not None and model.circles(legal_in_model(model, components))
         step_limit = StepLimit.of(task.max_steps, settings.max_steps is None, circles)
         recorder = EpisodeRecorder(RandomStreams.of(task.seed, TRAINING), step_limit)
         return cls(components, recorder, Engine.of(settings.engine, *components.learners.values()))
@@ -134,29 +130,6 @@ class Trainer:
         steps, reward = self.history.extra_steps - steps, self.history.extra_reward - reward
         return attrs.evolve(added, extra_steps=steps, extra_reward=reward)
 
-    def evaluate(self, episodes: int, seed: int, env: Environment | None = None) -> History:
-        """Greedy episodes, all under one step limit, on `env` or else a copy of the environment.
-
-        With no limit given, an episode that circles sets one, and the evaluation starts again.
-        """
-        self._require_env()
-        env = copy.deepcopy(self.components.env) if env is None else env
-        _freeze(env)
-        try:
-            model, limit = _model_if_unlimited(self.components), self.components.task.max_steps
-            longest = 0 if model is None else model.states // 2  # Twice this visits every state.
-            if model is None or not self._greedy_policy_circles(model):
-                history = self._play_greedily(env, episodes, seed, limit, until_capped=True)
-                if not history.capped.any():
-                    return history
-                longest = int(history.lengths[: history.capped.argmax()].max(initial=longest))
-            return self._play_greedily(
-                env, episodes, seed, min(limit, limit_when_circling(longest))
-            )
-        finally:
-            if implements(env, Closes) and env is not self.components.env:
-                env.close()
-
     def greedy_at(self, row: Floats, mask: Bools) -> int:
         """The number of the best legal action for a flattened observation."""
         return self.queries.greedy_at(row, mask)
@@ -240,42 +213,15 @@ class Trainer:
         if not self.components.has_env:
             raise InputError(NO_ENVIRONMENT)
 
-    def _play_greedily(
-        self, env: Environment, episodes: int, seed: int, limit: int, until_capped: bool = False
-    ) -> History:
-        recorder = EpisodeRecorder(RandomStreams.of(seed, EVALUATION), StepLimit.of(limit))
-        loop, goal = build_loop(self.components, env, recorder, greedy=True), Goal(episodes)
-        runner = ChunkRunner(self.components, loop, recorder, copy.copy(self.engine), None)
-        with seeded_global_rngs(seed):
-            while (done := int(recorder.episodes[0])) < episodes:
-                runner.run(goal, goal, learns=False)
-                if until_capped and recorder.finished[done:].capped.any():
-                    break
-        return recorder.finished
 
-    def _greedy_policy_circles(self, model: Model) -> bool:
-        """Whether the environment's model shows that the greedy policy can go on for ever."""
-        if model.states > MAX_STATES_FOLLOWED:
-            return False
-        if not model.circles(legal := _legal_actions(model, self.components)):
-            return False
-        chosen = np.zeros_like(legal)
-        for state in np.flatnonzero(model.live & legal.any(axis=1)):
-            chosen[state, self.greedy_at(model.observations[state], legal[state])] = True
-        return model.circles(chosen)
-
-
-def _freeze(env: Environment) -> None:
-    if implements(env, Freezes):
-        env.freeze()
-
-
-def _model_if_unlimited(components: AgentComponents) -> Model | None:
+def model_if_unlimited(components: AgentComponents) -> Model | None:
+    """The environment's model, if it has one and no time limit: it shows what can circle."""
     unlimited = components.settings.max_steps is None
     return components.env.model() if unlimited and implements(components.env, HasModel) else None
 
 
-def _legal_actions(model: Model, components: AgentComponents) -> Bools:
+def legal_in_model(model: Model, components: AgentComponents) -> Bools:
+    """[state, action]: what the agent may do in the model."""
     if components.settings.masks and model.legal is not None:
         return model.legal
     return np.ones((model.states, model.actions), bool)

@@ -1,7 +1,5 @@
 """Greedy episodes on a copy of the environment, and GIFs of them."""
 
-import contextlib
-import copy
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,47 +10,25 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ...agents import MonteCarloAgent
+from ...agents.rollouts import Rollout
 from ...core import InputError
 from ...core.arrays import Floats
-from ...core.capabilities import Closes, Freezes, Renders, RendersOnACopy, implements
-from ...core.validation import integer
+from ...core.capabilities import Renders, implements
 from ...support import outputs
 from .canvas import env_name
 
 MAX_STEPS, MAX_FRAMES, WIDTH, COLOURS = 1000, 150, 360, 64
 
 
-@contextlib.contextmanager
-def rendering_copy(agent: MonteCarloAgent) -> Iterator[Any]:
-    """A copy of the agent's environment that can draw itself, closed afterwards."""
-    own = agent.env
-    env = own.for_rendering() if implements(own, RendersOnACopy) else copy.deepcopy(own)
-    try:
-        if implements(env, Freezes):
-            env.freeze()
-        yield env
-    finally:
-        if implements(env, Closes):
-            env.close()
+def greedy_episode(agent: MonteCarloAgent, rollout: Rollout, limit: int) -> Iterator[Floats]:
+    """Play a greedy episode of at most `limit` steps, and yield each observation.
 
-
-def greedy_episode(
-    agent: MonteCarloAgent, env: Any, rng: np.random.Generator, max_length: int
-) -> Iterator[Floats]:
-    """Play a greedy episode of at most `max_length` steps, and yield each observation.
-
-    The last observation is included. At each yield, `env` is still in that state.
+    The last observation is included. At each yield, the environment is still in that state.
     """
-    observation = np.zeros(len(agent.task.axes))
-    env.reset(observation, rng)
-    for _ in range(min(max_length, agent.task.max_steps)):
-        yield observation.copy()
-        mask = np.ones(agent.task.actions, bool)
-        if agent.settings.masks:
-            env.legal_actions(observation, mask)
-        if any(env.step(agent.greedy_at(observation, mask), observation, rng)[1:]):
-            break
-    yield observation
+    rollout.reset()
+    yield rollout.observation.copy()
+    for _ in rollout.steps(agent.greedy_at, min(limit, agent.task.max_steps), reset=False):
+        yield rollout.observation.copy()
 
 
 def write_gif(agent: MonteCarloAgent, path: str | Path, seed: int | None = None) -> Path:
@@ -71,13 +47,12 @@ def write_gif(agent: MonteCarloAgent, path: str | Path, seed: int | None = None)
     """
     if not implements(agent.env, Renders):
         raise InputError(f"{env_name(agent)} cannot draw itself.")
-    rng = np.random.default_rng(agent.seed if seed is None else integer("seed", seed))
     frames, stride, last = [], 1, np.zeros((1, 1, 3), np.uint8)
     try:
-        with rendering_copy(agent) as env:
-            for step, observation in enumerate(greedy_episode(agent, env, rng, MAX_STEPS)):
+        with agent.rollout(seed, drawn=True) as rollout:
+            for step, observation in enumerate(greedy_episode(agent, rollout, MAX_STEPS)):
                 # Every step is drawn, since `render` may advance animations such as smoke.
-                if (picture := env.render(observation)) is None:
+                if (picture := rollout.env.render(observation)) is None:
                     raise InputError(f"{env_name(agent)} cannot draw itself.")
                 last = np.array(picture, np.uint8)
                 if step % stride == 0:

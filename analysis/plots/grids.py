@@ -16,7 +16,7 @@ from ...core.capabilities import HasRoutes, implements, layout_of
 from ...core.grid import COLOURS, MARKS, MOVES, START, WALL
 from ...core.validation import integer
 from .canvas import VALUE_COLOURS, axes_or_new, env_name
-from .gif import greedy_episode, rendering_copy
+from .gif import greedy_episode
 
 MAX_LETTERED_CELLS = 50 * 50  # A grid with more cells has no room for letters.
 ROUTE_STEPS = 200
@@ -91,10 +91,9 @@ def plot_routes(agent: MonteCarloAgent, episodes: int = 5, ax: Axes | None = Non
     for symbol, colour in (COLOURS | {START: (240, 200, 120)}).items():
         pixels[plan == symbol] = colour
     ax.imshow(pixels)
-    rng = np.random.default_rng(agent.seed)
-    with rendering_copy(agent) as env:
+    with agent.rollout() as rollout:
         for _ in range(episodes):
-            rows = np.array(list(greedy_episode(agent, env, rng, ROUTE_STEPS)))
+            rows = np.array(list(greedy_episode(agent, rollout, ROUTE_STEPS)))
             down, right = track.route(rows).T
             ax.plot(right, down, "o-", markersize=3, linewidth=1, label=f"{len(rows) - 1} steps")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

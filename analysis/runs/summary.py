@@ -8,43 +8,59 @@ from ...conformance.exact import exact_figures, greedy_policy, model_of
 from ...core.capabilities import FormatsPolicy, Reports, implements
 from ...core.components import display_name
 from ...core.registry.specs import parse_spec
+from ...core.validation import integer
 from ...envs.copying import CopyError
 from ...envs.making import twin_of
 from . import baselines, diagnosis
 
+SCORING_STEPS = 20_000
+"""What a summary may take in the environment, unless training took more."""
 MAX_PRINTED_STATES = 5000
 BASELINE_KEYS = ("warning", "random_score", "constant_score", "constant_action")
 
 
 def summarize(
-    agent: MonteCarloAgent, episodes: int = 100, seed: int | None = None
+    agent: MonteCarloAgent,
+    episodes: int | None = None,
+    seed: int | None = None,
+    steps: int | None = None,
 ) -> dict[str, Any]:
     """Score an agent's greedy policy, beside simple baselines and any exact figures.
 
-    The baselines are acting at random and the best constant action. They are played on a copy of
-    the environment, for at most 70,000 steps.
+    The baselines are acting at random and the best constant action. All play on a copy of the
+    environment, and "scoring_steps" says how many steps they took.
 
     Args:
         agent: the agent to score, which is not changed.
-        episodes: how many greedy episodes, or periods of a task that never ends, to play.
+        episodes: how many greedy episodes, or periods of a task that never ends, to play. By
+            default 100, or as many as fit in half of `steps`.
         seed: for the greedy episodes and the baselines. By default, the agent's own.
+        steps: the most that may be taken in the environment, unless `episodes` need more. By
+            default 20,000, or as many as training took.
 
     Returns:
         Plain data, whose keys docs/cli.md lists.
 
     Raises:
-        InputError: if `episodes` or `seed` is not valid.
+        InputError: if `episodes`, `seed` or `steps` is not valid.
     """
     history, engine, notes = agent.history, agent.engine, _component_notes(agent)
+    steps = max(SCORING_STEPS, agent.steps) if steps is None else integer("steps", steps)
+    asked = (100, steps // 2) if episodes is None else (episodes, None)
     try:
-        greedy = None if agent.env is None else agent.evaluate(episodes, seed)
+        greedy = None if agent.env is None else agent.evaluate(asked[0], seed, steps=asked[1])
     except CopyError as error:
         greedy, notes = None, [*notes, f"The greedy policy was not scored. {error}"]
+    if greedy is not None and not greedy:
+        notes.append(
+            f"The greedy policy was not scored, since no {agent.task.kind.entry} was over within "
+            f"{greedy.spent:,} steps. Ask for a number of episodes to allow more."
+        )
     exact = {} if agent.env is None else exact_figures(agent)
     name = "no environment" if agent.env is None else display_name(agent.env)
     wrapped = agent.settings.wrappers or agent.settings.reset_options
     return {
-        **_baseline_figures(agent, greedy, exact, agent.seed if seed is None else seed),
+        **_baseline_figures(agent, greedy, exact, agent.seed if seed is None else seed, steps),
         "env": parse_spec(agent.env_spec)[0] if agent.env_spec else name,
         "native_twin": not wrapped and twin_of(agent.env_spec) is not None,
         "discretizer": display_name(agent.discretizer),
@@ -97,13 +113,15 @@ def _greedy_figures(agent: MonteCarloAgent, greedy: Evaluation | None) -> dict[s
 
 
 def _baseline_figures(
-    agent: MonteCarloAgent, greedy: Evaluation | None, exact: dict[str, Any], seed: int
+    agent: MonteCarloAgent, greedy: Evaluation | None, exact: dict[str, Any], seed: int, steps: int
 ) -> dict[str, Any]:
     if not greedy:
-        return dict.fromkeys(BASELINE_KEYS)
+        return dict.fromkeys(BASELINE_KEYS) | {"scoring_steps": getattr(greedy, "spent", 0)}
     # If the step cap cut episodes, the exact return is for longer ones than the baselines play.
     exact_return = None if greedy.capped.any() else exact.get("exact_return")
-    found = baselines.measure(agent, greedy, exact_return, seed)
+    found = baselines.measure(
+        agent, greedy, exact_return, seed, max(steps - greedy.spent, steps // 2)
+    )
     best = exact.get("optimal_return")
     optimal = (
         exact_return is not None
@@ -117,7 +135,9 @@ def _baseline_figures(
         found.constant.mean if found.constant else None,
         None if action is None else diagnosis.action_label(agent, action),
     )
-    return dict(zip(BASELINE_KEYS, figures, strict=True))
+    return dict(zip(BASELINE_KEYS, figures, strict=True)) | {
+        "scoring_steps": greedy.spent + found.spent
+    }
 
 
 def _component_notes(agent: MonteCarloAgent) -> list[str]:

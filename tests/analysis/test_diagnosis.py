@@ -121,9 +121,24 @@ def test_baselines_obey_masks_and_take_bounded_steps_among_many_actions():
     agent = trained(MonteCarloAgent(env, seed=0), 1)
     Doors.steps = 0
     summary = summarize(agent, 2)
-    assert Doors.steps <= 2 * 400 + 70_000
+    assert summary["scoring_steps"] == Doors.steps <= 20_000
     assert abs(int(summary["constant_action"]) - 300) < 40
     assert summary["random_score"] == pytest.approx(-130 * 400, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("length", "settings"),
+    [(300, {}), (10**9, {}), (10**9, {"continuing": True}), (10**9, {"max_steps": 5000})],
+)
+def test_a_summary_keeps_to_its_steps_and_says_how_many_it_took(length, settings):
+    env = Doors(lambda sign, door: 0, noise=1, length=length)
+    agent = MonteCarloAgent(env, estimator="q-learning", seed=0, engine="python", **settings)
+    agent.train(steps=50)
+    Doors.steps = 0
+    summary = summarize(agent, steps=6000)
+    assert 0 < summary["scoring_steps"] == Doors.steps <= 6000
+    unscored = any("not scored" in note for note in summary["notes"])
+    assert unscored == (summary["score"] is None) == ("max_steps" in settings)
 
 
 def test_quitting_is_named_as_the_cause():

@@ -121,6 +121,13 @@ def test_the_default_opponent_plays_legal_moves_at_random():
     assert evaluation.returns[:20].tolist() == agent.evaluate(20).returns.tolist()
 
 
+def test_a_game_that_is_cut_short_is_no_draw():
+    evaluation = MonteCarloAgent(TicTacToe(), max_steps=4, seed=0).evaluate(6)
+    for counts in evaluation.outcomes.values():
+        assert counts == {"wins": 0, "draws": 0, "losses": 0, "unfinished": 3}
+    assert len(MonteCarloAgent(TicTacToe(), max_steps=4).evaluate(6, steps=11)) == 2
+
+
 def test_an_opponent_gets_the_games_own_observation_and_what_else_it_asks_for():
     agent, asked = MonteCarloAgent("tictactoe_v3", seed=0), []
 
