@@ -32,12 +32,12 @@ def say_json(data: object) -> None:
 
 
 def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Print a table with numbered rows. The first column holds users' text."""
+    """Print a table with numbered rows. A long text is folded, and never cut."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
 
-    table = Table("", Column(headings[0], overflow="fold"), *headings[1:], box=box.SIMPLE_HEAD)
+    table = Table("", *(Column(text, overflow="fold") for text in headings), box=box.SIMPLE_HEAD)
     for count, row in enumerate(rows, 1):
         table.add_row(str(count), *map(plain, row))
     console = Console(markup=False, emoji=False, highlight=False)

@@ -46,6 +46,8 @@ def study(
     improver: o.Improver = None,
     gamma: o.Gamma = None,
     engine: o.Engine = None,
+    truncation: o.Truncation = None,
+    untried: o.Untried = None,
     max_steps: o.MaxSteps = None,
     masks: o.Masks = None,
     action_levels: o.ActionLevels = None,
@@ -185,7 +187,12 @@ def _print_study(results: "StudyResults") -> None:
         if several:
             say(f"\n{environment}")
         shown = [results.columns[name]["method"] if several else name for name in names]
-        _print_ranking([rows[name] for name in names], shown)
+        own = [rows[name] for name in names]
+        _print_ranking(own, shown)
+        if keys := [key for key in results.differences if len({row[key] for row in own}) > 1]:
+            say("All else that differs between them:")
+            lines = [[name, *map(row.get, keys)] for name, row in zip(shown, own, strict=True)]
+            say_table(("Variant", *keys), lines)
     if results.aggregate:
         say("\nAll environments, each scaled from its lowest score (0) to its highest (1)")
         lines = [[row["method"], *_figures(row)] for row in results.aggregate]

@@ -42,6 +42,7 @@ BIT_GENERATORS = {
     name: getattr(np.random, name) for name in ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 }
 AS_BUILT = {"as_built": None}
+ADVICE = "Keep what a component learns in arrays, numbers, strings, lists or dictionaries."
 
 
 @attrs.define
@@ -92,10 +93,7 @@ class Encoder:
         # Only an object written in Python keeps all its state in its attributes.
         if all(cls is object or "__new__" not in vars(cls) for cls in type(value).__mro__):
             return {"object": {k: inner(v, f".{k}") for k, v in attributes(value).items()}}
-        raise CheckpointError(
-            f"Cannot save {where}, a {type(value).__name__}. Keep what a component learns in "
-            "arrays, numbers, strings, lists or dictionaries."
-        )
+        raise CheckpointError(f"Cannot save {where}, a {type(value).__name__}. {ADVICE}")
 
 
 @attrs.frozen
@@ -122,8 +120,7 @@ class Decoder:
         [(tag, content)] = data.items()
         if tag in ("as_built", "enum", "object") and present is None:
             raise CheckpointError(
-                "It holds an object that its constructor and `setup` do not make. Keep what a "
-                "component learns in arrays, numbers, strings, lists or dictionaries."
+                f"It holds an object that its constructor and `setup` do not make. {ADVICE}"
             )
         match tag:
             case "scalar":

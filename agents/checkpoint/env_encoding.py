@@ -299,7 +299,7 @@ class EnvDecoder:
         ):
             made.default_factory = attributes(present)["default_factory"]
         for name, item in content["attributes"].items():
-            _set_attribute(made, name, self.decode(item))
+            assign_attribute(made, name, self.decode(item))
         items = [self.decode(item) for item in content["items"] or ()]
         if isinstance(made, dict):
             for key, item in zip(items[::2], items[1::2], strict=True):
@@ -335,7 +335,7 @@ def assign(holder: Any, key: str, value: object) -> None:
     elif isinstance(holder, list | collections.deque):
         holder[int(key)] = value
     else:
-        _set_attribute(holder, key, value)
+        assign_attribute(holder, key, value)
 
 
 def addresses_of(nodes: Nodes) -> dict[int, Address]:
@@ -403,7 +403,7 @@ def _base(array: np.ndarray) -> np.ndarray:
     return array.base if type(array.base) is np.ndarray else array
 
 
-def _set_attribute(holder: object, name: str, value: object) -> None:
+def assign_attribute(holder: object, name: str, value: object) -> None:
     if name.startswith("__"):
         raise LookupError(name)
     object.__setattr__(holder, name, value)

@@ -9,7 +9,8 @@ from .baselines import Baselines, BaselineScore
 
 MIN_EPISODES = 20
 """Training of fewer episodes is too short to diagnose."""
-BOOTSTRAPPING_HINT = 'estimator="lambda-return"'
+ADVISED = "auto"
+"""The estimator to try where another has failed."""
 
 
 def notes(agent: MonteCarloAgent, greedy: History | None) -> Iterator[str]:
@@ -71,7 +72,7 @@ def _likely_causes(
     if len(agent.history) > 1 and np.ptp(agent.history.returns) == 0:
         yield (
             "Every training episode had the same return, so nothing set the actions apart. Check "
-            'the reward, or explore further, as with estimator="auto".'
+            f"the reward, or train for longer.{_other_estimator(agent)}"
         )
     if baselines.random and ours.beats(baselines.random) and ours.ties(rival):
         yield (
@@ -81,7 +82,7 @@ def _likely_causes(
     if rival.beats(ours) and ours.length < rival.length / 2 and not greedy.truncated.any():
         yield (
             f"It quits early, after {ours.length:.3g} steps against {rival.length:.3g}, as if "
-            'going on cost more. Mask the actions that are never allowed, or try estimator="auto".'
+            f"going on cost more. Mask the actions that are never allowed.{_other_estimator(agent)}"
         )
     if gamma < 0.95 and gamma**rival.length < 0.1:
         yield f"At gamma = {gamma:g}, it hardly sees the later rewards of an episode. Raise gamma."
@@ -91,8 +92,9 @@ def _likely_causes(
             "met. Offer fewer, or train for longer."
         )
     yield (
-        "It has probably seen too little for the noise in the returns. Train for longer, or try "
-        'estimator="auto". If that fails, the observation may lack what the reward depends on.'
+        "It has probably seen too little for the noise in the returns. Train for longer."
+        f"{_other_estimator(agent)} If that fails, the observation may lack what the reward "
+        "depends on."
     )
 
 
@@ -106,7 +108,7 @@ def _training_problems(agent: MonteCarloAgent, greedy: History | None) -> Iterat
     if not ended.any() and unrewarded and not agent.task.continuing:
         yield (
             "No episode ever ended, so a goal, if there is one, has not been seen. Try "
-            f"{BOOTSTRAPPING_HINT}, a longer max_steps, or exploring_starts."
+            f"a longer max_steps, or exploring_starts.{_other_estimator(agent)}"
         )
     if table.counts[table.visits == 1].sum() > table.counts.sum() / 2:
         yield (
@@ -119,8 +121,14 @@ def _training_problems(agent: MonteCarloAgent, greedy: History | None) -> Iterat
             yield (
                 f"The greedy policy circles: {greedy.truncated.sum():,} of {len(greedy):,} "
                 "episodes never ended, and scored below the training episodes that did. Train for "
-                f"longer, or try {BOOTSTRAPPING_HINT}."
+                f"longer.{_other_estimator(agent)}"
             )
+
+
+def _other_estimator(agent: MonteCarloAgent) -> str:
+    """A sentence to append, unless the agent follows that advice already."""
+    is_used = isinstance(agent.estimator, agent.registry.find("estimator", ADVISED).item)
+    return "" if is_used else f' Or try estimator="{ADVISED}".'
 
 
 def _as_text(score: BaselineScore) -> str:

@@ -14,6 +14,7 @@ from ..runs.lengths import RunLength
 from ..statistics import bootstrap_interval, chance_of_beating, interquartile_mean, pooled_interval
 from . import files
 from .jobs import CURVE_POINTS, RunResult
+from .variants import Variant, setting_label, unnamed_differences
 
 MAX_RIVALS = 50
 """Each variant is compared with at most this many of the best."""
@@ -71,6 +72,16 @@ class StudyResults:
         for name, columns in self.columns.items():
             found.setdefault(columns["environment"], []).append(name)
         return found
+
+    @functools.cached_property
+    def differences(self) -> list[str]:
+        """The settings that differ between variants, though their names do not say so.
+
+        Each is a column of `table`. An estimator, for one, may bring its own improver.
+        """
+        return unnamed_differences(
+            {name: Variant(each, self.columns[name]) for name, each in self.experiments.items()}
+        )
 
     def finished(self, variant: str) -> list[RunResult]:
         """List a variant's runs, without the failures.
@@ -207,6 +218,7 @@ class StudyResults:
             "solved": float(solved.mean()) if len(solved) else None,
             "capped": sum(run.capped for run in runs),
             "environment": self.columns[name]["environment"],
+            **{key: setting_label(self.experiments[name], key) for key in self.differences},
             "beats": {},
         }
 

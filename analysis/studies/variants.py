@@ -118,6 +118,27 @@ def label_environments(variants: dict[str, Variant]) -> dict[str, Variant]:
     return variants
 
 
+def unnamed_differences(variants: Mapping[str, Variant]) -> list[str]:
+    """The keys in which variants on one environment differ, beyond what their names say.
+
+    Varying one key may change others, as an estimator brings its own improver.
+    """
+    found: dict[tuple[str, str], set[str]] = {}
+    keys = list(dict.fromkeys(key for each in variants.values() for key in each.experiment.table()))
+    for experiment, columns in variants.values():
+        for key in (key for key in keys if key not in ENVIRONMENT_KEYS):
+            said = [v for k, v in columns.items() if k.partition(".")[0] == key]
+            alike = found.setdefault((key, repr([columns["environment"], said])), set())
+            alike.add(setting_label(experiment, key))
+    return list(dict.fromkeys(key for (key, _), labels in found.items() if len(labels) > 1))
+
+
+def setting_label(experiment: Experiment, key: str) -> str:
+    """A key's value as text. One that is left open, as `auto` leaves the improver, is "automatic"."""
+    value = getattr(experiment, key)
+    return "automatic" if value is None else portable_label(value)
+
+
 def portable_label(value: Any) -> str:
     """A setting as text that is the same in any process, with a file's name for its full path."""
     if isinstance(value, Mapping):

@@ -154,3 +154,9 @@ def test_the_environments_own_return_is_given_beside_a_clipped_one():
     summary = summary_of(env, 20, 5)
     assert (summary["greedy_return"], summary["own_return"]) == (1, 700)
     assert "Own return      700," in describe(summary)
+
+
+@pytest.mark.parametrize(("estimator", "is_advised"), [("first-visit", True), ("auto", False)])
+def test_a_user_of_auto_is_not_told_to_try_it(estimator, is_advised):
+    agent = MonteCarloAgent("MountainCar-v0", estimator=estimator, max_steps=5, engine="python")
+    assert ('try estimator="auto"' in summarize(trained(agent, 20), 3)["warning"]) == is_advised

@@ -50,6 +50,14 @@ def test_each_run_is_the_agent_that_it_names(results):
     assert run.curve_returns == agent.history.returns.tolist()
 
 
+def test_the_table_shows_what_an_estimator_brings_along(results):
+    assert results.differences == []
+    saved = StudyResults.read(ROOT / "tests/data/version-3/study")  # It varies the estimator alone.
+    assert saved.differences == ["untried", "improver"]
+    _, sarsa = saved.table
+    assert (sarsa["untried"], sarsa["improver"]) == ("zero", "epsilon-greedy:epsilon=0.1")
+
+
 @pytest.mark.slow
 def test_one_worker_two_workers_and_dask_agree(results):
     from distributed import LocalCluster
