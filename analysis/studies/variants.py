@@ -134,7 +134,7 @@ def unnamed_differences(variants: Mapping[str, Variant]) -> list[str]:
 
 
 def setting_label(experiment: Experiment, key: str) -> str:
-    """A key's value as text. One that is left open, as `auto` leaves the improver, is "automatic"."""
+    """A key's value as text. One that the estimator chooses as it goes is "automatic"."""
     value = getattr(experiment, key)
     return "automatic" if value is None else portable_label(value)
 
