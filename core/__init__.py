@@ -1,7 +1,8 @@
 """The protocols, the records that they exchange, the errors and the registry."""
 
 from .actions import Actions
-from .components import array_field, compilable
+from .arrays import Bools, Floats, Ints, Scalar
+from .components import array_field, compilable, display_name, options
 from .errors import (
     CheckpointError,
     CompileError,
@@ -10,26 +11,38 @@ from .errors import (
     MonteControlError,
     PluginWarning,
 )
+from .grid import Grid
+from .masks import Mask
 from .model import Model
 from .protocols import Discretizer, Environment, PolicyImprover, ReturnEstimator, Schedule
-from .records import Choice, Episode, Task, Trajectory
+from .records import Batch, Choice, Element, Episode, Estimates, StoredEpisode, Task, Trajectory
 from .registry.hookspecs import hookimpl
 from .registry.registry import Registration, Registry, default_registry, register
+from .registry.specs import Spec, is_spec, parse_spec
 from .spaces import Axes
 from .table import Table
 from .task_kinds import TaskKind
+from .validation import flag, integer, number, one_of, validated_field
 
 __all__ = [
     "Actions",
     "Axes",
+    "Batch",
+    "Bools",
     "CheckpointError",
     "Choice",
     "CompileError",
     "ComponentError",
     "Discretizer",
+    "Element",
     "Environment",
     "Episode",
+    "Estimates",
+    "Floats",
+    "Grid",
     "InputError",
+    "Ints",
+    "Mask",
     "Model",
     "MonteControlError",
     "PluginWarning",
@@ -37,7 +50,10 @@ __all__ = [
     "Registration",
     "Registry",
     "ReturnEstimator",
+    "Scalar",
     "Schedule",
+    "Spec",
+    "StoredEpisode",
     "Table",
     "Task",
     "TaskKind",
@@ -45,6 +61,15 @@ __all__ = [
     "array_field",
     "compilable",
     "default_registry",
+    "display_name",
+    "flag",
     "hookimpl",
+    "integer",
+    "is_spec",
+    "number",
+    "one_of",
+    "options",
+    "parse_spec",
     "register",
+    "validated_field",
 ]

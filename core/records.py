@@ -1,6 +1,6 @@
 """The records that pass between users, the agent and components."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -11,6 +11,7 @@ from .actions import Actions
 from .arrays import Bools, Floats, Ints
 from .columns import DeclaredColumns, Per, Split
 from .spaces import Axes
+from .table import Table
 from .task_kinds import TaskKind
 
 Element = Any
@@ -81,6 +82,8 @@ class Task:
     """`columns[name]` is a column that an earlier component declared: the estimator goes first."""
     kind: TaskKind = attrs.Factory(TaskKind)
     """Episodes, a task that never ends, or a game."""
+    discretizer: Any = attrs.field(default=None, repr=False)
+    """The agent's own, once that has been set up."""
 
     @property
     def continuing(self) -> bool:
@@ -211,3 +214,29 @@ class Episode(NamedTuple):
     """Whether the episode ends here. Only a segment can have false."""
     start: int = 0
     """The first step that is new. It is 0 unless the estimator asks to `lookback`."""
+
+
+class StoredEpisode(NamedTuple):
+    """T steps, with flat observations and numbered actions. `masks` has T + 1 rows too."""
+
+    observations: Floats
+    actions: Ints
+    rewards: Floats
+    masks: Bools
+    terminated: bool
+
+
+class Batch(NamedTuple):
+    """What an estimator's `learn_batch` is given."""
+
+    steps: int
+    """How many steps the agent has taken in its life."""
+    rng: np.random.Generator
+    """The estimator's own generator."""
+    edit: Callable[[], Table]
+    """Gives the table. Call it before you change the table, the discretizer or the estimator: it
+    notes how they stand, so that a failed batch can be taken back."""
+    hand_over: Callable[[Any, Iterable[StoredEpisode]], None] | None = None
+    """`hand_over(estimator, episodes)` replaces this estimator. The new one gets its own default
+    discretizer and improver and an empty table, and first learns from those episodes. It is None
+    if the user has named a discretizer or an improver, which must then stay."""

@@ -281,6 +281,12 @@ class Table:
                 valid &= self.columns.is_valid(log.cells[i])
         return valid
 
+    def is_all_valid(self) -> bool:
+        """The same for every pair, and for the declared columns. This is never compiled."""
+        finite = np.isfinite([self.values, self.counts, self.weights, self.variances]).all()
+        columns = not self.columns.some or all(map(self.columns.is_valid, range(len(self.visits))))
+        return bool(finite and columns and min(self.counts.min(), self.weights.min()) >= 0)
+
     def undo(self) -> None:
         """Take back an update that has not finished, if there is one. This is never compiled."""
         log = self.undo_log

@@ -8,6 +8,7 @@ from .discretizers.seen import Seen
 from .discretizers.tiles import Tiles
 from .estimators.auto import Auto
 from .estimators.discounting import DiscountingAware
+from .estimators.experience import Experience
 from .estimators.guarded import Guarded
 from .estimators.importance import Ordinary, PerDecision, Weighted
 from .estimators.lambda_return import LambdaReturn
@@ -42,6 +43,7 @@ __all__ = [
     "EveryEntry",
     "EveryVisit",
     "ExpectedSarsa",
+    "Experience",
     "Exponential",
     "FirstVisit",
     "Fixed",

@@ -65,6 +65,8 @@ def _trainer(
             components.digests[kind] = manifest[kind]["began_as"]
     _fill_table(components, manifest, decoder)
     components.age = int(manifest["age"])
+    unusual = (kind for kind, spec in components.defaults.items() if spec != components.usual[kind])
+    components.named = list(manifest.get("named", unusual))  # Format 3 did not say.
     migrations.update_opening(manifest, components)
     trainer = Trainer.of(components)
     trainer.set_state(decoder.decode(manifest["trainer"]))

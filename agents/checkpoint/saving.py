@@ -36,6 +36,7 @@ def save(trainer: Trainer, path: str | Path) -> None:
         "columns": {k: encoder.encode(v, k) for k, v in components.task.columns.items()},
         "trainer": encoder.encode(trainer.get_state(), "the trainer"),
         "age": components.age,
+        "named": components.named,
     }
     if components.has_env:
         manifest["env"] = env_recipe(components, encoder)

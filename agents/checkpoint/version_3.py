@@ -38,4 +38,16 @@ def stored(array: np.ndarray, arrays: list[np.ndarray]) -> Json:
     return {"array": len(arrays) - 1}
 
 
-STEPS: list[Step] = []
+def _move_next_review(manifest: Json, arrays: list[np.ndarray]) -> None:
+    """The trainer keeps the step of the next batch, where `auto` kept that of its next review."""
+    for state in states_with(manifest["estimator"], "review_step", "hidden_state"):
+        due = int(arrays[state.pop("review_step")["array"]][0])
+        if state is manifest["estimator"]["state"]["object"]:
+            manifest["trainer"]["dict"].append(["next_batch", due])
+            if state["hidden_state"] and state["method"] == "planning":  # It never planned.
+                state["method"] = manifest["estimator"]["options"]["method"]["value"] = None
+
+
+STEPS: list[Step] = [
+    _move_next_review,
+]

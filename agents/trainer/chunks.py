@@ -1,11 +1,8 @@
 """Runs the loop for one chunk: a stretch of about 50 ms, between which Python has control."""
 
 import contextlib
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from types import FrameType
+from collections.abc import Callable
 
 import attrs
 import numpy as np
@@ -17,6 +14,7 @@ from ..control.loop import Loop
 from . import error_messages
 from .components import AgentComponents
 from .engine import Engine, nested
+from .interrupts import holding_interrupts
 from .position import drop_episode
 from .recorder import NO_GOAL, EpisodeRecorder
 from .table_audit import TableAudit
@@ -73,7 +71,7 @@ class ChunkRunner:
         recorder.chunk_steps[0], started = budget, time.perf_counter()
         atomic = engine.compiled and not plays and self._learns_natively
         with (
-            contextlib.nullcontext() if atomic else self._holding_interrupts(),
+            contextlib.nullcontext() if atomic else holding_interrupts(self._finishes_segment),
             np.errstate(all="ignore"),
         ):
             error = self._attempt(run, audit)
@@ -130,32 +128,13 @@ class ChunkRunner:
         length = recent.sum() / max(1, len(recent)) if task.kind.ends else task.max_steps
         return job.episodes - done, (job.episodes - done) * length
 
-    @contextlib.contextmanager
-    def _holding_interrupts(self) -> Iterator[None]:
-        """Hold SIGINT and SIGTERM back until the segment is learned. A second is not held back.
+    def _finishes_segment(self) -> bool:
+        """At Ctrl-C: whether the loop is first to learn its segment, and then to stop.
 
         An episode that nothing has been learned from yet is simply dropped, so there is no wait.
         """
-        loop, handlers, held = self.loop, {}, []
+        loop = self.loop
+        if loop.plays:
+            self.recorder.episode_goal[0] = 0
         stepwise = not loop.actor.kind.ends or loop.learner.update_every != WHOLE_EPISODES
-
-        def hold(number: int, frame: FrameType | None) -> None:
-            if held or not (loop.buffer.is_over() or (stepwise and loop.learns)):
-                held.clear()
-                handlers[number](number, frame)
-            else:
-                held.append(number)
-                self.recorder.episode_goal[0] = 0
-
-        try:
-            if threading.current_thread() is threading.main_thread():
-                for number in (signal.SIGINT, signal.SIGTERM):
-                    if callable(handler := signal.getsignal(number)):
-                        handlers[number] = handler
-                        signal.signal(number, hold)
-            yield
-        finally:
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
-        for number in held:
-            handlers[number](number, None)
+        return loop.buffer.is_over() or (stepwise and loop.learns)

@@ -49,7 +49,6 @@ from .sampling import GivenSample, Sampler
 from .step_limit import MAX_EPISODE_STEPS
 
 COMPONENT_KINDS = ("discretizer", "estimator", "improver")
-CONTINUING_ESTIMATOR = "auto"
 MAX_BUFFER_NUMBERS = 200_000_000
 """In the buffer that holds one episode."""
 NO_ENVIRONMENT = (
@@ -96,8 +95,10 @@ class AgentComponents:
     estimator: ReturnEstimator
     improver: PolicyImprover
     table: Table
-    defaults: dict[str, Spec]
+    usual: dict[str, Spec]
     """What it got, or would have got, for a component that is not named."""
+    named: list[str]
+    """The kinds of component that the user chose."""
     originals: dict[str, Any]
     """The components as they were before `setup`."""
     env_baseline: Baseline
@@ -139,20 +140,30 @@ class AgentComponents:
             improver,
             table,
             usual,
+            [kind for kind in COMPONENT_KINDS if given.get(kind) is not None],
             originals,
             baseline,
             registry,
         )
 
-    def with_learners(self, given: Mapping[str, Any]) -> "AgentComponents":
-        """The same environment and settings, with other components and an empty table."""
-        axes, settings = self.task.axes, self.settings
+    def with_estimator(self, estimator: ReturnEstimator) -> "AgentComponents":
+        """The same agent with this estimator, its default companions and an empty table."""
+        axes, settings, given = self.task.axes, self.settings, {"estimator": estimator}
         usual, originals = _choose(given, self.env, axes, self.actions, settings, self.registry)
         task = _task(self.env, settings, axes, self.actions)
         task, copies, table = _set_up(task, originals, settings)
         learners = dict(zip(COMPONENT_KINDS, copies, strict=True))
-        changes = {"task": task, "table": table, "defaults": usual, "originals": originals}
-        return attrs.evolve(self, **changes, **learners)
+        changes = {"task": task, "table": table, "usual": usual, "originals": originals}
+        return attrs.evolve(self, **changes, **learners, age=0, digests={})
+
+    @property
+    def defaults(self) -> dict[str, Spec]:
+        """A spec of each component in use: the usual one, if that builds the same."""
+        registry, specs = self.registry, {}
+        for kind in COMPONENT_KINDS:
+            spec, usual = registry.spec_of(self.originals[kind]), self.usual[kind]
+            specs[kind] = usual if spec == registry.spec_of(registry.build(kind, usual)) else spec
+        return specs
 
     @property
     def registry(self) -> Registry:
@@ -243,7 +254,7 @@ def _set_up(
         cells = integer(f"The `cells` {of}", getattr(discretizer, "cells", None), 1)
         overlap = integer(f"The `overlap` {of}", overlap_of(discretizer), 1, cells)
         check_table_size(cells, task.actions)
-        task = attrs.evolve(task, cells=cells, overlap=overlap)
+        task = attrs.evolve(task, cells=cells, overlap=overlap, discretizer=discretizer)
         set_up(estimator, task, done)
         check_compatible(task, settings, discretizer, estimator, improver)
         set_up(improver, task, done)

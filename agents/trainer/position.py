@@ -27,6 +27,19 @@ def set_position(loop: Loop, position: Position) -> None:
         loop.learner.find_first_visits(buffer, 0, int(buffer.learned[0]))
 
 
+def carry_over(old: Loop, new: Loop) -> None:
+    """Put a loop of other components where `old` stands. It has yet to learn the episode."""
+    position, buffer = get_position(old), new.buffer
+    position["learned"][0] = 0
+    for name, view in _counters(new).items():
+        view[...] = view if name in ("cuts", "slots_used") else position[name]
+    for name, view in _steps(new).items():
+        view[...] = position[name]
+    if not buffer.is_over():
+        new.learner.locate_steps(buffer, 0, int(buffer.length[0]))
+        new.policy.begin(int(buffer.number[0]))
+
+
 def drop_episode(loop: Loop) -> None:
     """Forget the episode in the buffer. What has been learned from it stays."""
     loop.buffer.ending[0] = TERMINATED
@@ -45,26 +58,37 @@ def _counters(loop: Loop) -> Position:
     }
 
 
+def _steps(loop: Loop) -> Position:
+    """What has happened in the environment, whichever components learn from it."""
+    actor, buffer = loop.actor, loop.buffer
+    if buffer.is_over() and actor.needs_reset[0]:
+        return {}
+    rows, steps = slice(buffer.length[0] + 1), slice(buffer.length[0])
+    return {
+        "observation": actor.observation,
+        "mask": actor.mask,
+        "observations": buffer.observations[rows],
+        "masks": buffer.masks[rows],
+        "actions": buffer.actions[steps],
+        "raw_rewards": buffer.rewards[steps],
+        "behaviour": buffer.behaviour[steps],
+    }
+
+
 def _contents(loop: Loop) -> Position:
-    actor, policy, learner, buffer = loop.actor, loop.policy, loop.learner, loop.buffer
+    policy, learner, buffer = loop.policy, loop.learner, loop.buffer
     views = {
         "stand_in_observation": buffer.observations[-1],
         "stand_in_places": buffer.places[-1],
         "stand_in_mask": buffer.masks[-1],
     }
-    if buffer.is_over() and actor.needs_reset[0]:
+    if not (happened := _steps(loop)):
         return views
-    rows, steps = slice(buffer.length[0] + 1), slice(buffer.length[0])
-    slots = slice(policy.slots_used[0])
-    return views | {
-        "observation": actor.observation,
-        "mask": actor.mask,
-        "observations": buffer.observations[rows],
-        "masks": buffer.masks[rows],
-        "places": buffer.places[rows],
-        "actions": buffer.actions[steps],
-        "raw_rewards": buffer.rewards[steps],
-        "behaviour": buffer.behaviour[steps],
+    steps, slots = slice(buffer.length[0]), slice(policy.slots_used[0])
+    return {
+        **views,
+        **happened,
+        "places": buffer.places[: buffer.length[0] + 1],
         "rewards": learner.rewards[steps],
         "discounts": learner.discounts[steps],
         "target_probabilities": learner.target_probabilities[steps],

@@ -30,6 +30,8 @@ class EpisodeRecorder:
     step_goal: Ints = attrs.Factory(lambda: scalar(NO_GOAL))
     chunk_steps: Ints = attrs.Factory(lambda: scalar(0))
     """What is left of the chunk. Unlike `step_goal`, it never stops a segment half-way."""
+    next_batch: Ints = attrs.Factory(lambda: scalar(NO_GOAL))
+    """The loop also stops after the first update that reaches so many steps."""
     plays: bool = True
     """Whether the episodes are the actor's, and so tell how long an episode may be."""
     keeps_history: bool = True
@@ -41,14 +43,26 @@ class EpisodeRecorder:
         return more_episodes and self.chunk_steps[0] > 0 and self.steps_left() > 0
 
     def steps_left(self) -> int:
-        return int(self.step_goal[0] - self.steps[0] - self.unfinished_steps[0])
+        return int(self.step_goal[0]) - self.total_steps()
+
+    def total_steps(self) -> int:
+        return int(self.steps[0] + self.unfinished_steps[0])
+
+    def batch_is_due(self, buffer: EpisodeBuffer) -> bool:
+        reached = self.total_steps() >= self.next_batch[0]
+        return reached and (buffer.is_over() or buffer.learned[0] == buffer.length[0])
 
     def record(self, buffer: EpisodeBuffer) -> None:
-        history, number, length = self.history, self.episodes[0], buffer.length[0]
+        length = buffer.length[0]
         self.chunk_steps[0] -= length - self.unfinished_steps[0]
         self.unfinished_steps[0] = 0 if buffer.is_over() else length
-        if not buffer.is_over():
-            return
+        if buffer.is_over():
+            self.record_episode(buffer)
+        if self.batch_is_due(buffer):
+            self.episode_goal[0] = 0
+
+    def record_episode(self, buffer: EpisodeBuffer) -> None:
+        history, number, length = self.history, self.episodes[0], buffer.length[0]
         if self.keeps_history:
             history.returns[number], history.lengths[number] = buffer.total[0], length
             history.endings[number] = buffer.ending[0]

@@ -15,7 +15,7 @@ from ...core.registry.specs import is_spec
 from ...envs import make_env
 from ...plugins.estimators.guarded import NO_RETURNS, Guarded
 from ..recipes.settings import Settings
-from .components import CONTINUING_ESTIMATOR, AgentComponents
+from .components import AgentComponents
 from .sampling import Sampler
 
 Rule = Callable[[Element], Element]
@@ -37,10 +37,8 @@ def start_from_rule(
     levels = _fine_levels(Axes.of(spaces.action_space)) if levels is None else levels
     actions = Actions.of(spaces.action_space, levels)
 
-    usual = CONTINUING_ESTIMATOR if asked.continuing else "first-visit:recency=1"
+    usual = "planning" if asked.continuing else "first-visit:recency=1"
     estimator: Any = usual if given["estimator"] is None else given["estimator"]
-    if estimator == "auto":  # The cells are fixed here, and they recur.
-        estimator = "planning"
     if is_spec(estimator):
         estimator = (registry or default_registry()).build("estimator", estimator)
 

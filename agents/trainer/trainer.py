@@ -7,25 +7,26 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...core import InputError, Model, Trajectory
-from ...core.arrays import Bools, Floats
-from ...core.capabilities import ChangesMethod, Closes, HasModel, implements
+from ...core import Bools, Floats, InputError, Model, ReturnEstimator, StoredEpisode, Trajectory
+from ...core.capabilities import Closes, HasModel, implements
+from .batches import first_batch, run_batch
 from .chunks import ChunkRunner, Goal
 from .components import NO_ENVIRONMENT, AgentComponents
 from .engine import Engine
 from .history import COLUMNS, History
-from .position import Position, drop_episode, get_position, set_position
+from .interrupts import holding_interrupts
+from .position import Position, carry_over, drop_episode, get_position, set_position
 from .queries import Queries
 from .random_streams import TRAINING, RandomStreams
-from .recorder import EpisodeRecorder
+from .recorder import NO_GOAL, EpisodeRecorder
 from .step_limit import StepLimit
-from .switching import flat_trajectory, with_estimator
 from .table_audit import TableAudit
 from .trajectories import FlatTrajectory, check_trajectories, trajectory_of
 from .unpickling import unshare
 from .wiring import build_loop
 
 SETTLING_STEPS = 125
+"""An estimator may hand over in an early batch, so these steps are never worth compiling for."""
 
 
 @attrs.define(eq=False, slots=False)
@@ -46,6 +47,7 @@ class Trainer:
         circles = model is not None and model.circles(legal_in_model(model, components))
         step_limit = StepLimit.of(task.max_steps, settings.max_steps is None, circles)
         recorder = EpisodeRecorder(RandomStreams.of(task.seed, TRAINING), step_limit)
+        recorder.next_batch[0] = first_batch(components)
         return cls(components, recorder, Engine.of(settings.engine, *components.learners.values()))
 
     @functools.cached_property
@@ -66,7 +68,7 @@ class Trainer:
 
     @property
     def steps(self) -> int:
-        return int(self.recorder.steps[0] + self.recorder.unfinished_steps[0])
+        return self.recorder.total_steps()
 
     @property
     def history(self) -> History:
@@ -89,24 +91,20 @@ class Trainer:
 
     def prepare_to_train(self) -> None:
         self._require_env()
+        self._learn_batch()  # Ctrl-C may have come just before one.
         self._drop_episode(of_actor=False)
 
     def train(self, stop: Goal, job: Goal) -> None:
         """Play and learn for one chunk, which ends at `stop` or before, of this `job`."""
-        if implements(estimator := self.components.estimator, ChangesMethod):
-            # Stop at the step of the review, and from there at the end of that episode.
-            if self.steps < (review := estimator.next_review()):
-                stop = Goal(stop.episodes, min(stop.steps, review))
-            else:
-                stop = Goal(min(stop.episodes, self.episodes + 1), stop.steps)
-            if self.steps < SETTLING_STEPS:  # Compiling would be wasted if the method changed.
-                job = stop
+        if self.steps < SETTLING_STEPS and self.recorder.next_batch[0] != NO_GOAL:
+            stop = job = Goal(stop.episodes, min(stop.steps, SETTLING_STEPS))
         self.runner.run(stop, job)
-        self._review_method()
+        self._learn_batch()
 
     def play(self) -> Trajectory:
         """One episode of the behaviour policy, which is not learned from."""
         self._require_env()
+        self._learn_batch()
         self._drop_episode(of_actor=bool(self.runner.loop.buffer.from_actor[0]))
         goal = Goal(self.episodes + 1)
         self.runner.run(goal, goal, learns=False, once=True)
@@ -114,6 +112,7 @@ class Trainer:
 
     def learn(self, trajectories: Iterable[Trajectory]) -> History:
         """Learn from a user's trajectories. A collection is checked whole first."""
+        self._learn_batch()
         self._drop_episode(of_actor=True)
         first, unfinished = self.episodes, self.recorder.unfinished_steps
         steps, reward = (
@@ -123,7 +122,7 @@ class Trainer:
         for trajectory in list(checked) if isinstance(trajectories, Collection) else checked:
             self._learn_flat(trajectory)
             self.queries.clear_cache()
-            self._review_method()
+            self._learn_batch()
         added = self.recorder.history[first : self.episodes]
         if not (steps or unfinished[0]):  # The usual case, in a user's loop where time counts.
             return added
@@ -146,6 +145,7 @@ class Trainer:
             "generators": [rng.bit_generator.state for rng in recorder.streams.generators],
             "step_limit": recorder.step_limit.state.tolist(),
             "unfinished_steps": int(recorder.unfinished_steps[0]),
+            "next_batch": int(recorder.next_batch[0]),
             "position": self._position(),
         }
 
@@ -159,6 +159,7 @@ class Trainer:
         recorder.episodes[0], recorder.steps[0] = len(history), history.steps
         recorder.step_limit.state[:] = state["step_limit"]
         recorder.unfinished_steps[0] = state.get("unfinished_steps", 0)
+        recorder.next_batch[0] = state.get("next_batch", NO_GOAL)
         self._saved_position = state.get("position")
 
     def __getstate__(self) -> dict[str, Any]:
@@ -174,26 +175,34 @@ class Trainer:
             trajectory = trajectory.append_to(self.runner.loop.buffer, self.components.task)
             self.runner.run(goal, goal, plays=False, once=True)
 
-    def _review_method(self) -> None:
-        """Between episodes, let an estimator that is due for it hand over to another."""
-        estimator, actor = self.components.estimator, self.runner.loop.actor
-        if not implements(estimator, ChangesMethod) or self.recorder.unfinished_steps[0]:
+    def _learn_batch(self) -> None:
+        """Run the estimator's batch, if it is due."""
+        if not self.recorder.batch_is_due(self.runner.loop.buffer):
             return
-        if self.steps < estimator.next_review():
-            return
-        successor = estimator.review(self.components.table, self.steps)
-        if successor is None or (components := with_estimator(self.components, successor)) is None:
-            return
-        replay = Trainer.of(components)
-        for episode in estimator.stored_episodes():
-            replay._learn_flat(flat_trajectory(episode))
-        if implements(components.estimator, ChangesMethod):
-            components.estimator.review(components.table, self.steps)
+        successors: list[AgentComponents] = []
+
+        def hand_over(estimator: ReturnEstimator, episodes: Iterable[StoredEpisode]) -> None:
+            replay = Trainer.of(self.components.with_estimator(estimator))
+            for episode in episodes:
+                replay._learn_flat(FlatTrajectory.of(episode))
+            successors.append(replay.components)
+
+        is_free = not {"discretizer", "improver"} & set(self.components.named)
+        with holding_interrupts():
+            due = run_batch(self.components, self.recorder, hand_over if is_free else None)
+            if successors:
+                due = run_batch(successors[-1], self.recorder, None)
+                self._change_to(successors[-1])
+            self.recorder.next_batch[0] = due
+            self.queries.clear_cache()
+
+    def _change_to(self, components: AgentComponents) -> None:
+        """Go on with other components, from the same place in the environment."""
+        old = self.runner.loop
         self.components, self.engine.compiled, self._saved_position = components, False, None
         for scratch in ("runner", "queries"):
             vars(self).pop(scratch, None)
-        for name in ("observation", "mask", "needs_reset"):  # A continuing task goes on from there.
-            getattr(self.runner.loop.actor, name)[...] = getattr(actor, name)
+        carry_over(old, self.runner.loop)
 
     def _position(self) -> Position | None:
         return get_position(self.runner.loop) if "runner" in vars(self) else self._saved_position

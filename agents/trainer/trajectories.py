@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from ...core import Actions, Axes, InputError, Task, Trajectory
+from ...core import Actions, Axes, InputError, StoredEpisode, Task, Trajectory
 from ...core.arrays import Bools, Floats, Ints
 from ...core.capabilities import update_interval
 from ...core.components import display_name
@@ -54,6 +54,12 @@ class FlatTrajectory(NamedTuple):
     ending: int
     """`RUNNING` for a segment, after which the episode goes on."""
     exploration: float | None
+
+    @classmethod
+    def of(cls, episode: StoredEpisode) -> "FlatTrajectory":
+        """A stored episode, ready to be learned from again."""
+        ending = TERMINATED if episode.terminated else TRUNCATED
+        return cls(*episode[:4], np.ones(len(episode.actions)), ending, None)
 
     def append_to(self, buffer: EpisodeBuffer, task: Task) -> "FlatTrajectory | None":
         """Add its steps to the episode in the buffer, or begin a new one there.

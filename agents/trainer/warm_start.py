@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core import InputError, Registry
-from ...core.components import attributes, display_name, options
-from ...core.kinds import PROTOCOLS, is_a
-from ...core.registry.specs import Spec
+from ...core.components import attributes, display_name
 from ...envs.gymnasium.normalization import inherit_normalization
 from ..recipes.settings import Settings
 from .components import COMPONENT_KINDS, AgentComponents
@@ -39,8 +37,7 @@ def warm_start(
     _check_fit(old, new)
     if old.has_env and new.has_env:
         inherit_normalization(old.env, new.env)
-    registry = registry or old.registry
-    new.defaults |= {kind: spec_of(new.originals[kind], registry) for kind in inherited}
+    new.named = [kind for kind in new.named if kind not in inherited or kind in old.named]
     for name, held in copy.deepcopy(attributes(old.discretizer)).items():
         object.__setattr__(new.discretizer, name, held)
     table, counts = new.table, np.minimum(old.table.counts, KEPT_RETURNS)
@@ -78,21 +75,9 @@ def _check_fit(old: AgentComponents, new: AgentComponents) -> None:
             f"{old.actions.axes.space}, and there are {new.actions.count:,} in "
             f"{new.actions.axes.space}."
         )
-    if spec_of(old.originals["discretizer"], old.registry) != spec_of(
-        new.originals["discretizer"], old.registry
-    ):
+    before, after = (old.registry.spec_of(each.originals["discretizer"]) for each in (old, new))
+    if before != after:
         raise InputError(
             f"start_from brings its own cells, those of {display_name(old.discretizer)} with its "
             "options. Leave `discretizer` out."
         )
-
-
-def spec_of(component: object, registry: Registry) -> Spec:
-    """The spec that builds it again, if its class is registered."""
-    entry, spec = registry.entry_of(component), {}
-    for key, value in options(component).items():
-        if any(is_a(kind, value) for kind in PROTOCOLS):
-            spec[key] = spec_of(value, registry)
-        elif value is not None:
-            spec[key] = value.tolist() if isinstance(value, np.ndarray) else value
-    return {"name": entry.name if entry else type(component).__name__, **spec}

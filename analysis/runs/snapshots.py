@@ -14,7 +14,7 @@ import numpy as np
 from ...agents import MonteCarloAgent
 from ...agents.checkpoint import Decoder, Encoder, update_discretizer
 from ...core import CheckpointError
-from ...core.capabilities import ChangesMethod, implements
+from ...core.capabilities import LearnsInBatches, implements
 from ...core.components import attributes
 from ...support.files import atomic_write
 
@@ -58,7 +58,7 @@ def replay(agent: MonteCarloAgent, run_folder: Path) -> Iterator[tuple[int, Mont
                     text, *arrays = saved.values()
                 state = json.loads(text.tobytes())
                 update_discretizer(state["list"][3], arrays)  # It may be of an earlier format.
-                if implements(agent.estimator, ChangesMethod) and (
+                if implements(agent.estimator, LearnsInBatches) and (
                     state["list"][3]["object"].keys() != attributes(agent.discretizer).keys()
                 ):
                     continue  # It is from before a change to another discretizer.

@@ -1,11 +1,11 @@
 """What an estimator may have beyond `update`: first its attributes, then its optional methods."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Mapping
+from typing import Any, Protocol
 
-from ..arrays import Bools, Floats, Ints
-from ..protocols import PolicyImprover, ReturnEstimator
-from ..records import Estimates
+from ..arrays import Floats, Ints
+from ..protocols import PolicyImprover
+from ..records import Batch, Estimates
 from ..spaces import Axes
 from ..table import Table
 from ..task_kinds import TaskKind
@@ -78,27 +78,15 @@ class KnowsConfidence(Protocol):
         ...
 
 
-class StoredEpisode(NamedTuple):
-    """T steps, with flat observations and numbered actions. `masks` has T + 1 rows too."""
+class LearnsInBatches(Protocol):
+    def learn_batch(self, batch: Batch, /) -> int:
+        """Learn from many steps at once, or hand over to another estimator. Never compiled.
 
-    observations: Floats
-    actions: Ints
-    rewards: Floats
-    masks: Bools
-    terminated: bool
+        It is called after the first `update`, and from then on after the first `update` that
+        reaches the step count which it returned. If it fails, all that it changed after calling
+        `batch.edit()` is taken back. Ctrl-C waits for it.
 
-
-class ChangesMethod(Protocol):
-    """An estimator that may hand over to another, as `auto` does. None of this is compiled."""
-
-    def next_review(self) -> int:
-        """It is reviewed at the end of the first episode that reaches so many steps."""
-        ...
-
-    def review(self, table: Table, steps: int, /) -> ReturnEstimator | None:
-        """The estimator that is to take over, with its own defaults; or None to go on."""
-        ...
-
-    def stored_episodes(self) -> Iterable[StoredEpisode]:
-        """What the new estimator is to learn from first."""
+        Returns:
+            How many steps the agent is to have taken, in its life, by the next batch.
+        """
         ...

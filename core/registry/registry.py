@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 import attrs
+import numpy as np
 import pluggy
 
-from ..components import parameters, signature
+from ..components import options, parameters, signature
 from ..errors import InputError, PluginWarning, unknown_name_error
-from ..kinds import KINDS, kinds_of, require
+from ..kinds import KINDS, PROTOCOLS, is_a, kinds_of, require
 from ..protocols import Discretizer, Environment, PolicyImprover, ReturnEstimator, Schedule
 from ..validation import one_of
 from . import hookspecs
@@ -157,6 +158,16 @@ class Registry:
     def entry_of(self, component: object) -> Registration | None:
         """The registration of the component's class, if it has one."""
         return next((entry for entry in self.entries if entry.item is type(component)), None)
+
+    def spec_of(self, component: object) -> dict[str, Any]:
+        """The spec that builds a component again, with all its options, if it is registered."""
+        entry, spec = self.entry_of(component), {}
+        for key, value in options(component).items():
+            if any(is_a(kind, value) for kind in PROTOCOLS):
+                spec[key] = self.spec_of(value)
+            elif value is not None:
+                spec[key] = value.tolist() if isinstance(value, np.ndarray) else value
+        return {"name": entry.name if entry else type(component).__name__, **spec}
 
     @overload
     def build(self, kind: Literal["environment"], spec: Spec) -> Environment: ...

@@ -9,11 +9,12 @@ import numpy as np
 from ...core import Episode, InputError, Table, Task, array_field, compilable
 from ...core.arrays import CompileTimeConstant, Floats, Ints
 from ...core.returns import discounted_return
-from ...core.table import check_table_size
+from ...core.table import MAX_PAIRS, check_table_size
 from ...core.validation import integer, number, validated_field
 from .source import list_literal
 from .splitting import Splitter
 
+DEFAULT_CELLS = 32_768
 SAMPLE_EVERY = 3  # Steps. Odd, so that the sample is not in phase with an oscillation.
 LAMBDA, EXPLAINED = 0.6, 0.6
 """Cuts are guided by a lambda-return over the sampled steps, less this share of the value. Taking
@@ -50,14 +51,15 @@ class Forest:
 
     Args:
         trees: How many trees.
-        cells: The most cells that the trees may have together.
+        cells: The most cells that the trees may have together. The default is lowered if the
+            table has no room for so many.
         patience: How many episodes must visit a root between its attempts to split.
         growth: The factor by which that number grows with each level of depth.
         keep: After a split, a value counts as at most this many returns.
     """
 
     trees: int = validated_field(16, integer, 1, 1024)
-    cells: int = validated_field(32_768, integer, 1)
+    cells: int = validated_field(DEFAULT_CELLS, integer, 1)
     patience: float = validated_field(0.65, number, 0.01)
     growth: float = validated_field(1.5, number, 1, 100)
     keep: float = validated_field(5, number, 1e-6)
@@ -85,6 +87,8 @@ class Forest:
     }
 
     def setup(self, task: Task) -> None:
+        if self.cells == DEFAULT_CELLS:
+            self.cells = min(self.cells, MAX_PAIRS // task.actions)
         if self.cells < self.trees:
             raise InputError(f"{self.trees} trees need as many cells at least, not {self.cells}.")
         check_table_size(self.cells, task.actions)

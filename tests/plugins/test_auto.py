@@ -1,5 +1,7 @@
 """`auto` goes by what the observations do, and recovers from a wrong first choice."""
 
+import signal
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -8,6 +10,8 @@ from helpers import assert_same
 
 from montecontrol import MonteCarloAgent
 from montecontrol.analysis import summarize
+from montecontrol.core import InputError
+from montecontrol.plugins import Auto
 
 UNBOUNDED = spaces.Box(-np.inf, np.inf, (2,))
 
@@ -108,3 +112,50 @@ def test_it_plans_only_if_the_observations_tell_the_whole_state(numbered, seed, 
     assert agent.estimator.plans == numbered
     assert ("hide part of the state" in agent.estimator.report(agent.table)[0]) != numbered
     assert agent.evaluate(200).mean == pytest.approx(-3 / 0.9, abs=0.2)
+
+
+def test_its_default_discretizer_stays_too_if_the_user_has_named_it():
+    agent = MonteCarloAgent(Guess(UNBOUNDED, counts, 1.5), "forest:trees=2", "auto", seed=0)
+    agent.train(130)
+    assert agent.discretizer.trees == agent.defaults["discretizer"]["trees"] == 2
+    assert agent.defaults["estimator"]["name"] == "auto"
+
+
+@pytest.mark.parametrize("estimator", ["auto", {"name": "auto"}, Auto()])
+def test_under_a_rule_it_plans_however_it_is_spelt(estimator):
+    env = Guess(UNBOUNDED, counts, 1.5)
+    assert MonteCarloAgent(env, None, estimator, start_from=lambda x: 0).estimator.estimator.plans
+
+
+def test_it_sizes_its_table_for_many_actions():
+    many = spaces.MultiDiscrete([30, 30])
+    agent = MonteCarloAgent.for_spaces(spaces.Box(0, 1, (2,)), many, estimator="auto")
+    assert agent.table.values.shape == (20_000_000 // 900, 900)
+
+
+def test_it_refuses_to_plan_on_hidden_state():
+    with pytest.raises(InputError, match="never plans"):
+        Auto("planning", hidden_state=True)
+
+
+def test_ctrl_c_in_the_step_before_a_change_of_method_alters_nothing():
+    def pressing(rng, episode):
+        if episode == 124 and presses:
+            signal.raise_signal(presses.pop())
+        return counts(rng, episode)
+
+    class Endless(Guess):
+        def step(self, action):
+            reward = super().step(action)[1]
+            return self.reset()[0], reward, False, False, {}
+
+    envs, presses = [Endless(UNBOUNDED, pressing, 1.5) for _ in range(2)], []
+    whole, broken = (MonteCarloAgent(env, continuing=True, max_steps=25, seed=0) for env in envs)
+    whole.train(steps=200)
+    presses.append(signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        broken.train(steps=200)
+    assert (broken.steps, broken.estimator.plans) == (125, False)
+    broken.train(steps=75)
+    assert broken.estimator.plans
+    assert_same(whole, broken)
