@@ -93,7 +93,8 @@ class MonteCarloAgent:
         gamma: The discount: 0.99 by default, and 1 in a game or a task that never ends.
         truncation: What a time limit means: "bootstrap" (the default when gamma < 1),
             "terminal" or "discard".
-        untried: "first", the default, tries untried actions first; "zero" takes them to be worth 0.
+        untried: "first", the default, tries untried actions first. A number is the value that
+            every action starts with, as in the book; "zero" is 0.
         max_steps: The time limit, in place of the environment's own.
         seed: Fixes everything. Without one, a seed is drawn and kept in `seed`.
         engine: "auto", "python" or "compiled".
@@ -471,7 +472,7 @@ class MonteCarloAgent:
             player: As for `explore`.
 
         Returns:
-            The values in the order of `actions`; 0 where untried.
+            The values in the order of `actions`. An untried action has its initial value, or 0.
 
         Raises:
             InputError: As `act` does.
@@ -617,7 +618,7 @@ class MonteCarloAgent:
 
     @property
     def defaults(self) -> dict[str, Spec]:
-        """The components that this agent gets when none is named."""
+        """A spec of each component in use, which is its default unless it was named."""
         return dict(self._trainer.components.defaults)
 
     @property

@@ -53,7 +53,9 @@ Truncation = Annotated[
 Untried = Annotated[
     str | None,
     flag(
-        "--untried", "U", "Untried actions: first tries them first; zero takes them to be worth 0."
+        "--untried",
+        "U",
+        "Untried actions: first tries them first; a number is their initial value.",
     ),
 ]
 MaxSteps = Annotated[int | None, flag("--max-steps", "N", "The most steps in an episode.")]

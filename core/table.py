@@ -40,7 +40,7 @@ class Table:
     """
 
     values: CompileTimeConstant[Floats]
-    """The estimated return; 0 where untried."""
+    """The estimated return. Where untried it is 0, or the agent's `untried` if that is a number."""
     counts: CompileTimeConstant[Floats]
     """How many returns the value rests on; 0 where untried."""
     weights: CompileTimeConstant[Floats]
@@ -104,7 +104,8 @@ class Table:
         Args:
             cells: the cells of an observation.
             mask: which actions are legal.
-            untried_is_zero: whether an untried action competes as 0, or ranks last.
+            untried_is_zero: whether an untried action competes with its initial value, which is
+                usually 0. Otherwise it ranks last.
 
         Returns:
             The legal action of highest value; of equals, the lowest.
@@ -168,7 +169,7 @@ class Table:
             self.update_value(cell, action, value, self.values[cell, action], step_size)
 
     def move(self, cells: Ints, action: int, target: float, step_size: float) -> None:
-        """The book's update, from a table of zeros: Q <- Q + `step_size` (`target` - Q).
+        """The book's update, from the initial value: Q <- Q + `step_size` (`target` - Q).
 
         Args:
             cells: the cells of the observation. Each moves by the error of their mean.

@@ -43,7 +43,8 @@ class Actor:
     masked: CompileTimeConstant[bool]
     greedy: bool
     """Whether it takes the best action, as in an evaluation, and does not ask the improver."""
-    untried_is_zero: bool
+    untried_competes: bool
+    """Whether the best action may be an untried one, by its initial value."""
     starts_anywhere: bool
     any_first_action: bool
     opening_observation: Floats
@@ -106,7 +107,7 @@ class Actor:
         if self.masked and not any_legal(self.mask):
             raise ComponentError(messages.NO_ACTION)
         if self.greedy:
-            return policy.table.best(buffer.places[t], self.mask, self.untried_is_zero)
+            return policy.table.best(buffer.places[t], self.mask, self.untried_competes)
         slot = policy.lookup_probabilities(buffer, t)
         if t == 0:
             buffer.exploration[0] = policy.first_exploration[0]

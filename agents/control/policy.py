@@ -22,7 +22,6 @@ from . import messages
 from .buffer import EpisodeBuffer, scalar
 
 LARGEST_FLOAT = sys.float_info.max
-UNTRIED_RANKS = {"first": 1.0, "zero": 0.0, "last": -1.0}
 
 
 def do_nothing(first: object, second: object) -> None:
@@ -47,7 +46,8 @@ class Policy:
     averaged: bool
     """Whether to ask for the probabilities on average over the improver's own random draws."""
     untried_rank: float
-    """Whether untried actions stand just above the tried ones (1), below them (-1), or at 0."""
+    """Whether untried actions stand just above the tried ones (1), below them (-1), or at their
+    initial value (0)."""
     masked: CompileTimeConstant[bool]
     every_step: CompileTimeConstant[bool]
     """Whether to ask anew at every step, and cache nothing."""
@@ -83,12 +83,12 @@ class Policy:
         task: Task,
         table: Table,
         rng: np.random.Generator,
-        untried: str,
+        untried_rank: float,
         masked: bool,
         averaged: bool = False,
         cached: bool = True,
     ) -> "Policy":
-        """The improver's policy over this table. `untried` is a key of `UNTRIED_RANKS`."""
+        """The improver's policy over this table."""
         every_step = asks_every_step(improver) or task.overlap > 1 or not cached
         cells = 1 if every_step else task.cells
         shape = min(cells, task.max_steps + 1), task.actions
@@ -100,7 +100,7 @@ class Policy:
             table,
             rng,
             averaged,
-            UNTRIED_RANKS[untried],
+            untried_rank,
             masked,
             every_step,
             slot_of_cell=np.zeros(cells, np.int32),
@@ -151,14 +151,17 @@ class Policy:
         return action
 
     def state_value(self, buffer: EpisodeBuffer, t: int, probabilities: Floats) -> float:
-        """V at step t: the policy's mean over the tried actions, or 0. It fills `probabilities`."""
-        slot, cells, total, share = self.lookup_probabilities(buffer, t), buffer.places[t], 0.0, 0.0
+        """V at step t: the policy's mean over the tried actions. It fills `probabilities`."""
+        slot, cells = self.lookup_probabilities(buffer, t), buffer.places[t]
+        total = share = initial = 0.0
         for a in range(len(self.mask)):
-            probabilities[a] = self.probabilities[slot, a]
+            probabilities[a], value = self.probabilities[slot, a], self.table.read(cells, a)
             if self.table.count(cells, a) > 0:
-                total += probabilities[a] * self.table.read(cells, a)
+                total += probabilities[a] * value
                 share += probabilities[a]
-        return total / share if share > 0 else 0.0
+            else:
+                initial = value
+        return total / share if share > 0 else initial
 
     def mask_differs(self, slot: int, mask: Bools) -> bool:
         differs = False

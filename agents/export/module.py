@@ -97,7 +97,8 @@ def _constants(agent: ReadableAgent, normalization: Normalization) -> Iterator[s
     labels, masks = called.actions if called.labelled else (), bool(agent.settings.masks)
     yield from space_constants(axes, agent.actions, called.axes[: len(axes)], labels, masks)
     yield "# What an action is worth where it was never tried."
-    yield f"POLICY_UNTRIED = {'0.0' if agent.settings.untried == 'zero' else '-math.inf'}"
+    untried = "-math.inf" if agent.settings.untried == "first" else agent.settings.initial_value
+    yield f"POLICY_UNTRIED = {untried}"
     if players := players_of(agent.env):
         yield f"POLICY_PLAYERS = {_literal([plain(player) for player in players])}"
     if normalization.mean is not None:

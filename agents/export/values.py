@@ -53,6 +53,6 @@ def seems_masked(agent: ReadableAgent, values: Floats, counts: Floats) -> Bools:
     chooses = agent.env is not None and not is_unchanging(agent.improver)
     if not (settings.masks and chooses and target_of(agent.estimator) is None):
         return np.zeros(counts.shape, bool)
-    outranked = ((values < 0) | (counts == 0)).all(axis=-1, keepdims=True)
+    outranked = ((values < settings.initial_value) | (counts == 0)).all(axis=-1, keepdims=True)
     often = counts.max(axis=-1, keepdims=True) >= FEW_RETURNS
     return (counts == 0) & often & (outranked | (settings.untried == "first"))

@@ -22,7 +22,7 @@ from ...core.validation import flag, integer, number, numbers, one_of, validated
 from .action_levels import ActionLevels, validate_levels
 
 Truncation = Literal["bootstrap", "terminal", "discard"]
-Untried = Literal["first", "zero"]
+Untried = Literal["first", "zero"] | float
 EngineName = Literal["auto", "python", "compiled"]
 Starts = Literal["state", "state-action"]
 
@@ -42,6 +42,15 @@ def _pair(name: str, value: Any) -> tuple[Any, Any]:
     return value[0], value[1]
 
 
+def _untried(name: str, value: Any) -> Untried:
+    if isinstance(value, str) and value in ("first", "zero"):
+        return value
+    try:
+        return number(name, float(value) if isinstance(value, str) else value, -1e100, 1e100)
+    except ValueError:
+        raise InputError(f'{name} must be "first", "zero" or a number, not {value!r}.') from None
+
+
 def _names(name: str, value: Any) -> list[str]:
     listed = isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
     if not listed or len({str(each) for each in value}) < len(value):
@@ -55,7 +64,7 @@ class Settings:
 
     gamma: float = validated_field(None, number, 0, 1)
     truncation: str | None = validated_field(None, one_of, ("bootstrap", "terminal", "discard"))
-    untried: str = validated_field(None, one_of, ("first", "zero"))
+    untried: Untried = validated_field(None, _untried)
     max_steps: int | None = validated_field(None, integer, 1)
     """Once resolved, None means that there is no limit."""
     seed: int | None = validated_field(None, integer, 0)
@@ -70,8 +79,13 @@ class Settings:
     axis_names: list[str] | None = validated_field(None, _names)
     action_names: list[str] | None = validated_field(None, _names)
 
+    @property
+    def initial_value(self) -> float:
+        """What the table holds for an action that has not been tried."""
+        return 0.0 if isinstance(self.untried, str) else self.untried
+
     def resolved(
-        self, env: Environment, axes: Axes, actions: Actions, untried: str = "first"
+        self, env: Environment, axes: Axes, actions: Actions, untried: Untried = "first"
     ) -> "Settings":
         """With every default filled in, and checked against the environment.
 
@@ -90,7 +104,7 @@ class Settings:
             self,
             gamma=gamma,
             truncation=self.truncation or ("bootstrap" if bootstraps else "terminal"),
-            untried=self.untried or untried,
+            untried=untried if self.untried is None else self.untried,
             max_steps=limit,
             masks=obeys_masks(env) if self.masks is None else self.masks,
             opening=self.opening and _plain_opening(self.opening, axes, actions),

@@ -123,9 +123,9 @@ class AgentComponents:
         usual, originals = _choose(
             given, made, axes, actions, asked, registry or default_registry()
         )
-        untried = usual.pop("untried", "first")
+        untried: Any = usual.pop("untried", "first")
         asked = attrs.evolve(asked, seed=seed, action_levels=levels)
-        settings = asked.resolved(made, axes, actions, str(untried))
+        settings = asked.resolved(made, axes, actions, untried)
         _try_opening(made, settings, actions)
         task = _task(made, settings, axes, actions)
         task, (discretizer, estimator, improver), table = _set_up(task, originals, settings)
@@ -263,7 +263,10 @@ def _set_up(
     # The plainest built-ins change only the pairs that an episode visits.
     anywhere = is_plugin(estimator) or update_interval(estimator) or task.columns
     undo_capacity = cells * task.actions if anywhere else task.max_steps * overlap
-    return task, copies, Table.zeros(cells, task.actions, task.columns, undo_capacity)
+    table = Table.zeros(cells, task.actions, task.columns, undo_capacity)
+    if settings.initial_value:  # Zeros that are never written take no memory.
+        table.values[...] = settings.initial_value
+    return task, copies, table
 
 
 def _try_opening(env: Environment, settings: Settings, actions: Actions) -> None:

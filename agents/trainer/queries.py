@@ -33,6 +33,7 @@ from .components import AgentComponents
 from .engine import Engine, nested
 from .random_streams import RandomStreams
 from .recorder import EpisodeRecorder
+from .wiring import untried_rank
 
 Query = TypeVar("Query", bound=Runnable)
 Fields = tuple[object, Callable[[Any], Any], tuple[object, ...]]
@@ -62,7 +63,7 @@ class GreedyQuery:
 
     locator: Locator
     table: Table
-    untried_is_zero: bool
+    untried_competes: bool
     row: Floats
     mask: Bools
     places: Ints
@@ -73,7 +74,7 @@ class GreedyQuery:
         self.action[0] = NO_CELL
         if locate(self.locator, self.row, self.places, 0):
             cells = self.places[0]
-            self.action[0] = self.table.best(cells, self.mask, self.untried_is_zero)
+            self.action[0] = self.table.best(cells, self.mask, self.untried_competes)
             for a in range(len(self.values)):
                 self.values[a] = self.table.read(cells, a)
 
@@ -186,7 +187,7 @@ class Queries:
         self.greedy = GreedyQuery(
             locator_of(components.discretizer, task),
             components.table,
-            components.settings.untried == "zero",
+            components.settings.untried != "first",
             self.row,
             self.mask,
             places=np.zeros((1, task.overlap), np.int64),
@@ -350,7 +351,7 @@ class Queries:
     ) -> QueryRunner[BehaviourQuery]:
         components, recorder = self.components, self.recorder
         task = components.task if draws else attrs.evolve(components.task, max_steps=0)
-        untried = components.settings.untried
+        untried = untried_rank(components.settings)
         policy = Policy.of(
             improver, task, components.table, rng, untried, True, averaged=not draws, cached=draws
         )

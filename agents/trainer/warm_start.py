@@ -41,7 +41,8 @@ def warm_start(
     for name, held in copy.deepcopy(attributes(old.discretizer)).items():
         object.__setattr__(new.discretizer, name, held)
     table, counts = new.table, np.minimum(old.table.counts, KEPT_RETURNS)
-    table.values[...], table.counts[...] = old.table.values, counts
+    np.copyto(table.values, old.table.values, where=counts > 0)
+    table.counts[...] = counts
     table.variances[...] = old.table.variances * (old.table.counts / np.maximum(counts, 1e-9))
     table.visits[...] = np.minimum((old.table.visits + 1) // 2, KEPT_VISITS)
     for name, column in new.task.columns.found.items():

@@ -57,7 +57,7 @@ def build_loop(
         mask=np.ones(task.actions, bool),
         masked=masked,
         greedy=greedy,
-        untried_is_zero=settings.untried == "zero",
+        untried_competes=settings.untried != "first",
         starts_anywhere=starts is not None,
         any_first_action=starts == "state-action",
         opening_observation=opening_observation,
@@ -66,7 +66,7 @@ def build_loop(
         kind=task.kind,
     )
     improver, rng = _as_called(components.improver, components), recorder.streams.policy
-    policy = Policy.of(improver, task, components.table, rng, settings.untried, masked)
+    policy = Policy.of(improver, task, components.table, rng, untried_rank(settings), masked)
     return Loop(actor, policy, _learner(components, recorder, buffer), buffer, recorder)
 
 
@@ -78,18 +78,17 @@ def _learner(
     steps, off_policy = len(buffer.actions), components.target is not None
     interval = update_interval(estimator)
 
-    def policy(improver: PolicyImprover, untried: str, averaged: bool) -> Policy:
+    def policy(improver: PolicyImprover, untried: float, averaged: bool) -> Policy:
         # On-policy, it is asked only for the bootstrap, so a cache would be wasted.
         rng, masked = recorder.streams.policy, bool(settings.masks)
         improver = _as_called(improver, components)
         return Policy.of(improver, task, table, rng, untried, masked, averaged, cached=off_policy)
 
-    behaviour = target = policy(components.improver, settings.untried, averaged=True)
+    behaviour = target = policy(components.improver, untried_rank(settings), averaged=True)
     if components.target is not None:
         # A target that preferred an untried move into a wall would never end an episode, so
         # that move would never get a return. Like `act`, it prefers what has been tried.
-        untried = "last" if settings.untried == "first" else "zero"
-        target = policy(components.target, untried, averaged=False)
+        target = policy(components.target, -untried_rank(settings), averaged=False)
     return Learner(
         table,
         _as_called(estimator, components),
@@ -120,6 +119,11 @@ def _learner(
         visit_count=scalar(0),
         final_probabilities=np.zeros(task.actions),
     )
+
+
+def untried_rank(settings: Settings) -> float:
+    """The behaviour's `Policy.untried_rank`."""
+    return float(settings.untried == "first")
 
 
 def _admit_nothing(observation: Floats) -> None:
