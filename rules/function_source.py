@@ -16,7 +16,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..core import InputError
-from ..envs.global_rng import seeded_global_rngs
+from ..support.randomness import seeded_global_rngs
 from ..support.user_modules import MIN_SECRET, file_origin, process_texts
 from .policies import FunctionPlayer, name_of
 from .spaces import Spaces

@@ -12,8 +12,8 @@ import attrs
 import numpy as np
 
 from ..envs.contents import GENERATORS
-from ..envs.global_rng import seeded_global_rngs
 from ..envs.layers import layers
+from ..support.randomness import seeded_global_rngs
 
 Generator: TypeAlias = np.random.Generator | np.random.RandomState | random.Random
 

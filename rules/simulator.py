@@ -25,10 +25,10 @@ from ..core.capabilities import (
 from ..core.components import display_name
 from ..core.validation import flag, integer
 from ..envs import GymEnv, make_env
-from ..envs.global_rng import seeded_global_rngs
 from ..envs.gymnasium.normalization import Normalization
 from ..envs.layers import layers
 from ..envs.making import EnvLike
+from ..support.randomness import seeded_global_rngs
 from .episodes import Batch
 from .gymnasium_episodes import GymnasiumEpisodes, reset
 from .native_episodes import NativeEpisodes

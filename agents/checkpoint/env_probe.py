@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from ...envs.contents import Address, Nodes, named_layers, scan
-from ...envs.global_rng import seeded_global_rngs
+from ...support.randomness import seeded_global_rngs
 from ..rollouts import Rollout, at_random
 from ..trainer.components import AgentComponents
 

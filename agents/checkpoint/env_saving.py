@@ -36,8 +36,8 @@ from ...envs.contents import (
     texts_in,
 )
 from ...envs.copying import FILES, uncopyable
-from ...envs.global_rng import seeded_global_rngs
 from ...envs.layers import layers, stateful, stateless
+from ...support.randomness import seeded_global_rngs
 from ...support.user_modules import MIN_SECRET, process_texts
 from ..trainer.components import AgentComponents
 from .archive import Json

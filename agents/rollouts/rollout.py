@@ -14,7 +14,7 @@ from ...core import Axes, ComponentError, Environment, TaskKind
 from ...core.arrays import Bools, Floats
 from ...core.capabilities import Closes, Freezes, RendersOnACopy, implements
 from ...core.components import display_name
-from ...envs.global_rng import seeded_global_rngs
+from ...support.randomness import seeded_global_rngs
 from ..compiler import Kernel, kernel_for
 from ..control.messages import NO_ACTION, NOT_CONTINUING
 from .episode import LIMIT, RESETS, TERMINATED, TRUNCATED, WARM_UP, EpisodeLoop, unused

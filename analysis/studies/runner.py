@@ -12,8 +12,8 @@ import attrs
 import gymnasium
 
 from ...agents import MonteCarloAgent
-from ...envs.global_rng import seeded_global_rngs
 from ...support.executors import Workers, adopt_callers_values, open_executor
+from ...support.randomness import seeded_global_rngs
 from ...support.user_modules import edited_modules, imported_modules
 from . import pickling
 from .cache import InputRecorder, Inputs, RunCache, job_digest

@@ -16,8 +16,8 @@ from gymnasium.wrappers import NormalizeObservation
 
 from ...core import Axes, InputError
 from ...core.arrays import Floats
+from ...support.randomness import seeded_global_rngs
 from ..copying import CopyError
-from ..global_rng import seeded_global_rngs
 from ..layers import layers
 from .wrappers import NORMALIZERS, TRANSPARENT, observe_calls, snapshot
 
