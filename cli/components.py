@@ -68,6 +68,9 @@ def check(
         typer.Argument(metavar="NAME...", help="A spec, module:Class or a Gymnasium id."),
     ] = None,
     every: Annotated[bool, typer.Option("--all", help="Check every registered component.")] = False,
+    like: Annotated[
+        str | None, o.flag("--like", "NAME", "A component whose answers it must also give.")
+    ] = None,
     env: Annotated[
         str | None, o.flag("--env", "ENV", "The environment to check the component on.")
     ] = None,
@@ -90,13 +93,13 @@ def check(
     reasons = {name: reason for name, _, reason in (w.partition("=") for w in waive or [])}
     with tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)  # Or it leaves a .hypothesis folder behind.
-        failed = _run_checks(names or [], every, env, estimator, reasons)
+        failed = _run_checks(
+            names or [], every, like=like, env=env, estimator=estimator, waive=reasons
+        )
     raise typer.Exit(int(failed))
 
 
-def _run_checks(
-    names: list[str], every: bool, env: str | None, estimator: str | None, waive: dict[str, str]
-) -> bool:
+def _run_checks(names: list[str], every: bool, **options: Any) -> bool:
     """Check each component and print its report. Returns whether any failed."""
     from .. import conformance
     from ..core import InputError, default_registry
@@ -109,7 +112,7 @@ def _run_checks(
     failed = list(registry.problems) if every else []
     for name, kind in subjects:
         try:
-            report = conformance.check(name, env=env, waive=waive, kind=kind, estimator=estimator)
+            report = conformance.check(name, kind=kind, **options)
         except InputError as error:
             if not every:
                 raise

@@ -1,6 +1,7 @@
 """What checks are written with: `define_check`, `Example` and `require`."""
 
 from collections.abc import Callable, Iterable
+from types import ModuleType
 from typing import Any, TypeVar
 
 import attrs
@@ -17,6 +18,10 @@ class CheckSkipped(Exception):
     """This example does not test anything."""
 
 
+class NothingPassed(Exception):
+    """This example fails the check only if no other example passes it."""
+
+
 def require(condition: object, message: str) -> None:
     """Fail the check unless `condition` is true. Unlike `assert`, it works under `python -O`."""
     if not condition:
@@ -29,7 +34,11 @@ class Example:
 
     data: st.DataObject | None
     """None in a check that only chooses."""
+    size: int = 1
+    """A bound for what it draws. It grows as examples pass, so that small failures come first."""
     notes: dict[str, str] = attrs.Factory(dict)
+    cost: int = 1
+    """For how many of the check's examples it counts. A slow one says more than 1."""
 
     def draw(self, name: str, strategy: st.SearchStrategy[T]) -> T:
         """Draw from a Hypothesis strategy, and record the value."""
@@ -74,7 +83,7 @@ class Check:
     body: Callable[[Any, Example], None]
     examples: int | None
     """How many to draw. With None it only chooses, and every combination is tried."""
-    waived_with: str | None
+    waived_with: str | None = None
     """Another check, whose waiver covers this one too."""
 
 
@@ -89,3 +98,8 @@ def define_check(
         return Check(name, " ".join(text.split()), body, examples, waived_with)
 
     return make
+
+
+def checks_in(*modules: ModuleType) -> tuple[Check, ...]:
+    """The checks that the modules define, in their order."""
+    return tuple(x for module in modules for x in vars(module).values() if isinstance(x, Check))

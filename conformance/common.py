@@ -11,8 +11,6 @@ import numpy as np
 from ..agents import MonteCarloAgent
 from .checks import Example, define_check, require
 from .component import ComponentUnderTest
-from .engines import check_engines_agree
-from .names import check_names
 
 EPISODES = 40
 
@@ -62,6 +60,3 @@ def check_survives_checkpoint(tested: ComponentUnderTest, example: Example) -> N
         loaded = MonteCarloAgent.load(path, **given, registry=tested.registry)
     same = _learned_the_same(_trained(agent), _trained(loaded))
     require(same, "The loaded agent went its own way. Keep what it learns in array fields.")
-
-
-CHECKS = (check_names, check_seeded, check_copies, check_survives_checkpoint, check_engines_agree)

@@ -1,5 +1,6 @@
 """The component under test, and the tasks and agents in which it is tested."""
 
+import functools
 import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from ..agents.trainer.components import COMPONENT_KINDS
 from ..core import Axes, InputError, Registry, Task, TaskKind
 from ..core.actions import Actions
 from ..core.arrays import Floats
-from ..core.capabilities import TakesLevels, implements, set_up
+from ..core.capabilities import TakesLevels, implements, limit_of, set_up
 from ..core.components import display_name, duplicate, parameters
 from ..core.kinds import PROTOCOLS, kind_of, kinds_of
 from ..core.registry.specs import is_spec, parse_spec
@@ -38,7 +39,7 @@ ENVS = ("gridworld:slip=0.2", "cartpole", "mountain-car")
 CELLS, MAX_STEPS = 6, 1200
 
 
-@attrs.frozen
+@attrs.frozen(eq=False)
 class ComponentUnderTest:
     """Makes a fresh instance of one component for each example."""
 
@@ -50,6 +51,18 @@ class ComponentUnderTest:
     registry: Registry
     estimator: Any = None
     """The estimator whose columns it reads, if there is one."""
+    like: "ComponentUnderTest | None" = None
+    """The component whose answers it must give, if there is one."""
+
+    @functools.cached_property
+    def reference(self) -> "ComponentUnderTest":
+        """`like`, to be tested as this one is."""
+        assert self.like is not None
+        return attrs.evolve(self.like, kind=self.kind, estimator=self.estimator)
+
+    def limit(self) -> Any:
+        """An estimator's `converges_to`; if it has none, that of the one that it is `like`."""
+        return limit_of(self.build()) or (self.like and self.like.limit())
 
     def build(self) -> Any:
         """A fresh instance, not yet set up."""

@@ -10,7 +10,7 @@ from gymnasium.spaces import Discrete
 from ..agents import MonteCarloAgent
 from ..core import Model, Table
 from ..core.arrays import Floats
-from ..core.capabilities import limit_of, lookback_of, supports, target_of, update_interval
+from ..core.capabilities import lookback_of, supports, target_of, update_interval
 from ..core.validation import one_of
 from ..envs import FiniteMDP
 from ..plugins import EpsilonGreedy, Fixed
@@ -96,7 +96,7 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
     """Along a path with no chance in it, learned from its end backwards, the values come to its
     returns, and stay there when a time limit cuts an episode short. Action 1 is never legal."""
     estimator = tested.build()
-    if callable(limit_of(estimator)):
+    if callable(tested.limit()):
         raise CheckSkipped("It converges to values of its own.")
     # Long paths show faults in long returns. Short segments have none, and would be slow.
     longest = 9 + 2 * ((update_interval(estimator) or LENGTHS[-1]) + lookback_of(estimator))
@@ -125,7 +125,7 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
             rng=rng,
         )
         if stop < length:
-            episode = strategies.cut_short(episode, stop, table.values[stop, 0])
+            episode = strategies.cut_short(episode, stop, 0.0)
         learn(estimator, table, episode)
         return bool((abs(table.values[start:, 0] / exact[start:] - 1) <= 0.01).all())
 
@@ -155,7 +155,7 @@ def check_converges(tested: ComponentUnderTest, example: Example) -> None:
     start = np.full(2, 0.5) if len(table) == 2 else np.eye(len(table))[0]
     env, parts = FiniteMDP(Model.from_table(table, start)), tested.agent_arguments()
     estimator, policy = parts["estimator"], [[0.5, 0.5]]
-    limit, parts["improver"] = limit_of(estimator) or "policy", Fixed(policy)
+    limit, parts["improver"] = tested.limit() or "policy", Fixed(policy)
     stochastic = len(table[0][0]) > 1
     if callable(limit) or one_of("converges_to", limit, LIMITS) == "policy":
         if target_of(estimator) is not None:
@@ -188,7 +188,7 @@ def _learned_values(agent: MonteCarloAgent, exact: Floats) -> Floats:
     snapshots: list[Floats] = []
     for stage in range(1, STAGES + 1):
         while agent.episodes < stage * EPISODES // STAGES:
-            agent.train(steps=25)  # Not by episodes: at their ends the values are not typical.
+            agent.train(steps=50)  # Not by episodes: at their ends the values are not typical.
             snapshots.append(agent.table.values.copy())
         if max(_error(values, exact) for values in _last_and_mean(snapshots)) <= TOLERANCE / 2:
             break
@@ -218,6 +218,3 @@ def check_continuing(tested: ComponentUnderTest, example: Example) -> None:
     growth, (stay, go_round) = abs(agent.table.values - earlier).max(), agent.table.values[0]
     require(growth < 10, f"Its values moved by {growth:.3g}. Subtract the reward per step.")
     require(go_round > stay, f"It values 11 a step at {stay:.3g}, and 12 at {go_round:.3g}.")
-
-
-CHECKS = (check_fixed_point, check_converges, check_continuing)

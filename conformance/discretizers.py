@@ -12,7 +12,7 @@ from ..core.arrays import Bools, Floats, Ints
 from ..core.capabilities import Admits, Overlaps, Refines, SetsUp, implements, overlap_of
 from ..plugins import EveryVisit
 from . import strategies
-from .checks import CheckFailed, CheckSkipped, Example, define_check, require
+from .checks import CheckFailed, CheckSkipped, Example, NothingPassed, define_check, require
 from .component import ComponentUnderTest
 
 STEPS = 6
@@ -54,7 +54,8 @@ def random_episodes(discretizer: Any, task: Task, table: Table, count: int) -> I
         yield episode
 
 
-def _train(discretizer: Any, task: Task, count: int) -> None:
+def train(discretizer: Any, task: Task, count: int) -> None:
+    """Let the discretizer admit, and refine after, so many random episodes."""
     table = Table.zeros(discretizer.cells, task.actions)
     for episode in random_episodes(discretizer, task, table, count):
         if implements(discretizer, Refines):
@@ -68,7 +69,7 @@ def _new_or_trained(tested: ComponentUnderTest, example: Example) -> tuple[Any, 
     require(isinstance(cells, Integral) and int(cells) > 0, f"Its `cells` is {cells!r}.")
     learns = implements(discretizer, Refines) or implements(discretizer, Admits)
     if learns and (count := example.choose("episodes", (0, 0, 0, 0, 0, 0, 0, 30))):
-        _train(discretizer, task, count)
+        train(discretizer, task, count)
     return discretizer, task
 
 
@@ -164,7 +165,7 @@ def check_keeps_apart(tested: ComponentUnderTest, example: Example) -> None:
         discretizer.admit(row.copy())
     cells = [tuple(cells_of(discretizer, row.copy())) for row in rows]
     if len(set(cells)) < len(cells) and implements(discretizer, Refines):
-        _train(discretizer, task, 100)
+        train(discretizer, task, 100)
         if len(set(cells)) == 1 or cells != [tuple(cells_of(discretizer, x.copy())) for x in rows]:
             raise CheckSkipped("It tells observations apart as it learns.")
     owners: dict[Any, Floats] = {}
@@ -177,4 +178,16 @@ def check_keeps_apart(tested: ComponentUnderTest, example: Example) -> None:
         )
 
 
-CHECKS = (check_in_range, check_repeatable, check_refinement_keeps_values, check_keeps_apart)
+@define_check()
+def check_uses_cells(tested: ComponentUnderTest, example: Example) -> None:
+    """Observations from all over a space lie in more than one cell, if only after learning."""
+    discretizer, task = tested.set_up_for_example(example)
+    if discretizer.cells == overlap_of(discretizer):
+        raise CheckSkipped("It has a single cell.")
+    train(discretizer, task, 30)
+    cells = [cells_of(discretizer, row) for row in task.sample(30 * STEPS)]
+    if all(each == cells[0] for each in cells):
+        raise NothingPassed(
+            f"It has {discretizer.cells:,} cells, and puts {len(cells)} observations from all over "
+            f"{task.axes.space} in {cells[0]}."
+        )

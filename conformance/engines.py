@@ -83,7 +83,7 @@ def _compare(component: Any, name: str, *arguments: Any) -> Floats:
     python = MethodCall(getattr(component, name), arguments, STORES.get(name, _store_nothing))
     compiled = copy.deepcopy(python)
     kernel = kernel_for(compiled)
-    kernel.compile()
+    kernel.compile(draft=True)
     try:
         python.run()
     except ComponentError:
@@ -92,6 +92,8 @@ def _compare(component: Any, name: str, *arguments: Any) -> Floats:
     for (what, expected), (_, found) in zip(
         _arrays(python, ""), _arrays(compiled, ""), strict=True
     ):
+        if np.array_equal(expected, found):
+            continue
         scale = np.abs(expected[np.isfinite(expected)] * 1.0).max(initial=0)
         differs = ~np.isclose(expected, found, 0, TOLERANCE * scale, equal_nan=True)
         shown = (

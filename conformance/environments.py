@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import bdtr
 
 from ..core import Axes, Model
 from ..core.actions import Actions
+from ..core.arrays import Bools, Floats
 from ..core.capabilities import (
     HasMasks,
     StartsAnywhere,
@@ -21,6 +23,7 @@ from ..core.capabilities import (
 )
 from .checks import CheckFailed, CheckSkipped, Example, define_check, require
 from .component import ComponentUnderTest
+from .exact import model_of
 
 SAMPLES, STARTS, NEXT_STEPS = 30_000, 1000, 8
 SIGNIFICANCE = 1e-9
@@ -37,6 +40,15 @@ class Step(NamedTuple):
     terminated: bool = False
 
 
+def legal_mask(env: Any, observation: Floats, actions: int) -> Bools:
+    """Which actions an agent would be allowed."""
+    mask = np.ones(actions, bool)
+    if obeys_masks(env):
+        env.legal_actions(observation, mask)
+        require(mask.any(), f"It allows no action at {tuple(observation.tolist())}.")
+    return mask
+
+
 def random_steps(env: Any, seed: int) -> Iterator[Step]:
     """Endless random steps. With `reset_anywhere`, every other episode starts by that."""
     rng, action_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
@@ -46,15 +58,14 @@ def random_steps(env: Any, seed: int) -> Iterator[Step]:
         (env.reset_anywhere if anywhere else env.reset)(observation, rng)
         yield Step(() if anywhere else None, -1, tuple(observation.tolist()))
         for _ in range(min(time_limit(env) or 200, 200)):
-            before, mask = tuple(observation.tolist()), np.ones(actions, bool)
-            if obeys_masks(env):
-                env.legal_actions(observation, mask)
-                require(mask.any(), f"It allows no action at {before}.")
-            action = int(np.argmax(mask + action_rng.random(actions)))
+            before, mask = tuple(observation.tolist()), legal_mask(env, observation, actions)
+            action = int((mask + action_rng.random(actions)).argmax())
             outcome = env.step(action, observation, rng)
-            triple = isinstance(outcome, tuple | list) and len(outcome) == 3
-            require(triple, f"`step` returned {outcome!r}, not (reward, terminated, truncated).")
-            yield Step(before, action, tuple(observation.tolist()), outcome[0], bool(outcome[1]))
+            if not (isinstance(outcome, tuple | list) and len(outcome) == 3):
+                raise CheckFailed(f"`step` gave {outcome!r}, not (reward, terminated, truncated).")
+            yield Step(
+                before, action, tuple(observation.tolist()), float(outcome[0]), bool(outcome[1])
+            )
             if outcome[1] or outcome[2]:
                 break
 
@@ -106,17 +117,13 @@ def _outcome_probabilities(model: Model) -> dict[Any, dict[int, Counter[Any]]]:
 @define_check()
 def check_model_agrees(tested: ComponentUnderTest, example: Example) -> None:
     """30,000 sampled steps fit its declared model: starts, outcomes, rewards and chances."""
-    from scipy import stats
-
-    from .exact import model_of
-
     env = tested.build()
     if (model := model_of(env)) is None:
         raise CheckSkipped("It declares no model.")
     declared, seen = _outcome_probabilities(model), defaultdict(Counter)
     for step in itertools.islice(random_steps(env, 0), SAMPLES):
         if step.before != ():
-            outcome = step.after, round(float(step.reward), 9), step.terminated
+            outcome = step.after, round(step.reward, 9), step.terminated
             seen[step.before, step.action][outcome] += 1
     log_likelihood, variance = 0.0, 0.0  # Of all the samples, less its expected value.
     for (before, action), counts in seen.items():
@@ -129,7 +136,7 @@ def check_model_agrees(tested: ComponentUnderTest, example: Example) -> None:
             outcomes = [outcome for outcome, probability in states[0].items() if probability > 0]
             p, k = (np.array([table[o] for o in outcomes]) for table in (states[0], counts))
             p = np.minimum(p, 1)
-            tails = np.minimum(stats.binom.cdf(k, total, p), stats.binom.sf(k - 1, total, p))
+            tails = np.minimum(bdtr(k, total, p), bdtr(total - k, total, 1 - p))
             i = tails.argmin()
             message = f"{outcomes[i]} came {k[i]} times in {total}; the model gives it {p[i]:.3g}."
             require(tails[i] > SIGNIFICANCE, message)
@@ -143,8 +150,6 @@ def check_model_agrees(tested: ComponentUnderTest, example: Example) -> None:
 @define_check()
 def check_masks_agree(tested: ComponentUnderTest, example: Example) -> None:
     """Wherever it goes, the actions that it allows are those that its model calls legal."""
-    from .exact import model_of
-
     env = tested.build()
     if (model := model_of(env)) is None or not (
         implements(env, HasMasks) or model.legal is not None
@@ -167,8 +172,6 @@ def check_masks_agree(tested: ComponentUnderTest, example: Example) -> None:
 @define_check()
 def check_starts_anywhere(tested: ComponentUnderTest, example: Example) -> None:
     """`reset_anywhere` starts within the space and, by its model, never where an episode ends."""
-    from .exact import model_of
-
     env, rng = tested.build(), np.random.default_rng(0)
     axes, model = Axes.of(env.observation_space), model_of(env)
     if not implements(env, StartsAnywhere):
@@ -214,21 +217,9 @@ def check_starts_there(tested: ComponentUnderTest, example: Example) -> None:
 
 def _next_steps(env: Any, observed: tuple[float, ...]) -> list[Any]:
     """The outcomes of one more step, taken on copies, for a few actions and seeds."""
-    mask, found = np.ones(Actions.of(env.action_space).count, bool), []
-    if obeys_masks(env):
-        env.legal_actions(np.array(observed), mask)
+    mask, found = legal_mask(env, np.array(observed), Actions.of(env.action_space).count), []
     for seed, action in zip(range(NEXT_STEPS), itertools.cycle(np.flatnonzero(mask).tolist())):
         clone, observation = copy.deepcopy(env), np.array(observed)
         reward = clone.step(action, observation, np.random.default_rng(seed))[0]
         found.append((action, observation.tolist(), float(reward)))
     return found
-
-
-CHECKS = (
-    check_repeats,
-    check_in_space,
-    check_model_agrees,
-    check_masks_agree,
-    check_starts_anywhere,
-    check_starts_there,
-)

@@ -13,7 +13,6 @@ from ..core import ComponentError, Episode, ReturnEstimator, Table, Task
 from ..core.capabilities import (
     ReservesMemory,
     implements,
-    limit_of,
     lookback_of,
     takes_several_cells,
     target_of,
@@ -46,7 +45,8 @@ def episodes_for(estimator: object, task: Task) -> st.SearchStrategy[Episode]:
 def segments(estimator: object, table: Table, episode: Episode) -> Iterator[Episode]:
     """The episode in the pieces that the estimator asks for. Learn from each before the next.
 
-    An unfinished piece bootstraps from the action that was taken next, as the table now values it.
+    An unfinished piece bootstraps from the table as it now stands. The policy there gives the next
+    action its `target` probability, and shares the rest among the other legal actions.
     """
     length = len(episode.actions)
     interval, lookback = update_interval(estimator) or length, lookback_of(estimator)
@@ -58,18 +58,20 @@ def segments(estimator: object, table: Table, episode: Episode) -> Iterator[Epis
         ends = {name: getattr(episode, name)[first : stop + 1] for name in ("places", "masks")}
         segment = episode._replace(**steps, **ends, start=start - first)
         if stop < length:
-            action = episode.actions[stop]
-            value, rewards = float(table.read(episode.places[stop], action)), segment.rewards.copy()
-            rewards[-1] += segment.discounts[-1] * value
-            segment = segment._replace(
-                rewards=rewards,
-                final_observation=episode.observations[stop],
-                final_value=value,
-                final_probabilities=1.0 * (np.arange(episode.masks.shape[1]) == action),
-                terminated=False,
-                bootstraps=True,
-                last=False,
+            others = episode.masks[stop] & (
+                np.arange(table.values.shape[1]) != episode.actions[stop]
             )
+            policy = others * (1 - episode.target[stop]) / max(others.sum(), 1)
+            policy[episode.actions[stop]] = 1 - policy.sum()
+            final = {"final_observation": episode.observations[stop], "final_probabilities": policy}
+            segment = segment._replace(**final, terminated=False, bootstraps=True, last=False)
+        if segment.bootstraps:
+            value = float(
+                table.values[segment.places[-1]].mean(axis=0) @ segment.final_probabilities
+            )
+            rewards = segment.raw_rewards.copy()
+            rewards[-1] += segment.discounts[-1] * value
+            segment = segment._replace(rewards=rewards, final_value=value)
         yield segment
 
 
@@ -93,7 +95,7 @@ def _arrays_of(episode: Episode) -> dict[str, np.ndarray]:
     return {name: x for name, x in episode._asdict().items() if isinstance(x, np.ndarray)}
 
 
-def _copy_arrays(episode: Episode) -> Episode:
+def copy_arrays(episode: Episode) -> Episode:
     return episode._replace(**{name: array.copy() for name, array in _arrays_of(episode).items()})
 
 
@@ -109,7 +111,7 @@ def check_only_visited(tested: ComponentUnderTest, example: Example) -> None:
         for cell, action in zip(segment.cells, segment.actions, strict=True):
             table.remember(cell, action)
         before, visits = copy.deepcopy((table.arrays, table.visits))
-        estimator.update(table, given := _copy_arrays(segment))
+        estimator.update(table, given := copy_arrays(segment))
         after = copy.deepcopy(table.arrays)
         table.undo()
         for name, array in table.arrays.items():
@@ -132,7 +134,7 @@ def check_keeps_no_views(tested: ComponentUnderTest, example: Example) -> None:
         estimator, task = tested.set_up(task.axes.space, task.actions, task.gamma)
         table = Table.zeros(task.cells, task.actions, task.columns)
         for episode in copy.deepcopy(episodes):
-            for segment in map(_copy_arrays, segments(estimator, table, episode)):
+            for segment in map(copy_arrays, segments(estimator, table, episode)):
                 estimator.update(table, segment)
                 for array in _arrays_of(segment).values() if overwrite else ():
                     array.fill(0)
@@ -153,6 +155,7 @@ def check_finite(tested: ComponentUnderTest, example: Example) -> None:
     empty = Table.zeros(task.cells, task.actions, unused.columns)
     episode = example.draw("episode", episodes_for(estimator, task))
     if example.choose("repeated to 1,200 steps", (False, False, False, True)):
+        example.cost = 10
         again = np.arange(MAX_STEPS) % len(episode.actions)
         more = {"number": episode.number, "gamma": episode.gamma, "width": task.actions}
         if target_of(estimator) is not None:
@@ -174,12 +177,15 @@ def check_finite(tested: ComponentUnderTest, example: Example) -> None:
 
 @define_check(30)
 def check_first_returns(tested: ComponentUnderTest, example: Example) -> None:
-    """On an empty table, one episode without repeats gives exactly its returns, each counted."""
+    """On an empty table, an episode that repeats no pair gives and counts exactly its returns."""
     estimator, task = tested.set_up_for_example(example)
-    if limit_of(estimator) is not None:
+    if tested.limit() is not None:
         raise CheckSkipped("It declares what it converges to, so it may bootstrap.")
     table, shape = Table.zeros(task.cells, task.actions, task.columns), (task.cells, task.actions)
-    episode = example.draw("episode", strategies.episodes(*shape, task.gamma, repeats=False))
+    drawn = example.draw_unrecorded(strategies.episodes(*shape))
+    steps = (column[drawn.first_pair] for column in (drawn.cells, drawn.actions, drawn.rewards))
+    episode = strategies.episode_of(*steps, number=drawn.number, gamma=task.gamma, width=shape[1])
+    example.record("episode", episode)
     discounts = task.gamma ** np.arange(len(episode.rewards))
     returns = np.convolve(episode.rewards[::-1], discounts)[: len(discounts)][::-1]
     pairs, slack = (episode.cells.copy(), episode.actions.copy()), 1e-9 * abs(episode.rewards).sum()
@@ -213,12 +219,3 @@ def check_several_cells(tested: ComponentUnderTest, example: Example) -> None:
         "The values depend on which of a step's cells is listed first. Give `episode.places[t]` "
         "to table.read and table.write, and leave the arrays alone.",
     )
-
-
-CHECKS = (
-    check_only_visited,
-    check_keeps_no_views,
-    check_finite,
-    check_first_returns,
-    check_several_cells,
-)

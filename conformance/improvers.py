@@ -1,7 +1,6 @@
-"""Checks of a policy improver, and of a schedule."""
+"""Checks of a policy improver."""
 
 import copy
-import math
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ DRAWS, SAMPLING_ERROR = 200, 0.2
 """An improver that draws is averaged over so many draws, and may then be off by so much."""
 
 
-def _begin_episode(improver: object, choice: Choice) -> None:
+def begin_episode(improver: object, choice: Choice) -> None:
     if implements(improver, BeginsEpisodes):
         improver.begin_episode(choice.episode, choice.rng)
 
@@ -31,7 +30,7 @@ def _call_on_drawn_choice(
     improver, task = tested.set_up_for_example(example, **task_options)
     choice = example.draw("choice", strategies.choices(task.actions, task.cells))
     given, out = copy.deepcopy(choice), np.zeros(task.actions)
-    _begin_episode(improver, given)
+    begin_episode(improver, given)
     returned = improver.probabilities(given, out)
     require(returned is None or out.any(), "It returned its answer instead of filling `out`.")
     return choice, given, out
@@ -69,7 +68,7 @@ def _mean_probabilities(improver: Any, choice: Choice) -> tuple[Floats, float]:
     unused, improver = rng.bit_generator.state, copy.deepcopy(improver)
     for _ in range(DRAWS):
         given = choice._replace(values=choice.values.copy(), mask=choice.mask.copy(), rng=rng)
-        _begin_episode(improver, given)
+        begin_episode(improver, given)
         improver.probabilities(given, out := np.zeros_like(total))
         if rng.bit_generator.state == unused:
             return out, 1e-9
@@ -121,29 +120,10 @@ def check_marginal(tested: ComponentUnderTest, example: Example) -> None:
     improver, choice = _choice_without_ties(tested, example)
     choice = choice._replace(mask=example.draw("mask", strategies.masks(len(choice.mask))))
     asked, out = copy.deepcopy(improver), np.zeros(len(choice.mask))
-    _begin_episode(asked, choice)
+    begin_episode(asked, choice)
     asked.marginal(copy.deepcopy(choice), out)
     valid = (out >= 0).all() and abs(out.sum() - 1) <= TOLERANCE and not out[~choice.mask].any()
     require(valid, f"It gave {out.tolist()}, whose sum is {out.sum()}.")
     mean = _mean_probabilities(improver, choice)[0]
     close = abs(mean - out).max() <= SAMPLING_ERROR
     require(close, f"It gave {out.round(3).tolist()}; its draws come to {mean.round(3).tolist()}.")
-
-
-@define_check(100)
-def check_finite(tested: ComponentUnderTest, example: Example) -> None:
-    """It is a finite number at every point, and the same when asked again."""
-    schedule, episode = tested.build(), example.draw("episode", strategies.lifetimes())
-    visits = example.choose("visits", (0, episode // 2, episode))
-    first, second = schedule.at(episode, visits), schedule.at(episode, visits)
-    require(math.isfinite(first) and first == second, f"It gave {first}, and then {second}.")
-
-
-CHECKS = (
-    check_distribution,
-    check_respects_mask,
-    check_inputs_untouched,
-    check_prefers_better,
-    check_marginal,
-)
-SCHEDULE_CHECKS = (check_finite,)

@@ -1,5 +1,6 @@
 """Runs the checks, for a plain call and for pytest alike."""
 
+import functools
 import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,17 +13,28 @@ import numpy as np
 from ..core import InputError, MonteControlError, Registry, default_registry
 from ..core.kinds import kinds_of
 from ..core.validation import one_of
-from . import common, convergence, discretizers, environments, estimators, improvers
-from .checks import Check, CheckFailed, CheckSkipped, Example
+from . import (
+    common,
+    convergence,
+    discretizers,
+    engines,
+    environments,
+    estimators,
+    improvers,
+    names,
+    schedules,
+)
+from .checks import Check, CheckFailed, CheckSkipped, Example, NothingPassed, checks_in
 from .component import ComponentUnderTest
+from .likeness import LIKE
 from .search import try_all, try_random
 
 CHECKS: dict[str, tuple[Check, ...]] = {
-    "environment": environments.CHECKS + common.CHECKS,
-    "discretizer": discretizers.CHECKS + common.CHECKS,
-    "estimator": estimators.CHECKS + convergence.CHECKS + common.CHECKS,
-    "improver": improvers.CHECKS + common.CHECKS,
-    "schedule": improvers.SCHEDULE_CHECKS + common.CHECKS,
+    "environment": checks_in(environments, names, common, engines),
+    "discretizer": checks_in(discretizers, names, common, engines),
+    "estimator": checks_in(estimators, convergence, names, common, engines),
+    "improver": checks_in(improvers, names, common, engines),
+    "schedule": checks_in(schedules, names, common, engines),
 }
 
 
@@ -46,7 +58,9 @@ class Result:
             *self.detail.splitlines(),
         ]
         if self.example:
-            lines += ["Smallest example:", *(f"  {k}: {v}" for k, v in self.example.items())]
+            lines.append("Smallest example:")
+        for name, text in self.example.items():
+            lines.append(f"  {name}: " + text.replace("\n", "\n" + " " * (len(name) + 12)))
         return "\n        ".join(lines)
 
 
@@ -77,6 +91,7 @@ class Report:
 def check(
     component: object,
     *,
+    like: object = None,
     env: object = None,
     waive: Mapping[str, str] | None = None,
     kind: str | None = None,
@@ -87,6 +102,8 @@ def check(
 
     Args:
         component: an object, a class, a spec, `module:Class` or a Gymnasium environment.
+        like: another component of its kind, given in the same ways. The check `like` then looks
+            for an input on which their answers differ.
         env: the environment that it is made for, if it does not suit all.
         waive: a reason for each check that does not apply. Its own `waivers` count too.
         kind: which is meant, if components of two kinds share a name.
@@ -99,7 +116,7 @@ def check(
     Raises:
         InputError: if the component cannot be made, or a waiver has no reason or no such check.
     """
-    cases = _cases(component, env, estimator, registry, kind)
+    cases = _cases(component, like, env, estimator, registry, kind)
     waivers = _waivers(cases[0][0], waive)
     kinds = " and ".join(dict.fromkeys(tested.kind for tested, _ in cases))
     return Report(cases[0][0].name, kinds, [_run(case, tested, waivers) for tested, case in cases])
@@ -107,6 +124,7 @@ def check(
 
 def conformance_tests(
     *components: object,
+    like: object = None,
     env: object = None,
     waive: Mapping[str, str] | None = None,
     estimator: object = None,
@@ -116,6 +134,7 @@ def conformance_tests(
 
     Args:
         components: each as for `check`.
+        like: as for `check`.
         env: as for `check`.
         waive: as for `check`. A waived check is a skipped test.
         estimator: as for `check`.
@@ -134,7 +153,7 @@ def conformance_tests(
     cases = [
         pytest.param(tested, case, id=f"{tested.name}-{case.name}")
         for given in components
-        for tested, case in _cases(given, env, estimator, registry)
+        for tested, case in _cases(given, like, env, estimator, registry)
     ]
 
     @pytest.mark.parametrize(("tested", "case"), cases)
@@ -148,19 +167,33 @@ def conformance_tests(
     return test
 
 
-def _cases(
-    given: Any, env: Any, estimator: Any, registry: Registry | None, kind: str | None = None
-) -> list[tuple[ComponentUnderTest, Check]]:
-    """One object may be of several kinds. It then gets the checks of each, once."""
+def _find(
+    given: Any, env: Any, registry: Registry | None, kind: str | None = None
+) -> tuple[ComponentUnderTest, list[str]]:
+    """The component that is meant, and its kinds."""
     tested = ComponentUnderTest.of(given, env, registry or default_registry(), kind)
     try:
-        kinds = [tested.kind] if kind else dict.fromkeys([tested.kind, *kinds_of(tested.make())])
+        return tested, [kind] if kind else [*dict.fromkeys([tested.kind, *kinds_of(tested.make())])]
     except (TypeError, ValueError) as error:
         raise InputError(f"Cannot make {tested.name}: {error}") from error
+
+
+def _cases(
+    given: Any, like: Any, env: Any, estimator: Any, registry: Any, kind: str | None = None
+) -> list[tuple[ComponentUnderTest, Check]]:
+    """One object may be of several kinds. It then gets the checks of each, once."""
+    tested, kinds = _find(given, env, registry, kind)
+    reference, its_kinds = (None, []) if like is None else _find(like, env, registry)
+    if not (shared := {*kinds} & {*its_kinds}) and reference:
+        raise InputError(
+            f"The {kinds[0]} {tested.name} cannot be like the {its_kinds[0]} {reference.name}."
+        )
     cases: dict[Check, ComponentUnderTest] = {}
     for each_kind in kinds:
-        for case in CHECKS[each_kind]:
-            cases.setdefault(case, attrs.evolve(tested, kind=each_kind, estimator=estimator))
+        of_kind = attrs.evolve(tested, kind=each_kind, estimator=estimator, like=reference)
+        comparison = [LIKE[each_kind]] if each_kind in shared else []
+        for case in (*comparison, *CHECKS[each_kind]):
+            cases.setdefault(case, of_kind)
     return [(tested, case) for case, tested in cases.items()]
 
 
@@ -178,28 +211,42 @@ def _waivers(tested: ComponentUnderTest, given: Mapping[str, str] | None) -> dic
 def _run(case: Check, tested: ComponentUnderTest, waivers: dict[str, str]) -> Result:
     if reason := waivers.get(case.name) or waivers.get(case.waived_with or ""):
         return Result(case.name, case.description, "waived", reason)
-    results: list[Result] = []
+    result = _search(case, tested)
+    if result.status == "failed" and tested.like and case.name != "like":
+        theirs = _run(case, tested.reference, _waivers(tested.reference, None))
+        if theirs.status in ("failed", "waived"):
+            reason = f"{tested.like.name} does not pass it either."
+            return Result(case.name, case.description, "skipped", reason)
+    return result
+
+
+def _search(case: Check, tested: ComponentUnderTest) -> Result:
+    """Try the check's examples. Of those that fail, the last is the smallest."""
+    found: dict[str, Result] = {}
+    result = functools.partial(Result, case.name, case.description)
 
     def passes(example: Example) -> bool:
         try:
             with np.errstate(all="ignore"):
                 case.body(tested, example)
-            results.append(Result(case.name, case.description, "passed"))
+            found["passed"] = result("passed")
         except CheckSkipped as skip:
-            results.append(Result(case.name, case.description, "skipped", str(skip)))
+            # What could not be compared is not thereby alike.
+            found["skipped"] = result("failed" if case.name == "like" else "skipped", str(skip))
+        except NothingPassed as error:
+            found.setdefault("nothing passed", result("failed", str(error)))
         except hypothesis.errors.HypothesisException:  # pyright: ignore[reportAttributeAccessIssue]
             raise
         except Exception as error:
-            detail = _describe_failure(error)
-            results.append(Result(case.name, case.description, "failed", detail, example.notes))
-        return results[-1].status != "failed"
+            found["failed"] = result("failed", _describe_failure(error), example.notes)
+            return False
+        return True
 
     if case.examples is None:
         try_all(passes)
     else:
         try_random(passes, case.examples)
-    # Of the failures, the last is the smallest.
-    return max(reversed(results), key=lambda r: (r.status == "failed", r.status == "passed"))
+    return next(found[x] for x in ("failed", "passed", "nothing passed", "skipped") if x in found)
 
 
 def _describe_failure(error: Exception) -> str:

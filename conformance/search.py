@@ -11,7 +11,8 @@ from hypothesis.database import InMemoryExampleDatabase
 
 from .checks import CheckFailed, Example, T
 
-SHRINKS = 100
+LARGEST_SIZE = 24
+SHRINKS = 200
 """How many smaller examples are tried after a failure. Later tries seldom gain anything."""
 EXAMPLE_BYTES = 2**16
 
@@ -54,7 +55,7 @@ def try_random(passes: Callable[[Example], bool], count: int) -> None:
     Hypothesis makes the examples from our own random bytes. Left to itself it would mix in numbers
     from whatever source files are imported, and a verdict could differ between two programs.
     """
-    shrinks = 0
+    shrinks = spent = 0
 
     @hypothesis.settings(
         database=InMemoryExampleDatabase(),  # It carries a failure over to the shrinker.
@@ -67,16 +68,17 @@ def try_random(passes: Callable[[Example], bool], count: int) -> None:
     )
     @hypothesis.given(st.data())
     def test(data: st.DataObject) -> None:
-        nonlocal shrinks
+        nonlocal shrinks, spent
         if shrinks > SHRINKS:
             raise _StopShrinking
         shrinks += shrinks > 0
-        if not passes(Example(data)):
+        if not passes(example := Example(data, 1 + LARGEST_SIZE * spent // count)):
             raise CheckFailed
+        spent += 0 if shrinks else example.cost - 1
 
     rng = random.Random(0)
     try:
-        for _ in range(count):
+        while (spent := spent + 1) <= count:
             test.hypothesis.fuzz_one_input(rng.randbytes(EXAMPLE_BYTES))  # pyright: ignore[reportFunctionMemberAccess]
     except CheckFailed:
         shrinks = 1

@@ -19,7 +19,8 @@ _REWARDS, _TARGETS = st.integers(-3, 3) | st.floats(-1e6, 1e6), st.sampled_from(
 
 
 @functools.cache
-def _rows(entries: st.SearchStrategy[Any], size: int, dtype: type) -> st.SearchStrategy[Any]:
+def rows_of(entries: st.SearchStrategy[Any], size: int, dtype: type) -> st.SearchStrategy[Any]:
+    """Arrays of `size` entries, each drawn from `entries`."""
     return st.tuples(*[entries] * size).map(lambda row: np.array(row, dtype))
 
 
@@ -29,14 +30,14 @@ def value_rows(actions: int) -> st.SearchStrategy[Floats]:
     extreme = st.sampled_from([0.0, 1e3, -1e3, 1e308, -1e308, LARGEST, -LARGEST, 5e-324])
     anything = st.floats(allow_nan=False, allow_infinity=False)
     kinds = (st.integers(-1, 1), st.floats(-10, 10), extreme, anything)
-    return st.one_of([_rows(entries, actions, float) for entries in kinds])
+    return st.one_of([rows_of(entries, actions, float) for entries in kinds])
 
 
 @functools.cache
 def masks(actions: int) -> st.SearchStrategy[Bools]:
     """Masks over `actions` actions, of which at least one is legal."""
-    illegal = st.sets(st.integers(0, actions - 1), max_size=actions - 1)
-    return illegal.map(lambda some: ~np.isin(np.arange(actions), list(some)))
+    flags = rows_of(st.sampled_from([True, True, False]), actions, bool)
+    return flags.map(lambda mask: mask if mask.any() else np.arange(actions) == actions - 1)
 
 
 @functools.cache
@@ -50,7 +51,7 @@ def lifetimes() -> st.SearchStrategy[int]:
 @st.composite
 def choices(draw: st.DrawFn, actions: int, cells: int = 1) -> Choice:
     """Any `Choice` that an improver may be given, in a table of `cells` by `actions`."""
-    counts = draw(_rows(_COUNTS, actions, float))
+    counts = draw(rows_of(_COUNTS, actions, float))
     episode = draw(lifetimes())
     cell = draw(st.integers(0, cells - 1))
     return Choice(
@@ -61,7 +62,7 @@ def choices(draw: st.DrawFn, actions: int, cells: int = 1) -> Choice:
         episode=episode,
         visits=draw(st.integers(0, episode)),
         rng=np.random.default_rng(draw(st.integers(0, 100))),
-        variances=draw(_rows(_VARIANCES, actions, float)),
+        variances=draw(rows_of(_VARIANCES, actions, float)),
         cells=np.array([cell], np.int64),
         observation=np.array([cell], float),
         step=draw(st.integers(0, 3)),
@@ -163,7 +164,7 @@ def episodes(
     if repeats and draw(st.booleans()):
         episode = cut_short(episode, draw(st.integers(0, cells - 1)), 0.0)
     if off_policy:
-        return episode._replace(target=draw(_rows(_TARGETS, len(steps), float)))
+        return episode._replace(target=draw(rows_of(_TARGETS, len(steps), float)))
     return episode
 
 

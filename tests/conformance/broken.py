@@ -7,6 +7,7 @@ import time
 import attrs
 import numpy as np
 from gymnasium import spaces
+from homework import DividesByTheStatesCount, FirstVisitOfTheState, UntouchedStub
 from sound import DoubleQ, DynaQ, NStep, Peng
 
 from montecontrol.core import Model, compilable
@@ -253,6 +254,9 @@ class ForgetsWhenItSplits(Adaptive):
             table.values[before] = 0
 
 
+fails("uses-cells")(UntouchedStub)
+
+
 class Counts:
     def setup(self, task):
         if not task.axes.countable:
@@ -295,6 +299,10 @@ def returns(episode):
 
 def visits(episode):
     return zip(episode.cells, episode.actions, returns(episode), strict=True)
+
+
+fails("first-returns")(FirstVisitOfTheState)
+fails("first-returns")(DividesByTheStatesCount)
 
 
 @fails("converges")

@@ -148,7 +148,8 @@ def test_one_line_gives_pytest_a_test_for_each_check(python):
 @pytest.mark.slow
 def test_the_command(cli):
     shutil.copy(Path(__file__).with_name("broken.py"), "mine.py")
-    shutil.copy(Path(__file__).with_name("sound.py"), "sound.py")
+    for name in ("sound.py", "homework.py"):
+        shutil.copy(Path(__file__).with_name(name), name)
     assert "FAILED  respects-mask" in cli("check", "mine:ExploresMaskedActions", status=1).stdout
     assert "No promise was broken" in cli("check", "mine:Bins").stdout
     assert "Did you mean 'softmax'" in cli("check", "sofmax", status=2).stderr

@@ -1,0 +1,60 @@
+"""With `like=`, the kit fails each wrong answer, says why, and passes each right one."""
+
+import homework
+import pytest
+
+from montecontrol.conformance import CHECKS, check
+from montecontrol.core import InputError
+
+
+@pytest.fixture
+def only_like(monkeypatch):
+    for kind in CHECKS:
+        monkeypatch.setitem(CHECKS, kind, ())
+
+
+def cases(answers):
+    return [pytest.param(cls, like, id=cls.__name__) for cls, like in answers]
+
+
+SAYS = {
+    "DividesByTheStatesCount": "action 0 in state 0 is 0.5 in yours, and 1 in first-visit.",
+    "ExploresWhenItShouldNot": "on average over",
+    "ExploresOnlyTheOthers": "action 0 is 0.2 in yours, and 0.1 in epsilon-greedy:epsilon=0.2.",
+    "ReachesTheEndEarly": "at(episode=1, visits=1) is 0.998 in yours, and 0.9982 in linear",
+    "WrapsAtTheTop": "observations 0 and 1.\nYours puts them together (in cell 0), and uniform",
+    "NeverStartsInTheLastCell": "An episode starts at 14 in 0 of",
+}
+FEWEST_STEPS = {
+    "FirstVisitOfTheState": 2,
+    "CountsEveryVisit": 2,
+    "SumsInWholeNumbers": 1,
+    "HalvesTheWayEachTime": 3,
+}
+
+
+@pytest.mark.parametrize(("cls", "like"), cases(homework.WRONG))
+def test_a_wrong_answer_fails(cls, like, only_like):
+    (failure,) = check(cls, like=like).failures
+    assert like in failure.detail
+    assert SAYS.get(cls.__name__, "ours") in failure.detail
+    if steps := FEWEST_STEPS.get(cls.__name__):
+        assert str(failure).count(" pays ") == steps
+
+
+@pytest.mark.parametrize(("cls", "like"), cases(homework.RIGHT))
+def test_a_right_answer_passes(cls, like, only_like):
+    assert (report := check(cls, like=like)), str(report)
+
+
+def test_what_cannot_be_compared_is_not_alike(only_like):
+    class Fussy(homework.Digitizes):
+        def setup(self, task):
+            raise ValueError("No space will do.")
+
+    assert "No space will do" in check(Fussy, like="uniform:bins=4").failures[0].detail
+
+
+def test_both_must_be_of_one_kind():
+    with pytest.raises(InputError, match="improver Greedy cannot be like the estimator sarsa"):
+        check(homework.Greedy, like="sarsa")
