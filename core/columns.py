@@ -96,7 +96,7 @@ class DeclaredColumns(Mapping[str, Floats]):
         return len(self.found)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class Columns:
     """The declared columns, in the form that the loop goes through. `columns[name]` is one."""

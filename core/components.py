@@ -5,7 +5,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 import attrs
 import numpy as np
@@ -15,31 +15,50 @@ from .errors import InputError
 T = TypeVar("T")
 
 
-def compilable(cls: type[T]) -> type[T]:
+@overload
+def compilable(cls: type[T], /) -> type[T]: ...
+@overload
+def compilable(*, strict: bool) -> Callable[[type[T]], type[T]]: ...
+def compilable(cls: Any = None, /, *, strict: bool = False) -> Any:
     """Mark an attrs class whose methods Numba may fuse into the loop.
 
     The mark is not inherited: a subclass may override a method with code that Numba cannot take.
 
     Args:
         cls: A class made by `attrs.define` or `attrs.frozen`.
+        strict: Promises that its methods and their helpers keep the stricter rules of
+            docs/engines.md, as the built-ins do. They then compile sooner and run faster.
 
     Returns:
-        The same class.
+        The same class or, without one, the decorator.
 
     Raises:
         InputError: If it is not an attrs class.
     """
+    if cls is None:
+        return functools.partial(compilable, strict=strict)
     if "__attrs_attrs__" not in vars(cls):
         raise InputError(
             f"@compilable needs an attrs class: put @attrs.define below it on {cls.__name__}."
         )
-    cls.__compilable__ = True  # pyright: ignore[reportAttributeAccessIssue]
+    cls.__compilable__ = True
+    if strict:
+        # The methods are marked too, so that they stay strict where another class inherits them.
+        members = (member for base in cls.__mro__ for member in vars(base).values())
+        methods = (getattr(member, "fget", member) for member in members)
+        for definition in cls, *filter(inspect.isfunction, methods):
+            definition.__strict__ = True
     return cls
 
 
 def is_compilable(component: object) -> bool:
     """Whether the component's own class is marked `@compilable`."""
     return "__compilable__" in vars(type(component))
+
+
+def is_strict(definition: object) -> bool:
+    """Whether a class itself, or a method, is marked `@compilable(strict=True)`."""
+    return "__strict__" in vars(definition)
 
 
 def array_field() -> Any:

@@ -29,7 +29,7 @@ def check_table_size(cells: int, actions: int) -> None:
         )
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class Table:
     """The action values Q: one row for each cell, and one column for each action.

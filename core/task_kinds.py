@@ -14,7 +14,7 @@ from .components import compilable
 from .errors import InputError
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen
 class TaskKind:
     """One player's episodes, scored by their return. Each other kind overrides what differs."""
@@ -62,7 +62,7 @@ class TaskKind:
         return returns
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen
 class Continuing(TaskKind):
     """A task that never ends. There is no discount, and the aim is the most reward per step."""
@@ -82,7 +82,7 @@ class Continuing(TaskKind):
         return returns / lengths
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen
 class Game(TaskKind):
     """A zero-sum game of two players. A value is that of the player to move."""

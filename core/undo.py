@@ -9,7 +9,7 @@ from .components import compilable
 CLOSED = -1
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class UndoLog:
     """Holds each pair, and each cell's columns, as they were before their first change.

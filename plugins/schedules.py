@@ -11,7 +11,7 @@ from ..core.kinds import is_a
 from ..core.validation import flag, number, validated_field
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define
 class Constant:
     """A value that never changes. A plain number stands for this schedule.
@@ -26,7 +26,7 @@ class Constant:
         return self.value
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define
 class Linear:
     """A straight line from `start` to `end`, which then stays at `end`.
@@ -50,7 +50,7 @@ class Linear:
         return _interpolate(self.start, self.end, max(0.0, 1 - done))
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define
 class Exponential:
     """After k episodes, `end` + (`start` - `end`) `rate` ** k.
@@ -74,7 +74,7 @@ class Exponential:
         return _interpolate(self.start, self.end, math.pow(self.rate, count))
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define
 class Decay:
     """After k episodes, `end` + (`start` - `end`) / (1 + k / `scale`) ** `power`.

@@ -28,7 +28,7 @@ def allow_all(observation: Floats, legal: Bools) -> None:
     """Stands in for the `legal_actions` of an environment without masks."""
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class EpisodeLoop:
     """One episode of one policy. CPython and Numba run this same code."""
@@ -70,7 +70,7 @@ class EpisodeLoop:
         self.outcome[TOTAL], self.outcome[STEPS], self.outcome[ENDED] = total, t, ended
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class TreeArrays:
     """A tree as arrays. It adds its terms in the printed order, so it acts exactly as printed."""

@@ -16,6 +16,6 @@ Building the code needs Numba:
 """
 
 from .kernels import Kernel, is_switched_off, kernel_for
-from .layout import Callback, is_built_in
+from .layout import Callback
 
-__all__ = ["Callback", "Kernel", "is_built_in", "is_switched_off", "kernel_for"]
+__all__ = ["Callback", "Kernel", "is_switched_off", "kernel_for"]

@@ -19,11 +19,12 @@ from numba.core.postproc import PostProcessor
 from numba.core.typing.templates import builtin_registry
 from numba.np import linalg
 
+from ...core.components import is_strict
 from . import linking, loader
 from .dependencies import Dependencies, is_known_to_numba
 from .errors import UnsupportedCode
 from .functions import CompiledFunctions
-from .layout import Layout, is_built_in
+from .layout import Layout
 from .object_types import ObjectType
 
 _functions = CompiledFunctions()
@@ -56,13 +57,11 @@ def build(
             llvm.add_symbol(name, ctypes.addressof(pointer))
         if addresses:
             _kept_alive.append(_functions)
-        return code, not (
-            addresses or environments or (_numba_is_extended() and not layout.built_in)
-        )
+        return code, not (addresses or environments or (_numba_is_extended() and not layout.strict))
 
 
 def _entry_point(part: ObjectType) -> linking.DeferredLibrary:
-    dispatcher = part.functions.jit(_call_run)
+    dispatcher = part.functions.jit(_call_run, strict=True)
     dispatcher.compile((part,))
     compiled = dispatcher.overloads[(part,)]
     context, convention = compiled.target_context, compiled.target_context.call_conv
@@ -92,8 +91,8 @@ def _numba_is_extended() -> bool:
 def _analyse_lifetimes(
     processor: Any, *options: Any, usual: Any = PostProcessor.run, **more: Any
 ) -> None:
-    """Numba does this after most passes, to free memory. Built-ins allocate none."""
-    if not is_built_in(processor.func_ir.func_id.func):
+    """Numba does this after most passes, to free memory. Strict functions allocate none."""
+    if not is_strict(processor.func_ir.func_id.func):
         usual(processor, *options, **more)
 
 

@@ -17,8 +17,10 @@ from typing import Any
 
 import numpy as np
 
+from ...core import errors
+from ...core.components import is_strict
 from .changes import ChangeDetector
-from .layout import CompiledConstant, Layout, is_built_in
+from .layout import CompiledConstant, Layout
 
 MISSING = object()
 KNOWN_TO_NUMBA = {"numpy", "numba", *sys.stdlib_module_names}
@@ -197,7 +199,7 @@ class Dependencies:
     def _add_function(self, function: types.FunctionType) -> None:
         track = self._changes.track
         code = track(getattr, function, "__code__")
-        self._facts.append(is_built_in(function))
+        self._facts.append(is_strict(function))
         self._names.update(names := names_in(code))
         self._add(code, [])
         self._add(track(getattr, function, "__defaults__"), names)
@@ -213,7 +215,7 @@ class Dependencies:
             self._add([(name, item.value) for name, item in cls.__members__.items()], [])
         elif issubclass(cls, tuple):
             self._add((getattr(cls, "_fields", None), cls.__new__.__defaults__), [])
-        elif not is_built_in(cls):
+        elif cls not in vars(errors).values():
             # The machine code holds it pickled, and another process would raise a copy of it.
             self.portable = False
             self._facts.append(id(cls))

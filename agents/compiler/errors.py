@@ -4,7 +4,7 @@ import linecache
 import re
 import types
 
-from .layout import is_built_in
+from ...core.components import is_strict
 
 
 class UnsupportedCode(Exception):
@@ -27,11 +27,11 @@ class UnsupportedCode(Exception):
 
 def summarise(error: Exception, function: types.FunctionType) -> UnsupportedCode:
     """The error to raise for one that came out of compiling `function`, or something it calls."""
-    within = f" (in {function.__qualname__})" if is_built_in(function) else ""
+    within = f" (in {function.__qualname__})" if is_strict(function) else ""
     summary = (
         error if isinstance(error, UnsupportedCode) else UnsupportedCode(_reason(error) + within)
     )
-    if not (is_built_in(function) or summary.location):
+    if not (is_strict(function) or summary.location):
         code = function.__code__
         file, line = code.co_filename, _line(error) or code.co_firstlineno
         summary.location = f"{file}, line {line}: {linecache.getline(file, line).strip()}"

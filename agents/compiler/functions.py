@@ -8,6 +8,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from ...core.components import is_strict
 from .dependencies import (
     MISSING,
     Dependencies,
@@ -19,7 +20,7 @@ from .dependencies import (
     njit_declarations,
 )
 from .errors import summarise
-from .layout import Layout, is_built_in, lists_to_tuples
+from .layout import Layout, lists_to_tuples
 from .pipeline import Pipeline
 
 OPTIONS: dict[str, Any] = {
@@ -40,37 +41,41 @@ class CompiledFunctions:
         self.object_types: dict[Layout, Any] = {}
         self._dispatchers: dict[object, Any] = {}
 
-    def jit(self, given: Any) -> Any:
+    def jit(self, given: Any, strict: bool = False) -> Any:
         """A Numba dispatcher for a copy of a function, which is compiled when it is first called.
 
-        A user's own `@njit` function is copied too, since it would not check its indices.
+        A user's own `@njit` function is copied too, since it would not check its indices. A
+        helper is `strict` where a strict function calls it.
         """
-        if given in self._dispatchers:
-            return self._dispatchers[given]
         function = getattr(given, "py_func", given)
+        key = given, (strict := strict or is_strict(function))
+        if key in self._dispatchers:
+            return self._dispatchers[key]
         declared = ([], {}, "numpy") if function is given else njit_declarations(given)
         signatures, local_types, error_model = declared
         code, names = function.__code__, {"__name__": function.__module__}
         cells = tuple(types.CellType() for _ in code.co_freevars)
         copy = types.FunctionType(code, names, function.__name__, function.__defaults__, cells)
-        # Only users' functions may allocate: counting references costs a third of the speed.
-        options = {"_nrt": not is_built_in(function), "error_model": error_model}
-        dispatcher = self._dispatchers[given] = numba.njit(
+        if strict:
+            vars(copy)["__strict__"] = True
+        # Strict functions do not allocate: counting references costs a third of the speed.
+        options = {"_nrt": not strict, "error_model": error_model}
+        dispatcher = self._dispatchers[key] = numba.njit(
             copy, locals=local_types, **OPTIONS, **options
         )
-        _summarise_errors(dispatcher, function)
+        _summarise_errors(dispatcher, copy)
         attributes = names_in(code)
         for name in globals_in(code):
             if name in function.__globals__:
-                names[name] = self.as_constant(function.__globals__[name], attributes)
+                names[name] = self.as_constant(function.__globals__[name], attributes, strict)
         for cell, original in zip(cells, function.__closure__ or (), strict=True):
-            cell.cell_contents = self.as_constant(original.cell_contents, attributes)
+            cell.cell_contents = self.as_constant(original.cell_contents, attributes, strict)
         for signature in signatures:
             dispatcher.compile(signature)
         dispatcher.disable_compile(bool(signatures))
         return dispatcher
 
-    def as_constant(self, value: Any, attributes: Sequence[str] = ()) -> Any:
+    def as_constant(self, value: Any, attributes: Sequence[str] = (), strict: bool = False) -> Any:
         """`value` in a form that Numba takes as a constant. `attributes` may be read from it."""
         if isinstance(value, staticmethod):
             return self.as_constant(value.__func__)
@@ -78,13 +83,13 @@ class CompiledFunctions:
         if is_known_to_numba(function):
             return function
         if inspect.isfunction(function):
-            return self.jit(value)
+            return self.jit(value, strict)
         if is_namespace(value):
             copy = types.ModuleType(value.__name__)
             for name in attributes:
                 if (found := member(value, name)) is not MISSING:
                     others = [other for other in attributes if other != name]
-                    setattr(copy, name, self.as_constant(found, others))
+                    setattr(copy, name, self.as_constant(found, others, strict))
             return copy
         return value.copy() if isinstance(value, np.ndarray) else lists_to_tuples(value)
 

@@ -67,7 +67,7 @@ class ArrayVariable(NamedTuple):
         for axis, item_type in enumerate(index_type.types if several else [index_type]):
             i = builder.extract_value(value, axis) if several else value
             i, length = lower.context.cast(builder, i, item_type, types.intp), self.length(axis)
-            if lower.context.enable_nrt:  # A plugin may count from the end. Built-ins never do.
+            if lower.context.enable_nrt:  # Counting from the end. Strict code never does.
                 i = builder.select(builder.icmp_signed("<", i, WORD(0)), builder.add(i, length), i)
             if not _is_known_to_fit(i, length):
                 inside = builder.icmp_unsigned("<", i, length)

@@ -22,18 +22,11 @@ import numpy as np
 
 from ...core import Choice, Episode
 from ...core.arrays import CompileTimeConstant, Ints
-from ...core.components import attributes, is_compilable
+from ...core.components import attributes, is_compilable, is_strict
 from .changes import ChangeDetector
 
-PACKAGES = ("core", "plugins", "envs", "agents", "rules")
 MAX_CONSTANT_LENGTH = 8
 """A longer last axis is read at run time: unrolling loops over it would gain little."""
-_PREFIXES = tuple(f"montecontrol.{package}." for package in PACKAGES)
-
-
-def is_built_in(definition: object) -> bool:
-    """Whether a class or function is one of montecontrol's own."""
-    return (definition.__module__ or "").startswith(_PREFIXES)
 
 
 class Callback(functools.partial[Any]):
@@ -77,8 +70,8 @@ class Layout(NamedTuple):
     """By its kind: a class, an array's type, a method's name, a callback's result, a constant."""
     fields: tuple[tuple[str, int, "Layout"], ...] = ()
     """The name, offset and layout of each field."""
-    built_in: bool = True
-    """Whether all the code that it holds is montecontrol's own."""
+    strict: bool = True
+    """Whether all the code that it holds is marked as strict."""
     known: int | None = None
     """Of a `CompileTimeConstant`: the flag's value, or the length of the array's last axis."""
 
@@ -122,24 +115,22 @@ def _write(
         return Layout("callback", value.returns)
     if isinstance(value, types.MethodType) and is_compilable(value.__self__):
         owner = _write(value.__self__, words, changes, owners)
-        return Layout("method", value.__name__, (("self", 0, owner),), owner.built_in)
-    if isinstance(value, types.FunctionType) and is_built_in(value):
-        return Layout("constant", value)
+        return Layout("method", value.__name__, (("self", 0, owner),), owner.strict)
     if is_compilable(value) and not any(value is owner for owner in owners):
         return _write_object(value, words, changes, owners)
     arrays = type(value) is tuple and all(type(item) is np.ndarray for item in value)
-    if isinstance(value, tuple) and value and (arrays or not is_built_in(type(owners[-1]))):
+    if isinstance(value, tuple) and value and (arrays or not is_strict(type(owners[-1]))):
         start, items = len(words), []
         for item in value:
             items.append(("", len(words) - start, _write(item, words, changes, owners)))
         if not any(layout.kind in ("constant", "unsupported") for _, _, layout in items):
-            return Layout("tuple", type(value), tuple(items), built_in=arrays)
-    # No built-in method reads such a field, and its value would only multiply the layouts.
-    if is_built_in(type(owners[-1])) or not _is_constant(value):
+            return Layout("tuple", type(value), tuple(items), strict=arrays)
+    # No strict method reads such a field, and its value would only multiply the layouts.
+    if is_strict(type(owners[-1])) or not _is_constant(value):
         return Layout("unsupported")
     changes.track_content(repr, value)
     constant = value if callable(value) else CompiledConstant(lists_to_tuples(value))
-    return Layout("constant", constant, built_in=False)
+    return Layout("constant", constant, strict=False)
 
 
 def _write_object(
@@ -155,8 +146,8 @@ def _write_object(
             layout = layout._replace(known=held.shape[-1])
         fields.append((name, offset, layout))
     changes.track_attributes(value, (name for name, _, _ in fields))
-    built_in = is_built_in(type(value)) and all(layout.built_in for _, _, layout in fields)
-    return Layout("object", type(value), tuple(fields), built_in)
+    strict = is_strict(type(value)) and all(layout.strict for _, _, layout in fields)
+    return Layout("object", type(value), tuple(fields), strict)
 
 
 @functools.cache

@@ -16,7 +16,7 @@ from .policy import Policy
 Reset = Callable[[Floats, np.random.Generator], None]
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class EnvFunctions:
     """An environment's methods. Those that it lacks, or that are not needed, do nothing."""
@@ -28,7 +28,7 @@ class EnvFunctions:
     legal_actions: Callable[[Floats, Bools], None]
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class Actor:
     """Writes steps into the buffer, and keeps its place in the environment between segments."""

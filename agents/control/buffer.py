@@ -18,7 +18,7 @@ def scalar(value: float) -> np.ndarray:
     return np.array([value])
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class EpisodeBuffer:
     """Room for the longest episode, reused by all. Only the part that they reach takes memory.

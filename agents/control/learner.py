@@ -19,7 +19,7 @@ WHOLE_EPISODES = 2**62
 VALUED, ALL = range(2)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class Learner:
     """Prepares an `Episode` from the buffer, lets the estimator update the table, and checks it."""

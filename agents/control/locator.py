@@ -9,7 +9,7 @@ from ...core.arrays import Floats, Ints
 from ...core.capabilities import Overlaps, implements
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class OneCell:
     """For a discretizer that puts each observation in one cell."""
@@ -26,7 +26,7 @@ class OneCell:
         return True
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class SeveralCells:
     """For a discretizer whose cells overlap."""

@@ -31,7 +31,7 @@ class Recorder(Protocol):
         ...
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Loop:
     """Training plays and learns. An evaluation only plays, and a log is only learned from."""

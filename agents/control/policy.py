@@ -24,15 +24,25 @@ from .buffer import EpisodeBuffer, scalar
 LARGEST_FLOAT = sys.float_info.max
 
 
-def do_nothing(first: object, second: object) -> None:
-    """Stands in for an optional method that a component lacks, so the loop never has to ask."""
+@compilable(strict=True)
+@attrs.frozen
+class Absent:
+    """Stands in for the optional methods that a component lacks, so the loop never has to ask."""
+
+    def admit(self, observation: Floats) -> None:
+        pass
+
+    def exploration(self, choice: Choice) -> float:
+        return math.nan
+
+    def nothing(self, first: object, second: object) -> None:
+        """For any method of two arguments that gives nothing."""
 
 
-def no_exploration_rate(choice: Choice) -> float:
-    return math.nan
+ABSENT = Absent()
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class Policy:
     """Asks the improver about a cell, checks its answer, and caches it until the values change."""
@@ -95,8 +105,8 @@ class Policy:
         return cls(
             improver.probabilities,
             improver.marginal if implements(improver, HasMarginal) else improver.probabilities,
-            improver.begin_episode if implements(improver, BeginsEpisodes) else do_nothing,
-            improver.exploration if implements(improver, TellsExploration) else no_exploration_rate,
+            improver.begin_episode if implements(improver, BeginsEpisodes) else ABSENT.nothing,
+            improver.exploration if implements(improver, TellsExploration) else ABSENT.exploration,
             table,
             rng,
             averaged,

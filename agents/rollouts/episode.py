@@ -15,7 +15,7 @@ TOTAL, STEPS, ENDING = range(3)
 GOES_ON, TERMINATED, TRUNCATED = range(3)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class EpisodeLoop:
     """An environment's methods and a policy, with the arrays that compiled code needs."""

@@ -32,14 +32,13 @@ from ...core.capabilities import (
     target_of,
     update_interval,
 )
-from ...core.components import display_name, duplicate
+from ...core.components import display_name, duplicate, is_strict
 from ...core.kinds import require
 from ...core.registry.specs import Spec, is_spec
 from ...core.table import check_table_size
 from ...core.validation import integer
 from ...envs import make_env
 from ...envs.contents import Baseline
-from ..compiler.layout import is_built_in
 from ..recipes.action_levels import choose_actions
 from ..recipes.defaults import defaults
 from ..recipes.settings import Settings
@@ -57,7 +56,7 @@ NO_ENVIRONMENT = (
 )
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class SpacesOnly:
     """Stands in for the environment of an agent that has none."""
@@ -182,9 +181,9 @@ class AgentComponents:
         return type(self.env) is not SpacesOnly
 
 
-def is_plugin(component: object) -> bool:
-    """Whether it is, or holds, a component that is not built in."""
-    return not all(is_built_in(type(part)) for part in nested(component))
+def may_write_anywhere(component: object) -> bool:
+    """Whether it is, or holds, a component that has not promised to keep the strict rules."""
+    return not all(is_strict(type(part)) for part in nested(component))
 
 
 def _random_seed() -> int:
@@ -260,8 +259,8 @@ def _set_up(
         set_up(improver, task, done)
     except MemoryError as error:
         raise InputError(f"The components need more memory than there is: {error}") from None
-    # The plainest built-ins change only the pairs that an episode visits.
-    anywhere = is_plugin(estimator) or update_interval(estimator) or task.columns
+    # The plainest strict estimators change only the pairs that an episode visits.
+    anywhere = may_write_anywhere(estimator) or update_interval(estimator) or task.columns
     undo_capacity = cells * task.actions if anywhere else task.max_steps * overlap
     table = Table.zeros(cells, task.actions, task.columns, undo_capacity)
     if settings.initial_value:  # Zeros that are never written take no memory.

@@ -127,9 +127,9 @@ class Engine:
             return None
         # Beside calls to Python a draft will do for a short job, unless it learns at every step.
         usage = self._usage
-        draft = usage.calls_back and usage.work < WORTH_OPTIMISING and kernel.layout.built_in
+        draft = usage.calls_back and usage.work < WORTH_OPTIMISING and kernel.layout.strict
         draft &= automatic and loop.learner.update_every == WHOLE_EPISODES
-        if kernel.call and kernel.layout.built_in and (draft or not kernel.is_draft):
+        if kernel.call and kernel.layout.strict and (draft or not kernel.is_draft):
             return kernel  # Only a plugin's code can have been edited since.
         started = time.perf_counter()
         try:
@@ -153,7 +153,7 @@ class Engine:
         return self._kernels[job]
 
     def _is_worthwhile(self, kernel: Kernel, work_ahead: float) -> bool:
-        if not kernel.layout.built_in:
+        if not kernel.layout.strict:
             return self._work + work_ahead >= WORTH_COMPILING
         # Built-ins give the same results either way, so other agents' work may count.
         usage = self._usage

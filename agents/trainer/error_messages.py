@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from ...core import ComponentError
-from ...core.components import display_name, is_compilable
-from ..compiler.layout import is_built_in
+from ...core.components import display_name, is_compilable, is_strict
 from ..control import messages
 from ..control.loop import Loop
 from .components import AgentComponents
@@ -59,7 +58,7 @@ def explain(error: Exception, facts: Mapping[str, object], where: str) -> Except
 
 def name_compiled_plugins(error: Exception, components: Iterable[object]) -> None:
     """Compiled code has no traceback, so add a note on whose code was compiled."""
-    names = {display_name(c) for c in components if is_compilable(c) and not is_built_in(type(c))}
+    names = {display_name(c) for c in components if is_compilable(c) and not is_strict(type(c))}
     if names and not isinstance(error, ComponentError):
         error.add_note(
             f"The compiled code includes {' and '.join(sorted(names))}. "

@@ -13,7 +13,7 @@ from ..control.buffer import CAPPED, TERMINATED
 COLUMNS = ("returns", "lengths", "endings", "epsilon")
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False, repr=False)
 class History:
     """One entry for each finished episode or, in a task that never ends, for each period."""

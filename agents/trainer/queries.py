@@ -19,10 +19,10 @@ import numpy as np
 
 from ...core import CompileError, ComponentError, InputError, PolicyImprover, Table, compilable
 from ...core.arrays import Bools, Floats, Ints
-from ...core.components import attributes, display_name, is_compilable
+from ...core.components import attributes, display_name, is_compilable, is_strict
 from ...core.masks import Mask
 from ...core.records import Element
-from ..compiler import Kernel, is_built_in, is_switched_off, kernel_for
+from ..compiler import Kernel, is_switched_off, kernel_for
 from ..compiler.kernels import Runnable
 from ..control.buffer import EpisodeBuffer, scalar
 from ..control.locator import Locator, locator_of
@@ -56,7 +56,7 @@ def locate(locator: Locator, row: Floats, places: Ints, t: int) -> bool:
     return locator.locate(row, places, t)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class GreedyQuery:
     """Finds the cells of `row`, each action's value there, and the best that `mask` allows."""
@@ -79,7 +79,7 @@ class GreedyQuery:
                 self.values[a] = self.table.read(cells, a)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class BehaviourQuery:
     """Asks the improver about `row` and `mask` and, if it `draws`, draws an action.
@@ -158,7 +158,7 @@ class QueryRunner(Generic[Query]):
             return
         kernel = kernel_for(self.query)
         # A plugin may round differently when compiled, so for one the clock must not decide.
-        if self.engine.compiled or (kernel.layout.built_in and self._is_worthwhile(kernel)):
+        if self.engine.compiled or (kernel.layout.strict and self._is_worthwhile(kernel)):
             with contextlib.suppress(CompileError):  # Training says why, and CPython will do here.
                 kernel.compile()
                 self.kernel, self.fields = kernel, [_fields_of(x) for x in parts if attributes(x)]
@@ -223,7 +223,7 @@ class Queries:
         with self.lock:
             self._read(observation, player)
             self._read_mask(observation, action_mask)
-            self._ask_behaviour(runner := self._built_in_marginal or self._copied_marginal())
+            self._ask_behaviour(runner := self._strict_marginal or self._copied_marginal())
             return runner.query.policy.probabilities[0].copy()
 
     def action_values(self, observation: Element, player: Hashable) -> Floats:
@@ -331,10 +331,10 @@ class Queries:
         return self._behaviour(self.components.improver, self.recorder.streams.policy, draws=True)
 
     @functools.cached_property
-    def _built_in_marginal(self) -> QueryRunner[BehaviourQuery] | None:
-        """A built-in improver's marginal neither draws nor changes it, so it needs no copy."""
+    def _strict_marginal(self) -> QueryRunner[BehaviourQuery] | None:
+        """A strict improver's marginal neither draws nor changes it, so it needs no copy."""
         improver = self.components.improver
-        if not all(is_built_in(type(part)) for part in nested(improver)):
+        if not all(is_strict(type(part)) for part in nested(improver)):
             return None
         return self._behaviour(improver, np.random.default_rng(0), draws=False)
 

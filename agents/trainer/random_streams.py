@@ -25,7 +25,7 @@ def _state_words(rng: np.random.Generator) -> Words:
     return np.ctypeslib.as_array((ctypes.c_uint64 * STATE_WORDS).from_address(address))
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class RandomStreams:
     """The generators of the environment, the policy and the estimator, which can be rewound."""

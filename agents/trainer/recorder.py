@@ -12,7 +12,7 @@ from .step_limit import StepLimit
 NO_GOAL = 2**60
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class EpisodeRecorder:
     """The loop's `Recorder`. It stops the loop at `episode_goal`, `step_goal` or a chunk's end."""

@@ -16,7 +16,7 @@ def limit_when_circling(longest: int) -> int:
     return max(MIN_STEP_LIMIT, 2 * longest)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class StepLimit:
     """Episodes are played whole, up to `most` steps, until one is seen to circle for that long.

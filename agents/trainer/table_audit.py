@@ -11,7 +11,7 @@ from ...core import ComponentError, Table
 from ...core.arrays import Floats
 from ...core.capabilities import Refines, implements
 from ...core.components import display_name
-from .components import AgentComponents, is_plugin
+from .components import AgentComponents, may_write_anywhere
 
 
 @attrs.frozen(eq=False)
@@ -32,7 +32,7 @@ class TableAudit:
         names = [
             f"{kind} {display_name(writer)}"
             for kind, writer in writers.items()
-            if is_plugin(writer)
+            if may_write_anywhere(writer)
         ]
         if not names:
             return None

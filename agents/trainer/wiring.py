@@ -6,7 +6,6 @@ import attrs
 import numpy as np
 
 from ...core import Environment, PolicyImprover, compilable
-from ...core.arrays import Floats
 from ...core.capabilities import (
     Admits,
     Refines,
@@ -22,9 +21,9 @@ from ..control.buffer import CAPPED, TRUNCATED, EpisodeBuffer, scalar
 from ..control.learner import WHOLE_EPISODES, Learner
 from ..control.locator import locator_of
 from ..control.loop import Loop
-from ..control.policy import Policy, do_nothing
+from ..control.policy import ABSENT, Policy
 from ..recipes.settings import REQUIRED_METHODS, Settings
-from .components import AgentComponents, is_plugin
+from .components import AgentComponents, may_write_anywhere
 from .engine import nested
 from .recorder import EpisodeRecorder
 
@@ -96,8 +95,8 @@ def _learner(
         update_every=interval or WHOLE_EPISODES,
         lookback=lookback_of(estimator),
         locator=locator_of(discretizer, task),
-        admit=discretizer.admit if implements(discretizer, Admits) else _admit_nothing,
-        refine=discretizer.refine if implements(discretizer, Refines) else do_nothing,
+        admit=discretizer.admit if implements(discretizer, Admits) else ABSENT.admit,
+        refine=discretizer.refine if implements(discretizer, Refines) else ABSENT.nothing,
         behaviour=behaviour,
         target=target,
         gamma=task.gamma,
@@ -105,7 +104,8 @@ def _learner(
         kind=task.kind,
         admits=implements(discretizer, Admits),
         off_policy=off_policy,
-        writes_arrays=interval is not None and (bool(task.columns) or is_plugin(estimator)),
+        writes_arrays=interval is not None
+        and (bool(task.columns) or may_write_anywhere(estimator)),
         bootstraps_at_limit=settings.truncation == "bootstrap",
         discards_at_limit=settings.truncation == "discard",
         rewards=np.zeros(steps),
@@ -126,19 +126,15 @@ def untried_rank(settings: Settings) -> float:
     return float(settings.untried == "first")
 
 
-def _admit_nothing(observation: Floats) -> None:
-    pass
-
-
 def _env_functions(env: Environment, settings: Settings) -> EnvFunctions:
     """Methods that no setting calls for are left out, which spares compiling them."""
     wanted = [name for option, (_, name) in REQUIRED_METHODS.items() if getattr(settings, option)]
     called = env if is_compilable(env) else CalledBack(env)
     methods = {name: getattr(called, name) for name in ("reset", "step", *wanted)}
-    return EnvFunctions(**dict.fromkeys(attrs.fields_dict(EnvFunctions), do_nothing) | methods)  # pyright: ignore[reportArgumentType]
+    return EnvFunctions(**dict.fromkeys(attrs.fields_dict(EnvFunctions), ABSENT.nothing) | methods)  # pyright: ignore[reportArgumentType]
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(init=False, slots=False, eq=False)
 class CalledBack:
     """Stands in for a component that is plain Python, so that the compiled loop can call it."""

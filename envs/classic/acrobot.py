@@ -50,7 +50,7 @@ def _wrap(angle: float) -> float:
     return angle
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Acrobot(ClassicControl):
     """Swing a two-link arm above a line by turning its elbow. The twin of Acrobot-v1."""

@@ -18,7 +18,7 @@ MAX_POSITION = 2.4
 MAX_ANGLE = 12 * 2 * math.pi / 360  # Not math.radians(12), whose last digit differs.
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class CartPole(ClassicControl):
     """Push a cart left or right to keep its pole up. The twin of CartPole-v1."""

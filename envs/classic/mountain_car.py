@@ -15,7 +15,7 @@ FORCE, GRAVITY, MAX_SPEED = 0.001, 0.0025, 0.07
 LEFT, GOAL, RIGHT = -1.2, 0.5, 0.6
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class MountainCar(ClassicControl):
     """Rock a weak car out of a valley. The twin of MountainCar-v0."""

@@ -14,7 +14,7 @@ from .twins import ClassicControl, uniform
 GRAVITY, TICK, MAX_SPIN = 10.0, 0.05, 8.0
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Pendulum(ClassicControl):
     """Swing a pendulum up with a weak motor, and hold it there. The twin of Pendulum-v1."""

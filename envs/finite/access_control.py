@@ -15,7 +15,7 @@ from .sampled import Sampled
 PRIORITIES = (1, 2, 4, 8)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class AccessControl(Sampled):
     """Accept or reject each customer of an endless queue. Use it with `continuing=True`.

@@ -83,7 +83,7 @@ def _observation(name: str, value: Any) -> list[int]:
     return [integer(f"Each part of {name}", part) for part in numbers(name, value).ravel().tolist()]
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Blackjack(Sampled):
     """Stick (0) or hit (1), seeing (sum, dealer's card, usable ace). The twin of Blackjack-v1.

@@ -11,7 +11,7 @@ from ...core.validation import integer, number, validated_field
 from .sampled import Masked
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class GamblersProblem(Masked):
     """Stake on coin flips until ruin, or until the capital reaches the goal, which pays 1.

@@ -16,7 +16,7 @@ from .sampled import Sampled
 from .text_maps import legend_option, read_map
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class GridWorld(Sampled):
     """Walk to a goal: `rows` by `columns` with goals in two corners, or as a `map` draws it.

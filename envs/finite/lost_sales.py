@@ -15,7 +15,7 @@ MAX_OUTCOMES = 5_000_000
 """A larger model is not built."""
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class LostSales:
     """Order stock each period, against a Poisson demand. Use it with `continuing=True`.

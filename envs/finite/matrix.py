@@ -52,7 +52,7 @@ def _same_file(one: Any, other: Any) -> bool:
     return len(paths) == 2 and all(map(os.path.isfile, paths)) and os.path.samefile(*paths)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class MatrixMDP(Masked):
     """An MDP from dense or sparse arrays, from a table of transitions, or from files of those.

@@ -34,7 +34,7 @@ RIGHT_TURN = (
 )
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Racetrack(Masked):
     """Drive up and to the right, from a start cell across the finish, in as few steps as can be.

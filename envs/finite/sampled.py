@@ -11,7 +11,7 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.validation import integer
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class OutcomeSampler:
     """A model laid out for sampling. Row `pair` lists its outcomes; the last row, the starts."""
@@ -146,7 +146,7 @@ class Masked(Sampled):
             mask[action] = self.outcomes.legal[self.state[0], action]
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class FiniteMDP(Masked):
     """Any `Model`, as an environment.

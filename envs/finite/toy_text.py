@@ -51,7 +51,7 @@ class _ToyText(Sampled):
         return gymnasium_picture(self.gym_id, s=int(observation[0]))
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class FrozenLake(_ToyText):
     """Cross slippery ice without falling in. The twin of FrozenLake-v1 and FrozenLake8x8-v1.
@@ -75,7 +75,7 @@ class FrozenLake(_ToyText):
         return self.grid_layout().format(actions)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class CliffWalking(_ToyText):
     """Walk along a cliff that sends you back to the start. The twin of CliffWalking-v1."""
@@ -93,7 +93,7 @@ class CliffWalking(_ToyText):
         return self.grid_layout().format(actions)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Taxi(_ToyText, Masked):
     """Fetch a passenger and deliver them. The twin of Taxi-v4, with its masks."""

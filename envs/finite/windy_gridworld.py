@@ -17,7 +17,7 @@ WIND = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)
 """How many rows upwards a move from each column is blown."""
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class WindyGridWorld(Sampled):
     """Cross a grid whose middle columns blow upwards. Each move costs 1, and 15 are enough."""

@@ -28,7 +28,7 @@ def cell(x):
 """
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Adaptive:
     """A k-d tree that starts as one cell and splits where the agent goes. It needs no bounds.

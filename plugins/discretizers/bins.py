@@ -120,7 +120,7 @@ class _Bins:
         ]
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Uniform(_Bins):
     """Bins of equal width. An observation outside the bounds joins the nearest bin.
@@ -189,7 +189,7 @@ class Uniform(_Bins):
         return cell if furthest < self.clearance else self.search_cell(observation)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Quantile(_Bins):
     """Bins that each hold an equal share of the observations that a random policy meets.

@@ -36,7 +36,7 @@ def cells_of(x):
 """
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Forest:
     """Trees that each start as one cell, and split where the agent goes. It needs no bounds.

@@ -23,7 +23,7 @@ def cell(x):
 """
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Identity:
     """One cell for each observation of a discrete space; the last axis counts fastest."""

@@ -41,7 +41,7 @@ def cell(x):
 """
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Seen:
     """A cell for each distinct observation, numbered from 1 as it is first learned from.

@@ -21,7 +21,7 @@ BLIND_SHARE = 0.05
 """The probability of a split with no evidence, which may reveal what no correlation shows."""
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class Splitter:
     """Prefers the axes that are correlated with the errors, in this leaf and in all so far.

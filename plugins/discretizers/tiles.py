@@ -31,7 +31,7 @@ def cells_of(x):
 """
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Tiles:
     """Grids of equal tiles, each shifted by part of a tile (Sutton & Barto, section 9.5.4).

@@ -43,7 +43,7 @@ RECURRING, NOVEL = 3, 0.8
 share of the latest observations are new."""
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Auto:
     """`planning` where observations recur and tell the whole state, and else `lambda-return`.

@@ -9,7 +9,7 @@ from ...core.validation import flag, validated_field
 from .importance import ImportanceSampling, log_ratio, times_weight
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class DiscountingAware(ImportanceSampling):
     """Off-policy: ratios beyond the discount's horizon hardly count (Sutton & Barto, section 5.8).

@@ -10,7 +10,7 @@ from ...core import Bools, Episode, Floats, Ints, Scalar, StoredEpisode, compila
 GOES_ON, TERMINATED, TRUNCATED, FINAL = range(4)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Experience:
     """An agent's episodes, end to end. Each has a row more, for its final observation.

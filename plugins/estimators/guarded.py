@@ -31,7 +31,7 @@ NO_RETURNS = 1e-9
 """The count of a value that only ranks an action, since 0 would mean that it has none."""
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Guarded:
     """What `start_from=function` uses as its estimator and its improver.

@@ -31,7 +31,7 @@ SUM, SQUARES, DEVIATIONS = range(3)
 OVERFLOW = "The estimator {estimator} met a weighted return that fits no float. Try 'weighted'."
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Moments:
     """What standard errors and effective sample sizes need, beside a table of means."""
@@ -180,7 +180,7 @@ def times_weight(value: float, log_weight: float) -> float:
     return value * (math.exp(log_weight) if log_weight < 709 else math.inf)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Ordinary(ImportanceSampling):
     """Off-policy: the plain mean of W G. Unbiased, but its variance can be infinite."""
@@ -194,7 +194,7 @@ class Ordinary(ImportanceSampling):
             self.terms[t, 1] = times_weight(g, log_weight)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Weighted(ImportanceSampling):
     """Off-policy: the mean of G, weighted by W. Biased at first, but never outside the returns."""
@@ -208,7 +208,7 @@ class Weighted(ImportanceSampling):
             self.terms[t, 0] = self.terms[t, 1] = g
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class PerDecision(ImportanceSampling):
     """Off-policy: like `ordinary`, but each reward is weighted only by the ratios before it.

@@ -23,7 +23,7 @@ AVERAGING_STEPS = 2000
 ESTIMATE, UPDATES = range(2)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class LambdaReturn(DecreasingStepSizes):
     """Blends each return with the best value of the next observation. It needs few episodes.

@@ -49,7 +49,7 @@ class MeanOfReturns:
         table.write(episode.places[t], episode.actions[t], g, weight, power, self.alpha)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define
 class FirstVisit(MeanOfReturns):
     """The mean of the returns that followed each episode's first visit to a pair."""
@@ -66,7 +66,7 @@ class FirstVisit(MeanOfReturns):
                 self.average_in(table, episode, t, g, weight)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define
 class EveryVisit(MeanOfReturns):
     """The mean of the returns that followed every visit to a pair."""
@@ -82,7 +82,7 @@ class EveryVisit(MeanOfReturns):
             self.average_in(table, episode, t, g, weight)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define
 class EveryEntry(MeanOfReturns):
     """Like `every-visit`, but consecutive steps on one pair count once, from the first of them.

@@ -25,7 +25,7 @@ PAID, NEXT_WINDOW, HIGHEST, HIGHEST_IN_WINDOW, INFLATED_UNTIL = range(5)
 WINDOW_GROWTH, MARGIN, INFLATED_EPISODES = 1.5, 1.2, 300
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class RewardModel:
     """Replaces a reward by its pair's mean, as far as the rewards are noise.
@@ -84,7 +84,7 @@ class RewardModel:
         return reward - error * (1 - min(max(3 * explained, 0.0), 1.0))
 
 
-@compilable
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class InflationDetector:
     """Notices values that are higher than any recent return, as when rewards have shrunk.

@@ -100,7 +100,7 @@ class OneStep(TemporalDifference):
         table.move(cells, action, target, self.alpha)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Sarsa(OneStep):
     """Q(S, A) <- Q(S, A) + alpha (R + gamma Q(S', A') - Q(S, A)), equation 6.7.
@@ -114,7 +114,7 @@ class Sarsa(OneStep):
         return value_of_action_taken(table, episode, t)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class QLearning(OneStep):
     """Q(S, A) <- Q(S, A) + alpha (R + gamma max Q(S', a) - Q(S, A)), equation 6.8."""
@@ -126,7 +126,7 @@ class QLearning(OneStep):
         return table.read(cells, table.best(cells, episode.masks[t], True))
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class ExpectedSarsa(OneStep):
     """Q(S, A) <- Q(S, A) + alpha (R + gamma sum pi(a | S') Q(S', a) - Q(S, A)), equation 6.9."""
@@ -138,7 +138,7 @@ class ExpectedSarsa(OneStep):
         return expected
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class NStep(TemporalDifference, DecreasingStepSizes):
     """n-step Sarsa: `n` rewards, then the value of the action that was taken next (equation 7.4).

@@ -1,8 +1,7 @@
 """The built-in improvers, which turn action values into a policy."""
 
 from .bonus import GreedyWithBonus
-from .distributions import epsilon_greedy
-from .epsilon import EpisodicEpsilon, EpsilonGreedy, Greedy, Optimistic, Sticky
+from .epsilon import EpisodicEpsilon, EpsilonGreedy, Greedy, Optimistic, Sticky, epsilon_greedy
 from .fixed import Fixed
 from .regional import Regional
 from .softmax import Softmax

@@ -7,10 +7,10 @@ import attrs
 
 from ...core import Choice, Task, array_field, compilable
 from ...core.arrays import Floats
-from .distributions import epsilon_greedy
+from .epsilon import epsilon_greedy
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class GreedyWithBonus:
     """An untried action, or else the one of highest value plus exploration bonus.

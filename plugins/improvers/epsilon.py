@@ -6,17 +6,51 @@ from typing import ClassVar, cast
 import attrs
 import numpy as np
 
-from ...core import Choice, InputError, Schedule, Table, compilable
-from ...core.arrays import Bools, Floats
+from ...core import Bools, Choice, InputError, Schedule, Table, compilable
+from ...core.arrays import Floats
 from ...core.validation import flag, number, validated_field
 from ..schedules import to_schedule
-from .distributions import best_score, epsilon_greedy, random_action
 
 PROBABILITY_RANGE = {"low": 0.003, "high": 1.0}
 """Where tuning looks for a probability of exploring."""
 
 
-@compilable
+def epsilon_greedy(scores: Floats, mask: Bools, epsilon: float, out: Floats) -> None:
+    """Share `epsilon` among the legal actions, and the rest among those of highest score.
+
+    Args:
+        scores: One for each action. It may be `out` itself.
+        mask: Which actions are legal. At least one must be.
+        epsilon: From 0 to 1.
+        out: Receives each action's probability.
+    """
+    best, legal, ties = best_score(scores, mask), 0, 0
+    for a in range(len(out)):
+        if mask[a]:
+            legal += 1
+            ties += 1 if scores[a] == best else 0
+    explore, exploit = epsilon / legal, (1 - epsilon) / ties
+    for a in range(len(out)):
+        out[a] = explore + (exploit if scores[a] == best else 0.0) if mask[a] else 0.0
+
+
+def best_score(scores: Floats, mask: Bools) -> float:
+    """The highest score of a legal action."""
+    best = -math.inf
+    for a in range(len(mask)):
+        if mask[a]:
+            best = max(best, scores[a])
+    return best
+
+
+def random_action(choice: Choice, out: Floats) -> None:
+    """Give all probability to one random legal action. The loop keeps it for the episode."""
+    for a in range(len(out)):
+        out[a] = choice.rng.random()
+    epsilon_greedy(out, choice.mask, 0.0, out)
+
+
+@compilable(strict=True)
 @attrs.define
 class Greedy:
     """Always the best action; tied actions share equally."""
@@ -25,7 +59,7 @@ class Greedy:
         epsilon_greedy(choice.values, choice.mask, 0.0, out)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define
 class EpsilonGreedy:
     """Takes the best action, or at times a random one.
@@ -47,7 +81,7 @@ class EpsilonGreedy:
         epsilon_greedy(choice.values, choice.mask, self.exploration(choice), out)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define
 class Optimistic(EpsilonGreedy):
     """Epsilon-greedy with a bonus for rarely tried actions, in cells whose best value is negative.
@@ -85,7 +119,7 @@ class Optimistic(EpsilonGreedy):
         epsilon_greedy(out, choice.mask, epsilon, out)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define
 class Sticky(Optimistic):
     """Like `optimistic`, but a cell may keep one random action for a whole episode.
@@ -117,7 +151,7 @@ class Sticky(Optimistic):
         self.fill(choice, 1 - (1 - hold) * (1 - self.exploration(choice)), out)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define
 class EpisodicEpsilon:
     """Plays each episode either greedily or by a new random deterministic policy.

@@ -13,7 +13,8 @@ from ...core.arrays import Floats
 from ...core.probabilities import are_distributions
 from ...core.validation import flag, validated_field
 from ...support.array_files import array_option
-from .distributions import epsilon_greedy, normalize
+from .epsilon import epsilon_greedy
+from .softmax import normalize
 
 ILLEGAL = (
     "The policy gives a chance to an action that is illegal at {observation}. Give it none there, "
@@ -21,7 +22,7 @@ ILLEGAL = (
 )
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Fixed:
     """A policy that never changes, for prediction or as a behaviour policy.

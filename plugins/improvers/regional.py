@@ -9,8 +9,7 @@ from ...core import Choice, Schedule, Task, array_field, compilable
 from ...core.arrays import Floats, Ints
 from ...core.validation import integer, validated_field
 from ..schedules import to_schedule
-from .distributions import epsilon_greedy
-from .epsilon import PROBABILITY_RANGE, EpsilonGreedy
+from .epsilon import PROBABILITY_RANGE, EpsilonGreedy, epsilon_greedy
 
 MAX_CUTS = 3
 CONTINUING_HOLD = 50
@@ -24,7 +23,7 @@ FADING = {
 """The default improver where cells overlap."""
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Regional(EpsilonGreedy):
     """Epsilon-greedy, but a whole region may keep one random action for an episode.

@@ -8,10 +8,10 @@ import attrs
 from ...core import Choice, Schedule, compilable
 from ...core.arrays import Floats
 from ..schedules import to_schedule
-from .distributions import best_score, normalize
+from .epsilon import best_score
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define
 class Softmax:
     """Gives each action a probability in proportion to exp(value / `temperature`).
@@ -37,3 +37,11 @@ class Softmax:
             elif choice.mask[a] and temperature > 0:
                 out[a] = math.exp((choice.values[a] - best) / temperature)
         normalize(out)
+
+
+def normalize(out: Floats) -> None:
+    total = 0.0
+    for a in range(len(out)):
+        total += out[a]
+    for a in range(len(out)):
+        out[a] /= total

@@ -10,13 +10,14 @@ import numpy as np
 from ...core import Choice, Task, array_field, compilable
 from ...core.arrays import Floats
 from ...core.validation import number, validated_field
-from .distributions import epsilon_greedy, normalize
+from .epsilon import epsilon_greedy
+from .softmax import normalize
 
 MIN_DEVIATION, MAX_DEVIATION = 1e-100, 1e100
 QUANTILES = 64
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Thompson:
     """Draws each value from a normal distribution, and takes the best draw (Thompson, 1933).

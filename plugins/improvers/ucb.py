@@ -8,10 +8,10 @@ import attrs
 from ...core import Choice, compilable
 from ...core.arrays import Floats
 from ...core.validation import number, validated_field
-from .distributions import epsilon_greedy
+from .epsilon import epsilon_greedy
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define
 class UCB:
     """Takes the action of highest value + `c` sqrt(ln N / n), after n of the cell's N returns.

@@ -12,6 +12,7 @@ import pytest
 from helpers import assert_same, trained
 from numpy.lib.stride_tricks import as_strided
 
+import montecontrol
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.agents.compiler import kernel_for
 from montecontrol.core import CompileError, InputError, PluginWarning, compilable
@@ -344,3 +345,10 @@ def test_auto_says_so_and_goes_on_in_cpython():
 def test_it_needs_an_attrs_class():
     with pytest.raises(InputError, match=r"attrs\.define"):
         compilable(type("Plain", (), {}))
+
+
+def test_every_compiled_class_of_the_package_declares_that_it_is_strict():
+    root = Path(montecontrol.__file__).parent
+    folders = ("core", "plugins", "envs", "agents", "rules")
+    files = [file for folder in folders for file in (root / folder).rglob("*.py")]
+    assert [file.name for file in files if "\n@compilable\n" in file.read_text("utf-8")] == []
