@@ -10,6 +10,7 @@ from .errors import (
     InputError,
     MonteControlError,
     PluginWarning,
+    unknown_name_error,
 )
 from .grid import Grid
 from .masks import Mask
@@ -71,5 +72,6 @@ __all__ = [
     "options",
     "parse_spec",
     "register",
+    "unknown_name_error",
     "validated_field",
 ]

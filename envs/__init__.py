@@ -6,6 +6,7 @@ from .classic.acrobot import Acrobot
 from .classic.cartpole import CartPole
 from .classic.mountain_car import MountainCar
 from .classic.pendulum import Pendulum
+from .copying import CopyError
 from .finite.access_control import AccessControl
 from .finite.blackjack import Blackjack
 from .finite.gambler import GamblersProblem
@@ -17,7 +18,8 @@ from .finite.sampled import FiniteMDP
 from .finite.toy_text import CliffWalking, FrozenLake, Taxi
 from .finite.windy_gridworld import WindyGridWorld
 from .gymnasium.adapter import GymEnv
-from .making import make_env
+from .gymnasium.normalization import Normalization, normalization_of
+from .making import EnvLike, make_env
 from .pettingzoo import GameEnv
 
 __all__ = [
@@ -27,6 +29,8 @@ __all__ = [
     "Blackjack",
     "CartPole",
     "CliffWalking",
+    "CopyError",
+    "EnvLike",
     "FiniteMDP",
     "FrozenLake",
     "GamblersProblem",
@@ -37,9 +41,11 @@ __all__ = [
     "LostSales",
     "MatrixMDP",
     "MountainCar",
+    "Normalization",
     "Pendulum",
     "Racetrack",
     "Taxi",
     "WindyGridWorld",
     "make_env",
+    "normalization_of",
 ]

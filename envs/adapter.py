@@ -9,9 +9,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from gymnasium.spaces import Space
 
-from ..core import Actions, Axes, ComponentError, InputError
-from ..core.arrays import Bools, Floats
-from ..core.masks import Mask, find_mask
+from ..core import Actions, Axes, Bools, ComponentError, Floats, InputError, Mask
+from ..core.masks import find_mask
 from .copying import copy_env, is_rebuilt, pack_env
 from .layers import layers
 

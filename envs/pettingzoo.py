@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from ..core import Axes, InputError
-from ..core.arrays import Floats
+from ..core import Axes, Floats, InputError
 from .adapter import Adapter
 
 if TYPE_CHECKING:

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Actions, InputError
-from ..core.arrays import Bools, Ints
+from ..core import Actions, Bools, InputError, Ints
 from ..support.tabular.columns import DataColumn, as_integers_if_whole, factorize_rows
 from ..support.tabular.parsing import normalize_spelling, parse_flag
 from .labels import LabelIndex

@@ -9,10 +9,8 @@ import attrs
 import numpy as np
 
 from ..agents import MonteCarloAgent
-from ..core import Discretizer, InputError
-from ..core.arrays import Floats, Ints
+from ..core import Discretizer, Floats, InputError, Ints, Spec
 from ..core.capabilities import Admits, HasRanges, Refines, implements
-from ..core.registry.specs import Spec
 from ..support.tabular.columns import MAX_LABELS, factorize, factorize_rows
 from ..support.text import distinct
 from .labels import is_text

@@ -6,8 +6,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from ..core import InputError
-from ..core.arrays import Bools, Floats, Ints
+from ..core import Bools, Floats, InputError, Ints
 from ..support.tabular.columns import DataColumn, Factorized, factorize, is_blank
 from .labels import LabelIndex, is_text
 from .schema import Schema

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from ..core.arrays import Floats, Ints
+from ..core import Floats, Ints
 from ..core.returns import discounted_return
 from ..support.tabular.columns import factorize, factorize_rows
 from .fitted_model import LoggedTransitions

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..core import Discretizer
-from ..core.registry.specs import Spec
+from ..core import Discretizer, Spec
 from .aggregation import StateAggregation
 from .estimator import CONFOUNDED, LOWER, UPPER, OffPolicyEstimator
 from .intervals import standard_error

@@ -7,8 +7,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from ..core import InputError
-from ..core.arrays import Bools, Floats, Ints
+from ..core import Bools, Floats, InputError, Ints
 from ..core.returns import discounted_return
 from ..support.tabular.columns import factorize
 from .packed_steps import PackedSteps

@@ -5,10 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ..core import Discretizer
-from ..core.arrays import Floats
-from ..core.registry.specs import Spec
-from ..core.validation import integer
+from ..core import Discretizer, Floats, Spec, integer
 from .aggregation import StateAggregation
 from .estimator import CONFOUNDED, LOWER, MIN_SAMPLE_SIZE, OffPolicyEstimator
 from .log import Log

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import optimize, special
 
-from ..core.arrays import Floats
+from ..core import Floats
 
 STAKES = np.array([0.95, 0.7, 0.5, *(0.3 * 0.5 ** np.arange(11))])
 

@@ -11,9 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ..agents import MonteCarloAgent
-from ..core import Axes, InputError, Trajectory
-from ..core.arrays import Bools, Floats, Ints
-from ..core.records import Element
+from ..core import Axes, Bools, Element, Floats, InputError, Ints, Trajectory
 from .labels import LabelIndex, as_hashable, is_text
 from .packed_steps import PackedSteps
 

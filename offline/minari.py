@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 import pandas as pd
 from gymnasium import spaces
 
-from ..core import Actions, Axes, InputError
-from ..core.arrays import Bools
-from ..core.errors import unknown_name_error
-from ..support.tabular.reader import FrameReader
+from ..core import Actions, Axes, Bools, InputError, unknown_name_error
+from ..support.tabular.reader import TableReader, open_frame
 from .actions import format_masks
 
 Keys = tuple[str, ...]
@@ -28,7 +27,7 @@ MASKS: tuple[Keys, ...] = (("infos", "action_mask"), ("observations", "action_ma
 class MinariTable(NamedTuple):
     """A data set as a table with a row for each step, and what its spaces add to that."""
 
-    table: FrameReader
+    table: TableReader
     observation: list[str]
     """The columns that were chosen."""
     axes: Axes | None
@@ -78,16 +77,12 @@ def read_minari(folder: Path, chosen: list[str] | None, with_masks: bool) -> Min
     if "legal_actions" in columns:
         columns["legal_actions"] = format_masks(numbering(), list(columns["legal_actions"]))
     frame = pd.DataFrame(columns).set_index(["step", "episode"], drop=False)
-    table = FrameReader(str(folder), [*columns], frame, row_name=_name_row)
+    table = attrs.evolve(open_frame(str(folder), frame), row_name="{0[0]} of episode {0[1]}".format)
     actions = None
     if isinstance(action_space, spaces.Discrete):
         actions = range(int(action_space.start), int(action_space.start + action_space.n))
     keys = tuple(sorted(action_space.spaces)) if isinstance(action_space, spaces.Dict) else ()
     return MinariTable(table, names, axes, actions, keys)
-
-
-def _name_row(index: Any) -> str:
-    return "{} of episode {}".format(*index)
 
 
 def _parse_space(stored: dict[str, Any]) -> spaces.Space[Any]:

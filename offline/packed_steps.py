@@ -6,7 +6,7 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from ..core.arrays import Bools, Floats, Ints
+from ..core import Bools, Floats, Ints
 from ..core.returns import discounted_return
 
 BLOCK = 4096

@@ -1,5 +1,6 @@
 """Asks a policy, of whatever kind, for its probabilities in each of a log's contexts."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Real
 from pathlib import Path
@@ -7,11 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from gymnasium.spaces import Dict
 
-from ..agents import MonteCarloAgent, export, observations
-from ..core.arrays import Floats
-from ..core.components import signature
-from ..core.errors import InputError, unknown_name_error
+from ..agents import MonteCarloAgent, readable
+from ..agents.rollouts import FunctionPolicy
+from ..core import Floats, InputError, unknown_name_error
+from ..envs import normalization_of
 from ..support.tabular.parsing import normalize_spelling
 from .labels import as_hashable, by_value, is_text
 from .log import Log
@@ -32,7 +34,8 @@ def target_probabilities(log: Log, policy: Policy, progress: Progress | None = N
     elif isinstance(policy, str | Path | pd.DataFrame):
         answers = read_policy_table(log, policy)
     elif callable(policy):
-        answers = _ask_function(log, policy)
+        masks = itertools.repeat(None) if log.legal is None else log.legal.copy()
+        answers = map(FunctionPolicy(policy).ask, log.observations(), masks)
     else:
         raise InputError(
             "A policy is an agent, a table, or a function from an observation to an action or to "
@@ -49,20 +52,9 @@ def target_probabilities(log: Log, policy: Policy, progress: Progress | None = N
     return target
 
 
-def _ask_function(log: Log, policy: Callable[..., Any]) -> Iterator[Any]:
-    try:
-        takes_mask = "action_mask" in signature(policy).parameters
-    except ValueError:  # A built-in may have no signature.
-        takes_mask = False
-    if log.legal is not None and takes_mask:
-        pairs = zip(log.observations(), log.legal, strict=True)
-        return (policy(observation, action_mask=mask.copy()) for observation, mask in pairs)
-    return map(policy, log.observations())
-
-
 def _ask_agent(log: Log, agent: MonteCarloAgent) -> Iterator[Any]:
     """Yields the action that `agent.act` takes in each context, as the log would write it."""
-    axes, actions, called = agent.task.axes, agent.actions, export.names(agent)
+    axes, actions, called = agent.task.axes, agent.actions, readable.names(agent)
     if len(axes) != log.flat.shape[1]:
         raise InputError(
             f"The agent's observations have {len(axes)} parts, and the log's are {log.columns}."
@@ -78,6 +70,7 @@ def _ask_agent(log: Log, agent: MonteCarloAgent) -> Iterator[Any]:
             f"Give the log's columns {log.axis_names} in the order of the agent's: {called.axes}."
         )
     rows = log.flat if -1 in places else log.flat[:, places]
+    rows = np.ascontiguousarray(normalization_of(agent.env).apply(rows))
 
     labels = list(log.actions)
     if actions.axes.space is not log.action_space:
@@ -86,11 +79,9 @@ def _ask_agent(log: Log, agent: MonteCarloAgent) -> Iterator[Any]:
     legal = np.ones((len(rows), actions.count), bool)
     if log.masks is not None:
         legal &= log.masks[:, list(map(log.action_index.find, labels))]
-    shown = observations.legal_in_rows(axes, actions, rows) if agent.settings.masks else None
-    if shown is not None:
-        legal &= shown
+    if isinstance(axes.space, Dict):  # It may hold a mask of its own.
+        legal &= readable.decisions_at(agent, rows).legal
     legal[~legal.any(axis=1)] = True
-    rows = np.ascontiguousarray(observations.normalization_of(agent.env).apply(rows))
     return ({labels[agent.greedy_at(*pair)]: 1.0} for pair in zip(rows, legal, strict=True))
 
 

@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core import InputError
-from ..core.arrays import Bools, Ints
+from ..core import Bools, InputError, Ints
 from ..support.tabular.columns import ColumnType, DataColumn, Factorized, factorize_rows, is_blank
 from ..support.tabular.parsing import normalize_name, normalize_spelling, parse_numbers
-from ..support.tabular.reader import TableReader, count_known, open_table
+from ..support.tabular.reader import TableReader, open_table
 from .labels import LabelIndex, as_hashable, is_text
 from .log import Log
 from .matching import UNKNOWN_ACTION, match_actions, match_columns
@@ -37,7 +36,7 @@ def read_policy_table(log: Log, source: str | Path | pd.DataFrame) -> list[Distr
     """
     if isinstance(source, pd.DataFrame):
         source = source.map(_as_file_entry)
-    table = open_table(source, count_known([*log.columns, *log.axis_names, "action"]))
+    table = open_table(source, [*log.columns, *log.axis_names, "action"])
     names = _observation_columns(log, table)
     others = set(table.names) - set(map(normalize_name, names))
     types: dict[str, ColumnType] = dict.fromkeys(names, "text")

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..core import InputError
-from ..core.arrays import Bools, Floats
+from ..core import Bools, Floats, InputError
 from ..core.returns import discounted_return
 from ..support import outputs
 from ..support.tabular.parsing import escape_text

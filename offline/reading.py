@@ -8,11 +8,9 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from ..core import InputError
-from ..core.arrays import Floats, Ints
-from ..core.validation import one_of
+from ..core import Floats, InputError, Ints, one_of
 from ..support.tabular.columns import DataColumn, factorize_rows
-from ..support.tabular.reader import count_known, open_table
+from ..support.tabular.reader import open_table
 from .actions import read_actions, read_masks
 from .episodes import Episodes
 from .labels import is_text
@@ -90,7 +88,7 @@ def read_log(
         table, observed = minari.table, minari.observation
         actions = minari.actions if actions is None and acted == ["action"] else actions
     else:
-        table = open_table(source, count_known([*(observed or ()), *acted, reward, episode]))
+        table = open_table(source, [*(observed or ()), *acted, reward, episode])
     optional = {"step": step, "probability": probability, "legal": legal}
     optional |= {"terminated": terminated, "truncated": truncated}
     schema = Schema.find(table, observed, acted, reward, episode, optional, next_prefix)

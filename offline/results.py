@@ -105,12 +105,7 @@ class Estimate(_Printable):
             f"sample size is {self.effective_sample_size:,.0f}, of {self.episodes:,} episodes.",
             table.dropna(axis=1, how="all"),
         ]
-        if len(self.departures):
-            blocks += [
-                _heading("Where the policy leaves the log", self.departures),
-                self.departures,
-            ]
-        return [*blocks, *self.notes]
+        return [*blocks, *_titled("Where the policy leaves the log", self.departures), *self.notes]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draws the estimates with their intervals.
@@ -169,8 +164,7 @@ class Improvement(_Printable):
             f"A better policy: it gains {gain} an episode, and at least {low} with {sure}.",
             f"{logged} The test had {self.tested:,} other episodes than the proposal, with an "
             f"effective sample size of {self.effective_sample_size:,.0f}.",
-            _heading("What changes", self.changes),
-            self.changes,
+            *_titled("What changes", self.changes),
             *self.notes,
         ]
 
@@ -198,23 +192,16 @@ def _format_number(x: float, scale: float = math.inf) -> str:
     return f"{x:,.{max(0, 2 - math.floor(math.log10(scale)))}f}"
 
 
-def _heading(text: str, table: pd.DataFrame) -> str:
-    return (
-        f"{text} (the first {SHOWN_ROWS} of {len(table):,}):"
-        if len(table) > SHOWN_ROWS
-        else f"{text}:"
-    )
+def _titled(title: str, table: pd.DataFrame) -> list[Block]:
+    cut = f" (the first {SHOWN_ROWS} of {len(table):,})" if len(table) > SHOWN_ROWS else ""
+    return [f"{title}{cut}:", table] if len(table) else []
 
 
 def _head_as_text(table: pd.DataFrame) -> pd.DataFrame:
-    def text(entry: Any) -> str:
-        return (
-            ""
-            if entry != entry
-            else _format_number(entry)
-            if isinstance(entry, float)
-            else str(entry)
-        )
+    def text(entry: object) -> str:
+        if isinstance(entry, float):
+            return "" if math.isnan(entry) else _format_number(entry)
+        return str(entry)
 
     return table.head(SHOWN_ROWS).map(text)
 

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from ..core import InputError
-from ..core.validation import one_of
+from ..core import InputError, one_of
 from ..support.tabular.columns import ColumnType
 from ..support.tabular.parsing import normalize_name
 from ..support.tabular.reader import TableReader

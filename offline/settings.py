@@ -6,9 +6,7 @@ from typing import Literal, NamedTuple
 import attrs
 import numpy as np
 
-from ..core import InputError
-from ..core.arrays import Bools, Floats
-from ..core.validation import flag, number, one_of
+from ..core import Bools, Floats, InputError, flag, number, one_of
 from .log import Log
 from .packed_steps import PackedSteps
 

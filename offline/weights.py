@@ -6,7 +6,7 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from ..core.arrays import Bools, Floats, Ints
+from ..core import Bools, Floats, Ints
 from .packed_steps import PackedSteps
 
 NEARLY_ONE = 0.995

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..agents import MonteCarloAgent, export, observations
+from ..agents import MonteCarloAgent, readable
 from ..core import InputError, Trajectory
+from ..envs import normalization_of
 from ..support import outputs
 from ..support.tabular.columns import as_integers_if_whole
 from ..support.tabular.parsing import escape_text
@@ -34,7 +35,7 @@ def write_log(path: str | Path, episodes: Iterable[Trajectory], agent: MonteCarl
         require_pyarrow(path)
     names = [
         f"{name}_observed" if name.startswith("next_") or ACTION.fullmatch(name) else name
-        for name in export.axis_columns(agent)
+        for name in readable.axis_columns(agent)
     ]
     episodes = list(episodes)
     if len({(it.probabilities is None, it.masks is None) for it in episodes}) != 1:
@@ -56,7 +57,7 @@ def _as_frame(episodes: list[Trajectory], agent: MonteCarloAgent, names: list[st
         if not length or len(it.observations) != length + 1 or np.shape(it.rewards) != (length,):
             raise InputError(f"Episode {number} needs T actions, T rewards and T + 1 observations.")
     rows = np.array([agent.task.axes.flatten(x) for it in episodes for x in it.observations])
-    rows = observations.normalization_of(agent.env).undo(rows)
+    rows = normalization_of(agent.env).undo(rows)
     taken = [action for episode in episodes for action in episode.actions]
     parts = np.array(list(map(actions.axes.flatten, taken))).T
     numbers = np.arange(len(episodes)).repeat(lengths)
@@ -66,7 +67,7 @@ def _as_frame(episodes: list[Trajectory], agent: MonteCarloAgent, names: list[st
 
     table = {"episode": numbers, "step": steps} | dict(zip(names, rows[places].T, strict=True))
     table |= {"action" if len(parts) == 1 else f"action_{i}": it for i, it in enumerate(parts)}
-    if (called := export.names(agent)).labelled:
+    if (called := readable.names(agent)).labelled:
         labels = np.array(list(map(escape_text, called.actions)), object)
         table["action_name"] = labels[list(map(actions.nearest, taken))]
     if episodes[0].probabilities is not None:

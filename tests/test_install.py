@@ -88,7 +88,8 @@ def uv():
 @pytest.fixture
 def bin_folder(tmp_path, uv, monkeypatch):
     """Of a new environment. A copy of the source is in `source`, so that no build dirties ours."""
-    monkeypatch.delenv("PYTHONPATH", raising=False)
+    for variable in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE"):
+        monkeypatch.delenv(variable, raising=False)
     left_out = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "tests")
     shutil.copytree(ROOT, "source", ignore=left_out)
     uv("venv", "--python", sys.executable, "clean")

@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import InputError, Model, compilable
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats
 from ...core.grid import FLOOR, GOAL, LEGEND, MOVES, PIT, START, WALL, Grid, picture
 from ...core.table import check_table_size
 from ...core.validation import integer, number, validated_field
-from .sampled import Sampled
+from .sampled import OnGrid
 from .text_maps import legend_option, read_map
 
 
 @compilable(strict=True)
 @attrs.define(eq=False)
-class GridWorld(Sampled):
+class GridWorld(OnGrid):
     """Walk to a goal: `rows` by `columns` with goals in two corners, or as a `map` draws it.
 
     States are numbered along the rows. The actions are up, left, down and right; a move into a
@@ -91,10 +91,6 @@ class GridWorld(Sampled):
         return Model(
             4, pairs, probabilities, next_states, rewards, still[next_states], start / start.sum()
         )
-
-    def format_policy(self, actions: Ints) -> str:
-        """Draws the action of each state as an arrow, in rows of text."""
-        return self.grid_layout().format(actions)
 
     def render(self, observation: Floats) -> NDArray[np.uint8]:
         """Returns an RGB picture of the grid, with the agent on it."""

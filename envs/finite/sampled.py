@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from gymnasium import spaces
 
-from ...core import InputError, Model, compilable
+from ...core import Grid, InputError, Model, compilable
 from ...core.arrays import Bools, Floats, Ints
 from ...core.validation import integer
 
@@ -131,6 +131,19 @@ class Sampled:
         drawn = outcomes.draw(self.state[0] * outcomes.legal.shape[1] + action, rng)
         self.enter(outcomes.states[drawn], observation)
         return outcomes.rewards[drawn], outcomes.ends[drawn], False
+
+
+@attrs.define(eq=False)
+class OnGrid(Sampled):
+    """A finite environment whose states lie on a grid, which a subclass gives in `grid_layout`."""
+
+    def grid_layout(self) -> Grid:
+        """The symbol of each cell, and the direction of each action."""
+        raise NotImplementedError
+
+    def format_policy(self, actions: Ints) -> str:
+        """Draw the action of each state as an arrow, in rows of text."""
+        return self.grid_layout().format(actions)
 
 
 @attrs.define(eq=False)

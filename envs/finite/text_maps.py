@@ -1,6 +1,6 @@
 """Reads the map of a grid or a track, as people type it and spreadsheets save it."""
 
-import io
+import csv
 import os
 import re
 import textwrap
@@ -111,23 +111,10 @@ def _split_rows(text: str, letters: Mapping[str, str]) -> dict[int, str]:
     spaced = any(letters.get(letter) == FLOOR for letter in set(text))
     for separator in ",;\t" + " " * spaced:
         if separator in text and separator not in letters:
-            cells = _split_cells(lines, separator)
+            rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            cells = [[cell.strip() for cell in row] for row in rows]
             joined = ["".join(row) for row in cells]
-            if cells and all(
-                [*line] == row[: len(line)] for line, row in zip(joined, cells, strict=True)
-            ):
+            if all([*line] == row[: len(line)] for line, row in zip(joined, cells, strict=True)):
                 lines = joined
                 break
     return {count: line for count, line in enumerate(lines, 1) if line}
-
-
-def _split_cells(lines: list[str], separator: str) -> list[list[str]]:
-    """Returns the cells of each line, or nothing if the lines are not CSV."""
-    from ...support.tabular.reader import read_cells
-
-    width = 1 + max(line.count(separator) for line in lines)
-    try:
-        cells = read_cells(io.StringIO("\n".join(lines)), separator, width)
-    except ValueError:
-        return []
-    return [[cell.strip() for cell in row] for row in cells.to_numpy().tolist()]

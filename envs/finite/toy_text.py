@@ -7,11 +7,11 @@ import gymnasium
 import numpy as np
 
 from ...core import Model, compilable
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats
 from ...core.grid import FLOOR, GOAL, PIT, START, Grid
 from ...core.validation import one_of, validated_field
 from ..classic.twins import gymnasium_original, gymnasium_picture
-from .sampled import Masked, Sampled
+from .sampled import Masked, OnGrid, Sampled
 
 
 def table_model(env: Any) -> Model:
@@ -27,6 +27,13 @@ def lake_grid(desc: Any) -> Grid:
     return Grid(np.array([[symbols.get(cell, FLOOR) for cell in row] for row in desc]), "<v>^")
 
 
+def cliff_grid(env: Any) -> Grid:
+    """The grid of Gymnasium's CliffWalking."""
+    cells = np.where(env._cliff, PIT, FLOOR)
+    cells.flat[[env.start_state_index, -1]] = START, GOAL
+    return Grid(cells, "^>v<")
+
+
 def describe_taxi(state: int) -> dict[str, int | str]:
     """What a state of Gymnasium's Taxi stands for."""
     row, column, passenger, destination = map(int, np.unravel_index(state, (5, 5, 5, 4)))
@@ -39,9 +46,7 @@ def describe_taxi(state: int) -> dict[str, int | str]:
 class _ToyText(Sampled):
     """Takes its model, time limit and pictures from the environment that `gym_id` names."""
 
-    @property
-    def gym_id(self) -> str:
-        raise NotImplementedError
+    gym_id: ClassVar[str]
 
     def build(self) -> Model:
         self.max_steps = self.max_steps or gymnasium.spec(self.gym_id).max_episode_steps
@@ -53,7 +58,7 @@ class _ToyText(Sampled):
 
 @compilable(strict=True)
 @attrs.define(eq=False)
-class FrozenLake(_ToyText):
+class FrozenLake(_ToyText, OnGrid):
     """Cross slippery ice without falling in. The twin of FrozenLake-v1 and FrozenLake8x8-v1.
 
     Args:
@@ -65,32 +70,23 @@ class FrozenLake(_ToyText):
     action_names: ClassVar[tuple[str, ...]] = ("left", "down", "right", "up")
 
     @property
-    def gym_id(self) -> str:
+    def gym_id(self) -> str:  # pyright: ignore[reportIncompatibleVariableOverride]
         return "FrozenLake-v1" if self.size == "4x4" else "FrozenLake8x8-v1"
 
     def grid_layout(self) -> Grid:
         return lake_grid(gymnasium_original(self.gym_id).desc)
 
-    def format_policy(self, actions: Ints) -> str:
-        return self.grid_layout().format(actions)
-
 
 @compilable(strict=True)
 @attrs.define(eq=False)
-class CliffWalking(_ToyText):
+class CliffWalking(_ToyText, OnGrid):
     """Walk along a cliff that sends you back to the start. The twin of CliffWalking-v1."""
 
     action_names: ClassVar[tuple[str, ...]] = ("up", "right", "down", "left")
-
-    @property
-    def gym_id(self) -> str:
-        return "CliffWalking-v1"
+    gym_id: ClassVar[str] = "CliffWalking-v1"
 
     def grid_layout(self) -> Grid:
-        return Grid.of([FLOOR * 12] * 3 + [START + PIT * 10 + GOAL], "^>v<")
-
-    def format_policy(self, actions: Ints) -> str:
-        return self.grid_layout().format(actions)
+        return cliff_grid(gymnasium_original(self.gym_id))
 
 
 @compilable(strict=True)
@@ -106,10 +102,7 @@ class Taxi(_ToyText, Masked):
         "pick up",
         "drop off",
     )
-
-    @property
-    def gym_id(self) -> str:
-        return "Taxi-v4"
+    gym_id: ClassVar[str] = "Taxi-v4"
 
     def describe_state(self, state: int) -> dict[str, int | str]:
         return describe_taxi(state)

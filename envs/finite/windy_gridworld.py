@@ -8,9 +8,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ...core import Model, compilable
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats
 from ...core.grid import GOAL, MOVES, START, Grid, picture
-from .sampled import Sampled
+from .sampled import OnGrid
 
 MAP = ["." * 10] * 3 + ["S......G.."] + ["." * 10] * 3
 WIND = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)
@@ -19,7 +19,7 @@ WIND = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)
 
 @compilable(strict=True)
 @attrs.define(eq=False)
-class WindyGridWorld(Sampled):
+class WindyGridWorld(OnGrid):
     """Cross a grid whose middle columns blow upwards. Each move costs 1, and 15 are enough."""
 
     axis_names: ClassVar[tuple[str, ...]] = ("row", "column")
@@ -51,9 +51,6 @@ class WindyGridWorld(Sampled):
             start=cells == START,
             observations=np.hstack([row, column]),
         )
-
-    def format_policy(self, actions: Ints) -> str:
-        return self.grid_layout().format(actions)
 
     def render(self, observation: Floats) -> NDArray[np.uint8]:
         return picture(self.grid_layout().cells, (int(observation[0]), int(observation[1])))

@@ -9,16 +9,24 @@ import numpy as np
 from gymnasium.spaces import Discrete
 from gymnasium.wrappers import TimeLimit
 
-from ...core import Axes, ComponentError, InputError, Model
-from ...core.actions import Actions
-from ...core.arrays import Bools, Floats, Ints
-from ...core.grid import Grid
-from ...core.masks import Mask, find_mask, is_flags
+from ...core import (
+    Actions,
+    Axes,
+    Bools,
+    ComponentError,
+    Floats,
+    Grid,
+    InputError,
+    Ints,
+    Mask,
+    Model,
+)
+from ...core.masks import find_mask, is_flags
 from ..adapter import Adapter
 from ..layers import layers
 from . import optional_methods
 from .drawing import drawable
-from .optional_methods import layer_with
+from .optional_methods import layer_with, offered
 from .wrappers import GymnasiumEnv, Wrappers, listed, snapshot, visible_layers, wrap
 
 OLD_API = (
@@ -185,18 +193,14 @@ class GymEnv(Adapter):
         return self._read_mask(given) if given is not None or self.joined_masks else None
 
     @property
-    def reset_anywhere(self) -> Reset:
-        """Exists only if the environment or a wrapper defines it."""
-        if layer_with(layers(self.env), "reset_anywhere") is None:
-            raise AttributeError("reset_anywhere")
-        return self._reset_anywhere
+    def reset_anywhere(self) -> Reset | None:
+        """None unless the environment or a wrapper defines it."""
+        return self._custom_reset("reset_anywhere", layers(self.env))
 
     @property
-    def reset_to(self) -> Reset:
-        """Exists only if a layer defines it whose observations are the agent's."""
-        if layer_with(visible_layers(self.env), "reset_to") is None:
-            raise AttributeError("reset_to")
-        return self._reset_to
+    def reset_to(self) -> Reset | None:
+        """None unless a layer defines it whose observations are the agent's."""
+        return self._custom_reset("reset_to", visible_layers(self.env))
 
     def model(self) -> Model | None:
         """Its dynamics, if they are known."""
@@ -204,23 +208,17 @@ class GymEnv(Adapter):
 
     def grid_layout(self) -> Grid | None:
         """How its states lie on a grid, if they do."""
-        return optional_methods.grid_layout(self.env)
+        return method() if (method := offered(self.env, "grid_layout")) else None
 
     @property
-    def format_policy(self) -> Callable[[Ints], str]:
-        """Exists only if the environment defines it, or has a grid."""
-        if (layer := layer_with(visible_layers(self.env), "format_policy")) is not None:
-            return layer.format_policy
-        if (grid := self.grid_layout()) is None:
-            raise AttributeError("format_policy")
-        return grid.format
+    def format_policy(self) -> Callable[[Ints], str] | None:
+        """None unless the environment defines it, or has a grid."""
+        return offered(self.env, "format_policy") or getattr(self.grid_layout(), "format", None)
 
     @property
-    def describe_state(self) -> Callable[[int], Mapping[str, object]]:
-        """Exists only if the environment defines it, or is Gymnasium's Taxi."""
-        if (describe := optional_methods.state_describer(self.env)) is None:
-            raise AttributeError("describe_state")
-        return describe
+    def describe_state(self) -> Callable[[int], Mapping[str, object]] | None:
+        """None unless the environment defines it, or is Gymnasium's Taxi."""
+        return offered(self.env, "describe_state")
 
     def for_rendering(self) -> "GymEnv":
         """A copy that can `render`, to be reset, stepped and closed in place of this one."""
@@ -271,14 +269,13 @@ class GymEnv(Adapter):
         given = self.env.get_wrapper_attr("action_masks")() if given is None else given
         return super()._read_mask(given)
 
-    def _reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
-        with optional_methods.custom_start(self.env, "reset_anywhere", None, rng):
-            self.reset(observation, rng)
+    def _custom_reset(self, name: str, stack: list[Any]) -> Reset | None:
+        def reset(observation: Floats, rng: np.random.Generator) -> None:
+            wanted = [self._axes.unflatten(observation)] if name == "reset_to" else []
+            with optional_methods.custom_start(layer_with(layers(self.env), name), name, *wanted):
+                self.reset(observation, rng)
 
-    def _reset_to(self, observation: Floats, rng: np.random.Generator) -> None:
-        wanted = self._axes.unflatten(observation)
-        with optional_methods.custom_start(self.env, "reset_to", wanted, rng):
-            self.reset(observation, rng)
+        return None if layer_with(stack, name) is None else reset
 
     def _raise_if_old_api(self, error: Exception) -> None:
         """A wrapper may be the first to trip over the old API, so only the error's text tells."""

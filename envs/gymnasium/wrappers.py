@@ -13,9 +13,8 @@ import cloudpickle
 import gymnasium
 import numpy as np
 
-from ...core import InputError
+from ...core import InputError, Spec, is_spec, parse_spec
 from ...core.errors import unknown_name_error
-from ...core.registry.specs import Spec, is_spec, parse_spec
 from ..contents import GENERATORS
 from ..layers import layers, stateless
 

@@ -109,10 +109,10 @@ class DataColumn:
     """The raw entries. The index holds the rows' numbers in the file."""
     separator: str | None = None
     """The CSV file's separator. None for a source whose entries have types."""
-    decimal: str | None = None
-    """The table's decimal mark, if it is declared or its columns of numbers show it."""
     row_name: Callable[[Hashable], object] = str
     """Turns an entry of the index into what messages call the row."""
+    decimal: str | None = None
+    """The table's decimal mark, if it is declared or its columns of numbers show it."""
 
     def __len__(self) -> int:
         return len(self.entries)

@@ -10,7 +10,7 @@ import pandas as pd
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from . import parsing
-from .reader import CsvReader
+from .csv_files import CsvFile
 
 
 def read_columns(
@@ -28,12 +28,12 @@ def read_columns(
     Raises:
         InputError: the file cannot be read, or an entry is no number.
     """
-    reader = CsvReader.open(path, lambda cells: len(find_columns(cells)))
-    if not (positions := find_columns(reader.header)):
+    file = CsvFile.open(path, lambda cells: len(find_columns(cells)))
+    if not (positions := find_columns(file.header)):
         return {}
-    cells = _filled_rows(reader)
-    cells = cells[(cells.iloc[:, : len(reader.header)] != reader.header).any(axis=1)]
-    return dict(zip(positions, _parse(reader, cells[[*positions.values()]]).T, strict=True))
+    cells = _filled_rows(file)
+    cells = cells[(cells.iloc[:, : len(file.header)] != file.header).any(axis=1)]
+    return dict(zip(positions, _parse(file, cells[[*positions.values()]]).T, strict=True))
 
 
 def read_matrix(path: Path) -> Floats:
@@ -42,8 +42,8 @@ def read_matrix(path: Path) -> Floats:
     Raises:
         InputError: the file cannot be read, or an entry is no number.
     """
-    reader = CsvReader.open(path, lambda cells: 0)
-    cells = _filled_rows(reader)
+    file = CsvFile.open(path, lambda cells: 0)
+    cells = _filled_rows(file)
     cells = cells.loc[:, (cells.to_numpy() != "").any(axis=0)]
     rows = cells.to_numpy()
     top = next((i for i, row in enumerate(rows) if _is_data(row.tolist())), None)
@@ -62,16 +62,16 @@ def read_matrix(path: Path) -> Floats:
         body = body.iloc[:, 1:]
     elif counters:
         counter = body.columns[counters[0]]
-        if (np.diff(_parse(reader, body[[counter]])[:, 0]) != 1).any():
+        if (np.diff(_parse(file, body[[counter]])[:, 0]) != 1).any():
             raise InputError(f"Column {counters[0] + 1} of {path} must count the rows in order.")
         body = body.drop(columns=counter)
-    matrix = _parse(reader, body)
+    matrix = _parse(file, body)
     return matrix[:, 0] if matrix.shape[1] == 1 else matrix
 
 
-def _filled_rows(reader: CsvReader) -> pd.DataFrame:
+def _filled_rows(file: CsvFile) -> pd.DataFrame:
     """The cleaned cells of the lines that are neither blank nor a comment."""
-    cells = reader.cells()
+    cells = file.cells()
     codes, texts = pd.factorize(cells.to_numpy().ravel())
     texts = np.array(parsing.clean_texts(texts.tolist()), object)
     codes = codes.reshape(cells.shape)
@@ -80,20 +80,20 @@ def _filled_rows(reader: CsvReader) -> pd.DataFrame:
     return pd.DataFrame(texts[codes[kept]], cells.index[kept], dtype=object)
 
 
-def _parse(reader: CsvReader, cells: pd.DataFrame) -> Floats:
+def _parse(file: CsvFile, cells: pd.DataFrame) -> Floats:
     codes, found = pd.factorize(cells.to_numpy().ravel())
     texts = found.tolist()
-    decimal = reader.decimal or parsing.find_decimal(texts, reader.title)
+    decimal = file.decimal or parsing.find_decimal(texts, file.path)
     numbers = parsing.parse_numbers(texts, decimal or ".")
     for code, text in enumerate(texts):
-        ambiguous = not decimal and parsing.is_ambiguous(text, reader.separator or ",")
+        ambiguous = not decimal and parsing.is_ambiguous(text, file.separator)
         if ambiguous or (np.isnan(numbers[code]) and text.lower() != "nan"):
             row, place = divmod(int((codes == code).argmax()), cells.shape[1])
             line, column = cells.index[row], int(cells.columns[place]) + 1
             if ambiguous:
-                raise parsing.ambiguous_number_error(reader.title, line, column, text)
+                raise parsing.ambiguous_number_error(file.path, line, column, text)
             raise InputError(
-                f"Line {line} of {reader.title} has {repr(text) if text else 'nothing'} in column "
+                f"Line {line} of {file.path} has {repr(text) if text else 'nothing'} in column "
                 f"{column}, where a plain number belongs, such as 0.25 or 1000."
             )
     return numbers[codes].reshape(cells.shape)

@@ -117,7 +117,7 @@ def decimal_marks(texts: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def find_decimal(texts: Iterable[str], title: str) -> str | None:
+def find_decimal(texts: Iterable[str], title: object) -> str | None:
     """Returns the decimal mark that a table's numbers show, if any does.
 
     Raises:
@@ -140,7 +140,7 @@ def is_ambiguous(text: str, separator: str) -> bool:
     return found is not None and (found[1] == "," or separator != ",")
 
 
-def ambiguous_number_error(title: str, line: object, column: object, text: str) -> InputError:
+def ambiguous_number_error(title: object, line: object, column: object, text: str) -> InputError:
     """The error for a number that `is_ambiguous`."""
     return InputError(
         f"Line {line} of {title} has {text!r} in column {column!r}, where the mark may be a "

@@ -335,14 +335,8 @@ class Corridor(gym.Env):
         return Model.from_table(table, np.eye(5)[3], observations=range(1, 6))
 
 
-class Ours(Corridor):
-    def reset_anywhere(self, observation, rng):
-        observation[0] = self.at = rng.integers(1, 5)
-
-
-@pytest.mark.parametrize("cls", [Corridor, Ours])
-def test_its_own_starts_are_used_and_pass_through_wrappers(cls):
-    env = gym.wrappers.TransformObservation(cls(), lambda at: at - 1, spaces.Discrete(5))
+def test_its_own_starts_are_used_and_pass_through_wrappers():
+    env = gym.wrappers.TransformObservation(Corridor(), lambda at: at - 1, spaces.Discrete(5))
     env = gym.wrappers.TimeLimit(env, 4)
     agent = trained(MonteCarloAgent(env, gamma=1, exploring_starts="state", seed=0), 40)
     assert [agent.action_values(at)[0] for at in range(4)] == [-4, -3, -2, -1]
@@ -409,7 +403,7 @@ def test_any_lake_and_the_cliff_have_a_layout():
     cliff, twin = make_env(gym.make("CliffWalking-v1")), make_env("CliffWalking-v1")
     assert cliff.format_policy(np.arange(48) % 4) == twin.format_policy(np.arange(48) % 4)
     assert make_env(Corridor()).grid_layout() is None
-    assert not hasattr(make_env(Corridor()), "format_policy")
+    assert make_env(Corridor()).format_policy is None
 
 
 class Painter(Walker):

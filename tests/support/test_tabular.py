@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from montecontrol.core import InputError
 from montecontrol.support.tabular import parsing
 from montecontrol.support.tabular.columns import factorize, factorize_rows
+from montecontrol.support.tabular.csv_files import SAMPLE_ROWS
 from montecontrol.support.tabular.matrices import read_matrix
-from montecontrol.support.tabular.reader import SAMPLE_ROWS, count_known, open_table
+from montecontrol.support.tabular.reader import open_table
 
 
 def column(source, kind, **others):
@@ -22,7 +23,7 @@ def column(source, kind, **others):
     if isinstance(source, str):
         Path("table.csv").write_text(source, "utf-8")
         source = "table.csv"
-    return open_table(source, count_known(["x", "y"])).read({"x": kind} | others)["x"]
+    return open_table(source, ["x", "y"]).read({"x": kind} | others)["x"]
 
 
 def labels(source, kind="label", **others):
