@@ -1,7 +1,7 @@
 """The commands `log evaluate` and `log improve`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,80 +20,41 @@ ROLES = ("episode", "step", "action", "reward", "probability", "terminated", "tr
 ROLES += ("next_prefix",)
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Parquet or a Minari folder.")]
-Observation = Annotated[
-    list[str] | None,
-    o.flag(
-        "--observation", "COLUMNS", "The columns that decisions were based on, such as stock,day."
-    ),
-]
-Columns = Annotated[
-    list[str] | None,
-    o.flag(
-        "--column",
+READING: o.Flags = {
+    "--observation": (list[str], "COLUMNS", "What decisions were based on, such as stock,day."),
+    "--column": (
+        list[str],
         "ROLE=NAME",
         "The column for a role, such as reward=takings. With no NAME, the role is left unread. "
         f"May be repeated. Roles: {', '.join(ROLES)}.",
     ),
-]
-Types = Annotated[
-    list[str] | None,
-    o.flag("--type", "COLUMN=TYPE", "Read an observation or action column as number or text."),
-]
-Decimal = Annotated[str | None, o.flag("--decimal", "MARK", "The decimal mark: . or ,")]
-Actions = Annotated[
-    str | None,
-    o.flag(
-        "--actions", "ACTIONS", "Every possible action, such as 1,2,3. By default, those logged."
-    ),
-]
-Gamma = Annotated[float, typer.Option("--gamma", metavar="G", help="The discount, from 0 to 1.")]
-Bounds = Annotated[
-    tuple[float, float] | None,
-    o.flag("--bounds", "LOW HIGH", "The least and the greatest return that an episode could have."),
-]
-Confidence = Annotated[
-    float,
-    typer.Option("--confidence", metavar="C", help="The interval's confidence level, below 1."),
-]
-Truncation = Annotated[
-    str | None,
-    o.flag(
-        "--truncation",
-        "T",
-        "Count an episode cut short as over (terminal) or unfinished (bootstrap).",
-    ),
-]
-Unconfounded = Annotated[
-    bool,
-    typer.Option(
-        "--unconfounded",
-        help="With no logged probabilities: vouch that actions depended only on the observation.",
-    ),
-]
+    "--type": (list[str], "COLUMN=TYPE", "Read a column as number, text or vector."),
+    "--decimal": (str, "MARK", "The decimal mark: . or ,"),
+    "--actions": (str, "ACTIONS", "Every possible action, such as 1,2,3; else those logged."),
+}
+ESTIMATING: o.Flags = {
+    "--gamma": (float, "G", "The discount, from 0 to 1; 1 by default."),
+    "--bounds": (tuple[float, float], "LOW HIGH", "The least and the greatest possible return."),
+    "--confidence": (float, "C", "The interval's confidence level; 0.95 by default."),
+    "--discretizer": o.AGENT["--discretizer"],
+    "--truncation": (str, "T", "An episode cut short is over (terminal) or not (bootstrap)."),
+    "--unconfounded": (bool, "", "Vouch that actions depended only on the observation."),
+}
 Picture = Annotated[Path | None, o.flag("--picture", "FILE", "Draw the result in this PNG file.")]
 
 
 @log_app.command()
 @guarded
+@o.takes(READING, ESTIMATING)
 def evaluate(
     file: File,
     policy: Annotated[
         Path, o.flag("--policy", "PATH", "A run's folder, a saved agent or a CSV table.")
     ],
-    observation: Observation = None,
-    column: Columns = None,
-    types: Types = None,
-    decimal: Decimal = None,
-    actions: Actions = None,
-    gamma: Gamma = 1.0,
-    bounds: Bounds = None,
-    confidence: Confidence = 0.95,
-    discretizer: o.Discretizer = None,
-    truncation: Truncation = None,
-    unconfounded: Unconfounded = False,
     env: o.Env = None,
     picture: Picture = None,
     as_json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Estimate a policy's mean return from a log, with a confidence interval."""
     from ..offline import evaluate_policy
@@ -102,47 +63,25 @@ def evaluate(
     if picture:
         outputs.PICTURE.check(picture)
     with quiet(as_json), progress_bar("Evaluating") as update:
-        log = _read_log(file, observation, column, types, decimal, actions)
-        estimate = evaluate_policy(
-            log,
-            saved_agent(policy, env) if policy.is_dir() or policy.suffix == ".npz" else policy,
-            gamma,
-            bounds,
-            confidence=confidence,
-            discretizer=discretizer,
-            truncation=cast(Any, truncation),
-            unconfounded=unconfounded,
-            progress=update,
-        )
+        log, options = _read_log(file, flags)
+        is_agent = policy.is_dir() or policy.suffix == ".npz"
+        judged = saved_agent(policy, env) if is_agent else policy
+        estimate = evaluate_policy(log, judged, progress=update, **options)
     _print_result(estimate, picture, as_json)
 
 
 @log_app.command()
 @guarded
+@o.takes(READING, ESTIMATING)
 def improve(
     file: File,
-    observation: Observation = None,
-    column: Columns = None,
-    types: Types = None,
-    decimal: Decimal = None,
-    actions: Actions = None,
-    gamma: Gamma = 1.0,
-    bounds: Bounds = None,
-    confidence: Confidence = 0.95,
-    discretizer: o.Discretizer = None,
-    truncation: Truncation = None,
-    unconfounded: Unconfounded = False,
-    seed: Annotated[
-        int,
-        typer.Option(
-            "--seed", metavar="S", help="Seeds the split of the log into halves to fit and to test."
-        ),
-    ] = 0,
+    seed: Annotated[int, typer.Option(metavar="S", help="Fixes how the log is halved.")] = 0,
     out: Annotated[
         Path | None, o.flag("--out", "FILE", "Write the policy, if accepted, as a CSV table.")
     ] = None,
     picture: Picture = None,
     as_json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Look for a policy that is safely better than the logged behaviour."""
     from .. import offline
@@ -153,17 +92,8 @@ def improve(
     if out:
         outputs.POLICY_TABLE.check(out, file)
     with quiet(as_json), progress_bar("Improving") as update:
-        result = offline.improve(
-            _read_log(file, observation, column, types, decimal, actions),
-            gamma,
-            bounds,
-            confidence=confidence,
-            discretizer=discretizer,
-            truncation=cast(Any, truncation),
-            unconfounded=unconfounded,
-            seed=seed,
-            progress=update,
-        )
+        log, options = _read_log(file, flags)
+        result = offline.improve(log, seed=seed, progress=update, **options)
     _print_result(result, picture, as_json)
     if out and result.policy:
         result.policy.export(out)
@@ -172,36 +102,27 @@ def improve(
         say(f"Nothing was written to {out}.", err=as_json)
 
 
-def _read_log(
-    file: Path,
-    observation: list[str] | None,
-    columns: list[str] | None,
-    types: list[str] | None,
-    decimal: str | None,
-    actions: str | None,
-) -> "Log":
-    """Calls `read_log` with the command's options."""
-    from ..core.errors import InputError, unknown_name_error
+def _read_log(file: Path, flags: dict[str, Any]) -> "tuple[Log, dict[str, Any]]":
+    """The log, as the `READING` flags describe it, and the other flags."""
+    from ..core import InputError, one_of
     from ..offline import read_log
 
-    names: dict[str, Any] = {
-        "types": {name: kind for name, _, kind in (it.rpartition("=") for it in types or ())},
-        "decimal": decimal,
-        "actions": [
+    names = o.given(decimal=flags.get("decimal"))
+    names["types"] = dict(text.rpartition("=")[::2] for text in flags.get("type", ()))
+    if actions := flags.get("actions"):
+        names["actions"] = [
             int(it) if it.removeprefix("-").isdecimal() else it for it in actions.split(",")
         ]
-        if actions
-        else None,
-    }
-    for given in columns or ():
+    if "observation" in flags:
+        names["observation"] = list(filter(None, ",".join(flags["observation"]).split(",")))
+    for given in flags.get("column", ()):
         role, equals, name = given.partition("=")
-        if role not in ROLES:
-            raise unknown_name_error("role of a column", role, ROLES)
+        one_of("role of a column", role, ROLES)
         if not equals or (not name and role in ("action", "reward")):
             raise InputError(f"--column needs the column's name, as in {role}=NAME.")
         names[role] = name.split(",") if role == "action" else name or None
-    parts = [name for given in observation or () for name in given.split(",") if name]
-    return read_log(file, parts if observation else None, **names)
+    others = {key: value for key, value in flags.items() if f"--{key}" not in READING}
+    return read_log(file, **names), others
 
 
 def _print_result(result: "Estimate | Improvement", picture: Path | None, as_json: bool) -> None:

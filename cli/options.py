@@ -1,7 +1,9 @@
 """Arguments and flags that several commands share."""
 
+import functools
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,76 +14,17 @@ def flag(name: str, metavar: str, help: str) -> Any:
     return typer.Option(name, metavar=metavar, help=help, show_default=False)
 
 
+Flags = Mapping[str, tuple[Any, str, str]]
+"""By its name on the command line, a flag's type, the word for its value, and its help."""
+Command = Callable[..., None]
+
 Target = Annotated[
     str, typer.Argument(help="A recipe, a TOML file, a registered environment or a Gymnasium id.")
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `train --out` wrote.")]
-Episodes = Annotated[
-    int | None, flag("--episodes", "N", "How many episodes to train for, in total.")
-]
-Steps = Annotated[
-    int | None, flag("--steps", "N", "How many steps to train for, in place of --episodes.")
-]
-Continuing = Annotated[
-    bool | None, flag("--continuing", "", "The task never ends: learn the most reward per step.")
-]
 Seed = Annotated[int | None, flag("--seed", "S", "Fixes every random draw.")]
-Discretizer = Annotated[
-    str | None,
-    flag("--discretizer", "SPEC", "How observations map to cells, such as adaptive:cells=512."),
-]
-Estimator = Annotated[
-    str | None,
-    flag("--estimator", "SPEC", "How values are learned, such as first-visit:alpha=0.1."),
-]
-Improver = Annotated[
-    str | None,
-    flag("--improver", "SPEC", "How actions are chosen, such as epsilon-greedy:epsilon=0.1."),
-]
-Gamma = Annotated[float | None, flag("--gamma", "G", "The discount, from 0 to 1.")]
-Engine = Annotated[
-    str | None, flag("--engine", "E", "What runs the loop: auto, python or compiled.")
-]
-Truncation = Annotated[
-    str | None,
-    flag(
-        "--truncation",
-        "T",
-        "How to learn from an episode that is cut short: bootstrap, terminal or discard.",
-    ),
-]
-Untried = Annotated[
-    str | None,
-    flag(
-        "--untried",
-        "U",
-        "Untried actions: first tries them first; a number is their initial value.",
-    ),
-]
-MaxSteps = Annotated[int | None, flag("--max-steps", "N", "The most steps in an episode.")]
-ExploringStarts = Annotated[
-    str | None,
-    flag(
-        "--exploring-starts", "WHAT", "Start training episodes from a random state or state-action."
-    ),
-]
-Masks = Annotated[bool | None, flag("--masks/--no-masks", "", "Obey action masks.")]
-ActionLevels = Annotated[
-    str | None,
-    flag(
-        "--action-levels",
-        "LEVELS",
-        "For a Box action: a number of levels, or a list such as 0,10,25.",
-    ),
-]
 Wrappers = Annotated[
     list[str] | None, flag("--wrapper", "SPEC", "A wrapper for the environment. May be repeated.")
-]
-StartFrom = Annotated[
-    Path | None, flag("--start-from", "DIR", "Start from the values that this run learned.")
-]
-Workers = Annotated[
-    int | None, flag("--workers", "N", "How many processes; one for each core by default.")
 ]
 Scheduler = Annotated[
     str | None, flag("--scheduler", "ADDRESS", "Run on the Dask cluster at this address.")
@@ -91,15 +34,54 @@ Env = Annotated[
     str | None, flag("--env", "ENV", "The run's environment, as module:Id, if it is your own.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-CheckpointEvery = Annotated[
-    float,
-    typer.Option(
-        "--checkpoint-every",
-        metavar="SECONDS",
-        min=0,
-        help="The time between checkpoints in the run's folder.",
-    ),
-]
+
+LENGTH: Flags = {
+    "--episodes": (int, "N", "How many episodes to train for, in total."),
+    "--steps": (int, "N", "How many steps to train for, in place of --episodes."),
+    "--engine": (str, "E", "What runs the loop: auto, python or compiled."),
+}
+TASK: Flags = {
+    "--max-steps": (int, "N", "The most steps in an episode."),
+    "--masks/--no-masks": (bool, "", "Obey action masks."),
+    "--continuing/--episodic": (bool, "", "Whether the task never ends: reward per step counts."),
+    "--wrapper": (list[str], "SPEC", "A wrapper for the environment. May be repeated."),
+}
+AGENT: Flags = {
+    "--discretizer": (str, "SPEC", "How observations map to cells, such as adaptive:cells=512."),
+    "--estimator": (str, "SPEC", "How values are learned, such as first-visit:alpha=0.1."),
+    "--improver": (str, "SPEC", "How actions are chosen, such as epsilon-greedy:epsilon=0.1."),
+    "--gamma": (float, "G", "The discount, from 0 to 1."),
+    "--truncation": (str, "T", "What a time limit means: bootstrap, terminal or discard."),
+    "--untried": (str, "U", "first tries untried actions first; a number is their initial value."),
+    "--exploring-starts": (str, "WHAT", "Start episodes from a random state or state-action."),
+    "--action-levels": (str, "LEVELS", "For a Box action: a count, or a list such as 0,10,25."),
+    "--start-from": (Path, "DIR", "Start from the values that this run learned."),
+}
+
+
+def takes(*groups: Flags) -> Callable[[Command], Command]:
+    """Give a command shared flags. Those that the user gives arrive in its `**flags`."""
+
+    def add_flags(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**arguments: object) -> None:
+            command(**given(**arguments))
+
+        shared = [
+            Parameter(
+                name.partition("/")[0].removeprefix("--").replace("-", "_"),
+                Parameter.KEYWORD_ONLY,
+                default=None,
+                annotation=Annotated[kind | None, flag(name, metavar, help)],
+            )
+            for group in groups
+            for name, (kind, metavar, help) in group.items()
+        ]
+        *own, _ = signature(command).parameters.values()
+        vars(run)["__signature__"] = Signature([*own, *shared])
+        return run
+
+    return add_flags
 
 
 def given(**flags: object) -> dict[str, Any]:
@@ -115,24 +97,16 @@ def toml_value(text: str) -> Any:
         return text
 
 
-def parse_levels(text: str | None) -> Any:
-    """`action_levels`, from the text of its flag. A list needs no brackets."""
-    if text is None:
-        return None
-    return toml_value(f"[{text}]" if "," in text and not text.startswith("[") else text)
-
-
-def experiment_changes(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The keys of an experiment that a command's arguments set. A flag has its key's name."""
-    import attrs
-
-    from ..agents import Experiment
+def experiment_changes(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys of an experiment that a command's flags set. A flag has its key's name."""
     from ..analysis.runs.lengths import length_keys
 
-    keys = arguments.keys() & attrs.fields_dict(Experiment).keys()
-    changes = given(**{key: arguments[key] for key in sorted(keys)}) | given(
-        action_levels=parse_levels(arguments.get("action_levels")),
-        wrappers=arguments.get("wrapper") or None,
-        start_from=arguments.get("start_from") and str(arguments["start_from"].resolve()),
-    )
-    return changes | length_keys(arguments["episodes"], arguments["steps"])
+    changes = {"wrappers" if key == "wrapper" else key: value for key, value in flags.items()}
+    if levels := flags.get("action_levels"):  # A list needs no brackets.
+        is_bare = "," in levels and not levels.startswith("[")
+        changes["action_levels"] = toml_value(f"[{levels}]" if is_bare else levels)
+    if "untried" in flags:
+        changes["untried"] = toml_value(flags["untried"])
+    if "start_from" in flags:
+        changes["start_from"] = str(flags["start_from"].resolve())
+    return changes | length_keys(flags.get("episodes"), flags.get("steps"))

@@ -21,33 +21,30 @@ POLICY = "A run's folder, a saved rule (.json), an exported policy (.py) or modu
 Environment = Annotated[
     str, typer.Argument(metavar="ENV", help="A registered environment or a Gymnasium id.")
 ]
-Seed = Annotated[int, typer.Option("--seed", metavar="S", help="Fixes every random draw.")]
-Continuing = Annotated[
-    bool | None, o.flag("--continuing/--episodic", "", "Whether the task never ends.")
-]
-Workers = Annotated[
-    int | None, o.flag("--workers", "N", "How many processes; by default, this one.")
-]
+SEARCH: o.Flags = {
+    "--leaves": (int, "N", "The most it may have; 8 by default."),
+    "--steps": (int, "N", "The most to take in the environment."),
+}
+PLAYING: o.Flags = {
+    "--seed": (int, "S", "Fixes every random draw; 0 by default."),
+    "--workers": (int, "N", "How many processes; by default, this one."),
+    "--scheduler": (str, "ADDRESS", "Run on the Dask cluster at this address."),
+}
 
 
 @app.command()
 @guarded
+@o.takes(o.TASK, PLAYING)
 def compare(
     env: Environment,
     policy: Annotated[str, typer.Argument(help=POLICY)],
     baseline: Annotated[str, typer.Argument(help="Another, such as the rule in use today.")],
     episodes: Annotated[int, typer.Option(metavar="N", help="How many each plays.")] = 200,
-    seed: Seed = 0,
-    continuing: Continuing = None,
-    max_steps: o.MaxSteps = None,
-    masks: o.Masks = None,
-    wrapper: o.Wrappers = None,
-    workers: Workers = None,
-    scheduler: o.Scheduler = None,
     plot: Annotated[
         Path | None, o.flag("--plot", "FILE", "Draw the gains into a PNG file.")
     ] = None,
     as_json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Play two policies on the same seeds, and say what the first gains, with a 95% interval."""
     import attrs
@@ -59,18 +56,9 @@ def compare(
     if plot:
         outputs.PICTURE.check(plot)
     with quiet(as_json), progress_bar("Comparing") as update:
-        result = rules.compare(
-            _wrapped(env, wrapper, max_steps),
-            _policy(policy),
-            _policy(baseline),
-            episodes,
-            seed,
-            continuing=continuing,
-            max_steps=max_steps,
-            masks=masks,
-            workers=scheduler or workers,
-            progress=update,
-        )
+        made, options = _simulation(env, **flags)
+        policies = _policy(policy), _policy(baseline)
+        result = rules.compare(made, *policies, episodes, progress=update, **options)
     result = attrs.evolve(result, names=(policy, baseline))
     say_json(result.as_dict()) if as_json else say(result)
     if plot:
@@ -79,13 +67,11 @@ def compare(
 
 @app.command()
 @guarded
+@o.takes(SEARCH, o.TASK, PLAYING)
 def rule(
     env: Environment,
     teacher: Annotated[
         str | None, o.flag("--teacher", "POLICY", f"To imitate first. {POLICY}")
-    ] = None,
-    leaves: Annotated[
-        int | None, o.flag("--leaves", "N", "The most it may have; 8 by default.")
     ] = None,
     fit: Annotated[
         str | None, o.flag("--fit", "MODULE:FUNCTION", "Tune this function instead.")
@@ -93,43 +79,30 @@ def rule(
     ranges: Annotated[
         list[str] | None, o.flag("--range", "NAME=LOW:HIGH", "A parameter to fit. Repeat it.")
     ] = None,
-    steps: Annotated[
-        int | None, o.flag("--steps", "N", "The most to take in the environment.")
-    ] = None,
-    seed: Seed = 0,
-    continuing: Continuing = None,
-    max_steps: o.MaxSteps = None,
-    masks: o.Masks = None,
-    wrapper: o.Wrappers = None,
-    workers: Workers = None,
-    scheduler: o.Scheduler = None,
     out: Annotated[
         list[Path] | None, o.flag("--out", "FILE", "Save it (.json) or export it (.py). Repeat it.")
     ] = None,
     as_json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Find a small rule, or fit the numbers in your own. Ctrl-C keeps the best so far."""
     from .. import rules
     from ..core import InputError
     from ..support import outputs
 
-    if bool(fit) != bool(ranges) or (fit and (teacher or leaves)):
+    if bool(fit) != bool(ranges) or (fit and (teacher or "leaves" in flags)):
         raise InputError("--fit needs a --range, and takes neither --teacher nor --leaves.")
     for file in out or ():
         if file.suffix not in (".json", ".py"):
             raise InputError(f"--out needs a name that ends in .json or .py, not {file}.")
         kind = outputs.MODULE if file.suffix == ".py" else outputs.RULE
         kind.check(file, *map(_file_of, filter(None, (teacher, fit))))
-    shared = o.given(steps=steps, continuing=continuing, max_steps=max_steps, masks=masks)
     with quiet(as_json), progress_bar("Searching") as update:
-        shared |= {"seed": seed, "workers": scheduler or workers, "progress": update}
-        made = _wrapped(env, wrapper, max_steps)
+        made, options = _simulation(env, progress=update, **flags)
         if fit:
-            found = rules.fit_rule(made, _function(fit), dict(map(_range, ranges or ())), **shared)
+            found = rules.fit_rule(made, _function(fit), dict(map(_range, ranges or ())), **options)
         else:
-            found = rules.find_rule(
-                made, teacher and _policy(teacher), **o.given(leaves=leaves), **shared
-            )
+            found = rules.find_rule(made, teacher and _policy(teacher), **options)
     say_json(found.as_dict()) if as_json else say(found)
     for file in out or ():
         found.export(file) if file.suffix == ".py" else found.save(file)
@@ -137,10 +110,14 @@ def rule(
         raise typer.Exit(128 + signal.SIGINT)
 
 
-def _wrapped(env: str, wrappers: list[str] | None, max_steps: int | None) -> "EnvLike":
+def _simulation(
+    env: str, wrapper: list[str] | None = None, scheduler: str | None = None, **options: Any
+) -> "tuple[EnvLike, dict[str, Any]]":
+    """The environment and the keyword arguments for `compare`, `find_rule` or `fit_rule`."""
     from ..envs import make_env
 
-    return make_env(env, max_steps=max_steps, wrappers=wrappers) if wrappers else env
+    made = make_env(env, max_steps=options.get("max_steps"), wrappers=wrapper) if wrapper else env
+    return made, options | o.given(workers=scheduler)
 
 
 def _policy(text: str) -> "PolicyLike":

@@ -20,42 +20,34 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
+CheckpointEvery = Annotated[
+    float, typer.Option(metavar="SECONDS", min=0, help="The time between a run's checkpoints.")
+]
+
+
 @app.command()
 @guarded
+@o.takes(o.LENGTH, o.AGENT, o.TASK)
 def train(
     target: o.Target,
-    episodes: o.Episodes = None,
-    steps: o.Steps = None,
-    continuing: o.Continuing = None,
     seed: o.Seed = None,
-    discretizer: o.Discretizer = None,
-    estimator: o.Estimator = None,
-    improver: o.Improver = None,
-    gamma: o.Gamma = None,
-    engine: o.Engine = None,
-    truncation: o.Truncation = None,
-    untried: o.Untried = None,
-    max_steps: o.MaxSteps = None,
-    exploring_starts: o.ExploringStarts = None,
-    masks: o.Masks = None,
-    action_levels: o.ActionLevels = None,
-    wrapper: o.Wrappers = None,
-    start_from: o.StartFrom = None,
     out: o.Out = None,
-    checkpoint_every: o.CheckpointEvery = 2.0,
+    checkpoint_every: CheckpointEvery = 2.0,
     watch: Annotated[
         bool, typer.Option("--watch", help="Redraw a grid's policy as it learns.")
     ] = False,
     as_json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Train an agent, and say how good it is."""
-    changes = o.experiment_changes(locals())
     from ..agents import Experiment
     from ..analysis import Run, summarize
     from ..analysis.runs.lengths import RunLength
 
     with quiet(as_json):
-        experiment = Experiment.find(target).changed(changes)
+        experiment = Experiment.find(target).changed(
+            o.experiment_changes(flags | o.given(seed=seed))
+        )
         if watch:
             watching.require_grid(experiment.agent())
         run = Run.start(out, experiment) if out else None
@@ -72,22 +64,22 @@ def train(
 
 @app.command()
 @guarded
+@o.takes(o.LENGTH)
 def resume(
     folder: o.Folder,
-    episodes: o.Episodes = None,
-    steps: o.Steps = None,
     env: o.Env = None,
     wrapper: o.Wrappers = None,
-    engine: o.Engine = None,
-    checkpoint_every: o.CheckpointEvery = 2.0,
+    checkpoint_every: CheckpointEvery = 2.0,
     as_json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Finish a run from its last checkpoint, or with --episodes or --steps make it longer."""
     from ..analysis import Run
     from ..analysis.runs.lengths import RunLength, length_keys
 
+    episodes, steps = flags.get("episodes"), flags.get("steps")
     with quiet(as_json):
-        run = Run.open(folder, env, engine=engine, wrappers=wrapper or None)
+        run = Run.open(folder, env, engine=flags.get("engine"), wrappers=wrapper or None)
         length = RunLength.of(run.experiment.changed(length_keys(episodes, steps)))
         with _showing_progress(run.agent, length, folder) as hooks:
             summary = run.finish(episodes, checkpoint_every, steps=steps, **hooks)

@@ -13,20 +13,24 @@ if TYPE_CHECKING:
 
 Vary = Annotated[
     list[str] | None,
-    o.flag(
-        "--vary",
-        "KEY=VALUE",
-        "A value to try, such as estimator=first-visit. Give one for each value.",
-    ),
+    o.flag("--vary", "KEY=VALUE", "A value to try, such as estimator=first-visit. Repeat it."),
 ]
 Ranges = Annotated[
     list[str] | None,
-    o.flag(
-        "--range",
-        "KEY=LOW..HIGH",
-        "A range to search, such as improver.epsilon=0.01..1. May be repeated.",
-    ),
+    o.flag("--range", "KEY=LOW..HIGH", "A range to search, such as gamma=0.9..1. Repeat it."),
 ]
+Workers = Annotated[
+    int | None, o.flag("--workers", "N", "How many processes; one for each core by default.")
+]
+STUDY: o.Flags = {
+    "--seeds": (int, "N", "How many seeds; 10 by default."),
+    "--solved": (float, "X", "A run counts as solved if its final score is at least X."),
+}
+SEARCH: o.Flags = {
+    "--trials": (int, "N", "How many settings to try; 40 by default."),
+    "--seeds": (int, "N", "How many seeds score each trial; 5 by default."),
+    "--held-out": (int, "N", "How many new seeds test the winner; 20 by default."),
+}
 FIGURES = ("Runs", "IQM", "95% interval")
 
 app = typer.Typer()
@@ -34,44 +38,25 @@ app = typer.Typer()
 
 @app.command()
 @guarded
+@o.takes(STUDY, o.LENGTH, o.AGENT, o.TASK)
 def study(
     target: o.Target,
     vary: Vary = None,
-    seeds: Annotated[int | None, o.flag("--seeds", "N", "How many seeds; 10 by default.")] = None,
-    episodes: o.Episodes = None,
-    steps: o.Steps = None,
-    continuing: o.Continuing = None,
-    discretizer: o.Discretizer = None,
-    estimator: o.Estimator = None,
-    improver: o.Improver = None,
-    gamma: o.Gamma = None,
-    engine: o.Engine = None,
-    truncation: o.Truncation = None,
-    untried: o.Untried = None,
-    max_steps: o.MaxSteps = None,
-    masks: o.Masks = None,
-    action_levels: o.ActionLevels = None,
-    start_from: o.StartFrom = None,
-    solved: Annotated[
-        float | None,
-        o.flag("--solved", "X", "A run counts as solved if its final score is at least X."),
-    ] = None,
-    workers: o.Workers = None,
+    workers: Workers = None,
     scheduler: o.Scheduler = None,
     out: o.Out = None,
     as_json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Compare variants of an experiment over many seeds. Exits 1 if a run failed."""
-    changes = o.experiment_changes(locals())
     from ..analysis import Study
     from ..core import InputError
 
-    if both := sorted(o.given(**changes).keys() & (grid := _parse_grid(vary)).keys()):
+    changes, grid = o.experiment_changes(flags), _parse_grid(vary)
+    if both := sorted(changes.keys() & grid.keys()):
         raise InputError(f"{both[0]} is both varied and set by a flag. Give one or the other.")
     with quiet(as_json), progress_bar("Runs") as update:
-        study = Study.of(
-            target, **changes, **o.given(seeds=seeds, solved=solved, grid=grid or None)
-        )
+        study = Study.of(target, **changes, **o.given(grid=grid or None))
         results = study.run(out, workers, scheduler, update)
     if as_json:
         say_json(results.as_dict())
@@ -84,42 +69,24 @@ def study(
 
 @app.command()
 @guarded
+@o.takes(SEARCH, o.LENGTH, o.AGENT, o.TASK)
 def tune(
     target: o.Target,
     ranges: Ranges = None,
-    trials: Annotated[
-        int | None, o.flag("--trials", "N", "How many settings to try; 40 by default.")
-    ] = None,
-    seeds: Annotated[
-        int | None, o.flag("--seeds", "N", "How many seeds score each trial; 5 by default.")
-    ] = None,
-    held_out: Annotated[
-        int | None, o.flag("--held-out", "N", "How many new seeds test the winner; 20 by default.")
-    ] = None,
-    episodes: o.Episodes = None,
-    steps: o.Steps = None,
-    continuing: o.Continuing = None,
-    discretizer: o.Discretizer = None,
-    estimator: o.Estimator = None,
-    improver: o.Improver = None,
-    gamma: o.Gamma = None,
-    engine: o.Engine = None,
-    max_steps: o.MaxSteps = None,
-    action_levels: o.ActionLevels = None,
-    workers: o.Workers = None,
+    workers: Workers = None,
     scheduler: o.Scheduler = None,
     out: o.Out = None,
     as_json: o.Json = False,
+    **flags: Any,
 ) -> None:
     """Search for better options, and test the winner on seeds that the search never saw."""
-    start = o.experiment_changes(locals())
     from ..agents import Experiment
     from ..analysis.studies import Tuning
 
-    search = o.given(trials=trials, seeds=seeds, held_out=held_out)
+    search = {key: flags.pop(key) for key in ("trials", "seeds", "held_out") if key in flags}
     search |= {"ranges": dict(map(_parse_range, ranges))} if ranges else {}
     with quiet(as_json), progress_bar("Runs") as update:
-        tuning = Tuning.of(Experiment.find(target).changed(start), **search)
+        tuning = Tuning.of(Experiment.find(target).changed(o.experiment_changes(flags)), **search)
         results = tuning.run(out, workers, scheduler, update)
     if as_json:
         say_json(results.as_dict())

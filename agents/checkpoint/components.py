@@ -124,7 +124,7 @@ def has_other_options(
     others = _other_options(component, saved, decoder)
     if saved["began_as"] and not others:  # Options not kept as attributes may differ.
         others = sorted(parameters(type(component)).keys() - options(component).keys())
-    state = {k.lstrip("_") for k, v in saved["state"]["object"].items() if v != {"as_built": None}}
+    state = {k.lstrip("_") for k, v in saved["state"]["object"].items() if not _is_as_built(v)}
     if others and (kind == "discretizer" or state - saved["options"].keys()):
         raise InputError(
             f"Its {kind}, {saved['class']}, was saved with another {' and '.join(others)}, and "
@@ -143,6 +143,10 @@ def digest(value: object) -> str | None:
     for array in encoder.arrays:
         found.update(array.tobytes())
     return found.hexdigest()
+
+
+def _is_as_built(data: Json) -> bool:
+    return isinstance(data, dict) and "as_built" in data
 
 
 def _other_options(component: object, recipe: Json, decoder: Decoder) -> list[str]:

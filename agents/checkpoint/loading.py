@@ -19,6 +19,7 @@ from .encoding import Decoder
 from .env_loading import other_configuration, restore_state
 from .env_recipe import ENV_SETTINGS, env_arguments, is_as_saved
 from .saving import TABLE_FIELDS
+from .state_encoding import StateDecoder
 
 ATTEMPTS = 8
 """How often to construct the environment in search of the saved configuration. A constructor that
@@ -61,7 +62,11 @@ def _trainer(
     components, obstacles = _components(manifest, decoder, given, learners, own)
     for kind, component in components.learners.items():
         if kind not in changed:
-            decoder.decode(manifest[kind]["state"], component)
+            state = manifest[kind]["state"]
+            if manifest["version"] >= 4:
+                StateDecoder(decoder).decode(state, component, display_name(component))
+            else:
+                decoder.decode(state, component)
             components.digests[kind] = manifest[kind]["began_as"]
     _fill_table(components, manifest, decoder)
     components.age = int(manifest["age"])

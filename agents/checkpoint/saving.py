@@ -14,6 +14,7 @@ from .components import digest, recipe_of
 from .encoding import Encoder
 from .env_recipe import ENV_SETTINGS, env_recipe
 from .env_saving import save_state
+from .state_encoding import StateEncoder
 
 TABLE_FIELDS = ("values", "counts", "weights", "visits", "variances")
 
@@ -51,11 +52,11 @@ def _component_records(components: AgentComponents, encoder: Encoder) -> dict[st
     records: dict[str, Json] = {}
     earlier: dict[str, object] = {}
     for kind, component in components.learners.items():
-        known = components.digests
+        known, title = components.digests, display_name(component)
         saved_elsewhere = (*components.task.columns.values(), *earlier.values())
         records[kind] = recipe_of(component, components.registry, encoder, earlier) | {
             "began_as": known[kind] if kind in known else digest(components.originals[kind]),
-            "state": encoder.encode(component, display_name(component), saved_elsewhere),
+            "state": StateEncoder(encoder.arrays).encode(component, title, saved_elsewhere),
         }
         earlier[kind] = component
     return records

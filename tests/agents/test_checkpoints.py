@@ -153,8 +153,8 @@ def test_any_truncation_or_changed_byte_is_refused(saved):
 
 
 def test_a_newer_file_is_refused(saved):
-    rewrite(saved, lambda manifest: manifest.update(version=4))
-    with pytest.raises(CheckpointError, match=r"version 4.*upgrade"):
+    rewrite(saved, lambda manifest: manifest.update(version=archive.VERSION + 1))
+    with pytest.raises(CheckpointError, match="newer release: upgrade"):
         MonteCarloAgent.load(saved)
 
 
