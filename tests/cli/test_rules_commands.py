@@ -42,7 +42,10 @@ def test_rules_are_found_fitted_kept_and_compared():
     [
         ("rule lost-sales --fit mine.py:base_stock", "--range"),
         ("rule lost-sales --fit mine.py:base_stock --range level=3", "NAME=LOW:HIGH"),
-        ("rule lost-sales --fit mine.py:base_stock --range level=0:3 --out mine.py", "this command reads"),
+        (
+            "rule lost-sales --fit mine.py:base_stock --range level=0:3 --out mine.py",
+            "this command reads",
+        ),
         ("rule lost-sales --out rule.txt", ".json or .py"),
         ("rule lost-sales --out nowhere/rule.py", "no folder"),
         ("compare lost-sales mine.py:missing mine.py:today", "no function 'missing'"),
