@@ -4,6 +4,16 @@ from . import export as readable
 from .agent import MonteCarloAgent
 from .evaluation import Evaluation
 from .experiment import Experiment
+from .tracing import Trace, Update, trace_learning
 from .trainer.history import History
 
-__all__ = ["Evaluation", "Experiment", "History", "MonteCarloAgent", "readable"]
+__all__ = [
+    "Evaluation",
+    "Experiment",
+    "History",
+    "MonteCarloAgent",
+    "Trace",
+    "Update",
+    "readable",
+    "trace_learning",
+]

@@ -41,6 +41,18 @@ class Grid:
         """
         return cls(np.array([list(row) for row in rows]), arrows)
 
+    @property
+    def kinds(self) -> NDArray[np.str_]:
+        """`[row, column]`: each cell as "floor", "start", "goal", "pit" or "wall"."""
+        return np.select(
+            [self.cells == symbol for symbol in LEGEND], list(LEGEND.values()), "floor"
+        )
+
+    @property
+    def moves(self) -> Ints:
+        """For each action, how far it goes (down, right)."""
+        return np.array([MOVES[arrow] for arrow in self.arrows])
+
     def observations(self, axes: Axes) -> Floats:
         """Each cell's flattened observation, as `[row, column, axis]`.
 

@@ -5,6 +5,7 @@ import json
 import re
 
 import gymnasium as gym
+import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
@@ -65,6 +66,40 @@ class Sticks(AECEnv):
             self.rewards, self.terminations = {mover: 1, other: -1}, {mover: True, other: True}
             self._accumulate_rewards()
         return None
+
+
+class DrawnSticks(Sticks):
+    metadata = {"render_modes": ["ansi"]}  # noqa: RUF012
+
+    def render(self):
+        return "<" + "|" * self.sticks + ">"
+
+
+class Drop(Sticks):
+    """Pieces fall down one of three columns of two. Whoever fills a column first wins.
+
+    The board shows ann's pieces as -1 and bob's as 1, whoever is to move.
+    """
+
+    def observation_space(self, agent):
+        return spaces.Box(-1, 1, (2, 3), np.int8)
+
+    def action_space(self, agent):
+        return spaces.Discrete(3)
+
+    def observe(self, agent):
+        return self.board.copy()
+
+    def reset(self, seed=None, options=None):
+        super().reset()
+        self.board = np.zeros((2, 3), np.int8)
+
+    def step(self, column):
+        if self.terminations[self.agent_selection]:
+            return self._was_dead_step(column)
+        row = int(self.board[1, column] == 0)
+        self.board[row, column] = -1 if self.agent_selection == "ann" else 1
+        return super().step(0 if row else self.sticks)
 
 
 def agent_on(env, episodes, **more):

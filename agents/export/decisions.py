@@ -43,7 +43,7 @@ class Decisions:
     @property
     def usable_values(self) -> Floats:
         """`[row, action]`: the values by which `act` chooses; -inf where there is none."""
-        usable = (self.counts > 0) | (self.agent.settings.untried == "zero")
+        usable = (self.counts > 0) | (self.agent.settings.untried != "first")
         return np.where(usable, self.values, -np.inf)
 
     @functools.cached_property
@@ -70,14 +70,16 @@ class Decisions:
     @property
     def visits(self) -> Floats:
         """How many episodes have been there or, in a task that never ends, how many steps."""
-        if self.agent.task.continuing:
+        if not self.agent.task.kind.ends:
             return self.counts.sum(axis=1)
         return self.agent.table.visits[self.cells].mean(axis=1)
 
     @functools.cached_property
     def verdicts(self) -> NDArray[np.object_]:
         """How far the greedy action can be trusted, as one of `VERDICTS`."""
-        return np.array(VERDICTS, object)[judge(self)]
+        masked = self.masked if self.agent.settings.untried == "first" else ~self.legal
+        numbers = judge(self.agent, self.cells, self.counts, masked, self.actions)
+        return np.array(VERDICTS, object)[numbers]
 
 
 def decisions_at(agent: ReadableAgent, rows: Floats) -> Decisions:

@@ -29,11 +29,19 @@ class Names:
         axes: One for each axis of a flattened observation. No two are the same.
         actions: By action number: its label, or else the action itself as text.
         labelled: Whether the actions have labels.
+        player_axis: In a game, the axis that says who is to move.
+        players: In a game, the players' names, by their value on that axis.
     """
 
     axes: list[str]
     actions: list[str]
     labelled: bool
+    player_axis: int | None
+    players: dict[float, str]
+
+    def value(self, axis: int, number: float) -> str:
+        """A value on an axis as short text: a player's name, or else the number."""
+        return self.players[number] if axis == self.player_axis else short(number)
 
 
 def names(agent: ReadableAgent) -> Names:
@@ -49,10 +57,16 @@ def names(agent: ReadableAgent) -> Names:
     labels = _fitting(
         settings.action_names or getattr(agent.env, "action_names", ()), actions.count
     )
+    axis, players = getattr(agent.task.kind, "player_axis", None), {}
+    if axis is not None:
+        seats = enumerate(players_of(agent.env) or range(2))
+        players = {agent.task.axes.low[axis] + seat: str(name) for seat, name in seats}
     return Names(
         axis_names(agent.task.axes, agent.env, settings.axis_names),
         labels or [short(actions.nth(number)) for number in range(actions.count)],
-        labelled=bool(labels),
+        bool(labels),
+        axis,
+        players,
     )
 
 

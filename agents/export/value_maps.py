@@ -12,7 +12,6 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import unknown_name_error
 from ...core.records import Element
 from ...core.validation import integer, numbers
-from ...support.text import short
 from .cells import finite_bounds, visited_points
 from .decisions import decisions_at
 from .naming import names
@@ -52,13 +51,16 @@ class ValueMap:
     ) -> "ValueMap":
         """Read an agent at the given ticks; the arguments are as the attributes."""
         found, shape = decisions_at(agent, _points(axes, x, y, at)), (len(y), len(x))
-        others = [(name, at[n]) for n, name in enumerate(names(agent).axes) if n not in axes]
+        called = names(agent)
+        others = [
+            (name, called.value(n, at[n])) for n, name in enumerate(called.axes) if n not in axes
+        ]
         return cls(
             axes,
             x,
             y,
             at,
-            held=", ".join(f"{name} = {short(value)}" for name, value in others),
+            held=", ".join(f"{name} = {value}" for name, value in others),
             action_values=np.where(found.counts > 0, found.values, np.nan).reshape(*shape, -1),
             counts=found.counts.reshape(*shape, -1),
             actions=np.where(found.known, found.actions, -1).reshape(shape),
@@ -77,6 +79,7 @@ def value_map(
     at: Element = None,
     limits: ArrayLike | None = None,
     size: int | None = None,
+    sample: Floats | None = None,
 ) -> ValueMap:
     """Map an agent's policy and values over two axes.
 
@@ -86,6 +89,8 @@ def value_map(
         at: An observation, at whose values the other axes are held. By default a typical one.
         limits: A (low, high) for each of the two. By default they span where the agent goes.
         size: The most ticks on an axis. A discrete axis has at most one for each value.
+        sample: Flattened observations that the agent meets, which set those defaults. Without
+            them it may play 3,000 steps in a copy of its environment.
 
     Returns:
         The map.
@@ -99,7 +104,7 @@ def value_map(
     room = MAX_ENTRIES // agent.task.actions
     most = min(usual, math.isqrt(room)) if len(space) > 1 else min(MOST_TICKS, room)
     size = max(2, most) if size is None else integer("size", size, 2, MOST_TICKS)
-    met, span = _sample(agent)
+    met, span = _sample(agent, sample)
     chosen = chosen or _most_influential(agent, met[:: len(met) // 300 + 1])
     fixed = _typical(met, space.discrete, chosen) if at is None else space.flatten(at)
     ends = span[chosen] if limits is None else numbers("limits", limits)
@@ -131,13 +136,16 @@ def _axis_numbers(agent: ReadableAgent, axes: Sequence[int | str]) -> list[int]:
     return chosen
 
 
-def _sample(agent: ReadableAgent) -> tuple[Floats, Floats]:
+def _sample(agent: ReadableAgent, given: Floats | None) -> tuple[Floats, Floats]:
     """A sample of the observations that the agent meets, and each axis's (min, max)."""
     space = agent.task.axes
     places, visits = visited_points(agent)
-    if agent.env is not None and not (space.countable and len(places)):
+    listed = space.countable and len(places)
+    if given is None and agent.env is not None and not listed:
         sample: Callable[..., Floats] = agent.task.sample
-        places = met = np.vstack([sample(1000), sample(2000, agent.greedy_at)])
+        given = np.vstack([sample(1000), sample(2000, agent.greedy_at)])
+    if given is not None and len(given) and not listed:
+        places = met = given
     elif len(places):
         shares = (visits + 1) / (visits + 1).sum()
         met = np.random.default_rng(0).choice(places, 3000, p=shares)

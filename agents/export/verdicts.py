@@ -4,17 +4,13 @@ The constants were chosen against exact answers; benchmarks/verdicts.py measures
 """
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Bools, Floats, Ints
 from ...core.capabilities import KnowsConfidence, implements, is_unchanging, target_of
 from ...core.components import display_name
 from .values import FEW_RETURNS, ReadableAgent, has_own_cells
-
-if TYPE_CHECKING:
-    from .decisions import Decisions
 
 VERDICTS = ("sure", "too close to call", "hardly tried", "no basis")
 SURE, CLOSE, HARDLY_TRIED, NO_BASIS = range(4)
@@ -44,7 +40,7 @@ def lack_of_basis(agent: ReadableAgent) -> str | None:
         return f"the cells of {display_name(agent.discretizer)} overlap, and share their errors"
     if implements(agent.estimator, KnowsConfidence):
         return None
-    if agent.task.two_player:
+    if agent.task.kind.players > 1:
         return f"{estimator} learns the values of playing against its own exploring policy"
     if (table.variances[table.counts > 0] == 0).any():
         return f"{estimator} keeps no variances, as `table.write` and `table.add` would"
@@ -58,20 +54,21 @@ def lack_of_basis(agent: ReadableAgent) -> str | None:
     return None
 
 
-def judge(decisions: "Decisions") -> Ints:
-    """For each row, the index in `VERDICTS` of the verdict on its greedy action."""
-    agent, values, counts = decisions.agent, decisions.values, decisions.counts
-    masked = decisions.masked if agent.settings.untried == "first" else ~decisions.legal
-    few, best = (counts < FEW_RETURNS) & ~masked, decisions.actions
+def judge(agent: ReadableAgent, cells: Ints, counts: Floats, masked: Bools, best: Ints) -> Ints:
+    """For each row of `cells`, the index in `VERDICTS` of the verdict on its action `best`.
+
+    `masked` are the actions that need not be tried, nor beaten.
+    """
+    few = (counts < FEW_RETURNS) & ~masked
     if not agent.table.counts.any() or lack_of_basis(agent):
         return np.where(few.any(axis=1), HARDLY_TRIED, NO_BASIS)
-    cells, rows = decisions.cells[:, 0], np.arange(len(best))
+    cells, rows = cells[:, 0], np.arange(len(best))
     if implements(agent.estimator, KnowsConfidence):
         confidence = np.where(
             few[rows, best], np.nan, agent.estimator.confidence(agent.table, cells)
         )
         return np.select([confidence >= CONFIDENCE, confidence >= 0], [SURE, CLOSE], HARDLY_TRIED)
-    weights = agent.table.weights[cells]
+    values, weights = agent.table.values[cells], agent.table.weights[cells]
     # Where old returns weigh less, an action that was dropped long ago has few that count.
     usual = (weights / np.maximum(counts, 1)).max(axis=1, keepdims=True)
     few |= (weights < FEW_RETURNS * usual) & ~masked

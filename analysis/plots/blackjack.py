@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from numpy.typing import NDArray
 
-from ...agents import MonteCarloAgent, export
+from ...agents import MonteCarloAgent, readable
 from ...core import InputError
 from .canvas import axes_or_new, env_name, panels_in
 
@@ -39,7 +39,7 @@ def plot_blackjack(agent: MonteCarloAgent, ax: Axes | None = None) -> NDArray[An
     colours = ListedColormap(["#f0d58c", "#4a7fb5"])
     cards, sums = np.arange(1.0, 11), np.arange(11.0, 22)
     for (left, right), ace in zip(panels, (1, 0), strict=True):
-        shown = export.ValueMap.of(agent, [1, 0], cards, sums, np.array([0.0, 0, ace]))
+        shown = readable.ValueMap.of(agent, [1, 0], cards, sums, np.array([0.0, 0, ace]))
         left.imshow(np.ma.masked_less(shown.actions, 0), colours, vmin=0, vmax=1, **layout)
         right.imshow(shown.values, "RdYlGn", vmin=-1, vmax=1, **layout)
         left.set(ylabel=f"Sum, {'usable' if ace else 'no usable'} ace", yticks=range(11, 22, 2))

@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.gridspec import GridSpecFromSubplotSpec
 
 from ...agents import MonteCarloAgent
-from ...core import InputError
-from ...core.components import display_name
+from ...core import InputError, display_name
 from ...support import outputs
 
 SIZE = (6.4, 4.2)

@@ -12,8 +12,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ...agents import Experiment, History, MonteCarloAgent
-from ...core.arrays import Floats, Ints
-from ...core.validation import one_of
+from ...core import Floats, Ints, one_of
 from ..statistics import block_means
 from .canvas import SIZE, axes_or_new, caption, panels_in, save
 
@@ -46,7 +45,7 @@ def plot_curve(
         InputError: if `by` is unknown.
     """
     if isinstance(history, MonteCarloAgent):
-        history, per_step = history.history, per_step or history.task.continuing
+        history, per_step = history.history, per_step or not history.task.kind.ends
     ax, by_steps = axes_or_new(ax), one_of("value of by", by, TITLES) == "steps" or per_step
     x = history.lengths.cumsum() if by_steps else np.arange(1, len(history) + 1)
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-from ...agents import MonteCarloAgent, export
+from ...agents import MonteCarloAgent, readable
 from ...core import InputError
 from ...core.capabilities import HasRoutes, Renders, implements, layout_of
 from .blackjack import is_blackjack, plot_blackjack
@@ -27,14 +27,14 @@ def show(agent: MonteCarloAgent, folder: str | Path) -> list[Path]:
         The paths of the files.
     """
     plots: dict[str, Callable[..., object]] = {"curve": plot_curve, "visits": plot_visits}
-    if agent.task.two_player:  # The returns of self-play say nothing; see `plot_outcomes`.
+    if agent.task.kind.players > 1:  # The returns of self-play say nothing; see `plot_outcomes`.
         del plots["curve"]
     if layout_of(agent.env) is not None:
         plots["grid"] = plot_grid
     elif is_blackjack(agent):
         plots["blackjack"] = plot_blackjack
     else:
-        shown = export.value_map(agent)
+        shown = readable.value_map(agent)
         plots["slice"] = functools.partial(draw_actions, value_map=shown)
         plots["values"] = functools.partial(draw_values, value_map=shown)
     if implements(agent.env, HasRoutes):

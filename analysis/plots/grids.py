@@ -5,21 +5,21 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
-from matplotlib.colors import LogNorm
+from matplotlib.colors import LogNorm, to_rgb
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from ...agents import MonteCarloAgent, export
-from ...conformance.exact import ExactScorer, greedy_policy, model_of
-from ...core import InputError
+from ...agents import MonteCarloAgent, readable
+from ...conformance.exact import ExactScorer
+from ...core import Grid, InputError, integer
 from ...core.capabilities import HasRoutes, implements, layout_of
-from ...core.grid import COLOURS, MARKS, MOVES, START, WALL
-from ...core.validation import integer
 from .canvas import VALUE_COLOURS, axes_or_new, env_name
 from .gif import greedy_episode
 
 MAX_LETTERED_CELLS = 50 * 50  # A grid with more cells has no room for letters.
 ROUTE_STEPS = 200
+MARKS = {"goal": "*", "pit": "X"}
+COLOURS = {"floor": "0.96", "start": "#f0c878", "goal": "#5ab464", "pit": "#c8463c", "wall": "0.25"}
 
 
 def plot_grid(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
@@ -37,15 +37,14 @@ def plot_grid(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
     """
     if (grid := layout_of(agent.env)) is None:
         raise InputError(f"{env_name(agent)} is not a grid: it has no `grid_layout`.")
-    ax, cells, width = axes_or_new(ax), grid.cells.ravel(), grid.cells.shape[1]
+    ax, cells, width = axes_or_new(ax), grid.kinds.ravel(), grid.cells.shape[1]
     rows = grid.observations(agent.task.axes).reshape(len(cells), -1)
-    decisions = export.decisions_at(agent, rows)
+    decisions = readable.decisions_at(agent, rows)
     image = ax.imshow(decisions.state_values.reshape(-1, width), VALUE_COLOURS)
     ax.figure.colorbar(image, ax=ax, label="Value")
     row, column = np.divmod(np.arange(len(cells)), width)
-    floor, known = ~np.isin(cells, list(MARKS)), model_of(agent.env) is not None
-    actions = greedy_policy(agent, numbered=True) if known else decisions.actions
-    down, right = np.array([MOVES[grid.arrows[a]] for a in actions])[floor].T
+    floor = np.isin(cells, ["floor", "start"])
+    down, right = grid.moves[decisions.actions[floor]].T
     style: dict[str, Any] = {
         "color": "white",
         "edgecolor": "black",
@@ -57,12 +56,12 @@ def plot_grid(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
     suboptimal = ExactScorer(agent).suboptimal_states()
     wrong = [] if suboptimal is None else [state for state in suboptimal if floor[state]]
     for framed, half, look in (
-        (np.flatnonzero(cells == WALL), 0.5, {"facecolor": "0.25"}),
+        (np.flatnonzero(cells == "wall"), 0.5, {"facecolor": COLOURS["wall"]}),
         (wrong, 0.45, {"facecolor": "none", "edgecolor": "red", "linewidth": 2}),
     ):
         squares = [Rectangle((column[s] - half, row[s] - half), 2 * half, 2 * half) for s in framed]
         ax.add_collection(PatchCollection(squares, match_original=False, **look))
-    for state in np.flatnonzero(~floor & (cells != WALL) & (len(cells) <= MAX_LETTERED_CELLS)):
+    for state in np.flatnonzero(np.isin(cells, list(MARKS)) & (len(cells) <= MAX_LETTERED_CELLS)):
         ax.text(column[state], row[state], MARKS[cells[state]], ha="center", va="center", size=14)
     verdict = f"{len(wrong):,} suboptimal, in red" if wrong else "optimal in every cell"
     judged = f": {verdict} (gamma {agent.task.gamma:g})" * (suboptimal is not None)
@@ -86,11 +85,10 @@ def plot_routes(agent: MonteCarloAgent, episodes: int = 5, ax: Axes | None = Non
     """
     if not implements(track := agent.env, HasRoutes):
         raise InputError(f"{env_name(agent)} has no `floor_plan` and `route` to draw on.")
-    episodes, ax, plan = integer("episodes", episodes, 1), axes_or_new(ax), track.floor_plan()
-    pixels = np.full((*plan.shape, 3), 245, np.uint8)
-    for symbol, colour in (COLOURS | {START: (240, 200, 120)}).items():
-        pixels[plan == symbol] = colour
-    ax.imshow(pixels)
+    episodes, ax = integer("episodes", episodes, 1), axes_or_new(ax)
+    ax.imshow(
+        [[to_rgb(COLOURS[kind]) for kind in row] for row in Grid(track.floor_plan(), "").kinds]
+    )
     with agent.rollout() as rollout:
         for _ in range(episodes):
             rows = np.array(list(greedy_episode(agent, rollout, ROUTE_STEPS)))
@@ -112,11 +110,11 @@ def plot_visits(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
         The axes.
     """
     ax, table = axes_or_new(ax), agent.table
-    visits = table.counts.sum(axis=1) if agent.task.continuing else table.visits
-    label = "Steps taken there" if agent.task.continuing else "Episodes that visited it"
+    visits = table.visits if agent.task.kind.ends else table.counts.sum(axis=1)
+    label = f"{agent.task.kind.unit.capitalize()}s that visited it"
     if (grid := layout_of(agent.env)) is not None:
         states = grid.observations(agent.task.axes).reshape(grid.cells.size, -1)
-        there = export.decisions_at(agent, states).visits
+        there = readable.decisions_at(agent, states).visits
         image = ax.imshow(there.reshape(grid.cells.shape), norm=LogNorm(1, max(visits.max(), 2)))
         ax.figure.colorbar(image, ax=ax, label=label)
         ax.set(xticks=[], yticks=[])

@@ -13,9 +13,8 @@ from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from ...agents import MonteCarloAgent, export
-from ...core.arrays import Floats
-from ...core.records import Element
+from ...agents import MonteCarloAgent, readable
+from ...core import Element, Floats
 from .canvas import VALUE_COLOURS, axes_or_new, caption
 
 MAX_LEGEND_ENTRIES = 12
@@ -44,7 +43,7 @@ def plot_slice(
     Raises:
         InputError: if an argument does not fit the observation space.
     """
-    return draw_actions(agent, export.value_map(agent, axes, at, limits), axes_or_new(ax))
+    return draw_actions(agent, readable.value_map(agent, axes, at, limits), axes_or_new(ax))
 
 
 def plot_values(
@@ -65,11 +64,11 @@ def plot_values(
     Raises:
         InputError: if an argument does not fit the observation space.
     """
-    return draw_values(agent, export.value_map(agent, axes, at, limits), axes_or_new(ax))
+    return draw_values(agent, readable.value_map(agent, axes, at, limits), axes_or_new(ax))
 
 
-def draw_actions(agent: MonteCarloAgent, value_map: export.ValueMap, ax: Axes) -> Axes:
-    names, count = export.names(agent), agent.actions.count
+def draw_actions(agent: MonteCarloAgent, value_map: readable.ValueMap, ax: Axes) -> Axes:
+    names, count = readable.names(agent), agent.actions.count
     labels = [caption(name, 24) for name in names.actions]
     colours = colormaps["tab10"] if count <= 10 else colormaps["turbo"].resampled(count)
     actions = np.where(value_map.actions < 0, np.nan, value_map.actions)
@@ -90,7 +89,7 @@ def draw_actions(agent: MonteCarloAgent, value_map: export.ValueMap, ax: Axes) -
     return ax
 
 
-def draw_values(agent: MonteCarloAgent, value_map: export.ValueMap, ax: Axes) -> Axes:
+def draw_values(agent: MonteCarloAgent, value_map: readable.ValueMap, ax: Axes) -> Axes:
     image = _draw(
         agent, value_map, value_map.values, ax, "Value of the greedy action", cmap=VALUE_COLOURS
     )
@@ -100,14 +99,14 @@ def draw_values(agent: MonteCarloAgent, value_map: export.ValueMap, ax: Axes) ->
 
 def _draw(
     agent: MonteCarloAgent,
-    value_map: export.ValueMap,
+    value_map: readable.ValueMap,
     data: Floats,
     ax: Axes,
     title: str,
     **look: Any,
 ) -> AxesImage:
     """Draw `data` as an image, with each pixel centred on the point that it shows."""
-    extent, names = [], export.names(agent).axes
+    extent, names = [], readable.names(agent).axes
     for ticks in (value_map.x, value_map.y):
         half = np.ptp(ticks) / (len(ticks) - 1) / 2 if len(ticks) > 1 else 0.5
         extent += [ticks[0] - half, ticks[-1] + half]
@@ -140,10 +139,10 @@ def _draw(
 
 
 def _outline_cells(
-    agent: MonteCarloAgent, value_map: export.ValueMap, ax: Axes, extent: Floats
+    agent: MonteCarloAgent, value_map: readable.ValueMap, ax: Axes, extent: Floats
 ) -> None:
     """Frame each cell that the slice passes through."""
-    if (ranges := export.ranges_of(agent, export.visited(agent))) is None or len(
+    if (ranges := readable.ranges_of(agent, readable.visited(agent))) is None or len(
         value_map.axes
     ) < 2:
         return

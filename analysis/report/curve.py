@@ -16,15 +16,15 @@ POINTS, BLOCK = 80, 5
 
 def training_curve(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> dict[str, Any] | None:
     """Returns by episode or, in a task that never ends, the reward per step by steps."""
-    history, continuing = agent.history, agent.task.continuing
+    history, kind = agent.history, agent.task.kind
     if not len(history):
         return None
-    scores = history.returns / history.lengths if continuing else history.returns
+    scores = kind.scores(history.returns, history.lengths)
     ends, means = block_means(
         scores, POINTS if len(scores) <= POINTS else min(POINTS, len(scores) // BLOCK)
     )
     errors = np.array([b.std() / max(1, len(b) - 1) ** 0.5 for b in np.split(scores, ends[:-1])])
-    x = history.lengths.cumsum()[ends - 1] if continuing else ends
+    x = ends if kind.ends else history.lengths.cumsum()[ends - 1]
     columns = {"y": means, "low": means - errors, "high": means + errors}
     line = {name: list(map(rounded, column)) for name, column in columns.items()}
     best = summary.get("optimal_return")
@@ -33,16 +33,15 @@ def training_curve(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> dict[s
 
     note = "While training it also tries other actions, which tends to lower its score."
     if (block := round(x[-1] / len(x))) > 1:
-        unit = "step" if continuing else "episode"
-        note += f" A point is the mean of about {counted(block, unit)}."
+        note += f" A point is the mean of about {counted(block, kind.unit)}."
     if limits:
         note += f" Some lie below the chart, down to {figure(means.min(), 4)}."
     return {
         "lines": [{"name": "While training", "x": x.tolist(), **line}],
         "levels": levels,
         "range": limits,
-        "across": "Steps" if continuing else "Episodes",
-        "up": "Reward per step" if continuing else "Total reward of an episode",
+        "across": f"{kind.unit.capitalize()}s",
+        "up": f"Reward per {kind.unit}",
         "note": note,
     }
 
@@ -52,14 +51,14 @@ def game_curve(outcomes: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
     x, kinds = sorted({row["episodes"] for row in outcomes}), ("wins", "losses", "draws")
     if len(x) < 2:
         return None
-    counts = np.zeros((len(x), len(kinds)))
+    counts = np.zeros((len(x), len(kinds) + 1))
     for row in outcomes:
-        counts[x.index(row["episodes"])] += [row[kind] for kind in kinds]
+        counts[x.index(row["episodes"])] += [row.get(kind, 0) for kind in (*kinds, "unfinished")]
     shares = (100 * counts / counts.sum(axis=1, keepdims=True)).round(1).T.tolist()
     return {
         "lines": [
             {"name": kind.capitalize(), "x": x, "y": y}
-            for kind, y in zip(kinds, shares, strict=True)
+            for kind, y in zip(kinds, shares, strict=False)
         ],
         "levels": [],
         "range": [-3, 103],

@@ -1,6 +1,7 @@
 """The top of a run's page: how good the policy is, in plain words."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from ...agents import MonteCarloAgent
 from ...conformance.exact import model_of
 from ...core.capabilities import layout_of
 from ..studies.jobs import default_threshold
-from .rendering import Header, Tile, counted, figure, percent
+from .rendering import Header, Tile, counted, earnings, figure, percent
 
 NEARLY, FAR = 0.95, 0.5
 """Shares of the way from the better baseline to the threshold, at which the judgement changes."""
@@ -36,27 +37,35 @@ def run_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
 
 
 def _game_header(outcomes: Mapping[str, Mapping[str, int]]) -> Header:
-    def shares(*seats: Mapping[str, int]) -> list[str]:
-        counts = np.array([sum(seat[key] for seat in seats) for key in ("wins", "draws", "losses")])
-        return list(map(percent, counts / max(1, counts.sum())))
-
-    wins, draws, losses = shares(*outcomes.values())
+    total = sum(map(Counter, outcomes.values()), Counter())
     tiles = [
-        (f"As {name}", f"wins {won}", f"Draws {drawn}, and loses {lost}")
+        (
+            f"As {name}",
+            f"won {_some(seat['wins'])} of {sum(seat.values()):,}",
+            f"Drew {_some(seat['draws'])}, and lost {_some(seat['losses'])}",
+        )
         for name, seat in outcomes.items()
-        for won, drawn, lost in [shares(seat)]
     ]
-    games = counted(sum(sum(seat.values()) for seat in outcomes.values()), "game")
+    detail = f"It played from both sides, and drew {_some(total['draws'])}. "
+    if total["unfinished"]:
+        detail += f"A time limit stopped {counted(total['unfinished'], 'game')}. "
+    if not total["losses"] and (games := total.total()) > 3:  # The rule of three, at 95%.
+        detail += f"So few games cannot rule out that it loses up to 1 in {games // 3:,}. "
     return Header(
-        f"Against a random player it wins {wins} of games, and loses {losses}.",
-        f"That is over {games}, from both sides, of which it drew {draws}. It learned by playing "
-        "itself. A strong opponent may find mistakes that a random one does not.",
+        f"Against a random player it won {_some(total['wins'])} and lost {_some(total['losses'])} "
+        f"of {counted(total.total(), 'game')}.",
+        f"{detail}It learned by playing itself. A strong opponent may find mistakes that a random "
+        "one does not.",
         tiles,
     )
 
 
+def _some(count: int) -> str:
+    return f"{count:,}" if count else "none"
+
+
 def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
-    continuing, success = agent.task.continuing, _word_for_success(agent)
+    kind, success = agent.task.kind, _word_for_success(agent)
     score, best = summary.get("exact_return", summary["score"]), summary.get("optimal_return")
     random, constant = summary["random_score"], summary["constant_score"]
     threshold = default_threshold(agent)
@@ -64,8 +73,11 @@ def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
     def shown(value: float) -> str:
         return percent(value) if success else figure(value, 4)
 
-    unit = "a step" if continuing else "an episode"
-    does = f"{success} {shown(score)} of the time" if success else f"earns {shown(score)} {unit}"
+    does = (
+        f"{success} {shown(score)} of the time"
+        if success
+        else f"earns {earnings(score, kind.unit)}"
+    )
     judgement = _judgement(score, [random, constant], threshold, best)
     if not (judgement or summary["warning"]) and random is not None and score > random:
         judgement = "Better than chance"
@@ -73,8 +85,9 @@ def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
     if "exact_return" in summary:
         basis = "Exact, from the model"
     else:
-        error = summary["per_step_standard_error" if continuing else "greedy_standard_error"]
-        played = counted(summary["greedy_episodes"], "period" if continuing else "episode")
+        error = summary["greedy_standard_error" if kind.ends else "per_step_standard_error"]
+        played = counted(count := summary["greedy_episodes"], kind.entry)
+        does = f"succeeded in {_some(round(score * count))} of {played}" if success else does
         basis = f"Over {played}" + (f", give or take {figure(2 * error, 2)}" if error else "")
     candidates = [
         ("This policy", score, basis),
@@ -87,14 +100,14 @@ def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
         (k, shown(value), why) for k, value, why in candidates if value is not None
     ]
 
-    detail = ["The task never ends, so the long-run reward per step counts."] * continuing
+    detail = ["The task never ends, so the long-run reward per step counts."] * (not kind.ends)
     if best is not None and judgement != "Optimal":
         detail.append(f"The best possible is {shown(best)}.")
     if threshold is None:
         detail.append("The best possible is not known.")
     if random is not None:
         detail.append(f"Acting at random gives about {shown(random)}.")
-    if summary["greedy_truncated"] and not continuing:
+    if summary["greedy_truncated"] and kind.ends:
         detail.append(_time_limit_remark(agent, summary))
     if best is not None and (lost := summary.get("discount_gap", 0)) > 0.1 * (best - score) > 0:
         detail.append(
@@ -130,7 +143,7 @@ def _judgement(
 
 def _word_for_success(agent: MonteCarloAgent) -> str | None:
     """A verb such as "succeeds", if every return is 0 or 1, so that their mean is a rate."""
-    if agent.task.continuing:
+    if not agent.task.kind.ends:
         return None
     if (model := model_of(agent.env)) is not None:
         all_or_nothing = ((model.rewards == 0) | ((model.rewards == 1) & model.ends)).all()

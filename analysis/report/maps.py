@@ -8,12 +8,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...agents import MonteCarloAgent, export
+from ...agents import MonteCarloAgent, readable
 from ...conformance.exact import ExactScorer, model_of
-from ...core.arrays import Floats
-from ...core.capabilities import DescribesStates, implements, layout_of
-from ...core.grid import LEGEND, MARKS, START, Grid
+from ...core import Floats, Grid
+from ...core.capabilities import layout_of
 from .rendering import counted, rounded
+from .states import descriptions
 
 Snapshots = Callable[[], Iterable[tuple[int, MonteCarloAgent]]]
 
@@ -49,45 +49,42 @@ class View:
     starts: Sequence[int] = ()
 
 
-def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[str, Any]:
+def maps_of(
+    agent: MonteCarloAgent, snapshots: Snapshots, sample: Floats, scored: bool
+) -> dict[str, Any]:
     """The maps as page/map.js reads them. With `scored`, each moment has its exact return."""
     earlier = [episodes for episodes, _ in snapshots() if episodes < agent.episodes]
-    room = MAX_ENTRIES // (
-        min(agent.actions.count, LISTED) if export.has_own_cells(agent) else LISTED
-    )
+    quick = readable.has_own_cells(agent)
+    room = MAX_ENTRIES // (min(agent.actions.count, LISTED) if quick else LISTED)
     grid = layout_of(agent.env)
-    candidates = iter([_grid_view(agent, grid)]) if grid else _views(agent)
+    candidates = iter([_grid_view(agent, grid)]) if grid else _views(agent, sample)
     views = [next(candidates)]
     fit = max(1, room // len(views[0].rows))
     # Looking up overlapping cells is slow, so they get one view.
-    more = min(MAX_VIEWS, fit // (len(earlier) + 1)) - 1 if export.has_own_cells(agent) else 0
+    more = min(MAX_VIEWS, fit // (len(earlier) + 1)) - 1 if quick else 0
     views += itertools.islice(candidates, max(0, more))
     kept = {earlier[int(i)] for i in np.linspace(0, len(earlier), fit)[:-1] if earlier}
-    model = model_of(agent.env) if scored else None
+    scored = (
+        scored and (model := model_of(agent.env)) is not None and model.states <= MAX_SCORED_STATES
+    )
 
     frames, scores = [], []
     for snapshot in itertools.chain(
         (a for episodes, a in snapshots() if episodes in kept), [agent]
     ):
         frames.append([_frame(snapshot, view.rows) for view in views])
-        scores.append(
-            ExactScorer(snapshot).greedy_return()
-            if model and model.states <= MAX_SCORED_STATES
-            else None
-        )
-    everywhere = export.decisions_at(agent, np.vstack([view.rows for view in views]))
-    names, verdicts = export.names(agent), map(export.VERDICTS.index, everywhere.verdicts)
+        scores.append(ExactScorer(snapshot).greedy_return() if scored else None)
+    everywhere = readable.decisions_at(agent, np.vstack([view.rows for view in views]))
+    names, verdicts = readable.names(agent), map(readable.VERDICTS.index, everywhere.verdicts)
     listed = {a for moment in frames for frame in moment for point in frame for a in point[::3]}
     arrows = ["↑←↓→"["^<v>".index(arrow)] for arrow in grid.arrows] if grid else []
-    steps = agent.task.max_steps if agent.task.continuing else 0
-    moments = [counted(n * steps, "step") if steps else counted(n, "episode") for n in sorted(kept)]
     return {
         "actions": {action: names.actions[action] for action in sorted(listed)},
         "count": len(names.actions),
         "marks": arrows or _initials(names.actions),
-        "moments": [*moments, trained_for(agent)],
+        "moments": [trained_for(agent, entries) for entries in (*sorted(kept), None)],
         "scores": scores,
-        "verdicts": export.VERDICTS,
+        "verdicts": readable.VERDICTS,
         "views": [
             attrs.asdict(view, filter=attrs.filters.exclude("rows"))
             | {"frames": own, "verdicts": list(itertools.islice(verdicts, len(view.rows)))}
@@ -97,81 +94,75 @@ def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, scored: bool) -> dict[
     }
 
 
-def trained_for(agent: MonteCarloAgent) -> str:
-    """The length of its training, in the unit that suits the task."""
-    if agent.task.continuing:
-        return counted(agent.steps, "step")
-    return counted(agent.episodes, "episode")
+def trained_for(agent: MonteCarloAgent, entries: int | None = None) -> str:
+    """The length of its training, or of so many entries of its history, in a unit that suits."""
+    kind = agent.task.kind
+    count = agent.episodes if kind.ends else agent.steps
+    if entries is not None:
+        count = entries if kind.ends else entries * agent.task.max_steps
+    return counted(count, kind.unit)
 
 
-def state_descriptions(
-    agent: MonteCarloAgent, states: Iterable[float]
-) -> list[Mapping[str, int | str]]:
-    """What each of these numbered states stands for, if the environment or its grid says."""
-    env, axes = agent.env, agent.task.axes
-    if not (len(axes) == 1 and axes.countable):
-        return []
-    if grid := layout_of(env):
-        places = (divmod(int(state - axes.low[0]), grid.cells.shape[1]) for state in states)
-        return [{"row": row, "column": column} for row, column in places]
-    if not implements(env, DescribesStates):
-        return []
-    described = [env.describe_state(int(state)) for state in states]
-    return [each for each in described if each] if all(described) else []
+def shows_all(agent: MonteCarloAgent) -> bool:
+    """Whether the maps can show the whole policy, and not just slices of it."""
+    return len(agent.task.axes) <= 2 + bool(_small_axes(agent))
 
 
-def without_masks(axes: Sequence[str]) -> list[str]:
-    """The axes that describe the state: not those of an observation's "action_mask"."""
-    return [name for name in axes if not name.startswith("action_mask[")] or list(axes)
+def _small_axes(agent: MonteCarloAgent) -> list[int]:
+    space = agent.task.axes
+    return np.flatnonzero(space.discrete & (space.high - space.low < FEW_VALUES)).tolist()
 
 
 def _state_numbers(agent: MonteCarloAgent, view: View) -> dict[str, Any]:
     """Where one axis is laid out in two dimensions, its name and its value in each square."""
     if len(agent.task.axes) > 1 or not view.downwards:
         return {}
-    return {"axis": export.names(agent).axes[0], "states": view.rows[:, 0].tolist()}
+    return {"axis": readable.names(agent).axes[0], "states": view.rows[:, 0].tolist()}
 
 
-def _views(agent: MonteCarloAgent) -> Iterator[View]:
+def _views(agent: MonteCarloAgent, sample: Floats) -> Iterator[View]:
     """Yield views of the two main axes, then at each value of a small third, then other pairs."""
     space = agent.task.axes
     if len(space) == 1:
-        yield from _described_views(agent) or [_line_view(agent)]
+        yield from _described_views(agent) or [_line_view(agent, sample)]
         return
-    size = TICKS if export.has_own_cells(agent) else TICKS_IF_OVERLAPPING
+    size = TICKS if readable.has_own_cells(agent) else TICKS_IF_OVERLAPPING
     size = max(2, min(size, math.isqrt(MAX_READ // agent.actions.count)))
-    main = export.value_map(agent, size=size)
+    main = readable.value_map(agent, size=size, sample=sample)
     yield _plane_view(agent, main)
     others = [axis for axis in range(len(space)) if axis not in main.axes]
-    small = [a for a in others if space.discrete[a] and space.high[a] - space.low[a] < FEW_VALUES]
+    small = [axis for axis in _small_axes(agent) if axis in others]
     for axis in small:
         for value in np.setdiff1d(np.arange(space.low[axis], space.high[axis] + 1), main.at[axis]):
             at = np.where(np.arange(len(space)) == axis, value, main.at)
-            if (shown := export.ValueMap.of(agent, main.axes, main.x, main.y, at)).counts.any():
+            if (shown := readable.ValueMap.of(agent, main.axes, main.x, main.y, at)).counts.any():
                 yield _plane_view(agent, shown)
     pairs = itertools.combinations([*main.axes, *(a for a in others if a not in small)], 2)
     for pair in itertools.islice(pairs, 1, 6):
-        yield _plane_view(agent, export.value_map(agent, pair, size=size))
+        yield _plane_view(agent, readable.value_map(agent, pair, size=size, sample=sample))
 
 
-def _plane_view(agent: MonteCarloAgent, shown: export.ValueMap) -> View:
-    space, names = agent.task.axes, export.names(agent).axes
-    ticks = zip(shown.axes, (shown.x, shown.y), strict=True)
-    x, y = (_axis(names[axis], along, space.discrete[axis]) for axis, along in ticks)
+def _plane_view(agent: MonteCarloAgent, shown: readable.ValueMap) -> View:
+    space, names = agent.task.axes, readable.names(agent)
+    x, y = (
+        _axis(names.axes[axis], along, space.discrete[axis])
+        | {"labels": [names.value(axis, tick) for tick in along]}
+        for axis, along in zip(shown.axes, (shown.x, shown.y), strict=True)
+    )
     at = f", at {shown.held}" if shown.held and len(space) < 5 else ""
     label = f"{x['name']} and {y['name']}{at}"
     return View(label, shown.rows.reshape(-1, len(space)), x, y, shown.held)
 
 
-def _line_view(agent: MonteCarloAgent) -> View:
+def _line_view(agent: MonteCarloAgent, sample: Floats) -> View:
     """A view of a single axis: a strip or, for many whole numbers, rows as in a calendar."""
-    space, name = agent.task.axes, export.names(agent).axes[0]
+    space, name = agent.task.axes, readable.names(agent).axes[0]
     discrete = space.discrete[0]
     size = max(
         2, min(TICKS_IF_ONE_AXIS if discrete else 4 * TICKS, MAX_READ // agent.actions.count)
     )
     limits = [(*space.low, *space.high)] if space.countable and space.count <= size else None
-    ticks = export.value_map(agent, limits=limits, size=size).x
+    ticks = readable.value_map(agent, limits=limits, size=size, sample=sample).x
     if not discrete or len(ticks) <= TICKS:
         return View(name, ticks[:, None], _axis(name, ticks, discrete), _axis("", [0]))
     width = 10 if len(ticks) <= 200 else 20
@@ -184,7 +175,7 @@ def _described_views(agent: MonteCarloAgent) -> list[View]:
     space = agent.task.axes
     small = space.countable and space.count <= MAX_GRID
     states = np.arange(space.low[0], space.high[0] + 1) if small else np.zeros(0)
-    described = state_descriptions(agent, states)
+    described = descriptions(agent, states)
     if not described or [type(part) for part in described[0].values()][:2] != [int, int]:
         return []
     down, across, *others = described[0]
@@ -204,22 +195,22 @@ def _described_views(agent: MonteCarloAgent) -> list[View]:
         View(held, np.array([[plane[square]] for square in squares]), x, y, held, downwards=True)
         for held, plane in planes.items()
     ]
-    return [view for view in views if export.decisions_at(agent, view.rows).known.any()]
+    return [view for view in views if readable.decisions_at(agent, view.rows).known.any()]
 
 
 def _grid_view(agent: MonteCarloAgent, grid: Grid) -> View:
     """A view of a grid; of a very large one, only evenly spaced rows and columns."""
     height, width = grid.cells.shape
     stride = next(k for k in itertools.count(1) if grid.cells[::k, ::k].size <= MAX_GRID)
-    cells, every = grid.cells[::stride, ::stride].ravel(), f" (one in {stride})" * (stride > 1)
+    cells, every = grid.kinds[::stride, ::stride].ravel(), f" (one in {stride})" * (stride > 1)
     return View(
         "the grid",
         grid.observations(agent.task.axes)[::stride, ::stride].reshape(len(cells), -1),
         _axis(f"column{every}", range(0, width, stride)),
         _axis(f"row{every}", range(0, height, stride)),
         downwards=True,
-        ground={square: LEGEND[cell] for square, cell in enumerate(cells) if cell in MARKS},
-        starts=np.flatnonzero(cells == START)[:100].tolist(),
+        ground={n: kind for n, kind in enumerate(cells.tolist()) if kind not in ("floor", "start")},
+        starts=np.flatnonzero(cells == "start")[:100].tolist(),
     )
 
 
@@ -229,7 +220,7 @@ def _axis(name: str, ticks: Iterable[float], discrete: bool = True) -> dict[str,
 
 def _frame(agent: MonteCarloAgent, rows: Floats) -> list[list[float | None]]:
     """For each square, (action, value, returns) for its best actions, the greedy one first."""
-    found = export.decisions_at(agent, rows)
+    found = readable.decisions_at(agent, rows)
     actions = np.argsort(-found.scores, kind="stable")[:, :LISTED]
     values, counts = (np.take_along_axis(x, actions, 1) for x in (found.scores, found.counts))
     counts, listed = np.ceil(counts), (counts > 0) & np.isfinite(values)

@@ -67,6 +67,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def earnings(score: float, unit: str, digits: int = 4) -> str:
+    """Such as "2.5 an episode" or "0.3 a step"."""
+    return f"{figure(score, digits)} {'an' if unit[0] in 'aeiou' else 'a'} {unit}"
+
+
 def dotted(*parts: str | None) -> str:
     """Join the parts that are not empty with middle dots."""
     return " \N{MIDDLE DOT} ".join(filter(None, parts))

@@ -2,12 +2,18 @@
 
 from typing import Any
 
+import attrs
 import numpy as np
 
+from ...agents import MonteCarloAgent, readable
+from ...agents.rollouts import FunctionPolicy
+from ...core import Floats
 from ...rules import Comparison, Rule
-from .rendering import Header, Tile, counted, dotted, figure, render, rounded
+from .episodes import Played
+from .rendering import Header, Tile, counted, dotted, earnings, figure, percent, render, rounded
 
-PER = {"episode": "an episode", "step": "a step"}
+MAX_STATES = 20_000
+"""The most states at which a rule is checked against its agent."""
 
 
 def rule_page(rule: Rule, name: str | None) -> str:
@@ -18,9 +24,9 @@ def rule_page(rule: Rule, name: str | None) -> str:
     if against:
         tiles.append(("What it imitates", figure(against.baseline_mean, 4), "On the same seeds"))
     header = Header(
-        f"{kind} earns {figure(score.mean, 4)} {PER[score.unit]}.",
+        f"{kind} earns {earnings(score.mean, score.unit)}.",
         "That was measured on seeds that played no part in finding it. "
-        + (loss_in_words(against, "the policy that it imitates") if against else ""),
+        + (_loss_in_words(against, "the policy that it imitates") if against else ""),
         [*tiles, ("Steps spent", f"{rule.steps:,}", "To find and to score it")],
         ["The search was interrupted, so a better rule may exist."] * rule.interrupted,
     )
@@ -29,13 +35,13 @@ def rule_page(rule: Rule, name: str | None) -> str:
 
 
 def comparison_page(comparison: Comparison) -> str:
-    """Which policy is better, by how much, and how sure that is."""
-    (first, second), per = comparison.names, PER[comparison.unit]
+    """Which policy is better, by how much, and how sure that is. The better one comes first."""
+    comparison = comparison if comparison.gain >= 0 else _reversed(comparison)
+    (first, second), per = comparison.names, f"per {comparison.unit}"
     gain, gains = comparison.gain, comparison.returns - comparison.baseline_returns
-    if comparison.low > 0 or comparison.high < 0:
-        winner, loser = (first, second) if gain > 0 else (second, first)
-        winner = "The " + winner[4:] if winner.startswith("the ") else winner
-        headline = f"{winner} beats {loser} by {figure(abs(gain), 3)} {per}."
+    if comparison.low > 0:
+        winner = "The " + first[4:] if first.startswith("the ") else first
+        headline = f"{winner} beats {second} by {earnings(gain, comparison.unit, 3)}."
     else:
         headline = f"No {'clear ' * bool(gains.any())}difference between {first} and {second}."
     detail = (
@@ -45,27 +51,57 @@ def comparison_page(comparison: Comparison) -> str:
     tiles: list[Tile] = [
         (first, figure(comparison.mean, 4), f"Earned {per}"),
         (second, figure(comparison.baseline_mean, 4), f"Earned {per}"),
-        ("Gain", figure(gain, 3), _interval(comparison.low, comparison.high)),
+        (f"Lead of {first}", figure(gain, 3), _interval(comparison.low, comparison.high)),
     ]
     if shares := comparison.percent:
-        tiles.append(("Gain in percent", f"{figure(shares[0], 3)}%", _interval(*shares[1:])))
+        tiles.append(("Lead in percent", f"{figure(shares[0], 3)}%", _interval(*shares[1:])))
     data = {"gains": _histogram(comparison)}
     return render(
         "rule.html", "A comparison", Header(headline, detail, tiles), rule=None, data=data
     )
 
 
-def loss_in_words(against: Comparison, teacher: str) -> str:
-    """What is lost by following a rule in place of its teacher."""
+def beside_its_agent(
+    rule: Rule, agent: MonteCarloAgent, states: Floats | None, episodes: list[Played]
+) -> list[str]:
+    """How often a rule differs from the agent that it imitates, and what it may lose.
+
+    `states` are those of the policy table, if it lists single observations.
+    """
+    choose = FunctionPolicy(rule).chooser(agent.task.axes, agent.actions, nearest=True)
+    steps = [step for episode in episodes if not episode.epsilon for step in episode.steps]
+    differs = [choose(step.observation, step.legal) != step.action for step in steps]
+    counts = [f"at {percent(np.mean(differs))} of {counted(len(steps), 'step')} in test episodes"]
+    if states is not None and agent.task.axes.discrete.all() and len(states) <= MAX_STATES:
+        found = readable.decisions_at(agent, states)
+        other = np.sum([*map(choose, states, ~found.masked)] != found.actions)
+        counts.insert(0, f"in {other:,} of the {counted(len(states), 'state')} in the table")
+    remarks = [f"The rule and the agent choose differently {', and '.join(counts)}."]
+    return remarks + [_loss_in_words(x, "the agent") for x in [rule.against_teacher] if x]
+
+
+def _reversed(comparison: Comparison) -> Comparison:
+    return attrs.evolve(
+        comparison,
+        returns=comparison.baseline_returns,
+        baseline_returns=comparison.returns,
+        names=comparison.names[::-1],
+    )
+
+
+def _loss_in_words(against: Comparison, teacher: str) -> str:
+    """What is lost by following a rule in place of its teacher, and the most that may be."""
     played = (
-        f"On the same seeds, the rule averaged {figure(against.mean, 4)} {PER[against.unit]} and "
-        f"{teacher} {figure(against.baseline_mean, 4)}."
+        f"In a test, the rule averaged {earnings(against.mean, against.unit)} and {teacher} "
+        f"{figure(against.baseline_mean, 4)}."
     )
     if against.low > 0:
         return f"{played} So the rule does better."
-    loss = figure(-against.gain, 3) if against.high < 0 else "nothing measurable"
-    interval = f" ({_interval(-against.high, -against.low)})" * (against.low < against.high)
-    return f"{played} So the rule loses {loss}{interval}."
+    if against.low == against.high == 0:
+        return f"{played} They scored alike every time."
+    loss = f"loses about {figure(-against.gain, 3)}" if against.high < 0 else "may be as good"
+    most = earnings(-against.low, against.unit, 3)
+    return f"{played} So the rule {loss}, but it may lose as much as {most} (95% confidence)."
 
 
 def _interval(low: float, high: float) -> str:

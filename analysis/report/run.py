@@ -1,24 +1,30 @@
 """The page of a run, or of an agent."""
 
-import attrs
+import contextlib
 
-from ...agents import MonteCarloAgent, export
+import attrs
+import numpy as np
+
+from ...agents import MonteCarloAgent, readable
 from ...core import InputError, Trajectory
 from ...core.capabilities import layout_of
-from ...core.components import display_name, options
-from ...core.kinds import PROTOCOLS, is_a
 from ...envs.copying import CopyError
 from ...rules import Rule, find_rule
 from ...support.files import read_text
 from ..folders import RUN
 from ..runs import Run, summarize
+from ..runs.summary import SCORING_STEPS
+from .boards import board_of
 from .curve import game_curve, training_curve
-from .decisions import decisions
+from .episodes import Played, play_episodes
+from .games import shown_games
 from .header import run_header
 from .lesson import lesson_of
-from .maps import maps_of, state_descriptions, trained_for
+from .maps import maps_of, shows_all, trained_for
 from .rendering import dotted, render
-from .rules import loss_in_words
+from .rules import beside_its_agent
+from .states import States, descriptions
+from .table import table_of
 
 READABLE_ROWS = 100
 """A policy table with more rows is summed up by a rule, unless its states can be drawn whole."""
@@ -35,44 +41,65 @@ def run_page(
 ) -> str:
     """The whole page. The arguments are those of `write_report`."""
     run, agent = (subject, subject.agent) if isinstance(subject, Run) else (None, subject)
-    lesson, summary, table = lesson_of(agent, episode), summarize(agent), export.policy_table(agent)
-    header, game = run_header(agent, summary), agent.task.two_player
+    game, table = agent.task.kind.players > 1, agent.policy_table()
+    states, episodes, games, spent = _play(agent)
+    lesson = lesson_of(states, episode, episodes)
+    summary = summarize(agent, steps=max(SCORING_STEPS, agent.steps) - spent)
+    header = run_header(agent, summary)
     done, planned, unit = run.progress() if run else (0, 0, "")
     if done < planned:
         header.warnings.append(f"The run is unfinished: it has {done:,} of {planned:,} {unit}.")
     mapped = len(table) and not (game and len(agent.task.axes) > MAX_GAME_AXES)
     snapshots = run.snapshots if run else tuple
+    sample = np.array([step.observation for played in episodes for step in played.steps])
+    curve = game_curve(run.outcomes() if run else []) if game else training_curve(agent, summary)
+    players = list(readable.names(agent).players.values())
     data = {
-        "map": maps_of(agent, snapshots, "exact_return" in summary) if mapped else None,
-        "decisions": decisions(agent, table),
-        "curve": game_curve(run.outcomes() if run else [])
-        if game
-        else training_curve(agent, summary),
+        "map": mapped and maps_of(agent, snapshots, sample, "exact_return" in summary),
+        "decisions": len(table) and table_of(states, table, episodes),
+        "board": states.board and states.points(table) is not None and len(table) and players,
+        "curve": curve,
         "lesson": not isinstance(lesson, str),
     }
     rule = _small_rule(agent, len(table), rule_steps)
-    against = rule.against_teacher if isinstance(rule, Rule) else None
+    found = isinstance(rule, Rule)
     return render(
         "run.html",
         dotted(summary["env"], name, f"after {trained_for(agent)}"),
         header,
         task=agent.task,
+        estimator=summary["estimator"],
+        shares_values=not readable.has_own_cells(agent),
         rule=rule,
-        rule_loss=loss_in_words(against, "the agent") if against else "",
+        rule_leads=not shows_all(agent),
+        rule_remarks=beside_its_agent(rule, agent, states.points(table), episodes) if found else [],
         lesson=lesson,
+        games=games,
+        steps_taken=spent + summary["scoring_steps"],
         facts={"environment": summary["env"], **_settings(agent)},
         files={RUN.record: read_text(run.folder / RUN.record)} if run else {},
         data={part: content for part, content in data.items() if content},
     )
 
 
+def _play(agent: MonteCarloAgent) -> tuple[States, list[Played], list[dict[str, object]], int]:
+    """What the page learns by playing: words for states, episodes, games to show, and the cost."""
+    if agent.env is not None:
+        with contextlib.suppress(CopyError), agent.rollout() as rollout:
+            episodes = play_episodes(agent, rollout)
+            states = States(agent, board_of(agent, episodes))
+            drawn = agent.task.kind.players == 1 or states.board
+            return states, episodes, [] if drawn else shown_games(states, rollout), rollout.spent
+    return States(agent, None), [], [], 0
+
+
 def _small_rule(agent: MonteCarloAgent, rows: int, steps: int | None) -> Rule | str | None:
     """A rule that imitates the agent, or why there is none; None where none is wanted."""
-    if agent.env is None or agent.task.two_player or steps == 0:
+    if agent.env is None or agent.task.kind.players > 1 or steps == 0:
         return None
     if steps is None:
-        drawn = layout_of(agent.env) or state_descriptions(agent, agent.task.axes.low[:1])
-        exact_states = agent.task.axes.discrete.all() and export.has_own_cells(agent)
+        drawn = layout_of(agent.env) or descriptions(agent, agent.task.axes.low[:1])
+        exact_states = agent.task.axes.discrete.all() and readable.has_own_cells(agent)
         if not rows or drawn or (exact_states and rows <= READABLE_ROWS):
             return None
         steps = min(max(agent.steps, MIN_RULE_STEPS), MAX_RULE_STEPS, 10 * agent.steps)
@@ -84,7 +111,8 @@ def _small_rule(agent: MonteCarloAgent, rows: int, steps: int | None) -> Rule | 
 
 def _settings(agent: MonteCarloAgent) -> dict[str, str]:
     components = {
-        k: _described(getattr(agent, k)) for k in ("discretizer", "estimator", "improver")
+        kind: _described(agent.registry.spec_of(getattr(agent, kind)))
+        for kind in ("discretizer", "estimator", "improver")
     }
     return components | {
         key: str(value)[:1000]
@@ -93,11 +121,12 @@ def _settings(agent: MonteCarloAgent) -> dict[str, str]:
     }
 
 
-def _described(component: object) -> str:
-    """Its name and its plain options; not its arrays."""
-    shown = [
-        f"{key}={_described(value) if any(is_a(kind, value) for kind in PROTOCOLS) else value}"
-        for key, value in options(component).items()
-        if isinstance(value, int | float | str) or any(is_a(kind, value) for kind in PROTOCOLS)
-    ]
-    return display_name(component) + (f"({', '.join(shown)})" if shown else "")
+def _described(spec: object) -> str:
+    """A component's name and its plain options; not its arrays."""
+    if not isinstance(spec, dict):
+        return str(spec)
+    plain = {
+        k: v for k, v in spec.items() if k != "name" and isinstance(v, int | float | str | dict)
+    }
+    shown = ", ".join(f"{key}={_described(value)}" for key, value in plain.items())
+    return f"{spec.get('name', '')}({shown})".removesuffix("()")

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...core import InputError
+from ...core import InputError, TaskKind
 from ...support.files import read_text
 from ..folders import TUNING
 from ..studies import StudyResults
@@ -38,6 +38,7 @@ def study_page(results: StudyResults, folder: Path | None) -> str:
         dotted(*results.environments, folder.resolve().name if folder else "study"),
         _with_tuning_verdict(_header(results, boards), folder),
         scales=results.scales,
+        differences=results.differences,
         failures=results.failures[:MAX_FAILURES_SHOWN],
         facts={"Versions": ", ".join(f"{k} {v}" for k, v in results.versions.items())},
         files={
@@ -66,13 +67,13 @@ def _leaderboard(results: StudyResults, label: str, methods: list[str]) -> Row:
     for row in rows:
         row["beats_first"] = row.pop("beats").get(rows[0]["variant"])
     thresholds = sorted({row["threshold"] for row in rows} - {None})
-    per_step = any(results.experiments[row["variant"]].continuing for row in rows)
+    kind = TaskKind.of(continuing=any(results.experiments[x["variant"]].continuing for x in rows))
     return {
         "title": label,
         "rows": rows,
         "thresholds": thresholds,
         "normalised": False,
-        "measure": "Reward per step" if per_step else "Return",
+        "measure": kind.score_name.capitalize(),
         "by_steps": any(results.by_steps(row["variant"]) for row in rows),
     }
 

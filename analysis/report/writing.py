@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...agents import MonteCarloAgent
-from ...core import InputError, Trajectory
-from ...core.validation import integer
+from ...core import InputError, Trajectory, integer
 from ...envs.making import EnvLike
 from ...support import outputs
 from ..folders import RUN, STUDY

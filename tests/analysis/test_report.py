@@ -9,11 +9,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
-from helpers import assert_same, endless_loop, mdp
+from helpers import LongWait, assert_same, endless_loop, mdp
 from pages import ROOT
 from reports import Page, Shop, agent_on, number, run_in, study_of
 
-from montecontrol.agents import Experiment, MonteCarloAgent
+from montecontrol.agents import Experiment, MonteCarloAgent, trace_learning
 from montecontrol.analysis import Run, Study, exact_return, summarize
 from montecontrol.analysis.report import write_report
 from montecontrol.core import InputError, Trajectory
@@ -51,6 +51,32 @@ def test_with_no_threshold_it_is_judged_against_chance():
     page = Page(write_report(agent_on(Shop(), 1000)))
     assert page.headline.startswith("Better than chance: it earns")
     assert "The best possible is not known. Acting at random gives" in page.text
+
+
+def test_a_rate_of_success_says_what_was_counted():
+    class Coin(LongWait):
+        def step(self, action):
+            return 0, float(self.np_random.random() < 0.9), True, False, {}
+
+        def reset(self, *, seed=None, options=None):
+            gym.Env.reset(self, seed=seed)
+            return 0, {}
+
+    agent = agent_on(Coin(), 50)
+    wins = int(agent.evaluate().returns.sum())
+    assert f"succeeded in {wins} of 100 episodes" in Page(write_report(agent)).headline
+
+
+def test_a_trace_lists_the_updates_and_changes_nothing():
+    agent = learner("every-visit")
+    trace = trace_learning(agent, WALK)
+    assert trace.returns.tolist() == [15, 14, 12, 8, 0]
+    assert [(u.steps, u.target, u.new) for u in trace.updates[:3]] == [
+        ([0, 1, 3], 8, 8),
+        ([2], 12, 12),
+        ([0, 1, 3], 14, 11),
+    ]
+    assert not agent.table.counts.any()
 
 
 def test_planning_is_said_to_set_values_outright():
@@ -98,13 +124,16 @@ def test_the_slider_holds_the_agent_as_it_was_and_the_folder_is_untouched():
 
 def test_blackjack_has_a_view_with_and_without_an_ace():
     agent = agent_on("Blackjack-v1", 1500, axis_names=["sum", "dealer", "ace"])
-    views = Page(write_report(agent, rule_steps=0)).data["map"]["views"]
+    maps = Page(write_report(agent, rule_steps=0)).data["map"]
+    views, table = maps["views"], agent.policy_table().set_index(["sum", "dealer", "ace"])
     assert [view["held"] for view in views] == ["ace = 0", "ace = 1"]
     for ace, view in enumerate(views):
         points = [(x, y, ace) for y in view["y"]["ticks"] for x in view["x"]["ticks"]]
         known = [(p, at[0]) for p, at in zip(points, view["frames"][-1], strict=True) if at]
         assert len(known) > 50
         assert all(agent.act(tuple(map(int, point))) == action for point, action in known)
+        drawn = dict(zip(points, view["verdicts"], strict=True))
+        assert all(maps["verdicts"][drawn[point]] == table.verdict[point] for point, _ in known)
 
 
 def test_the_table_is_the_policy_table_in_the_users_names():
@@ -203,7 +232,7 @@ def test_a_long_episode_shows_its_ends_and_its_bootstrap():
 
 def test_an_agent_that_never_strays_still_gives_a_revisit():
     page = Page(write_report(agent_on("gridworld", 300, improver="greedy")))
-    assert "a copy chose 30% of its actions at random" in page.text
+    assert "choosing 30% of its actions at random" in page.text
     assert "take the same action in what it treats as the same state" in page.text
 
 

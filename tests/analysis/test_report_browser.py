@@ -5,6 +5,7 @@ They run in Chromium. REPORT_BROWSER=firefox-esr runs them in Firefox, which nee
 
 import contextlib
 import functools
+import itertools
 import os
 import re
 import shutil
@@ -13,8 +14,9 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from pages import ROOT
+from pettingzoo.classic import tictactoe_v3
 from playwright.sync_api import expect, sync_playwright
-from reports import AWKWARD, Shop, agent_on, number, run_in, study_of
+from reports import AWKWARD, Drop, Shop, agent_on, number, run_in, study_of
 
 from montecontrol import MonteCarloAgent
 from montecontrol.agents import Experiment
@@ -26,7 +28,7 @@ pytestmark = pytest.mark.slow
 QUIET = "gpu quic background-networking component-update sync"
 BROWSER = os.environ.get("REPORT_BROWSER", "chromium")
 DESK, PHONE = 1280, 390
-expect.set_options(timeout=30_000)  # For a busy machine.
+expect.set_options(timeout=15_000)  # For a busy machine.
 
 
 def lake():
@@ -56,8 +58,8 @@ def base_stock(observation, level):
 
 
 def queue():
-    agent = MonteCarloAgent("access-control", estimator="q-learning", continuing=True, seed=0)
-    agent.train(steps=5000)
+    agent = agent_on("access-control", 0, estimator="planning", continuing=True, max_steps=100)
+    agent.train(steps=3000)
     return agent
 
 
@@ -73,7 +75,9 @@ SOURCES = {
     "no-environment": without_an_environment,
     "untrained": lambda: agent_on("gridworld", 0),
     "queue": queue,
-    "game": lambda: run_in("run", "reports:Sticks", episodes=300),
+    "game": lambda: run_in("run", "reports:DrawnSticks", episodes=100, estimator="planning"),
+    "tic-tac-toe": lambda: agent_on("tictactoe_v3", 150),
+    "drop": lambda: agent_on(Drop(), 100, estimator="planning"),
     "rule": lambda: fit_rule("lost-sales", base_stock, {"level": (0, 40)}, 40_000, continuing=True),
     "comparison": lambda: compare("Blackjack-v1", lambda o: int(o[0] < 17), lambda o: 1),
     "study": small_study,
@@ -102,7 +106,7 @@ def report(tmp_path_factory):
     @functools.cache
     def made(kind):
         with contextlib.chdir(tmp_path_factory.mktemp(kind)):
-            source, steps = SOURCES[kind](), {"cartpole": 20_000}.get(kind, 0)
+            source, steps = SOURCES[kind](), {"cartpole": 20_000, "blackjack": 5000}.get(kind, 0)
             return source, write_report(source, "page.html", rule_steps=steps).resolve().as_uri()
 
     return made
@@ -235,9 +239,13 @@ def test_cartpole_leads_with_its_rule_and_finds_the_nearest_points(opened, repor
         assert "landmark" not in page.locator("body").inner_text()
         first = page.locator("section").first
         expect(first.locator("pre")).to_contain_text(re.compile("if .*(angle|spin)"))
-        expect(first).to_contain_text(
-            re.compile("the rule averaged .* and the agent .* So the rule")
-        )
+        expect(first).to_contain_text(re.compile(r"differently at .*% of [\d,]+ steps"))
+        expect(first).to_contain_text(re.compile("rule averaged .* and the agent"))
+        shades = {
+            z % 3 for line in drawn(page, "#action-map", "z")[0] for z in line if z is not None
+        }
+        assert 1 in shades and 0 not in shades
+        expect(page.locator("#shades")).to_contain_text("no basis for a verdict")
 
         page.fill("#search", "angle=0.1")
         expect(page.locator("#found")).to_contain_text("The nearest 10")
@@ -268,18 +276,23 @@ def test_unsure_squares_look_it_and_a_held_state_stays(opened, report, width):
         readout = page.locator("#readout")
         xs, ys, shades = (drawn(page, "#action-map", key)[0] for key in "xyz")
         for row in (sure, close):
-            pale = shades[ys.index(row["dealer"])][xs.index(row["sum"])] % 2
-            assert pale == (row is close)
+            shade = shades[ys.index(row["dealer"])][xs.index(row["sum"])] % 3
+            assert shade == (2 if row is close else 0)
             press(page, spot(page, row["sum"], row["dealer"]))
             where = f"sum = {row['sum']}, dealer = {row['dealer']}, usable_ace = "
             expect(readout).to_contain_text(f"{where}0: {row['action_name']} ({row['verdict']})")
             expect(readout).to_be_in_viewport(ratio=1)
-        expect(page.locator("#actions")).to_contain_text("unsure")
+            key, panel = page.locator("#action-head").bounding_box(), readout.bounding_box()
+            assert key["y"] + key["height"] < panel["y"]
+        expect(page.locator("#shades")).to_contain_text("pale: unsure")
+        letters = page.locator("#action-map .heatmap-label text").all_text_contents()
+        assert sum(letter[:1] in ("h", "s") for letter in letters) == len(table)
 
         last = readout.inner_text()
         page.mouse.move(*spot(page, 20, 5), steps=5)
         page.locator("#moment").fill("9")
         expect(page.locator("#when")).to_contain_text("After 1,000 episodes")
+        expect(page.locator("#shades")).to_have_text("faded: not judged at this moment")
         expect(readout).to_contain_text(f"{where}0")
         assert readout.inner_text() != last
         page.select_option("#view", index=1)
@@ -329,6 +342,10 @@ def test_search_as_people_type(opened, report):
             "Dealer 10 sum: 16": 16,
             "(16, 10)": 16,
             "10 10": 10,
+            "sum 16 dealer 10": 16,
+            "16 against 10": 16,
+            "deal 10, sum is 16": 16,
+            "10 against 16": 16,  # No dealer shows 16.
         }.items():
             page.fill("#search", typed)
             count = 2 if total > 11 else 1  # With and without a usable ace.
@@ -341,11 +358,97 @@ def test_search_as_people_type(opened, report):
         }.items():
             page.fill("#search", typed)
             expect(page.locator("#found")).to_have_text(f"{rows.sum()} of 280 rows")
-        page.fill("#search", "split")
-        expect(page.locator("#found")).to_contain_text(re.compile("Nothing matches.*“sum = "))
+        for typed, answer in {
+            "split": "Nothing matches “split”.*“sum = ",
+            "sum 1o": "Nothing matches “1o”",
+            "22 against 10": "The episode is over in that state",
+            "sum 45": "no such state: sum runs from 0 to 31",
+            "sum 2 dealer 5": "never had to decide",
+            "1 2 3 4": "too many numbers",
+        }.items():
+            page.fill("#search", typed)
+            expect(page.locator("#found")).to_contain_text(re.compile(answer))
         page.fill("#search", "")
         page.locator("#columns button").first.click()
         expect(column(page, "sum").first).to_have_text("4")
+
+
+def test_blackjack_leads_with_its_policy_and_says_how_its_rule_differs(opened, report):
+    table = report("blackjack")[0].agent.policy_table()
+    with opened("blackjack") as page:
+        assert [x.get_attribute("id") for x in page.locator("section").all()[:2]] == [
+            "policy",
+            "rule",
+        ]
+        code, differing = page.locator("#rule pre").inner_text(), 0
+        for row in table.to_dict("records"):
+            exec(code, {"clip": np.clip}, names := dict(row))
+            differing += names["action"] != row["action"]
+        assert differing
+        section = page.locator("#rule")
+        expect(section).to_contain_text(f"differently in {differing} of the 280 states")
+        expect(section).to_contain_text(re.compile(r"may lose as much as 0\.\d+ an episode"))
+
+
+def squares(page):
+    return "".join(text or "." for text in page.locator("#squares button").all_inner_texts())
+
+
+@pytest.mark.parametrize("width", [DESK, PHONE])
+def test_a_position_is_clicked_in_and_the_reply_is_marked(opened, report, width):
+    agent, game = report("tic-tac-toe")[0], tictactoe_v3.env()
+    game.reset()
+    with opened("tic-tac-toe", width) as page:
+        board = ["."] * 9
+        for piece, player in zip("XOX", itertools.cycle(game.possible_agents)):
+            move = agent.act(game.observe(player), player=player)
+            assert squares(page) == "".join([*board[:move], "★", *board[move + 1 :]])
+            expect(page.locator("#reply")).to_contain_text(f"As {player} ({piece})")
+            page.locator("#squares button").nth(move).click()
+            board[move] = piece
+            game.step(move)
+        page.locator("#seats input").first.check()
+        expect(page.locator("#reply")).to_contain_text("never had to move in this position")
+        page.locator("#squares button").nth(move).click()
+        assert squares(page)[move] == "★"
+        assert set(column(page, "player").all_inner_texts()) == set(game.possible_agents)
+        assert not re.search(r"observation\[|player = \d", page.locator("body").inner_text())
+
+
+def test_a_users_own_board_with_falling_pieces(opened):
+    with opened("drop", PHONE) as page:
+        page.locator("#squares button").nth(4).click()
+        assert squares(page) == ".★..X."  # Filling the column wins.
+        expect(page.locator("#reply")).to_contain_text("As bob (O), it plays at the star: move 1")
+
+
+def test_a_game_with_no_board_is_shown_as_it_draws_itself(opened, report):
+    outcomes = report("game")[0].agent.evaluate().outcomes
+    wins, losses = (sum(seat[key] for seat in outcomes.values()) for key in ("wins", "losses"))
+    with opened("game", PHONE) as page:
+        expect(page.locator("h1")).to_have_text(
+            f"Against a random player it won {wins} and lost {losses or 'none'} of 100 games."
+        )
+        assert outcomes["ann"]["losses"] == 0
+        expect(page.locator(".figures")).to_contain_text("and lost none")
+        moves = page.locator("#games ol").first.locator("li").all_inner_texts()
+        assert [moves[0].split(), moves[-1].split()] == [
+            ["<|||||||>", "ann", "plays", "1."],
+            ["<>", "ann", "wins."],
+        ]
+        expect(page.locator("#action-map .ytick text")).to_have_text(["ann", "bob"])
+        assert set(column(page, "player").all_inner_texts()) == {"ann", "bob"}
+        expect(page.locator("#curve-key")).to_contain_text("Losses")
+
+
+def test_a_planners_lesson_and_a_busy_state_in_a_task_that_never_ends(opened):
+    with opened("queue", PHONE) as page:
+        expect(page.locator("h1")).to_contain_text(re.compile(r"it earns [\d.]+ a step"))
+        expect(page.locator("#curve .xtitle")).to_have_text("Steps")
+        visits = sum(map(number, column(page, "visits").all_inner_texts()))
+        assert visits == pytest.approx(3000, rel=0.05)
+        changes = [text.split(" → ") for text in page.locator("#updates td + td").all_inner_texts()]
+        assert changes and all(old != new for old, new in changes)
 
 
 def test_a_number_finds_the_range_that_holds_it(opened):
@@ -400,8 +503,6 @@ def test_a_tie_shares_its_rank(opened):
 @pytest.mark.parametrize(
     ("kind", "headline", "part", "text"),
     [
-        ("queue", r"it earns [\d.]+ a step", "#curve .xtitle", "Steps"),
-        ("game", "Against a random player it wins", "#curve-key", "Losses"),
         ("rule", "The fitted rule earns .[45]", "#rule pre", "level=1"),
         (
             "comparison",

@@ -16,13 +16,17 @@ const listed = (point) => view.frames[moment()][point] ?? []; // The last line m
 // Snapshots keep too little for a verdict, so only the last moment has any.
 const verdict = (point) =>
   moment() === moments.length - 1 && listed(point).length ? verdicts[view.verdicts[point]] : undefined;
-const doubtful = (point) => ["too close to call", "hardly tried"].includes(verdict(point));
+// Only a sure square has its action's full colour.
+const SHADES = [[1, "full colour: sure"], [0.55, "faded: no basis for a verdict"], [0.25, "pale: unsure"]];
+const shade = (point) => ({ sure: 0, "too close to call": 2, "hardly tried": 2 })[verdict(point)] ?? 1;
+const faded = (c, share) => c.startsWith("#")
+  ? c + Math.round(255 * share).toString(16) : c.replace("hsl", "hsla").replace(")", `,${share})`);
 const place = (point) => [point % view.x.ticks.length, Math.floor(point / view.x.ticks.length)];
 const table = (entry) => view.y.ticks.map((_, row) => view.x.ticks.map((_, i) => entry(row * view.x.ticks.length + i)));
 
 function describe(point) {
   const { x, y, states, downwards } = view;
-  const [across, up] = place(point).map((i, k) => `${[x, y][k].name} = ${figure([x, y][k].ticks[i])}`);
+  const [across, up] = place(point).map((i, k) => `${[x, y][k].name} = ${[x, y][k].labels?.[i] ?? figure([x, y][k].ticks[i])}`);
   const parts = !downwards ? [across, y.name && up] : x.name ? [up, across] : [];
   const number = states?.[point] === undefined ? "" : `${view.axis} = ${states[point]}`;
   return [...parts, view.held, number].filter(Boolean).join(", ");
@@ -72,12 +76,12 @@ function stepped(colours) {
 }
 
 // Text in the squares, as large as fits them; none if it would be too small to read.
-function lettered(text, height) {
+function lettered(text, height, margin) {
   const texts = table(text);
   const longest = texts.flat().reduce((most, each) => Math.max(most, each.length), 1);
-  const across = (charts[0].clientWidth - 115) / view.x.ticks.length / (0.62 * longest + 0.4);
+  const across = (charts[0].clientWidth - margin) / view.x.ticks.length / (0.62 * longest + 0.3);
   const size = Math.floor(Math.min(16, across, (height - 60) / view.y.ticks.length / 1.1));
-  return size >= 9 && { text: texts.map((row) => row.map(plain)), texttemplate: "%{text}", textfont: { size } };
+  return size >= 8 && { text: texts.map((row) => row.map(plain)), texttemplate: "%{text}", textfont: { size } };
 }
 
 function show() {
@@ -89,13 +93,14 @@ function show() {
   const layer = (z, more) => ({ type: "heatmap", x: x.ticks, y: y.ticks, z: table(z), xgap: gap, ygap: gap, hoverinfo: "none", ...more });
   const kinds = Object.keys(GROUND);
   const floor = layer((point) => (ground[point] ? kinds.indexOf(ground[point]) : null), {
-    ...stepped(kinds.map((kind) => GROUND[kind][0])), ...lettered((point) => GROUND[ground[point]]?.[1] ?? "", height),
+    ...stepped(kinds.map((kind) => GROUND[kind][0])), ...lettered((point) => GROUND[ground[point]]?.[1] ?? "", height, 115),
   });
-  // An unsure square has its action's colour, washed out.
-  const pale = (c) => (c.startsWith("#") ? `${c}45` : c.replace("hsl", "hsla").replace(")", ",0.27)"));
-  const choices = layer((point) => (best(point) === undefined ? null : 2 * used.indexOf(best(point)) + doubtful(point)), {
-    ...stepped(used.length ? used.flatMap((a) => [colour(a), pale(colour(a))]) : ["white"]),
-    ...lettered((point) => (marks[best(point)] ?? "") + (doubtful(point) ? "?" : ""), height),
+  // Where there is no room for a question mark, the letter alone stays.
+  const letter = (point) => marks[best(point)] ?? "";
+  const queried = lettered((point) => letter(point) + (shade(point) === 2 ? "?" : ""), height, 75);
+  const choices = layer((point) => (best(point) === undefined ? null : SHADES.length * used.indexOf(best(point)) + shade(point)), {
+    ...stepped(used.length ? used.flatMap((a) => SHADES.map(([share]) => faded(colour(a), share))) : ["white"]),
+    ...(queried || lettered(letter, height, 75)),
   });
   if (choices.textfont) choices.textfont.color = "#1f2933";
   // One scale for every moment, so that a colour keeps its meaning as the slider moves.
@@ -105,11 +110,11 @@ function show() {
   const values = layer((point) => listed(point)[1] ?? null, {
     zmin, zmax, colorscale: [[0, "#f5f0d8"], [0.5, "#7fbfb4"], [1, "#25508a"]],
     colorbar: { thickness: 10, outlinewidth: 0, xpad: 4, nticks: y.ticks.length > 2 ? 6 : 3 },
-    ...lettered((point) => (listed(point).length ? figure(+listed(point)[1].toFixed(places)) : ""), height),
+    ...lettered((point) => (listed(point).length ? figure(+listed(point)[1].toFixed(places)) : ""), height, 115),
   });
-  const ruler = ({ name, ticks, discrete }, range, autorange = true) => axis(name, {
+  const ruler = ({ name, ticks, labels, discrete }, range, autorange = true) => axis(name, {
     showgrid: false, visible: name !== "", ...(range ? { range: [...range] } : { autorange }),
-    ...(discrete && ticks.length <= 12 && { tickvals: ticks }),
+    ...(discrete && ticks.length <= 12 && { tickvals: ticks, ticktext: labels?.map(plain) }),
   });
   [choices, values].forEach((trace, i) => {
     charts[i].style.height = `${height}px`;
@@ -120,10 +125,14 @@ function show() {
   const named = (a) => (actions[a].startsWith(marks[a] ?? "") ? actions[a] : `${marks[a]} ${actions[a]}`);
   byId("actions").replaceChildren(
     ...used.slice(0, 30).map((a) => keyItem(colour(a), named(a))),
-    ...(table(doubtful).flat().includes(true) ? [keyItem(pale(colour(used[0])), "pale, or with a ?: unsure")] : []),
     ...(view.starts.length ? [keyItem("", "◯ start")] : []),
     ...[...new Set(Object.values(ground))].map((kind) => keyItem(GROUND[kind][0], `${GROUND[kind][1]} ${kind}`)),
   );
+  const shades = table((point) => listed(point).length && shade(point) + 1).flat();
+  byId("shades").replaceChildren(...SHADES.flatMap(([share, meaning], i) => {
+    const words = i === 1 && moment() < moments.length - 1 ? "faded: not judged at this moment" : meaning;
+    return shades.includes(i + 1) ? [keyItem(faded("#7b8794", share), words + (i === 2 && queried ? ", with a ?" : ""))] : [];
+  }));
   const score = scores[moment()] === null ? "" : `, scoring ${figure(+scores[moment()].toPrecision(4))}`;
   byId("when").textContent = byId("moment").ariaValueText = `After ${moments[moment()]}${score}`;
   if (chosen !== null) choose(chosen);
