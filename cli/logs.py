@@ -19,7 +19,9 @@ app.add_typer(log_app, name="log")
 ROLES = ("episode", "step", "action", "reward", "probability", "terminated", "truncated", "legal")
 ROLES += ("next_prefix",)
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Parquet or a Minari folder.")]
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="CSV, JSON lines, Parquet or a Minari folder.")
+]
 READING: o.Flags = {
     "--observation": (list[str], "COLUMNS", "What decisions were based on, such as stock,day."),
     "--column": (

@@ -25,7 +25,7 @@ class Adapter:
     the object is copied faithfully for evaluations and studies, and checkpoints keep its state.
 
     Args:
-        adapted: The object. It has `reset(seed=, options=)` and `close()`.
+        adapted: The object. `reset_adapted` needs its `reset(seed=)`, and `owned` its `close()`.
         reset_options: Given to each `reset` of it.
         owned: Whether to close it with the adapter.
 

@@ -1,12 +1,18 @@
 """How the PettingZoo adapter ends a game, and that a third party could have written it."""
 
+import re
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from gymnasium.spaces import Discrete
+from helpers import assert_same, trained
+from pages import ROOT
 from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import MultiEpisodeEnv, OrderEnforcingWrapper
 
-from montecontrol import MonteCarloAgent
+from montecontrol import MonteCarloAgent, core, envs
 from montecontrol.envs import make_env
 
 
@@ -74,3 +80,35 @@ def test_a_game_that_is_cut_short_ends_on_the_next_movers_seat(wrap):
         env.reset(row, rng)
         assert [env.step(0, row, rng) for _ in range(game.limit)][-1] == (0, False, True)
         assert row.tolist() == [game.limit, game.limit % 2]
+
+
+def test_a_copy_of_the_adapter_outside_the_package_behaves_the_same():
+    source = (ROOT / "envs/pettingzoo.py").read_text()
+    for package, (module, names) in zip(
+        (core, envs), re.findall(r"from (\.\S*) import (.*)", source), strict=True
+    ):
+        assert set(names.split(", ")) <= set(package.__all__)
+        source = source.replace(f"from {module} import", f"from {package.__name__} import")
+    assert not set(re.findall(r"\.(_[a-z]\w*)", source)) & set(dir(envs.Adapter(None)))
+    Path("their_adapter.py").write_text(source)
+    theirs = runpy.run_path("their_adapter.py")["GameEnv"]
+
+    def results(adapt):
+        def make():
+            return adapt(MultiEpisodeEnv(Climb(), 2))
+
+        agent = MonteCarloAgent(make(), seed=0, engine="python")
+        agent.train(steps=403)  # In the middle of a game.
+        agent.save("agent.npz")
+        loaded = trained(MonteCarloAgent.load("agent.npz", make()), 20)
+        assert_same(trained(agent, 20), loaded)
+        agent.export("policy.py")
+        act = runpy.run_path("policy.py")["act"]
+        return (
+            agent.history.returns.tolist(),
+            agent.evaluate(10, opponent=lambda height, player: 1).outcomes,
+            [(agent.act(height, player="blue"), act(height, player="red")) for height in range(4)],
+            agent.policy_table().to_csv(),
+        )
+
+    assert results(theirs) == results(lambda game: game)
