@@ -38,9 +38,8 @@ from .rollouts import Rollout
 from .trainer.chunks import Goal
 from .trainer.components import AgentComponents, SpacesOnly
 from .trainer.engine import Engine
-from .trainer.history import History
+from .trainer.history import NO_GOAL, History
 from .trainer.progress import progress_bar
-from .trainer.recorder import NO_GOAL
 from .trainer.rule_start import CellsByRule, Rule, start_from_rule
 from .trainer.trainer import Trainer
 from .trainer.warm_start import warm_start

@@ -14,14 +14,13 @@ from ..core.arrays import Floats, Ints
 from ..core.records import Element
 from ..envs.gymnasium.wrappers import record_own_rewards
 from .control.buffer import CAPPED, TERMINATED, TRUNCATED
+from .control.time_limits import StepLimit, limit_when_circling
 from .observations import GreedyAgent, players_of
 from .rollouts import Chooser, FunctionPolicy, Rollout, at_random
 from .trainer.chunks import ChunkRunner, Goal
 from .trainer.components import NO_ENVIRONMENT, AgentComponents
-from .trainer.history import History
+from .trainer.history import NO_GOAL, EpisodeRecorder, History
 from .trainer.random_streams import EVALUATION, RandomStreams, generator
-from .trainer.recorder import NO_GOAL, EpisodeRecorder
-from .trainer.step_limit import StepLimit, limit_when_circling
 from .trainer.trainer import Trainer, legal_in_model, model_if_unlimited
 from .trainer.wiring import build_loop
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import MonteCarloAgent
-from ..agents.trainer.step_limit import MAX_EPISODE_STEPS
+from ..agents.control.time_limits import MAX_EPISODE_STEPS
 from ..core import (
     Actions,
     Axes,

@@ -5,13 +5,13 @@ import math
 import attrs
 import numpy as np
 
-from .arrays import Bools, CompileTimeConstant, Floats, Ints
+from .arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
 from .columns import Columns, DeclaredColumns
 from .components import compilable
 from .errors import ComponentError, InputError
-from .undo import CLOSED, UndoLog
 
 MAX_PAIRS = 20_000_000
+CLOSED = -1
 MIN_VARIANCE, MAX_VARIANCE = 1e-200, 1e300
 BAD_WEIGHT = (
     "The estimator {estimator} gave a return a weight that is negative or not a number. Compiled "
@@ -52,7 +52,7 @@ class Table:
     below two returns, and is exactly 0 only where no method of the table has written."""
     columns: Columns = attrs.Factory(lambda: Columns.of(DeclaredColumns()))
     """What components have declared with `task.column`, as `columns[name]`."""
-    undo_log: UndoLog = attrs.field(factory=lambda: UndoLog.of(0, 0, 0, 0), repr=False)
+    undo_log: "UndoLog" = attrs.field(factory=lambda: UndoLog.of(0, 0, 0, 0), repr=False)
 
     @classmethod
     def zeros(
@@ -306,6 +306,59 @@ class Table:
         own = ("values", "counts", "weights", "variances")
         declared = {f"column {name!r}": array for name, array in self.columns.declared.items()}
         return {name: getattr(self, name) for name in own} | declared
+
+
+@compilable(strict=True)
+@attrs.frozen(eq=False)
+class UndoLog:
+    """What an update has overwritten, so that a failed one can be taken back.
+
+    It holds each pair, and each cell's columns, as they were before their first change.
+    Only the entries that an update reaches take memory.
+    """
+
+    logged: CompileTimeConstant[Bools]
+    """Which pairs are in the log and, in one more column, which cells. Else all false."""
+    pairs: CompileTimeConstant[Ints]
+    """The cell and the action of each entry."""
+    old_values: CompileTimeConstant[Floats]
+    """Each entry's value, count, weight and variance."""
+    cells: Ints
+    old_columns: Floats
+    """For each of `cells`, its entries in the declared columns."""
+    pair_count: Scalar[Ints]
+    """How many pairs are in the log; `CLOSED` outside an update, when nothing is logged."""
+    cell_count: Scalar[Ints]
+
+    @classmethod
+    def of(cls, cells: int, actions: int, column_width: int, capacity: int) -> "UndoLog":
+        """A closed log, with room for `capacity` pairs."""
+        capacity = min(capacity, cells * actions)
+        rows = min(capacity, cells) if column_width else 0
+        return cls(
+            np.zeros((cells if capacity else 0, actions + 1), bool),
+            np.zeros((capacity, 2), np.int64),
+            np.zeros((capacity, 4)),
+            np.zeros(rows, np.int64),
+            np.zeros((rows, column_width)),
+            np.full(1, CLOSED),
+            np.zeros(1, np.int64),
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        cells, width = self.logged.shape  # A copy is made between updates, and so starts empty.
+        return UndoLog.of, (cells, width - 1, self.old_columns.shape[1], len(self.pairs))
+
+    def open(self) -> None:
+        self.pair_count[0] = self.cell_count[0] = 0
+
+    def close(self) -> None:
+        """Forget the old contents, and log no more."""
+        for i in range(self.pair_count[0]):
+            self.logged[self.pairs[i, 0], self.pairs[i, 1]] = False
+        for i in range(self.cell_count[0]):
+            self.logged[self.cells[i], self.logged.shape[1] - 1] = False
+        self.pair_count[0], self.cell_count[0] = CLOSED, 0
 
 
 def _is_positive(weight: float) -> bool:

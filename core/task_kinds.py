@@ -25,6 +25,8 @@ class TaskKind:
     """Whether episodes end. If not, the steps are divided into periods with no reset between."""
     players: ClassVar[int] = 1
     default_gamma: ClassVar[float] = 0.99
+    discount_varies: ClassVar[bool] = False
+    """Whether `discount` must be asked about each step. Otherwise it is always gamma."""
     entry: ClassVar[str] = "episode"
     """The word for one entry of a history."""
     unit: ClassVar[str] = "episode"
@@ -93,6 +95,7 @@ class Game(TaskKind):
     name: ClassVar[str] = "games"
     players: ClassVar[int] = 2
     default_gamma: ClassVar[float] = 1.0
+    discount_varies: ClassVar[bool] = True
     entry: ClassVar[str] = "game"
     unit: ClassVar[str] = "game"
     score_name: ClassVar[str] = "outcome"

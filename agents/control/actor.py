@@ -10,8 +10,7 @@ from ...core import ComponentError, TaskKind, compilable
 from ...core.arrays import Bools, CompileTimeConstant, Floats, Scalar
 from . import messages
 from .buffer import TERMINATED, TRUNCATED, EpisodeBuffer, scalar
-from .locator import Locator
-from .policy import Policy
+from .policy import Locator, Policy
 
 Reset = Callable[[Floats, np.random.Generator], None]
 
@@ -102,7 +101,7 @@ class Actor:
         self.store_observation(buffer, 0)
 
     def choose_action(self, policy: Policy, buffer: EpisodeBuffer, t: int) -> int:
-        if not self.locator.locate(self.observation, buffer.places, t):
+        if not self.locator.locate(self.observation, self.mask, buffer.places, t):
             raise ComponentError(messages.BAD_CELL)
         if self.masked and not any_legal(self.mask):
             raise ComponentError(messages.NO_ACTION)

@@ -24,7 +24,7 @@ class EpisodeBuffer:
     """Room for the longest episode, reused by all. Only the part that they reach takes memory.
 
     Row t is step t. The row after the last step holds the final observation, and the very last
-    row is the learner's own.
+    row is the `TruncationRule`'s own.
     """
 
     observations: CompileTimeConstant[Floats]
@@ -81,6 +81,15 @@ class EpisodeBuffer:
         self.ending[0], self.total[0], self.exploration[0] = RUNNING, 0.0, math.nan
         self.length[0] = self.learned[0] = self.step[0] = 0
         self.from_actor[0], self.from_own_policy[0] = from_actor, from_own_policy
+
+    def copy_row(self, t: int, to: int) -> None:
+        """Copy an observation, with its cells and its mask."""
+        for axis in range(self.observations.shape[1]):
+            self.observations[to, axis] = self.observations[t, axis]
+        for k in range(self.places.shape[1]):
+            self.places[to, k] = self.places[t, k]
+        for a in range(self.masks.shape[1]):
+            self.masks[to, a] = self.masks[t, a]
 
     def is_over(self) -> bool:
         return self.ending[0] != RUNNING

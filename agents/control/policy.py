@@ -1,4 +1,4 @@
-"""The policy: an improver's probabilities for the table's present values."""
+"""From an observation to an action: the `Locator` finds its cells, and the `Policy` chooses."""
 
 import math
 import sys
@@ -8,11 +8,13 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import Choice, ComponentError, PolicyImprover, Table, Task, compilable
+from ...core import Choice, ComponentError, Discretizer, PolicyImprover, Table, Task, compilable
 from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
 from ...core.capabilities import (
+    Admits,
     BeginsEpisodes,
     HasMarginal,
+    Overlaps,
     TellsExploration,
     asks_every_step,
     implements,
@@ -40,6 +42,58 @@ class Absent:
 
 
 ABSENT = Absent()
+
+
+@attrs.frozen(eq=False)
+class Locator:
+    """Asks the discretizer for an observation's cells, and checks that they are in the table."""
+
+    cells: int
+    add_cell: Callable[[Floats], None]
+    """The discretizer's `admit`, which gives a new observation a cell of its own."""
+    adds_cells: CompileTimeConstant[bool]
+
+    @staticmethod
+    def of(discretizer: Discretizer, task: Task) -> "Locator":
+        adds = implements(discretizer, Admits)
+        shared = task.cells, discretizer.admit if adds else ABSENT.admit, adds
+        if implements(discretizer, Overlaps):
+            return SeveralCells(*shared, discretizer.cells_of)
+        return OneCell(*shared, discretizer.cell)
+
+    def locate(self, observation: Floats, mask: Bools, places: Ints, t: int) -> bool:
+        """Fill `places[t]`, and say whether the discretizer's answer is in the table."""
+        raise NotImplementedError
+
+
+@compilable(strict=True)
+@attrs.frozen(eq=False)
+class OneCell(Locator):
+    """For a discretizer that puts each observation in one cell."""
+
+    cell: Callable[[Floats], int]
+
+    def locate(self, observation: Floats, mask: Bools, places: Ints, t: int) -> bool:
+        found = self.cell(observation)
+        if not (0 <= found < self.cells and found == int(found)):
+            return False
+        places[t, 0] = found
+        return True
+
+
+@compilable(strict=True)
+@attrs.frozen(eq=False)
+class SeveralCells(Locator):
+    """For a discretizer whose cells overlap."""
+
+    cells_of: Callable[[Floats, Ints], None]
+
+    def locate(self, observation: Floats, mask: Bools, places: Ints, t: int) -> bool:
+        out, valid = places[t], True
+        self.cells_of(observation, out)
+        for cell in out:
+            valid &= 0 <= cell < self.cells
+        return valid
 
 
 @compilable(strict=True)

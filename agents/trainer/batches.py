@@ -8,7 +8,7 @@ from ...core import Batch, ComponentError, ReturnEstimator, StoredEpisode, Table
 from ...core.capabilities import LearnsInBatches, implements
 from ...core.components import display_name
 from .components import AgentComponents
-from .recorder import NO_GOAL, EpisodeRecorder
+from .history import NO_GOAL, EpisodeRecorder
 from .snapshot import Snapshot
 
 HandOver = Callable[[ReturnEstimator, Iterable[StoredEpisode]], None]

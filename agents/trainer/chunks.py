@@ -1,8 +1,11 @@
 """Runs the loop for one chunk: a stretch of about 50 ms, between which Python has control."""
 
 import contextlib
+import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from types import FrameType
 
 import attrs
 import numpy as np
@@ -14,9 +17,8 @@ from ..control.loop import Loop
 from . import error_messages
 from .components import AgentComponents
 from .engine import Engine, nested
-from .interrupts import holding_interrupts
+from .history import NO_GOAL, EpisodeRecorder
 from .position import drop_episode
-from .recorder import NO_GOAL, EpisodeRecorder
 from .table_audit import TableAudit
 
 
@@ -138,3 +140,33 @@ class ChunkRunner:
             self.recorder.episode_goal[0] = 0
         stepwise = not loop.actor.kind.ends or loop.learner.update_every != WHOLE_EPISODES
         return loop.buffer.is_over() or (stepwise and loop.learns)
+
+
+@contextlib.contextmanager
+def holding_interrupts(must_wait: Callable[[], bool] = lambda: True) -> Iterator[None]:
+    """Hold SIGINT and SIGTERM back until the block ends. A second one is not held back.
+
+    Args:
+        must_wait: Asked when the first one comes. If it says no, that takes effect at once.
+    """
+    handlers, held = {}, []
+
+    def hold(number: int, frame: FrameType | None) -> None:
+        if held or not must_wait():
+            held.clear()
+            handlers[number](number, frame)
+        else:
+            held.append(number)
+
+    try:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if callable(handler := signal.getsignal(number)):
+                    handlers[number] = handler
+                    signal.signal(number, hold)
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    for number in held:
+        handlers[number](number, None)

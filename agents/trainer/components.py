@@ -39,13 +39,13 @@ from ...core.table import check_table_size
 from ...core.validation import integer
 from ...envs import make_env
 from ...envs.contents import Baseline
+from ..control.time_limits import MAX_EPISODE_STEPS
 from ..recipes.action_levels import choose_actions
 from ..recipes.defaults import defaults
 from ..recipes.settings import Settings
 from .compatibility import check_compatible
 from .engine import nested
 from .sampling import GivenSample, Sampler
-from .step_limit import MAX_EPISODE_STEPS
 
 COMPONENT_KINDS = ("discretizer", "estimator", "improver")
 MAX_BUFFER_NUMBERS = 200_000_000

@@ -15,6 +15,7 @@ from .components import AgentComponents
 def explain_loop_error(error: Exception, components: AgentComponents, loop: Loop) -> Exception:
     """The error to raise for one that came out of the loop, before its update is taken back."""
     buffer, learner = loop.buffer, loop.learner
+    behaviour, target = learner.target.behaviour, learner.target.policy
     t = _first_invalid_step(loop) if str(error) == messages.BAD_UPDATE else int(buffer.step[0])
     playing = loop.plays and not (loop.learns and learner.update_is_due(buffer))
     facts = {
@@ -27,13 +28,13 @@ def explain_loop_error(error: Exception, components: AgentComponents, loop: Loop
         "reward": buffer.rewards[t],
         "last_cell": str(components.task.cells - 1),
     }
-    for name, policy in {"behaviour": learner.behaviour, "target": learner.target}.items():
+    for name, policy in {"behaviour": behaviour, "target": target}.items():
         slot = 0 if policy.every_step else policy.slot_of_cell[buffer.cells[t]]
         facts[name] = policy.probabilities[slot]
     for policy, improver in (
         (loop.policy, components.improver),
-        (learner.behaviour, components.improver),
-        (learner.target, components.target),
+        (behaviour, components.improver),
+        (target, components.target),
     ):
         if policy.answer_refused[0]:
             facts |= {"asked": improver, "answer": policy.answer}

@@ -24,7 +24,7 @@ def set_position(loop: Loop, position: Position) -> None:
     used = int(policy.slots_used[0])
     policy.slot_of_cell[policy.cell_of_slot[:used]] = np.arange(used)
     if not buffer.is_over():
-        loop.learner.find_first_visits(buffer, 0, int(buffer.learned[0]))
+        loop.learner.first_visits.mark(policy.table, buffer, 0, int(buffer.learned[0]))
 
 
 def carry_over(old: Loop, new: Loop) -> None:
@@ -44,8 +44,7 @@ def drop_episode(loop: Loop) -> None:
     """Forget the episode in the buffer. What has been learned from it stays."""
     loop.buffer.ending[0] = TERMINATED
     loop.buffer.length[0] = loop.buffer.learned[0] = 0
-    loop.learner.visited_pairs[...] = loop.learner.visited_cells[...] = False
-    loop.learner.visit_count[0] = 0
+    loop.learner.first_visits.forget()
 
 
 def _counters(loop: Loop) -> Position:
@@ -53,7 +52,7 @@ def _counters(loop: Loop) -> Position:
     scalars = [field.name for field in fields if field.default is not attrs.NOTHING]
     return {name: getattr(loop.buffer, name) for name in scalars} | {
         "needs_reset": loop.actor.needs_reset,
-        "cuts": loop.learner.cuts,
+        "cuts": loop.learner.truncation.cuts,
         "slots_used": loop.policy.slots_used,
     }
 
@@ -91,7 +90,7 @@ def _contents(loop: Loop) -> Position:
         "places": buffer.places[: buffer.length[0] + 1],
         "rewards": learner.rewards[steps],
         "discounts": learner.discounts[steps],
-        "target_probabilities": learner.target_probabilities[steps],
+        "target_probabilities": learner.target.probabilities[steps],
         "cached_cells": policy.cell_of_slot[slots],
         "cached_probabilities": policy.probabilities[slots],
         "cached_cumulative": policy.cumulative[slots],

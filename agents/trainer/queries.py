@@ -25,14 +25,13 @@ from ...core.records import Element
 from ..compiler import Kernel, is_switched_off, kernel_for
 from ..compiler.kernels import Runnable
 from ..control.buffer import EpisodeBuffer, scalar
-from ..control.locator import Locator, locator_of
-from ..control.policy import Policy
+from ..control.policy import Locator, Policy
 from ..observations import players_of, read_legal, read_seats
 from . import error_messages
 from .components import AgentComponents
 from .engine import Engine, nested
+from .history import EpisodeRecorder
 from .random_streams import RandomStreams
-from .recorder import EpisodeRecorder
 from .wiring import untried_rank
 
 Query = TypeVar("Query", bound=Runnable)
@@ -48,12 +47,12 @@ WORTH_LOADING, WORTH_COMPILING = 0.02, 0.5
 """The seconds that a query must have spent in CPython."""
 
 
-def locate(locator: Locator, row: Floats, places: Ints, t: int) -> bool:
+def locate(locator: Locator, row: Floats, mask: Bools, places: Ints, t: int) -> bool:
     """Fill `places[t]`, and say whether the row is finite and has its cells in the table."""
     for x in row:
         if not math.isfinite(x):
             return False
-    return locator.locate(row, places, t)
+    return locator.locate(row, mask, places, t)
 
 
 @compilable(strict=True)
@@ -72,7 +71,7 @@ class GreedyQuery:
 
     def run(self) -> None:
         self.action[0] = NO_CELL
-        if locate(self.locator, self.row, self.places, 0):
+        if locate(self.locator, self.row, self.mask, self.places, 0):
             cells = self.places[0]
             self.action[0] = self.table.best(cells, self.mask, self.untried_competes)
             for a in range(len(self.values)):
@@ -109,7 +108,7 @@ class BehaviourQuery:
             policy.begin(number)
             self.streams.mark()
         t = int(buffer.length[0])
-        if not locate(self.locator, self.row, buffer.places, t):
+        if not locate(self.locator, self.row, self.mask, buffer.places, t):
             return
         buffer.number[0], buffer.limit[0] = number, t
         for axis in range(len(self.row)):
@@ -185,7 +184,7 @@ class Queries:
         self.row, self.mask = np.zeros(len(task.axes)), np.ones(task.actions, bool)
         self.players = players_of(components.env)
         self.greedy = GreedyQuery(
-            locator_of(components.discretizer, task),
+            Locator.of(components.discretizer, task),
             components.table,
             components.settings.untried != "first",
             self.row,

@@ -11,10 +11,10 @@ from ...core import Axes, ComponentError, InputError
 from ...core.arrays import Bools, Floats
 from ...core.components import display_name
 from ...envs.copying import CopyError
+from ..control.time_limits import MAX_EPISODE_STEPS
 from ..recipes.settings import Settings
 from ..rollouts import Chooser, Rollout, at_random
 from .random_streams import SAMPLING, generator
-from .step_limit import MAX_EPISODE_STEPS
 
 
 @attrs.frozen

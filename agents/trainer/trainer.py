@@ -9,17 +9,15 @@ import numpy as np
 
 from ...core import Bools, Floats, InputError, Model, ReturnEstimator, StoredEpisode, Trajectory
 from ...core.capabilities import Closes, HasModel, implements
+from ..control.time_limits import StepLimit
 from .batches import first_batch, run_batch
-from .chunks import ChunkRunner, Goal
+from .chunks import ChunkRunner, Goal, holding_interrupts
 from .components import NO_ENVIRONMENT, AgentComponents
 from .engine import Engine
-from .history import COLUMNS, History
-from .interrupts import holding_interrupts
+from .history import COLUMNS, NO_GOAL, EpisodeRecorder, History
 from .position import Position, carry_over, drop_episode, get_position, set_position
 from .queries import Queries
 from .random_streams import TRAINING, RandomStreams
-from .recorder import NO_GOAL, EpisodeRecorder
-from .step_limit import StepLimit
 from .table_audit import TableAudit
 from .trajectories import FlatTrajectory, check_trajectories, trajectory_of
 from .unpickling import unshare

@@ -5,9 +5,8 @@ from typing import TypeVar, cast
 import attrs
 import numpy as np
 
-from ...core import Environment, PolicyImprover, compilable
+from ...core import Environment, compilable
 from ...core.capabilities import (
-    Admits,
     Refines,
     asks_every_step,
     implements,
@@ -17,15 +16,16 @@ from ...core.capabilities import (
 from ...core.components import attributes, is_compilable
 from ..compiler import Callback
 from ..control.actor import Actor, EnvFunctions
-from ..control.buffer import CAPPED, TRUNCATED, EpisodeBuffer, scalar
-from ..control.learner import WHOLE_EPISODES, Learner
-from ..control.locator import locator_of
+from ..control.buffer import CAPPED, TRUNCATED, EpisodeBuffer
+from ..control.learner import WHOLE_EPISODES, FirstVisits, Learner
 from ..control.loop import Loop
-from ..control.policy import ABSENT, Policy
+from ..control.policy import ABSENT, Locator, Policy
+from ..control.target import Target
+from ..control.time_limits import TruncationRule
 from ..recipes.settings import REQUIRED_METHODS, Settings
 from .components import AgentComponents, may_write_anywhere
 from .engine import nested
-from .recorder import EpisodeRecorder
+from .history import EpisodeRecorder
 
 T = TypeVar("T")
 
@@ -48,10 +48,11 @@ def build_loop(
     masked, starts = bool(settings.masks), None if greedy else settings.exploring_starts
     opening_observation, opening_action = settings.first_step(components.actions)
     buffer = EpisodeBuffer.of(task, masked)
+    locator = Locator.of(_as_called(components.discretizer, components), task)
     actor = Actor(
         _env_functions(env, settings),
         recorder.streams.env,
-        locator_of(_as_called(components.discretizer, components), task),
+        locator,
         observation=np.zeros(len(task.axes)),
         mask=np.ones(task.actions, bool),
         masked=masked,
@@ -66,59 +67,53 @@ def build_loop(
     )
     improver, rng = _as_called(components.improver, components), recorder.streams.policy
     policy = Policy.of(improver, task, components.table, rng, untried_rank(settings), masked)
-    return Loop(actor, policy, _learner(components, recorder, buffer), buffer, recorder)
+    return Loop(actor, policy, _learner(components, recorder, buffer, locator), buffer, recorder)
 
 
 def _learner(
-    components: AgentComponents, recorder: EpisodeRecorder, buffer: EpisodeBuffer
+    components: AgentComponents, recorder: EpisodeRecorder, buffer: EpisodeBuffer, locator: Locator
 ) -> Learner:
-    settings, task, table = components.settings, components.task, components.table
+    task, truncation = components.task, components.settings.truncation
     discretizer, estimator = _as_called(components.discretizer, components), components.estimator
-    steps, off_policy = len(buffer.actions), components.target is not None
-    interval = update_interval(estimator)
-
-    def policy(improver: PolicyImprover, untried: float, averaged: bool) -> Policy:
-        # On-policy, it is asked only for the bootstrap, so a cache would be wasted.
-        rng, masked = recorder.streams.policy, bool(settings.masks)
-        improver = _as_called(improver, components)
-        return Policy.of(improver, task, table, rng, untried, masked, averaged, cached=off_policy)
-
-    behaviour = target = policy(components.improver, untried_rank(settings), averaged=True)
-    if components.target is not None:
-        # A target that preferred an untried move into a wall would never end an episode, so
-        # that move would never get a return. Like `act`, it prefers what has been tried.
-        target = policy(components.target, -untried_rank(settings), averaged=False)
+    steps, interval = len(buffer.actions), update_interval(estimator)
     return Learner(
-        table,
-        _as_called(estimator, components),
-        recorder.streams.estimator,
+        components.table,
+        task.kind,
+        task.gamma,
+        components.age,
+        estimator=_as_called(estimator, components),
+        rng=recorder.streams.estimator,
         update_every=interval or WHOLE_EPISODES,
         lookback=lookback_of(estimator),
-        locator=locator_of(discretizer, task),
-        admit=discretizer.admit if implements(discretizer, Admits) else ABSENT.admit,
+        writes_arrays=bool(interval and (task.columns or may_write_anywhere(estimator))),
+        locator=locator,
         refine=discretizer.refine if implements(discretizer, Refines) else ABSENT.nothing,
-        behaviour=behaviour,
-        target=target,
-        gamma=task.gamma,
-        age=components.age,
-        kind=task.kind,
-        admits=implements(discretizer, Admits),
-        off_policy=off_policy,
-        writes_arrays=interval is not None
-        and (bool(task.columns) or may_write_anywhere(estimator)),
-        bootstraps_at_limit=settings.truncation == "bootstrap",
-        discards_at_limit=settings.truncation == "discard",
+        first_visits=FirstVisits.of(task, steps),
+        target=_target(components, recorder.streams.policy, buffer),
+        truncation=TruncationRule(
+            bootstraps=truncation == "bootstrap",
+            discards=truncation == "discard",
+            substitutes=task.kind.players == 1,
+            shrinks=task.kind.ends and not interval,
+        ),
         rewards=np.zeros(steps),
         discounts=np.zeros(steps),
-        target_probabilities=np.zeros(steps) if off_policy else buffer.behaviour,
-        first_pair=np.zeros(steps, bool),
-        first_cell=np.zeros(steps, bool),
-        visited_pairs=np.zeros((task.cells, task.actions), bool),
-        visited_cells=np.zeros(task.cells, bool),
-        visit_list=np.zeros((min(steps * task.overlap, task.cells * task.actions), 2), np.int64),
-        visit_count=scalar(0),
         final_probabilities=np.zeros(task.actions),
     )
+
+
+def _target(components: AgentComponents, rng: np.random.Generator, buffer: EpisodeBuffer) -> Target:
+    settings, improver = components.settings, _as_called(components.improver, components)
+    shared, rank = (components.task, components.table, rng), untried_rank(settings)
+    masked, off_policy = bool(settings.masks), components.target is not None
+    # On-policy, it is asked only for the bootstrap, so a cache would be wasted.
+    behaviour = Policy.of(improver, *shared, rank, masked, averaged=True, cached=off_policy)
+    if components.target is None:
+        return Target(behaviour, behaviour, False, buffer.behaviour)
+    # A target that preferred an untried move into a wall would never end an episode, so that move
+    # would never get a return. Like `act`, it prefers what has been tried.
+    target = Policy.of(_as_called(components.target, components), *shared, -rank, masked)
+    return Target(target, behaviour, True, np.zeros(len(buffer.actions)))
 
 
 def untried_rank(settings: Settings) -> float:

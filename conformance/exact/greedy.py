@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...agents import MonteCarloAgent
-from ...agents.trainer.step_limit import limit_when_circling
+from ...agents.control.time_limits import limit_when_circling
 from ...core import InputError, Model
 from ...core.arrays import Bools, Ints
 from .budget import CALL_COST, OverBudget
