@@ -14,13 +14,13 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from pages import ROOT
-from pettingzoo.classic import tictactoe_v3
 from playwright.sync_api import expect, sync_playwright
 from reports import AWKWARD, Drop, Shop, agent_on, number, run_in, study_of
 
-from montecontrol import MonteCarloAgent
+from montecontrol import MonteCarloAgent, Trajectory
 from montecontrol.agents import Experiment
 from montecontrol.analysis import Study, exact_return, solve, write_report
+from montecontrol.envs import make_env
 from montecontrol.rules import compare, fit_rule
 
 pytestmark = pytest.mark.slow
@@ -57,6 +57,14 @@ def base_stock(observation, level):
     return int(np.clip(level - observation.sum(), 0, 15))
 
 
+def cliff():
+    """A few dreadful episodes, and then many on the best path."""
+    agent = agent_on("CliffWalking-v1", 3, max_steps=200)
+    best = Trajectory([36, *range(24, 36), 47], [0, *[1] * 11, 2], [-1] * 13, terminated=True)
+    agent.learn([best] * 60)
+    return agent
+
+
 def queue():
     agent = agent_on("access-control", 0, estimator="planning", continuing=True, max_steps=100)
     agent.train(steps=3000)
@@ -68,7 +76,7 @@ SOURCES = {
     "blackjack": lambda: run_in("run", "Blackjack-v1", episodes=30_000, engine="auto"),
     "cartpole": lambda: agent_on("CartPole-v1", 60, estimator="lambda-return", max_steps=40),
     "taxi": lambda: agent_on("Taxi-v4", 30, max_steps=50),
-    "cliff": lambda: run_in("run", "CliffWalking-v1", episodes=500, engine="auto"),
+    "cliff": cliff,
     "awkward": lambda: agent_on(Shop(), 100, axis_names=AWKWARD[:2], action_names=AWKWARD),
     "long-names": lambda: agent_on(Shop(), 20, action_names=[x * 90 for x in "abc"]),
     "box-actions": lambda: agent_on("Pendulum-v1", 5, action_levels=11, max_steps=20),
@@ -112,25 +120,36 @@ def report(tmp_path_factory):
     return made
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def opened(browser, report):
-    """Opens a report. By the end it must have raised no error, fetched nothing, and fitted."""
+    """Opens a report. By the end it must have raised no error, fetched nothing, and fitted.
+
+    There is one tab for each width, since Plotly takes four times as long to load into a new one.
+    """
+    faults = []
+
+    @functools.cache
+    def tab(width):
+        page = browser.new_page(viewport={"width": width, "height": 800}, has_touch=width == PHONE)
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error.message))
+        page.on(
+            "request",
+            lambda r: r.url.endswith("/page.html") or r.url.startswith("data:") or faults.append(r),
+        )
+        return page
 
     @contextlib.contextmanager
     def open_(kind, width=DESK):
-        (_, address), faults = report(kind), []
-        size = {"width": width, "height": 800}
-        with browser.new_page(viewport=size, has_touch=width == PHONE) as page:
-            page.on("console", lambda message: faults.append(message.text))
-            page.on("pageerror", lambda error: faults.append(error.message))
-            page.on("request", lambda r: r.url.startswith((address, "data:")) or faults.append(r))
-            page.goto(address)
-            for chart in page.locator(".chart").all():
-                expect(chart.locator(".trace, .hm").first).to_be_attached()
-            yield page
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-            cut_off = "boxes => boxes.some((box) => box.scrollWidth > box.clientWidth)"
-            assert width == DESK or not page.locator(".scroll, pre").evaluate_all(cut_off)
+        faults.clear()
+        (page := tab(width)).goto(report(kind)[1])
+        page.evaluate("scrollTo(0, 0)")
+        for chart in page.locator(".chart").all():
+            expect(chart.locator(".trace, .hm").first).to_be_attached()
+        yield page
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        cut_off = "boxes => boxes.some((box) => box.scrollWidth > box.clientWidth)"
+        assert width == DESK or not page.locator(".scroll, pre").evaluate_all(cut_off)
         assert not faults
 
     return open_
@@ -255,7 +274,7 @@ def test_cartpole_leads_with_its_rule_and_finds_the_nearest_points(opened, repor
 
 
 def test_taxis_states_are_in_words(opened):
-    with opened("taxi") as page:
+    with opened("taxi", PHONE) as page:
         page.select_option("#view", "passenger = red, destination = green")
         press(page, spot(page, 3, 2))
         where = "row = 2, column = 3, passenger = red, destination = green, state = 261"
@@ -396,8 +415,8 @@ def squares(page):
 
 @pytest.mark.parametrize("width", [DESK, PHONE])
 def test_a_position_is_clicked_in_and_the_reply_is_marked(opened, report, width):
-    agent, game = report("tic-tac-toe")[0], tictactoe_v3.env()
-    game.reset()
+    agent, env = report("tic-tac-toe")[0], make_env("tictactoe_v3")
+    (game := env.game).reset()
     with opened("tic-tac-toe", width) as page:
         board = ["."] * 9
         for piece, player in zip("XOX", itertools.cycle(game.possible_agents)):
@@ -461,10 +480,10 @@ def test_a_number_finds_the_range_that_holds_it(opened):
 
 
 def test_an_outlier_does_not_flatten_the_curve(opened, report):
-    returns = report("cliff")[0].agent.history.returns
+    returns = report("cliff")[0].history.returns
     with opened("cliff") as page:
         low, high = ranges(page, "#curve")[1]
-        assert returns.min() / 20 < low < np.median(returns) < -13 < high
+        assert returns.min() / 20 < low < np.median(returns) == -13 < high
         expect(page.locator("#learning")).to_contain_text("Some lie below the chart")
 
 
@@ -495,7 +514,7 @@ def test_a_studys_variants_switch_off(opened):
 
 
 def test_a_tie_shares_its_rank(opened):
-    with opened("tie") as page:
+    with opened("tie", PHONE) as page:
         expect(page.locator("h1")).to_have_text("There is a tie for first place.")
         expect(page.locator("tbody td:first-child")).to_have_text(["1", "1", "3"])
 
@@ -520,12 +539,10 @@ def test_each_kind_has_a_page_that_fits_it(opened, kind, headline, part, text):
 
 @pytest.mark.parametrize(
     "kind",
-    ["taxi", "long-names", "no-environment", "untrained", "tie", "released-run", "released-study"],
+    ["long-names", "no-environment", "untrained", "released-run", "released-study"],
 )
 def test_nothing_is_cut_off_on_a_phone(opened, kind):
     with opened(kind, PHONE) as page:
         expect(page.locator("h1")).to_be_in_viewport()
-        for view in range(1, min(3, page.locator("#view option").count())):
-            page.select_option("#view", index=view)
         for control in page.locator("summary, #next").all():
             control.tap()
