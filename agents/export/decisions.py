@@ -4,6 +4,7 @@ Tables, maps, plots, reports and exports all read an agent through `Decisions`, 
 """
 
 import functools
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
@@ -82,7 +83,7 @@ class Decisions:
         return np.array(VERDICTS, object)[numbers]
 
 
-def decisions_at(agent: ReadableAgent, rows: Floats) -> Decisions:
+def decisions_at(agent: ReadableAgent, rows: Floats | Sequence[Floats]) -> Decisions:
     """Ask an agent what it would do at many observations, and how sure it is.
 
     Args:
@@ -95,6 +96,7 @@ def decisions_at(agent: ReadableAgent, rows: Floats) -> Decisions:
     Raises:
         InputError: If an observation lies outside the agent's space.
     """
+    rows = np.reshape(rows, (-1, len(agent.task.axes)))
     cells = np.array([agent.cells_of_row(row) for row in rows], np.int64)
     cells = cells.reshape(len(rows), agent.task.overlap)
     if has_own_cells(agent):

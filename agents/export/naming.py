@@ -41,7 +41,7 @@ class Names:
 
     def value(self, axis: int, number: float) -> str:
         """A value on an axis as short text: a player's name, or else the number."""
-        return self.players[number] if axis == self.player_axis else short(number)
+        return (self.players if axis == self.player_axis else {}).get(number) or short(number)
 
 
 def names(agent: ReadableAgent) -> Names:

@@ -4,9 +4,10 @@ from typing import Protocol
 
 import numpy as np
 
-from ...core import Actions, Discretizer, Environment, PolicyImprover, ReturnEstimator, Table, Task
+from ...core import Discretizer, PolicyImprover, ReturnEstimator, Table
 from ...core.arrays import Bools, Floats, Ints
 from ...core.capabilities import Overlaps, implements, is_unchanging, target_of
+from ..observations import GreedyAgent
 from ..recipes.settings import Settings
 from ..trainer.history import History
 
@@ -14,15 +15,9 @@ FEW_RETURNS = 20
 """An action with fewer returns is hardly tried."""
 
 
-class ReadableAgent(Protocol):
+class ReadableAgent(GreedyAgent, Protocol):
     """The members of `MonteCarloAgent` that tables, maps and exports use. See it for each."""
 
-    @property
-    def env(self) -> Environment | None: ...
-    @property
-    def task(self) -> Task: ...
-    @property
-    def actions(self) -> Actions: ...
     @property
     def settings(self) -> Settings: ...
     @property
@@ -39,7 +34,6 @@ class ReadableAgent(Protocol):
     def history(self) -> History: ...
     def cells_of_row(self, row: Floats) -> Ints: ...
     def values_at(self, row: Floats) -> tuple[Floats, Floats]: ...
-    def greedy_at(self, row: Floats, mask: Bools) -> int: ...
 
 
 def has_own_cells(agent: ReadableAgent) -> bool:

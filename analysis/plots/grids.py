@@ -45,14 +45,18 @@ def plot_grid(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
     row, column = np.divmod(np.arange(len(cells)), width)
     floor = np.isin(cells, ["floor", "start"])
     down, right = grid.moves[decisions.actions[floor]].T
-    style: dict[str, Any] = {
-        "color": "white",
-        "edgecolor": "black",
-        "linewidth": 0.5,
-        "width": 0.08,
-        "units": "x",
-    }
-    ax.quiver(column[floor], row[floor], right, -down, pivot="mid", scale=1.7, **style)
+    style: dict[str, Any] = {"color": "white", "edgecolor": "black", "linewidth": 0.5}
+    ax.quiver(
+        column[floor],
+        row[floor],
+        right,
+        -down,
+        pivot="mid",
+        scale=1.7,
+        width=0.08,
+        units="x",
+        **style,
+    )
     suboptimal = ExactScorer(agent).suboptimal_states()
     wrong = [] if suboptimal is None else [state for state in suboptimal if floor[state]]
     for framed, half, look in (

@@ -110,13 +110,9 @@ def _draw(
     for ticks in (value_map.x, value_map.y):
         half = np.ptp(ticks) / (len(ticks) - 1) / 2 if len(ticks) > 1 else 0.5
         extent += [ticks[0] - half, ticks[-1] + half]
-    layout: dict[str, Any] = {
-        "origin": "lower",
-        "extent": extent,
-        "aspect": "auto",
-        "interpolation": "nearest",
-    }
-    image = ax.imshow(data, **layout, **look)
+    image = ax.imshow(
+        data, origin="lower", extent=tuple(extent), aspect="auto", interpolation="nearest", **look
+    )
     for side, axis in zip((ax.xaxis, ax.yaxis), value_map.axes, strict=False):
         side.set_label_text(caption(names[axis]))
         if agent.task.axes.discrete[axis]:
@@ -125,13 +121,10 @@ def _draw(
         ax.set_yticks([])
     if value_map.held:
         lines = textwrap.wrap(f"at {value_map.held}", 70, max_lines=3, placeholder=" …")
-        above: dict[str, Any] = {
-            "xycoords": "axes fraction",
-            "textcoords": "offset points",
-            "xytext": (0, 4),
-        }
-        small: dict[str, Any] = {"ha": "center", "va": "bottom", "size": 8, "color": "0.3"}
-        ax.annotate("\n".join(caption(line, 70) for line in lines), (0.5, 1), **above, **small)
+        held = "\n".join(caption(line, 70) for line in lines)
+        ax.text(
+            0.5, 1.01, held, transform=ax.transAxes, ha="center", va="bottom", size=8, color="0.3"
+        )
         ax.set_title(title, pad=9 + 10 * len(lines))
     else:
         ax.set_title(title)
@@ -142,9 +135,8 @@ def _outline_cells(
     agent: MonteCarloAgent, value_map: readable.ValueMap, ax: Axes, extent: Floats
 ) -> None:
     """Frame each cell that the slice passes through."""
-    if (ranges := readable.ranges_of(agent, readable.visited(agent))) is None or len(
-        value_map.axes
-    ) < 2:
+    ranges = readable.ranges_of(agent, readable.visited(agent))
+    if ranges is None or len(value_map.axes) < 2:
         return
     low, high = ranges[..., 0], ranges[..., 1]
     if not (low < high).any():

@@ -8,7 +8,7 @@ import attrs
 
 from ...agents import MonteCarloAgent, Trace, Update, readable, trace_learning
 from ...core import Trajectory
-from ...envs.copying import CopyError
+from ...envs import CopyError
 from .episodes import Played
 from .rendering import figure
 from .states import States

@@ -64,14 +64,11 @@ def maps_of(
     more = min(MAX_VIEWS, fit // (len(earlier) + 1)) - 1 if quick else 0
     views += itertools.islice(candidates, max(0, more))
     kept = {earlier[int(i)] for i in np.linspace(0, len(earlier), fit)[:-1] if earlier}
-    scored = (
-        scored and (model := model_of(agent.env)) is not None and model.states <= MAX_SCORED_STATES
-    )
+    model = model_of(agent.env) if scored else None
+    scored = model is not None and model.states <= MAX_SCORED_STATES
 
-    frames, scores = [], []
-    for snapshot in itertools.chain(
-        (a for episodes, a in snapshots() if episodes in kept), [agent]
-    ):
+    frames, scores, agents = [], [], (a for episodes, a in snapshots() if episodes in kept)
+    for snapshot in itertools.chain(agents, [agent]):
         frames.append([_frame(snapshot, view.rows) for view in views])
         scores.append(ExactScorer(snapshot).greedy_return() if scored else None)
     everywhere = readable.decisions_at(agent, np.vstack([view.rows for view in views]))
@@ -184,11 +181,8 @@ def _described_views(agent: MonteCarloAgent) -> list[View]:
     for state, each in zip(states, described, strict=True):
         held = ", ".join(f"{key} = {each[key]}" for key in others)
         planes.setdefault(held, {})[each[down], each[across]] = state
-    x, y, squares = (
-        _axis(across, columns),
-        _axis(down, rows),
-        list(itertools.product(rows, columns)),
-    )
+    x, y = _axis(across, columns), _axis(down, rows)
+    squares = list(itertools.product(rows, columns))
     if any(len(plane) < len(squares) for plane in planes.values()):
         return []
     views = [

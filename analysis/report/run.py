@@ -8,7 +8,7 @@ import numpy as np
 from ...agents import MonteCarloAgent, readable
 from ...core import InputError, Trajectory
 from ...core.capabilities import layout_of
-from ...envs.copying import CopyError
+from ...envs import CopyError
 from ...rules import Rule, find_rule
 from ...support.files import read_text
 from ..folders import RUN

@@ -44,7 +44,7 @@ class States:
             columns = {"board": list(map(self.board.text, rows, marked))}
         called = readable.names(self.agent)
         if (axis := called.player_axis) is not None:
-            columns[frame.columns[axis]] = [called.players[seat] for seat in rows[:, axis]]
+            columns[frame.columns[axis]] = [called.value(axis, seat) for seat in rows[:, axis]]
         described = descriptions(self.agent, rows[:, 0])
         parts = described[0] if described else {}
         return {key: [str(each[key]) for each in described] for key in parts} | columns

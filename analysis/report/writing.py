@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...agents import MonteCarloAgent
 from ...core import InputError, Trajectory, integer
-from ...envs.making import EnvLike
+from ...envs import EnvLike
 from ...support import outputs
 from ..folders import RUN, STUDY
 from ..runs import Run
