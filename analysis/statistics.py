@@ -34,16 +34,6 @@ def pooled_interval(groups: Sequence[ArrayLike], confidence: float = 0.95) -> tu
     return float(interval.low), float(interval.high)
 
 
-def mean_interval(values: ArrayLike, confidence: float = 0.95) -> tuple[float, float]:
-    """Student's interval for the mean."""
-    from scipy import stats
-
-    values = np.asarray(values, float)
-    reach = stats.t.ppf((1 + confidence) / 2, len(values) - 1) * values.std(ddof=1)
-    mean, half = values.mean(), reach / np.sqrt(len(values))
-    return float(mean - half), float(mean + half)
-
-
 def chance_of_beating(ours: ArrayLike, theirs: ArrayLike) -> float:
     """The probability that a score drawn from `ours` exceeds one from `theirs`; ties count half."""
     ours, theirs = np.asarray(ours), np.sort(np.asarray(theirs))

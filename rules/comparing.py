@@ -1,7 +1,10 @@
 """`compare`: how much better one policy is than another."""
 
+import contextlib
+import inspect
 import itertools
 import math
+import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -11,16 +14,17 @@ import numpy as np
 
 from ..agents import MonteCarloAgent
 from ..agents.recipes.experiments import CHECKPOINT
+from ..agents.rollouts import FunctionPolicy
 from ..core import InputError
 from ..core.records import Element
 from ..core.validation import integer
 from ..envs.making import EnvLike
 from ..support.executors import Workers
 from .comparison import Comparison
-from .policies import AgentPlayer, FunctionPlayer, Playable, name_of
-from .rollouts import WORTH_COMPILING, Progress, Rollouts, never_ended, progress_bar
+from .policies import AgentPlayer, Playable
 from .rule import Rule
 from .simulator import PERIOD, Simulator
+from .trials import WORTH_COMPILING, Progress, Trials, never_ended, progress_bar
 
 PolicyLike: TypeAlias = MonteCarloAgent | Rule | Callable[..., Element] | str | Path
 LoadedPolicy: TypeAlias = MonteCarloAgent | Rule | Callable[..., Element]
@@ -59,7 +63,7 @@ def compare(
         progress: True for a bar, or a function of the episodes done and their total.
 
     Returns:
-        Both means, and the gain with its 95% confidence interval.
+        Both means, the gain with its 95% confidence interval, and whether the two were `paired`.
 
     Raises:
         InputError: if an argument cannot be used, or an episode never ends.
@@ -74,29 +78,31 @@ def compare(
     simulator.compiles = has_rule and episodes * period >= WORTH_COMPILING
     players = [playable(one, simulator) for one in pair]
     with (
-        Rollouts.open(simulator, seed, workers) as rollouts,
+        Trials.open(simulator, seed, workers) as trials,
         progress_bar(progress, episodes, "Comparing") as show,
     ):
-        if simulator.continuing:
+        trials.check_seeding(players, episodes)
+        if not simulator.kind.ends:
             runs = min(episodes, int(np.clip(episodes // 8, *RUNS)))
             steps = math.ceil(episodes * period / runs)
             warm_up = max(period, steps // 5)
-            batch = rollouts.runs(runs, warm_up + steps, warm_up)
+            batch = trials.runs(runs, warm_up + steps, warm_up)
         else:
-            batch = rollouts.episodes(episodes)
+            batch = trials.episodes(episodes)
         # The first part is small, so that a mistake or an endless episode shows at once.
         count, parts = len(batch.seeds), []
         edges = sorted({0, 1, *range(0, count, max(4, count // 10)), count})
         for start, stop in itertools.pairwise(edges):
-            parts.append(rollouts.play(players, attrs.evolve(batch, seeds=batch.seeds[start:stop])))
-            if rollouts.unfinished:
+            part = attrs.evolve(batch, seeds=batch.seeds[start:stop], measured=True)
+            parts.append(trials.play(players, part))
+            if trials.unfinished:
                 raise never_ended(simulator, batch.limit)
             show(episodes * stop // count)
     names = _title(policy, pair[0], "the policy"), _title(baseline, pair[1], "the baseline")
     if names[0] == names[1]:
         names = "the policy", "the baseline"
-    returns, baseline_returns = np.concatenate(parts, axis=1)
-    return Comparison(returns, baseline_returns, simulator.unit, names)
+    texts = _text(pair[0]), _text(pair[1])
+    return Comparison.of(np.concatenate(parts, axis=1), simulator, names, texts)
 
 
 def load_policy(argument: str, policy: PolicyLike, env: EnvLike) -> LoadedPolicy:
@@ -152,7 +158,7 @@ def playable(policy: LoadedPolicy, simulator: Simulator) -> Playable:
             )
         if ours.action.space == theirs.action.space:
             return policy.body
-    return FunctionPlayer(policy)
+    return FunctionPolicy(policy)
 
 
 def _title(given: PolicyLike, policy: LoadedPolicy, otherwise: str) -> str:
@@ -161,7 +167,17 @@ def _title(given: PolicyLike, policy: LoadedPolicy, otherwise: str) -> str:
     if isinstance(policy, MonteCarloAgent):
         return "the agent"
     if isinstance(policy, Rule):
-        if not isinstance(policy.body, FunctionPlayer):
+        if not isinstance(policy.body, FunctionPolicy):
             return "the rule"
         policy = policy.body.function
-    return otherwise if name_of(policy) == "<lambda>" else name_of(policy)
+    return otherwise if (name := FunctionPolicy(policy).name) == "<lambda>" else name
+
+
+def _text(policy: LoadedPolicy) -> str | None:
+    """A lambda's source is left out, since its line may hold anything else."""
+    if isinstance(policy, Rule):
+        return policy.text
+    if inspect.isfunction(policy) and policy.__name__.isidentifier():
+        with contextlib.suppress(OSError):
+            return textwrap.dedent(inspect.getsource(policy)).rstrip()
+    return None

@@ -8,10 +8,13 @@ import numpy as np
 from ..core.arrays import Floats
 from .intervals import mean_interval, rounded_to
 from .printing import printable
+from .simulator import Simulator
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+UNPAIRED = " They were not paired: the same seed did not give the same episode twice."
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -24,12 +27,31 @@ class Comparison:
         baseline_returns: the baseline's, on the same seeds.
         unit: "episode", or "step" in a continuing task.
         names: what the sentence calls the policy and the baseline.
+        paired: whether both met the same random numbers. That only narrows the interval.
+        independent: whether each episode depended on its seed alone. If not, the interval allows
+            for episodes that resemble their neighbours.
+        texts: the lines of each, where it is a rule or a function whose source is known.
     """
 
     returns: Floats
     baseline_returns: Floats
     unit: str
-    names: tuple[str, str]
+    names: tuple[str, str] = attrs.field(converter=tuple)
+    paired: bool = True
+    independent: bool = True
+    texts: tuple[str | None, str | None] = attrs.field(default=(None, None), converter=tuple)
+
+    @classmethod
+    def of(
+        cls,
+        returns: Floats,
+        simulator: Simulator,
+        names: tuple[str, str],
+        texts: tuple[str | None, str | None] = (None, None),
+    ) -> "Comparison":
+        """From a row of returns for each of the two, as the simulator played them."""
+        unit, paired, independent = simulator.kind.unit, simulator.paired, simulator.repeatable
+        return cls(returns[0], returns[1], unit, names, paired, independent, texts)
 
     @property
     def mean(self) -> float:
@@ -49,12 +71,12 @@ class Comparison:
     @property
     def low(self) -> float:
         """The lower end of a 95% confidence interval for the gain."""
-        return mean_interval(self._differences)[0]
+        return mean_interval(self._differences, self.independent)[0]
 
     @property
     def high(self) -> float:
         """The upper end of that interval."""
-        return mean_interval(self._differences)[1]
+        return mean_interval(self._differences, self.independent)[1]
 
     @property
     def percent(self) -> tuple[float, float, float] | None:
@@ -63,17 +85,19 @@ class Comparison:
         None where that mean is too near 0 for a percentage to mean anything.
         """
         base = abs(self.baseline_mean)
-        if base <= 2 * (mean_interval(self.baseline_returns)[1] - self.baseline_mean):
+        if base <= 2 * (
+            mean_interval(self.baseline_returns, self.independent)[1] - self.baseline_mean
+        ):
             return None
         # The delta method: the baseline's mean is uncertain too.
         ratio = self.gain / self.baseline_mean
         residuals = self._differences - ratio * self.baseline_returns
-        low, high = mean_interval(self.gain + residuals)
+        low, high = mean_interval(self.gain + residuals, self.independent)
         return 100 * self.gain / base, 100 * low / base, 100 * high / base
 
     def as_dict(self) -> dict[str, Any]:
         """The figures as plain data, for JSON."""
-        keys = "mean", "baseline_mean", "gain", "low", "high", "percent", "unit", "names"
+        keys = "mean", "baseline_mean", "gain", "low", "high", "percent", "unit", "names", "paired"
         return {key: getattr(self, key) for key in keys} | {"samples": len(self.returns)}
 
     def plot(self, ax: "Axes | None" = None) -> "Figure":
@@ -119,9 +143,10 @@ class Comparison:
                 *rounded_to(percent[2] - percent[0], abs(percent[0]), *ends)
             )
         doubt = ", which may be chance" if self.low <= 0 <= self.high else ""
+        note = "" if self.paired else UNPAIRED
         return (
             f"{policy} {verb} {gain} per {self.unit} (95% interval {low} to {high}){share} "
-            f"{'over' if sign > 0 else 'to'} {baseline}: {mean} against {base}{doubt}."
+            f"{'over' if sign > 0 else 'to'} {baseline}: {mean} against {base}{doubt}.{note}"
         )
 
     def __repr__(self) -> str:

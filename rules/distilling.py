@@ -55,7 +55,7 @@ def distilled(search: Search, teacher: Teacher, leaves: int, steps: float) -> li
     fitted to all the labels so far. So they learn to recover from their own mistakes. The
     smallest also comes with its greedy tests, which have fewer axes to tune.
     """
-    rng, spaces = search.rollouts.rng, search.rollouts.simulator.spaces
+    rng, spaces = search.trials.rng, search.trials.simulator.spaces
     sizes = sorted({min(2**power, leaves) for power in range(1, 7)})[-3:]
     labels = min(MAX_LABELS, MAX_NUMBERS // (len(teacher.actions) + len(spaces.observation)))
     rounds: list[list[Tree]] = []

@@ -11,12 +11,12 @@ from ..support.executors import Workers
 from .comparing import PolicyLike, load_policy, playable, simulator_for
 from .comparison import Comparison
 from .intervals import Score
-from .rollouts import WORTH_COMPILING, Progress, Rollouts, progress_bar
 from .rule import Rule
 from .rule_search import RuleSearch
 from .search import Search, search_and_score
 from .spaces import Spaces
 from .tree import MAX_LEAVES
+from .trials import WORTH_COMPILING, Progress, Trials, progress_bar
 from .visits import at_random
 
 MAX_AXES = 500
@@ -76,16 +76,16 @@ def find_rule(
     simulator.require_own_units()
     player = None if given is None else playable(given, simulator)
     with (
-        Rollouts.open(simulator, integer("seed", seed), workers, steps) as rollouts,
-        progress_bar(progress, steps, "Finding a rule") as rollouts.on_progress,
+        Trials.open(simulator, integer("seed", seed), workers, steps) as trials,
+        progress_bar(progress, steps, "Finding a rule") as trials.on_progress,
     ):
-        search, rivals = Search(rollouts), [player] if player else []
+        search, rivals = Search(trials), [player] if player else []
         first, stages = player or at_random(search), RuleSearch(search, leaves).improvements(player)
         tree, returns, interrupted = search_and_score(search, first, stages, rivals)
-    score, versus = Score.of(returns[0], simulator.unit), None
+    score, versus = Score.of(returns[0], simulator), None
     if player:
-        versus = Comparison(returns[0], returns[1], simulator.unit, ("the rule", "its teacher"))
-    return Rule(tree, spaces, score, rollouts.spent, versus, interrupted)
+        versus = Comparison.of(returns, simulator, ("the rule", "its teacher"))
+    return Rule(tree, spaces, score, trials.spent, versus, interrupted)
 
 
 def _require_searchable(spaces: Spaces) -> None:

@@ -8,6 +8,7 @@ from numbers import Integral
 import attrs
 import numpy as np
 
+from ..agents.rollouts import FunctionPolicy
 from ..core import InputError
 from ..core.arrays import Bools, Floats
 from ..core.records import Element
@@ -15,13 +16,12 @@ from ..core.validation import integer, number
 from ..envs.making import EnvLike
 from ..support.executors import Workers
 from .intervals import Score
-from .policies import FunctionPlayer
-from .rollouts import Progress, Rollouts, progress_bar
 from .rule import Rule
 from .search import Search, search_and_score
 from .significance import PairedTest
 from .simplifying import shortest
 from .simulator import Simulator
+from .trials import Progress, Trials, progress_bar
 
 TOLERANCES = 0.03, 0.01, 0.003, 0.001, 1e-4, 1e-6
 """How far rounding may move a real parameter, as a share of its range."""
@@ -72,13 +72,13 @@ def fit_rule(
     simulator = Simulator.of(env, (), continuing, max_steps, masks)
     simulator.require_own_units()
     with (
-        Rollouts.open(simulator, integer("seed", seed), workers, steps) as rollouts,
-        progress_bar(progress, steps, "Fitting the rule") as rollouts.on_progress,
+        Trials.open(simulator, integer("seed", seed), workers, steps) as trials,
+        progress_bar(progress, steps, "Fitting the rule") as trials.on_progress,
     ):
-        search, middle = Search(rollouts), family.at(np.full(len(family.names), 0.5))
+        search, middle = Search(trials), family.at(np.full(len(family.names), 0.5))
         best, returns, interrupted = search_and_score(search, middle, _improvements(search, family))
-    score = Score.of(returns[0], simulator.unit)
-    return Rule(best, simulator.spaces, score, rollouts.spent, interrupted=interrupted)
+    score = Score.of(returns[0], simulator)
+    return Rule(best, simulator.spaces, score, trials.spent, interrupted=interrupted)
 
 
 @attrs.frozen(eq=False)
@@ -104,12 +104,12 @@ class Family:
             if not (isinstance(ends, tuple | list) and len(ends) == 2):
                 raise InputError(f"The range of {name} must be (low, high), not {ends!r}.")
             number(f"The high end of {name}", ends[1], number(f"The low end of {name}", ends[0]))
-        FunctionPlayer.checked(function, dict.fromkeys(ranges, 0))
+        FunctionPolicy(function, dict.fromkeys(ranges, 0)).checked()
         low, high = np.array(list(ranges.values()), float).T
         whole = [all(isinstance(end, Integral) for end in ends) for ends in ranges.values()]
         return cls(function, list(ranges), low, high, np.array(whole))
 
-    def at(self, point: Floats, tolerance: float = TOLERANCES[-1]) -> FunctionPlayer:
+    def at(self, point: Floats, tolerance: float = TOLERANCES[-1]) -> FunctionPolicy:
         """The function at a point, with real values rounded. Whole ones get equal shares."""
         values: list[float] = []
         for share, low, high, whole in zip(point, self.low, self.high, self.whole, strict=True):
@@ -118,9 +118,9 @@ class Family:
             else:
                 value = shortest(low + share * (high - low), tolerance * (high - low))
                 values.append(float(np.clip(value, low, high)))
-        return FunctionPlayer(self.function, dict(zip(self.names, values, strict=True)))
+        return FunctionPolicy(self.function, dict(zip(self.names, values, strict=True)))
 
-    def point_of(self, player: FunctionPlayer) -> Floats:
+    def point_of(self, player: FunctionPolicy) -> Floats:
         """Where these values lie."""
         values, widths = (
             np.array(list(player.parameters.values())),
@@ -136,12 +136,12 @@ class Family:
         return [point, *(point + move for move in signed), *(point + a + b for a, b in pairs)]
 
 
-def _improvements(search: Search, family: Family) -> Iterator[FunctionPlayer]:
+def _improvements(search: Search, family: Family) -> Iterator[FunctionPolicy]:
     """Race points from all over the ranges, tune the winner, then settle its last digits."""
     from scipy.stats import qmc
 
     count, dimensions = min(search.affordable(search.left / 4), MAX_CANDIDATES), len(family.names)
-    points = qmc.Halton(dimensions, rng=search.rollouts.rng).random(count)
+    points = qmc.Halton(dimensions, rng=search.trials.rng).random(count)
     candidates = [family.at(point) for point in points]
     best = candidates[0]
     for best in search.leaders(candidates, search.left / 4):

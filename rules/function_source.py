@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
+from ..agents.rollouts import FunctionPolicy
 from ..core import InputError
 from ..support.randomness import seeded_global_rngs
 from ..support.user_modules import MIN_SECRET, file_origin, process_texts
-from .policies import FunctionPlayer, name_of
 from .spaces import Spaces
 
 PROBES = 50
@@ -28,13 +28,13 @@ Keys = list[object]
 """The constant keys that lead from a name to the part that is read, as in `CONFIG["a"][0]`."""
 
 
-def function_source(player: FunctionPlayer, spaces: Spaces) -> str:
+def function_source(player: FunctionPolicy, spaces: Spaces) -> str:
     """The source of `act`, and of what it calls.
 
     Raises:
         InputError: if the function, or something that it refers to, cannot be written down.
     """
-    own = name_of(player.function)
+    own = player.name
     name = own if own.isidentifier() and own != "act" else "rule"
     definitions: Definitions = {}
     mask = ", action_mask=action_mask" * player.takes_mask
@@ -61,9 +61,9 @@ def _define(name: str, value: Any, definitions: Definitions) -> None:
     home = sys.modules.get(getattr(value, "__module__", None) or "")
     if isinstance(value, types.ModuleType):
         text = f"import {value.__name__}" + f" as {name}" * (name != value.__name__)
-    elif home and _is_library(home) and getattr(home, name_of(value), None) is value:
-        text = f"from {home.__name__} import {name_of(value)} as {name}"
-        text = text.removesuffix(f" as {name_of(value)}")
+    elif home and _is_library(home) and getattr(home, FunctionPolicy(value).name, None) is value:
+        text = f"from {home.__name__} import {FunctionPolicy(value).name} as {name}"
+        text = text.removesuffix(f" as {FunctionPolicy(value).name}")
     elif isinstance(value, types.FunctionType):
         closure = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
         used = {
@@ -208,7 +208,7 @@ def _definition(name: str, function: types.FunctionType) -> str:
     return f"def {name}({ast.unparse(arguments)}):\n    {lines}"
 
 
-def _check(source: str, name: str, player: FunctionPlayer, spaces: Spaces) -> None:
+def _check(source: str, name: str, player: FunctionPolicy, spaces: Spaces) -> None:
     """A module that acts otherwise is worse than none, as when its file was edited meanwhile."""
     scope: dict[str, Any] = {}
     exec(source, scope)

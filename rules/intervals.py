@@ -6,20 +6,30 @@ import attrs
 import numpy as np
 
 from ..core.arrays import Floats
+from .simulator import Simulator
+
+BLOCKS = 10
 
 
-def mean_interval(values: Floats) -> tuple[float, float]:
+def mean_interval(values: Floats, independent: bool = True) -> tuple[float, float]:
     """Student's interval, widened in two ways, since a sample seldom shows the end of a long tail.
 
     Each end is worked out as if one more value had been seen on its side, as far from the mean as
     the farthest that was: the idea of Clopper and Pearson's interval for a proportion. The end
     towards which the values are skewed then moves by Johnson's correction (1978).
+
+    Unless the values are `independent`, neighbours may be alike, as in a spell of busy days. The
+    interval then also covers that of the means of ten consecutive blocks.
     """
     from scipy.special import stdtrit
 
     mean, count = float(values.mean()), len(values)
     if count < 2:
         return -math.inf, math.inf
+    if not independent and count > BLOCKS:
+        blocks = np.array([block.mean() for block in np.array_split(values, BLOCKS)])
+        ends = [*mean_interval(values), *mean_interval(blocks - blocks.mean() + mean)]
+        return min(ends), max(ends)
     if values.min() == values.max():
         return mean, mean
     deviations, quantile = values - mean, stdtrit(count - 1, 0.975)
@@ -56,9 +66,10 @@ class Score:
     unit: str
 
     @classmethod
-    def of(cls, returns: Floats, unit: str) -> "Score":
-        """From independent episodes or runs."""
-        return cls(float(returns.mean()), *mean_interval(returns), unit)
+    def of(cls, returns: Floats, simulator: Simulator) -> "Score":
+        """From episodes or runs, in the order in which the simulator played them."""
+        low, high = mean_interval(returns, simulator.repeatable)
+        return cls(float(returns.mean()), low, high, simulator.kind.unit)
 
     def __str__(self) -> str:
         mean, low, high = rounded_to(self.high - self.mean, self.mean, self.low, self.high)

@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from ..agents.observations import read_legal
+from ..agents.rollouts import FunctionPolicy
 from ..core import InputError
 from ..core.masks import Mask
 from ..core.records import Element
@@ -17,8 +18,8 @@ from .comparison import Comparison
 from .exporting import tree_source
 from .function_source import function_source
 from .intervals import Score
-from .policies import Act, FunctionPlayer
-from .printing import Printer, as_function, printable
+from .policies import Act, act_of
+from .printing import Printer, printable
 from .saving import read_rule, write_rule
 from .spaces import Spaces
 from .tree import Tree, count_leaves
@@ -26,7 +27,7 @@ from .tree import Tree, count_leaves
 
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Rule:
-    """What `find_rule` and `fit_rule` return. Call it with an observation to get an action.
+    """What `find_rule` and `fit_rule` return. `act` gives its action, and so does calling it.
 
     Attributes:
         body: the tree that was found, or the user's function with the fitted values.
@@ -37,14 +38,14 @@ class Rule:
         interrupted: whether Ctrl-C ended the search early.
     """
 
-    body: Tree | FunctionPlayer
+    body: Tree | FunctionPolicy
     spaces: Spaces
     score: Score
     steps: int
     against_teacher: Comparison | None = None
     interrupted: bool = False
 
-    def __call__(self, observation: Element, action_mask: Mask = None) -> Element:
+    def act(self, observation: Element, action_mask: Mask = None) -> Element:
         """The rule's action, ready for `env.step`.
 
         Args:
@@ -58,7 +59,7 @@ class Rule:
         """
         spaces, legal = self.spaces, None
         if not (
-            isinstance(self.body, FunctionPlayer)
+            isinstance(self.body, FunctionPolicy)
             or np.isfinite(spaces.observation.flatten(observation)).all()
         ):
             raise InputError(f"An observation must be finite, not {observation!r}.")
@@ -66,20 +67,22 @@ class Rule:
             legal = read_legal(spaces.numbered, observation, action_mask, spaces.masked)
         return self._act(observation, legal)
 
+    __call__ = act
+
     @property
     def leaves(self) -> int | None:
         """How many a found rule has. None for a fitted one."""
-        return None if isinstance(self.body, FunctionPlayer) else count_leaves(self.body)
+        return None if isinstance(self.body, FunctionPolicy) else count_leaves(self.body)
 
     @property
     def parameters(self) -> dict[str, float]:
         """The values of a fitted rule. Empty for a found one."""
-        return dict(self.body.parameters) if isinstance(self.body, FunctionPlayer) else {}
+        return dict(self.body.parameters) if isinstance(self.body, FunctionPolicy) else {}
 
     @property
     def text(self) -> str:
         """The lines that run, in the user's own names. `str(rule)` adds the score."""
-        if isinstance(self.body, FunctionPlayer):
+        if isinstance(self.body, FunctionPolicy):
             return f"action = {printable(self.body.call)}"
         inputs = [printable(name) for name in self.spaces.axis_names]
         outputs = [printable(name) for name in self.spaces.action_axis_names]
@@ -119,7 +122,7 @@ class Rule:
             InputError: if the name is another, a file that is no exported policy would be
                 replaced, or a fitted function's source cannot be written.
         """
-        if isinstance(self.body, FunctionPlayer):
+        if isinstance(self.body, FunctionPolicy):
             source = function_source(self.body, self.spaces)
         else:
             source = tree_source(self.body, self.spaces)
@@ -154,6 +157,4 @@ class Rule:
 
     @functools.cached_property
     def _act(self) -> Act:
-        if isinstance(self.body, FunctionPlayer):
-            return self.body.act_in(None, self.spaces)
-        return as_function(self.body, self.spaces)
+        return act_of(self.body, None, self.spaces)

@@ -31,8 +31,8 @@ class RuleSearch:
     """
 
     def __init__(self, search: Search, leaves: int) -> None:
-        self.search, self.leaves, self.rng = search, leaves, search.rollouts.rng
-        self.spaces = search.rollouts.simulator.spaces
+        self.search, self.leaves, self.rng = search, leaves, search.trials.rng
+        self.spaces = search.trials.simulator.spaces
         self.formulas = bool(quantities(self.spaces).any())
         self.winners: list[Tree] = []
         self.states: Floats = np.zeros((0, len(self.spaces.observation)))
@@ -106,7 +106,7 @@ class RuleSearch:
             tuned(search, start, states, each, 0.15, tests=True, terms=True) for start in starts
         ]
         trees = list(dict.fromkeys([tree, *starts[:-1], *results]))
-        returns = search.rollouts.play(trees, search.batch(0.2 * steps / len(trees)))
+        returns = search.trials.play(trees, search.batch(0.2 * steps / len(trees)))
         order = sorted(range(len(trees)), key=lambda i: (size(trees[i])[:2], -returns[i].mean()))
         top = returns[returns.mean(axis=1).argmax()]
         chosen = next(i for i in order if not is_measurably_worse(returns[i], top))
@@ -116,7 +116,7 @@ class RuleSearch:
         """Make a tree the best so far, see which states it visits, and return it rounded."""
         if tree not in self.winners:
             self.winners.append(tree)
-        steps = min(self.search.rollouts.budget / 300, 4000)
+        steps = min(self.search.trials.budget / 300, 4000)
         record = visit(self.search, tree, steps, epsilon)
         self.states = self.spaces.without_mask(np.array(record.states))
         return rounded(tree, self.states, self.spaces, TOLERANCES[-1])

@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from ..agents.checkpoint.spaces import from_data, to_data
+from ..agents.rollouts import FunctionPolicy
 from ..core import Axes, InputError
 from ..core.records import Element
 from ..core.validation import flag, integer, number, one_of
@@ -16,7 +17,6 @@ from ..support import outputs
 from ..support.files import read_text
 from .comparison import Comparison
 from .intervals import Score
-from .policies import FunctionPlayer, name_of
 from .spaces import Spaces
 from .tree import MAX_LEAVES, Formula, Leaf, LinearExpression, Split, Tree, count_leaves
 
@@ -26,8 +26,8 @@ KIND, FORMAT = "montecontrol rule", 1
 def write_rule(path: str | Path, fields: dict[str, Any]) -> None:
     """Write the fields of a `Rule`, and its `text` for people to read."""
     body, spaces, versus = fields["body"], fields["spaces"], fields["against_teacher"]
-    if isinstance(body, FunctionPlayer):
-        body = {"function": name_of(body.function), "parameters": body.parameters}
+    if isinstance(body, FunctionPolicy):
+        body = {"function": body.name, "parameters": body.parameters}
     data = fields | {
         "body": body if isinstance(body, dict) else attrs.asdict(body),
         "spaces": attrs.asdict(spaces, recurse=False)
@@ -77,7 +77,7 @@ def read_rule(path: str | Path, function: Callable[..., Element] | None) -> dict
                 one_of("unit", score["unit"], ("episode", "step")),
             ),
             "steps": integer("steps", data["steps"]),
-            "against_teacher": versus and Comparison(**versus | {"names": tuple(versus["names"])}),
+            "against_teacher": versus and Comparison(**versus),
             "interrupted": flag("interrupted", data["interrupted"]),
         }
     except (
@@ -103,10 +103,10 @@ def _spaces(data: dict[str, Any]) -> Spaces:
     )
 
 
-def _fitted(function: Callable[..., Element], data: dict[str, Any]) -> FunctionPlayer:
+def _fitted(function: Callable[..., Element], data: dict[str, Any]) -> FunctionPolicy:
     for name, value in data["parameters"].items():
         number(name, value)
-    return FunctionPlayer.checked(function, data["parameters"])
+    return FunctionPolicy(function, data["parameters"]).checked()
 
 
 def _tree(data: dict[str, Any], spaces: Spaces) -> Tree:

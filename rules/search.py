@@ -10,10 +10,10 @@ import numpy as np
 
 from ..core import InputError
 from ..core.arrays import Floats
-from .episodes import Batch
+from .episodes import EpisodeBatch
 from .policies import Playable
-from .rollouts import OutOfSteps, Rollouts, never_ended
 from .simulator import PERIOD
+from .trials import OutOfSteps, Trials, never_ended
 
 P = TypeVar("P", bound=Playable)
 
@@ -26,78 +26,79 @@ SETTLED = 5
 
 @attrs.define(eq=False)
 class Search:
-    """Spends a budget of paired rollouts. Each method's `steps` is a target, not a bound.
+    """Spends a budget of paired episodes. Each method's `steps` is a target, not a bound.
 
     Attributes:
-        rollouts: where the steps are taken and counted.
+        trials: where the steps are taken and counted.
         steady: whether the start of a long episode earns its share of the return, and so can
             stand for the whole.
     """
 
-    rollouts: Rollouts
+    trials: Trials
     steady: bool = False
 
     @property
     def left(self) -> int:
         """The steps that the search may still take."""
-        return self.rollouts.left
+        return self.trials.left
 
     @property
     def period(self) -> int:
         """The time limit or, in a continuing task, the steps that stand for an episode."""
-        return self.rollouts.simulator.max_steps or PERIOD
+        return self.trials.simulator.max_steps or PERIOD
 
     def measure_episodes(self, policy: Playable) -> None:
-        """Play one episode, to learn how long they are, and half of a long one again.
+        """Check the seeding. Play one episode, to learn its length, and half of a long one again.
 
         Raises:
             InputError: if there is no time limit, and the episode does not end.
         """
-        rollouts = self.rollouts
-        if rollouts.simulator.continuing:
+        trials = self.trials
+        trials.check_seeding([policy])
+        if not trials.simulator.kind.ends:
             return
-        batch = rollouts.episodes(1)
-        if rollouts.simulator.max_steps is None:
+        batch = trials.episodes(1)
+        if trials.simulator.max_steps is None:
             batch = attrs.evolve(batch, limit=min(batch.limit, max(1, self.left // 4)))
-        whole, length = rollouts.play([policy], batch, here=True).item(), rollouts.lengths[1]
-        if rollouts.unfinished:
-            raise never_ended(rollouts.simulator, batch.limit)
+        whole, length = trials.play([policy], batch, here=True).item(), trials.lengths[1]
+        if trials.unfinished:
+            raise never_ended(trials.simulator, batch.limit)
         if length > PERIOD / 4 and whole:
             half = attrs.evolve(batch, limit=int(length // 2))
-            self.steady = 0.1 < rollouts.play([policy], half, here=True).item() / whole < 0.8
+            self.steady = 0.1 < trials.play([policy], half, here=True).item() / whole < 0.8
 
-    def batch(self, steps: float) -> Batch:
+    def batch(self, steps: float) -> EpisodeBatch:
         """Fresh seeds for about `steps` steps of one policy, in whole episodes: one at least."""
-        rollouts = self.rollouts
-        if rollouts.simulator.continuing:
+        trials = self.trials
+        if not trials.simulator.kind.ends:
             length = int(max(steps / SAMPLES, self.period / 2, 1))
-            return rollouts.runs(max(1, round(steps / length)), length, length // 10)
+            return trials.runs(max(1, round(steps / length)), length, length // 10)
         # Without a time limit, a candidate that goes in circles would take all the steps.
-        most = max(rollouts.lengths[0], rollouts.budget / 100)
-        patience = max(PERIOD / 5, min(4 * rollouts.recent_longest, most))
-        limit = rollouts.simulator.max_steps or int(patience)
-        return rollouts.episodes(max(1, round(steps / rollouts.length)), limit)
+        most = max(trials.lengths[0], trials.budget / 100)
+        patience = max(PERIOD / 5, min(4 * trials.recent_longest, most))
+        limit = trials.simulator.max_steps or int(patience)
+        return trials.episodes(max(1, round(steps / trials.length)), limit)
 
-    def quick_batch(self, steps: float) -> Batch:
+    def quick_batch(self, steps: float) -> EpisodeBatch:
         """A batch for ranking many candidates, where the start of a long episode will do."""
-        rollouts, length = self.rollouts, int(max(steps, self.least_steps))
-        if rollouts.simulator.continuing:
+        trials, length = self.trials, int(max(steps, self.least_steps))
+        if not trials.simulator.kind.ends:
             runs = math.ceil(length / (4 * self.period))
-            return rollouts.runs(runs, length // runs, length // runs // 10)
-        if self.least_steps < rollouts.length and length < int(rollouts.length):
-            return rollouts.episodes(1, length)
+            return trials.runs(runs, length // runs, length // runs // 10)
+        if self.least_steps < trials.length and length < int(trials.length):
+            return trials.episodes(1, length)
         return self.batch(steps)
 
     @property
     def least_steps(self) -> float:
         """The fewest that tell anything of a candidate. Only episodes of one length are cut."""
-        rollouts = self.rollouts
-        if rollouts.simulator.continuing:
+        trials = self.trials
+        if not trials.simulator.kind.ends:
             return max(1, self.period / 4)
-        shortest, longest = rollouts.lengths
+        shortest, longest = trials.lengths
         if self.steady and shortest == longest:
             return max(longest, PERIOD) / 4
-        return rollouts.length
+        return trials.length
 
     def affordable(self, steps: float) -> int:
         """How many candidates a race of so many steps can tell apart."""
@@ -109,14 +110,14 @@ class Search:
 
     def leaders(self, candidates: Sequence[P], steps: float) -> Iterator[P]:
         """Successive halving, in which the better half play on. Yields each round's leader."""
-        alive, stop = list(dict.fromkeys(candidates)), self.rollouts.spent + steps
+        alive, stop = list(dict.fromkeys(candidates)), self.trials.spent + steps
         totals = np.zeros(len(alive))
         while len(alive) > 1:
             rounds = math.ceil(math.log2(len(alive)))
-            each = (stop - self.rollouts.spent) / rounds / len(alive)
+            each = (stop - self.trials.spent) / rounds / len(alive)
             batch = self.quick_batch(each) if rounds > 1 else self.batch(each)
-            counted = batch.limit - batch.warm_up if batch.continuing else 1
-            totals = totals + counted * self.rollouts.play(alive, batch).sum(axis=1)
+            counted = 1 if self.trials.simulator.kind.ends else batch.limit - batch.warm_up
+            totals = totals + counted * self.trials.play(alive, batch).sum(axis=1)
             kept = np.sort(np.argsort(-totals, kind="stable")[: (len(alive) + 1) // 2])
             alive, totals = [alive[i] for i in kept], totals[kept]
             yield alive[totals.argmax()]
@@ -143,21 +144,21 @@ class Search:
         """
         from cmaes import CMA
 
-        rollouts, stop = self.rollouts, self.rollouts.spent + steps
+        trials, stop = self.trials, self.trials.spent + steps
         # Twice CMA-ES's usual population copes better with noise, where the steps allow it.
         usual, generations = (
             4 + int(3 * math.log(len(start))),
             min(20 + 5 * len(start), MAX_GENERATIONS),
         )
         population = int(np.clip(steps / self.least_steps / generations, usual, 2 * usual))
-        seed = int(rollouts.rng.integers(2**31))
+        seed = int(trials.rng.integers(2**31))
         strategy = CMA(start.copy(), spread, bounds, seed=seed, population_size=population)
         means, tied = [start], 0
-        while tied < SETTLED and (left := stop - rollouts.spent) >= population * self.least_steps:
+        while tied < SETTLED and (left := stop - trials.spent) >= population * self.least_steps:
             each = left / population / max(1, generations - strategy.generation)
             points = [strategy.ask() for _ in range(population)]
             policies = [policy_at(point) for point in points]
-            scores = rollouts.play(policies, self.quick_batch(each)).mean(axis=1)
+            scores = trials.play(policies, self.quick_batch(each)).mean(axis=1)
             tied = tied + 1 if scores.min() == scores.max() else 0
             if not tied:
                 strategy.tell(list(zip(points, (-scores).tolist(), strict=True)))
@@ -172,30 +173,30 @@ class Search:
         Raises:
             InputError: if the steps are not enough for two episodes.
         """
-        rollouts, returns = self.rollouts, np.zeros((len(policies), 0))
-        each, before = self.left // len(policies), rollouts.unfinished
-        limit = rollouts.simulator.max_steps or int(
-            max(PERIOD, min(4 * rollouts.lengths[1], each / 2))
-        )
+        trials, returns = self.trials, np.zeros((len(policies), 0))
+        each, before = self.left // len(policies), trials.unfinished
+        limit = trials.simulator.max_steps or int(max(PERIOD, min(4 * trials.lengths[1], each / 2)))
         length = max(1, each // min(SAMPLES, max(2, each // self.period)))
 
-        def batch(count: int) -> Batch:
-            if rollouts.simulator.continuing:
-                return rollouts.runs(count, length, length // 5)
-            return rollouts.episodes(count, limit)
+        def batch(count: int) -> EpisodeBatch:
+            if not trials.simulator.kind.ends:
+                return trials.runs(count, length, length // 5)
+            return trials.episodes(count, limit)
 
         try:
-            while (fit := rollouts.sure_to_fit(batch(0)) // len(policies)) or returns.shape[1] < 2:
+            while (fit := trials.sure_to_fit(batch(0)) // len(policies)) or returns.shape[1] < 2:
                 count = min(max(1, fit), max(2, returns.shape[1]))
-                returns = np.hstack([returns, rollouts.play(policies, batch(count))])
+                returns = np.hstack(
+                    [returns, trials.play(policies, attrs.evolve(batch(count), measured=True))]
+                )
         except OutOfSteps:
             pass
         except KeyboardInterrupt:
             if returns.shape[1] < 2:
                 raise
         if returns.shape[1] < 2:
-            raise too_few_steps(rollouts.budget)
-        if rollouts.unfinished > before:
+            raise too_few_steps(trials.budget)
+        if trials.unfinished > before:
             warnings.warn(
                 f"Some of the rule's episodes had not ended after {limit:,} steps, and its score "
                 "counts only those steps. Give max_steps for a time limit.",
@@ -228,13 +229,13 @@ def search_and_score(
     Returns:
         The policy, the returns of it and of the rivals, and whether Ctrl-C ended the search.
     """
-    rollouts, budget = search.rollouts, search.rollouts.budget
+    trials, budget = search.trials, search.trials.budget
     best, interrupted, players, least = None, False, 1 + len(rivals), 0
     try:
         search.measure_episodes(first)
         longest = search.batch(1).limit
-        least = 3 * min(longest, max(2 * int(rollouts.lengths[1]), search.period))
-        rollouts.budget -= min(budget // 2, players * max(budget // 20, least))
+        least = 3 * min(longest, max(2 * int(trials.lengths[1]), search.period))
+        trials.budget -= min(budget // 2, players * max(budget // 20, least))
         for best in improvements:  # noqa: B007
             pass
     except OutOfSteps:
@@ -247,9 +248,7 @@ def search_and_score(
         raise too_few_steps(budget)
     # What an early end has saved is not all needed for the score, and the user may be waiting.
     wanted = (
-        max(rollouts.spent // 20, players * least)
-        if interrupted
-        else 2 * (budget - rollouts.budget)
+        max(trials.spent // 20, players * least) if interrupted else 2 * (budget - trials.budget)
     )
-    rollouts.budget = min(budget, rollouts.spent + wanted)
+    trials.budget = min(budget, trials.spent + wanted)
     return best, search.score([best, *rivals]), interrupted

@@ -24,19 +24,19 @@ class PairedTest(Generic[P]):
     """Tests simpler policies against the best, all on the same fresh seeds, in about `steps`."""
 
     def __init__(self, search: Search, best: P, steps: float) -> None:
-        self.rollouts, self.stop = search.rollouts, search.rollouts.spent + steps
-        self.rollouts.play([best], search.batch(1))  # Its episodes may be longer than the last.
-        self.batch, before = search.batch(steps / TRIALS), self.rollouts.spent
-        self.returns = {best: self.rollouts.play([best], self.batch)[0]}
-        self.best, self.cost = self.returns[best], self.rollouts.spent - before
+        self.trials, self.stop = search.trials, search.trials.spent + steps
+        self.trials.play([best], search.batch(1))  # Its episodes may be longer than the last.
+        self.batch, before = search.batch(steps / TRIALS), self.trials.spent
+        self.returns = {best: self.trials.play([best], self.batch)[0]}
+        self.best, self.cost = self.returns[best], self.trials.spent - before
 
     def first_as_good(self, policies: Iterable[P]) -> P | None:
         """The first that is not measurably worse; None if none is, or the steps are spent."""
         for policy in policies:
             if policy not in self.returns:
-                if self.rollouts.spent + self.cost > self.stop:
+                if self.trials.spent + self.cost > self.stop:
                     return None
-                self.returns[policy] = self.rollouts.play([policy], self.batch)[0]
+                self.returns[policy] = self.trials.play([policy], self.batch)[0]
             returns = self.returns[policy]
             small = (self.best - returns).mean() <= SMALL_LOSS * abs(self.best.mean())
             if not is_measurably_worse(returns, self.best, 1 if small else 0.25):

@@ -33,7 +33,7 @@ def pruned(
     search: Search, tree: Tree, others: Sequence[Tree], states: Floats, steps: float
 ) -> Tree:
     """The smallest tree that is as good as `tree`, among `others` and what is left of it."""
-    spaces, test = search.rollouts.simulator.spaces, PairedTest[Tree](search, tree, steps)
+    spaces, test = search.trials.simulator.spaces, PairedTest[Tree](search, tree, steps)
     latest = {size(other)[:2]: other for other in others if size(other) < size(tree)}
     smaller = sorted(latest.values(), key=size)[-4:]
     return _cut_back(test, test.first_as_good(smaller) or tree, states, spaces)
@@ -41,7 +41,7 @@ def pruned(
 
 def round_coefficients(search: Search, tree: Tree, states: Floats, steps: float) -> Tree:
     """The tree with the fewest digits and terms that leave it as good."""
-    spaces, test = search.rollouts.simulator.spaces, PairedTest[Tree](search, tree, steps)
+    spaces, test = search.trials.simulator.spaces, PairedTest[Tree](search, tree, steps)
     versions = [rounded(tree, states, spaces, tolerance) for tolerance in TOLERANCES]
     tree = test.first_as_good(versions[:-1]) or versions[-1]
     return _cut_back(test, tree, states, spaces)

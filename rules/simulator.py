@@ -9,29 +9,16 @@ import attrs
 import gymnasium
 import numpy as np
 
-from ..agents import MonteCarloAgent
-from ..agents.export import naming
-from ..agents.observations import players_of
-from ..core import Axes, ComponentError, Environment, InputError
+from ..agents import MonteCarloAgent, readable
+from ..agents.rollouts import Outcome, Rollout
+from ..core import Axes, ComponentError, Environment, InputError, TaskKind
 from ..core.arrays import Floats
-from ..core.capabilities import (
-    Closes,
-    Freezes,
-    HasMasks,
-    implements,
-    obeys_masks,
-    time_limit,
-)
+from ..core.capabilities import Closes, Freezes, HasMasks, implements, obeys_masks, time_limit
 from ..core.components import display_name
 from ..core.validation import flag, integer
 from ..envs import GymEnv, make_env
-from ..envs.gymnasium.normalization import Normalization
-from ..envs.layers import layers
 from ..envs.making import EnvLike
-from ..support.randomness import seeded_global_rngs
-from .episodes import Batch
-from .gymnasium_episodes import GymnasiumEpisodes, reset
-from .native_episodes import NativeEpisodes
+from .episodes import EpisodeBatch, Episodes, GymnasiumEpisodes, NativeEpisodes, reset
 from .policies import Playable
 from .seeding import Generators
 from .spaces import Spaces
@@ -48,17 +35,22 @@ class Simulator:
         env: the copy that is stepped.
         spaces: its spaces, and their names.
         max_steps: the time limit, if there is one. In a continuing task, a period's steps.
-        continuing: whether policies are scored by their reward per step.
+        kind: whether episodes end, which gives the score and its unit.
         masked: whether the environment's legal actions count.
         compiles: whether there is enough to play for compiling to pay.
+        repeatable: whether `check` has found that an episode depends on its seed alone.
+        paired: whether it has found that two policies can meet the same random numbers.
     """
 
     env: Environment
     spaces: Spaces
     max_steps: int | None
-    continuing: bool
+    kind: TaskKind
     masked: bool
     compiles: bool = False
+    repeatable: bool = False
+    paired: bool = False
+    generators: Generators = attrs.field(default=Generators(), repr=False)
 
     @classmethod
     def of(
@@ -73,56 +65,97 @@ class Simulator:
     ) -> "Simulator":
         """What is not given is taken from the first of `agents`, or else from the environment."""
         max_steps = None if max_steps is None else integer("max_steps", max_steps, 1)
-        made = _single_player_env(env, max_steps)
+        if agents and continuing is None:
+            continuing = agents[0].settings.continuing
+        continuing = continuing is not None and flag("continuing", continuing)
+        made = _single_player_env(env, max_steps, continuing)
         own, has_masks = time_limit(made) or None, bool(implements(made, HasMasks))
         for agent in agents:
             _require_same_spaces(agent, made)
         if agents:
             settings = agents[0].settings
-            continuing = settings.continuing if continuing is None else continuing
             max_steps = max_steps or own or settings.max_steps
             masks = settings.masks and has_masks if masks is None else masks
             axis_names = axis_names or settings.axis_names
             action_names = action_names or (
                 None if agents[0].actions.levels else settings.action_names
             )
-        continuing = continuing is not None and flag("continuing", continuing)
         masked = obeys_masks(made) if masks is None else flag("masks", masks)
         if masked and not has_masks:
             raise InputError(
                 f"masks needs an environment with legal_actions: not {display_name(made)}."
             )
         masked, private = masked and Axes.of(made.action_space).countable, copy.deepcopy(made)
-        _freeze(private)
+        if implements(private, Freezes):
+            private.freeze()
         spaces = _spaces_of(private, masked, axis_names, action_names)
         limit = (max_steps or PERIOD) if continuing else (max_steps or own)
-        return cls(private, spaces, limit, continuing, masked)
-
-    @property
-    def unit(self) -> str:
-        """What a score is per."""
-        return "step" if self.continuing else "episode"
+        return cls(private, spaces, limit, TaskKind.of(continuing=continuing), masked)
 
     def require_own_units(self) -> None:
         """Raise `InputError` if observations are scaled by statistics that a rule cannot carry."""
-        if Normalization.of(self.env):
+        if any(isinstance(x, gymnasium.wrappers.NormalizeObservation) for x in _wrappers(self.env)):
             raise InputError(
                 "A rule reads observations in their own units, so give the environment without "
                 "NormalizeObservation. A teacher that was trained with it brings its statistics."
             )
 
-    def play(self, policies: Sequence[Playable], batch: Batch) -> Floats:
-        """Let each policy play the batch.
+    def check(self, policies: Sequence[Playable], batch: EpisodeBatch, enough: float) -> int:
+        """Find out, on spare copies, whether seeding works. Returns the steps that this took.
+
+        The batch's first episodes, until they have `enough` steps, are played three times: first
+        so that the environment makes
+        any generator that it makes late, then in order, then backwards. If the last two differ, it
+        has a memory or a source of chance that no seed reaches. Two fresh copies then show whether
+        copying it pairs the policies all the same.
+        """
+        first, jobs = self._episodes_in(copy.deepcopy(self.env)), []
+
+        def play(episodes: Episodes, policy: Playable, seed: int) -> object:
+            with self.generators.restored():
+                [outcome] = episodes.play(policy, [seed], batch, self.generators)
+            return outcome, episodes.observation.tobytes()
+
+        copies, self.generators = [first], _generators_of(first)
+        for seed in batch.seeds:
+            if first.rollout.spent <= len(policies) * enough:
+                for policy in policies:
+                    play(first, policy, seed)
+                    jobs.append((policy, seed))
+        self.generators = _generators_of(first)
+        forwards = [play(first, *job) for job in jobs]
+        self.paired = self.repeatable = all(forwards.pop() == play(first, *x) for x in jobs[::-1])
+        if self.repeatable:
+            self.env, spare = first.env, [self.env]
+        else:
+            copies += [self._episodes_in(copy.deepcopy(self.env)) for _ in range(2)]
+            self.paired = all(play(copies[1], *job) == play(copies[2], *job) for job in jobs)
+            spare = [episodes.env for episodes in copies]
+        _close(*spare)
+        return sum(episodes.rollout.spent for episodes in copies)
+
+    def play(self, policies: Sequence[Playable], batch: EpisodeBatch) -> Floats:
+        """Let each policy play the batch, from the same starting point.
+
+        In a measured batch they take turns at every episode, in a random order. So whatever drifts
+        unseen, such as a counter in a module, favours neither.
 
         Returns:
-            [policy, episode]: the total reward, the steps, and whether the environment ended it.
+            [policy, episode]: the total reward, the steps, and whether it terminated or truncated.
 
         Raises:
             ComponentError: if a reward is not finite, or a user's function fails.
         """
-        with self.seeded(0):
-            outcomes = np.array([self._episodes.play(policy, batch) for policy in policies], float)
-        if not np.isfinite(outcomes).all():
+        groups = [(seed,) for seed in batch.seeds] if batch.measured else [batch.seeds]
+        firsts = np.random.default_rng(batch.seeds[0]).integers(len(policies), size=len(groups))
+        found: list[list[Outcome]] = [[] for _ in policies]
+        with self.generators.restored():
+            for seeds, first in zip(groups, firsts.tolist(), strict=True):
+                order = [*range(first, len(policies)), *range(first)]
+                played = self._play_each([policies[i] for i in order], seeds, batch)
+                for number, outcomes in zip(order, played, strict=True):
+                    found[number] += outcomes
+        if not np.isfinite(outcomes := np.array(found, float)).all():
             raise ComponentError(
                 f"The environment {display_name(self.env)} gave a reward that is not finite."
             )
@@ -131,45 +164,74 @@ class Simulator:
     @contextlib.contextmanager
     def seeded(self, seed: int) -> Iterator[None]:
         """Meanwhile every generator that the environment draws from follows `seed`."""
-        with self._episodes.generators.restored():
-            self._episodes.generators.seed(seed)
+        with self.generators.restored():
+            self.generators.seed(seed)
             yield
 
     def close(self) -> None:
         """Close the copy."""
-        if implements(self.env, Closes):
-            self.env.close()
+        _close(self.env)
 
     def __getstate__(self) -> dict[str, object]:
-        return attrs.asdict(self, recurse=False)
+        return attrs.asdict(self, recurse=False) | {"generators": Generators()}
+
+    def find_generators(self) -> None:
+        """In another process they must be found anew."""
+        self.generators = _generators_of(self._episodes)
+
+    def _play_each(
+        self, policies: Sequence[Playable], seeds: Sequence[int], batch: EpisodeBatch
+    ) -> list[list[Outcome]]:
+        """Where a seed cannot bring the starting point back, each policy gets a copy of it.
+
+        The copy that went farthest is kept. Nothing is rewound, so no random number comes twice.
+        """
+        if self.repeatable or len(policies) == 1:
+            return [self._episodes.play(each, seeds, batch, self.generators) for each in policies]
+        played, farthest, start = [], -1, self.env
+        for policy in policies:
+            episodes = self._episodes_in(copy.deepcopy(start), self.compiles)
+            played.append(episodes.play(policy, seeds, batch, self.generators))
+            spare = episodes.env
+            if episodes.rollout.spent > farthest:
+                spare, farthest = self.env, episodes.rollout.spent
+                self.env, self._episodes = episodes.env, episodes
+            if spare is not start:
+                _close(spare)
+        _close(start)
+        return played
 
     @functools.cached_property
-    def _episodes(self) -> GymnasiumEpisodes | NativeEpisodes:
-        env, row = self.env, np.zeros(len(self.spaces.observation))
-        with Generators({}).restored():
-            generators = Generators.of(
-                env.env if isinstance(env, GymEnv) else env,
-                lambda: env.reset(row, np.random.default_rng(0)),
-            )
+    def _episodes(self) -> Episodes:
+        return self._episodes_in(self.env, self.compiles)
+
+    def _episodes_in(self, env: Environment, compiles: bool = False) -> Episodes:
         if isinstance(env, GymEnv):
-            return GymnasiumEpisodes(env, self.spaces, self.masked, generators)
-        return NativeEpisodes(env, self.spaces, self.masked, generators, self.compiles)
+            return GymnasiumEpisodes(env, self.spaces, self.masked, not self.kind.ends)
+        return NativeEpisodes(env, self.spaces, self.masked, not self.kind.ends, compiles)
 
 
-def _single_player_env(env: EnvLike, max_steps: int | None) -> Environment:
-    made = make_env(env, max_steps=max_steps)
-    if players_of(made):
+def _generators_of(episodes: Episodes) -> Generators:
+    env = episodes.env
+    return Generators.of(env.adapted if isinstance(env, GymEnv) else env, Rollout(env, 1).reset)
+
+
+def _close(*envs: Environment) -> None:
+    for env in envs:
+        if implements(env, Closes):
+            env.close()
+
+
+def _single_player_env(env: EnvLike, max_steps: int | None, continuing: bool) -> Environment:
+    made = make_env(env, max_steps=max_steps, continuing=continuing)
+    if TaskKind.of(made).players > 1:
         raise InputError(f"{display_name(made)} is a game of two players, and rules are for one.")
     twin = isinstance(env, str) and env in gymnasium.registry and not isinstance(made, GymEnv)
     if twin and not Axes.of(made.action_space).countable:
         # A twin offers only levels of a continuous action, where its original takes any.
-        return GymEnv(gymnasium.make(str(env), max_episode_steps=max_steps), owned=True)
+        original = gymnasium.make(str(env), max_episode_steps=max_steps)
+        return GymEnv(original, owned=True, continuing=continuing)
     return made
-
-
-def _freeze(env: Environment) -> None:
-    if implements(env, Freezes):
-        env.freeze()
 
 
 def _require_same_spaces(agent: MonteCarloAgent, env: Environment) -> None:
@@ -190,8 +252,15 @@ def _require_same_spaces(agent: MonteCarloAgent, env: Environment) -> None:
 def _changing_wrappers(env: Environment | None) -> set[str]:
     """Of those that change observations or actions, all but the one that an agent carries."""
     kinds = gymnasium.ObservationWrapper, gymnasium.ActionWrapper
-    stack = layers(env.env) if isinstance(env, GymEnv) else []
-    return {type(x).__name__ for x in stack if isinstance(x, kinds)} - {"NormalizeObservation"}
+    names = {type(layer).__name__ for layer in _wrappers(env) if isinstance(layer, kinds)}
+    return names - {"NormalizeObservation"}
+
+
+def _wrappers(env: Environment | None) -> Iterator[object]:
+    layer = env.adapted if isinstance(env, GymEnv) else None
+    while isinstance(layer, gymnasium.Wrapper):
+        yield layer
+        layer = layer.env
 
 
 def _spaces_of(
@@ -206,14 +275,14 @@ def _spaces_of(
     names = [str(name) for name in labels or getattr(env, "action_names", None) or ()]
     joined = False
     if isinstance(env, GymEnv):
-        with seeded_global_rngs(0):
-            env.reset(np.zeros(len(observation)), np.random.default_rng(0))  # It checks the API.
-            masked = masked and env.mask_of(*reset(env, 0)) is not None
+        with Rollout.on_copy(env, 1, seed=0) as rollout:
+            rollout.reset()  # The adapter checks the API.
+            masked = masked and rollout.env.mask_of(*reset(rollout.env, 0)) is not None
         joined = env.joined_masks
     return Spaces(
         observation,
         action,
-        tuple(naming.axis_names(observation, env, axes and list(axes))),
+        tuple(readable.axis_names(observation, env, axes and list(axes))),
         tuple(names) if len(names) == count else (),
         masked,
         joined,

@@ -38,7 +38,7 @@ class Teacher:
     @classmethod
     def of(cls, policy: Playable, search: Search) -> "Teacher":
         """An agent's losses come from its values. For any other, an action loses its distance."""
-        simulator = search.rollouts.simulator
+        simulator = search.trials.simulator
         spaces = simulator.spaces
         if isinstance(policy, AgentPlayer):
             agent = policy.agent
@@ -46,7 +46,7 @@ class Teacher:
             return cls(policy, rows, functools.partial(_value_lost, agent))
         act, rows = (
             act_of(policy, simulator.env, spaces),
-            action_choices(spaces, search.rollouts.rng),
+            action_choices(spaces, search.trials.rng),
         )
         widths = np.maximum(spaces.action.high - spaces.action.low, 1e-300)
 
@@ -76,25 +76,25 @@ def trained_teacher(search: Search, steps: int) -> Teacher | None:
     A table needs few actions. Of a continuous axis it gets both ends and the middle, which is of
     use for a force that acts both ways, but not for an amount.
     """
-    rollouts, simulator = search.rollouts, search.rollouts.simulator
+    trials, simulator = search.trials, search.trials.simulator
     axes = simulator.spaces.action
     choices = np.where(axes.discrete, axes.high - axes.low + 1, 3).prod()
     if choices > MAX_ACTIONS or not (axes.discrete | (axes.low * axes.high < 0)).all():
         return None
-    seed = int(rollouts.rng.integers(2**31))
+    seed = int(trials.rng.integers(2**31))
     with simulator.seeded(seed):
         agent = MonteCarloAgent(
             simulator.env,
             estimator="auto",
             max_steps=simulator.max_steps,
             seed=seed,
-            continuing=simulator.continuing,
+            continuing=not simulator.kind.ends,
             masks=simulator.masked,
             action_levels=None if axes.countable else "all",
         )
-        before = rollouts.spent
+        before = trials.spent
         try:
-            agent.train(steps=steps, progress=lambda _: rollouts.on_progress(before + agent.steps))
+            agent.train(steps=steps, progress=lambda _: trials.on_progress(before + agent.steps))
         finally:
-            rollouts.spent += agent.steps
+            trials.spent += agent.steps
     return Teacher.of(AgentPlayer(agent), search)

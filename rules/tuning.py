@@ -98,7 +98,7 @@ def tuned(
     terms: bool = False,
 ) -> Tree:
     """The tree after about `steps` of tuning. `tests` and `terms` are as for `Coordinates.of`."""
-    coordinates = Coordinates.of(tree, states, search.rollouts.simulator.spaces, tests, terms)
+    coordinates = Coordinates.of(tree, states, search.trials.simulator.spaces, tests, terms)
     if not len(coordinates):
         return tree
     return coordinates.tree_at(

@@ -1,9 +1,11 @@
 """Records the states that a policy visits. They give a search its scales and its thresholds."""
 
+import random
+from collections.abc import Callable
+
 import attrs
 import numpy as np
 
-from ..agents.control.messages import BAD_OBSERVATION
 from ..core import ComponentError, Environment
 from ..core.arrays import Bools, Floats
 from ..core.components import display_name
@@ -36,7 +38,8 @@ class VisitRecorder:
     policy: Playable
     epsilon: float
     choices: Floats
-    rng: np.random.Generator
+    draw: Callable[[], float]
+    """Gives a random number from 0 to 1."""
     states: list[Floats] = attrs.Factory(list)
     masks: list[Bools | None] = attrs.Factory(list)
 
@@ -47,32 +50,36 @@ class VisitRecorder:
         def act(observation: Element, legal: Bools | None) -> Element:
             self.states.append(spaces.observation.flatten(observation))
             self.masks.append(None if legal is None else legal.copy())
-            if not self.epsilon or self.rng.random() >= self.epsilon:
+            if not self.epsilon or self.draw() >= self.epsilon:
                 return usual(observation, legal)
-            action = build(self.choices[self.rng.integers(len(self.choices))].tolist())
+            action = build(self.choices[int(self.draw() * len(self.choices))].tolist())
             return action if legal is None else spaces.made_legal(action, legal)
 
         return act
 
 
 def at_random(search: Search) -> VisitRecorder:
-    """A policy that takes legal actions at random."""
-    spaces, rng = search.rollouts.simulator.spaces, search.rollouts.rng
+    """A policy that takes legal actions at random, which an episode's seed fixes."""
+    spaces, rng = search.trials.simulator.spaces, search.trials.rng
     choices = action_choices(spaces, rng)
-    return VisitRecorder(Leaf.constant(choices[0], len(spaces.observation)), 1, choices, rng)
+    return VisitRecorder(
+        Leaf.constant(choices[0], len(spaces.observation)), 1, choices, random.random
+    )
 
 
 def visit(search: Search, policy: Playable, steps: float, epsilon: float = 0) -> VisitRecorder:
     """Play about so many steps in this process, and return their record."""
-    rollouts = search.rollouts
-    choices = action_choices(rollouts.simulator.spaces, rollouts.rng)
-    recorder = VisitRecorder(policy, epsilon, choices, rollouts.rng)
-    stop = rollouts.spent + steps
+    trials = search.trials
+    choices = action_choices(trials.simulator.spaces, trials.rng)
+    recorder = VisitRecorder(policy, epsilon, choices, trials.rng.random)
+    stop = trials.spent + steps
     # In parts, since this policy's episodes may be much longer than the last one's.
-    rollouts.play([recorder], search.batch(1), here=True)
-    while (left := stop - rollouts.spent) > search.least_steps:
-        rollouts.play([recorder], search.batch(min(left, steps / 2)), here=True)
+    trials.play([recorder], search.batch(1), here=True)
+    while (left := stop - trials.spent) > search.least_steps:
+        trials.play([recorder], search.batch(min(left, steps / 2)), here=True)
     if not (finite := np.isfinite(recorder.states).all(axis=1)).all():
-        env, observation = display_name(rollouts.simulator.env), recorder.states[finite.argmin()]
-        raise ComponentError(BAD_OBSERVATION.format(env=env, observation=observation.tolist()))
+        env, observation = display_name(trials.simulator.env), recorder.states[finite.argmin()]
+        raise ComponentError(
+            f"The environment {env} gave an observation that is not finite: {observation.tolist()}."
+        )
     return recorder

@@ -59,6 +59,22 @@ class FunctionPolicy:
         """Whether the function has a parameter `action_mask`."""
         return "action_mask" in self._parameter_names
 
+    def checked(self) -> "FunctionPolicy":
+        """Itself, if the function takes an observation and the parameters.
+
+        Raises:
+            InputError: If it does not, or is no function.
+        """
+        if not callable(self.function):
+            raise InputError(f"function must be a function, not {self.function!r}.")
+        mask = {"action_mask": None} if self.takes_mask else {}
+        try:
+            signature(self.function).bind(None, **self.parameters, **mask)
+        except TypeError as error:
+            given = "".join(f", {name}=..." for name in self.parameters)
+            raise InputError(f"Cannot call {self.name}(observation{given}): {error}.") from None
+        return self
+
     def ask(self, observation: Element, action_mask: Mask = None, player: Hashable = None) -> Any:
         """Call the function.
 

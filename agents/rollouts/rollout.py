@@ -13,7 +13,7 @@ import numpy as np
 from ...core import Axes, ComponentError, Environment, TaskKind
 from ...core.arrays import Bools, Floats
 from ...core.capabilities import Closes, Freezes, RendersOnACopy, implements
-from ...core.components import display_name
+from ...core.components import display_name, is_compilable
 from ...support.randomness import seeded_global_rngs
 from ..compiler import Kernel, kernel_for
 from ..control.messages import NO_ACTION, NOT_CONTINUING
@@ -200,18 +200,24 @@ class Rollout:
             if outcome.ended:
                 return
 
-    def compile(self, policy: Chooser) -> None:
+    def compile(self, policy: Chooser) -> bool:
         """From now on, let `play` run this policy and the environment as machine code.
 
         Args:
-            policy: A method of a `@compilable` object. The environment must be `@compilable` too.
+            policy: A method of a `@compilable` object.
+
+        Returns:
+            Whether it will. It will not unless the environment is `@compilable` too.
 
         Raises:
             CompileError: If Numba cannot compile one of them.
         """
+        if not is_compilable(self.env):
+            return False
         kernel = kernel_for(attrs.evolve(self._loop, choose=policy))
         kernel.compile()
         self._kernels[policy] = kernel
+        return True
 
     def _fault(self, message: str) -> ComponentError:
         return ComponentError(message.format(env=display_name(self.env)))

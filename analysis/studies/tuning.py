@@ -15,7 +15,6 @@ from ...core.validation import integer, one_of, validated_field
 from ...support.executors import Workers
 from .. import folders, output
 from ..folders import TUNING
-from ..statistics import mean_interval
 from .files import setting_lines
 from .jobs import Job
 from .ranges import Range, parse_ranges, usual_ranges
@@ -64,7 +63,8 @@ class TuningResults:
         if not self.winner.number or self.held_out.failures:
             return None
         gains = self.held_out.scores("tuned") - self.held_out.scores("start")
-        return float(gains.mean()), *mean_interval(gains)
+        mean, reach = float(gains.mean()), float(stats.t.ppf(0.975, len(gains) - 1) * stats.sem(gains))
+        return mean, mean - reach, mean + reach
 
     @property
     def improved(self) -> bool:

@@ -1,8 +1,5 @@
 """`compare` against gains that are known exactly."""
 
-import copy
-import random
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -13,8 +10,6 @@ from montecontrol import MonteCarloAgent, compare
 from montecontrol.core import ComponentError, InputError
 from montecontrol.rules import Comparison
 from montecontrol.rules.intervals import mean_interval
-
-SHARED = np.random.default_rng()
 
 
 def level(value):
@@ -60,31 +55,6 @@ def test_intervals_cover_skewed_and_rare_gains(draw, mean):
     rng = np.random.default_rng(0)
     low, high = np.array([mean_interval(draw(rng)) for _ in range(600)]).T
     assert 0.93 <= np.mean((low <= mean) & (mean <= high)) < 0.997
-
-
-class Careless(Newsvendor):
-    """Draws its demands from a generator that `reset` does not seed."""
-
-    def __init__(self, source):
-        self.source, self.parts = source, {"own": [np.random.default_rng(1)]}
-        self.legacy, self.plain = np.random.RandomState(), random.Random()
-
-    def demand(self):
-        sources = {"numpy": np.random, "random": random, "module": SHARED}
-        sources |= {"own": self.parts["own"][0], "legacy": self.legacy, "plain": self.plain}
-        return int(sources[self.source].random() * 10)
-
-    def step(self, order):
-        return super().step(order)
-
-
-@pytest.mark.parametrize("source", ["numpy", "random", "module", "own", "legacy", "plain"])
-def test_equal_policies_gain_exactly_nothing_whatever_the_generator(source):
-    before = np.random.get_state()[1].tolist(), random.getstate(), copy.deepcopy(SHARED).random()
-    result = compare(Careless(source), level(7), level(7), 10)
-    assert (result.gain, result.low, result.high) == (0, 0, 0)
-    assert len(set(result.returns)) > 5
-    assert before == (np.random.get_state()[1].tolist(), random.getstate(), SHARED.random())
 
 
 def test_a_random_policy_against_itself_gains_nothing():
@@ -153,6 +123,14 @@ def test_a_faulty_function_is_named_with_the_observation(action, message):
 
     with pytest.raises(ComponentError, match=rf"observation 2, the rule mine.*{message}"):
         compare(Masked(), mine, lambda _: 0)
+
+
+def test_a_comparison_keeps_the_lines_of_a_function_but_not_of_a_lambda():
+    def nothing(observation):
+        return 0
+
+    texts = compare(Masked(), nothing, lambda _: 0, 2).texts
+    assert texts == ("def nothing(observation):\n    return 0", None)
 
 
 def test_the_sentence_and_the_plot():

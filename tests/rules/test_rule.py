@@ -13,15 +13,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rule_tasks import Newsvendor, up_to
 
+from montecontrol.agents.rollouts import FunctionPolicy
 from montecontrol.core import Axes, InputError
 from montecontrol.rules import Rule, Score
-from montecontrol.rules.episodes import Batch
-from montecontrol.rules.native_episodes import TreeArrays
-from montecontrol.rules.policies import FunctionPlayer
+from montecontrol.rules.episodes import EpisodeBatch
 from montecontrol.rules.simplifying import rounded
 from montecontrol.rules.simulator import Simulator
 from montecontrol.rules.spaces import Spaces
 from montecontrol.rules.tree import Formula, Leaf, LinearExpression, Split, values_at
+from montecontrol.rules.tree_arrays import TreeArrays
 
 SCORE = Score(1.0, 0.0, 2.0, "episode")
 OBSERVED = spaces.MultiDiscrete([9, 9], start=[-4, -4])
@@ -104,7 +104,7 @@ def test_compiled_rollouts_equal_those_of_cpython(env):
         tree = Split(
             LinearExpression.of([1] * axes, -55), Leaf((Formula(terms),)), Leaf.constant([45], axes)
         )
-        found.append(simulator.play([tree], Batch(tuple(range(20)), 100)).tolist())
+        found.append(simulator.play([tree], EpisodeBatch(tuple(range(20)), 100)).tolist())
     assert found[0] == found[1]
 
 
@@ -131,7 +131,7 @@ def elaborate(observation: "Missing", level: int):  # noqa: F821
 
 def fitted(function):
     env = Newsvendor()
-    player = FunctionPlayer(function, {"level": 9})
+    player = FunctionPolicy(function, {"level": 9})
     return rule_of(player, env.observation_space, env.action_space, ("on hand",))
 
 

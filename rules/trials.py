@@ -1,4 +1,4 @@
-"""Paired rollouts: several policies on the same fresh seeds, within a budget of steps."""
+"""Paired trials: several policies on the same fresh seeds, within a budget of steps."""
 
 import contextlib
 import functools
@@ -14,13 +14,11 @@ import attrs
 import cloudpickle
 import numpy as np
 
-from ..agents.control.messages import NOT_CONTINUING
-from ..core import ComponentError, InputError
+from ..core import InputError
 from ..core.arrays import Floats
 from ..core.components import display_name
-from ..envs.adapter import SEEDS
 from ..support.executors import Workers, open_executor
-from .episodes import Batch
+from .episodes import EpisodeBatch
 from .policies import Playable
 from .simulator import PERIOD, Simulator
 
@@ -30,7 +28,11 @@ Progress: TypeAlias = bool | Callable[[int, int], object]
 MAX_EPISODE_STEPS = 100_000
 """Where no time limit is declared."""
 WORTH_COMPILING = 100_000
+CHECKED_EPISODES, CHECKED_STEPS = 12, 1000
+"""The most episodes that test the seeding, and the most steps in each."""
 CLUSTER_JOBS = 32
+SEEDS = 2**31
+"""A simulator in C often takes its seed as a signed integer."""
 STRIDE = 1_327_217_885
 """Between seeds. It is odd, so no seed comes twice."""
 
@@ -40,7 +42,7 @@ class OutOfSteps(Exception):
 
 
 @attrs.define(eq=False)
-class Rollouts:
+class Trials:
     """Hands out seeds, plays them here or on workers, and counts the steps.
 
     Attributes:
@@ -73,8 +75,8 @@ class Rollouts:
     @contextlib.contextmanager
     def open(
         cls, simulator: Simulator, seed: int, workers: Workers, budget: int = sys.maxsize
-    ) -> Iterator["Rollouts"]:
-        """Rollouts whose workers and simulator are closed with the `with` block."""
+    ) -> Iterator["Trials"]:
+        """Trials whose workers and simulator are closed with the `with` block."""
         rng, here = np.random.default_rng(seed), workers is None or workers == 1
         with contextlib.closing(simulator), open_executor(None if here else workers) as executor:
             jobs = workers if isinstance(workers, int) else CLUSTER_JOBS
@@ -86,17 +88,24 @@ class Rollouts:
         """The steps that the budget still allows."""
         return self.budget - self.spent
 
-    def episodes(self, count: int, limit: int | None = None) -> Batch:
+    def check_seeding(self, policies: Sequence[Playable], episodes: int = CHECKED_EPISODES) -> None:
+        """Spend a few steps, at most a fiftieth of the budget, on `Simulator.check`."""
+        limit = min(self.simulator.max_steps or CHECKED_STEPS, CHECKED_STEPS, self.left // 300 + 1)
+        batch = EpisodeBatch(tuple(range(min(episodes, CHECKED_EPISODES))), limit)
+        enough = min(CHECKED_STEPS / 5, self.left / 1000)
+        self.spent += self.simulator.check(list(dict.fromkeys(policies)), batch, enough)
+
+    def episodes(self, count: int, limit: int | None = None) -> EpisodeBatch:
         """So many episodes on fresh seeds, cut at the time limit or else at `limit` steps."""
         seeds = tuple((self._seed + STRIDE * i) % SEEDS for i in range(count))
         self._seed += STRIDE * count
-        return Batch(seeds, limit or self.simulator.max_steps or MAX_EPISODE_STEPS)
+        return EpisodeBatch(seeds, limit or self.simulator.max_steps or MAX_EPISODE_STEPS)
 
-    def runs(self, count: int, steps: int, warm_up: int) -> Batch:
+    def runs(self, count: int, steps: int, warm_up: int) -> EpisodeBatch:
         """So many runs of a continuing task on fresh seeds, each of `steps` with its warm-up."""
-        return Batch(self.episodes(count).seeds, steps, True, warm_up)
+        return EpisodeBatch(self.episodes(count).seeds, steps, warm_up)
 
-    def play(self, policies: Sequence[Playable], batch: Batch, here: bool = False) -> Floats:
+    def play(self, policies: Sequence[Playable], batch: EpisodeBatch, here: bool = False) -> Floats:
         """Score every policy on every episode of the batch. Equal policies play once.
 
         Args:
@@ -119,27 +128,26 @@ class Rollouts:
         scores = np.concatenate(parts, axis=1)
         return scores[[distinct.index(policy) for policy in policies]]
 
-    def sure_to_fit(self, batch: Batch) -> int:
+    def sure_to_fit(self, batch: EpisodeBatch) -> int:
         """How many such episodes the budget allows, even if they run much longer than any yet."""
-        longest = 2 * self.lengths[1] if self.lengths[1] and not batch.continuing else math.inf
+        longest = 2 * self.lengths[1] or math.inf
         return self.left // int(min(batch.limit, longest))
 
-    def _scores(self, policies: Sequence[Playable], batch: Batch, here: bool) -> Floats:
+    def _scores(self, policies: Sequence[Playable], batch: EpisodeBatch, here: bool) -> Floats:
         allowed = min(batch.limit, self.left // (len(policies) * len(batch.seeds)))
-        if allowed < (batch.limit if batch.continuing else 1):
+        ends = self.simulator.kind.ends
+        if allowed < (1 if ends else batch.limit):
             raise OutOfSteps
         job = attrs.evolve(batch, limit=allowed)
         outcomes = self.simulator.play(policies, job) if here else self._spread(policies, job)
-        totals, steps, ended = np.moveaxis(outcomes, -1, 0)
+        totals, steps, ended = outcomes[..., 0], outcomes[..., 1], outcomes[..., 2:].any(axis=-1)
         self.spent += int(steps.sum())
         self.on_progress(self.spent)
-        if batch.continuing:
-            if ended.any():
-                raise ComponentError(NOT_CONTINUING.format(env=display_name(self.simulator.env)))
+        if not ends:
             return totals / (batch.limit - batch.warm_up)
         if allowed < batch.limit and not ended.all():
             raise OutOfSteps
-        whole = (ended > 0) | (steps == self.simulator.max_steps)
+        whole = ended | (steps == self.simulator.max_steps)
         self.unfinished += int(np.count_nonzero(~whole))
         self.length = float(steps.mean() if whole.any() else max(steps.mean(), self.length))
         if whole.any():
@@ -148,9 +156,9 @@ class Rollouts:
             self.lengths = min(shortest, steps[whole].min()), max(longest, steps[whole].max())
         return totals
 
-    def _spread(self, policies: Sequence[Playable], batch: Batch) -> Floats:
-        """Episodes depend on their seeds alone, so how they are shared out changes no result."""
-        if self._executor is None:
+    def _spread(self, policies: Sequence[Playable], batch: EpisodeBatch) -> Floats:
+        """Only episodes that depend on their seeds alone are shared out, so no result changes."""
+        if self._executor is None or not self.simulator.repeatable:
             return self.simulator.play(policies, batch)
         self._packed = self._packed or cloudpickle.dumps(self.simulator)
         by_seed = len(batch.seeds) > len(policies)
@@ -188,8 +196,12 @@ def progress_bar(progress: Progress, total: int, title: str) -> Iterator[Callabl
         yield lambda done: bar.update(done - bar.n)
 
 
-def _play_packed(simulator: bytes, policies: Sequence[Playable], batch: Batch) -> Floats:
+def _play_packed(simulator: bytes, policies: Sequence[Playable], batch: EpisodeBatch) -> Floats:
     return _unpacked(simulator).play(policies, batch)
 
 
-_unpacked = functools.lru_cache(maxsize=1)(pickle.loads)
+@functools.lru_cache(maxsize=1)
+def _unpacked(packed: bytes) -> Simulator:
+    simulator = pickle.loads(packed)
+    simulator.find_generators()
+    return simulator
