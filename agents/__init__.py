@@ -4,6 +4,8 @@ from . import export as readable
 from .agent import MonteCarloAgent
 from .evaluation import Evaluation
 from .experiment import Experiment
+from .normalization import normalization_of
+from .observations import agent_policy
 from .tracing import Trace, Update, trace_learning
 from .trainer.history import History
 
@@ -14,6 +16,8 @@ __all__ = [
     "MonteCarloAgent",
     "Trace",
     "Update",
+    "agent_policy",
+    "normalization_of",
     "readable",
     "trace_learning",
 ]

@@ -16,7 +16,8 @@ from ..core.arrays import Bools, Floats
 from ..core.capabilities import Freezes, implements
 from ..core.masks import Mask, find_mask
 from ..core.records import Element
-from ..envs.gymnasium.normalization import Normalization, normalization_of
+from ..envs.gymnasium.normalization import Normalization
+from .normalization import normalization_of
 from .rollouts import Chooser
 
 

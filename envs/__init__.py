@@ -18,7 +18,7 @@ from .finite.sampled import FiniteMDP
 from .finite.toy_text import CliffWalking, FrozenLake, Taxi
 from .finite.windy_gridworld import WindyGridWorld
 from .gymnasium.adapter import GymEnv
-from .gymnasium.normalization import Normalization, normalization_of
+from .gymnasium.normalization import Normalization
 from .making import EnvLike, make_env
 from .pettingzoo import GameEnv
 
@@ -47,5 +47,4 @@ __all__ = [
     "Taxi",
     "WindyGridWorld",
     "make_env",
-    "normalization_of",
 ]

@@ -88,7 +88,7 @@ class GameEnv(Adapter):
             game.step(None)
         lead = (paid[seat] - paid[1 - seat]) / 2
         if game.agent_selection in done or len(done) == 2:
-            self._check_rewards()
+            self._check_rewards(action)
             terminated = any(terminations.values()) or not any(truncations.values())
             if (mover := self._would_move_next()) in game.agents:
                 self._show(mover, observation, needed=not terminated)
@@ -166,8 +166,13 @@ class GameEnv(Adapter):
                 f"{len(self.players)}: {list(self.players)}."
             )
 
-    def _check_rewards(self) -> None:
+    def _check_rewards(self, last: int) -> None:
         if abs(sum(self._totals)) > TOLERANCE * self._size:
+            if self._mask is not None and not self._read_mask(self._mask)[last]:
+                raise InputError(
+                    f"{self.title} ended at the illegal move {self.actions.nth(last)!r}, with a "
+                    "penalty that the other player does not gain. Leave masks=False out."
+                )
             raise InputError(
                 f"Self-play needs rewards that sum to zero, and a game of {self.title} paid "
                 f"{dict(zip(self.players, self._totals, strict=True))}. Give each player the "

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 from gymnasium.spaces import Dict
 
-from ..agents import MonteCarloAgent, readable
+from ..agents import MonteCarloAgent, normalization_of, readable
 from ..agents.rollouts import FunctionPolicy
 from ..core import Floats, InputError, unknown_name_error
-from ..envs import normalization_of
 from ..support.tabular.parsing import normalize_spelling
 from .labels import as_hashable, by_value, is_text
 from .log import Log

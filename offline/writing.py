@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..agents import MonteCarloAgent, readable
+from ..agents import MonteCarloAgent, normalization_of, readable
 from ..core import InputError, Trajectory
-from ..envs import normalization_of
 from ..support import outputs
 from ..support.tabular.columns import as_integers_if_whole
 from ..support.tabular.parsing import escape_text

@@ -12,8 +12,9 @@ from ...core import Actions, Axes, ComponentError, InputError
 from ...core.arrays import Floats
 from ...core.capabilities import HasSource, implements
 from ...core.components import display_name
-from ...envs.gymnasium.normalization import Normalization, normalization_of, wrappers_to_apply
+from ...envs.gymnasium.normalization import Normalization, wrappers_to_apply
 from ...support.text import plain
+from ..normalization import normalization_of
 from ..observations import own_axes, players_of
 from . import template
 from .cells import describe, finite_bounds, has_cell, ranges_of, visited, visited_points

@@ -12,9 +12,10 @@ import numpy as np
 from ...core import InputError
 from ...core.arrays import Floats, Ints
 from ...core.components import display_name
-from ...envs.gymnasium.normalization import Normalization, normalization_of
+from ...envs.gymnasium.normalization import Normalization
 from ...support.tabular.parsing import escape_text
 from ...support.text import plain, short, short_range
+from ..normalization import normalization_of
 from .cells import in_own_units, landmarks_of, ranges_of, visited
 from .decisions import Decisions, decisions_at, decisions_in
 from .naming import axis_columns, names

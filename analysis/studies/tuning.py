@@ -62,8 +62,13 @@ class TuningResults:
         """
         if not self.winner.number or self.held_out.failures:
             return None
+        from scipy import stats
+
         gains = self.held_out.scores("tuned") - self.held_out.scores("start")
-        mean, reach = float(gains.mean()), float(stats.t.ppf(0.975, len(gains) - 1) * stats.sem(gains))
+        mean, reach = (
+            float(gains.mean()),
+            float(stats.t.ppf(0.975, len(gains) - 1) * stats.sem(gains)),
+        )
         return mean, mean - reach, mean + reach
 
     @property

@@ -269,3 +269,8 @@ def test_a_users_game_goes_by_the_name_of_its_class(monkeypatch):
     MonteCarloAgent("my_game:Pig:goal=5", seed=0).save("agent.npz")
     assert "--env" in play("agent.npz", typed="").output
     assert play("agent.npz", "--env", "my_game:Pig", typed="1\n" * 99).output.endswith("You win.\n")
+
+
+def test_an_illegal_move_is_not_blamed_on_the_rewards():
+    with pytest.raises(InputError, match=r"illegal move \d.*masks=False"):
+        MonteCarloAgent("tictactoe_v3", masks=False, seed=0, engine="python").train(20)
