@@ -70,6 +70,11 @@ class ExplorationBonus:
         """How far an outcome that has not shown yet might move a pair with one try."""
         return max(RARITY * float(self.deviation[0]), MIN_RARITY * float(self.span[0]))
 
+    def margin(self) -> float:
+        """The share of a value that may be mere noise in a backup. It fades as the counts grow."""
+        mean_tries = float(self.steps[0] / self.tried_pairs[0])
+        return 0.3 * min(float(self.model_error[0]), 0.1) + 0.01 / mean_tries
+
     def note_step(self, reward: float, first_try: bool) -> None:
         self.steps[0] += 1
         self.tried_pairs[0] += first_try

@@ -12,16 +12,27 @@ from ...core.returns import discounted_return
 from ...core.table import MIN_VARIANCE
 from ..spaces import is_categorical
 from .exploration_bonus import BONUS_DISCOUNT, ExplorationBonus
-from .transitions import LENGTH, MEAN_REWARD, REWARD_DEVIATIONS, START, TRIES, TransitionCounts
+from .transitions import (
+    LENGTH,
+    MEAN_REWARD,
+    REWARD_DEVIATIONS,
+    START,
+    TRIES,
+    TransitionCounts,
+    grown,
+)
 
 BACKUPS_PER_STEP, WORK_PER_STEP = 5, 400
 """A step pays for so many backups of a state, or for reading so many outcomes if that is less."""
 LONG_RUN_DISCOUNT = 0.9999
 """As good as none, but it keeps values finite where the counts show no way between states."""
-IDLE_DISCOUNT = 0.9995
+MAX_MASKS = 256
+"""Of one cell. A further mask counts as the one of these that is most like it."""
 MAX_REWARD = 1e50
 TOO_LARGE = "The estimator {estimator} cannot plan with a reward of more than 1e50 in size."
 VALUE, BONUS, VISITS = range(3)
+CELL, NEXT = range(2)
+STEPS, PLANNED, LONGEST = range(3)
 
 
 @compilable
@@ -32,7 +43,10 @@ class Planning:
     Every few steps it backs up the latest states, and then other known states in turn:
 
         Q(s, a) = the mean reward of (s, a) + gamma x the mean of V over the states that followed
-        V(s) = the highest Q(s, a) of a tried action, less what it may owe to luck
+        V(s) = the highest Q(s, a) of a legal, tried action, less what it may owe to luck
+
+    A state of the model is a cell together with its mask. So an action that is legal only at
+    times, or only after some other action, counts just as often as it is on offer.
 
     The table holds these plain values, for `act`. Beside them it backs up exploration bonuses, by
     which the improver `bonus` explores. In a task that never ends this is relative value iteration,
@@ -40,14 +54,24 @@ class Planning:
     """
 
     model: TransitionCounts = array_field()
-    """An outcome is twice the next cell, plus 1 if the turn passed. The cell `end` is terminal."""
+    """An outcome is twice the next state, plus 1 if the turn passed."""
     exploration: ExplorationBonus = array_field()
     bonuses: Floats = array_field()
     """The table's column "bonus"."""
+    # By state. A cell with the first mask that it showed has the cell's own number. The state
+    # `end` comes next and is terminal, and then come the cells with their other masks.
     legal: Bools = array_field()
-    """The actions that were legal in each cell at its latest visit."""
     states: CompileTimeConstant[Floats] = array_field()
-    """By cell: its value, its bonus, and how many steps have been taken from it."""
+    """Its value, its bonus, and how many steps have been taken from its cell."""
+    durations: Floats = array_field()
+    """At gamma 1, how many steps the plan expects to take from there."""
+    links: CompileTimeConstant[Ints] = array_field()
+    """Its cell, if that is not its own number, and the cell's next state or 0."""
+    state_count: Scalar[Ints] = array_field()
+    action_durations: Floats = array_field()
+    """The same as `durations`, for each action of the cell that is being backed up."""
+    clock: Floats = array_field()
+    """The steps of this episode, the duration planned at its start, and the longest episode."""
     known: Ints = array_field()
     """The cells that steps have been taken from, in the order of discovery."""
     known_count: Scalar[Ints] = array_field()
@@ -77,15 +101,26 @@ class Planning:
         self.end, self.gamma, self.continuing = task.cells, task.gamma, task.continuing
         self.model = TransitionCounts.empty(task.cells, task.actions)
         self.exploration, self.bonuses = ExplorationBonus(), task.column("bonus")
-        self.legal = np.zeros((task.cells, task.actions), bool)
-        self.states, self.known = np.zeros((task.cells + 1, 3)), np.zeros(task.cells, np.int64)
-        self.states[self.end, VISITS] = 1
+        rows = task.cells + 1
+        self.legal, self.states = np.zeros((rows, task.actions), bool), np.zeros((rows, 3))
+        self.durations, self.links = np.zeros(rows), np.zeros((rows, 2), np.int64)
+        self.states[self.end, VISITS], self.state_count = 1, np.full(1, rows)
+        self.known = np.zeros(task.cells, np.int64)
+        self.action_durations, self.clock = np.zeros(task.actions), np.zeros(3)
         self.known_count, self.cursor, self.credit = (np.zeros(1, np.int64) for _ in range(3))
         self.stand_in = np.full(1, self.end)
         self.value_sum, self.first_reward = np.zeros(1), np.zeros(1)
 
     def reserve(self, steps: int) -> None:
         self.model.reserve(steps)
+        most = 1 + self.end * min(MAX_MASKS, 2 ** self.legal.shape[1])
+        used = int(self.state_count[0])
+        if len(self.legal) < min(used + 2 * steps, most):  # A step has a state at either end.
+            rows = min(used + used // 8 + 4 * steps, most)
+            held = self.legal, self.states, self.durations, self.links
+            self.legal, self.states, self.durations, self.links = (
+                grown(x, used, rows) for x in held
+            )
 
     def update(self, table: Table, episode: Episode) -> None:
         length = len(episode.actions)
@@ -112,20 +147,57 @@ class Planning:
         if self.states[cell, VISITS] == 0:
             if self.continuing and known == 0:
                 self.first_reward[0] = episode.raw_rewards[t]
-            self.set_value(cell, self.offset())
+            self.states[cell, VALUE] = self.offset()
+            self.value_sum[0] += self.states[cell, VALUE]
             self.known[known], self.known_count[0] = cell, known + 1
         self.states[cell, VISITS] += 1
-        for a in range(self.legal.shape[1]):
-            self.legal[cell, a] = episode.masks[t, a]
+        if t == 0:
+            first = self.state_of(cell, episode.masks[0])
+            self.clock[STEPS], self.clock[PLANNED] = 0, self.durations[first]
+        self.clock[STEPS] += 1
+        self.clock[LONGEST] = max(self.clock[LONGEST], self.clock[STEPS])
 
-        final, next_cell = t + 1 == len(episode.actions), self.end
-        if episode.bootstraps or not final:
-            next_cell = int(episode.places[t + 1, 0])
-            if final and (episode.last or self.continuing) and self.states[next_cell, VISITS] > 0:
-                self.stand_in[0] = next_cell
+        final, after = t + 1 == len(episode.actions), self.end
+        if episode.bootstraps or not final or self.is_cut_by_exploration(episode):
+            after = self.state_of(int(episode.places[t + 1, 0]), episode.masks[t + 1])
+            cut = final and episode.bootstraps and (episode.last or self.continuing)
+            if cut and self.states[after, VISITS] > 0:
+                self.stand_in[0] = after
         reward = float(episode.raw_rewards[t] - self.first_reward[0])
         self.exploration.note_step(reward, self.model.rewards[cell, action, TRIES] == 0)
-        self.model.count(cell, action, reward, 2 * next_cell + int(episode.discounts[t] < 0))
+        self.model.count(cell, action, reward, 2 * after + int(episode.discounts[t] < 0))
+
+    def is_cut_by_exploration(self, episode: Episode) -> bool:
+        """Whether a time limit ended the episode, although the plan would have kept within it.
+
+        If such a cut counted as an end, it would discount every step on which it might fall. An
+        episode that is truncated before others were has some other cause, and is a real end.
+        """
+        overran = self.clock[PLANNED] < self.clock[STEPS] == self.clock[LONGEST]
+        return self.gamma == 1 and overran and episode.places[len(episode.actions), 0] >= 0
+
+    def state_of(self, cell: int, mask: Bools) -> int:
+        """The number of the cell's state with this mask, which is added if it is new."""
+        state, nearest, fewest = cell, cell, len(mask) + 1
+        for number in range(1, MAX_MASKS + 1):
+            differences = offered = 0
+            for a in range(len(mask)):
+                differences += int(mask[a] != self.legal[state, a])
+                offered += int(self.legal[state, a])
+            if offered == 0:
+                for a in range(len(mask)):
+                    self.legal[state, a] = mask[a]
+            if offered == 0 or differences == 0:
+                return state
+            if differences < fewest:
+                nearest, fewest = state, differences
+            if self.links[state, NEXT] == 0 and number < MAX_MASKS:
+                new = self.links[state, NEXT] = int(self.state_count[0])
+                self.state_count[0], self.links[new, CELL] = new + 1, cell
+                for column in range(self.states.shape[1]):  # Until its first backup.
+                    self.states[new, column] = self.states[cell, column]
+            state = int(self.links[state, NEXT])
+        return nearest
 
     def next_in_sweep(self) -> int:
         """The known cells in turn, from the latest discovered, which tend to lie furthest on."""
@@ -136,33 +208,51 @@ class Planning:
         return int(self.known[self.cursor[0]])
 
     def back_up_state(self, table: Table, cell: int) -> None:
-        """Back up each of its tried actions, and from those its value and its bonus."""
+        """Back up each of the cell's actions, and from those each of its states."""
         exploration, offset = self.exploration, self.offset()
         log_visits = math.log(math.e + self.states[cell, VISITS])
-        best, best_with_bonus, any_untried = -1, -math.inf, False
+        longest, state = float(self.durations[cell]), int(self.links[cell, NEXT])
+        while state:
+            longest, state = max(longest, self.durations[state]), int(self.links[state, NEXT])
         for action in range(self.legal.shape[1]):
             tries = float(self.model.rewards[cell, action, TRIES])
             if tries > 0:
-                q, variance, later_bonus = self.expected_update(cell, action)
-                q -= offset
+                q, variance, later_bonus = self.expected_update(cell, action, longest)
                 bonus = exploration.of_tried(tries, variance, log_visits, later_bonus)
-                table.assign(cell, action, q, tries, variance / tries + MIN_VARIANCE)
+                table.assign(cell, action, q - offset, tries, variance / tries + MIN_VARIANCE)
                 self.bonuses[cell, action] = bonus
-                if self.legal[cell, action]:
-                    best = action if best < 0 or q > table.values[cell, best] else best
-                    best_with_bonus = max(best_with_bonus, q + bonus)
-            elif self.legal[cell, action]:
+        before, state = float(self.states[cell, VALUE]), cell
+        while True:
+            self.choose(table, cell, state)
+            state = int(self.links[state, NEXT])
+            if state == 0:
+                break
+            self.credit[0] -= self.legal.shape[1]
+        self.value_sum[0] += self.states[cell, VALUE] - before
+
+    def choose(self, table: Table, cell: int, state: int) -> None:
+        """Give a state the value, the duration and the bonus of its best legal actions."""
+        best, best_with_bonus, any_untried = -1, -math.inf, False
+        for action in range(self.legal.shape[1]):
+            if self.legal[state, action] and self.model.rewards[cell, action, TRIES] > 0:
+                q = float(table.values[cell, action])
+                best = action if best < 0 or q > table.values[cell, best] else best
+                best_with_bonus = max(best_with_bonus, q + self.bonuses[cell, action])
+            elif self.legal[state, action]:
                 any_untried = True
                 table.remember(cell, action)  # It may have a value from `start_from`.
-                self.bonuses[cell, action] = exploration.of_untried()
-        value = self.state_value(table, cell, best) if best >= 0 else self.states[cell, VALUE]
-        self.set_value(cell, value)
-        self.states[cell, BONUS] = best_with_bonus - value
-        if any_untried:
-            self.states[cell, BONUS] = exploration.of_untried()
-        exploration.note_value(value)
+                self.bonuses[cell, action] = self.exploration.of_untried()
+        value = float(self.states[cell, VALUE])
+        if best >= 0:
+            value = self.state_value(table, cell, self.legal[state], best)
+            self.durations[state] = self.action_durations[best]
+        self.states[state, VALUE], self.states[state, VISITS] = value, self.states[cell, VISITS]
+        self.states[state, BONUS] = (
+            self.exploration.of_untried() if any_untried else best_with_bonus - value
+        )
+        self.exploration.note_value(value)
 
-    def state_value(self, table: Table, cell: int, best: int) -> float:
+    def state_value(self, table: Table, cell: int, mask: Bools, best: int) -> float:
         """The best action's value, averaged with those that are within noise of it.
 
         The highest of several noisy values is too high (Sutton & Barto, section 6.7), and planning
@@ -171,7 +261,7 @@ class Planning:
         values, variances = table.values[cell], table.variances[cell]
         shortfall = weights = 0.0
         for action in range(len(values)):
-            if self.legal[cell, action] and self.model.rewards[cell, action, TRIES] > 0:
+            if mask[action] and self.model.rewards[cell, action, TRIES] > 0:
                 gap = float(values[best] - values[action])
                 z_squared = 4 * gap * gap / float(variances[best] + variances[action])
                 if z_squared < 30:
@@ -179,52 +269,55 @@ class Planning:
                     shortfall, weights = shortfall + weight * gap, weights + weight
         return float(values[best]) - shortfall / weights
 
-    def expected_update(self, cell: int, action: int) -> tuple[float, float, float]:
-        """Over the pair's outcomes: the mean and variance of R + gamma V, and the mean bonus."""
+    def expected_update(self, cell: int, action: int, planned: float) -> tuple[float, float, float]:
+        """Over the pair's outcomes: the mean and variance of R + gamma V, and the mean bonus.
+
+        `planned` is the duration of the present plan from that cell.
+        """
         model, states = self.model, self.states
         start, length = (
             int(model.lists[cell, action, START]),
             int(model.lists[cell, action, LENGTH]),
         )
-        total = mean = square = bonus = 0.0
+        undiscounted = self.gamma == 1 and not self.continuing
+        total = mean = square = bonus = duration = 0.0
         for i in range(start, start + length):
-            next_cell = int(model.outcomes[i]) >> 1
-            if states[next_cell, VISITS] == 0:
-                next_cell = int(self.stand_in[0])
-            count, value = float(model.counts[i]), float(states[next_cell, VALUE])
+            after = int(model.outcomes[i]) >> 1
+            if states[after, VISITS] == 0:
+                after = int(self.stand_in[0])
+            count, value = float(model.counts[i]), float(states[after, VALUE])
             total += count
             mean += count * (-value if model.outcomes[i] & 1 else value)
             square += count * value * value
-            bonus += count * states[next_cell, BONUS]
+            bonus += count * states[after, BONUS]
+            if undiscounted:
+                duration += count * self.durations[after]
         self.credit[0] -= 4 + length
         rewards, mean = model.rewards[cell, action], mean / total
         reward = float(rewards[MEAN_REWARD])
         variance = (
             max(square / total - mean * mean, 0.0) + rewards[REWARD_DEVIATIONS] / rewards[TRIES]
         )
-        q = discounted_return(reward, self.discount_after(reward), mean)
+        q = discounted_return(reward, LONG_RUN_DISCOUNT if self.continuing else self.gamma, mean)
+        if undiscounted:
+            self.action_durations[action] = duration = 1 + duration / total
+            q -= self.cost_of_delay(duration - planned, reward, mean)
         return q, float(variance), BONUS_DISCOUNT * bonus / total
 
-    def discount_after(self, reward: float) -> float:
-        """Gamma. But where that is 1, a step that pays nothing is discounted a little.
+    def cost_of_delay(self, delay: float, reward: float, next_value: float) -> float:
+        """What keeps an undiscounted plan from dawdling.
 
-        Otherwise a circle of such steps would keep for ever any value that luck once gave it. This
-        discount fades with the model's error, since a short horizon suits a rough model (Jiang et
-        al., The dependence of effective planning horizon on model accuracy, 2015).
+        An action that would take `delay` more steps than its state's present plan loses a small
+        share of its value, and so must be better by that margin. Once it is part of the plan it
+        delays nothing, so a long way to a reward keeps its whole value. But a circle takes longer
+        at every backup. So it loses any value that luck once gave it, until it is worth 0.
         """
-        if self.continuing:
-            return LONG_RUN_DISCOUNT
-        if self.gamma < 1 or reward != 0:
-            return self.gamma
-        return IDLE_DISCOUNT - 0.3 * min(float(self.exploration.model_error[0]), 0.1)
+        share = min(max(delay, 0.0), 1.0) * self.exploration.margin()
+        return share * (next_value if reward == 0 else abs(next_value))
 
     def offset(self) -> float:
         """In a continuing task, the mean value, which converges to the best reward per step."""
         return self.value_sum[0] / max(self.known_count[0], 1) if self.continuing else 0.0
-
-    def set_value(self, cell: int, value: float) -> None:
-        self.value_sum[0] += value - self.states[cell, VALUE]
-        self.states[cell, VALUE] = value
 
     def confidence(self, table: Table, cells: Ints) -> Floats:
         from .resampling import confidence_in_greedy_actions
@@ -232,6 +325,17 @@ class Planning:
         return confidence_in_greedy_actions(self, table, cells)
 
     def report(self, table: Table) -> list[str]:
-        known = self.known[: self.known_count[0]]
-        untried = (self.legal[known] & (self.model.rewards[known, :, TRIES] == 0)).sum()
-        return [f"The model knows {len(known):,} states, which have {untried:,} untried actions."]
+        states, cells = self.known_states()
+        untried = self.legal[states] & (self.model.rewards[cells, :, TRIES] == 0)
+        return [
+            f"The model knows {len(states):,} states, which have {untried.sum():,} untried actions."
+        ]
+
+    def known_states(self) -> tuple[Ints, Ints]:
+        """The states of the `known` cells, starting with those cells' own, and the cell of each."""
+        known, others = (
+            self.known[: self.known_count[0]],
+            np.arange(self.end + 1, self.state_count[0]),
+        )
+        others = others[np.isin(self.links[others, CELL], known)]
+        return np.append(known, others), np.append(known, self.links[others, CELL])

@@ -1,14 +1,16 @@
 """How sure a planner can be of its greedy actions, found by planning on perturbed models."""
 
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from ...core import Table
-from ...core.arrays import Bools, Floats, Ints
-from .exploration_bonus import ExplorationBonus
-from .transitions import LENGTH, START, TRIES, TransitionCounts
+from ...core.arrays import Floats, Ints
+from .transitions import LENGTH, START, TRIES
+
+if TYPE_CHECKING:
+    from .planning import Planning
 
 MODELS = 100
 PRIOR_DEVIATIONS = 3
@@ -17,26 +19,24 @@ show that there are no others. benchmarks/verdicts.py checks this against exact 
 MIN_SWEEPS, MAX_SWEEPS, MAX_WORK = 20, 200, 1e9
 
 
-class Planner(Protocol):
-    """What this needs of `Planning`."""
-
-    model: TransitionCounts
-    exploration: ExplorationBonus
-    legal: Bools
-    known: Ints
-    known_count: Ints
-    gamma: float
-
-
-def confidence_in_greedy_actions(planner: Planner, table: Table, cells: Ints) -> Floats:
+def confidence_in_greedy_actions(planner: "Planning", table: Table, cells: Ints) -> Floats:
     """For each of `cells`, the share of plausible models in which its greedy action is the best.
 
     Each model adds normal noise to each pair's one-step return, as large as its standard error.
     Value iteration then carries the noise to the states that lead there. An untried action may be
     worth anything within the span of values, and a cell that has one gets NaN.
+
+    Planning anew seeks out lucky noise, and so favours a long way with many choices. The action
+    must therefore also win if the present plan is kept from the next step on.
     """
-    known, exploration = planner.known[: planner.known_count[0]], planner.exploration
-    tries, legal = planner.model.rewards[known, :, TRIES], planner.legal[known]
+    (states, owners), exploration = planner.known_states(), planner.exploration
+    known = states[: planner.known_count[0]]
+    row_of = np.zeros(len(table.values), np.int64)
+    row_of[known] = np.arange(len(known))
+    rows, masks = row_of[owners], planner.legal[states]
+    tries, legal = planner.model.rewards[known, :, TRIES], np.zeros_like(masks[: len(known)])
+    np.logical_or.at(legal, rows, masks)
+
     planned = np.where(tries > 0, table.values[known], -np.inf)
     values = planned.max(axis=1, keepdims=True)
     variances = table.variances[known] + (2 * exploration.rarity() / np.maximum(tries, 1)) ** 2
@@ -44,32 +44,47 @@ def confidence_in_greedy_actions(planner: Planner, table: Table, cells: Ints) ->
     variances += PRIOR_DEVIATIONS * typical / np.maximum(tries, 1) ** 2
     errors = np.where(tries > 0, np.sqrt(variances), exploration.span[0])
     gaps = np.where(tries > 0, planned - values, np.where(legal, 0.0, -np.inf))
+    # Added to a cell's gaps, these hide all but a state's legal actions, or all but its best.
+    any_legal = np.where(masks, 0.0, -np.inf)
+    any_legal -= (gaps[rows] + any_legal).max(axis=1, keepdims=True)
+    best = (gaps[rows] + any_legal).argmax(axis=1, keepdims=True)
+    only_best = np.where(np.arange(masks.shape[1]) == best, any_legal, -np.inf)
 
-    transitions = planner.gamma * _transition_matrix(planner.model, known, len(table.values))
-    sweeps = np.clip(MAX_WORK / MODELS / (transitions.nnz + gaps.size + 1), MIN_SWEEPS, MAX_SWEEPS)
+    transitions = planner.gamma * _transition_matrix(planner, known, states)
+    affordable = MAX_WORK / (2 * MODELS) / (transitions.nnz + masks.size + 1)
+    sweeps = np.clip(affordable, MIN_SWEEPS, max(MAX_SWEEPS, len(known)))
     rng, wins = np.random.default_rng(0), np.zeros(len(known))
-    batch = int(np.clip(2e6 // max(gaps.size, 1), 1, MODELS))
+    batch = int(np.clip(2e6 // max(masks.size, 1), 1, MODELS))
     for first in range(0, MODELS, batch):
         shape = *gaps.shape, min(batch, MODELS - first)
-        q = noisy = gaps[..., None] + errors[..., None] * rng.standard_normal(shape)
-        for _ in range(int(sweeps)):  # Each entry of q is a change from its state's planned value.
-            q = noisy + (transitions @ q.max(axis=1)).reshape(shape)
-        wins += (q.argmax(axis=1) == planned.argmax(axis=1)[:, None]).sum(axis=1)
+        noisy, won = gaps[..., None] + errors[..., None] * rng.standard_normal(shape), True
+        for allowed in (any_legal, only_best):
+            q, changes = noisy, np.zeros(0)  # A change is that of a state's value, from the plan.
+            for _ in range(int(sweeps)):
+                before, changes = changes, (q[rows] + allowed[..., None]).max(axis=1)
+                if np.array_equal(before, changes):
+                    break
+                q = noisy + (transitions @ changes).reshape(shape)
+            won &= q.argmax(axis=1) == planned.argmax(axis=1)[:, None]
+        wins += np.sum(won, axis=1)
 
     confidence = np.full(len(table.values), np.nan)
     confidence[known] = np.where((legal & (tries == 0)).any(axis=1), np.nan, wins / MODELS)
     return confidence[cells]
 
 
-def _transition_matrix(model: TransitionCounts, known: Ints, cells: int) -> sparse.csr_array:
-    """From the pairs of the known cells to those cells; negative where the turn passes."""
+def _transition_matrix(planner: "Planning", known: Ints, states: Ints) -> sparse.csr_array:
+    """From the pairs of the known cells to their states; negative where the turn passes."""
+    model = planner.model
     starts, lengths = (model.lists[known, :, k].ravel().astype(np.int64) for k in (START, LENGTH))
     pairs = np.repeat(np.arange(len(starts)), lengths)
     entries = np.arange(len(pairs)) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
     counts, outcomes = model.counts[entries], model.outcomes[entries]
     shares = counts / np.bincount(pairs, counts)[pairs] * np.where(outcomes & 1, -1, 1)
-    column_of = np.full(cells + 1, -1)
-    column_of[known] = np.arange(len(known))
+    column_of = np.full(planner.state_count[0], -1)
+    column_of[states] = np.arange(len(states))
     columns = column_of[outcomes >> 1]
     kept = columns >= 0
-    return sparse.csr_array((shares[kept], (pairs[kept], columns[kept])), (len(starts), len(known)))
+    return sparse.csr_array(
+        (shares[kept], (pairs[kept], columns[kept])), (len(starts), len(states))
+    )

@@ -81,6 +81,13 @@ class TransitionCounts:
         needed, used = SPARE * (int(self.sizes[DISTINCT]) + steps), int(self.sizes[USED])
         room = min(2 * needed, SPARE * MAX_TRANSITIONS)
         if len(self.counts) < min(needed, room):
-            outcomes, counts = np.zeros(room, np.int32), np.zeros(room)
-            outcomes[:used], counts[:used] = self.outcomes[:used], self.counts[:used]
-            self.outcomes, self.counts = outcomes, counts
+            self.outcomes, self.counts = (
+                grown(x, used, room) for x in (self.outcomes, self.counts)
+            )
+
+
+def grown(array: np.ndarray, used: int, rows: int) -> np.ndarray:
+    """The first `used` rows, followed by zeros, which take no memory until they are written."""
+    kept, new = array[:used], np.zeros((rows, *array.shape[1:]), array.dtype)
+    new[: len(kept)] = kept
+    return new
