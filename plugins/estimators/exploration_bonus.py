@@ -20,7 +20,7 @@ def _zero() -> Floats:
     return np.zeros(1)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class ExplorationBonus:
     """An empirical Bernstein bonus, whose scales are measured from the rewards and values seen.

@@ -35,7 +35,7 @@ CELL, NEXT = range(2)
 STEPS, PLANNED, LONGEST = range(3)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class Planning:
     """Certainty-equivalent planning, which explores towards what it does not know.

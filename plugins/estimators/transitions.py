@@ -22,7 +22,7 @@ START, LENGTH = range(2)
 DISTINCT, USED = range(2)
 
 
-@compilable
+@compilable(strict=True)
 @attrs.define(eq=False)
 class TransitionCounts:
     """For each pair, the mean and spread of its rewards, and a list of its outcomes with counts.

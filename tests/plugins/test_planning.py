@@ -170,8 +170,14 @@ def test_an_action_counts_as_often_as_it_is_legal_after_each_way_there(chances, 
 
 
 def test_a_verdict_allows_for_the_luck_of_the_masks():
-    agent = planner(Shop(0, 0.5), gamma=1, engine="python")
-    agent.train(300)
+    agent, every = planner(Shop(0, 0.5), gamma=1, engine="python"), [True] * 3
+    missed, offered = (
+        Trajectory([0, 1, 0], [2, action], [0, 5 * action], True, masks=[every, mask])
+        for action, mask in ((0, [True, False, False]), (2, [True, False, True]))
+    )
+    others = [Trajectory([0, 0], [action], [5 - 6 * action], True) for action in (0, 1)]
+    agent.learn([missed, offered, *others] * 25 + [offered] * 3)
+    assert agent.action_values(0)[2] == pytest.approx(10 * 28 / 53, abs=0.1)
     assert agent.policy_table().verdict[0] == "too close to call"
 
 
