@@ -69,6 +69,9 @@ def resume(
     folder: o.Folder,
     env: o.Env = None,
     wrapper: o.Wrappers = None,
+    discretizer: Annotated[
+        str | None, o.flag("--discretizer", "SPEC", "For a full seen, more: seen:cells=N.")
+    ] = None,
     checkpoint_every: CheckpointEvery = 2.0,
     as_json: o.Json = False,
     **flags: Any,
@@ -79,7 +82,7 @@ def resume(
 
     episodes, steps = flags.get("episodes"), flags.get("steps")
     with quiet(as_json):
-        run = Run.open(folder, env, engine=flags.get("engine"), wrappers=wrapper or None)
+        run = Run.open(folder, env, None, flags.get("engine"), wrapper or None, discretizer)
         length = RunLength.of(run.experiment.changed(length_keys(episodes, steps)))
         with _showing_progress(run.agent, length, folder) as hooks:
             summary = run.finish(episodes, checkpoint_every, steps=steps, **hooks)

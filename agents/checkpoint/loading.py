@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from ...core import Axes, CheckpointError, InputError, Registry, default_registry
-from ...core.components import display_name
+from ...core.capabilities import Enlarges, implements
+from ...core.components import display_name, duplicate
 from ..recipes.settings import Settings
 from ..trainer.components import COMPONENT_KINDS, AgentComponents, SpacesOnly
+from ..trainer.enlarging import enlarged, is_roomier
+from ..trainer.rule_start import CellsByRule, Rule, require_same_rule
 from ..trainer.trainer import Trainer
 from . import archive, migrations, spaces
 from .archive import Json
-from .components import INSTEAD, component_for, has_other_options
+from .components import INSTEAD, component_for, has_other_options, rebuild
 from .encoding import Decoder
 from .env_loading import other_configuration, restore_state
 from .env_recipe import ENV_SETTINGS, env_arguments, is_as_saved
@@ -53,6 +56,7 @@ def _trainer(
     manifest: Json, decoder: Decoder, given: Mapping[str, Any], own: Registry | None
 ) -> Trainer:
     registry, learners, changed = own or default_registry(), {}, set()
+    given, rule, roomier = _set_aside(given, manifest["discretizer"], registry, decoder)
     for kind in COMPONENT_KINDS:
         learners[kind] = component_for(
             kind, given[kind], manifest[kind], registry, decoder, learners
@@ -73,7 +77,9 @@ def _trainer(
     unusual = (kind for kind, spec in components.defaults.items() if spec != components.usual[kind])
     components.named = list(manifest.get("named", unusual))  # Format 3 did not say.
     migrations.update_opening(manifest, components)
-    trainer = Trainer.of(components)
+    if rule:
+        require_same_rule(rule, components)
+    trainer = Trainer.of(enlarged(components, roomier) if roomier else components)
     trainer.set_state(decoder.decode(manifest["trainer"]))
     if trainer.in_episode and obstacles != []:
         trainer.abandon_episode()
@@ -84,6 +90,20 @@ def _trainer(
                 stacklevel=4,
             )
     return trainer
+
+
+def _set_aside(
+    given: Mapping[str, Any], saved: Json, registry: Registry, decoder: Decoder
+) -> tuple[Mapping[str, Any], Rule | None, object]:
+    """What to load with, a `start_from` to check afterwards, and a discretizer to change to."""
+    passed, as_saved = given["discretizer"], {**given, "discretizer": None}
+    if isinstance(passed, CellsByRule):
+        return given if saved["class"] == CellsByRule.__name__ else as_saved, passed.rule, None
+    new = passed and component_for("discretizer", passed, saved, registry, decoder, {})
+    can_enlarge = implements(new, Enlarges) and saved["name"]
+    if can_enlarge and is_roomier(new, rebuild("discretizer", saved, registry, decoder)):
+        return as_saved, None, duplicate(new)
+    return given, None, None
 
 
 def _components(

@@ -149,11 +149,14 @@ class AgentComponents:
         """The same agent with this estimator, its default companions and an empty table."""
         axes, settings, given = self.task.axes, self.settings, {"estimator": estimator}
         usual, originals = _choose(given, self.env, axes, self.actions, settings, self.registry)
-        task = _task(self.env, settings, axes, self.actions)
-        task, copies, table = _set_up(task, originals, settings)
+        return attrs.evolve(self.with_originals(originals), usual=usual, age=0, digests={})
+
+    def with_originals(self, originals: dict[str, Any]) -> "AgentComponents":
+        """The same agent with these components, newly set up, and an empty table."""
+        task = _task(self.env, self.settings, self.task.axes, self.actions)
+        task, copies, table = _set_up(task, originals, self.settings)
         learners = dict(zip(COMPONENT_KINDS, copies, strict=True))
-        changes = {"task": task, "table": table, "usual": usual, "originals": originals}
-        return attrs.evolve(self, **changes, **learners, age=0, digests={})
+        return attrs.evolve(self, task=task, table=table, originals=originals, **learners)
 
     @property
     def defaults(self) -> dict[str, Spec]:

@@ -22,6 +22,8 @@ Rule = Callable[[Element], Element]
 MAX_LISTED = 200_000
 """With up to so many observations, the rule is asked about each at the start, and never again."""
 MAX_ACTIONS, MAX_LEVELS, MAX_PAIRS, SAMPLES = 1000, 41, 4_000_000, 1000
+ATTEMPTS = 100
+"""A rule whose answer varies in so many calls is random, and so cannot be told from another."""
 
 
 def start_from_rule(
@@ -54,6 +56,32 @@ def start_from_rule(
     return components
 
 
+def require_same_rule(rule: Rule, components: AgentComponents) -> None:
+    """Refuse a rule that acts otherwise than the one from which a loaded agent began.
+
+    Raises:
+        InputError: If it does, or if the agent began from no function.
+    """
+    axes, actions, cells = components.task.axes, components.actions, components.discretizer
+    if isinstance(cells, CellsByRule):
+        examples = ((np.array(row), action) for row, action in cells.examples)
+    elif isinstance(guarded := components.estimator, Guarded) and axes.countable:
+        examples = zip(_all_rows(axes), guarded.baseline, strict=False)
+    else:
+        raise InputError("It did not begin from a function. Leave start_from out.")
+    for row, action in examples:
+        answers = (_ask(rule, axes, actions, row) for _ in range(ATTEMPTS))
+        if (first := next(answers)) != action and all(other == first for other in answers):
+            raise InputError(
+                f"It began from another function: at {axes.unflatten(row)!r}, that gave "
+                f"{actions.nth(action)!r}, and this start_from gives {actions.nth(first)!r}."
+            )
+
+
+def _all_rows(axes: Axes) -> Floats:
+    return axes.low + np.indices(axes.shape).reshape(len(axes), -1).T
+
+
 def _fine_levels(axes: Axes) -> int | Literal["all"]:
     """So many levels that the nearest is close to any quantity that the rule gives."""
     if axes.countable and axes.count <= MAX_ACTIONS:
@@ -77,9 +105,8 @@ def _list_actions(rule: Rule, axes: Axes, actions: Actions) -> Ints | None:
     """The rule's action in each cell of `identity`; None if it cannot be asked about them all."""
     if not axes.countable or axes.count > min(MAX_LISTED, MAX_PAIRS // actions.count):
         return None
-    rows = axes.low + np.indices(axes.shape).reshape(len(axes), -1).T
     try:
-        return np.array([_ask(rule, axes, actions, row) for row in rows])
+        return np.array([_ask(rule, axes, actions, row) for row in _all_rows(axes)])
     except InputError:  # It may know only the observations that can occur.
         return None
 
@@ -102,6 +129,8 @@ class CellsByRule:
     slots: dict[tuple[float, ...], int] = attrs.field(init=False, factory=dict)
     used: list[int] = attrs.field(init=False, factory=list)
     """By the rule's action, the slots that have been given out."""
+    examples: list[tuple[tuple[float, ...], int]] = attrs.field(init=False, factory=list)
+    """An observation from each of the first slots, and the rule's action, by which to know it."""
 
     title = "start_from=function"
 
@@ -128,6 +157,8 @@ class CellsByRule:
         if key not in self.slots and (self.used[action] + 2) * len(self.used) <= self.cells:
             self.used[action] += 1
             self.slots[key] = self.used[action]
+            if len(self.examples) < SAMPLES:
+                self.examples.append((tuple(observation.tolist()), action))
 
     def _key(self, row: Floats) -> tuple[int, tuple[float, ...]]:
         assert self.task.action_set

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...core import InputError, Registry
-from ...core.components import attributes, display_name
+from ...core.components import display_name
 from ...envs.gymnasium.normalization import inherit_normalization
 from ..recipes.settings import Settings
 from .components import COMPONENT_KINDS, AgentComponents
+from .enlarging import is_roomier, take_over
 
 KEPT_RETURNS = 10
 """At most so many stand behind an inherited value, so that a changed world soon shows."""
@@ -38,21 +39,21 @@ def warm_start(
     if old.has_env and new.has_env:
         inherit_normalization(old.env, new.env)
     new.named = [kind for kind in new.named if kind not in inherited or kind in old.named]
-    for name, held in copy.deepcopy(attributes(old.discretizer)).items():
-        object.__setattr__(new.discretizer, name, held)
+    rows = old.task.cells  # A roomier discretizer has more, which stay empty.
+    take_over(new.discretizer, copy.deepcopy(old.discretizer), (rows, new.task.cells))
     table, counts = new.table, np.minimum(old.table.counts, KEPT_RETURNS)
-    np.copyto(table.values, old.table.values, where=counts > 0)
-    table.counts[...] = counts
-    table.variances[...] = old.table.variances * (old.table.counts / np.maximum(counts, 1e-9))
-    table.visits[...] = np.minimum((old.table.visits + 1) // 2, KEPT_VISITS)
+    np.copyto(table.values[:rows], old.table.values, where=counts > 0)
+    table.counts[:rows] = counts
+    table.variances[:rows] = old.table.variances * (old.table.counts / np.maximum(counts, 1e-9))
+    table.visits[:rows] = np.minimum((old.table.visits + 1) // 2, KEPT_VISITS)
     for name, column in new.task.columns.found.items():
         was = old.task.columns.found.get(name)
-        if was and was.array.shape == column.array.shape and column.on_split != "reset":
+        if was and was.array.shape[1:] == column.array.shape[1:] and column.on_split != "reset":
             had = old.table.counts if was.per == "pair" else old.table.counts.sum(1, keepdims=True)
             share = (
                 KEPT_RETURNS / np.maximum(had, KEPT_RETURNS) if column.on_split == "scale" else 1
             )
-            column.block[...] = was.block * np.expand_dims(share, -1)
+            column.block[:rows] = was.block * np.expand_dims(share, -1)
     new.age = min(int(old.table.visits.max()), KEPT_AGE)
     return new
 
@@ -77,7 +78,7 @@ def _check_fit(old: AgentComponents, new: AgentComponents) -> None:
             f"{new.actions.axes.space}."
         )
     before, after = (old.registry.spec_of(each.originals["discretizer"]) for each in (old, new))
-    if before != after:
+    if before != after and not is_roomier(new.discretizer, old.discretizer):
         raise InputError(
             f"start_from brings its own cells, those of {display_name(old.discretizer)} with its "
             "options. Leave `discretizer` out."

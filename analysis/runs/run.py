@@ -9,7 +9,7 @@ import attrs
 
 from ...agents import Experiment, MonteCarloAgent
 from ...agents.recipes.experiments import CHECKPOINT
-from ...core import InputError, Registry, default_registry
+from ...core import InputError, Registry, Spec, default_registry
 from ...core.registry.specs import is_spec, parse_spec
 from ...core.validation import integer
 from ...envs.gymnasium.wrappers import modules_named
@@ -72,6 +72,7 @@ class Run:
         registry: Registry | None = None,
         engine: str | None = None,
         wrappers: Sequence[Any] | None = None,
+        discretizer: Spec | None = None,
     ) -> "Run":
         """The run in a folder, as of its last checkpoint. It writes nothing.
 
@@ -80,6 +81,7 @@ class Run:
             env, wrappers: needed if they are the user's own code, as for `MonteCarloAgent.load`.
             registry: where names are looked up.
             engine: "auto", "python" or "compiled", in place of the recorded engine.
+            discretizer: a `seen` with more `cells`, for a run whose own is full.
 
         Returns:
             The run.
@@ -103,7 +105,9 @@ class Run:
         )
         if stamp:
             given = {"registry": registry, "engine": recorded.engine, "wrappers": wrappers}
-            agent = MonteCarloAgent.load(folder / CHECKPOINT, env, **given)
+            agent = MonteCarloAgent.load(folder / CHECKPOINT, env, discretizer=discretizer, **given)
+            if discretizer:
+                recorded = attrs.evolve(recorded, discretizer=agent.defaults["discretizer"])
             if recorded.seed not in (None, agent.seed):
                 differences.append(
                     f"it ran with seed = {agent.seed}, and its file says {recorded.seed}"

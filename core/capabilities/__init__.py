@@ -7,7 +7,16 @@ A component has a capability by having its members, which `implements` tests. `C
 """
 
 from .common import Reports, SetsUp, implements, members, set_up
-from .discretizer import Admits, HasLandmarks, HasRanges, HasSource, Overlaps, Refines, overlap_of
+from .discretizer import (
+    Admits,
+    Enlarges,
+    HasLandmarks,
+    HasRanges,
+    HasSource,
+    Overlaps,
+    Refines,
+    overlap_of,
+)
 from .environment import (
     Closes,
     DescribesStates,
@@ -56,6 +65,7 @@ __all__ = [
     "BeginsEpisodes",
     "Closes",
     "DescribesStates",
+    "Enlarges",
     "FormatsPolicy",
     "Freezes",
     "HasDefaults",
@@ -100,7 +110,7 @@ __all__ = [
     "update_interval",
 ]
 
-_SHARED = (SetsUp, Reports)
+_SHARED = (SetsUp, Reports, Enlarges)
 CAPABILITIES: dict[str, tuple[type, ...]] = {
     "environment": (
         *(StartsAnywhere, StartsAt, HasMasks, HasModel, TakesLevels),

@@ -1,6 +1,6 @@
 """What a discretizer may have beyond `cell`: first for learning, then for reading its policy."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from ..arrays import Floats, Ints
 from ..records import Episode
@@ -24,6 +24,18 @@ class Overlaps(Protocol):
 class Admits(Protocol):
     def admit(self, observation: Floats, /) -> None:
         """Give the observation a cell of its own. Called before it is learned from."""
+        ...
+
+
+class Enlarges(Protocol):
+    def enlarge_from(self, smaller: Any, /) -> None:
+        """Go on from one of its class that was set up for fewer `cells`, whose numbers stay.
+
+        It already has the attributes of `smaller`, with each array that has more rows filled from
+        the top. It mends whatever else depends on the number of cells. A discretizer with this
+        method may be given more cells when an agent is loaded; an estimator needs it only if that
+        filling is not enough.
+        """
         ...
 
 

@@ -19,14 +19,17 @@ DEFAULT_CELLS, DEFAULT_ENTRIES = 500_000, 10_000_000
 WIDE_ENTRIES = 100
 """The room for each cell's entries, on average, where observations are wide."""
 PRIME = 1_000_003.0
+REMEDY = (
+    "To go on with more room, give seen:cells=... as --discretizer to `montecontrol resume`, or "
+    "save the agent and give it as discretizer= to `load`."
+)
 FULL = (
     "The discretizer {discretizer} is full: it has numbered {last_cell} different observations, "
-    "and met another. Give it more, with seen:cells=..., or use 'forest' or 'adaptive', which "
-    "group similar observations."
+    f"and met another. {REMEDY} Or use 'forest' or 'adaptive', which group similar ones."
 )
 TOO_VARIED = (
-    "The discretizer {discretizer} is full: these wide observations differ on too many axes. Give "
-    "it more room, with seen:cells=..., or wrap the environment so that it shows a few features."
+    "The discretizer {discretizer} is full: these wide observations differ on too many axes. "
+    f"{REMEDY} Or wrap the environment so that it shows a few features."
 )
 SOURCE = """\
 # Each observation that was learned from, as the (axis, value) pairs in which it differs from
@@ -101,6 +104,11 @@ class Seen:
                 self.entry_axes[entry], self.entry_values[entry] = axis, observation[axis]
                 entry += 1
         self.starts[cell + 1], self.used[0], self.slots[slot] = entry, cell + 1, cell
+
+    def enlarge_from(self, smaller: "Seen") -> None:
+        self.slots[:] = UNSEEN
+        for cell in range(1, self.used[0]):
+            self.slots[self.find_slot(self.ranges(np.array([cell]))[0, :, 0])] = cell
 
     def find_slot(self, observation: Floats) -> int:
         """The slot that holds the observation's cell, or the empty one that would."""
