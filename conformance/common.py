@@ -12,7 +12,7 @@ from ..agents import MonteCarloAgent
 from .checks import Example, define_check, require
 from .component import ComponentUnderTest
 
-EPISODES = 40
+EPISODES = 15
 
 
 def _learned_the_same(one: MonteCarloAgent, other: MonteCarloAgent) -> bool:

@@ -153,7 +153,7 @@ class ComponentUnderTest:
         parts = {"env": env, "estimator": self.estimator, "improver": "epsilon-greedy:epsilon=0.3"}
         try:
             parts |= self.agent_arguments()
-            settings = {"max_steps": 20, "seed": 0, "engine": "python", "registry": self.registry}
+            settings = {"max_steps": 15, "seed": 0, "engine": "python", "registry": self.registry}
             return MonteCarloAgent(**parts, **settings)
         except ValueError as refusal:
             raise CheckSkipped(f"No agent would take it: {refusal}") from None

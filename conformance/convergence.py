@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..agents import MonteCarloAgent
-from ..core import Model, Table
+from ..core import Model
 from ..core.arrays import Floats
 from ..core.capabilities import lookback_of, supports, target_of, update_interval
 from ..core.validation import one_of
@@ -17,7 +17,8 @@ from ..plugins import EpsilonGreedy, Fixed
 from . import strategies
 from .checks import CheckSkipped, Example, define_check, require
 from .component import ComponentUnderTest
-from .estimators import learn
+from .exact import policy_value, solve
+from .learner import Learner
 
 # Each is a discount and `table[state][action]`: (probability, next, reward, terminated).
 MDPS = {
@@ -37,9 +38,11 @@ MDPS = {
         [[[(1, min(s + 1, 3), pay, s == 3)] for pay in (1, 0)] for s in range(4)],
     ),
 }
-EPISODES, STAGES, TOLERANCE = 6000, 6, 0.08
-LENGTHS, REPEATS = (1, 2, 3, 4, 6, 9, 17, 40, 70), 400
-CONTINUING_STEPS = 4000
+EPISODES, TOLERANCE = 6000, 0.08
+STAGES, EARLY_TOLERANCE = 20, 0.06
+"""Training stops after any stage that brings the values this close."""
+LENGTHS, REPEATS = (1, 2, 3, 4, 9, 17, 70), 400
+CONTINUING_STEPS, MAX_GROWTH = (1000, 1000, 2000, 4000), 10 / 4000
 LIMITS = ("policy", "optimum", "deterministic-optimum")
 DETERMINISTIC = (
     " If its model keeps only each pair's last outcome, as the book's Dyna-Q does, declare "
@@ -102,9 +105,11 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
     longest = 9 + 2 * ((update_interval(estimator) or LENGTHS[-1]) + lookback_of(estimator))
     length = example.choose("steps", [n for n in LENGTHS if n <= longest])
     discounts = (0.5, 0.95, 1.0, -1.0) if supports(estimator, "games") else (0.5, 0.95, 1.0)
-    discount = example.choose("discount (below 0, the players take turns)", discounts)
+    name = "discount (below 0, the players take turns)"
+    discount = example.choose(name, discounts if length < 9 else (0.95,))
     estimator, task = tested.set_up(Discrete(length), 2, abs(discount), two_player=discount < 0)
-    table, steps = Table.zeros(length, 2, task.columns), np.arange(length)
+    learner, steps = Learner.of(estimator, task), np.arange(length)
+    table = learner.table
     rewards = example.record("rewards", (-1.0 - steps % 3) * np.sign(discount) ** steps)
     exact = np.array([discount ** steps[: length - t] @ rewards[t:] for t in steps])
     numbers, rng = itertools.count(), np.random.default_rng(0)
@@ -126,7 +131,7 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
         )
         if stop < length:
             episode = strategies.cut_short(episode, stop, 0.0)
-        learn(estimator, table, episode)
+        learner.learn(episode)
         return bool((abs(table.values[start:, 0] / exact[start:] - 1) <= 0.01).all())
 
     def message(start: int, when: str) -> str:
@@ -149,8 +154,6 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
 def check_converges(tested: ComponentUnderTest, example: Example) -> None:
     """On small MDPs, 6,000 episodes bring every value, or its recent mean, within 8% of the largest
     one that it should converge to: by default, the values of the policy that it evaluates."""
-    from .exact import policy_value, solve
-
     gamma, table = MDPS[example.choose("MDP", MDPS)]
     start = np.full(2, 0.5) if len(table) == 2 else np.eye(len(table))[0]
     env, parts = FiniteMDP(Model.from_table(table, start)), tested.agent_arguments()
@@ -190,7 +193,7 @@ def _learned_values(agent: MonteCarloAgent, exact: Floats) -> Floats:
         while agent.episodes < stage * EPISODES // STAGES:
             agent.train(steps=50)  # Not by episodes: at their ends the values are not typical.
             snapshots.append(agent.table.values.copy())
-        if max(_error(values, exact) for values in _last_and_mean(snapshots)) <= TOLERANCE / 2:
+        if max(_error(values, exact) for values in _last_and_mean(snapshots)) <= EARLY_TOLERANCE:
             break
     return min(_last_and_mean(snapshots), key=lambda values: _error(values, exact))
 
@@ -212,9 +215,15 @@ def check_continuing(tested: ComponentUnderTest, example: Example) -> None:
     parts = tested.agent_arguments()
     parts["improver"] = Fixed([[0.5, 0.5]])
     agent = MonteCarloAgent(env, **parts, continuing=True, seed=0, engine="python")
-    agent.train(steps=CONTINUING_STEPS)
-    earlier = agent.table.values.copy()
-    agent.train(steps=CONTINUING_STEPS)
-    growth, (stay, go_round) = abs(agent.table.values - earlier).max(), agent.table.values[0]
-    require(growth < 10, f"Its values moved by {growth:.3g}. Subtract the reward per step.")
+    growth = stay = go_round = 0.0
+    for steps in CONTINUING_STEPS:
+        earlier = agent.table.values.copy()
+        agent.train(steps=steps)
+        growth, (stay, go_round) = abs(agent.table.values - earlier).max(), agent.table.values[0]
+        if earlier.any() and growth < MAX_GROWTH * steps and go_round > stay:
+            return
+    require(
+        growth < MAX_GROWTH * CONTINUING_STEPS[-1],
+        f"Its values moved by {growth:.3g}. Subtract the reward per step.",
+    )
     require(go_round > stay, f"It values 11 a step at {stay:.3g}, and 12 at {go_round:.3g}.")

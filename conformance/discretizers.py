@@ -13,7 +13,7 @@ from ..core.capabilities import Admits, Overlaps, Refines, SetsUp, implements, o
 from ..plugins import EveryVisit
 from . import strategies
 from .checks import CheckFailed, CheckSkipped, Example, NothingPassed, define_check, require
-from .component import ComponentUnderTest
+from .component import SPACES, ComponentUnderTest
 
 STEPS = 6
 DISCRETE_SPACES = (
@@ -70,6 +70,7 @@ def _new_or_trained(tested: ComponentUnderTest, example: Example) -> tuple[Any, 
     learns = implements(discretizer, Refines) or implements(discretizer, Admits)
     if learns and (count := example.choose("episodes", (0, 0, 0, 0, 0, 0, 0, 30))):
         train(discretizer, task, count)
+        example.cost = 5
     return discretizer, task
 
 
@@ -114,15 +115,17 @@ def check_refinement_keeps_values(tested: ComponentUnderTest, example: Example) 
     """After `refine`, each observation has the values that it had, and tried actions stay tried."""
     if not implements(tested.build(), Refines):
         raise CheckSkipped("It has no `refine`.")
-    discretizer, task = tested.set_up_for_example(example)
+    discretizer, task = tested.set_up_for_example(example, spaces=SPACES[::2])
     table, observations, changes = Table.zeros(discretizer.cells, task.actions), task.sample(10), 0
 
     def snapshot() -> tuple[Ints, Floats, Bools]:
+        """Each observation's cells, its values as `table.read` has them, and what is tried."""
         places = np.array([cells_of(discretizer, row.copy()) for row in observations])
-        values = [[table.read(cells, a) for a in range(task.actions)] for cells in places]
-        return places, np.array(values), table.counts[places].sum(axis=1) > 0
+        tried = table.counts[places] > 0
+        values = (table.values[places] * tried).sum(axis=1) / np.maximum(tried.sum(axis=1), 1)
+        return places, values, tried.any(axis=1)
 
-    for episode in random_episodes(discretizer, task, table, 1000 // overlap_of(discretizer)):
+    for episode in random_episodes(discretizer, task, table, 500 // overlap_of(discretizer)):
         before, values, tried = snapshot()
         discretizer.refine(table, episode)
         after, now, tried_now = snapshot()

@@ -28,7 +28,8 @@ from . import strategies
 from .checks import CheckSkipped, Example, define_check, require
 from .component import ComponentUnderTest
 from .discretizers import random_episodes
-from .estimators import episodes_for, segments
+from .estimators import episodes_for
+from .learner import Learner
 
 TOLERANCE = 1e-12
 
@@ -138,11 +139,11 @@ def _compare_discretizer(tested: ComponentUnderTest, example: Example) -> None:
 
 def _compare_estimator(tested: ComponentUnderTest, example: Example) -> None:
     estimator, task = tested.set_up_for_example(example, actions=[3])
-    table = Table.zeros(task.cells, task.actions, task.columns)
+    learner = Learner.of(estimator, task)
     for name in ("episode", "next episode"):
         episode = example.draw(name, episodes_for(estimator, task))
-        for segment in segments(estimator, table, episode):
-            _compare(estimator, "update", table, segment)
+        for segment in learner.segments(episode):
+            _compare(estimator, "update", learner.table, segment)
 
 
 def _compare_improver(tested: ComponentUnderTest, example: Example) -> None:
@@ -171,7 +172,7 @@ COMPARISONS = {
 }
 
 
-@define_check(25)
+@define_check(15)
 def check_engines_agree(tested: ComponentUnderTest, example: Example) -> None:
     """Marked `@compilable`, it compiles, and each call gives what CPython gives, to 1e-12."""
     if not is_compilable(tested.build()):

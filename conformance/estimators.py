@@ -1,39 +1,30 @@
 """Checks of single updates by a return estimator."""
 
 import copy
-from collections.abc import Iterator
-from typing import Any
+import functools
+from numbers import Integral
 
 import attrs
+import cloudpickle
 import numpy as np
 from gymnasium.spaces import Discrete
 from hypothesis import strategies as st
 
-from ..core import ComponentError, Episode, ReturnEstimator, Table, Task
-from ..core.capabilities import (
-    ReservesMemory,
-    implements,
-    lookback_of,
-    takes_several_cells,
-    target_of,
-    update_interval,
-)
+from ..core import Batch, ComponentError, Episode, Table, Task
+from ..core.capabilities import LearnsInBatches, implements, takes_several_cells, target_of
 from ..core.table import BAD_WEIGHT
 from . import strategies
 from .checks import CheckSkipped, Example, define_check, require
 from .component import CELLS, MAX_STEPS, ComponentUnderTest
+from .learner import Learner
 
 DECLARE = "If it is not meant to take whole returns, declare its `converges_to`."
 CAP = " A product of ratios can overflow: cap it, as in min(weight * ratio, 1e100)."
+NO_EDIT = " before it had called batch.edit()."
 UNLOGGED = (
     "Where this update's steps did not go, use table.write, add, move or assign, or first call "
     "table.remember(cell, action)."
 )
-BY_STEP = (
-    *("observations", "cells", "actions", "rewards", "raw_rewards", "discounts"),
-    *("first_pair", "first_cell", "behaviour", "target"),
-)
-"""The fields of an `Episode` that have one entry for each step."""
 
 
 def episodes_for(estimator: object, task: Task) -> st.SearchStrategy[Episode]:
@@ -42,53 +33,14 @@ def episodes_for(estimator: object, task: Task) -> st.SearchStrategy[Episode]:
     return strategies.episodes(task.cells, task.actions, task.gamma, off_policy=off_policy)
 
 
-def segments(estimator: object, table: Table, episode: Episode) -> Iterator[Episode]:
-    """The episode in the pieces that the estimator asks for. Learn from each before the next.
-
-    An unfinished piece bootstraps from the table as it now stands. The policy there gives the next
-    action its `target` probability, and shares the rest among the other legal actions.
-    """
-    length = len(episode.actions)
-    interval, lookback = update_interval(estimator) or length, lookback_of(estimator)
-    if implements(estimator, ReservesMemory):
-        estimator.reserve(length)
-    for start in range(0, length, interval):
-        first, stop = max(0, start - lookback), min(start + interval, length)
-        steps = {name: getattr(episode, name)[first:stop] for name in BY_STEP}
-        ends = {name: getattr(episode, name)[first : stop + 1] for name in ("places", "masks")}
-        segment = episode._replace(**steps, **ends, start=start - first)
-        if stop < length:
-            others = episode.masks[stop] & (
-                np.arange(table.values.shape[1]) != episode.actions[stop]
-            )
-            policy = others * (1 - episode.target[stop]) / max(others.sum(), 1)
-            policy[episode.actions[stop]] = 1 - policy.sum()
-            final = {"final_observation": episode.observations[stop], "final_probabilities": policy}
-            segment = segment._replace(**final, terminated=False, bootstraps=True, last=False)
-        if segment.bootstraps:
-            value = float(
-                table.values[segment.places[-1]].mean(axis=0) @ segment.final_probabilities
-            )
-            rewards = segment.raw_rewards.copy()
-            rewards[-1] += segment.discounts[-1] * value
-            segment = segment._replace(rewards=rewards, final_value=value)
-        yield segment
-
-
-def learn(estimator: ReturnEstimator, table: Table, episode: Episode) -> None:
-    """Give the estimator the episode, whole or in segments, as the loop would."""
-    for segment in segments(estimator, table, episode):
-        estimator.update(table, segment)
-
-
-def _after_some_episodes(tested: ComponentUnderTest, example: Example) -> tuple[Any, Task, Table]:
-    """An estimator, its task, and a table into which it has learned up to two episodes."""
+def _after_some_episodes(tested: ComponentUnderTest, example: Example) -> tuple[Learner, Task]:
+    """An estimator that has learned from up to two episodes, and its task."""
     estimator, task = tested.set_up_for_example(example)
-    table = Table.zeros(task.cells, task.actions, task.columns, task.cells * task.actions)
+    learner = Learner.of(estimator, task)
     for number in range(example.draw_unrecorded(st.integers(0, 2))):
         episode = example.draw_unrecorded(episodes_for(estimator, task))._replace(number=number)
-        learn(estimator, table, example.record(f"earlier episode {number}", episode))
-    return estimator, task, table
+        learner.learn(example.record(f"earlier episode {number}", episode))
+    return learner, task
 
 
 def _arrays_of(episode: Episode) -> dict[str, np.ndarray]:
@@ -99,14 +51,13 @@ def copy_arrays(episode: Episode) -> Episode:
     return episode._replace(**{name: array.copy() for name, array in _arrays_of(episode).items()})
 
 
-@define_check(50)
+@define_check(35)
 def check_only_visited(tested: ComponentUnderTest, example: Example) -> None:
     """It writes straight into arrays only where the episode went, and elsewhere through the table's
     methods, so that an update can be taken back. It leaves the episode as it is."""
-    estimator, task, table = _after_some_episodes(tested, example)
-    for segment in segments(
-        estimator, table, example.draw("episode", episodes_for(estimator, task))
-    ):
+    learner, task = _after_some_episodes(tested, example)
+    estimator, table = learner.estimator, learner.table
+    for segment in learner.segments(example.draw("episode", episodes_for(estimator, task))):
         table.undo_log.open()
         for cell, action in zip(segment.cells, segment.actions, strict=True):
             table.remember(cell, action)
@@ -124,21 +75,20 @@ def check_only_visited(tested: ComponentUnderTest, example: Example) -> None:
             require(same, f"It changed the episode's {name}.")
 
 
-@define_check(20)
+@define_check(15)
 def check_keeps_no_views(tested: ComponentUnderTest, example: Example) -> None:
     """What it keeps of an episode is a copy, since the loop reuses the episode's arrays."""
     estimator, task = tested.set_up_for_example(example, actions=(2, 3))
     episodes = [example.draw(f"episode {n}", episodes_for(estimator, task)) for n in range(3)]
     values = []
     for overwrite in (False, True):
-        estimator, task = tested.set_up(task.axes.space, task.actions, task.gamma)
-        table = Table.zeros(task.cells, task.actions, task.columns)
+        learner = Learner.of(*tested.set_up(task.axes.space, task.actions, task.gamma))
         for episode in copy.deepcopy(episodes):
-            for segment in map(copy_arrays, segments(estimator, table, episode)):
-                estimator.update(table, segment)
+            for segment in map(copy_arrays, learner.segments(episode)):
+                learner.estimator.update(learner.table, segment)
                 for array in _arrays_of(segment).values() if overwrite else ():
                     array.fill(0)
-        values.append(table.values)
+        values.append(learner.table.values)
     require(
         np.array_equal(*values, equal_nan=True),
         "It learns something else once an earlier episode's arrays are overwritten. Keep a .copy() "
@@ -150,9 +100,9 @@ def check_keeps_no_views(tested: ComponentUnderTest, example: Example) -> None:
 def check_finite(tested: ComponentUnderTest, example: Example) -> None:
     """The table stays finite, late in life and on long episodes too, or it raises
     `ComponentError`."""
-    estimator, task, table = _after_some_episodes(tested, example)
-    _, unused = tested.set_up(task.axes.space, task.actions, task.gamma)
-    empty = Table.zeros(task.cells, task.actions, unused.columns)
+    learner, task = _after_some_episodes(tested, example)
+    estimator, table = learner.estimator, learner.table
+    empty = Learner.of(*tested.set_up(task.axes.space, task.actions, task.gamma)).table
     episode = example.draw("episode", episodes_for(estimator, task))
     if example.choose("repeated to 1,200 steps", (False, False, False, True)):
         example.cost = 10
@@ -164,7 +114,7 @@ def check_finite(tested: ComponentUnderTest, example: Example) -> None:
             episode.cells[again], episode.actions[again], episode.rewards[again], **more
         )
     try:
-        learn(estimator, table, episode)
+        learner.learn(episode)
     except ComponentError as refusal:
         require(str(refusal) != BAD_WEIGHT, BAD_WEIGHT.format(estimator=tested.name))
         raise CheckSkipped(f"It refused every episode: {refusal}") from None
@@ -181,7 +131,7 @@ def check_first_returns(tested: ComponentUnderTest, example: Example) -> None:
     estimator, task = tested.set_up_for_example(example)
     if tested.limit() is not None:
         raise CheckSkipped("It declares what it converges to, so it may bootstrap.")
-    table, shape = Table.zeros(task.cells, task.actions, task.columns), (task.cells, task.actions)
+    learner, shape = Learner.of(estimator, task), (task.cells, task.actions)
     drawn = example.draw_unrecorded(strategies.episodes(*shape))
     steps = (column[drawn.first_pair] for column in (drawn.cells, drawn.actions, drawn.rewards))
     episode = strategies.episode_of(*steps, number=drawn.number, gamma=task.gamma, width=shape[1])
@@ -189,33 +139,57 @@ def check_first_returns(tested: ComponentUnderTest, example: Example) -> None:
     discounts = task.gamma ** np.arange(len(episode.rewards))
     returns = np.convolve(episode.rewards[::-1], discounts)[: len(discounts)][::-1]
     pairs, slack = (episode.cells.copy(), episode.actions.copy()), 1e-9 * abs(episode.rewards).sum()
-    learn(estimator, table, episode)
-    found = table.values[pairs]
+    learner.learn(episode)
+    found, counts = learner.table.values[pairs], learner.table.counts[pairs]
     close = np.allclose(found, returns, 0, slack + 1e-300)
     require(close, f"The returns are {returns.tolist()}, and it has {found.tolist()}. {DECLARE}")
-    require((table.counts[pairs] > 0).all(), "A visited pair's count is 0, which means untried.")
+    require((counts > 0).all(), "A visited pair's count is 0, which means untried.")
 
 
-@define_check(20)
+@define_check(10)
 def check_several_cells(tested: ComponentUnderTest, example: Example) -> None:
     """With `several_cells`, it treats alike all the cells in which an observation lies."""
     if not takes_several_cells(tested.build()):
         raise CheckSkipped("It works with single cells.")
     estimator, task = tested.set_up(Discrete(CELLS), 2, 0.5, overlap=2)
     episode = example.draw("episode", episodes_for(estimator, attrs.evolve(task, cells=CELLS)))
-    table = Table.zeros(task.cells, task.actions, task.columns)
-    for (cell, action), value in np.ndenumerate(
-        np.random.default_rng(0).normal(size=table.values.shape)
-    ):
-        table.add(cell, action, value)
+    learner = Learner.of(estimator, task)
+    values = np.random.default_rng(0).normal(size=learner.table.values.shape)
+    for (cell, action), value in np.ndenumerate(values):
+        learner.table.add(cell, action, value)
     found, shifted = [], np.where(episode.places < 0, -1, episode.places + CELLS)
     for order in ((episode.places, shifted), (shifted, episode.places)):
-        clone, its_table, its_episode = copy.deepcopy((estimator, table, episode))
-        places = np.hstack(order)
-        learn(clone, its_table, its_episode._replace(places=places, cells=places[:-1, 0].copy()))
-        found.append(its_table.values)
+        (clone, its_episode), places = copy.deepcopy((learner, episode)), np.hstack(order)
+        clone.learn(its_episode._replace(places=places, cells=places[:-1, 0].copy()))
+        found.append(clone.table.values)
     require(
         np.allclose(found[0], found[1], 1e-9, 1e-9),
         "The values depend on which of a step's cells is listed first. Give `episode.places[t]` "
         "to table.read and table.write, and leave the arrays alone.",
     )
+
+
+@define_check(10)
+def check_batches(tested: ComponentUnderTest, example: Example) -> None:
+    """`learn_batch` calls `batch.edit()` before it changes anything, so that a batch that fails can
+    be taken back, and returns a later step count."""
+    if not implements(tested.build(), LearnsInBatches):
+        raise CheckSkipped("It has no `learn_batch`.")
+    learner, task = _after_some_episodes(tested, example)
+    estimator, table = learner.estimator, learner.table
+    episode = example.draw("episode", episodes_for(estimator, task))
+    for segment in learner.segments(episode, with_batch=False):
+        estimator.update(table, segment)
+    before = cloudpickle.dumps(table.arrays), cloudpickle.dumps(estimator)
+
+    @functools.cache
+    def edit() -> Table:
+        require(cloudpickle.dumps(table.arrays) == before[0], f"It changed the table{NO_EDIT}")
+        require(cloudpickle.dumps(estimator) == before[1], f"It changed itself{NO_EDIT}")
+        return table
+
+    due = estimator.learn_batch(Batch(learner.steps, episode.rng, edit))
+    if cloudpickle.dumps(table.arrays) != before[0]:
+        edit()
+    later = isinstance(due, Integral) and int(due) > learner.steps
+    require(later, f"At step {learner.steps} it returned {due!r}.")

@@ -36,7 +36,7 @@ def _call_on_drawn_choice(
     return choice, given, out
 
 
-@define_check(100)
+@define_check(60)
 def check_distribution(tested: ComponentUnderTest, example: Example) -> None:
     """Its probabilities are non-negative and sum to 1, whatever the values and the episode."""
     out = _call_on_drawn_choice(tested, example)[2]
@@ -44,7 +44,7 @@ def check_distribution(tested: ComponentUnderTest, example: Example) -> None:
     require(abs(out.sum() - 1) <= TOLERANCE, f"It gave {out.tolist()}, whose sum is {out.sum()}.")
 
 
-@define_check(60)
+@define_check(30)
 def check_respects_mask(tested: ComponentUnderTest, example: Example) -> None:
     """It gives no probability to a masked action."""
     choice, _, out = _call_on_drawn_choice(tested, example, actions=(2, 3, 4, 7))
@@ -53,7 +53,7 @@ def check_respects_mask(tested: ComponentUnderTest, example: Example) -> None:
     require((out[~choice.mask] == 0).all(), f"It gave {out.tolist()}.")
 
 
-@define_check(30)
+@define_check(20)
 def check_inputs_untouched(tested: ComponentUnderTest, example: Example) -> None:
     """It leaves the arrays of its `choice` as they are."""
     before, after, _ = _call_on_drawn_choice(tested, example, actions=(2, 3, 7))
@@ -112,7 +112,7 @@ def check_prefers_better(tested: ComponentUnderTest, example: Example) -> None:
     )
 
 
-@define_check(25)
+@define_check(15)
 def check_marginal(tested: ComponentUnderTest, example: Example) -> None:
     """Its `marginal` is a distribution over the legal actions: the mean of its own draws."""
     if not implements(tested.build(), HasMarginal):

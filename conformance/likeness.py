@@ -16,7 +16,7 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete
 from hypothesis import strategies as st
 from scipy.special import rel_entr
 
-from ..core import Actions, Axes, Choice, Episode, Table, Task
+from ..core import Actions, Axes, Choice, Episode, Task
 from ..core.arrays import Floats
 from ..core.capabilities import Admits, Refines, SetsUp, implements, target_of
 from . import strategies
@@ -24,8 +24,9 @@ from .checks import Check, CheckFailed, Example, require
 from .component import ComponentUnderTest
 from .discretizers import cells_of, train
 from .environments import SAMPLES, Step, legal_mask, random_steps
-from .estimators import copy_arrays, learn
+from .estimators import copy_arrays
 from .improvers import begin_episode
+from .learner import Learner
 
 Answer = dict[str, float]
 """Numbers, each under the words that say what it is."""
@@ -123,11 +124,10 @@ def _compare_estimators(tested: ComponentUnderTest, example: Example) -> None:
     episodes = list(_draw_episodes(example, task, target_of(tested.reference.build()) is not None))
 
     def answer(each: ComponentUnderTest, rng: np.random.Generator) -> Answer:
-        estimator, own = each.set_up(task.axes.space, task.actions, task.gamma)
-        table = Table.zeros(own.cells, own.actions, own.columns)
+        learner = Learner.of(*each.set_up(task.axes.space, task.actions, task.gamma))
         for episode in episodes:
-            learn(estimator, table, copy_arrays(episode)._replace(rng=rng))
-        pairs = np.ndenumerate(table.values[:STATES])
+            learner.learn(copy_arrays(episode)._replace(rng=rng))
+        pairs = np.ndenumerate(learner.table.values[:STATES])
         return {f"The value of action {a} in state {s}": value for (s, a), value in pairs}
 
     _require_same_answers(tested, example, answer)

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from gymnasium import spaces
 from homework import DividesByTheStatesCount, FirstVisitOfTheState, UntouchedStub
-from sound import DoubleQ, DynaQ, NStep, Peng
+from sound import Batched, DoubleQ, DynaQ, NStep, Peng
 
 from montecontrol.core import Model, compilable
 from montecontrol.plugins import Adaptive, epsilon_greedy
@@ -515,6 +515,41 @@ class TakesChanceForCertainty(DynaQ):
 @fails("continuing")
 class ClaimsTasksThatNeverEnd(DoubleQ):
     supports = ("continuing",)
+
+
+@fails("batches")
+class KeepsTheTableForItsBatch(Batched):
+    def update(self, table, episode):
+        self.values, self.last = table.values, episode.rewards.sum()
+
+    def learn_batch(self, batch):
+        self.values[:] = self.last
+        return batch.steps + 50
+
+
+@fails("batches")
+class EmptiesItsStoreBeforeItEdits(Batched):
+    def learn_batch(self, batch):
+        other = Batched()
+        other.waiting, self.waiting = self.waiting, []
+        return other.learn_batch(batch)
+
+
+@fails("batches")
+class ReturnsTheIntervalAsTheStepCount(Batched):
+    def learn_batch(self, batch):
+        self.empty_into(batch.edit())
+        return 10
+
+
+@fails("keeps-no-views")
+class BatchesTheLoopsArrays(Batched):
+    def update(self, table, episode):
+        self.waiting.append((episode.cells, episode.actions, episode.rewards, episode.discounts))
+
+    def empty_into(self, table):
+        self.waiting = [np.transpose(steps).tolist() for steps in self.waiting]
+        super().empty_into(table)
 
 
 # Environments

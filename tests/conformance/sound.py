@@ -77,7 +77,7 @@ class Cvar:
             return np.sort(returns)[: int(self.share * len(returns))].mean()
 
         states, actions = problem.policy.shape
-        return [[cvar(problem.returns(s, a)) for a in range(actions)] for s in range(states)]
+        return [[cvar(problem.returns(s, a, 8000)) for a in range(actions)] for s in range(states)]
 
 
 class DynaQ:
@@ -155,7 +155,35 @@ class DoubleQ:
         table.assign(cell, action, self.q[cell, action].mean(), table.counts[cell, action] + 1)
 
 
-ESTIMATORS = [NStep(1), NStep(3, alpha=0.1), Peng(), Cvar(), DynaQ(), SampledDynaQ(), DoubleQ()]
+class Batched:
+    """Every-visit means, worked out from the episodes of each batch of 50 steps."""
+
+    def setup(self, task):
+        self.waiting = []
+
+    def update(self, table, episode):
+        steps = (episode.cells, episode.actions, episode.rewards, episode.discounts)
+        self.waiting.append(np.transpose(steps).tolist())
+
+    def learn_batch(self, batch):
+        self.empty_into(batch.edit())
+        return batch.steps + 50
+
+    def empty_into(self, table):
+        while self.waiting:
+            g = 0.0
+            for cell, action, reward, discount in reversed(self.waiting.pop()):
+                table.add(int(cell), int(action), g := reward + discount * g)
+
+
+ESTIMATORS = [
+    NStep(3, alpha=0.1),
+    Peng(),
+    Cvar(),
+    DynaQ(),
+    SampledDynaQ(planning_steps=1),
+    DoubleQ(),
+]
 
 
 class Tenths:

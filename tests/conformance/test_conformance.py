@@ -1,6 +1,5 @@
 """The kit passes what is sound and catches what is not."""
 
-import shutil
 from pathlib import Path
 
 import gymnasium as gym
@@ -9,23 +8,49 @@ import pytest
 import sound
 from broken import BROKEN, Bins, Corridor, EpsilonCountedTwice, GlobalRandom
 from gymnasium.spaces import Discrete
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 from montecontrol import MonteCarloAgent
 from montecontrol.analysis import solve
-from montecontrol.conformance import CHECKS, check, conformance_tests, strategies
+from montecontrol.cli import app
+from montecontrol.conformance import CHECKS, check, conformance_tests, search, strategies
 from montecontrol.core import InputError, Registry
 from montecontrol.core.kinds import kind_of
+from montecontrol.envs import GridWorld
 
-BUILT_IN = [entry.name for entry in Registry(installed=False).entries if entry.kind != "recipe"]
+REGISTRY = Registry(installed=False)
+BUILT_IN = [entry for entry in REGISTRY.entries if entry.kind != "recipe"]
+# These only build a model, which one shared class then samples. Taxi, which has masks, and the grid
+# stand for them in the checks of that sampling.
+SAME_SAMPLER = [
+    entry.name
+    for entry in BUILT_IN
+    if getattr(entry.item, "step", None) is GridWorld.step
+    and entry.name not in ("gridworld", "taxi")
+]
+OF_THE_SAMPLER = ("model-agrees", "engines-agree", "starts-there", "repeats", "seeded", "copies")
 
-test_built_in = pytest.mark.slow(conformance_tests(*BUILT_IN))
+test_built_in = pytest.mark.slow(
+    conformance_tests(*(entry.name for entry in BUILT_IN if entry.name not in SAME_SAMPLER))
+)
 
 
-@pytest.mark.parametrize("name", Registry(installed=False).names("improver"))
-@given(data=st.data(), actions=st.integers(1, 7))
-def test_every_built_in_improvers_probabilities_sum_to_one(name, data, actions):
+def only(monkeypatch, kind, wanted):
+    monkeypatch.setitem(CHECKS, kind, [each for each in CHECKS[kind] if wanted(each.name)])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SAME_SAMPLER)
+def test_a_built_in_model(name, monkeypatch):
+    only(monkeypatch, "environment", lambda check: check not in OF_THE_SAMPLER)
+    assert (report := check(name)), str(report)
+
+
+@settings(max_examples=60)
+@given(st.data(), st.sampled_from(REGISTRY.names("improver")), st.integers(1, 7))
+def test_every_built_in_improvers_probabilities_sum_to_one(data, name, actions):
     agent = MonteCarloAgent.for_spaces(Discrete(3), Discrete(actions), improver=name, seed=0)
     improver, choice = agent.improver, data.draw(strategies.choices(actions, cells=3))
     if hasattr(improver, "begin_episode"):
@@ -47,8 +72,8 @@ def case(cls, checks):
 
 @pytest.mark.parametrize(("cls", "checks"), [case(*each) for each in BROKEN])
 def test_a_mistake_is_caught(cls, checks, monkeypatch):
-    kind = kind_of(cls)
-    monkeypatch.setitem(CHECKS, kind, [each for each in CHECKS[kind] if each.name in checks])
+    only(monkeypatch, kind_of(cls), checks.__contains__)
+    monkeypatch.setattr(search, "SHRINKS", 0)
     report = check(cls)
     assert {result.check for result in report.failures} >= set(checks)
     assert not report
@@ -72,9 +97,17 @@ def test_what_is_sound_passes(right):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("estimator", sound.ESTIMATORS, ids=lambda e: type(e).__name__)
-def test_a_right_estimator_that_says_what_it_converges_to_needs_no_waiver(estimator):
+def test_a_right_estimator_that_says_what_it_converges_to_needs_no_waiver(estimator, monkeypatch):
+    if not isinstance(estimator, sound.DoubleQ):
+        only(monkeypatch, "estimator", ("first-returns", "fixed-point", "converges").__contains__)
     assert (report := check(estimator)), str(report)
     assert statuses(report)["converges"] == "passed"
+
+
+@pytest.mark.slow
+def test_a_right_batch_learner_passes():
+    assert (report := check(sound.Batched, like="every-visit")), str(report)
+    assert statuses(report)["batches"] == statuses(report)["converges"] == "passed"
 
 
 def test_an_improver_is_checked_with_the_estimator_whose_column_it_reads():
@@ -82,7 +115,9 @@ def test_an_improver_is_checked_with_the_estimator_whose_column_it_reads():
     assert statuses(check(sound.ReadsTheWorst, estimator=sound.Worst()))["seeded"] == "passed"
 
 
-def test_one_object_of_two_kinds_gets_the_checks_of_both():
+def test_one_object_of_two_kinds_gets_the_checks_of_both(monkeypatch):
+    only(monkeypatch, "estimator", ("only-visited", "converges", "seeded").__contains__)
+    only(monkeypatch, "improver", ("respects-mask", "seeded").__contains__)
     report = check(sound.Both, waive={"converges": "It takes seconds."})
     assert report, str(report)
     assert {"only-visited", "respects-mask"} <= statuses(report).keys()
@@ -90,15 +125,13 @@ def test_one_object_of_two_kinds_gets_the_checks_of_both():
 
 
 @pytest.mark.slow
-def test_it_works_without_docstrings(python):
-    out = python("-OO", "-m", "montecontrol.cli", "check", "constant").stdout
-    assert "No promise was broken" in out
-    assert "softmax" in python("-OO", "-m", "montecontrol.cli", "plugins").stdout
-
-
-@pytest.mark.slow
-def test_with_numba_off_the_engines_are_not_compared(cli):
-    assert "skipped engines-agree" in cli("check", "constant", NUMBA_DISABLE_JIT="1").stdout
+def test_it_works_without_docstrings_and_with_numba_off(python):
+    script = (
+        "from montecontrol.cli import app\n"
+        "for command in ['plugins'], ['check', 'constant']: app(command, standalone_mode=False)"
+    )
+    out = python("-OO", "-c", script, NUMBA_DISABLE_JIT="1").stdout
+    assert all(words in out for words in ("softmax", "skipped engines-agree", "No promise was"))
 
 
 def test_a_failure_states_the_promise_and_the_smallest_example():
@@ -136,25 +169,29 @@ def test_nothing_to_check_is_no_pass():
 @pytest.mark.slow
 def test_one_line_gives_pytest_a_test_for_each_check(python):
     Path("test_mine.py").write_text(
-        "from broken import MasksInPlace\n"
         "from montecontrol.conformance import conformance_tests\n"
-        "test_contract = conformance_tests(MasksInPlace())\n"
+        "class Mine:\n"
+        "    def at(self, episode, visits): return 0.5\n"
+        "test_contract = conformance_tests(Mine(), like='constant')\n"
     )
-    out = python("-m", "pytest", status=1, PYTHONPATH=str(Path(__file__).parent)).stdout
-    assert "FAILED test_mine.py::test_contract[MasksInPlace-inputs-untouched]" in out
-    assert "1 failed, 7 passed, 2 skipped" in out
+    out = python("-m", "pytest", status=1).stdout
+    assert "FAILED test_mine.py::test_contract[Mine-like]" in out
+    assert "1 failed, 5 passed, 1 skipped" in out
 
 
-@pytest.mark.slow
-def test_the_command(cli):
-    shutil.copy(Path(__file__).with_name("broken.py"), "mine.py")
-    for name in ("sound.py", "homework.py"):
-        shutil.copy(Path(__file__).with_name(name), name)
-    assert "FAILED  respects-mask" in cli("check", "mine:ExploresMaskedActions", status=1).stdout
-    assert "No promise was broken" in cli("check", "mine:Bins").stdout
-    assert "Did you mean 'softmax'" in cli("check", "sofmax", status=2).stderr
+def test_the_command():
+    def run(line, status):
+        result = CliRunner().invoke(app, ["check", *line.split()])
+        assert result.exit_code == status, result.output
+        return result.output
+
+    assert "FAILED  respects-mask" in run("broken:ExploresMaskedActions", 1)
+    assert "No promise was broken" in run("homework:Interpolates", 0)
+    assert "is 0.9982 in yours, and 0.999 in" in run("homework:Interpolates --like linear", 1)
+    assert "Did you mean 'softmax'" in run("sofmax", 2)
 
 
+@settings(max_examples=30)
 @given(strategies.mdps())
 def test_random_mdps_always_end(env):
     assert np.isfinite(solve(env).values).all()

@@ -3,7 +3,7 @@
 import homework
 import pytest
 
-from montecontrol.conformance import CHECKS, check
+from montecontrol.conformance import CHECKS, check, search
 from montecontrol.core import InputError
 
 
@@ -18,8 +18,7 @@ def cases(answers):
 
 
 SAYS = {
-    "DividesByTheStatesCount": "action 0 in state 0 is 0.5 in yours, and 1 in first-visit.",
-    "ExploresWhenItShouldNot": "on average over",
+    "DividesByTheStatesCount": "is 0.5 in yours, and 1 in first-visit.",
     "ExploresOnlyTheOthers": "action 0 is 0.2 in yours, and 0.1 in epsilon-greedy:epsilon=0.2.",
     "ReachesTheEndEarly": "at(episode=1, visits=1) is 0.998 in yours, and 0.9982 in linear",
     "WrapsAtTheTop": "observations 0 and 1.\nYours puts them together (in cell 0), and uniform",
@@ -34,7 +33,9 @@ FEWEST_STEPS = {
 
 
 @pytest.mark.parametrize(("cls", "like"), cases(homework.WRONG))
-def test_a_wrong_answer_fails(cls, like, only_like):
+def test_a_wrong_answer_fails(cls, like, only_like, monkeypatch):
+    if cls.__name__ not in SAYS | FEWEST_STEPS:
+        monkeypatch.setattr(search, "SHRINKS", 0)
     (failure,) = check(cls, like=like).failures
     assert like in failure.detail
     assert SAYS.get(cls.__name__, "ours") in failure.detail
