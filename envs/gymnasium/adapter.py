@@ -155,11 +155,10 @@ class GymEnv(Adapter):
             self._raise_if_old_api(error)
             raise
         # Most observations are flat arrays or numbers, and a call would cost several per cent.
-        unmasked = type(info) is dict and "action_mask" not in info
-        if unmasked and type(shown) is np.ndarray and shown.shape == self._row_shape:
-            self._mask, observation[...] = None, shown
-        elif unmasked and type(shown) is int and self._row_shape == (1,):
-            self._mask, observation[0] = None, shown
+        if type(info) is dict and type(shown) is np.ndarray and shown.shape == self._row_shape:
+            self._mask, observation[...] = info.get("action_mask"), shown
+        elif type(info) is dict and type(shown) is int and self._row_shape == (1,):
+            self._mask, observation[0] = info.get("action_mask"), shown
         else:
             self.observe(self._axes, shown, info, observation)
         try:

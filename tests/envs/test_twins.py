@@ -86,11 +86,15 @@ def test_gymnasiums_blackjack_fits_our_model(options):
 def test_blackjack_in_distribution():
     games = 20_000
     policy = {"name": "fixed", "policy": (np.arange(32) < 17).repeat(22) * 1}
-    ours, theirs = (
-        MonteCarloAgent(env, improver=policy, seed=0, engine="python").train(games)
-        for env in ("Blackjack-v1", gym.make("Blackjack-v1"))
-    )
-    ours, theirs = (Counter(zip(h.returns, h.lengths, strict=True)) for h in (ours, theirs))
+    played = MonteCarloAgent("Blackjack-v1", improver=policy, seed=0, engine="python").train(games)
+    ours, theirs = Counter(zip(played.returns, played.lengths, strict=True)), Counter()
+    original = gym.make("Blackjack-v1").unwrapped
+    for seed in [0] + [None] * (games - 1):
+        (hand, _), over, length = original.reset(seed=seed), False, 0
+        while not over:
+            hand, reward, over, *_ = original.step(int(hand[0] < 17))
+            length += 1
+        theirs[reward, length] += 1
     for outcome in ours | theirs:
         assert (
             abs(ours[outcome] - theirs[outcome]) <= 4.5 * (ours[outcome] + theirs[outcome]) ** 0.5
