@@ -5,7 +5,7 @@ from .agent import MonteCarloAgent
 from .evaluation import Evaluation
 from .experiment import Experiment
 from .normalization import normalization_of
-from .observations import agent_policy
+from .observations import agent_policy, read_legal
 from .tracing import Trace, Update, trace_learning
 from .trainer.history import History
 
@@ -18,6 +18,7 @@ __all__ = [
     "Update",
     "agent_policy",
     "normalization_of",
+    "read_legal",
     "readable",
     "trace_learning",
 ]

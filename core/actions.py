@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from .arrays import Bools, Floats
 from .errors import InputError
-from .masks import read_mask
+from .masks import Mask, read_mask, write_mask
 from .spaces import Axes
 
 ActionLevels = int | Literal["all"] | Sequence[float] | Sequence[Sequence[float]]
@@ -154,6 +154,10 @@ class Actions:
     def mask(self, given: Any) -> Bools:
         """Which actions are legal, from a mask in any form that `read_mask` takes."""
         return read_mask(given, self.shape, self.axes, self.joined_masks)
+
+    def as_mask(self, legal: Bools) -> Mask:
+        """The reverse of `mask`: a new mask, in a form that is not ambiguous, for a user's code."""
+        return write_mask(legal, self.shape)
 
     def describe(self) -> list[str]:
         """Lines for a summary, which say what the levels are. None if there are no levels."""

@@ -15,10 +15,8 @@ import numpy as np
 from ..agents import MonteCarloAgent
 from ..agents.recipes.experiments import CHECKPOINT
 from ..agents.rollouts import FunctionPolicy
-from ..core import InputError
-from ..core.records import Element
-from ..core.validation import integer
-from ..envs.making import EnvLike
+from ..core import Element, InputError, integer
+from ..envs import EnvLike
 from ..support.executors import Workers
 from .comparison import Comparison
 from .policies import AgentPlayer, Playable

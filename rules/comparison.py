@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core import Floats
 from .intervals import mean_interval, rounded_to
 from .printing import printable
 from .simulator import Simulator

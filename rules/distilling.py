@@ -6,7 +6,7 @@ import warnings
 import attrs
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core import Floats
 from .growing import plain_directions
 from .search import Search
 from .teachers import Teacher

@@ -9,12 +9,19 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ..agents.observations import agent_policy
+from ..agents import agent_policy
 from ..agents.rollouts import Chooser, Outcome, Rollout
-from ..core import Actions, CompileError, ComponentError, Environment, PluginWarning
-from ..core.arrays import Bools, Floats
+from ..core import (
+    Actions,
+    Bools,
+    CompileError,
+    ComponentError,
+    Element,
+    Environment,
+    Floats,
+    PluginWarning,
+)
 from ..core.capabilities import TakesLevels, implements
-from ..core.records import Element
 from ..envs import GymEnv
 from .policies import AgentPlayer, Playable, act_of
 from .seeding import Generators

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core import InputError
-from ..core.validation import integer
-from ..envs.making import EnvLike
+from ..core import InputError, integer
+from ..envs import EnvLike
 from ..support.executors import Workers
 from .comparing import PolicyLike, load_policy, playable, simulator_for
 from .comparison import Comparison

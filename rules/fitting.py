@@ -9,11 +9,8 @@ import attrs
 import numpy as np
 
 from ..agents.rollouts import FunctionPolicy
-from ..core import InputError
-from ..core.arrays import Bools, Floats
-from ..core.records import Element
-from ..core.validation import integer, number
-from ..envs.making import EnvLike
+from ..core import Bools, Element, Floats, InputError, integer, number
+from ..envs import EnvLike
 from ..support.executors import Workers
 from .intervals import Score
 from .rule import Rule

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core import Floats
 from .spaces import Spaces
 from .tree import (
     Formula,

@@ -5,7 +5,7 @@ import math
 import attrs
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core import Floats
 from .simulator import Simulator
 
 BLOCKS = 10

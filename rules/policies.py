@@ -7,12 +7,9 @@ import attrs
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from ..agents import MonteCarloAgent
-from ..agents.observations import agent_policy
+from ..agents import MonteCarloAgent, agent_policy
 from ..agents.rollouts import FunctionPolicy
-from ..core import Environment, InputError
-from ..core.arrays import Bools
-from ..core.records import Element
+from ..core import Bools, Element, Environment, InputError
 from .printing import as_function
 from .spaces import Spaces
 from .tree import Leaf, Split, Tree

@@ -8,8 +8,7 @@ import attrs
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from ..core.arrays import Bools
-from ..core.records import Element
+from ..core import Bools, Element
 from ..support.text import plain
 from .spaces import Spaces
 from .tree import Formula, Leaf, LinearExpression, Split, Tree, linears_of

@@ -8,11 +8,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ..agents.observations import read_legal
+from ..agents import read_legal
 from ..agents.rollouts import FunctionPolicy
-from ..core import InputError
-from ..core.masks import Mask
-from ..core.records import Element
+from ..core import Element, InputError, Mask
 from ..support.outputs import MODULE
 from .comparison import Comparison
 from .exporting import tree_source

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core import Floats
 from .distilling import distilled
 from .growing import bent, random_splits
 from .policies import Playable

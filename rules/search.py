@@ -8,8 +8,7 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
-from ..core import InputError
-from ..core.arrays import Floats
+from ..core import Floats, InputError
 from .episodes import EpisodeBatch
 from .policies import Playable
 from .simulator import PERIOD

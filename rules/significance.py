@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Generic
 
-from ..core.arrays import Floats
+from ..core import Floats
 from .search import P, Search
 
 TRIALS = 8

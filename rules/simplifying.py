@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core import Floats
 from .search import Search
 from .significance import PairedTest
 from .spaces import Spaces

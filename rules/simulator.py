@@ -11,13 +11,19 @@ import numpy as np
 
 from ..agents import MonteCarloAgent, readable
 from ..agents.rollouts import Outcome, Rollout
-from ..core import Axes, ComponentError, Environment, InputError, TaskKind
-from ..core.arrays import Floats
+from ..core import (
+    Axes,
+    ComponentError,
+    Environment,
+    Floats,
+    InputError,
+    TaskKind,
+    display_name,
+    flag,
+    integer,
+)
 from ..core.capabilities import Closes, Freezes, HasMasks, implements, obeys_masks, time_limit
-from ..core.components import display_name
-from ..core.validation import flag, integer
-from ..envs import GymEnv, make_env
-from ..envs.making import EnvLike
+from ..envs import EnvLike, GymEnv, make_env
 from .episodes import EpisodeBatch, Episodes, GymnasiumEpisodes, NativeEpisodes, reset
 from .policies import Playable
 from .seeding import Generators

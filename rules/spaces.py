@@ -7,11 +7,8 @@ import attrs
 import numpy as np
 from gymnasium import spaces
 
-from ..agents.export.naming import axis_names, parts
-from ..core import Actions, Axes, ComponentError, InputError
-from ..core.arrays import Bools, Floats
-from ..core.masks import Mask, write_mask
-from ..core.records import Element
+from ..agents import readable
+from ..core import Actions, Axes, Bools, ComponentError, Element, Floats, InputError, Mask
 from ..support.text import distinct
 
 
@@ -76,7 +73,7 @@ class Spaces:
     def action_axis_names(self) -> list[str]:
         """What a rule calls each axis of its action: its key in a Dict space, or `action`."""
         if isinstance(self.action.space, spaces.Dict):
-            return distinct(axis_names(self.action, None), self.axis_names)
+            return distinct(readable.axis_names(self.action, None), self.axis_names)
         count = len(self.action)
         wanted = ["action"] if count == 1 else [f"action[{axis}]" for axis in range(count)]
         return distinct(wanted, self.axis_names)
@@ -96,7 +93,7 @@ class Spaces:
         """For each axis, the keys and indices that lead to its number in an observation."""
         return [
             (*path, *index)
-            for path, part in parts(self.observation)
+            for path, part in self.observation.parts
             for index in np.ndindex(part.shape or ())
         ]
 
@@ -114,7 +111,7 @@ class Spaces:
         """What a user's function gets as `action_mask`: None only if actions cannot be counted."""
         if not self.action.countable:
             return None
-        return write_mask(self.numbered.mask(None) if legal is None else legal, self.numbered.shape)
+        return self.numbered.as_mask(self.numbered.mask(None) if legal is None else legal)
 
     def made_legal(self, action: Element, legal: Bools) -> Element:
         """`action` if the mask allows it, and otherwise the nearest action that it allows."""

@@ -7,10 +7,9 @@ from typing import TypeAlias
 import attrs
 import numpy as np
 
-from ..agents import MonteCarloAgent
-from ..agents.export import decisions_at
-from ..core.arrays import Bools, Floats
-from ..envs.gymnasium.normalization import Normalization
+from ..agents import MonteCarloAgent, readable
+from ..core import Bools, Floats
+from ..envs import Normalization
 from .policies import AgentPlayer, Playable, act_of
 from .search import Search
 from .visits import action_choices
@@ -60,7 +59,7 @@ class Teacher:
 
 def _value_lost(agent: MonteCarloAgent, states: Floats, masks: Masks) -> Floats:
     """An action that was never tried, or is not legal, counts as the worst that was tried."""
-    found = decisions_at(agent, Normalization.of(agent.env).apply(states))
+    found = readable.decisions_at(agent, Normalization.of(agent.env).apply(states))
     values, known = found.values, found.counts > 0
     for flags, legal in zip(known, masks, strict=True):
         if legal is not None:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import attrs
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core import Floats
 
 MAX_LEAVES = 64
 

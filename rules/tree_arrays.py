@@ -5,8 +5,7 @@ import functools
 import attrs
 import numpy as np
 
-from ..core import Actions, compilable
-from ..core.arrays import Bools, Floats, Ints
+from ..core import Actions, Bools, Floats, Ints, compilable
 from .spaces import nearest_legal
 from .tree import MAX_LEAVES, Split, Tree, nodes
 

@@ -14,9 +14,7 @@ import attrs
 import cloudpickle
 import numpy as np
 
-from ..core import InputError
-from ..core.arrays import Floats
-from ..core.components import display_name
+from ..core import Floats, InputError, display_name
 from ..support.executors import Workers, open_executor
 from .episodes import EpisodeBatch
 from .policies import Playable

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from ..core.arrays import Bools, Floats
+from ..core import Bools, Floats
 from .search import Search
 from .spaces import Spaces
 from .tree import LinearExpression, Tree, map_linears, values_at, with_linears

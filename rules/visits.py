@@ -6,10 +6,7 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from ..core import ComponentError, Environment
-from ..core.arrays import Bools, Floats
-from ..core.components import display_name
-from ..core.records import Element
+from ..core import Bools, ComponentError, Element, Environment, Floats, display_name
 from .policies import Act, Playable, act_of
 from .search import Search
 from .spaces import Spaces

@@ -10,7 +10,7 @@ import numpy as np
 from ...core import Actions, Axes, ComponentError, InputError
 from ...core.arrays import Bools, Floats
 from ...core.components import signature
-from ...core.masks import Mask, write_mask
+from ...core.masks import Mask
 from ...core.records import Element
 
 Chooser = Callable[[Floats, Bools], int]
@@ -122,7 +122,7 @@ class FunctionPolicy:
             observation, player = axes.unflatten(row, exact=True), None
             if players:
                 observation, player = observation["observation"], players[observation["player"]]
-            mask = write_mask(legal, actions.shape) if self.takes_mask else None
+            mask = actions.as_mask(legal) if self.takes_mask else None
             action = self.ask(observation, mask, player)
             try:
                 number = find(action)

@@ -11,8 +11,7 @@ from PIL import Image
 
 from ...agents import MonteCarloAgent
 from ...agents.rollouts import Rollout
-from ...core import InputError
-from ...core.arrays import Floats
+from ...core import Floats, InputError
 from ...core.capabilities import Renders, implements
 from ...support import outputs
 from .canvas import env_name

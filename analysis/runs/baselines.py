@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ...agents import History, MonteCarloAgent
 from ...agents.rollouts import Rollout
-from ...core.arrays import Bools, Floats
+from ...core import Bools, Floats
 
 MAX_STEPS = 50_000
 """However many steps are allowed, the baselines take no more than these."""

@@ -3,14 +3,13 @@
 import math
 from typing import Any
 
+import gymnasium
+
 from ...agents import Evaluation, MonteCarloAgent
 from ...conformance.exact import exact_figures, greedy_policy, model_of
+from ...core import display_name, integer, parse_spec
 from ...core.capabilities import FormatsPolicy, Reports, implements
-from ...core.components import display_name
-from ...core.registry.specs import parse_spec
-from ...core.validation import integer
-from ...envs.copying import CopyError
-from ...envs.making import twin_of
+from ...envs import CopyError
 from . import baselines, diagnosis
 
 SCORING_STEPS = 20_000
@@ -58,11 +57,11 @@ def summarize(
         )
     exact = {} if agent.env is None else exact_figures(agent)
     name = "no environment" if agent.env is None else display_name(agent.env)
-    wrapped = agent.settings.wrappers or agent.settings.reset_options
+    name = parse_spec(agent.env_spec)[0] if agent.env_spec else name
     return {
         **_baseline_figures(agent, greedy, exact, agent.seed if seed is None else seed, steps),
-        "env": parse_spec(agent.env_spec)[0] if agent.env_spec else name,
-        "native_twin": not wrapped and twin_of(agent.env_spec) is not None,
+        "env": name,
+        "native_twin": name in gymnasium.registry and not hasattr(agent.env, "adapted"),
         "discretizer": display_name(agent.discretizer),
         "estimator": display_name(agent.estimator),
         "improver": display_name(agent.improver),
