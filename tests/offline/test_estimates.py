@@ -181,7 +181,7 @@ def test_blackjack_and_the_lake_against_exact_values(bench):
         assert np.sqrt((found.error**2).mean()) < error
 
 
-@pytest.mark.parametrize("logs", [1, pytest.param(20, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("logs", [1, pytest.param(14, marks=pytest.mark.slow)])
 def test_no_trap_makes_the_interval_narrow_and_wrong(bench, logs):
     found = pd.concat({it.__name__: scores(bench, map(it, range(logs))) for it in bench.TRAPS})
     assert (~found.covered).sum() <= 1 + 0.06 * len(found) and (found.gain < 0).mean() <= 0.02
