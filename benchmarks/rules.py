@@ -15,7 +15,7 @@ import time
 import gymnasium as gym
 import numpy as np
 from measuring import ratio
-from rules_tasks import TASKS, LostSales, Machine
+from rules_tasks import TASKS, LostSales, Machine, machine_reward
 
 from montecontrol import MonteCarloAgent, compare, find_rule, fit_rule
 
@@ -134,17 +134,6 @@ class Gamble(gym.Env):
         return 0, action * self.draw(self.np_random), True, False, {}
 
 
-def machine_reward(limit):
-    """Per step, from the stationary distribution of the wear."""
-    moves, rewards = np.zeros((20, 20)), np.zeros(20)
-    for wear in range(20):
-        start = wear * (wear <= limit)
-        rewards[wear] = -(60 * (wear > limit) + 0.5 * start)
-        for more, chance in enumerate((0.5, 0.4, 0.1)):
-            moves[wear, min(start + more, 19)] += chance
-    return np.linalg.matrix_power(moves, 2**14)[0] @ rewards
-
-
 def coverage(seeds, names):
     cases = {
         "normal": (lambda rng: rng.normal(1), 1),
@@ -156,7 +145,8 @@ def coverage(seeds, names):
     for name, (draw, gain) in cases.items():
         results = [compare(Gamble(draw), lambda _: 1, lambda _: 0, seed=s) for s in repeats]
         show(f"{name}: % covered", [100 * np.mean([r.low <= gain <= r.high for r in results])], 1)
-    gain, policies = machine_reward(11) - machine_reward(8), (lambda w: w > 11, lambda w: w > 8)
+    policies = (lambda wear: wear > 11), (lambda wear: wear > 8)
+    gain = machine_reward(policies[0]) - machine_reward(policies[1])
     results = [compare(Machine(), *policies, 8, s, continuing=True, max_steps=500) for s in repeats]
     show(
         "machine, continuing: % covered",

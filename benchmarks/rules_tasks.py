@@ -71,6 +71,17 @@ class Machine(gym.Env):
         return self.wear, -cost, False, False, {}
 
 
+def machine_reward(replaces):
+    """Per step, from the stationary distribution."""
+    moves, rewards = np.zeros((20, 20)), np.zeros(20)
+    for wear in range(20):
+        start = 0 if replaces(wear) else wear
+        rewards[wear] = -(60 * replaces(wear) + 0.5 * start)
+        for more, chance in enumerate((0.5, 0.4, 0.1)):
+            moves[wear, min(start + more, 19)] += chance
+    return np.linalg.matrix_power(moves, 2**14)[0] @ rewards
+
+
 def wear_limit(wear, limit):
     return wear > limit
 

@@ -1,8 +1,14 @@
 """Small environments with known best rules, and a counter of the steps that are taken in them."""
 
+import runpy
+
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from pages import ROOT
+
+BENCHMARKS = runpy.run_path(str(ROOT / "benchmarks/rules_tasks.py"))
+Machine, machine_reward = BENCHMARKS["Machine"], BENCHMARKS["machine_reward"]
 
 
 class Counted(gym.Wrapper):
@@ -45,35 +51,6 @@ def up_to(observation, level):
 
 def newsvendor_return(level):
     return -20 * np.mean([max(level - demand, 3 * (demand - level)) for demand in range(10)])
-
-
-class Machine(gym.Env):
-    """It never ends. Wear costs 0.5 a level, and replacing the machine costs 60."""
-
-    observation_space, action_space = spaces.Discrete(20), spaces.Discrete(2)
-    axis_names, action_names = ("wear",), ("keep", "replace")
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.wear = 0
-        return 0, {}
-
-    def step(self, replace):
-        self.wear *= not replace
-        cost, luck = 60.0 * replace + 0.5 * self.wear, self.np_random.random()
-        self.wear = min(self.wear + int(luck > 0.5) + int(luck > 0.9), 19)
-        return self.wear, -cost, False, False, {}
-
-
-def machine_reward(replaces):
-    """Per step, from the stationary distribution."""
-    moves, rewards = np.zeros((20, 20)), np.zeros(20)
-    for wear in range(20):
-        start = 0 if replaces(wear) else wear
-        rewards[wear] = -(60 * replaces(wear) + 0.5 * start)
-        for more, chance in enumerate((0.5, 0.4, 0.1)):
-            moves[wear, min(start + more, 19)] += chance
-    return np.linalg.matrix_power(moves, 2**14)[0] @ rewards
 
 
 class Aim(gym.Env):
