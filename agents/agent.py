@@ -288,6 +288,39 @@ class MonteCarloAgent:
 
         checkpoint.save(self._trainer, path)
 
+    def policy_snapshot(self, max_bytes: float = np.inf) -> bytes | None:
+        """Record the present policy alone: its cells, values and counts.
+
+        Args:
+            max_bytes: The most that it may hold before it is compressed.
+
+        Returns:
+            Bytes for `restore_policy`, or None if they would be too many.
+
+        Raises:
+            CheckpointError: If the discretizer holds something that cannot be saved.
+        """
+        from . import checkpoint
+
+        return checkpoint.policy_snapshot(self._trainer.components, max_bytes)
+
+    def restore_policy(self, snapshot: bytes) -> bool:
+        """Act again as at an earlier time. What else was learned stays, so do not train on.
+
+        Args:
+            snapshot: What `policy_snapshot` gave, for this agent or a copy of it.
+
+        Returns:
+            False, with nothing changed, if the agent has since changed to other cells.
+
+        Raises:
+            CheckpointError: If the snapshot is damaged.
+        """
+        from . import checkpoint
+
+        self._trainer.queries.clear_cache()
+        return checkpoint.restore_policy(self._trainer.components, snapshot)
+
     def train(
         self,
         episodes: int | None = None,

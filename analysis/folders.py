@@ -16,10 +16,9 @@ import attrs
 import tomli_w
 
 from ..agents import Experiment, MonteCarloAgent
-from ..agents.recipes.experiments import CHECKPOINT
 from ..core import InputError, Registry
 from ..core.capabilities import LearnsInBatches, implements
-from ..support.files import atomic_write, read_text, remove_partial_files
+from ..support.files import CHECKPOINT_NAME, atomic_write, read_text, remove_partial_files
 from ..support.user_modules import file_digest
 from . import output
 
@@ -50,7 +49,7 @@ RUN = FolderLayout(
     "run",
     "experiment.toml",
     ("summary.json", "curve.csv", "curve.png"),
-    (CHECKPOINT, ".experiment.toml", "code.json", "snapshots"),
+    (CHECKPOINT_NAME, ".experiment.toml", "code.json", "snapshots"),
 )
 STUDY = FolderLayout(
     "study",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Floats, Ints
+from ..core import Floats, Ints
 
 
 def interquartile_mean(scores: ArrayLike, axis: int = 0) -> Floats:

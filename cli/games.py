@@ -12,7 +12,7 @@ from .runs import saved_agent
 
 if TYPE_CHECKING:
     from ..agents import MonteCarloAgent
-    from ..core.arrays import Bools, Floats
+    from ..core import Bools, Floats
 
 app = typer.Typer()
 
@@ -31,17 +31,14 @@ def play(
     import secrets
 
     from ..agents import readable
-    from ..agents.observations import players_of
-    from ..core import InputError
-    from ..core.errors import unknown_name_error
+    from ..core import InputError, one_of
 
     agent: MonteCarloAgent = saved_agent(folder, env)
-    if agent.env is None or not agent.task.two_player:
+    if agent.env is None or agent.task.kind.players != 2:
         raise InputError(f"{folder} did not learn a game for two. Try `montecontrol evaluate`.")
-    players = [str(name) for name in players_of(agent.env) or range(2)]
-    if player is not None and player not in players:
-        raise unknown_name_error("player", player, players)
-    seat, labels = players.index(player or players[0]), readable.names(agent).actions
+    names = readable.names(agent)
+    players, labels = list(names.players.values()), names.actions
+    seat = players.index(one_of("player", player or players[0], players))
     lead, ended = 0.0, False
     with agent.rollout(secrets.randbits(32) if seed is None else seed) as rollout:
         game = rollout.env
@@ -90,9 +87,9 @@ def _as_text(game: Any) -> str | None:
 
 def _position(agent: "MonteCarloAgent", game: Any, row: "Floats", legal: "Bools") -> str:
     """As the game draws itself, or else the mover's observation."""
-    from ..agents.observations import own_axes
+    from ..envs import GameEnv
 
-    axes = own_axes(agent.task.axes, game)
+    axes = game.own_axes if isinstance(game, GameEnv) else agent.task.axes
     return _as_text(game) or "\n".join(_lines(axes.unflatten(row[: len(axes)]), legal))
 
 

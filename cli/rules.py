@@ -12,7 +12,7 @@ from . import options as o
 from .console import guarded, progress_bar, quiet, say, say_json
 
 if TYPE_CHECKING:
-    from ..envs.making import EnvLike
+    from ..envs import EnvLike
     from ..rules.comparing import PolicyLike
 
 app = typer.Typer()
@@ -129,7 +129,7 @@ def _policy(text: str) -> "PolicyLike":
 def _function(text: str) -> Any:
     """What `module:name` or `file.py:name` names."""
     from ..core import InputError
-    from ..envs.gymnasium.wrappers import allow_local_modules
+    from ..support.user_modules import allow_local_modules
 
     source, _, name = text.rpartition(":")
     allow_local_modules()

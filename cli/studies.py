@@ -148,6 +148,8 @@ def _parse_grid(vary: list[str] | None) -> dict[str, list[Any]]:
 
 
 def _print_study(results: "StudyResults") -> None:
+    from ..core import TaskKind
+
     rows = {row["variant"]: row for row in results.table}
     several = len(results.environments) > 1
     for environment, names in results.environments.items():
@@ -164,8 +166,8 @@ def _print_study(results: "StudyResults") -> None:
         say("\nAll environments, each scaled from its lowest score (0) to its highest (1)")
         lines = [[row["method"], *_figures(row)] for row in results.aggregate]
         say_table(("Method", *FIGURES), lines)
-    per_step = all(each.continuing for each in results.experiments.values())
-    score = "reward per step" if per_step else "return"
+    continuing = all(each.continuing for each in results.experiments.values())
+    score = TaskKind.of(continuing=continuing).score_name
     say(f"IQM: the interquartile mean of the greedy {score}. Beats: the chance of a higher one.")
     if capped := sum(row["capped"] for row in rows.values()):
         say(f"Our step cap cut {capped:,} episodes, as no time limit is declared. See max_steps.")

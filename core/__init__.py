@@ -2,7 +2,7 @@
 
 from .actions import Actions
 from .arrays import Bools, Floats, Ints, Scalar
-from .components import array_field, compilable, display_name, options
+from .components import array_field, compilable, display_name, is_compilable, options
 from .errors import (
     CheckpointError,
     CompileError,
@@ -66,6 +66,7 @@ __all__ = [
     "flag",
     "hookimpl",
     "integer",
+    "is_compilable",
     "is_spec",
     "number",
     "one_of",

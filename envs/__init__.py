@@ -6,7 +6,7 @@ from .classic.acrobot import Acrobot
 from .classic.cartpole import CartPole
 from .classic.mountain_car import MountainCar
 from .classic.pendulum import Pendulum
-from .copying import CopyError
+from .copying import CopyError, pack_env
 from .finite.access_control import AccessControl
 from .finite.blackjack import Blackjack
 from .finite.gambler import GamblersProblem
@@ -19,6 +19,7 @@ from .finite.toy_text import CliffWalking, FrozenLake, Taxi
 from .finite.windy_gridworld import WindyGridWorld
 from .gymnasium.adapter import GymEnv
 from .gymnasium.normalization import Normalization
+from .gymnasium.wrappers import modules_named
 from .making import EnvLike, make_env
 from .pettingzoo import GameEnv
 
@@ -47,4 +48,6 @@ __all__ = [
     "Taxi",
     "WindyGridWorld",
     "make_env",
+    "modules_named",
+    "pack_env",
 ]

@@ -61,7 +61,14 @@ def copy_env(env: T, *, successor: bool = False) -> T:
 
 
 def pack_env(env: object) -> bytes:
-    """Like `copy_env`, for another process: `pickle.loads` of the result gives the copy."""
+    """Copy an environment for another process, as `copy_env` does for this one.
+
+    Args:
+        env: A Gymnasium environment or a PettingZoo game, with its wrappers.
+
+    Returns:
+        Bytes from which `pickle.loads` makes the copy.
+    """
     return _EnvPickler(env).dumps()
 
 

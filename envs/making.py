@@ -12,10 +12,11 @@ from ..core import Environment, InputError, Registry, default_registry
 from ..core.components import display_name, duplicate
 from ..core.kinds import require
 from ..core.registry.specs import Spec, is_spec, parse_spec
+from ..support.user_modules import allow_local_modules
 from .copying import CopyError, uncopyable
 from .gymnasium.adapter import OLD_API, GymEnv
 from .gymnasium.optional_methods import takes
-from .gymnasium.wrappers import GymnasiumEnv, Wrappers, allow_local_modules, listed
+from .gymnasium.wrappers import GymnasiumEnv, Wrappers, listed
 from .pettingzoo import GameEnv
 
 

@@ -13,11 +13,11 @@ import attrs
 import numpy as np
 
 from ..agents import MonteCarloAgent
-from ..agents.recipes.experiments import CHECKPOINT
 from ..agents.rollouts import FunctionPolicy
 from ..core import Element, InputError, integer
 from ..envs import EnvLike
 from ..support.executors import Workers
+from ..support.files import CHECKPOINT_NAME
 from .comparison import Comparison
 from .policies import AgentPlayer, Playable
 from .rule import Rule
@@ -114,7 +114,7 @@ def load_policy(argument: str, policy: PolicyLike, env: EnvLike) -> LoadedPolicy
         if path.suffix == ".json":
             return Rule.load(path)
         return MonteCarloAgent.load(
-            path / CHECKPOINT if path.is_dir() else path, env, env_state=False
+            path / CHECKPOINT_NAME if path.is_dir() else path, env, env_state=False
         )
     if not (isinstance(policy, MonteCarloAgent) or callable(policy)):
         raise InputError(

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from gymnasium.spaces import Dict, Discrete, Space, Tuple
 
-from ..agents.export.module import space_constants
-from ..agents.export.template import READER
+from ..agents import readable
 from ..support.text import distinct, plain
 from .printing import CLIP, Printer
 from .spaces import Spaces
@@ -33,8 +32,7 @@ def tree_source(tree: Tree, spaces: Spaces) -> str:
     action = _element(spaces.action.space, iter(whole))
     body = [*lines, *masking, f"return {action}"]
     if masking and type(spaces.action.space) is not Discrete:
-        constants = space_constants(spaces.observation, spaces.numbered, spaces.axis_names)
-        helpers += [READER, "\n".join(["import itertools", "import math", "", *constants, ""])]
+        helpers += [readable.reader_source(spaces.observation, spaces.numbered, spaces.axis_names)]
     head = f"def act(observation{', action_mask=None' if masking else ''}):"
     return "\n\n".join(["\n    ".join([head, *body]) + "\n", *helpers])
 

@@ -8,13 +8,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ..agents.checkpoint.spaces import from_data, to_data
 from ..agents.rollouts import FunctionPolicy
-from ..core import Axes, InputError
-from ..core.records import Element
-from ..core.validation import flag, integer, number, one_of
+from ..core import Axes, Element, InputError, flag, integer, number, one_of
 from ..support import outputs
 from ..support.files import read_text
+from ..support.spaces import from_data, to_data
 from .comparison import Comparison
 from .intervals import Score
 from .spaces import Spaces

@@ -10,6 +10,9 @@ from typing import BinaryIO
 
 from ..core.errors import InputError
 
+CHECKPOINT_NAME = "checkpoint.npz"
+"""Of the agent's file in a run's folder."""
+
 
 def read_text(path: str | Path) -> str:
     """Returns the text of a UTF-8 file, which may have a byte order mark.

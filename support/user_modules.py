@@ -19,6 +19,12 @@ _first_seen: dict[str, tuple[object, str | None]] = {}
 """By module, its spec and its file's digest when `edited_modules` first met it."""
 
 
+def allow_local_modules() -> None:
+    """Let a console script import from the working directory, after every other place."""
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+
+
 def process_texts() -> set[str]:
     """The values of the process's environment variables, which may be secrets."""
     return {text for text in os.environ.values() if len(text) >= MIN_SECRET}

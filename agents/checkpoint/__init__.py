@@ -6,7 +6,7 @@ JSON and arrays, the `env_` modules handle the environment, and `migrations` upd
 
 from .encoding import Decoder, Encoder
 from .loading import load
-from .migrations import update_discretizer
+from .policies import policy_snapshot, restore_policy
 from .saving import save
 
-__all__ = ["Decoder", "Encoder", "load", "save", "update_discretizer"]
+__all__ = ["Decoder", "Encoder", "load", "policy_snapshot", "restore_policy", "save"]

@@ -54,9 +54,7 @@ def env_arguments(
             raise InputError(f"Its {key} were not plain data. Pass them as {key}=.")
         if made[key] is None and recipe.get(key):
             made[key] = decoder.decode(recipe[key]["value"])
-    trusted = modules_named(given["wrappers"])
-    if is_spec(given["env"]):
-        trusted |= modules_named(given["env"])
+    trusted = modules_named(given["wrappers"], given["env"])
     if modules := modules_named(made["wrappers"]) - trusted:
         raise InputError(
             f"Its wrappers, {made['wrappers']}, come from {' and '.join(sorted(modules))}, and a "

@@ -10,6 +10,7 @@ import numpy as np
 from ...core import Axes, CheckpointError, InputError, Registry, default_registry
 from ...core.capabilities import Enlarges, implements
 from ...core.components import display_name, duplicate
+from ...support.spaces import from_data
 from ..recipes.settings import Settings
 from ..trainer.components import COMPONENT_KINDS, AgentComponents, SpacesOnly
 from ..trainer.enlarging import enlarged, is_roomier
@@ -149,7 +150,7 @@ def _env_arguments(
 ) -> dict[str, Any]:
     if manifest["env"]:
         return env_arguments(manifest["env"], given, registry, decoder)
-    observed, acted = map(spaces.from_data, decoder.decode(manifest["own_spaces"]))
+    observed, acted = map(from_data, decoder.decode(manifest["own_spaces"]))
     spaces.mark_unbounded(observed, manifest["spaces"])
     axes = Axes.of(observed)
     # Any sample will do: what components learned from the original is in their saved state.

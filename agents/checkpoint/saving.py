@@ -6,6 +6,7 @@ import attrs
 
 from ...core.capabilities import obeys_masks, time_limit
 from ...core.components import display_name
+from ...support.spaces import to_data
 from ..trainer.components import AgentComponents
 from ..trainer.trainer import Trainer
 from . import archive, spaces
@@ -43,7 +44,7 @@ def save(trainer: Trainer, path: str | Path) -> None:
         manifest["env"] = env_recipe(components, encoder)
         manifest["env_state"] = save_state(components, encoder, trainer.in_episode)
     else:
-        own = [spaces.to_data(env.observation_space), spaces.to_data(env.action_space)]
+        own = [to_data(env.observation_space), to_data(env.action_space)]
         manifest["own_spaces"] = encoder.encode(own, "the spaces")
     archive.write(path, manifest | _component_records(components, encoder), encoder.arrays)
 

@@ -3,6 +3,7 @@
 from .cells import ranges_of, visited
 from .decisions import Decisions, decisions_at
 from .files import export
+from .module import reader_source
 from .naming import Names, axis_columns, axis_names, names
 from .tables import as_html, as_text, policy_table
 from .value_maps import ValueMap, value_map
@@ -25,6 +26,7 @@ __all__ = [
     "names",
     "policy_table",
     "ranges_of",
+    "reader_source",
     "value_map",
     "visited",
 ]

@@ -55,7 +55,23 @@ def module_source(agent: ReadableAgent) -> str:
     return "\n\n\n".join(section.strip() for section in sections) + "\n"
 
 
-def space_constants(
+def reader_source(axes: Axes, actions: Actions, axis_names: Sequence[str]) -> str:
+    """Write the functions by which an exported policy reads its arguments, for one of your own.
+
+    Args:
+        axes: The axes of the observations.
+        actions: The numbered actions.
+        axis_names: One for each axis.
+
+    Returns:
+        Source that needs only the standard library. It defines `flatten(observation)`, which gives
+        a list of numbers, and `legal(observation, mask)`, which gives the legal actions' numbers.
+    """
+    constants = _space_constants(axes, actions, axis_names)
+    return "\n".join([template.READER, "", "import itertools", "import math", "", *constants, ""])
+
+
+def _space_constants(
     axes: Axes,
     actions: Actions,
     axis_names: Sequence[str],
@@ -96,7 +112,7 @@ def _constants(agent: ReadableAgent, normalization: Normalization) -> Iterator[s
     if wrappers := wrappers_to_apply(agent.env):
         yield f"# It acts in an environment with these wrappers: {_comment(', '.join(wrappers))}."
     labels, masks = called.actions if called.labelled else (), bool(agent.settings.masks)
-    yield from space_constants(axes, agent.actions, called.axes[: len(axes)], labels, masks)
+    yield from _space_constants(axes, agent.actions, called.axes[: len(axes)], labels, masks)
     yield "# What an action is worth where it was never tried."
     untried = "-math.inf" if agent.settings.untried == "first" else agent.settings.initial_value
     yield f"POLICY_UNTRIED = {untried}"

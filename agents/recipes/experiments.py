@@ -15,7 +15,7 @@ from ...core import CheckpointError, InputError, Registry, default_registry
 from ...core.registry.specs import is_spec, parse_spec
 from ...core.validation import integer, one_of, validated_field
 from ...envs.making import is_registered
-from ...support.files import read_text
+from ...support.files import CHECKPOINT_NAME, read_text
 from .defaults import defaults_for
 from .settings import Settings
 
@@ -25,7 +25,6 @@ COMPONENTS = {
     "estimator": "estimator",
     "improver": "improver",
 }
-CHECKPOINT = "checkpoint.npz"
 NOT_KEYS = {"folder", "recipe"}
 EPISODES = 10_000
 CONTINUING_STEPS = 200_000
@@ -160,7 +159,7 @@ class Recipe(Settings):
         if not isinstance(self.start_from, str | Path):
             return None
         path = self.folder / self.start_from
-        return path / CHECKPOINT if os.path.isdir(path) else path
+        return path / CHECKPOINT_NAME if os.path.isdir(path) else path
 
     def _defaults(self, table: dict[str, Any], registry: Registry | None) -> dict[str, Any]:
         return defaults_for(table, registry)

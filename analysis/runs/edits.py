@@ -13,16 +13,14 @@ import attrs
 import gymnasium
 
 from ...agents import Experiment, MonteCarloAgent
-from ...agents.recipes.experiments import COMPONENTS
-from ...core import InputError, Registry
-from ...core.components import display_name, is_compilable, options
-from ...core.registry.specs import is_spec, parse_spec
-from ...envs.gymnasium.wrappers import listed, modules_named
+from ...core import InputError, Registry, display_name, is_compilable, is_spec, options, parse_spec
+from ...envs import modules_named
 from ...support.files import read_text
 from ...support.user_modules import file_digest, imported_modules
 from .. import output
 from ..folders import DATA, copy_path
 
+COMPONENTS = ("discretizer", "estimator", "improver")
 CODE = "code.json"
 EDITABLE_KEYS = ("episodes", "steps", "engine", "study", "tune", "versions")
 """Keys that may be edited before resuming, since they do not change how any episode goes."""
@@ -32,14 +30,11 @@ def with_recorded_options(experiment: Experiment, env: Any, wrappers: Any) -> tu
     """`env` and `wrappers`, with the recorded options where the user only named the module."""
     name, recorded_options = parse_spec(experiment.env)
     if isinstance(env, str) and env == parse_spec(env)[0] != name and _id(env) == _id(name):
-        env = {
-            "name": env,
-            **recorded_options,
-        }  # The same id, from a module that was not named before.
-    names = [parse_spec(wrapper)[0] for wrapper in listed(experiment.wrappers)]
-    if wrappers and all(wrapper in names for wrapper in listed(wrappers)):
-        trusted = modules_named(wrappers) | (modules_named(env) if is_spec(env) else set())
-        wrappers = experiment.wrappers if modules_named(names) <= trusted else wrappers
+        env = {"name": env, **recorded_options}  # The same id, from a module that was not named.
+    bare = [(wrapper, {}) for wrapper, _ in _parsed(experiment.wrappers)]
+    only_names = wrappers and all(wrapper in bare for wrapper in _parsed(wrappers))
+    if only_names and modules_named(experiment.wrappers) <= modules_named(wrappers, env):
+        wrappers = experiment.wrappers
     return env, wrappers
 
 
@@ -49,7 +44,7 @@ def argument_differences(experiment: Experiment, env: Any, wrappers: Any) -> Ite
         given = repr(env) if is_spec(env) else display_name(env)
         yield f"it ran on {experiment.env!r}, and {given} is not known to be that"
     if wrappers is not None and _parsed(wrappers) != _parsed(experiment.wrappers):
-        yield f"it ran with the wrappers {listed(experiment.wrappers)}, not {listed(wrappers)}"
+        yield f"it ran with the wrappers {experiment.wrappers or []}, not {wrappers}"
 
 
 def record_differences(current: Experiment, recorded: Experiment) -> Iterator[str]:
@@ -57,7 +52,7 @@ def record_differences(current: Experiment, recorded: Experiment) -> Iterator[st
     ours, theirs = current.table(), recorded.table()
     for key in sorted((ours | theirs).keys() - EDITABLE_KEYS):
         new, old = ours.get(key), theirs.get(key)
-        if new != old and not (key in COMPONENTS and _parsed(new) == _parsed(old)):
+        if new != old and not (key in ("env", *COMPONENTS) and _parsed(new) == _parsed(old)):
             yield f"it ran with {key} = {old!r}, and its file says {new!r}"
 
 
@@ -88,7 +83,7 @@ def checkpoint_differences(experiment: Experiment, agent: MonteCarloAgent) -> It
         for key, value in attrs.asdict(agent.settings).items():
             if key not in EDITABLE_KEYS and key in table and getattr(fresh.settings, key) != value:
                 yield f"it ran with {key} = {value!r}, and its file says {table[key]!r}"
-        for kind in ("discretizer", "estimator", "improver"):
+        for kind in COMPONENTS:
             part, new = getattr(agent, kind), getattr(fresh, kind)
             # A component that is not compilable may change its own options as it learns.
             named = parse_spec(table[kind])[1] if kind in table and is_compilable(part) else {}
@@ -147,4 +142,5 @@ def _id(name: str) -> str:
 
 def _parsed(specs: Any) -> list[Any]:
     """Specs in one form, so that a string and the equivalent table compare equal."""
-    return [parse_spec(spec) if is_spec(spec) else spec for spec in listed(specs)]
+    several = specs if isinstance(specs, list | tuple) else [specs]
+    return [parse_spec(spec) if is_spec(spec) else spec for spec in several if spec]

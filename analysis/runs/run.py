@@ -8,12 +8,9 @@ from typing import Any
 import attrs
 
 from ...agents import Experiment, MonteCarloAgent
-from ...agents.recipes.experiments import CHECKPOINT
-from ...core import InputError, Registry, Spec, default_registry
-from ...core.registry.specs import is_spec, parse_spec
-from ...core.validation import integer
-from ...envs.gymnasium.wrappers import modules_named
-from ...envs.making import EnvLike, is_registered
+from ...core import InputError, Registry, Spec, default_registry, integer, parse_spec
+from ...envs import EnvLike, modules_named
+from ...support.files import CHECKPOINT_NAME
 from .. import folders, output
 from ..folders import RUN
 from . import curves, edits, snapshots
@@ -105,7 +102,9 @@ class Run:
         )
         if stamp:
             given = {"registry": registry, "engine": recorded.engine, "wrappers": wrappers}
-            agent = MonteCarloAgent.load(folder / CHECKPOINT, env, discretizer=discretizer, **given)
+            agent = MonteCarloAgent.load(
+                folder / CHECKPOINT_NAME, env, discretizer=discretizer, **given
+            )
             if discretizer:
                 recorded = attrs.evolve(recorded, discretizer=agent.defaults["discretizer"])
             if recorded.seed not in (None, agent.seed):
@@ -237,7 +236,7 @@ class Run:
 
     def _save(self) -> None:
         try:
-            self.agent.save(self.folder / CHECKPOINT)
+            self.agent.save(self.folder / CHECKPOINT_NAME)
         finally:
             self._checkpoint_stamp = _checkpoint_stamp(self.folder)
 
@@ -259,16 +258,16 @@ def _untrained_agent(
     """The agent of a run that stopped before training. Only modules the user names are imported."""
     if any((folder / name).exists() for name in (*RUN.results, edits.CODE, snapshots.FOLDER)):
         raise InputError(
-            f"The run in {folder} has been trained, but its {CHECKPOINT} is gone. Put it back, or "
-            f"train again: montecontrol train {output.quoted(folder / RUN.record)} --out NEW"
+            f"The run in {folder} has been trained, but its {CHECKPOINT_NAME} is gone. Put it "
+            "back, or train again: "
+            f"montecontrol train {output.quoted(folder / RUN.record)} --out NEW"
         )
     if problem := next(edits.data_differences(recorded, folder, registry), None):
         raise InputError(f"The run in {folder} cannot begin: {problem}.")
     name = parse_spec(recorded.env)[0]
-    if env is None and not (registry.has("environment", name) or is_registered(name)):
+    if env is None and modules_named(name):
         raise InputError(f"The run is on {name}. Pass it as env=, or with --env.")
-    unnamed = modules_named(recorded.wrappers) - modules_named(env if is_spec(env) else None)
-    if wrappers is None and unnamed:
+    if wrappers is None and modules_named(recorded.wrappers) - modules_named(env):
         raise InputError(
             f"The run has the wrappers {recorded.wrappers}. Name them, as with --wrapper."
         )
@@ -277,5 +276,5 @@ def _untrained_agent(
 
 
 def _checkpoint_stamp(folder: Path) -> tuple[int, int] | None:
-    file = folder / CHECKPOINT
+    file = folder / CHECKPOINT_NAME
     return (file.stat().st_mtime_ns, file.stat().st_size) if file.exists() else None

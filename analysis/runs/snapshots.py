@@ -2,20 +2,12 @@
 
 import contextlib
 import copy
-import json
 import warnings
-import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
 from ...agents import MonteCarloAgent
-from ...agents.checkpoint import Decoder, Encoder, update_discretizer
 from ...core import CheckpointError
-from ...core.capabilities import LearnsInBatches, implements
-from ...core.components import attributes
 from ...support.files import atomic_write
 
 FOLDER = "snapshots"
@@ -36,13 +28,10 @@ def is_due(agent: MonteCarloAgent) -> bool:
 def save(agent: MonteCarloAgent, run_folder: Path) -> None:
     folder = run_folder / FOLDER
     with contextlib.suppress(CheckpointError):  # The run's own checkpoint will say why.
-        encoder = Encoder()
-        state = encoder.encode(_policy(agent), "the policy")
-        text = np.frombuffer(json.dumps(state).encode(), np.uint8)
-        if sum(array.nbytes for array in (text, *encoder.arrays)) <= MAX_BYTES:
+        if snapshot := agent.policy_snapshot(MAX_BYTES):
             folder.mkdir(exist_ok=True)
             with atomic_write(folder / f"{agent.episodes}.npz") as file:
-                np.savez_compressed(file, text, *encoder.arrays)
+                file.write(snapshot)
     for milestone in MILESTONES[: MILESTONES.index(agent.episodes) + 1][:-MAX_KEPT]:
         (folder / f"{milestone}.npz").unlink(missing_ok=True)
 
@@ -54,20 +43,7 @@ def replay(agent: MonteCarloAgent, run_folder: Path) -> Iterator[tuple[int, Mont
         if milestone < agent.episodes and (file := folder / f"{milestone}.npz").is_file():
             past = past or copy.deepcopy(agent)
             try:
-                with np.load(file, allow_pickle=False) as saved:
-                    text, *arrays = saved.values()
-                state = json.loads(text.tobytes())
-                update_discretizer(state["list"][3], arrays)  # It may be of an earlier format.
-                if implements(agent.estimator, LearnsInBatches) and (
-                    state["list"][3]["object"].keys() != attributes(agent.discretizer).keys()
-                ):
-                    continue  # It is from before a change to another discretizer.
-                Decoder(arrays).decode(state, _policy(past))
-            except (OSError, EOFError, ValueError, LookupError, zipfile.BadZipFile, zlib.error):
+                if past.restore_policy(file.read_bytes()):
+                    yield milestone, past
+            except (OSError, CheckpointError):
                 warnings.warn(f"{file} is damaged, and is left out.", stacklevel=2)
-                continue
-            yield milestone, past
-
-
-def _policy(agent: MonteCarloAgent) -> list[object]:
-    return [agent.table.values, agent.table.counts, agent.table.visits, agent.discretizer]

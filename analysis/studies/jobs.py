@@ -10,8 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from ...agents import Experiment, MonteCarloAgent
 from ...conformance.exact import ExactScorer, model_of
-from ...core import Registry
-from ...core.registry.specs import is_spec, parse_spec
+from ...core import Registry, is_spec, parse_spec
 from ..folders import resolved
 from ..runs.baselines import episode_scores
 from ..runs.lengths import RunLength
@@ -87,7 +86,7 @@ class Job:
                 and length.done(agent) < length.total
                 and agent.steps >= next_scoring_step
             ):
-                seats = 2 if agent.task.two_player else 1
+                seats = agent.task.kind.players
                 score(1 / self.scorings, seats * math.ceil(self.greedy_episodes / 10 / seats))
 
         score_on_the_way(agent)
@@ -112,7 +111,7 @@ def default_threshold(agent: MonteCarloAgent) -> float | None:
     if declared is None and spec:  # A built-in twin is standing in for the Gymnasium env.
         declared = spec.reward_threshold
     limit = spec.max_episode_steps if spec else getattr(agent.env, "max_steps", None)
-    if agent.task.continuing or limit not in (None, agent.settings.max_steps):
+    if not agent.task.kind.ends or limit not in (None, agent.settings.max_steps):
         declared = None  # The threshold was set for episodes of another length.
     if (best := ExactScorer(agent).optimal_return()) is None:
         return None if declared is None else float(declared)

@@ -12,7 +12,7 @@ import cloudpickle
 import gymnasium
 
 from ...core import InputError
-from ...envs.copying import pack_env
+from ...envs import pack_env
 
 
 def dumps(value: object) -> bytes:

@@ -6,10 +6,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from ...agents import Experiment
-from ...core import InputError, Registry
-from ...core.components import parameters
-from ...core.registry.specs import is_spec, parse_spec
-from ...core.validation import flag, number, one_of
+from ...core import InputError, Registry, flag, is_spec, number, one_of, parse_spec
 
 if TYPE_CHECKING:
     import optuna
@@ -102,7 +99,7 @@ def _declared_ranges(
         value, inner = options.get(option), f"{key}.{option}"
         if value and is_spec(value) and registry.has("schedule", schedule := parse_spec(value)[0]):
             yield from _declared_ranges(inner, "schedule", value, registry)
-            if "start" in parameters(registry.find("schedule", schedule).item):
+            if "start" in registry.find("schedule", schedule).options:
                 yield f"{inner}.start", span
         else:
             yield inner, span

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from ...agents import Experiment
-from ...core.arrays import Floats, Ints
+from ...core import Floats, Ints
 from .. import output
 from ..runs.lengths import RunLength
 from ..statistics import bootstrap_interval, chance_of_beating, interquartile_mean, pooled_interval

@@ -8,9 +8,8 @@ from typing import Any
 import attrs
 
 from ...agents import Experiment
-from ...core import InputError, Registry, default_registry
-from ...core.validation import integer, number, one_of, validated_field
-from ...envs.making import EnvLike
+from ...core import InputError, Registry, default_registry, integer, number, one_of, validated_field
+from ...envs import EnvLike
 from ...support.executors import Workers
 from .. import folders, output
 from . import files

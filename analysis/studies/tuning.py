@@ -10,8 +10,7 @@ import attrs
 import numpy as np
 
 from ...agents import Experiment
-from ...core import InputError, Registry, default_registry
-from ...core.validation import integer, one_of, validated_field
+from ...core import InputError, Registry, default_registry, integer, one_of, validated_field
 from ...support.executors import Workers
 from .. import folders, output
 from ..folders import TUNING

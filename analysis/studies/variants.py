@@ -11,10 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents import Experiment
-from ...core import InputError, Registry
-from ...core.components import display_name
-from ...core.registry.specs import is_spec, parse_spec
-from ...core.validation import integer
+from ...core import InputError, Registry, display_name, integer, is_spec, parse_spec
 from .pickling import digest
 
 MAX_RUNS = 1_000_000

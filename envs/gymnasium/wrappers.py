@@ -4,8 +4,6 @@ import array
 import contextlib
 import importlib
 import io
-import os
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,6 +13,7 @@ import numpy as np
 
 from ...core import InputError, Spec, is_spec, parse_spec
 from ...core.errors import unknown_name_error
+from ...support.user_modules import allow_local_modules
 from ..contents import GENERATORS
 from ..layers import layers, stateless
 
@@ -95,12 +94,6 @@ def record_own_rewards(env: object) -> Sequence[float] | None:
     return rewards
 
 
-def allow_local_modules() -> None:
-    """Let a console script import from the working directory, after every other place."""
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-
-
 def listed(wrappers: Wrappers) -> list[Any]:
     """One wrapper, several or None, as a list."""
     if wrappers is None:
@@ -108,9 +101,16 @@ def listed(wrappers: Wrappers) -> list[Any]:
     return list(wrappers) if isinstance(wrappers, list | tuple) else [wrappers]
 
 
-def modules_named(wrappers: Wrappers) -> set[str]:
-    """The modules that `wrap` would import."""
-    names = [parse_spec(wrapper)[0] for wrapper in listed(wrappers) if is_spec(wrapper)]
+def modules_named(*given: Any) -> set[str]:
+    """Find the modules that `make_env` would import, as before you run someone else's settings.
+
+    Args:
+        given: Each is an environment, a wrapper, a list of wrappers or None.
+
+    Returns:
+        The `module` of each spec of the form `module:name`.
+    """
+    names = [parse_spec(each)[0] for some in given for each in listed(some) if is_spec(each)]
     return {name.partition(":")[0] for name in names if ":" in name}
 
 

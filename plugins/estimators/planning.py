@@ -111,6 +111,19 @@ class Planning:
         self.stand_in = np.full(1, self.end)
         self.value_sum, self.first_reward = np.zeros(1), np.zeros(1)
 
+    def enlarge_from(self, smaller: "Planning") -> None:
+        """The new cells go before the state `end`, so that it and all later states move up."""
+        end, added = smaller.end, self.end - smaller.end
+        held = smaller.legal, smaller.states, smaller.durations, smaller.links
+        self.legal, self.states, self.durations, self.links = (
+            np.insert(x, [end] * added, 0, axis=0) for x in held
+        )
+        self.links[self.links[:, NEXT] > 0, NEXT] += added
+        outcomes = smaller.model.outcomes
+        self.model.outcomes = np.where(outcomes < 2 * end, outcomes, outcomes + 2 * added)
+        self.stand_in = smaller.stand_in + added * (smaller.stand_in == end)
+        self.state_count = smaller.state_count + added
+
     def reserve(self, steps: int) -> None:
         self.model.reserve(steps)
         most = 1 + self.end * min(MAX_MASKS, 2 ** self.legal.shape[1])

@@ -13,7 +13,7 @@ from montecontrol.core import CheckpointError, ComponentError
 TAXI = {"max_steps": 20, "seed": 0, "engine": "python"}
 
 
-@pytest.mark.parametrize("estimator", ["first-visit", "weighted"])
+@pytest.mark.parametrize("estimator", ["first-visit", "weighted", "planning", "auto"])
 def test_with_more_cells_it_goes_on_as_one_that_always_had_them(estimator):
     small, large = (
         trained(MonteCarloAgent("Taxi-v4", f"seen:cells={cells}", estimator, **TAXI), 4)
