@@ -49,6 +49,7 @@ class GameEnv(Adapter):
         self.own_axes = Axes.of(seen)
         """Those of the game's own observations, which come before the seat."""
         self.player_axis = len(self.own_axes)
+        self._may_go_on = _has_active_wrapper(game)
         self._totals, self._size = [0.0, 0.0], 0.0
 
     @property
@@ -88,7 +89,7 @@ class GameEnv(Adapter):
             game.step(None)
         lead = (paid[seat] - paid[1 - seat]) / 2
         if game.agent_selection in done or len(done) == 2:
-            self._check_rewards(action)
+            self._check_rewards(observation, action)
             terminated = any(terminations.values()) or not any(truncations.values())
             if (mover := self._would_move_next()) in game.agents:
                 self._show(mover, observation, needed=not terminated)
@@ -131,7 +132,7 @@ class GameEnv(Adapter):
 
     def _starts_another_game(self) -> bool:
         """Give the finished players their last steps, in which a wrapper may go on with a match."""
-        if (game := self.adapted) is game.unwrapped or not game.agents:
+        if not (self._may_go_on and (game := self.adapted).agents):
             return False
         if len(game.agents) == 2:
             # Many games were never written to take these steps, and they are simply over.
@@ -166,9 +167,10 @@ class GameEnv(Adapter):
                 f"{len(self.players)}: {list(self.players)}."
             )
 
-    def _check_rewards(self, last: int) -> None:
+    def _check_rewards(self, observation: Floats, last: int) -> None:
         if abs(sum(self._totals)) > TOLERANCE * self._size:
-            if self._mask is not None and not self._read_mask(self._mask)[last]:
+            self.legal_actions(observation, legal := self.actions.mask(None))
+            if not legal[last]:
                 raise InputError(
                     f"{self.title} ended at the illegal move {self.actions.nth(last)!r}, with a "
                     "penalty that the other player does not gain. Leave masks=False out."
@@ -183,3 +185,16 @@ class GameEnv(Adapter):
                 f"{self.title} keeps its rewards only in `_cumulative_rewards`. Its `step` must "
                 "put them in `rewards`, and then call `_accumulate_rewards()`."
             )
+
+
+def _has_active_wrapper(game: Any) -> bool:
+    """Whether the game has a wrapper other than those with which PettingZoo checks moves."""
+    from pettingzoo.utils import (
+        AssertOutOfBoundsWrapper,
+        OrderEnforcingWrapper,
+        TerminateIllegalWrapper,
+    )
+
+    while type(game) in (AssertOutOfBoundsWrapper, OrderEnforcingWrapper, TerminateIllegalWrapper):
+        game = game.env
+    return game is not game.unwrapped

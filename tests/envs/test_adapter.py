@@ -10,7 +10,7 @@ from gymnasium.spaces import Discrete
 from helpers import assert_same, trained
 from pages import ROOT
 from pettingzoo import AECEnv
-from pettingzoo.utils.wrappers import MultiEpisodeEnv, OrderEnforcingWrapper
+from pettingzoo.utils.wrappers import BaseWrapper, MultiEpisodeEnv, OrderEnforcingWrapper
 
 from montecontrol import MonteCarloAgent, core, envs
 from montecontrol.envs import make_env
@@ -62,8 +62,8 @@ class WithoutLastSteps(Climb):
     ("game", "games"),
     [
         (MultiEpisodeEnv(OrderEnforcingWrapper(Climb()), 3), 3),
-        (OrderEnforcingWrapper(Climb()), 1),
-        (OrderEnforcingWrapper(WithoutLastSteps()), 1),
+        (BaseWrapper(Climb()), 1),
+        (BaseWrapper(WithoutLastSteps()), 1),
     ],
 )
 def test_an_episode_lasts_as_long_as_a_wrapper_goes_on(game, games):
@@ -73,7 +73,7 @@ def test_an_episode_lasts_as_long_as_a_wrapper_goes_on(game, games):
     assert played.returns.tolist() == [games, -games]
 
 
-@pytest.mark.parametrize("wrap", [lambda game: game, OrderEnforcingWrapper])
+@pytest.mark.parametrize("wrap", [lambda game: game, BaseWrapper])
 def test_a_game_that_is_cut_short_ends_on_the_next_movers_seat(wrap):
     env, row, rng = make_env(wrap(game := Climb())), np.zeros(2), np.random.default_rng(0)
     for game.limit, game.deads_first in [(3, True), (2, False), (4, True), (1, False)]:
