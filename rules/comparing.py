@@ -1,10 +1,7 @@
 """`compare`: how much better one policy is than another."""
 
-import contextlib
-import inspect
 import itertools
 import math
-import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -20,6 +17,7 @@ from ..support.executors import Workers
 from ..support.files import CHECKPOINT_NAME
 from .comparison import Comparison
 from .policies import AgentPlayer, Playable
+from .printing import source_of
 from .rule import Rule
 from .simulator import PERIOD, Simulator
 from .trials import WORTH_COMPILING, Progress, Trials, never_ended, progress_bar
@@ -172,10 +170,4 @@ def _title(given: PolicyLike, policy: LoadedPolicy, otherwise: str) -> str:
 
 
 def _text(policy: LoadedPolicy) -> str | None:
-    """A lambda's source is left out, since its line may hold anything else."""
-    if isinstance(policy, Rule):
-        return policy.text
-    if inspect.isfunction(policy) and policy.__name__.isidentifier():
-        with contextlib.suppress(OSError):
-            return textwrap.dedent(inspect.getsource(policy)).rstrip()
-    return None
+    return policy.source if isinstance(policy, Rule) else source_of(policy)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core import InputError, integer
+from ..core import InputError, display_name, integer
 from ..envs import EnvLike
 from ..support.executors import Workers
 from .comparing import PolicyLike, load_policy, playable, simulator_for
@@ -16,7 +16,7 @@ from .search import Search, search_and_score
 from .spaces import Spaces
 from .tree import MAX_LEAVES
 from .trials import WORTH_COMPILING, Progress, Trials, progress_bar
-from .visits import at_random
+from .visits import at_random, examples_of
 
 MAX_AXES = 500
 
@@ -81,10 +81,20 @@ def find_rule(
         search, rivals = Search(trials), [player] if player else []
         first, stages = player or at_random(search), RuleSearch(search, leaves).improvements(player)
         tree, returns, interrupted = search_and_score(search, first, stages, rivals)
+        examples = examples_of(search, tree, steps)
     score, versus = Score.of(returns[0], simulator), None
     if player:
         versus = Comparison.of(returns, simulator, ("the rule", "its teacher"))
-    return Rule(tree, spaces, score, trials.spent, versus, interrupted)
+    return Rule(
+        tree,
+        spaces,
+        score,
+        trials.spent,
+        versus,
+        interrupted,
+        display_name(simulator.env),
+        examples,
+    )
 
 
 def _require_searchable(spaces: Spaces) -> None:

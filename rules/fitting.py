@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from ..agents.rollouts import FunctionPolicy
-from ..core import Bools, Element, Floats, InputError, integer, number
+from ..core import Bools, Element, Floats, InputError, display_name, integer, number
 from ..envs import EnvLike
 from ..support.executors import Workers
 from .intervals import Score
@@ -19,6 +19,7 @@ from .significance import PairedTest
 from .simplifying import shortest
 from .simulator import Simulator
 from .trials import Progress, Trials, progress_bar
+from .visits import examples_of
 
 TOLERANCES = 0.03, 0.01, 0.003, 0.001, 1e-4, 1e-6
 """How far rounding may move a real parameter, as a share of its range."""
@@ -74,8 +75,10 @@ def fit_rule(
     ):
         search, middle = Search(trials), family.at(np.full(len(family.names), 0.5))
         best, returns, interrupted = search_and_score(search, middle, _improvements(search, family))
+        examples = examples_of(search, best, steps)
     score = Score.of(returns[0], simulator)
-    return Rule(best, simulator.spaces, score, trials.spent, interrupted=interrupted)
+    problem = display_name(simulator.env)
+    return Rule(best, simulator.spaces, score, trials.spent, None, interrupted, problem, examples)
 
 
 @attrs.frozen(eq=False)

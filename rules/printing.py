@@ -1,6 +1,10 @@
 """Writes a tree as Python's `if` and `else`. The same lines are printed, run and exported."""
 
+import ast
+import contextlib
+import inspect
 import re
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -8,8 +12,8 @@ import attrs
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from ..core import Bools, Element
-from ..support.text import plain
+from ..core import Bools, Element, Floats
+from ..support.text import plain, short
 from .spaces import Spaces
 from .tree import Formula, Leaf, LinearExpression, Split, Tree, linears_of
 
@@ -61,6 +65,35 @@ def as_function(tree: Tree, spaces: Spaces) -> Callable[[Element, Bools | None],
     exec(_CLIP_CODE, scope)
     exec(source, scope)
     return scope["act"]
+
+
+def source_of(function: object) -> str | None:
+    """A named function's lines. A lambda's are left out, since its line may hold anything else."""
+    if inspect.isfunction(function) and function.__name__.isidentifier():
+        with contextlib.suppress(OSError):
+            return textwrap.dedent(inspect.getsource(function)).rstrip()
+    return None
+
+
+def worked(tree: Tree, spaces: Spaces, row: Floats) -> list[str]:
+    """The statements that run at a flat observation, with its numbers in them, and each result."""
+    names = {f"a{axis}": printable(name) for axis, name in enumerate(spaces.action_axis_names)}
+    printer, scope = Printer(spaces, list(map(_number, row.tolist())), list(names)), {}
+    exec(_CLIP_CODE, scope)
+
+    def follow(statements: list[ast.stmt]) -> Iterator[str]:
+        for statement in statements:
+            if isinstance(statement, ast.If):
+                holds = eval(test := ast.unparse(statement.test), scope)
+                yield f"Is {test}? {'Yes' if holds else 'No'}."
+                yield from follow(statement.body if holds else statement.orelse)
+            else:
+                exec(line := ast.unparse(statement), scope)
+                name, _, formula = line.partition(" = ")
+                steps = dict.fromkeys([names.get(name, name), formula, short(scope[name])])
+                yield " = ".join(steps)
+
+    return list(follow(ast.parse("\n".join(printer.lines(tree))).body))
 
 
 @attrs.frozen

@@ -1,7 +1,7 @@
 """A rule: a small policy that prints as what it runs, and knows how well it plays."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from .exporting import tree_source
 from .function_source import function_source
 from .intervals import Score
 from .policies import Act, act_of
-from .printing import Printer, printable
+from .printing import Printer, printable, source_of, worked
 from .saving import read_rule, write_rule
 from .spaces import Spaces
 from .tree import Tree, count_leaves
@@ -34,6 +34,8 @@ class Rule:
         steps: how many the search and the score took in the environment.
         against_teacher: its comparison with the teacher on those seeds, if it was given one.
         interrupted: whether Ctrl-C ended the search early.
+        problem: the name of the environment that it was made for.
+        examples: a few flattened observations that it met there.
     """
 
     body: Tree | FunctionPolicy
@@ -42,6 +44,8 @@ class Rule:
     steps: int
     against_teacher: Comparison | None = None
     interrupted: bool = False
+    problem: str = ""
+    examples: Sequence[Sequence[float]] = ()
 
     def act(self, observation: Element, action_mask: Mask = None) -> Element:
         """The rule's action, ready for `env.step`.
@@ -85,6 +89,27 @@ class Rule:
         inputs = [printable(name) for name in self.spaces.axis_names]
         outputs = [printable(name) for name in self.spaces.action_axis_names]
         return "\n".join(Printer(self.spaces, inputs, outputs).lines(self.body))
+
+    @property
+    def source(self) -> str:
+        """`text` and, before it, the lines of a fitted rule's function, if they are known."""
+        function = self.body.function if isinstance(self.body, FunctionPolicy) else None
+        return "\n\n".join(filter(None, [source_of(function), self.text]))
+
+    def explain(self, observation: Element) -> list[str]:
+        """Work a found rule through by hand, with an observation's numbers in place of its names.
+
+        Args:
+            observation: as the environment gives it.
+
+        Returns:
+            Each test and formula that is reached, with its result. A fitted rule has none.
+
+        Raises:
+            InputError: if the observation has another form.
+        """
+        row = self.spaces.observation.flatten(observation)
+        return [] if isinstance(self.body, FunctionPolicy) else worked(self.body, self.spaces, row)
 
     def save(self, path: str | Path) -> None:
         """Write the rule and its figures as JSON. Of a fitted rule it keeps no code.

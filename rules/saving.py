@@ -59,7 +59,7 @@ def read_rule(path: str | Path, function: Callable[..., Element] | None) -> dict
             data["score"],
             data["against_teacher"],
         )
-        fitted = "function" in body
+        fitted, examples = "function" in body, np.array(data.get("examples", ()), float)
         if fitted and function is None:
             raise ValueError(
                 f"it holds the values for the function {body['function']!r}, and no code. Pass the "
@@ -77,6 +77,8 @@ def read_rule(path: str | Path, function: Callable[..., Element] | None) -> dict
             "steps": integer("steps", data["steps"]),
             "against_teacher": versus and Comparison(**versus),
             "interrupted": flag("interrupted", data["interrupted"]),
+            "problem": str(data.get("problem", "")),
+            "examples": examples.reshape(-1, len(spaces.observation)).tolist(),
         }
     except (
         ValueError,

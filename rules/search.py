@@ -211,6 +211,11 @@ def too_few_steps(steps: int) -> InputError:
     )
 
 
+def steps_for_examples(budget: int) -> int:
+    """The few steps that a search leaves, in which its rule meets some typical observations."""
+    return min(200, budget // 200)
+
+
 def search_and_score(
     search: Search,
     first: Playable,
@@ -249,5 +254,5 @@ def search_and_score(
     wanted = (
         max(trials.spent // 20, players * least) if interrupted else 2 * (budget - trials.budget)
     )
-    trials.budget = min(budget, trials.spent + wanted)
+    trials.budget = min(budget - steps_for_examples(budget), trials.spent + wanted)
     return best, search.score([best, *rivals]), interrupted

@@ -1,5 +1,6 @@
 """Records the states that a policy visits. They give a search its scales and its thresholds."""
 
+import contextlib
 import random
 from collections.abc import Callable
 
@@ -7,14 +8,16 @@ import attrs
 import numpy as np
 
 from ..core import Bools, ComponentError, Element, Environment, Floats, display_name
+from ..support.text import short
 from .policies import Act, Playable, act_of
-from .search import Search
+from .search import Search, steps_for_examples
 from .spaces import Spaces
 from .tree import Leaf
+from .trials import OutOfSteps
 
 LEVELS = np.array([0, 1 / 64, 1 / 32, 1 / 16, 0.1, 0.15, 0.2, 0.27, 0.35, 0.5, 0.65, 0.8, 1])
 """Shares of an action's range. They crowd at the low end, since bounds are often generous."""
-MAX_CHOICES = 32
+MAX_CHOICES, EXAMPLES = 32, 8
 
 
 def action_choices(spaces: Spaces, rng: np.random.Generator) -> Floats:
@@ -80,3 +83,16 @@ def visit(search: Search, policy: Playable, steps: float, epsilon: float = 0) ->
             f"The environment {env} gave an observation that is not finite: {observation.tolist()}."
         )
     return recorder
+
+
+def examples_of(search: Search, policy: Playable, budget: int) -> list[list[float]]:
+    """A spread of the observations that a policy meets, rounded. It ends a search of `budget`."""
+    trials, steps = search.trials, steps_for_examples(budget)
+    recorder = VisitRecorder(policy, 0, np.zeros(0), random.random)
+    trials.budget = trials.spent + steps
+    batch = trials.episodes(steps) if trials.simulator.kind.ends else trials.runs(1, steps, 0)
+    if steps:
+        with contextlib.suppress(OutOfSteps):
+            trials.play([recorder], batch, here=True)
+    rows = sorted({tuple(float(short(x)) for x in row) for row in recorder.states})
+    return [list(row) for row in rows[:: len(rows) // EXAMPLES + 1] if np.isfinite(row).all()]

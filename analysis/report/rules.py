@@ -7,8 +7,9 @@ import numpy as np
 
 from ...agents import MonteCarloAgent, readable
 from ...agents.rollouts import FunctionPolicy
-from ...core import Floats
+from ...core import Element, Floats
 from ...rules import Comparison, Rule
+from ...support.text import short
 from .episodes import Played
 from .rendering import Header, Tile, counted, dotted, earnings, figure, percent, render, rounded
 
@@ -19,19 +20,42 @@ MAX_STATES = 20_000
 def rule_page(rule: Rule, name: str | None) -> str:
     """The rule's lines, its score, and what it loses against its teacher if it had one."""
     score, against = rule.score, rule.against_teacher
-    kind = "The fitted rule" if rule.leaves is None else f"A rule of {counted(rule.leaves, 'case')}"
+    kind = f"A rule of {rule.leaves} cases" if (rule.leaves or 0) > 1 else "The rule"
     tiles = [("The rule", figure(score.mean, 4), _interval(score.low, score.high))]
     if against:
-        tiles.append(("What it imitates", figure(against.baseline_mean, 4), "On the same seeds"))
+        tiles.append(("What it imitates", figure(against.baseline_mean, 4), "In the same test"))
     header = Header(
         f"{kind} earns {earnings(score.mean, score.unit)}.",
-        "That was measured on seeds that played no part in finding it. "
+        "That was measured in fresh tests, which played no part in finding it. "
         + (_loss_in_words(against, "the policy that it imitates") if against else ""),
         [*tiles, ("Steps spent", f"{rule.steps:,}", "To find and to score it")],
         ["The search was interrupted, so a better rule may exist."] * rule.interrupted,
     )
-    data = {"gains": _histogram(against)} if against else {}
-    return render("rule.html", dotted("A rule", name), header, rule=rule, data=data)
+    spaces, axes = rule.spaces, rule.spaces.action
+    # A rule from an older file has no examples, so it is shown near the origin.
+    rows = rule.examples or [
+        np.clip(n, spaces.observation.low, spaces.observation.high) for n in range(4)
+    ]
+    observations = [spaces.observation.unflatten(np.array(row)) for row in rows]
+    return render(
+        "rule.html",
+        dotted(rule.problem, "a rule", name),
+        header,
+        rule=rule,
+        parts=list(zip(spaces.action_axis_names, spaces.bounds, axes.discrete, strict=True)),
+        decisions=[
+            [*map(short, row), _action_in_words(rule, rule.act(observation))]
+            for row, observation in zip(rows, observations, strict=True)
+        ],
+        working=rule.explain(observations[len(rows) // 2]),
+        comparison=against,
+        data={"gains": _histogram(against)} if against else {},
+    )
+
+
+def _action_in_words(rule: Rule, action: Element) -> str:
+    names = rule.spaces.action_names
+    return names[rule.spaces.numbered.number(action)] if names else short(action)
 
 
 def comparison_page(comparison: Comparison) -> str:
@@ -44,10 +68,12 @@ def comparison_page(comparison: Comparison) -> str:
         headline = f"{winner} beats {second} by {earnings(gain, comparison.unit, 3)}."
     else:
         headline = f"No {'clear ' * bool(gains.any())}difference between {first} and {second}."
-    detail = (
-        f"On {counted(len(gains), 'seed')}, {first} did better on {(gains > 0).sum():,}, worse on "
-        f"{(gains < 0).sum():,}, and the same on {(gains == 0).sum():,}."
-    )
+    detail = f"Each played {counted(len(gains), 'time')}, with different luck."
+    if comparison.paired:
+        detail = (
+            f"Of {counted(len(gains), 'test')}, {first} did better in {(gains > 0).sum():,}, worse "
+            f"in {(gains < 0).sum():,}, and the same in {(gains == 0).sum():,}."
+        )
     tiles: list[Tile] = [
         (first, figure(comparison.mean, 4), f"Earned {per}"),
         (second, figure(comparison.baseline_mean, 4), f"Earned {per}"),
@@ -55,10 +81,8 @@ def comparison_page(comparison: Comparison) -> str:
     ]
     if shares := comparison.percent:
         tiles.append(("Lead in percent", f"{figure(shares[0], 3)}%", _interval(*shares[1:])))
-    data = {"gains": _histogram(comparison)}
-    return render(
-        "rule.html", "A comparison", Header(headline, detail, tiles), rule=None, data=data
-    )
+    header, data = Header(headline, detail, tiles), {"gains": _histogram(comparison)}
+    return render("rule.html", "A comparison", header, rule=None, comparison=comparison, data=data)
 
 
 def beside_its_agent(
@@ -86,6 +110,7 @@ def _reversed(comparison: Comparison) -> Comparison:
         returns=comparison.baseline_returns,
         baseline_returns=comparison.returns,
         names=comparison.names[::-1],
+        texts=comparison.texts[::-1],
     )
 
 
@@ -116,5 +141,4 @@ def _histogram(comparison: Comparison) -> dict[str, Any]:
         "y": counts.tolist(),
         "width": rounded(edges[1] - edges[0]),
         "unit": comparison.unit,
-        "names": comparison.names,
     }

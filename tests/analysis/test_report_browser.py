@@ -10,18 +10,20 @@ import os
 import re
 import shutil
 
+import attrs
 import numpy as np
 import pytest
 from gymnasium import spaces
 from pages import ROOT
 from playwright.sync_api import expect, sync_playwright
-from reports import AWKWARD, Drop, Shop, agent_on, number, run_in, study_of
+from reports import AWKWARD, Drop, Page, Shop, agent_on, number, run_in, study_of
 
 from montecontrol import MonteCarloAgent, Trajectory
 from montecontrol.agents import Experiment
 from montecontrol.analysis import Study, exact_return, solve, write_report
 from montecontrol.envs import make_env
 from montecontrol.rules import compare, fit_rule
+from montecontrol.rules.tree import Formula, Leaf, LinearExpression, Split
 
 pytestmark = pytest.mark.slow
 
@@ -57,6 +59,24 @@ def base_stock(observation, level):
     return int(np.clip(level - observation.sum(), 0, 15))
 
 
+def careful(observation):
+    return int(observation[0] < 17)
+
+
+def reckless(observation):
+    return 1
+
+
+def saved_rule():
+    """A fitted rule's problem and examples, with a tree whose formula gives halves."""
+    rule = fit_rule("lost-sales", base_stock, {"level": (0, 40)}, 20_000, continuing=True)
+    assert "np.clip(level" in Page(write_report(rule)).text
+    order = Leaf((Formula((LinearExpression.of([0, -0.5], 6.5),)),))
+    tree = Split(LinearExpression.of([1, 0], -20), order, Leaf.constant([0], 2))
+    attrs.evolve(rule, body=tree).save("rule.json")
+    return "rule.json"
+
+
 def cliff():
     """A few dreadful episodes, and then many on the best path."""
     agent = agent_on("CliffWalking-v1", 3, max_steps=200)
@@ -86,8 +106,8 @@ SOURCES = {
     "game": lambda: run_in("run", "reports:DrawnSticks", episodes=100, estimator="planning"),
     "tic-tac-toe": lambda: agent_on("tictactoe_v3", 150),
     "drop": lambda: agent_on(Drop(), 100, estimator="planning"),
-    "rule": lambda: fit_rule("lost-sales", base_stock, {"level": (0, 40)}, 40_000, continuing=True),
-    "comparison": lambda: compare("Blackjack-v1", lambda o: int(o[0] < 17), lambda o: 1),
+    "rule": saved_rule,
+    "comparison": lambda: compare("Blackjack-v1", reckless, careful),
     "study": small_study,
     "tie": lambda: study_of(**{"a" * 90: range(8), "b": range(8), "c": range(-9, -1)}),
     "released-run": lambda: ROOT / "tests/data/version-1/run",
@@ -519,22 +539,32 @@ def test_a_tie_shares_its_rank(opened):
         expect(page.locator("tbody td:first-child")).to_have_text(["1", "1", "3"])
 
 
-@pytest.mark.parametrize(
-    ("kind", "headline", "part", "text"),
-    [
-        ("rule", "The fitted rule earns .[45]", "#rule pre", "level=1"),
-        (
-            "comparison",
-            "The policy beats the baseline by 0.[789]",
-            "#gains .xtitle",
-            "Gain per episode",
-        ),
-    ],
-)
-def test_each_kind_has_a_page_that_fits_it(opened, kind, headline, part, text):
-    with opened(kind, PHONE) as page:
-        expect(page.locator("h1")).to_contain_text(re.compile(headline))
-        expect(page.locator(part)).to_contain_text(text)
+def test_a_rules_page_can_be_followed_by_hand(opened):
+    with opened("rule", PHONE) as page:
+        expect(page.locator("#rule h2")).to_have_text("The rule for LostSales")
+        expect(page.locator("#rule")).to_contain_text("action, a whole number from 0 to 15")
+        expect(page.locator("#rule")).to_contain_text("6.5 becomes 6, and 7.5 becomes 8")
+        rows = [x.locator("td").all_inner_texts() for x in page.locator("#example tbody tr").all()]
+        assert len(rows) >= 4
+        for stock, due, chosen in np.array(rows, int):
+            assert chosen == (0 if stock > 20 else round(6.5 - due / 2))
+        stock, due, chosen = rows[len(rows) // 2]
+        assert page.locator("#example pre").inner_text().splitlines() == [
+            f"Is {stock} <= 20? Yes.",
+            f"action = clip(round(6.5 - 0.5 * {due}), 0, 15) = {chosen}",
+        ]
+
+
+def test_a_comparison_shows_both_sides_and_leads_with_the_better(opened, report):
+    comparison = report("comparison")[0]
+    assert comparison.gain < 0
+    with opened("comparison", PHONE) as page:
+        lead = f"{-comparison.gain:.3g}"
+        expect(page.locator("h1")).to_have_text(f"careful beats reckless by {lead} an episode.")
+        expect(page.locator(".figures")).to_contain_text(re.compile(rf"of careful\s*{lead}"))
+        expect(page.locator("#sides pre")).to_contain_text(["observation[0] < 17", "return 1"])
+        xs, heights = (drawn(page, "#gains", key)[0] for key in "xy")
+        assert np.average(xs, weights=heights) > 0
 
 
 @pytest.mark.parametrize(
