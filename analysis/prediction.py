@@ -1,7 +1,6 @@
-"""Monte Carlo prediction: the values of a fixed policy (Sutton & Barto, sections 5.1 and 5.5)."""
+"""Prediction: the values of a fixed policy (Sutton & Barto, sections 5.1, 5.5 and 6.1)."""
 
 import functools
-import inspect
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -11,20 +10,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import MonteCarloAgent
-from ..agents.control.time_limits import MAX_EPISODE_STEPS
+from ..agents.rollouts import FunctionPolicy
 from ..core import (
     Actions,
     Axes,
+    Bools,
     Choice,
     ComponentError,
+    Element,
     Environment,
+    Estimates,
+    Floats,
     InputError,
     PolicyImprover,
     Registry,
     ReturnEstimator,
+    Spec,
+    Table,
     default_registry,
+    display_name,
+    duplicate,
+    is_spec,
+    number,
 )
-from ..core.arrays import Floats
 from ..core.capabilities import (
     Predicts,
     Refines,
@@ -33,20 +41,15 @@ from ..core.capabilities import (
     obeys_masks,
     time_limit,
 )
-from ..core.components import display_name, duplicate, parameters, signature
-from ..core.kinds import is_a
-from ..core.masks import write_mask
-from ..core.records import Element, Estimates
-from ..core.registry.specs import Spec, is_spec
-from ..core.table import check_table_size
-from ..core.validation import number
-from ..envs.making import EnvLike, make_env
+from ..envs import EnvLike, make_env
 from ..plugins import Fixed
 
 PolicyLike = (
     MonteCarloAgent | Callable[..., Any] | Mapping[Any, Any] | ArrayLike | PolicyImprover | Spec
 )
 
+LONGEST_EPISODE = 100_000
+"""Episodes are played past the time limit, up to so many steps."""
 NEGLIGIBLE_DISCOUNT = 1e-9
 """Episodes may stop once gamma ** steps is this small: later rewards no longer count."""
 TRUNCATION_HINT = 'To count the time limit as the end, pass truncation="terminal".'
@@ -77,7 +80,8 @@ class Prediction:
             observation: an element of the observation space.
 
         Returns:
-            The value; NaN if no return has followed the observation.
+            The value. Until the observation has been learned from it is NaN, or `untried` if that
+            was given as a number.
 
         Raises:
             InputError: if whole episodes are needed, and one was truncated.
@@ -115,6 +119,8 @@ class Prediction:
             if implements(estimator, Predicts)
             else _estimates_from_q(agent)
         )
+        if not isinstance(initial := agent.settings.untried, str):
+            v.values[v.counts == 0] = initial
         # The errors hold only if every return comes from one distribution.
         bootstrapped = agent.settings.truncation == "bootstrap" and agent.history.truncated.any()
         if is_unchanging(agent.target or agent.improver) and not bootstrapped:
@@ -145,7 +151,8 @@ def predict(
         episodes: how many to play.
         behaviour: the policy that plays them, in any of those forms. By default, `policy`.
         estimator: with `behaviour`, it must have a `target` option. Without `behaviour`,
-            "ordinary", "weighted" and "per-decision" are each the plain first-visit mean.
+            "ordinary", "weighted" and "per-decision" are each the plain first-visit mean, and
+            "td" is TD(0).
         gamma: the discount.
         registry: where names are looked up.
         **settings: further arguments of the agent.
@@ -171,12 +178,12 @@ def predict(
     default_truncation = settings.get("truncation") is None
     if limit_raised := default_truncation and settings.get("max_steps") is None:
         extra_steps = (
-            MAX_EPISODE_STEPS
+            LONGEST_EPISODE
             if gamma == 1
             else math.log(NEGLIGIBLE_DISCOUNT) / math.log(max(gamma, NEGLIGIBLE_DISCOUNT))
         )
         limit = time_limit(environment) or 1000
-        settings["max_steps"] = max(limit, min(limit + round(extra_steps), MAX_EPISODE_STEPS))
+        settings["max_steps"] = max(limit, min(limit + round(extra_steps), LONGEST_EPISODE))
     target = _as_improver(policy, environment, settings, registry, strict=True)
     on_policy = behaviour is None
     agent = MonteCarloAgent(
@@ -205,7 +212,7 @@ def _with_target(
 ) -> ReturnEstimator:
     """A new estimator, from a spec or an object, with `target` as its target policy."""
     estimator = registry.build("estimator", given) if is_spec(given) else duplicate(given)
-    if "target" in parameters(type(estimator)) or hasattr(estimator, "target"):
+    if hasattr(estimator, "target"):
         object.__setattr__(estimator, "target", duplicate(target))
     elif not on_policy:
         raise InputError(
@@ -216,23 +223,22 @@ def _with_target(
 
 
 @attrs.frozen
-class _MaskedFunction:
+class _FunctionImprover:
     """An improver that calls a function at each step, as the action mask is known only then."""
 
-    policy: Callable[..., Any]
+    policy: FunctionPolicy
     axes: Axes
     actions: Actions
 
     unchanging = True
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
-        answer = self.policy(
-            self.axes.unflatten(choice.observation),
-            action_mask=write_mask(choice.mask, self.actions.shape),
-        )
-        out[:] = self.actions.distribution(answer)
+        out[:] = self.distribution(self.axes.unflatten(choice.observation), choice.mask)
 
-    def __deepcopy__(self, memo: object) -> "_MaskedFunction":
+    def distribution(self, observation: Element, legal: Bools) -> Floats:
+        return self.actions.distribution(self.policy.ask(observation, self.actions.as_mask(legal)))
+
+    def __deepcopy__(self, memo: object) -> "_FunctionImprover":
         return self
 
 
@@ -244,7 +250,7 @@ def _as_improver(
         given = functools.partial(_look_up, given)
     if is_spec(given):
         return registry.build("improver", given)
-    if is_a("improver", given):
+    if hasattr(given, "probabilities"):
         return given
     if not callable(given):
         return Fixed(given, strict)
@@ -253,10 +259,16 @@ def _as_improver(
     axes = Axes.of(env.observation_space)
     actions = Actions.of(env.action_space, settings["action_levels"])
     masked = obeys_masks(env) if settings.get("masks") is None else settings["masks"]
-    if masked and inspect.isroutine(given) and "action_mask" in _parameters_of(given):
-        return _MaskedFunction(given, axes, actions)
-    check_table_size(axes.count, actions.count)
-    return Fixed([actions.distribution(given(axes.nth(i))) for i in range(axes.count)], strict)
+    improver, all_legal = (
+        _FunctionImprover(FunctionPolicy(given), axes, actions),
+        actions.mask(None),
+    )
+    if masked and improver.policy.takes_mask:
+        return improver
+    rows = Table.zeros(axes.count, actions.count).values  # It refuses a space that is too large.
+    for cell in range(axes.count):
+        rows[cell] = improver.distribution(axes.nth(cell), all_legal)
+    return Fixed(rows, strict)
 
 
 def _is_dictionary(given: object) -> bool:
@@ -270,10 +282,6 @@ def _look_up(policy: Mapping[Any, Any], observation: Element) -> Any:
         return policy[key]
     except (KeyError, TypeError):
         raise InputError(f"The policy has no entry for the observation {key!r}.") from None
-
-
-def _parameters_of(function: Any) -> Any:
-    return () if inspect.isbuiltin(function) else signature(function).parameters
 
 
 def _cell_check(agent: MonteCarloAgent) -> Callable[[], None]:

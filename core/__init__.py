@@ -63,6 +63,7 @@ __all__ = [
     "compilable",
     "default_registry",
     "display_name",
+    "duplicate",
     "flag",
     "hookimpl",
     "integer",

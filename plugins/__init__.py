@@ -14,7 +14,7 @@ from .estimators.importance import Ordinary, PerDecision, Weighted
 from .estimators.lambda_return import LambdaReturn
 from .estimators.monte_carlo import EveryEntry, EveryVisit, FirstVisit
 from .estimators.planning import Planning
-from .estimators.td import ExpectedSarsa, NStep, QLearning, Sarsa
+from .estimators.td import TD, ExpectedSarsa, NStep, QLearning, Sarsa
 from .improvers import (
     UCB,
     EpisodicEpsilon,
@@ -32,6 +32,7 @@ from .improvers import (
 from .schedules import Constant, Decay, Exponential, Linear, scheduled, to_schedule
 
 __all__ = [
+    "TD",
     "UCB",
     "Adaptive",
     "Auto",

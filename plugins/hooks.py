@@ -14,7 +14,7 @@ from .estimators.importance import Ordinary, PerDecision, Weighted
 from .estimators.lambda_return import LambdaReturn
 from .estimators.monte_carlo import EveryEntry, EveryVisit, FirstVisit
 from .estimators.planning import Planning
-from .estimators.td import ExpectedSarsa, NStep, QLearning, Sarsa
+from .estimators.td import TD, ExpectedSarsa, NStep, QLearning, Sarsa
 from .improvers import (
     UCB,
     EpisodicEpsilon,
@@ -59,6 +59,7 @@ def register_estimators() -> dict[str, type]:
         "sarsa": Sarsa,
         "q-learning": QLearning,
         "expected-sarsa": ExpectedSarsa,
+        "td": TD,
         "planning": Planning,
         "auto": Auto,
         "guarded": Guarded,

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, cast
 
 import attrs
 
-from ..core import Schedule, compilable
+from ..core import Episode, Schedule, Table, compilable
 from ..core.kinds import is_a
 from ..core.validation import flag, number, validated_field
 
@@ -154,3 +154,34 @@ def scheduled(default: float, low: float = 0, high: float = math.inf) -> Any:
         return to_schedule(field.name, low, high)(value)
 
     return attrs.field(default=default, converter=attrs.Converter(convert, takes_field=True))
+
+
+def _to_step_size(value: float | Schedule) -> float | Schedule:
+    schedule = to_schedule("alpha", 0, 1)(value)
+    return value if schedule is value else schedule.at(0, 0)
+
+
+def _follow(estimator: object, field: object, alpha: float | Schedule) -> None:
+    object.__setattr__(estimator, "alpha_at", to_schedule("alpha")(alpha).at)
+
+
+def step_size_field(default: float, kw_only: bool = False) -> Any:
+    """Declare the field `alpha` of a `StepSize`, which keeps a number or a schedule as given."""
+    return attrs.field(default=default, kw_only=kw_only, converter=_to_step_size, validator=_follow)
+
+
+@attrs.define(eq=False)
+class StepSize:
+    """A base for estimators with the book's step size `alpha`. An `alpha` of 0 stands for none."""
+
+    alpha: float | Schedule = step_size_field(0.0)
+    alpha_at: Callable[[int, int], float] = attrs.field(init=False, repr=False, eq=False)
+    """The method `at` of `alpha` as a schedule."""
+
+    def has_alpha(self) -> bool:
+        return self.alpha_at(0, 0) > 0
+
+    def move(self, table: Table, episode: Episode, t: int, target: float) -> None:
+        """Q(S(t), A(t)) <- Q(S(t), A(t)) + alpha (target - Q(S(t), A(t)))."""
+        alpha = self.alpha_at(episode.number, table.visits[episode.cells[t]])
+        table.move(episode.places[t], episode.actions[t], target, alpha)

@@ -41,6 +41,7 @@ class LambdaReturn(DecreasingStepSizes):
 
     Args:
         steps: The rule for step sizes: "mean", "root" or "kesten". See `DecreasingStepSizes`.
+        alpha: In place of `steps`, a constant step size, or a schedule of them.
         lam: The share of the sampled return. By default 0.6 for discrete observations, and 0.91
             for continuous ones, whose values are less to be trusted.
         cut: The share of `lam` that is lost after an action that is not the best. By default 1
@@ -103,7 +104,7 @@ class LambdaReturn(DecreasingStepSizes):
         self.near = 1 - (slack if self.slack is None else self.slack)
         self.guards = self.robust and self.bootstraps and not task.continuing
         self.generalises = self.guards and not is_tabular(task)
-        self.one_step = np.array([self.guards and self.steps is None])
+        self.one_step = np.array([self.guards and not (self.steps or self.alpha)])
         self.average_reward = np.zeros(2 * task.continuing)
         self.reward_model = RewardModel.of(task, self.generalises)
         self.inflation = InflationDetector()
@@ -139,7 +140,7 @@ class LambdaReturn(DecreasingStepSizes):
                     self.update_reward_per_step(reward + value - table.read(cells, action))
             else:
                 g = reward
-            self.write(table, cells, action, g)
+            self.write(table, episode, t, g)
 
     def start_reward_per_step(self, rewards: Floats) -> None:
         """Start from the mean of the first rewards, so that adding a constant changes nothing."""

@@ -11,24 +11,24 @@ import attrs
 from ...core import Episode, InputError, Table, compilable
 from ...core.returns import discounted_return
 from ...core.validation import number, validated_field
-
-RECENCY_RANGE = {"recency": {"low": 0.0, "high": 8.0}}
+from ..schedules import StepSize
 
 
 @attrs.define
-class MeanOfReturns:
+class MeanOfReturns(StepSize):
     """The options that the Monte Carlo estimators share. By default they keep plain means.
 
     Args:
-        alpha: if not 0, a constant step size. A pair's first return is still taken whole.
+        alpha: if not 0, a step size or a schedule of them: Q <- Q + alpha (G - Q), equation 6.1.
         recency: episode k weighs k ** recency, so old policies' returns fade, yet it converges.
 
     Raises:
         InputError: if both are given.
     """
 
-    alpha: float = validated_field(0.0, number, 0, 1)
     recency: float = validated_field(0.0, number, 0, 16)
+
+    tunable: ClassVar[dict[str, dict[str, float]]] = {"recency": {"low": 0.0, "high": 8.0}}
 
     def __attrs_post_init__(self) -> None:
         if self.alpha and self.recency:
@@ -36,7 +36,8 @@ class MeanOfReturns:
 
     @property
     def waivers(self) -> dict[str, str]:
-        return {"converges": "A constant alpha never converges."} if self.alpha else {}
+        reason = "With a step size alpha, values neither start at a return nor settle."
+        return dict.fromkeys(("first-returns", "converges"), reason) if self.alpha else {}
 
     def weight_of(self, episode: Episode) -> float:
         """How much this episode's returns count in the means."""
@@ -44,9 +45,10 @@ class MeanOfReturns:
 
     def average_in(self, table: Table, episode: Episode, t: int, g: float, weight: float) -> None:
         """Move Q(S(t), A(t)) towards G: so as to keep the average of its returns, or by `alpha`."""
-        # (1 / n) ** inf is 1 for a first return and 0 after it, which leaves the step size alpha.
-        power = math.inf if self.alpha > 0 else 1.0
-        table.write(episode.places[t], episode.actions[t], g, weight, power, self.alpha)
+        if self.has_alpha():
+            self.move(table, episode, t, g)
+        else:
+            table.write(episode.places[t], episode.actions[t], g, weight, 1.0, 0.0)
 
 
 @compilable(strict=True)
@@ -56,7 +58,6 @@ class FirstVisit(MeanOfReturns):
 
     several_cells: ClassVar[bool] = True
     supports: ClassVar[tuple[str, ...]] = ("games",)
-    tunable: ClassVar[dict[str, dict[str, float]]] = RECENCY_RANGE
 
     def update(self, table: Table, episode: Episode) -> None:
         g, weight = 0.0, self.weight_of(episode)
@@ -73,7 +74,6 @@ class EveryVisit(MeanOfReturns):
 
     several_cells: ClassVar[bool] = True
     supports: ClassVar[tuple[str, ...]] = ("games",)
-    tunable: ClassVar[dict[str, dict[str, float]]] = RECENCY_RANGE
 
     def update(self, table: Table, episode: Episode) -> None:
         g, weight = 0.0, self.weight_of(episode)
@@ -92,7 +92,6 @@ class EveryEntry(MeanOfReturns):
 
     several_cells: ClassVar[bool] = True
     supports: ClassVar[tuple[str, ...]] = ("games",)
-    tunable: ClassVar[dict[str, dict[str, float]]] = RECENCY_RANGE
 
     def update(self, table: Table, episode: Episode) -> None:
         g, weight = 0.0, self.weight_of(episode)

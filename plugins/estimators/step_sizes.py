@@ -5,11 +5,12 @@ import math
 import attrs
 import numpy as np
 
-from ...core import Axes, Table, Task, array_field
+from ...core import Axes, Episode, InputError, Schedule, Table, Task, array_field
 from ...core.arrays import Floats, Ints
 from ...core.registry.specs import Spec
 from ...core.validation import one_of, validated_field
 from ..improvers.regional import FADING
+from ..schedules import StepSize, step_size_field
 from ..spaces import is_categorical
 
 STEPS = ("mean", "root", "kesten")
@@ -32,7 +33,7 @@ def is_tabular(task: Task) -> bool:
 
 
 @attrs.define(eq=False)
-class DecreasingStepSizes:
+class DecreasingStepSizes(StepSize):
     """A base for estimators whose targets move, so that a plain mean would lag behind them.
 
     Args:
@@ -40,26 +41,38 @@ class DecreasingStepSizes:
             and "root" for continuous ones. "mean" is 1 / n. "root" is 1 / sqrt(n), and at least
             0.02. "kesten" is (1 + how often the error has changed sign) ** -0.7, which stays 1
             while a value only falls or only rises, as in a maze (Kesten, 1958).
+        alpha: In place of `steps`, the book's constant step size, or a schedule of them.
+
+    Raises:
+        InputError: If both are given.
     """
 
     steps: str | None = validated_field(None, one_of, STEPS)
+    alpha: float | Schedule = step_size_field(0.0, kw_only=True)
 
     power: float = attrs.field(init=False, repr=False, default=1.0)
     least: float = attrs.field(init=False, repr=False, default=0.0)
     signs: Floats = array_field()
     """By pair, for "kesten": the sign of the last error, and how often it has changed."""
 
+    def __attrs_post_init__(self) -> None:
+        if self.alpha and self.steps:
+            raise InputError("alpha and steps are two ways to give the step size. Give one.")
+
     def defaults(self, axes: Axes) -> dict[str, Spec]:
         return DISCRETE if is_categorical(axes) else CONTINUOUS
 
     def setup(self, task: Task) -> None:
-        steps = self.steps or ("kesten" if is_tabular(task) else "root")
+        steps = self.steps or ("kesten" if is_tabular(task) and not self.alpha else "root")
         self.power, self.least = (0.5, MIN_ROOT_STEP) if steps == "root" else (1.0, 0.0)
         self.signs = task.column("signs", 2) if steps == "kesten" else np.zeros((0, 0, 2))
 
-    def write(self, table: Table, cells: Ints, action: int, g: float) -> None:
-        """Move the action's value towards the return `g`."""
-        step = 0.0
+    def write(self, table: Table, episode: Episode, t: int, g: float) -> None:
+        """Move Q(S(t), A(t)) towards the return `g`."""
+        if self.has_alpha():
+            self.move(table, episode, t, g)
+            return
+        cells, action, step = episode.places[t], episode.actions[t], 0.0
         if len(self.signs) and table.count(cells, action) > 0:
             changes = self.count_sign_changes(cells, action, g - table.read(cells, action))
             step = math.pow(1 + changes, -0.7)

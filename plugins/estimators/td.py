@@ -1,4 +1,4 @@
-"""Temporal-difference control: Sarsa, Q-learning, Expected Sarsa and n-step Sarsa.
+"""Temporal-difference learning: Sarsa, Q-learning, Expected Sarsa, n-step Sarsa, TD prediction.
 
 They update after every step, as in chapters 6 and 7 of Sutton & Barto, and differ only in the
 value that stands for the rest of the return. In a task that never ends they learn differential
@@ -11,39 +11,56 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from ...core import Axes, Episode, Table, Task, array_field, compilable
-from ...core.arrays import Floats, Ints
+from ...core import (
+    Axes,
+    Episode,
+    Estimates,
+    InputError,
+    Schedule,
+    Table,
+    Task,
+    array_field,
+    compilable,
+)
+from ...core.arrays import Floats
 from ...core.returns import discounted_return, n_step_return
-from ...core.validation import integer, number, validated_field
+from ...core.validation import integer, validated_field
+from ..schedules import StepSize, step_size_field
 from .step_sizes import DecreasingStepSizes
 
 BETA = 0.01
 """The step size of the estimated reward per step."""
 
 
-class TemporalDifference:
+@attrs.define(eq=False, slots=False)
+class TemporalDifference(StepSize):
     """The one body of the n-step methods. A one-step method has n = 1."""
 
-    __slots__ = ()
+    average_reward: Floats = array_field()
+    """One entry in a continuing task, and else none."""
+    last_returns: Floats = array_field()
+    """Room for the returns of an episode's last n steps."""
 
     update_every: ClassVar[int] = 1
     several_cells: ClassVar[bool] = True
     supports: ClassVar[tuple[str, ...]] = ("continuing", "games")
     bootstraps: ClassVar[bool] = True
 
-    n: int
-    lookback: int
+    n: ClassVar[int] = 1
+    lookback: ClassVar[int] = 0
     """How many steps an update waits: n - 1, and one more if it needs the next action."""
-    average_reward: Floats
-    """One entry in a continuing task, and else none."""
+
+    def setup(self, task: Task) -> None:
+        self.average_reward = np.zeros(int(task.continuing))
+        self.last_returns = np.zeros(min(self.n, task.max_steps))
 
     def next_value(self, table: Table, episode: Episode, t: int) -> float:
-        """The estimate that stands for the return from step t, which may be the final one."""
-        raise NotImplementedError
+        """The estimate that stands for the return from step t. For Sarsa it is Q(S(t), A(t))."""
+        return table.read(episode.places[t], episode.actions[t])
 
-    def step_towards(self, table: Table, cells: Ints, action: int, target: float) -> None:
-        """Move the action's value towards the target."""
-        raise NotImplementedError
+    def step_towards(self, table: Table, episode: Episode, t: int, target: float) -> None:
+        """Move the value of step t towards the target."""
+        self.move(table, episode, t, target)
 
     def update(self, table: Table, episode: Episode) -> None:
         rewards, discounts, length = episode.raw_rewards, episode.discounts, len(episode.actions)
@@ -55,23 +72,19 @@ class TemporalDifference:
         if episode.last:  # The steps that are still waiting have fewer than n rewards.
             g = episode.final_value
             for t in range(length - 1, ready - 1, -1):
-                g = discounted_return(rewards[t], discounts[t], g)
-                self.learn(table, episode, t, g)
+                self.last_returns[t - ready] = g = discounted_return(rewards[t], discounts[t], g)
+            for i in range(length - ready):  # The book's order matters only with its step size.
+                t = ready + i if self.has_alpha() else length - 1 - i
+                self.learn(table, episode, t, self.last_returns[t - ready])
 
     def learn(self, table: Table, episode: Episode, t: int, g: float) -> None:
-        cells, action = episode.places[t], episode.actions[t]
         if len(self.average_reward):
             steps = min(self.n, len(episode.actions) - t)
             g -= steps * self.average_reward[0]
-            error = g - table.read(cells, action)
+            error = g - table.read(episode.places[t], episode.actions[t])
             if math.isfinite(error):
                 self.average_reward[0] += BETA * error / self.n
-        self.step_towards(table, cells, action, g)
-
-
-def value_of_action_taken(table: Table, episode: Episode, t: int) -> float:
-    """Q(S(t), A(t))."""
-    return table.read(episode.places[t], episode.actions[t])
+        self.step_towards(table, episode, t, g)
 
 
 @attrs.define(eq=False)
@@ -79,25 +92,23 @@ class OneStep(TemporalDifference):
     """The book's setting: a table of zeros, a constant step size and an epsilon-greedy policy.
 
     Args:
-        alpha: the step size.
+        alpha: the step size, or a schedule of them.
+
+    Raises:
+        InputError: if it is 0.
     """
 
-    alpha: float = validated_field(0.1, number, 1e-9, 1)
-    average_reward: Floats = array_field()
+    alpha: float | Schedule = step_size_field(0.1)
 
-    n: ClassVar[int] = 1  # pyright: ignore[reportIncompatibleVariableOverride]
-    lookback: ClassVar[int] = 0  # pyright: ignore[reportIncompatibleVariableOverride]
     converges_to: ClassVar[str] = "policy"
     tunable: ClassVar[dict[str, Any]] = {"alpha": {"low": 0.003, "high": 1.0}}
 
+    def __attrs_post_init__(self) -> None:
+        if not self.has_alpha():
+            raise InputError("alpha must start above 0, or nothing is learned.")
+
     def defaults(self, axes: Axes) -> dict[str, str]:
         return {"improver": "epsilon-greedy:epsilon=0.1", "untried": "zero"}
-
-    def setup(self, task: Task) -> None:
-        self.average_reward = np.zeros(int(task.continuing))
-
-    def step_towards(self, table: Table, cells: Ints, action: int, target: float) -> None:
-        table.move(cells, action, target, self.alpha)
 
 
 @compilable(strict=True)
@@ -109,9 +120,6 @@ class Sarsa(OneStep):
     """
 
     lookback: ClassVar[int] = 1
-
-    def next_value(self, table: Table, episode: Episode, t: int) -> float:
-        return value_of_action_taken(table, episode, t)
 
 
 @compilable(strict=True)
@@ -140,16 +148,16 @@ class ExpectedSarsa(OneStep):
 
 @compilable(strict=True)
 @attrs.define(eq=False)
-class NStep(TemporalDifference, DecreasingStepSizes):
+class NStep(DecreasingStepSizes, TemporalDifference):
     """n-step Sarsa: `n` rewards, then the value of the action that was taken next (equation 7.4).
 
     Args:
         steps: the rule for step sizes, as for `lambda-return`.
+        alpha: in place of `steps`, the book's constant step size, or a schedule of them.
         n: how many rewards. With more than an episode has, this is `every-visit`.
     """
 
-    n: int = validated_field(8, integer, 1, 10**9)
-    average_reward: Floats = array_field()
+    n: int = validated_field(8, integer, 1, 10**9)  # pyright: ignore[reportIncompatibleVariableOverride]
 
     tunable: ClassVar[dict[str, Any]] = {"n": {"low": 1, "high": 64}}
 
@@ -158,13 +166,48 @@ class NStep(TemporalDifference, DecreasingStepSizes):
         return self.n
 
     def setup(self, task: Task) -> None:
-        super().setup(task)
-        self.average_reward = np.zeros(int(task.continuing))
+        TemporalDifference.setup(self, task)
+        DecreasingStepSizes.setup(self, task)
+
+    def step_towards(self, table: Table, episode: Episode, t: int, target: float) -> None:
+        for cell in episode.places[t]:
+            table.remember(cell, episode.actions[t])  # The step sizes are kept in a column.
+        self.write(table, episode, t, target)
+
+
+@compilable(strict=True)
+@attrs.define(eq=False)
+class TD(OneStep):
+    """For `predict`: V(S) <- V(S) + alpha (R + gamma V(S') - V(S)), equations 6.2 and 7.2.
+
+    It learns the values of states, and gives that value to each of their actions. So it cannot
+    tell which action is better.
+
+    Args:
+        alpha: the step size, or a schedule of them.
+        n: how many rewards come before the value. With 1 this is TD(0).
+    """
+
+    n: int = validated_field(1, integer, 1, 10**9)  # pyright: ignore[reportIncompatibleVariableOverride]
+
+    waivers: ClassVar[dict[str, str]] = dict.fromkeys(
+        ("converges", "continuing"), "It learns the values of states, not of actions."
+    )
+
+    @property
+    def lookback(self) -> int:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return self.n - 1
 
     def next_value(self, table: Table, episode: Episode, t: int) -> float:
-        return value_of_action_taken(table, episode, t)
+        return table.read(episode.places[t], 0)
 
-    def step_towards(self, table: Table, cells: Ints, action: int, target: float) -> None:
-        for cell in cells:
-            table.remember(cell, action)  # The step sizes are kept in a column.
-        self.write(table, cells, action, target)
+    def step_towards(self, table: Table, episode: Episode, t: int, target: float) -> None:
+        alpha = self.alpha_at(episode.number, table.visits[episode.cells[t]])
+        for action in range(table.values.shape[1]):
+            table.move(episode.places[t], action, target, alpha)
+
+    def estimates(self, table: Table) -> tuple[Estimates, Estimates]:
+        counts, unknown = table.counts[:, 0].copy(), np.full_like(table.values, np.nan)
+        values = np.where(counts > 0, table.values[:, 0], np.nan)
+        v = Estimates(values, counts, unknown[:, 0], unknown[:, 0])
+        return v, Estimates(unknown, np.zeros_like(unknown), unknown, unknown)

@@ -129,3 +129,29 @@ def test_a_policy_may_be_a_dictionary():
     assert predict(two_steps, {0: 1, 1: 0}, 3, engine="python").value(0) == 12
     with pytest.raises(InputError, match="no entry for the observation 1"):
         predict(two_steps, {0: 1}, 3)
+
+
+@pytest.mark.parametrize("n", [1, 3])
+def test_td_learns_the_values_of_states_as_in_equation_7_2(n):
+    env, options = "gridworld:goal_reward=-1", {"untried": -5, "engine": "python", "seed": 0}
+    prediction = predict(env, "fixed", 0, estimator=f"td:alpha=0.2,n={n}", gamma=0.9, **options)
+    values = np.full(16, -5.0)
+    for _ in range(5):
+        prediction.agent.learn(episode := prediction.agent.play())
+        states, length = episode.observations, len(episode)
+        for t in range(length):
+            g = sum(-(0.9**k) for k in range(min(n, length - t)))
+            g += 0.9**n * values[states[t + n]] if t + n < length else 0
+            values[states[t]] += 0.2 * (g - values[states[t]])
+    assert prediction.v.values == pytest.approx(values)
+    assert np.isnan(prediction.q.values).all()
+
+
+def test_a_callable_object_is_given_the_mask():
+    class Highest:
+        def __call__(self, observation, action_mask):
+            return int(np.flatnonzero(action_mask)[-1])
+
+    env = mdp([[[(1, 0, reward, True)] for reward in (1, 2, 3)]], legal=[[True, True, False]])
+    assert predict(env, Highest(), 2).value(0) == 2
+    assert predict(env, Highest(), 2, masks=False).value(0) == 3

@@ -35,14 +35,14 @@ def test_first_visit_is_per_pair():
     assert learned(FirstVisit(), episode_of([0, 0], [0, 1], [1, 2]))[0].tolist() == [3, 2]
 
 
-@pytest.mark.parametrize("estimator", [FirstVisit(), EveryVisit(alpha=0.1), FirstVisit(recency=3)])
+@pytest.mark.parametrize("estimator", [FirstVisit(), EveryVisit(), FirstVisit(recency=3)])
 def test_no_phantom_first_count(estimator):
     assert learned(estimator, episode_of([0], [0], [10]))[0, 0] == 10
 
 
 def test_alpha_and_recency():
     episodes = [episode_of([0], [0], [reward]) for reward in (10, 0, 20)]
-    assert learned(FirstVisit(alpha=0.25), *episodes)[0, 0] == pytest.approx(10.625)
+    assert learned(FirstVisit(alpha=0.25), *episodes)[0, 0] == pytest.approx(2.5 * 0.75**2 + 5)
     assert learned(FirstVisit(recency=2), *episodes)[0, 0] == pytest.approx((10 + 9 * 20) / 14)
 
 

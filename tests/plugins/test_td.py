@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from helpers import trained
 
-from montecontrol import MonteCarloAgent
+from montecontrol import MonteCarloAgent, Trajectory
 from montecontrol.analysis import exact_return
+from montecontrol.core import InputError
 
 ALPHA, GAMMA, EPSILON = 0.5, 0.9, 0.1
 
@@ -57,6 +58,50 @@ def test_the_next_action_is_chosen_from_the_values_just_updated():
     agent.train(steps=40)
     first_tries = [action for state, action, *_ in env.steps if state == 36][:4]
     assert len(set(first_tries)) == len(first_tries) > 1
+
+
+WITH_ALPHA = ["first-visit", "every-visit", "q-learning", "n-step", "lambda-return", "td"]
+
+
+def one_step_episodes(estimator, states, **options):
+    """An agent that has been paid 10 once in each of these states, from a table of ones."""
+    spaces = gym.spaces.Discrete(2), gym.spaces.Discrete(1)
+    agent = MonteCarloAgent.for_spaces(*spaces, estimator=estimator, untried=1, **options)
+    agent.learn([Trajectory([state, 0], [0], [10], True) for state in states])
+    return agent
+
+
+@pytest.mark.parametrize("name", WITH_ALPHA)
+@pytest.mark.parametrize(
+    ("alpha", "steps"),
+    [
+        (0.25, [0.25, 0.25]),
+        ("decay:start=0.5,scale=1", [0.5 / 2, 0.5 / 3]),
+        ("decay:start=0.5,scale=1,per_cell=true", [0.5, 0.5 / 2]),
+        ("linear:start=0.5,episodes=2", [0.25, 0]),
+    ],
+)
+def test_alpha_is_the_books_step_size_or_a_schedule_of_them(name, alpha, steps):
+    agent = one_step_episodes({"name": name, "alpha": alpha}, [1, 0, 0])
+    assert agent.action_values(0) == pytest.approx(10 - 9 * np.prod(1 - np.array(steps)))
+
+
+def test_a_schedule_of_alpha_survives_a_checkpoint_and_may_be_replaced():
+    one_step_episodes({"name": "sarsa", "alpha": "decay:start=0.5,scale=1"}, [1]).save("agent.npz")
+    agent, episode = MonteCarloAgent.load("agent.npz"), Trajectory([0, 0], [0], [10], True)
+    agent.learn(episode)
+    assert agent.action_values(0) == 1 + 9 / 4
+    agent.estimator.alpha = 1
+    agent.learn(episode)
+    assert agent.action_values(0) == 10
+
+
+@pytest.mark.parametrize(
+    "spec", ["n-step:alpha=0.1,steps=mean", "sarsa:alpha=0", "sarsa:alpha=2", "td:alpha=true"]
+)
+def test_a_step_size_that_makes_no_sense_is_refused(spec):
+    with pytest.raises(InputError, match="alpha"):
+        MonteCarloAgent("gridworld", estimator=spec)
 
 
 @pytest.mark.slow
