@@ -2,7 +2,7 @@
 
 from .actions import Actions
 from .arrays import Bools, Floats, Ints, Scalar
-from .components import array_field, compilable, display_name, is_compilable, options
+from .components import array_field, compilable, display_name, duplicate, is_compilable, options
 from .errors import (
     CheckpointError,
     CompileError,
