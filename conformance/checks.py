@@ -1,13 +1,18 @@
 """What checks are written with: `define_check`, `Example` and `require`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
 from typing import Any, TypeVar
 
 import attrs
+import numpy as np
 from hypothesis import strategies as st
 
+from ..core import Choice, Episode
+
 T = TypeVar("T")
+Record = TypeVar("Record", Episode, Choice)
+CHOICE_FIELDS = ("values", "counts", "mask", "variances", "cell", "episode", "visits", "step")
 
 
 class CheckFailed(AssertionError):
@@ -59,19 +64,38 @@ class Example:
         return value
 
 
-_NOT_SHOWN = (
-    *("rng", "observation", "places", "masks", "first_pair", "first_cell", "discounts"),
-    *("final_observation", "final_probabilities"),
-)
-"""Fields that follow from the others, and would only lengthen an example."""
+def arrays_of(record: Episode | Choice) -> dict[str, np.ndarray]:
+    """The record's fields that are arrays, by name."""
+    return {name: x for name, x in record._asdict().items() if isinstance(x, np.ndarray)}
+
+
+def copy_arrays(record: Record) -> Record:
+    """The record with arrays of its own, for a component that might write into them."""
+    return record._replace(**{name: array.copy() for name, array in arrays_of(record).items()})
 
 
 def _text(value: Any) -> str:
-    if hasattr(value, "_asdict"):
-        fields = (f"{k}={_text(v)}" for k, v in value._asdict().items() if k not in _NOT_SHOWN)
-        return ", ".join(fields)
+    if isinstance(value, Episode):
+        return "\n".join(_in_words(value))
+    if isinstance(value, Choice):
+        return "\n".join(f"{name}: {_text(getattr(value, name))}" for name in CHOICE_FIELDS)
     text = str(value.tolist() if hasattr(value, "tolist") else value)
     return text if len(text) < 200 else f"{text[:200]}..."
+
+
+def _in_words(episode: Episode) -> Iterator[str]:
+    """A sentence for each step. Masks and probabilities are given only where they are unusual."""
+    steps = zip(episode.cells, episode.actions, episode.raw_rewards, episode.masks, strict=False)
+    for t, (cell, action, reward, mask) in enumerate(steps):
+        line = f"In state {cell}, action {action} pays {reward:.7g}."
+        line += "".join(f" Action {other} is masked." for other in np.flatnonzero(~mask))
+        behaviour, target = episode.behaviour[t], episode.target[t]
+        if behaviour not in (0.5, 1 / mask.sum()) or target != behaviour:
+            line += f" Action {action} had probability {behaviour:.3g}"
+            line += "." if target == behaviour else f", and {target:.3g} under the target policy."
+        yield line
+    final = episode.places[-1, 0]
+    yield "The episode ends." if episode.terminated else f"Time runs out in state {final}."
 
 
 @attrs.frozen

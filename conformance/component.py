@@ -32,7 +32,7 @@ SPACES = (
     Box(-np.inf, np.inf, (1,), np.float64),
     Box(np.array([-1.2, -0.07]), np.array([0.6, 0.07]), dtype=np.float64),
     MultiDiscrete([2, 5], start=[-1, 3]),
-    Box(-3, 3, (4,)),
+    Box(-2, 2, (4,)),
     Tuple([Discrete(2), Box(1000, 1000.001, (2,), np.float64)]),
 )
 ENVS = ("gridworld:slip=0.2", "cartpole", "mountain-car")

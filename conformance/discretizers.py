@@ -1,6 +1,6 @@
 """Checks of a discretizer: its cells are in range, stable and distinct."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -32,13 +32,18 @@ def cells_of(discretizer: Any, row: Floats) -> list[Any]:
     return out.tolist()
 
 
+def places_of(discretizer: Any, rows: Sequence[Floats] | Floats) -> list[tuple[Any, ...]]:
+    """The cells of each observation, once all have been admitted."""
+    for row in rows if implements(discretizer, Admits) else ():
+        discretizer.admit(row.copy())
+    return [tuple(cells_of(discretizer, row.copy())) for row in rows]
+
+
 def random_episodes(discretizer: Any, task: Task, table: Table, count: int) -> Iterator[Episode]:
     """Random episodes, each learned from and ready for `refine`."""
     rng = np.random.default_rng(0)
     for number, rows in enumerate(task.sample(count * STEPS).reshape(count, STEPS, -1)):
-        for row in rows if implements(discretizer, Admits) else ():
-            discretizer.admit(row.copy())
-        places = np.array([cells_of(discretizer, row.copy()) for row in rows], np.int64)
+        places = np.array(places_of(discretizer, rows), np.int64)
         actions, rewards = rng.integers(task.actions, size=STEPS), rng.normal(size=STEPS)
         episode = strategies.episode_of(
             places[:, 0].tolist(),
@@ -143,12 +148,6 @@ def check_refinement_keeps_values(tested: ComponentUnderTest, example: Example) 
         raise CheckSkipped("No observation ever changed its cell.")
 
 
-def _bins_real_numbers(discretizer: Any, task: Task) -> bool:
-    """Whether the discretizer has cells between the cell of 0 and the cell of 1."""
-    rows = (np.full(len(task.axes), x) for x in np.linspace(0, 1, 9))
-    return len({tuple(cells_of(discretizer, row)) for row in rows}) > 2
-
-
 @define_check()
 def check_keeps_apart(tested: ComponentUnderTest, example: Example) -> None:
     """Where it has room for every observation of a discrete space, no two share a cell."""
@@ -157,19 +156,13 @@ def check_keeps_apart(tested: ComponentUnderTest, example: Example) -> None:
     capacity = size // overlap_of(discretizer)
     if not axes.countable or axes.count > min(capacity, MAX_OBSERVATIONS):
         raise CheckSkipped("It never has room for every observation.")
-    if (
-        tested.env is None
-        and not implements(tested.build(), SetsUp)
-        and _bins_real_numbers(discretizer, task)
-    ):
-        raise CheckSkipped("It is made for real numbers, and is told of no space.")
+    if tested.env is None and not implements(discretizer, SetsUp):
+        raise CheckSkipped("It has no `setup` to tell it of a space. Give its environment.")
     rows = [axes.flatten(axes.nth(number)) for number in range(axes.count)]
-    for row in rows if implements(discretizer, Admits) else ():
-        discretizer.admit(row.copy())
-    cells = [tuple(cells_of(discretizer, row.copy())) for row in rows]
+    cells = places_of(discretizer, rows)
     if len(set(cells)) < len(cells) and implements(discretizer, Refines):
         train(discretizer, task, 100)
-        if len(set(cells)) == 1 or cells != [tuple(cells_of(discretizer, x.copy())) for x in rows]:
+        if len(set(cells)) == 1 or cells != places_of(discretizer, rows):
             raise CheckSkipped("It tells observations apart as it learns.")
     owners: dict[Any, Floats] = {}
     for row, found in zip(rows, cells, strict=True):
@@ -188,9 +181,7 @@ def check_uses_cells(tested: ComponentUnderTest, example: Example) -> None:
     if discretizer.cells == overlap_of(discretizer):
         raise CheckSkipped("It has a single cell.")
     train(discretizer, task, 30)
-    cells = [cells_of(discretizer, row) for row in task.sample(30 * STEPS)]
-    if all(each == cells[0] for each in cells):
+    if len(cells := set(places_of(discretizer, task.sample(30 * STEPS)))) == 1:
         raise NothingPassed(
-            f"It has {discretizer.cells:,} cells, and puts {len(cells)} observations from all over "
-            f"{task.axes.space} in {cells[0]}."
+            f"Of its {discretizer.cells:,} cells, it only ever gave {[*cells.pop()]}."
         )

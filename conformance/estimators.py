@@ -14,7 +14,7 @@ from ..core import Batch, ComponentError, Episode, Table, Task
 from ..core.capabilities import LearnsInBatches, implements, takes_several_cells, target_of
 from ..core.table import BAD_WEIGHT
 from . import strategies
-from .checks import CheckSkipped, Example, define_check, require
+from .checks import CheckSkipped, Example, arrays_of, copy_arrays, define_check, require
 from .component import CELLS, MAX_STEPS, ComponentUnderTest
 from .learner import Learner
 
@@ -43,14 +43,6 @@ def _after_some_episodes(tested: ComponentUnderTest, example: Example) -> tuple[
     return learner, task
 
 
-def _arrays_of(episode: Episode) -> dict[str, np.ndarray]:
-    return {name: x for name, x in episode._asdict().items() if isinstance(x, np.ndarray)}
-
-
-def copy_arrays(episode: Episode) -> Episode:
-    return episode._replace(**{name: array.copy() for name, array in _arrays_of(episode).items()})
-
-
 @define_check(35)
 def check_only_visited(tested: ComponentUnderTest, example: Example) -> None:
     """It writes straight into arrays only where the episode went, and elsewhere through the table's
@@ -70,7 +62,7 @@ def check_only_visited(tested: ComponentUnderTest, example: Example) -> None:
             require(not changed, f"It changed the {name} of {changed}. {UNLOGGED}")
             array[...] = after[name]
         require(np.array_equal(table.visits, visits), "It changed `visits`, which is the loop's.")
-        for name, array in _arrays_of(given).items():
+        for name, array in arrays_of(given).items():
             same = np.array_equal(array, getattr(segment, name))
             require(same, f"It changed the episode's {name}.")
 
@@ -86,7 +78,7 @@ def check_keeps_no_views(tested: ComponentUnderTest, example: Example) -> None:
         for episode in copy.deepcopy(episodes):
             for segment in map(copy_arrays, learner.segments(episode)):
                 learner.estimator.update(learner.table, segment)
-                for array in _arrays_of(segment).values() if overwrite else ():
+                for array in arrays_of(segment).values() if overwrite else ():
                     array.fill(0)
         values.append(learner.table.values)
     require(
@@ -104,6 +96,7 @@ def check_finite(tested: ComponentUnderTest, example: Example) -> None:
     estimator, table = learner.estimator, learner.table
     empty = Learner.of(*tested.set_up(task.axes.space, task.actions, task.gamma)).table
     episode = example.draw("episode", episodes_for(estimator, task))
+    example.record("episodes before it", episode.number)
     if example.choose("repeated to 1,200 steps", (False, False, False, True)):
         example.cost = 10
         again = np.arange(MAX_STEPS) % len(episode.actions)

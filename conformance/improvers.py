@@ -11,14 +11,14 @@ from ..core.arrays import Floats
 from ..core.capabilities import BeginsEpisodes, HasMarginal, implements
 from ..core.model import TOLERANCE
 from . import strategies
-from .checks import CheckSkipped, Example, define_check, require
+from .checks import CheckSkipped, Example, arrays_of, copy_arrays, define_check, require
 from .component import ComponentUnderTest
 
 DRAWS, SAMPLING_ERROR = 200, 0.2
 """An improver that draws is averaged over so many draws, and may then be off by so much."""
 
 
-def begin_episode(improver: object, choice: Choice) -> None:
+def _begin_episode(improver: object, choice: Choice) -> None:
     if implements(improver, BeginsEpisodes):
         improver.begin_episode(choice.episode, choice.rng)
 
@@ -30,7 +30,7 @@ def _call_on_drawn_choice(
     improver, task = tested.set_up_for_example(example, **task_options)
     choice = example.draw("choice", strategies.choices(task.actions, task.cells))
     given, out = copy.deepcopy(choice), np.zeros(task.actions)
-    begin_episode(improver, given)
+    _begin_episode(improver, given)
     returned = improver.probabilities(given, out)
     require(returned is None or out.any(), "It returned its answer instead of filling `out`.")
     return choice, given, out
@@ -57,9 +57,16 @@ def check_respects_mask(tested: ComponentUnderTest, example: Example) -> None:
 def check_inputs_untouched(tested: ComponentUnderTest, example: Example) -> None:
     """It leaves the arrays of its `choice` as they are."""
     before, after, _ = _call_on_drawn_choice(tested, example, actions=(2, 3, 7))
-    for name in ("values", "counts", "mask", "variances", "cells", "observation"):
-        now = getattr(after, name)
+    for name, now in arrays_of(after).items():
         require(np.array_equal(getattr(before, name), now), f"It made {name} {now.tolist()}.")
+
+
+def ask(improver: Any, choice: Choice, rng: np.random.Generator) -> Floats:
+    """The improver's probabilities at the start of an episode. It gets a copy of the choice."""
+    given, out = copy_arrays(choice)._replace(rng=rng), np.zeros(len(choice.values))
+    _begin_episode(improver, given)
+    improver.probabilities(given, out)
+    return out
 
 
 def _mean_probabilities(improver: Any, choice: Choice) -> tuple[Floats, float]:
@@ -67,9 +74,7 @@ def _mean_probabilities(improver: Any, choice: Choice) -> tuple[Floats, float]:
     total, rng = np.zeros(len(choice.values)), np.random.default_rng(0)
     unused, improver = rng.bit_generator.state, copy.deepcopy(improver)
     for _ in range(DRAWS):
-        given = choice._replace(values=choice.values.copy(), mask=choice.mask.copy(), rng=rng)
-        begin_episode(improver, given)
-        improver.probabilities(given, out := np.zeros_like(total))
+        out = ask(improver, choice, rng)
         if rng.bit_generator.state == unused:
             return out, 1e-9
         total += out
@@ -120,7 +125,7 @@ def check_marginal(tested: ComponentUnderTest, example: Example) -> None:
     improver, choice = _choice_without_ties(tested, example)
     choice = choice._replace(mask=example.draw("mask", strategies.masks(len(choice.mask))))
     asked, out = copy.deepcopy(improver), np.zeros(len(choice.mask))
-    begin_episode(asked, choice)
+    _begin_episode(asked, choice)
     asked.marginal(copy.deepcopy(choice), out)
     valid = (out >= 0).all() and abs(out.sum() - 1) <= TOLERANCE and not out[~choice.mask].any()
     require(valid, f"It gave {out.tolist()}, whose sum is {out.sum()}.")

@@ -12,20 +12,19 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiDiscrete
+from gymnasium.spaces import MultiDiscrete
 from hypothesis import strategies as st
 from scipy.special import rel_entr
 
-from ..core import Actions, Axes, Choice, Episode, Task
+from ..core import Actions, Axes, Episode, Task
 from ..core.arrays import Floats
-from ..core.capabilities import Admits, Refines, SetsUp, implements, target_of
+from ..core.capabilities import Refines, SetsUp, implements, target_of
 from . import strategies
-from .checks import Check, CheckFailed, Example, require
-from .component import ComponentUnderTest
-from .discretizers import cells_of, train
+from .checks import Check, CheckFailed, Example, copy_arrays, require
+from .component import SPACES, ComponentUnderTest
+from .discretizers import places_of, train
 from .environments import SAMPLES, Step, legal_mask, random_steps
-from .estimators import copy_arrays
-from .improvers import begin_episode
+from .improvers import ask
 from .learner import Learner
 
 Answer = dict[str, float]
@@ -41,21 +40,9 @@ SURPRISE = 20
 """A log-likelihood ratio that chance reaches about once in a billion tries."""
 RANDOM_EXAMPLE_COST = 5
 STATES, TERMINATED = 3, -1
-SMALL_NUMBERS = st.sampled_from([0, 1, -1, 2, -3, 0.5, 10])
 SELDOM = (False, False, False, True)
 ODDITIES = st.sampled_from([*itertools.product(SELDOM, SELDOM, (0.5, 1, 0.25, 0))])
 """Of a step: whether an action is masked, whether its own was unlikely, and its target chance."""
-COUNTS, VARIANCES = st.sampled_from([1, 2, 0, 3, 5, 10, 1000]), st.sampled_from([1, 0.25, 4])
-SPACES = (
-    Box(0, 1, (1,), np.float64),
-    Discrete(3),
-    Box(-2, 2, (1,), np.float64),
-    Box(np.array([-1.0, 2.0]), np.array([1.0, 6.0]), dtype=np.float64),
-    MultiDiscrete([2, 5], start=[-1, 3]),
-    MultiDiscrete([4, 3, 2]),
-    Box(-4, 4, (4,), np.float64),
-    Box(-np.inf, np.inf, (2,), np.float64),
-)
 SHARES = sorted(np.arange(-32, 161) / 128, key=lambda x: (not 0 <= x <= 1, x.as_integer_ratio()[1]))
 """Places along an axis, from 0 at its lower bound to 1 at its upper one, the simplest first."""
 
@@ -75,7 +62,7 @@ def _require_same_answers(
             mine.append(answer(tested, rngs[1]))
             if number == 0 and len({rng.random() for rng in rngs}) == 1:
                 break  # Neither has drawn.
-            example.cost = RANDOM_EXAMPLE_COST
+            example.cost = max(example.cost, RANDOM_EXAMPLE_COST)
         found, wanted = (np.array([list(a.values()) for a in x], float) for x in (mine, theirs))
         gaps = np.where(np.isclose(found, wanted, RELATIVE, ABSOLUTE), 0, found - wanted)
         gap, error = abs(gaps.mean(axis=0)), gaps.std(axis=0) / math.sqrt(count)
@@ -96,37 +83,34 @@ def _draw_episodes(example: Example, task: Task, off_policy: bool) -> Iterator[E
     pairs = st.sampled_from([*itertools.product(states, range(task.actions))])
     endings = st.sampled_from([None] * 8 + [TERMINATED] * 3 + [*states])
     # Hypothesis is quick to delete a step only if it takes no more than four draws.
-    step = st.tuples(pairs, SMALL_NUMBERS, ODDITIES, endings).map(lambda x: (*x[0], *x[1:]))
+    step = st.tuples(pairs, strategies.SMALL_NUMBERS, ODDITIES, endings)
     drawn = example.draw_unrecorded(st.lists(step, min_size=1, max_size=example.size))
     stops = sorted({t + 1 for t, step in enumerate(drawn) if step[-1] is not None} | {len(drawn)})
     for number, (start, stop) in enumerate(itertools.pairwise([0, *stops])):
-        steps, lines = drawn[start:stop], []
-        columns, more = list(zip(*steps, strict=True))[:3], {"number": number, "gamma": task.gamma}
-        episode = strategies.episode_of(*columns, **more, width=task.actions)
-        for t, (cell, action, reward, (masks, unlikely, target), _) in enumerate(steps):
-            lines.append(f"In state {cell}, action {action} pays {reward}.")
-            if masks and task.actions > 1:
-                episode.masks[t, other := (action + 1) % task.actions] = False
-                lines[t] += f" Action {other} is masked."
-            episode.behaviour[t] = chance = 0.25 if unlikely else 1 / episode.masks[t].sum()
-            episode.target[t] = target if off_policy else chance
-            if off_policy or unlikely:
-                lines[t] += f" Probability of action {action}: {chance:.3g}"
-                lines[t] += f" (behaviour), {target} (target)." if off_policy else "."
-        ends = (final := steps[-1][-1]) in (None, TERMINATED)
-        lines.append("The episode ends." if ends else f"Time runs out in state {final}.")
-        example.notes[f"episode {number + 1}"] = "\n".join(lines)
-        yield episode if ends else strategies.cut_short(episode, final, 0.0)
+        visited, rewards, oddities, (*_, final) = zip(*drawn[start:stop], strict=True)
+        cells, actions = zip(*visited, strict=True)
+        episode = strategies.episode_of(
+            cells, actions, rewards, gamma=task.gamma, width=task.actions
+        )
+        for t, (masks, unlikely, target) in enumerate(oddities):
+            episode.masks[t, actions[t] - 1] = not masks or task.actions == 1
+            episode.behaviour[t] = 0.25 if unlikely else 1 / episode.masks[t].sum()
+            episode.target[t] = target if off_policy else episode.behaviour[t]
+        if final not in (None, TERMINATED):
+            episode = strategies.cut_short(episode, final, 0.0)
+        yield example.record(f"episode {number + 1}", episode)
 
 
 def _compare_estimators(tested: ComponentUnderTest, example: Example) -> None:
     task = tested.set_up_for_example(example, actions=(2, 3))[1]
     episodes = list(_draw_episodes(example, task, target_of(tested.reference.build()) is not None))
+    if example.size > 10 and example.draw_unrecorded(st.integers(0, 15)) == 15:
+        episodes, example.cost = episodes * example.record("times that these are played", 60), 10
 
     def answer(each: ComponentUnderTest, rng: np.random.Generator) -> Answer:
         learner = Learner.of(*each.set_up(task.axes.space, task.actions, task.gamma))
-        for episode in episodes:
-            learner.learn(copy_arrays(episode)._replace(rng=rng))
+        for number, episode in enumerate(episodes):
+            learner.learn(copy_arrays(episode)._replace(number=number, rng=rng))
         pairs = np.ndenumerate(learner.table.values[:STATES])
         return {f"The value of action {a} in state {s}": value for (s, a), value in pairs}
 
@@ -135,29 +119,17 @@ def _compare_estimators(tested: ComponentUnderTest, example: Example) -> None:
 
 def _compare_improvers(tested: ComponentUnderTest, example: Example) -> None:
     task = tested.set_up_for_example(example, actions=(2, 3, 4)[: 1 + example.size // 5])[1]
-    values = example.draw("values", strategies.rows_of(SMALL_NUMBERS, task.actions, float))
-    counts = example.draw("counts", strategies.rows_of(COUNTS, task.actions, float))
-    mask = example.draw("mask", strategies.masks(task.actions))
-    episode = example.draw("episode", strategies.lifetimes())
-    visits = example.draw("visits", st.integers(0, episode))
-    variances = example.draw_unrecorded(strategies.rows_of(VARIANCES, task.actions, float))
-    if (variances != 1).any():
-        example.record("variances", variances)
-    calls = (
-        example.record("times asked", 2) if example.draw_unrecorded(st.sampled_from(SELDOM)) else 1
-    )
-    cells, row = np.zeros(1, np.int64), np.zeros(len(task.axes))
+    choice = example.draw("choice", strategies.choices(task.actions, task.cells, small=True))
+    again = example.draw_unrecorded(st.sampled_from(SELDOM))
 
     def answer(each: ComponentUnderTest, rng: np.random.Generator) -> Answer:
-        improver, out = each.set_up(task.axes.space, task.actions, task.gamma)[0], np.zeros(0)
-        for _ in range(calls):
-            shown = values.copy(), counts.copy(), mask.copy()
-            choice = Choice(0, *shown, episode, visits, rng, variances.copy(), cells, row)
-            begin_episode(improver, choice)
-            improver.probabilities(choice, out := np.zeros(task.actions))
+        improver = each.set_up(task.axes.space, task.actions, task.gamma)[0]
+        out = ask(improver, choice, rng)
+        if again:
+            out = ask(improver, example.record("the same, asked again", choice), rng)
         found = {f"The probability of action {a}": p for a, p in enumerate(out)}
         # Drawing an action is not the same as giving probabilities, but may settle a tie.
-        ties = len(set(values)) < len(values) or not counts.all()
+        ties = len(set(choice.values)) < task.actions or not choice.counts.all()
         return found if ties else found | {"The highest probability": out.max()}
 
     _require_same_answers(tested, example, answer)
@@ -194,19 +166,18 @@ def _draw_observations(axes: Axes, example: Example) -> Floats:
 
 def _compare_discretizers(tested: ComponentUnderTest, example: Example) -> None:
     """However cells are numbered, any two observations must have equally many in common."""
-    spaces = SPACES if implements(tested.build(), SetsUp) else SPACES[:1]
+    spaces = (
+        (*SPACES, MultiDiscrete([4, 3, 2])) if implements(tested.build(), SetsUp) else SPACES[:1]
+    )
     mine, task = tested.set_up_for_example(example, spaces=spaces)
     both = mine, tested.reference.set_up(task.axes.space, task.actions, task.gamma)[0]
     if any(implements(each, Refines) for each in both) and example.draw_unrecorded(st.booleans()):
         for each in both:
             train(each, task, example.record("episodes learned from", 30))
-    rows, cells, common = _draw_observations(task.axes, example), [], []
-    for each in both:
-        for row in rows if implements(each, Admits) else ():
-            each.admit(row.copy())
-        cells.append(np.array([cells_of(each, row.copy()) for row in rows]))
-        lies_in = (cells[-1][:, :, None] == np.unique(cells[-1])).sum(axis=1, dtype=np.float32)
-        common.append(lies_in @ lies_in.T)
+    rows = _draw_observations(task.axes, example)
+    cells = [np.array(places_of(each, rows)) for each in both]
+    lies_in = [(x[:, :, None] == np.unique(x)).sum(axis=1, dtype=np.float32) for x in cells]
+    common = [x @ x.T for x in lies_in]
     if len(pairs := np.argwhere(np.tril(common[0] != common[1]))):
         pair = pairs[0, ::-1]
         found, wanted = (_in_cells(*each[pair].tolist()) for each in cells)
@@ -225,22 +196,21 @@ def _in_cells(first: list[int], second: list[int]) -> str:
 
 
 def _shown(row: Sequence[float] | Floats) -> str:
-    text = ", ".join(f"{x:.6g}" for x in row)
+    text = ", ".join(f"{x:.10g}" for x in row)
     return text if len(row) == 1 else f"({text})"
 
 
 def _compare_environments(tested: ComponentUnderTest, example: Example) -> None:
     """In a discrete space, by each observation's outcomes; in any, by where actions lead."""
     envs, count = _with_same_transitions(tested)
-    actions = example.draw(
-        "actions", st.lists(st.integers(0, count - 1), max_size=4 * example.size)
-    )
+    actions = example.draw("actions", st.lists(st.integers(0, count - 1), max_size=example.size))
+    hold = example.choose("steps for which each is held", (1, 1, 5, 30))  # To get far.
     size = len(Axes.of(envs[tested].observation_space))
 
     def answer(each: ComponentUnderTest, rng: np.random.Generator) -> Answer:
         env, observation, total, ended = envs[each], np.zeros(size), 0.0, False
         env.reset(observation, rng)
-        for action in actions:
+        for action in np.repeat(actions, hold).tolist():
             if not ended and legal_mask(env, observation, count)[action]:
                 reward, *endings = env.step(action, observation, rng)
                 total, ended = total + reward, any(endings)

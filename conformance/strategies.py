@@ -14,12 +14,14 @@ from ..core.arrays import Bools, Floats, Ints
 from ..envs import FiniteMDP
 
 LARGEST = sys.float_info.max
-_COUNTS, _VARIANCES = st.sampled_from([1, 0, 2, 10, 10**9]), st.sampled_from([1, 0, 1e-200, 1e300])
+SMALL_NUMBERS = st.sampled_from([0, 1, -1, 2, -3, 0.5, 10, 0.001])
+_COUNTS = st.sampled_from([1, 2, 0, 3, 5, 10, 1000, 10**9])
+_VARIANCES = st.sampled_from([1, 0.25, 0, 1e-200, 1e300])
 _REWARDS, _TARGETS = st.integers(-3, 3) | st.floats(-1e6, 1e6), st.sampled_from([0.5, 1, 0])
 
 
 @functools.cache
-def rows_of(entries: st.SearchStrategy[Any], size: int, dtype: type) -> st.SearchStrategy[Any]:
+def _rows(entries: st.SearchStrategy[Any], size: int, dtype: type) -> st.SearchStrategy[Any]:
     """Arrays of `size` entries, each drawn from `entries`."""
     return st.tuples(*[entries] * size).map(lambda row: np.array(row, dtype))
 
@@ -30,13 +32,13 @@ def value_rows(actions: int) -> st.SearchStrategy[Floats]:
     extreme = st.sampled_from([0.0, 1e3, -1e3, 1e308, -1e308, LARGEST, -LARGEST, 5e-324])
     anything = st.floats(allow_nan=False, allow_infinity=False)
     kinds = (st.integers(-1, 1), st.floats(-10, 10), extreme, anything)
-    return st.one_of([rows_of(entries, actions, float) for entries in kinds])
+    return st.one_of([_rows(entries, actions, float) for entries in kinds])
 
 
 @functools.cache
 def masks(actions: int) -> st.SearchStrategy[Bools]:
     """Masks over `actions` actions, of which at least one is legal."""
-    flags = rows_of(st.sampled_from([True, True, False]), actions, bool)
+    flags = _rows(st.sampled_from([True, True, False]), actions, bool)
     return flags.map(lambda mask: mask if mask.any() else np.arange(actions) == actions - 1)
 
 
@@ -49,20 +51,23 @@ def lifetimes() -> st.SearchStrategy[int]:
 
 
 @st.composite
-def choices(draw: st.DrawFn, actions: int, cells: int = 1) -> Choice:
-    """Any `Choice` that an improver may be given, in a table of `cells` by `actions`."""
-    counts = draw(rows_of(_COUNTS, actions, float))
+def choices(draw: st.DrawFn, actions: int, cells: int = 1, small: bool = False) -> Choice:
+    """Any `Choice` that an improver may be given, in a table of `cells` by `actions`.
+
+    With `small`, its values are a few that are easy to work with by hand.
+    """
+    counts = draw(_rows(_COUNTS, actions, float))
     episode = draw(lifetimes())
     cell = draw(st.integers(0, cells - 1))
     return Choice(
         cell=cell,
-        values=draw(value_rows(actions)),
+        values=draw(_rows(SMALL_NUMBERS, actions, float) if small else value_rows(actions)),
         counts=counts,
         mask=draw(masks(actions)),
         episode=episode,
         visits=draw(st.integers(0, episode)),
         rng=np.random.default_rng(draw(st.integers(0, 100))),
-        variances=draw(rows_of(_VARIANCES, actions, float)),
+        variances=draw(_rows(_VARIANCES, actions, float)),
         cells=np.array([cell], np.int64),
         observation=np.array([cell], float),
         step=draw(st.integers(0, 3)),
@@ -102,7 +107,7 @@ def episode_of(
         rewards=np.array(rewards, float),
         first_pair=firsts(list(zip(cells, actions, strict=True))),
         first_cell=firsts(list(cells)),
-        behaviour=np.full(len(cells), 0.5),
+        behaviour=np.full(steps, 0.5),
         target=np.full(steps, 0.5),
         places=np.array([*cells, -1], np.int64).reshape(-1, 1),
         masks=np.ones((steps + 1, width), bool),
@@ -158,13 +163,12 @@ def episodes(
     step = st.tuples(st.integers(0, cells - 1), st.integers(0, actions - 1), _REWARDS)
     unique = None if repeats else lambda step: step[0]
     steps = draw(st.lists(step, min_size=1, max_size=12, unique_by=unique))
-    episode = episode_of(
-        *zip(*steps, strict=True), number=draw(lifetimes()), gamma=gamma, width=actions
-    )
+    more = {"number": draw(lifetimes()), "gamma": gamma, "width": actions}
+    episode = episode_of(*zip(*steps, strict=True), **more)
     if repeats and draw(st.booleans()):
         episode = cut_short(episode, draw(st.integers(0, cells - 1)), 0.0)
     if off_policy:
-        return episode._replace(target=draw(rows_of(_TARGETS, len(steps), float)))
+        return episode._replace(target=draw(_rows(_TARGETS, len(steps), float)))
     return episode
 
 

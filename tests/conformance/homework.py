@@ -6,6 +6,7 @@ Each is marked with the component that the exercise asks for, which is the model
 import math
 from collections import defaultdict
 
+import gymnasium
 import numpy as np
 from gymnasium import spaces
 
@@ -478,3 +479,171 @@ class NeverStartsInTheLastCell(Grid):
 class ChargesForTheLastMove(Grid):
     def step(self, action, observation, rng):
         return -1.0, *super().step(action, observation, rng)[1:]
+
+
+# A second course, with other exercises.
+
+
+@right("sarsa:alpha=0.5")
+class Sarsa:
+    update_every, lookback, converges_to = 1, 1, "policy"
+
+    def step(self, table, episode, t, rest):
+        target = episode.raw_rewards[t] + episode.gamma * rest
+        table.move(episode.places[t], episode.actions[t], target, 0.5)
+
+    def update(self, table, episode):
+        if len(episode.actions) == 2:
+            self.step(table, episode, 0, table.values[episode.cells[1], episode.actions[1]])
+        if episode.last:
+            self.step(table, episode, len(episode.actions) - 1, episode.final_value)
+
+
+@wrong("sarsa:alpha=0.5")
+class TakesTheNextValueOfTheSameAction(Sarsa):
+    def update(self, table, episode):
+        if len(episode.actions) == 2:
+            self.step(table, episode, 0, table.values[episode.cells[1], episode.actions[0]])
+        if episode.last:
+            self.step(table, episode, len(episode.actions) - 1, episode.final_value)
+
+
+@wrong("ordinary:every_visit=true")
+class LeavesOutTheReturnsOfWeightZero(OffPolicy):
+    def update(self, table, episode):
+        weight = 1.0
+        for t, s, a, g in backwards(episode):
+            self.average_in(table, s, a, weight * g, 1.0)
+            weight *= episode.target[t] / episode.behaviour[t]
+            if weight == 0:
+                break
+
+
+@wrong("every-visit")
+class KeepsTheLastHundredReturns:
+    def setup(self, task):
+        self.returns = defaultdict(list)
+
+    def update(self, table, episode):
+        for _, s, a, g in backwards(episode):
+            self.returns[s, a].append(g)
+            table.assign(s, a, np.mean(self.returns[s, a][-100:]), len(self.returns[s, a]))
+
+
+class DoubleQ:
+    """The teacher's answer."""
+
+    update_every, converges_to = 1, "optimum"
+
+    def setup(self, task):
+        self.q = task.column("double q", 2)
+
+    def toss(self, rng):
+        return int(rng.integers(2))
+
+    def judge(self, i):
+        return 1 - i
+
+    def update(self, table, episode):
+        s, a, i = episode.cells[0], episode.actions[0], self.toss(episode.rng)
+        target = episode.raw_rewards[0]
+        if episode.bootstraps:
+            after = self.q[episode.places[1, 0], episode.masks[1]]
+            target += episode.gamma * after[after[:, i].argmax(), self.judge(i)]
+        self.q[s, a, i] += 0.5 * (target - self.q[s, a, i])
+        table.assign(s, a, self.q[s, a].mean(), table.counts[s, a] + 1)
+
+
+@right(DoubleQ)
+class TossesAnotherCoin(DoubleQ):
+    def toss(self, rng):
+        return int(rng.normal() > 0)
+
+
+@wrong(DoubleQ)
+class JudgesByTheSameTable(TossesAnotherCoin):
+    def judge(self, i):
+        return i
+
+
+@wrong("greedy")
+class TiesWithinAHundredth:
+    def probabilities(self, choice, out):
+        rounded = choice._replace(values=choice.values.round(2))
+        Greedy().probabilities(rounded, out)
+
+
+@wrong("epsilon-greedy:epsilon=0.2")
+class DrawsTheActionItself:
+    def probabilities(self, choice, out):
+        MixesTwoPolicies().probabilities(choice, out)
+        action = choice.rng.choice(len(out), p=out)
+        out[:] = np.arange(len(out)) == action
+
+
+@wrong("exponential:start=1,end=0.05,rate=0.99")
+class KeepsItsOwnCount:
+    epsilon = 1.0
+
+    def at(self, episode, visits):
+        value, self.epsilon = self.epsilon, 0.05 + (self.epsilon - 0.05) * 0.99
+        return value
+
+
+@wrong("uniform:bins=4")
+class EdgesBelongToTheBinBelow(FirstAxisCountsFastest):
+    def bins(self, observation):
+        return np.maximum(np.ceil(4 * self.shares(observation)).astype(int) - 1, 0)
+
+
+@right("mountain-car")
+class MountainCar(gymnasium.Env):
+    observation_space = spaces.Box(np.array([-1.2, -0.07]), np.array([0.6, 0.07]), dtype=float)
+    action_space = spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x, self.v = -0.4 - 0.2 * self.np_random.random(), 0.0
+        return np.array([self.x, self.v]), {}
+
+    def hit_the_wall(self):
+        self.v = 0.0
+
+    def step(self, action):
+        self.v = min(
+            max(self.v + 0.001 * (action - 1) - 0.0025 * math.cos(3 * self.x), -0.07), 0.07
+        )
+        self.x = min(max(self.x + self.v, -1.2), 0.6)
+        if self.x == -1.2 and self.v < 0:
+            self.hit_the_wall()
+        return np.array([self.x, self.v]), -1.0, self.x >= 0.5 and self.v >= 0, False, {}
+
+
+@wrong("mountain-car")
+class KeepsItsSpeedAtTheWall(MountainCar):
+    def hit_the_wall(self):
+        pass
+
+
+@wrong("windy-gridworld")
+class WindOfTheColumnThatItEnters:
+    observation_space, action_space = spaces.MultiDiscrete([7, 10]), spaces.Discrete(4)
+    wind = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)
+
+    def reset(self, observation, rng):
+        observation[:] = 3, 0
+
+    def blown(self, before, after):
+        return self.wind[after]
+
+    def step(self, action, observation, rng):
+        (row, before), (down, right) = observation.astype(int), Grid.moves[action]
+        column = min(max(before + right, 0), 9)
+        observation[:] = min(max(row + down - self.blown(before, column), 0), 6), column
+        return -1.0, observation.tolist() == [3, 7], False
+
+
+@right("windy-gridworld")
+class WindyGrid(WindOfTheColumnThatItEnters):
+    def blown(self, before, after):
+        return self.wind[before]

@@ -37,7 +37,7 @@ def test_a_wrong_answer_fails(cls, like, only_like, monkeypatch):
     if cls.__name__ not in SAYS | FEWEST_STEPS:
         monkeypatch.setattr(search, "SHRINKS", 0)
     (failure,) = check(cls, like=like).failures
-    assert like in failure.detail
+    assert getattr(like, "__name__", like) in failure.detail
     assert SAYS.get(cls.__name__, "ours") in failure.detail
     if steps := FEWEST_STEPS.get(cls.__name__):
         assert str(failure).count(" pays ") == steps
