@@ -3,7 +3,7 @@
 import functools
 import importlib
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import gymnasium
@@ -31,7 +31,7 @@ SPACES = (
     Discrete(3),
     Box(-np.inf, np.inf, (1,), np.float64),
     Box(np.array([-1.2, -0.07]), np.array([0.6, 0.07]), dtype=np.float64),
-    MultiDiscrete([2, 5], start=[-1, 3]),
+    MultiDiscrete([2, 5, 3], start=[-1, 3, 0]),
     Box(-2, 2, (4,)),
     Tuple([Discrete(2), Box(1000, 1000.001, (2,), np.float64)]),
 )
@@ -72,16 +72,13 @@ class ComponentUnderTest:
         return made
 
     @classmethod
-    def of(
-        cls, given: Any, env: Any, registry: Registry, kind: str | None = None
-    ) -> "ComponentUnderTest":
+    def of(cls, given: Any, env: Any, registry: Registry, kind: str | None = None) -> Self:
         """From an object, a class, a spec, `module:Class` or a Gymnasium environment."""
         if isinstance(given, gymnasium.Env):
             label = display_name(make_env(given))
             return cls(label, "environment", lambda: make_env(given), env, registry)
         if isinstance(given, type):
-            options = _example_options(given)
-            return cls(given.__name__, kind_of(given), lambda: given(**options), env, registry)
+            return cls._of_class(given, {}, env, registry)
         if not is_spec(given):
             return cls(display_name(given), kind_of(given), lambda: duplicate(given), env, registry)
         (name, options), label = parse_spec(given), str(given)
@@ -94,11 +91,15 @@ class ComponentUnderTest:
             raise registry.unknown("component", name, known)
         if name in known or (found := _import_attribute(name)) is None:
             return cls(label, "environment", lambda: make_env(given, registry), env, registry)
-        if isinstance(found, type) and issubclass(found, gymnasium.Env):
-            return cls(label, "environment", lambda: make_env(found(**options)), env, registry)
-        if options:
-            return cls(label, kind_of(found), lambda: found(**options), env, registry)
+        if isinstance(found, type):
+            return attrs.evolve(cls._of_class(found, options, env, registry), name=label)
         return attrs.evolve(cls.of(found, env, registry), name=label)
+
+    @classmethod
+    def _of_class(cls, given: type, options: dict[str, Any], env: Any, registry: Registry) -> Self:
+        make = functools.partial(given, **(options or _example_options(given)))
+        adapted = (lambda: make_env(make())) if issubclass(given, gymnasium.Env) else make
+        return cls(given.__name__, kind_of(given), adapted, env, registry)
 
     def set_up_for_example(
         self,

@@ -128,7 +128,7 @@ def check_refinement_keeps_values(tested: ComponentUnderTest, example: Example) 
         places = np.array([cells_of(discretizer, row.copy()) for row in observations])
         tried = table.counts[places] > 0
         values = (table.values[places] * tried).sum(axis=1) / np.maximum(tried.sum(axis=1), 1)
-        return places, values, tried.any(axis=1)
+        return places, values, np.asarray(tried.any(axis=1))
 
     for episode in random_episodes(discretizer, task, table, 500 // overlap_of(discretizer)):
         before, values, tried = snapshot()
@@ -183,5 +183,5 @@ def check_uses_cells(tested: ComponentUnderTest, example: Example) -> None:
     train(discretizer, task, 30)
     if len(cells := set(places_of(discretizer, task.sample(30 * STEPS)))) == 1:
         raise NothingPassed(
-            f"Of its {discretizer.cells:,} cells, it only ever gave {[*cells.pop()]}."
+            f"It has {discretizer.cells:,} cells, and always gave {[*cells.pop()]}."
         )

@@ -126,7 +126,9 @@ def check_first_returns(tested: ComponentUnderTest, example: Example) -> None:
         raise CheckSkipped("It declares what it converges to, so it may bootstrap.")
     learner, shape = Learner.of(estimator, task), (task.cells, task.actions)
     drawn = example.draw_unrecorded(strategies.episodes(*shape))
-    steps = (column[drawn.first_pair] for column in (drawn.cells, drawn.actions, drawn.rewards))
+    steps = (
+        column[drawn.first_pair].tolist() for column in (drawn.cells, drawn.actions, drawn.rewards)
+    )
     episode = strategies.episode_of(*steps, number=drawn.number, gamma=task.gamma, width=shape[1])
     example.record("episode", episode)
     discounts = task.gamma ** np.arange(len(episode.rewards))

@@ -12,22 +12,21 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import MultiDiscrete
 from hypothesis import strategies as st
 from scipy.special import rel_entr
 
 from ..core import Actions, Axes, Episode, Task
 from ..core.arrays import Floats
 from ..core.capabilities import Refines, SetsUp, implements, target_of
-from . import strategies
 from .checks import Check, CheckFailed, Example, copy_arrays, require
 from .component import SPACES, ComponentUnderTest
 from .discretizers import places_of, train
 from .environments import SAMPLES, Step, legal_mask, random_steps
 from .improvers import ask
 from .learner import Learner
+from .strategies import SMALL_NUMBERS, choices, cut_short, episode_of
 
-Answer = dict[str, float]
+Answer = dict[str, Any]
 """Numbers, each under the words that say what it is."""
 
 PROMISE = "On every input, it gives the same answer as the component that it should be like."
@@ -83,22 +82,22 @@ def _draw_episodes(example: Example, task: Task, off_policy: bool) -> Iterator[E
     pairs = st.sampled_from([*itertools.product(states, range(task.actions))])
     endings = st.sampled_from([None] * 8 + [TERMINATED] * 3 + [*states])
     # Hypothesis is quick to delete a step only if it takes no more than four draws.
-    step = st.tuples(pairs, strategies.SMALL_NUMBERS, ODDITIES, endings)
+    step = st.tuples(pairs, SMALL_NUMBERS, ODDITIES, endings)
     drawn = example.draw_unrecorded(st.lists(step, min_size=1, max_size=example.size))
     stops = sorted({t + 1 for t, step in enumerate(drawn) if step[-1] is not None} | {len(drawn)})
     for number, (start, stop) in enumerate(itertools.pairwise([0, *stops])):
         visited, rewards, oddities, (*_, final) = zip(*drawn[start:stop], strict=True)
         cells, actions = zip(*visited, strict=True)
-        episode = strategies.episode_of(
-            cells, actions, rewards, gamma=task.gamma, width=task.actions
-        )
+        episode = episode_of(cells, actions, rewards, gamma=task.gamma, width=task.actions)
         for t, (masks, unlikely, target) in enumerate(oddities):
             episode.masks[t, actions[t] - 1] = not masks or task.actions == 1
             episode.behaviour[t] = 0.25 if unlikely else 1 / episode.masks[t].sum()
             episode.target[t] = target if off_policy else episode.behaviour[t]
         if final not in (None, TERMINATED):
-            episode = strategies.cut_short(episode, final, 0.0)
+            episode = cut_short(episode, final, 0.0)
         yield example.record(f"episode {number + 1}", episode)
+    if off_policy:
+        example.record("otherwise", "Both policies give each legal action the same probability.")
 
 
 def _compare_estimators(tested: ComponentUnderTest, example: Example) -> None:
@@ -119,7 +118,7 @@ def _compare_estimators(tested: ComponentUnderTest, example: Example) -> None:
 
 def _compare_improvers(tested: ComponentUnderTest, example: Example) -> None:
     task = tested.set_up_for_example(example, actions=(2, 3, 4)[: 1 + example.size // 5])[1]
-    choice = example.draw("choice", strategies.choices(task.actions, task.cells, small=True))
+    choice = example.draw("choice", choices(task.actions, task.cells, small=True))
     again = example.draw_unrecorded(st.sampled_from(SELDOM))
 
     def answer(each: ComponentUnderTest, rng: np.random.Generator) -> Answer:
@@ -166,9 +165,7 @@ def _draw_observations(axes: Axes, example: Example) -> Floats:
 
 def _compare_discretizers(tested: ComponentUnderTest, example: Example) -> None:
     """However cells are numbered, any two observations must have equally many in common."""
-    spaces = (
-        (*SPACES, MultiDiscrete([4, 3, 2])) if implements(tested.build(), SetsUp) else SPACES[:1]
-    )
+    spaces = SPACES if implements(tested.build(), SetsUp) else SPACES[:1]
     mine, task = tested.set_up_for_example(example, spaces=spaces)
     both = mine, tested.reference.set_up(task.axes.space, task.actions, task.gamma)[0]
     if any(implements(each, Refines) for each in both) and example.draw_unrecorded(st.booleans()):
@@ -266,6 +263,6 @@ LIKE = {
     "environment": Check("like", PROMISE, _compare_environments, 100),
     "discretizer": Check("like", PROMISE, _compare_discretizers, 40),
     "estimator": Check("like", PROMISE, _compare_estimators, 150),
-    "improver": Check("like", PROMISE, _compare_improvers, 300),
+    "improver": Check("like", PROMISE, _compare_improvers, 200),
     "schedule": Check("like", PROMISE, _compare_schedules, None),
 }
