@@ -141,7 +141,7 @@ class ComponentUnderTest:
                 set_up(duplicate(built), task)
             return set_up(component, task), task
         except ValueError as refusal:
-            raise CheckSkipped(f"Its setup refused each task, as in: {refusal}") from None
+            raise CheckSkipped(f"{self.name} refused each task, as in: {refusal}") from None
 
     def choose_env(self, example: Example) -> Any:
         """The environment for an agent around this component."""

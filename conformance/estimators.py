@@ -138,7 +138,8 @@ def check_first_returns(tested: ComponentUnderTest, example: Example) -> None:
     found, counts = learner.table.values[pairs], learner.table.counts[pairs]
     close = np.allclose(found, returns, 0, slack + 1e-300)
     require(close, f"The returns are {returns.tolist()}, and it has {found.tolist()}. {DECLARE}")
-    require((counts > 0).all(), "A visited pair's count is 0, which means untried.")
+    cell, action = np.transpose(pairs)[counts.argmin()]
+    require(counts.all(), f"Action {action} in state {cell} has the count 0, which means untried.")
 
 
 @define_check(10)

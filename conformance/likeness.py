@@ -129,7 +129,7 @@ def _compare_improvers(tested: ComponentUnderTest, example: Example) -> None:
         found = {f"The probability of action {a}": p for a, p in enumerate(out)}
         # Drawing an action is not the same as giving probabilities, but may settle a tie.
         ties = len(set(choice.values)) < task.actions or not choice.counts.all()
-        return found if ties else found | {"The highest probability": out.max()}
+        return found if ties else found | {"The highest probability in one call": out.max()}
 
     _require_same_answers(tested, example, answer)
 
