@@ -1,7 +1,7 @@
 """The agent: a typed facade over four components, a table and the loop."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
@@ -35,17 +35,20 @@ from .recipes.action_levels import ActionLevels
 from .recipes.experiments import Recipe
 from .recipes.settings import EngineName, Settings, Starts, Truncation, Untried
 from .rollouts import Rollout
+from .trainer.arguments import Arguments
 from .trainer.chunks import Goal
-from .trainer.components import AgentComponents, SpacesOnly
+from .trainer.components import SpacesOnly, random_seed
 from .trainer.engine import Engine
 from .trainer.history import NO_GOAL, History
 from .trainer.progress import progress_bar
-from .trainer.rule_start import CellsByRule, Rule, start_from_rule
+from .trainer.rule_start import CellsByRule, Rule
 from .trainer.trainer import Trainer
-from .trainer.warm_start import warm_start
 
 if TYPE_CHECKING:
     import pandas as pd
+
+MOST = 2**53
+"""The most episodes or steps that one call may ask for."""
 
 
 class LearningOptions(TypedDict, total=False):
@@ -173,13 +176,12 @@ class MonteCarloAgent:
             wrappers=wrappers,
         )
         given = {"discretizer": discretizer, "estimator": estimator, "improver": improver}
-        if isinstance(start_from, MonteCarloAgent):
-            components = warm_start(start_from._trainer.components, env, given, asked, registry)
-        elif start_from is not None:
-            components = start_from_rule(start_from, env, given, asked, registry)
-        else:
-            components = AgentComponents.of(env, given, asked, registry)
-        self._trainer = Trainer.of(components)
+        start = (
+            start_from._trainer.components
+            if isinstance(start_from, MonteCarloAgent)
+            else start_from
+        )
+        self._trainer = Trainer.new(Arguments(env, given, asked, start, registry))
 
     @classmethod
     def for_spaces(
@@ -351,21 +353,40 @@ class MonteCarloAgent:
         if (episodes is None) == (steps is None):
             raise InputError("Say how long to train: either train(episodes) or train(steps=...).")
         unit, amount = ("episodes", episodes) if steps is None else ("steps", steps)
-        amount, every = integer(unit, amount, 0, 2**53), integer("every", every, 1)
-        self._trainer.prepare_to_train()
-        before, first = self.history, getattr(self, unit)
+        if not (type(amount) is type(every) is int and 0 <= amount <= MOST and every > 0):
+            amount, every = integer(unit, amount, 0, MOST), integer("every", every, 1)
+        trainer = self._trainer
+        trainer.prepare_to_train()
+        before, first = trainer.progress(), getattr(trainer, unit)
         job = Goal(**{unit: first + amount})
-        with progress_bar(amount, unit, shown=progress is True) as show:
-            while getattr(self, unit) < first + amount:
+        with progress_bar(amount, unit) if progress is True else nullcontext() as show:
+            while getattr(trainer, unit) < first + amount:
                 due = self.episodes + every - self.episodes % every if callback else job.episodes
-                self._trainer.train(Goal(min(due, job.episodes), job.steps), job)
-                self._trainer.queries.clear_cache()
-                show(getattr(self, unit) - first)
+                trainer.train(Goal(min(due, job.episodes), job.steps), job)
+                if show:
+                    show(getattr(trainer, unit) - first)
                 if callable(progress):
                     progress(self)
                 if callback and self.episodes == due and callback(self):
                     break
-        return self.history.since(before)
+        return trainer.history_since(before)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Forget everything, and be exactly as if newly made with this seed.
+
+        From the second call on it costs almost nothing, unless the making itself depends on the
+        seed, as a forest's does, or an environment has to be made again by Gymnasium. A history
+        that you hold stays as it is. The table may be reused, so copy what you want to keep.
+
+        Args:
+            seed: As for the constructor.
+
+        Raises:
+            InputError: If the agent was loaded from a file, and so lacks its first arguments.
+        """
+        self._trainer = self._trainer.reset(
+            random_seed() if seed is None else integer("seed", seed)
+        )
 
     def play(self) -> Trajectory:
         """Play one episode of the behaviour policy, and learn nothing from it.
@@ -421,7 +442,7 @@ class MonteCarloAgent:
             InputError: If the agent has no environment, or the opponent cannot play.
         """
         seed = self.seed if seed is None else integer("seed", seed)
-        episodes = integer("episodes", episodes, 1, 2**53)
+        episodes = integer("episodes", episodes, 1, MOST)
         steps = NO_GOAL if steps is None else integer("steps", steps, 0, NO_GOAL)
         if self.task.two_player:
             return evaluate_against(self._trainer, episodes, seed, steps, opponent)
@@ -666,7 +687,7 @@ class MonteCarloAgent:
     @property
     def seed(self) -> int:
         """The seed that was given, or drawn."""
-        return self.task.seed
+        return self.settings.seed or 0
 
     @property
     def episodes(self) -> int:
@@ -681,7 +702,7 @@ class MonteCarloAgent:
     @property
     def history(self) -> History:
         """The episodes of its whole life."""
-        return self._trainer.history
+        return self._trainer.history_since()
 
     def __enter__(self) -> Self:
         return self

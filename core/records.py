@@ -68,14 +68,12 @@ class Task:
     gamma: float
     max_steps: int
     """No episode is longer."""
-    sample: Callable[[int], Floats] = attrs.field(repr=False)
-    """`sample(n)` gives n observations, one a row, met while acting at random. It is seeded."""
+    _sample: Callable[[int], Floats] = attrs.field(repr=False)
     cells: int = 0
     """The rows of the table. The discretizer decides this, so its own `setup` sees 0."""
     overlap: int = 1
     """In how many cells at once an observation lies."""
-    seed: int = 0
-    """The agent's, for a component that makes random choices of its own."""
+    _seed: int = 0
     action_set: Actions | None = attrs.field(default=None, repr=False)
     """Which element of the user's space each action's number stands for."""
     columns: DeclaredColumns = attrs.field(factory=DeclaredColumns, repr=False)
@@ -84,6 +82,20 @@ class Task:
     """Episodes, a task that never ends, or a game."""
     discretizer: Any = attrs.field(default=None, repr=False)
     """The agent's own, once that has been set up."""
+    used_seed: set[str] = attrs.field(factory=set, repr=False)
+    """Which of `seed` and `sample` have been asked for. If neither, `agent.reset` is quicker."""
+
+    @property
+    def seed(self) -> int:
+        """The agent's, for a component that makes random choices of its own."""
+        self.used_seed.add("seed")
+        return self._seed
+
+    @property
+    def sample(self) -> Callable[[int], Floats]:
+        """`sample(n)` gives n observations, one a row, met while acting at random. It is seeded."""
+        self.used_seed.add("sample")
+        return self._sample
 
     @property
     def continuing(self) -> bool:

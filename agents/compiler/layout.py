@@ -13,6 +13,7 @@ holds. The description, a `Layout`, is hashable: objects with equal layouts shar
 import ctypes
 import enum
 import functools
+import math
 import struct
 import types
 from typing import Any, Literal, NamedTuple, get_args
@@ -81,17 +82,25 @@ class Layout(NamedTuple):
         return self.kind == "callback" or any(layout.calls_back for _, _, layout in self.fields)
 
 
+class _Words(list[int]):
+    """The block so far. The loop holds some objects many times over, and each is examined once."""
+
+    def __init__(self) -> None:
+        self.objects: dict[int, tuple[Layout, slice]] = {}
+
+
 def lay_out(root: object) -> tuple[Layout, Ints, ChangeDetector]:
     """The object's layout and block. They are valid until the detector sees a field change."""
-    words: list[int] = []
-    changes = ChangeDetector()
+    words, changes = _Words(), ChangeDetector()
     return _write(root, words, changes, ()), np.array(words or [0], np.int64), changes
 
 
 def _write(
-    value: Any, words: list[int], changes: ChangeDetector, owners: tuple[object, ...]
+    value: Any, words: _Words, changes: ChangeDetector, owners: tuple[object, ...]
 ) -> Layout:
     """Append `value` to `words`. `owners` are the objects that hold it, the outermost first."""
+    if value is None and is_strict(type(owners[-1])):
+        value = math.nan  # It is never read. So an option that is left out needs no other code.
     if type(value) is np.ndarray and value.dtype.kind in "biufc" and value.dtype.isnative:
         words += (id(value), value.ctypes.data, *value.shape, *value.strides)
         flags = value.flags
@@ -134,8 +143,12 @@ def _write(
 
 
 def _write_object(
-    value: object, words: list[int], changes: ChangeDetector, owners: tuple[object, ...]
+    value: object, words: _Words, changes: ChangeDetector, owners: tuple[object, ...]
 ) -> Layout:
+    if id(value) in words.objects:
+        layout, place = words.objects[id(value)]
+        words += words[place]
+        return layout
     start, fields, constants = len(words), [], _compile_time_fields(type(value))
     words.append(id(value))
     for name, held in attributes(value).items():
@@ -147,7 +160,9 @@ def _write_object(
         fields.append((name, offset, layout))
     changes.track_attributes(value, (name for name, _, _ in fields))
     strict = is_strict(type(value)) and all(layout.strict for _, _, layout in fields)
-    return Layout("object", type(value), tuple(fields), strict)
+    layout = Layout("object", type(value), tuple(fields), strict)
+    words.objects[id(value)] = layout, slice(start, len(words))
+    return layout
 
 
 @functools.cache

@@ -6,11 +6,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from types import FrameType
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 
-from ...core.capabilities import ReservesMemory, implements
 from ...core.components import is_compilable
 from ..control.learner import WHOLE_EPISODES
 from ..control.loop import Loop
@@ -22,8 +22,7 @@ from .position import drop_episode
 from .table_audit import TableAudit
 
 
-@attrs.frozen
-class Goal:
+class Goal(NamedTuple):
     """Where to stop: at so many episodes or steps of the agent's life, whichever comes first."""
 
     episodes: int = NO_GOAL
@@ -114,10 +113,10 @@ class ChunkRunner:
     def _reserve_memory(self, steps: int) -> int:
         """Let an estimator that grows make room, and return how many steps the chunk may have."""
         estimator, buffer = self.components.estimator, self.loop.buffer
-        if not implements(estimator, ReservesMemory):
+        if (reserve := getattr(estimator, "reserve", None)) is None:
             return NO_GOAL
         segment = min(self.loop.learner.update_every, self.components.task.max_steps)
-        estimator.reserve(steps + segment + int(buffer.length[0] - buffer.learned[0]))
+        reserve(steps + segment + int(buffer.length[0] - buffer.learned[0]))
         return steps
 
     def _work_ahead(self, job: Goal) -> tuple[float, float]:
@@ -126,8 +125,9 @@ class ChunkRunner:
         done, task = int(recorder.episodes[0]), self.components.task
         if job.episodes == NO_GOAL:
             return 0, job.steps - int(recorder.steps[0])
-        recent = recorder.history.lengths[max(0, done - 100) : done]
-        length = recent.sum() / max(1, len(recent)) if task.kind.ends else task.max_steps
+        end = done + int(recorder.first_row[0])
+        recent = recorder.history.lengths[end - min(done, 100) : end]
+        length = sum(recent.tolist()) / max(1, len(recent)) if task.kind.ends else task.max_steps
         return job.episodes - done, (job.episodes - done) * length
 
     def _finishes_segment(self) -> bool:

@@ -1,7 +1,7 @@
 """An agent's components, built from what the user gave, checked and set up."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -116,7 +116,7 @@ class AgentComponents:
         options = asked.max_steps, asked.reset_options, asked.wrappers
         made = make_env(env, registry, *options, continuing=bool(asked.continuing))
         axes = Axes.of(made.observation_space)
-        seed = _random_seed() if asked.seed is None else asked.seed
+        seed = random_seed() if asked.seed is None else asked.seed
         actions, levels = choose_actions(made, asked.action_levels, asked.max_steps, seed)
         baseline = Baseline.of(made)
         usual, originals = _choose(
@@ -158,6 +158,12 @@ class AgentComponents:
         learners = dict(zip(COMPONENT_KINDS, copies, strict=True))
         return attrs.evolve(self, task=task, table=table, originals=originals, **learners)
 
+    def reseed(self, seed: int) -> None:
+        """Change the seed, where no component's `setup` has used it."""
+        self.settings = settings = attrs.evolve(self.settings, seed=seed)
+        sample = _sampler(self.env, settings, self.task.axes, self.actions)
+        self.task = attrs.evolve(self.task, seed=seed, sample=sample)
+
     @property
     def defaults(self) -> dict[str, Spec]:
         """A spec of each component in use: the usual one, if that builds the same."""
@@ -189,7 +195,8 @@ def may_write_anywhere(component: object) -> bool:
     return not all(is_strict(type(part)) for part in nested(component))
 
 
-def _random_seed() -> int:
+def random_seed() -> int:
+    """For an agent that was given none."""
     return int(np.random.SeedSequence().generate_state(1)[0])
 
 
@@ -228,17 +235,23 @@ def _task(env: Environment, settings: Settings, axes: Axes, actions: Actions) ->
             f"Episodes of {settings.max_steps:,} steps are too long to keep. "
             f"Give a max_steps of at most {most:,}."
         )
-    alone = isinstance(env, SpacesOnly)
     return Task(
         axes,
         actions.count,
         settings.gamma,
         settings.max_steps or min(MAX_EPISODE_STEPS, most),
-        GivenSample(axes, env.sample) if alone else Sampler(env, settings, actions.count),
+        _sampler(env, settings, axes, actions),
         seed=settings.seed or 0,
         action_set=actions,
         kind=TaskKind.of(env, settings.continuing),
     )
+
+
+def _sampler(
+    env: Environment, settings: Settings, axes: Axes, actions: Actions
+) -> Callable[[int], Floats]:
+    alone = isinstance(env, SpacesOnly)
+    return GivenSample(axes, env.sample) if alone else Sampler(env, settings, actions.count)
 
 
 def _set_up(

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 
 import attrs
+import numpy as np
 
 from ...core import CompileError, PluginWarning
 from ...core.components import attributes, display_name, is_compilable
@@ -16,7 +17,7 @@ from ..compiler import Kernel, is_switched_off, kernel_for
 from ..control.learner import WHOLE_EPISODES
 from ..control.loop import Loop
 
-# Work is estimated in the seconds that CPython would need, and never read from a clock: a user's
+# Work is estimated in the seconds that CPython would need, and never read from a clock: a
 # plugin may round differently in the two engines, so a run must always change over at one episode.
 WORTH_LOADING, WORTH_COMPILING, WORTH_OPTIMISING = 0.1, 2.5, 10.0
 STEP_SECONDS, CELL_SECONDS, PAIR_SECONDS = 10e-6, 12e-6, 1e-6
@@ -27,6 +28,7 @@ ONE_STEP_FACTOR, SEGMENT_FACTOR = 4, 12
 """How many times as much a step costs with an estimator that learns after every step, and with one
 that learns every few steps, which usually plans as well."""
 CHUNK_SECONDS = 0.05
+DATA = (np.ndarray, int, float, str, type(None))
 ADVICE = "Rewrite that line, or remove @compilable to run it as plain Python."
 NOTICE = "Compiling the loop, which takes a few seconds. Later runs will reuse it."
 
@@ -38,6 +40,7 @@ class _Usage:
     calls_back: bool = False
     work: float = 0.0
     not_on_disk: bool = False
+    is_loaded: bool = False
 
 
 _usages: dict[object, _Usage] = {}
@@ -48,7 +51,9 @@ def nested(*components: object) -> Iterator[object]:
     for component in components:
         yield component
         for held in attributes(component).values() if is_compilable(component) else ():
-            if any(is_a(kind, held) for kind in PROTOCOLS) and held is not component:
+            if isinstance(held, DATA) or held is component:
+                continue
+            if any(is_a(kind, held) for kind in PROTOCOLS):
                 yield from nested(held)
 
 
@@ -91,6 +96,11 @@ class Engine:
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_kernels": {}, "_usage": _Usage()}
 
+    def restart(self) -> None:
+        """Count as a new agent's engine would, but keep the machine code."""
+        kept = {"_kernels": self._kernels, "_usage": self._usage, "obstacle": self.obstacle}
+        vars(self).update(vars(Engine(self.mode)) | kept)
+
     def runner(self, loop: Loop, episodes: float, steps: float) -> Callable[[], None]:
         """What runs the next chunk of a job that has about so many `episodes` and `steps` left."""
         cells, actions = loop.buffer.places.shape[1], len(loop.actor.mask)
@@ -120,17 +130,21 @@ class Engine:
 
     def _compiled_kernel(self, loop: Loop, work_ahead: float) -> Kernel | None:
         """The loop's machine code, or None if the next chunk is to run in CPython."""
-        if self.mode == "python" or self.obstacle or is_switched_off():
+        if self.mode == "python" or self.obstacle:
             return None
-        kernel, automatic = self._kernel_for(loop), self.mode == "auto"
+        job, automatic = (loop.plays, loop.learns), self.mode == "auto"
+        kernel = self._kernels.get(job) or self._new_kernel(loop)
         if automatic and not (self.compiled or self._is_worthwhile(kernel, work_ahead)):
             return None
+        if is_switched_off():
+            return None
+        kernel = kernel if kernel.fits(loop) else self._new_kernel(loop)
         # Beside calls to Python a draft will do for a short job, unless it learns at every step.
         usage = self._usage
         draft = usage.calls_back and usage.work < WORTH_OPTIMISING and kernel.layout.strict
         draft &= automatic and loop.learner.update_every == WHOLE_EPISODES
         if kernel.call and kernel.layout.strict and (draft or not kernel.is_draft):
-            return kernel  # Only a plugin's code can have been edited since.
+            return kernel  # Other code may have been edited since.
         started = time.perf_counter()
         try:
             kernel.compile(draft, _announce)
@@ -142,22 +156,23 @@ class Engine:
             return None
         finally:
             self.compile_seconds += time.perf_counter() - started
+        usage.is_loaded = True
         return kernel
 
-    def _kernel_for(self, loop: Loop) -> Kernel:
+    def _new_kernel(self, loop: Loop) -> Kernel:
         """Playing and learning may take turns, an episode at a time, so each keeps its kernel."""
-        job = loop.plays, loop.learns
-        if job not in self._kernels or not self._kernels[job].fits(loop):
-            kernel = self._kernels[job] = kernel_for(loop)
-            self._usage = _usages.setdefault(kernel.layout, _Usage(kernel.layout.calls_back))
-        return self._kernels[job]
+        kernel = self._kernels[loop.plays, loop.learns] = kernel_for(loop)
+        if (usage := _usages.get(kernel.layout)) is None:
+            usage = _usages[kernel.layout] = _Usage(kernel.layout.calls_back)
+        self._usage = usage
+        return kernel
 
     def _is_worthwhile(self, kernel: Kernel, work_ahead: float) -> bool:
         if not kernel.layout.strict:
             return self._work + work_ahead >= WORTH_COMPILING
-        # Built-ins give the same results either way, so other agents' work may count.
+        # Strict components give the same results either way, so other agents' work may count.
         usage = self._usage
-        if usage.work + work_ahead >= WORTH_COMPILING or kernel.ready:
+        if usage.is_loaded or usage.work + work_ahead >= WORTH_COMPILING:
             return True
         if usage.work + work_ahead >= WORTH_LOADING and not usage.not_on_disk:
             usage.not_on_disk = not kernel.cached

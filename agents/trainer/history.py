@@ -14,6 +14,7 @@ from .random_streams import RandomStreams
 
 COLUMNS = ("returns", "lengths", "endings", "epsilon")
 NO_GOAL = 2**60
+MIN_ROWS = 256
 
 
 @compilable(strict=True)
@@ -38,27 +39,15 @@ class History:
         returns, lengths = np.zeros(episodes), np.zeros(episodes, np.int32)
         return cls(returns, lengths, np.zeros(episodes, np.int8), np.zeros(episodes, np.float32))
 
-    def grown(self, episodes: int) -> "History":
-        """A copy with room for so many episodes."""
-        longer = History.zeros(episodes)
-        for name in COLUMNS:
-            getattr(longer, name)[: len(self)] = getattr(self, name)
-        return longer
-
-    def since(self, earlier: "History") -> "History":
-        """What has been added since the same agent's history was `earlier`."""
-        return attrs.evolve(
-            self[len(earlier) :],
-            extra_steps=self.extra_steps - earlier.extra_steps,
-            extra_reward=self.extra_reward - earlier.extra_reward,
-        )
-
-    def __getitem__(self, episodes: slice) -> "History":
+    def part(self, episodes: slice, extra_steps: int = 0, extra_reward: float = 0.0) -> "History":
         """A view of these episodes, which cannot be written to."""
         views = [getattr(self, name)[episodes] for name in COLUMNS]
         for view in views:
-            view.flags.writeable = False
-        return History(*views)
+            view.setflags(write=False)
+        return History(*views, extra_steps, extra_reward)
+
+    def __getitem__(self, episodes: slice) -> "History":
+        return self.part(episodes)
 
     def __len__(self) -> int:
         return len(self.returns)
@@ -108,6 +97,8 @@ class EpisodeRecorder:
     step_limit: StepLimit
     history: History = attrs.Factory(lambda: History.zeros(0))
     """With room to spare."""
+    first_row: Ints = attrs.Factory(lambda: scalar(0))
+    """The rows before it are from before a `reset`, and a user may still hold a view of them."""
     episodes: Ints = attrs.Factory(lambda: scalar(0))
     steps: Ints = attrs.Factory(lambda: scalar(0))
     """Of the finished episodes."""
@@ -149,12 +140,12 @@ class EpisodeRecorder:
             self.episode_goal[0] = 0
 
     def record_episode(self, buffer: EpisodeBuffer) -> None:
-        history, number, length = self.history, self.episodes[0], buffer.length[0]
+        history, row, length = self.history, self.first_row[0] + self.episodes[0], buffer.length[0]
         if self.keeps_history:
-            history.returns[number], history.lengths[number] = buffer.total[0], length
-            history.endings[number] = buffer.ending[0]
-            history.epsilon[number] = buffer.exploration[0]
-            self.episodes[0] = number + 1
+            history.returns[row], history.lengths[row] = buffer.total[0], length
+            history.endings[row] = buffer.ending[0]
+            history.epsilon[row] = buffer.exploration[0]
+            self.episodes[0] += 1
             self.steps[0] += length
         if self.plays:
             self.step_limit.note(length, buffer.ending[0])
@@ -162,11 +153,20 @@ class EpisodeRecorder:
 
     def make_room(self, goal: int) -> int:
         """Grow the history if it is full, and return how many episodes it now has room for."""
-        if (done := int(self.episodes[0])) == len(self.history):
-            self.history = self.history.grown(done + max(done // 2, min(goal - done, 2**20)))
-        return len(self.history)
+        if self.first_row[0] + (done := int(self.episodes[0])) == (rows := len(self.history)):
+            more = max(done // 2, min(goal - done, 2**20), min(2 * rows, 2**16), MIN_ROWS)
+            old, self.history = self.finished, History.zeros(done + more)
+            self.first_row[0] = 0
+            for name in COLUMNS:
+                getattr(self.history, name)[:done] = getattr(old, name)
+        return len(self.history) - int(self.first_row[0])
+
+    def since(self, episode: int, extra_steps: int = 0, extra_reward: float = 0.0) -> History:
+        """The history of the finished episodes from that one on."""
+        first = int(self.first_row[0])
+        rows = slice(first + episode, first + int(self.episodes[0]))
+        return self.history.part(rows, extra_steps, extra_reward)
 
     @property
     def finished(self) -> History:
-        """The history of the finished episodes."""
-        return self.history[: self.episodes[0]]
+        return self.since(0)

@@ -9,10 +9,14 @@ from ..control.loop import Loop
 Position = dict[str, np.ndarray]
 
 
+def live_position(loop: Loop) -> Position:
+    """Views of all that the loop carries from one call to the next."""
+    return _counters(loop) | _contents(loop)
+
+
 def get_position(loop: Loop) -> Position:
-    """A copy of all that the loop carries from one call to the next."""
-    views = _counters(loop) | _contents(loop)
-    return {name: view.copy() for name, view in views.items()}
+    """A copy of that."""
+    return {name: view.copy() for name, view in live_position(loop).items()}
 
 
 def set_position(loop: Loop, position: Position) -> None:

@@ -5,11 +5,8 @@ from collections.abc import Callable, Iterator
 
 
 @contextlib.contextmanager
-def progress_bar(total: int, unit: str, shown: bool) -> Iterator[Callable[[int], object]]:
+def progress_bar(total: int, unit: str) -> Iterator[Callable[[int], object]]:
     """Yields `show(done)`."""
-    if not shown:
-        yield lambda done: None
-        return
     from tqdm.auto import tqdm
 
     with tqdm(total=total, desc="Training", unit=f" {unit}") as bar:

@@ -16,7 +16,11 @@ Words = NDArray[np.uint64]
 
 def generator(seed: int, *purpose: int) -> np.random.Generator:
     """A generator that is independent of those for any other purpose."""
-    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=purpose)))
+    return np.random.Generator(_bits(seed, *purpose))
+
+
+def _bits(seed: int, *purpose: int) -> np.random.SFC64:
+    return np.random.SFC64(np.random.SeedSequence(seed, spawn_key=purpose))
 
 
 def _state_words(rng: np.random.Generator) -> Words:
@@ -50,6 +54,12 @@ class RandomStreams:
     @property
     def generators(self) -> tuple[np.random.Generator, ...]:
         return self.env, self.policy, self.estimator
+
+    def reseed(self, seed: int, purpose: int) -> None:
+        """Start again as `of` would, in the same generators."""
+        for stream, rng in enumerate(self.generators):
+            rng.bit_generator.state = _bits(seed, purpose, stream).state
+        self.marked[...] = self.states
 
     def mark(self) -> None:
         """Note where the generators stand."""

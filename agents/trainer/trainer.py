@@ -1,28 +1,47 @@
 """The trainer: an agent's components and history, and the loop that takes them further."""
 
 import functools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import attrs
 import numpy as np
 
-from ...core import Bools, Floats, InputError, Model, ReturnEstimator, StoredEpisode, Trajectory
+from ...core import (
+    Bools,
+    Floats,
+    InputError,
+    Model,
+    ReturnEstimator,
+    StoredEpisode,
+    Trajectory,
+    is_spec,
+)
 from ...core.capabilities import Closes, HasModel, implements
 from ..control.time_limits import StepLimit
+from .arguments import Arguments
 from .batches import first_batch, run_batch
 from .chunks import ChunkRunner, Goal, holding_interrupts
 from .components import NO_ENVIRONMENT, AgentComponents
 from .engine import Engine
 from .history import COLUMNS, NO_GOAL, EpisodeRecorder, History
-from .position import Position, carry_over, drop_episode, get_position, set_position
+from .position import Position, carry_over, drop_episode, get_position, live_position, set_position
 from .queries import Queries
 from .random_streams import TRAINING, RandomStreams
+from .snapshot import Snapshot
 from .table_audit import TableAudit
 from .trajectories import FlatTrajectory, check_trajectories, trajectory_of
 from .unpickling import unshare
 from .wiring import build_loop
 
+Progress = tuple[int, int, float]
+"""The finished episodes, and the steps and the reward of the one under way."""
+MAX_SNAPSHOT_BYTES = 8_000_000
+"""With more to put back, `reset` is as quick by building anew."""
+NO_ARGUMENTS = (
+    "This agent was loaded, or is a copy of one with start_from or wrappers, so it does not have "
+    "all that it was made with. Make a new agent."
+)
 SETTLING_STEPS = 125
 """An estimator may hand over in an early batch, so these steps are never worth compiling for."""
 
@@ -36,6 +55,19 @@ class Trainer:
     engine: Engine
     _saved_position: Position | None = None
     """Where the loop is to go on from, once it is built."""
+    arguments: Arguments | None = None
+    _start: Snapshot | None = None
+    """All that training changes, as it was at first. Only a trainer that `reset` made has it."""
+
+    @classmethod
+    def new(cls, arguments: Arguments) -> "Trainer":
+        """A trainer of new components, which can be `reset`."""
+        trainer = cls.of(components := arguments.build())
+        if arguments.start_from is None:  # The user may go on to change the objects.
+            named = {kind: components.originals[kind] for kind in components.named}
+            arguments = attrs.evolve(arguments, given={**arguments.given, **named})
+        trainer.arguments = arguments
+        return trainer
 
     @classmethod
     def of(cls, components: AgentComponents) -> "Trainer":
@@ -44,7 +76,7 @@ class Trainer:
         model = model_if_unlimited(components)
         circles = model is not None and model.circles(legal_in_model(model, components))
         step_limit = StepLimit.of(task.max_steps, settings.max_steps is None, circles)
-        recorder = EpisodeRecorder(RandomStreams.of(task.seed, TRAINING), step_limit)
+        recorder = EpisodeRecorder(RandomStreams.of(settings.seed or 0, TRAINING), step_limit)
         recorder.next_batch[0] = first_batch(components)
         return cls(components, recorder, Engine.of(settings.engine, *components.learners.values()))
 
@@ -68,12 +100,15 @@ class Trainer:
     def steps(self) -> int:
         return self.recorder.total_steps()
 
-    @property
-    def history(self) -> History:
-        """Of its whole life, the episode under way included."""
+    def progress(self) -> Progress:
+        """Where it stands, for `history_since`."""
         steps = int(self.recorder.unfinished_steps[0])
-        reward = float(self._position_entry("total")) if steps else 0.0
-        return attrs.evolve(self.recorder.finished, extra_steps=steps, extra_reward=reward)
+        return self.episodes, steps, float(self._position_entry("total")) if steps else 0.0
+
+    def history_since(self, earlier: Progress = (0, 0, 0.0)) -> History:
+        """What has been added since then, the episode under way included."""
+        _, steps, reward = self.progress()
+        return self.recorder.since(earlier[0], steps - earlier[1], reward - earlier[2])
 
     @property
     def in_episode(self) -> bool:
@@ -82,6 +117,38 @@ class Trainer:
             return False
         playing = self.recorder.unfinished_steps[0] and self._position_entry("from_actor")
         return bool(playing or not self._position_entry("needs_reset"))
+
+    def reset(self, seed: int) -> "Trainer":
+        """The trainer of a new agent with this seed: this one, if it can be put back in place."""
+        if self.arguments is None:
+            raise InputError(NO_ARGUMENTS)
+        if self._start:
+            recorder, loop = self.recorder, self.runner.loop
+            recorder.first_row[0] += recorder.episodes[0]
+            if not loop.buffer.is_over():
+                drop_episode(loop)
+            self._start.restore()
+            recorder.streams.reseed(seed, TRAINING)
+            self.components.reseed(seed)
+            self.engine.restart()
+            vars(self).pop("queries", None)
+            return self
+        asked = attrs.evolve(self.arguments.asked, seed=seed)
+        new = Trainer.new(attrs.evolve(self.arguments, asked=asked))
+        if is_spec(self.arguments.env):
+            self.close()
+        if self.arguments.repeats(new.components):
+            start = Snapshot(*new._changing_parts(), most_bytes=MAX_SNAPSHOT_BYTES)
+            new._start = start if start.is_whole else None
+        return new
+
+    def _changing_parts(self) -> Iterator[object]:
+        components, recorder = self.components, self.recorder
+        yield from (components.table.arrays, components.table.visits, components.learners)
+        yield from (recorder.episodes, recorder.steps, recorder.unfinished_steps)
+        yield from (recorder.next_batch, recorder.step_limit.state, live_position(self.runner.loop))
+        if not hasattr(components.env, "adapted"):  # A user's object is stepped as it is.
+            yield components.env
 
     def abandon_episode(self) -> None:
         """Drop the episode under way, so that the next step begins with a reset."""
@@ -97,6 +164,7 @@ class Trainer:
         if self.steps < SETTLING_STEPS and self.recorder.next_batch[0] != NO_GOAL:
             stop = job = Goal(stop.episodes, min(stop.steps, SETTLING_STEPS))
         self.runner.run(stop, job)
+        self._values_changed()
         self._learn_batch()
 
     def play(self) -> Trajectory:
@@ -112,20 +180,13 @@ class Trainer:
         """Learn from a user's trajectories. A collection is checked whole first."""
         self._learn_batch()
         self._drop_episode(of_actor=True)
-        first, unfinished = self.episodes, self.recorder.unfinished_steps
-        steps, reward = (
-            (int(unfinished[0]), self.history.extra_reward) if unfinished[0] else (0, 0.0)
-        )
+        before = self.progress()
         checked = check_trajectories(trajectories, self.components, self.runner.loop.buffer)
         for trajectory in list(checked) if isinstance(trajectories, Collection) else checked:
             self._learn_flat(trajectory)
-            self.queries.clear_cache()
+            self._values_changed()
             self._learn_batch()
-        added = self.recorder.history[first : self.episodes]
-        if not (steps or unfinished[0]):  # The usual case, in a user's loop where time counts.
-            return added
-        steps, reward = self.history.extra_steps - steps, self.history.extra_reward - reward
-        return attrs.evolve(added, extra_steps=steps, extra_reward=reward)
+        return self.history_since(before)
 
     def greedy_at(self, row: Floats, mask: Bools) -> int:
         """The number of the best legal action for a flattened observation."""
@@ -161,7 +222,9 @@ class Trainer:
         self._saved_position = state.get("position")
 
     def __getstate__(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False) | {"_saved_position": self._position()}
+        arguments = self.arguments and self.arguments.for_copy(self.components.env)
+        own = {"_saved_position": self._position(), "arguments": arguments, "_start": None}
+        return attrs.asdict(self, recurse=False) | own
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -192,11 +255,15 @@ class Trainer:
                 due = run_batch(successors[-1], self.recorder, None)
                 self._change_to(successors[-1])
             self.recorder.next_batch[0] = due
+            self._values_changed()
+
+    def _values_changed(self) -> None:
+        if "queries" in vars(self):
             self.queries.clear_cache()
 
     def _change_to(self, components: AgentComponents) -> None:
         """Go on with other components, from the same place in the environment."""
-        old = self.runner.loop
+        old, self._start = self.runner.loop, None
         self.components, self.engine.compiled, self._saved_position = components, False, None
         for scratch in ("runner", "queries"):
             vars(self).pop(scratch, None)

@@ -1,0 +1,46 @@
+"""The arguments that an agent was made with, from which it can be made again."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from ...core import Environment, Registry, is_spec
+from ...core.components import duplicate
+from ..recipes.settings import Settings
+from .components import AgentComponents
+from .rule_start import Rule, start_from_rule
+from .warm_start import warm_start
+
+
+@attrs.frozen(eq=False)
+class Arguments:
+    """As `MonteCarloAgent` documents them. `given` has the three components, or None for each."""
+
+    env: Any
+    given: Mapping[str, Any]
+    asked: Settings
+    start_from: AgentComponents | Rule | None
+    registry: Registry | None
+
+    def build(self) -> AgentComponents:
+        """New components, which have learned nothing but what `start_from` brings."""
+        shared = self.env, self.given, self.asked, self.registry
+        if isinstance(self.start_from, AgentComponents):
+            return warm_start(self.start_from, *shared)
+        if self.start_from is not None:
+            return start_from_rule(self.start_from, *shared)
+        return AgentComponents.of(*shared)
+
+    def for_copy(self, made_env: Environment) -> "Arguments | None":
+        """What a copy or a pickle of the agent can keep. It shares nothing with the user."""
+        is_adapted = hasattr(made_env, "adapted") and not is_spec(self.env)
+        if self.start_from is not None or (is_adapted and self.asked.wrappers):
+            return None
+        return attrs.evolve(self, env=made_env if is_adapted else duplicate(self.env))
+
+    def repeats(self, components: AgentComponents) -> bool:
+        """Whether building them again with another seed would give the same, but for that seed."""
+        searched = components.settings.action_levels != self.asked.action_levels
+        remade = hasattr(components.env, "adapted") and (is_spec(self.env) or self.asked.wrappers)
+        return not (components.task.used_seed or searched or remade or self.start_from)
