@@ -14,6 +14,8 @@ from montecontrol.agents import MonteCarloAgent
 from montecontrol.analysis import Run, Study, StudyResults, solve
 from montecontrol.rules import Rule
 
+pytestmark = pytest.mark.usefixtures("no_workers", "undrawn")
+
 SAVED = ROOT / "tests/data/version-1"
 CHECKPOINTS = sorted({file.stem for file in SAVED.glob("*.npz")} - {"expected"})
 SAVED_2 = ROOT / "tests/data/version-2"
@@ -125,7 +127,7 @@ def test_a_checkpoint_of_format_3_opens_and_plays_the_episode_that_came_next(nam
         then = assert_whole(agent, SAVED_3, name)
         assert agent.steps == then["steps"]
         assert agent.train(1).returns[0] == pytest.approx(then["next_return"])
-    agent.train(steps=agent.steps + 150)  # Past the next review of `auto`.
+    agent.train(steps=min(agent.steps, 600) + 150)  # Past the next review of `auto`.
     assert np.isfinite(agent.table.values).all()
 
 

@@ -10,6 +10,8 @@ from montecontrol import MonteCarloAgent
 from montecontrol.analysis import Run
 from montecontrol.core import CheckpointError, ComponentError
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 TAXI = {"max_steps": 20, "seed": 0, "engine": "python"}
 
 
@@ -28,16 +30,18 @@ def test_with_more_cells_it_goes_on_as_one_that_always_had_them(estimator):
         MonteCarloAgent.load("agent.npz", discretizer="seen:cells=89")
 
 
-def test_the_remedy_for_a_full_seen_works_with_resume_and_with_start_from(cli):
+def test_the_remedy_for_a_full_seen_works_with_resume_and_with_start_from(command):
     train = ("train", "Taxi-v4", "--episodes", 30, "--max-steps", 20, "--engine", "python")
-    failed = cli(*train, "--seed", 0, "--discretizer", "seen:cells=40", "--out", "run", status=1)
+    failed = command(
+        *train, "--seed", 0, "--discretizer", "seen:cells=40", "--out", "run", status=1
+    )
     assert "seen:cells=... as --discretizer to `montecontrol resume`" in failed.stderr
     full, more = Run.open("run").agent, ("--discretizer", "seen:cells=501")
     warm = MonteCarloAgent("Taxi-v4", more[1], start_from=full, **TAXI)
     for state in range(500):
         np.testing.assert_array_equal(warm.action_values(state), full.action_values(state))
-    cli(*train, *more, "--start-from", "run")
-    assert json.loads(cli("resume", "run", *more, "--json").stdout)["episodes"] == 30
+    command(*train, *more, "--start-from", "run")
+    assert json.loads(command("resume", "run", *more, "--json").stdout)["episodes"] == 30
     run = Run.open("run")
     assert run.agent.history.returns[: full.episodes].tolist() == full.history.returns.tolist()
     assert (run.experiment.discretizer["cells"], run.finish(31)["episodes"]) == (501, 31)

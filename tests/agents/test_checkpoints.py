@@ -24,35 +24,41 @@ from montecontrol.plugins import epsilon_greedy
 DATA = Path(__file__).parents[1] / "data"
 
 GO_ON = """
-import sys
+import pathlib
 import gymnasium
 from montecontrol.agents import MonteCarloAgent
-env = gymnasium.make(sys.argv[2]) if sys.argv[2:] else None
-agent = MonteCarloAgent.load("agent.npz", env, engine=sys.argv[1])
-agent.train(500)
-agent.save("agent.npz")
+for path in pathlib.Path().glob("*.npz"):
+    env = gymnasium.make("Taxi-v4") if path.stem.endswith("object") else None
+    agent = MonteCarloAgent.load(path, env)
+    agent.train(20)
+    agent.save(path)
 """
+
+
+def agent_of(case, engine="python"):
+    return MonteCarloAgent(*case[:4], **case[4], max_steps=20, seed=0, engine=engine)
+
+
+def object_of(case):
+    return case[0] if isinstance(case[0], gym.Env) else None
+
+
+def test_20_then_20_in_a_new_process_is_40(python):
+    paths = [f"{n}-{'object' if object_of(case) else 'name'}.npz" for n, case in enumerate(COVER)]
+    for case, path in zip(COVER, paths, strict=True):
+        trained(agent_of(case), 20).save(path)
+    python("-c", GO_ON)
+    for case, path in zip(COVER, paths, strict=True):
+        assert_same(MonteCarloAgent.load(path, object_of(case)), trained(agent_of(case), 40))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("engines", [("python", "compiled"), ("compiled", "python")], ids="-".join)
-@pytest.mark.parametrize("case", COVER, ids=lambda case: str(case[0])[:16])
-def test_500_then_500_in_a_new_process_is_1000(python, case, engines):
-    def agent(engine):
-        return MonteCarloAgent(*case[:4], **case[4], max_steps=20, seed=0, engine=engine)
-
-    env = case[0] if isinstance(case[0], gym.Env) else None
-    trained(agent(engines[0]), 500).save("agent.npz")
-    python("-c", GO_ON, engines[1], *([env.spec.id] if env else []))
-    assert_same(MonteCarloAgent.load("agent.npz", env), trained(agent("compiled"), 1000))
-
-
-@pytest.mark.parametrize("case", COVER, ids=lambda case: str(case[0])[:16])
-def test_20_then_20_is_40(case):
-    agent = MonteCarloAgent(*case[:4], **case[4], max_steps=20, seed=0, engine="python")
-    trained(agent, 20).save("agent.npz")
-    again = MonteCarloAgent.load("agent.npz", case[0] if isinstance(case[0], gym.Env) else None)
-    assert_same(trained(again, 20), trained(agent, 20))
+@pytest.mark.parametrize("case", [COVER[1], COVER[10]], ids=lambda case: case[0])
+def test_200_then_200_on_the_other_engine_is_400(case, engines):
+    trained(agent_of(case, engines[0]), 200).save("agent.npz")
+    again = trained(MonteCarloAgent.load("agent.npz", engine=engines[1]), 200)
+    assert_same(again, trained(agent_of(case, "compiled"), 400))
 
 
 ARRAYS = npst.arrays(

@@ -9,6 +9,8 @@ from helpers import assert_same, trained
 from montecontrol.agents import Experiment
 from montecontrol.analysis import Run, Study
 
+pytestmark = pytest.mark.usefixtures("no_workers", "undrawn")
+
 # Float observations suggest a forest, but these recur.
 LAKE = Experiment(
     env="FrozenLake-v1",

@@ -9,21 +9,15 @@ import pytest
 from pages import ROOT
 
 from montecontrol.agents import Experiment
-from montecontrol.analysis import Run, Study, StudyResults, Tuning, plots
-from montecontrol.analysis.plots import curves
+from montecontrol.analysis import Run, Study, StudyResults, Tuning
 from montecontrol.core import InputError
+
+pytestmark = pytest.mark.usefixtures("no_workers", "undrawn")
 
 BASE = Experiment(env="gridworld", episodes=5, max_steps=10, engine="python")
 STUDY = Study(BASE, seeds=2, scorings=2)
 TUNING = Tuning(BASE, {"gamma": [0.5, 0.9]}, trials=1, seeds=1, held_out=5)
 SAVED = ROOT / "tests/data"
-
-
-@pytest.fixture(autouse=True)
-def _undrawn(monkeypatch):
-    """Drawing is most of what a short run costs."""
-    for module in (plots, curves):
-        monkeypatch.setattr(module, "save", lambda *_: None)
 
 
 def contents(folder):
@@ -130,10 +124,10 @@ def test_a_trained_run_without_its_checkpoint_does_not_pass_as_untrained(finishe
     assert_refused(Run.open, "checkpoint.npz is gone")
 
 
-def test_an_untrained_run_does_not_replace_a_policy(cli):
+def test_an_untrained_run_does_not_replace_a_policy(command):
     start("out")
     Path("policy.py").write_text("good")
-    assert "learned nothing" in cli("export", "out", "policy.py", status=2).stderr
+    assert "learned nothing" in command("export", "out", "policy.py", status=2).stderr
     assert Path("policy.py").read_text() == "good"
 
 

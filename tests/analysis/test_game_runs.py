@@ -45,6 +45,7 @@ def test_a_player_that_has_not_learned_is_no_better_than_random():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("undrawn")
 def test_a_study_scores_wins_minus_losses():
     results = Study(NIM, seeds=1, scorings=2).run("out", workers=1)
     outcomes = trained(NIM.agent(seed=0), 60).evaluate().outcomes.values()

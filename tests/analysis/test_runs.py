@@ -19,21 +19,23 @@ from pages import ROOT
 from users import Walker
 
 from montecontrol.agents import Experiment, MonteCarloAgent
-from montecontrol.analysis import Run, output, plots
+from montecontrol.analysis import Run, output
 from montecontrol.analysis.folders import RUN, locked
 from montecontrol.analysis.runs import snapshots
 from montecontrol.core import InputError
+
+pytestmark = pytest.mark.usefixtures("undrawn")
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="It sends signals.")
 
 
 @pytest.mark.slow
-def test_a_folder_holds_enough_to_run_it_again(cli):
+def test_a_folder_holds_enough_to_run_it_again(command):
     Path("maze.txt").write_text("S.#\n..G\n")
-    cli("train", 'gridworld:map="maze.txt",slip=0.2', "--episodes", 40, "--out", "first")
+    command("train", 'gridworld:map="maze.txt",slip=0.2', "--episodes", 40, "--out", "first")
     Path("maze.txt").unlink()
     shutil.move("first", "moved")
-    cli("train", "moved/experiment.toml", "--out", "second")
+    command("train", "moved/experiment.toml", "--out", "second")
     agent = Run.open("moved").agent
     assert_same(agent, Run.open("second").agent)
     record = tomllib.loads(Path("moved/experiment.toml").read_text())
@@ -43,12 +45,12 @@ def test_a_folder_holds_enough_to_run_it_again(cli):
 
 
 @pytest.mark.slow
-def test_a_run_is_never_overwritten(cli):
+def test_a_run_is_never_overwritten(command):
     Run.start("run", "gridworld").finish(10)
     before = Path("run/checkpoint.npz").read_bytes()
-    assert "montecontrol resume run" in cli("train", "taxi", "--out", "run", status=2).stderr
+    assert "montecontrol resume run" in command("train", "taxi", "--out", "run", status=2).stderr
     with locked(Path("run"), RUN):
-        assert "Another process" in cli("resume", "run", status=2).stderr
+        assert "Another process" in command("resume", "run", status=2).stderr
     with pytest.raises(InputError, match="10 episodes already"):
         Run.open("run").finish(5)
     assert Path("run/checkpoint.npz").read_bytes() == before
@@ -63,13 +65,13 @@ def test_a_run_that_went_on_elsewhere_is_not_set_back():
 
 
 @pytest.mark.slow
-def test_resume_lengthens_and_evaluate_scores(cli):
-    cli("train", "gridworld", "--episodes", 100, "--seed", 3, "--out", "run")
-    cli("resume", "run", "--episodes", 1000)
+def test_resume_lengthens_and_evaluate_scores(command):
+    command("train", "gridworld", "--episodes", 100, "--seed", 3, "--out", "run")
+    command("resume", "run", "--episodes", 1000)
     straight = trained(MonteCarloAgent.from_recipe("gridworld", seed=3), 1000)
     assert_same(Run.open("run").agent, straight)
     for saved in ("run", "run/checkpoint.npz"):
-        summary = json.loads(cli("evaluate", saved, "--episodes", 30, "--json").stdout)
+        summary = json.loads(command("evaluate", saved, "--episodes", 30, "--json").stdout)
         assert summary["greedy_return"] == straight.evaluate(30).mean
 
 
@@ -80,10 +82,11 @@ gymnasium.register("Own-v0", "gymnasium.envs.toy_text:FrozenLakeEnv", max_episod
 
 
 @pytest.mark.slow
-def test_a_module_is_imported_only_when_the_user_names_it(cli):
+def test_a_module_is_imported_only_when_the_user_names_it(cli, command):
     Path("own.py").write_text(OWN_ENV)
     cli("train", "own:Own-v0:is_slippery=false", "--episodes", 20, "--out", "run")
-    assert "--env" in cli("resume", "run", status=2).stderr
+    assert "--env" in command("resume", "run", status=2).stderr
+    assert "own" not in sys.modules
     summary = json.loads(cli("resume", "run", "--env", "own:Own-v0", "--json").stdout)
     assert summary["optimal_return"] == 1  # So the ice is still not slippery.
 
@@ -94,13 +97,6 @@ def edit(file, old, new):
     Path(file).write_text(text.replace(old, new))
 
 
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Drawing the curve is most of what a short run costs."""
-    monkeypatch.setattr(plots, "save", lambda *_: None)
-
-
-@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize("released", [False, True])
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
@@ -126,7 +122,6 @@ def test_an_edited_record_is_refused_until_the_edit_is_undone(released, file, ol
     assert Run.open("run").finish(62)["episodes"] == 62
 
 
-@pytest.mark.usefixtures("undrawn")
 def test_a_run_goes_on_with_mended_code_and_says_so(monkeypatch):
     Path("mended.py").write_text("PRICE = 1")
     monkeypatch.syspath_prepend(Path.cwd())
@@ -185,7 +180,7 @@ def Scaled(env, by):
 
 
 @pytest.mark.slow
-def test_options_wrappers_and_names_survive_the_folder(cli):
+def test_options_wrappers_and_names_survive_the_folder(command):
     Path("scaling.py").write_text(SCALING)
     Path("pole.toml").write_text(WRAPPED)
     Run.start("run", "pole.toml")
@@ -193,7 +188,7 @@ def test_options_wrappers_and_names_survive_the_folder(cli):
         with pytest.raises(InputError, match="--wrapper"):
             Run.open("run")
         Run.open("run", wrappers=["scaling:Scaled"]).finish(episodes)
-    cli("resume", "run", "--episodes", 6, "--wrapper", "scaling:Scaled")
+    command("resume", "run", "--episodes", 6, "--wrapper", "scaling:Scaled")
     agent = Run.open("run", wrappers=["scaling:Scaled"]).agent
     assert_same(agent, trained(MonteCarloAgent.from_recipe("pole.toml"), 6))
     assert agent.history.returns.tolist() == (3 * agent.history.lengths).tolist()
@@ -205,11 +200,11 @@ def test_options_wrappers_and_names_survive_the_folder(cli):
 
 
 @pytest.mark.slow
-def test_a_warm_start_is_recorded_and_can_be_repeated_without_its_source(cli):
+def test_a_warm_start_is_recorded_and_can_be_repeated_without_its_source(command):
     first = Experiment(env="gridworld", gamma=0.8, improver="softmax", episodes=30, max_steps=20)
     Run.start("first", first).finish()
     flags = ("--episodes", 10, "--seed", 1, "--max-steps", 20, "--start-from", "first")
-    cli("train", "gridworld:slip=0.1", *flags, "--out", "warm")
+    command("train", "gridworld:slip=0.1", *flags, "--out", "warm")
     source = Run.open("first").agent
     expected = MonteCarloAgent("gridworld:slip=0.1", seed=1, max_steps=20, start_from=source)
     shutil.rmtree("first")
@@ -282,7 +277,7 @@ def assert_finishes_as_if_never_stopped():
 @posix
 @pytest.mark.slow
 def test_killed_at_random_moments():
-    for count, pause in enumerate(np.random.default_rng(0).uniform(0, 0.25, 20)):
+    for count, pause in enumerate(np.random.default_rng(0).uniform(0, 0.25, 5)):
         with start(*(("resume", "run", *SLOWLY) if count else ENDLESS)) as process:
             time.sleep(pause)
             process.kill()

@@ -17,6 +17,8 @@ from montecontrol.analysis.folders import resolved
 from montecontrol.analysis.studies.ranges import usual_ranges
 from montecontrol.core import InputError, default_registry
 
+pytestmark = pytest.mark.usefixtures("no_workers", "undrawn")
+
 QUEUE = Experiment(
     env="access-control",
     continuing=True,
@@ -113,14 +115,14 @@ gymnasium.register("Machine-v0", Machine)
 
 
 @pytest.mark.slow
-def test_killed_in_the_middle_of_a_task_that_never_ends(cli):
+def test_killed_in_the_middle_of_a_task_that_never_ends(command):
     Path("machine.py").write_text(MACHINE)
     env, checkpoint = "machine:Machine-v0", Path("run/checkpoint.npz")
     flags = ["--continuing", "--seed", "0", "--estimator", "q-learning", "--engine", "python"]
     train = ["train", env, *flags, "--steps", "1000000000", "--out", "run"]
     for arguments in (train, ["resume", "run", "--env", env]):
-        command = [sys.executable, "-m", "montecontrol.cli", *arguments, "--checkpoint-every", "0"]
-        with subprocess.Popen(command) as process:
+        line = [sys.executable, "-m", "montecontrol.cli", *arguments, "--checkpoint-every", "0"]
+        with subprocess.Popen(line) as process:
             saves = set()
             while len(saves) < 4:
                 assert process.poll() is None
@@ -129,8 +131,9 @@ def test_killed_in_the_middle_of_a_task_that_never_ends(cli):
             process.kill()
     done = Run.open("run", env).agent.steps
     assert done > 0
-    summary = cli("resume", "run", "--env", env, "--steps", done + 1234, "--json").stdout
-    straight = MonteCarloAgent(env, estimator="q-learning", continuing=True, seed=0)
+    said = command("resume", "run", "--env", env, "--steps", done + 1234, "--json").stdout
+    straight = MonteCarloAgent(env, None, "q-learning", continuing=True, seed=0, engine="python")
+    summary = json.loads(said)
     assert_same(Run.open("run", env).agent, stepped(straight, done + 1234))
-    assert json.loads(summary)["per_step"] == straight.evaluate().per_step
+    assert summary["per_step"] == straight.evaluate(summary["greedy_episodes"]).per_step
     del sys.modules["machine"]

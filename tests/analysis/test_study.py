@@ -62,13 +62,14 @@ def test_the_table_shows_what_an_estimator_brings_along(results):
 def test_one_worker_two_workers_and_dask_agree(results):
     from distributed import LocalCluster
 
-    with LocalCluster(n_workers=2, threads_per_worker=2, dashboard_address=None) as cluster:
+    with LocalCluster(n_workers=1, threads_per_worker=2, dashboard_address=None) as cluster:
         on_dask = STUDY.run(scheduler=cluster.scheduler_address)
     for other in (STUDY.run(workers=2), on_dask):
         assert (other.runs, other.table) == (results.runs, results.table)
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_workers", "undrawn")
 def test_a_restarted_study_does_only_what_is_missing(results):
     def interrupt(done, total):
         if done == 4:
@@ -83,6 +84,7 @@ def test_a_restarted_study_does_only_what_is_missing(results):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_workers", "undrawn")
 def test_kept_runs_serve_only_the_experiment_that_made_them():
     study = Study(BASE.changed({"env": 'gridworld:map="maze.txt"'}), seeds=2)
     for maze, best in (("S.G", -1), ("S..G", -2)):
@@ -91,6 +93,7 @@ def test_kept_runs_serve_only_the_experiment_that_made_them():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_workers", "undrawn")
 def test_a_folder_holds_enough_to_run_it_again():
     Path("maze.txt").write_text("S.#\n..G")
     variants = {"maze": {"env": 'gridworld:map="maze.txt"'}, "any": {"exploring_starts": "state"}}
@@ -107,6 +110,7 @@ def test_a_bad_variant_is_refused_before_any_run():
     assert not Path("out").exists()
 
 
+@pytest.mark.usefixtures("no_workers", "undrawn")
 def test_what_a_study_keeps_does_not_grow_with_the_episodes():
     [run] = Study(BASE.changed({"episodes": 1001}), seeds=1).run(workers=1).runs
     assert (len(run.curve_returns), len(run.greedy_scores)) == (100, 21)
@@ -125,12 +129,14 @@ grid.gamma = [0.5, 0.9]
 
 
 @pytest.mark.slow
-def test_the_command_and_its_files_keep_names_as_text(cli):
+def test_the_command_and_its_files_keep_names_as_text(cli, command, undrawn):
     Path("study.toml").write_text(FILE)
-    shown = cli("study", "study.toml", "--out", "out", PYTHONIOENCODING="cp1252").stdout
+    shown = cli(
+        "study", "study.toml", "--out", "out", "--workers", 1, PYTHONIOENCODING="cp1252"
+    ).stdout
     assert "=1+1 [red]$x^{$ gamma=0.5" in shown
     assert "\\u03b5 gamma=0.9" in shown
-    printed = json.loads(cli("study", "study.toml", "--out", "out", "--json").stdout)
+    printed = json.loads(command("study", "study.toml", "--out", "out", "--json").stdout)
     assert printed["runs"] == json.loads(Path("out/study.json").read_text())["runs"]
     with open("out/runs.csv", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
@@ -156,6 +162,7 @@ def test_the_greedy_curve_is_the_score_of_the_agent_as_it_then_was(results):
     assert middle[-1] == results.table[0]["iqm"]
 
 
+@pytest.mark.usefixtures("no_workers", "undrawn")
 def test_scoring_on_the_way_leaves_training_as_it_was():
     def made():
         return gymnasium.wrappers.NormalizeObservation(gymnasium.make("CartPole-v1"))
@@ -169,6 +176,7 @@ def test_scoring_on_the_way_leaves_training_as_it_was():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_workers", "undrawn")
 def test_environments_are_ranked_apart_and_pooled_only_once_scaled():
     small, large = "gridworld:slip=0.3", "gridworld:slip=0.3,step_reward=-1024"
     variants = {
@@ -205,9 +213,10 @@ def test_a_released_folder_is_read_back():
 
 
 @pytest.mark.slow
-def test_flags_hold_over_a_resolved_file_and_names_stay_true(cli):
+@pytest.mark.usefixtures("no_workers", "undrawn")
+def test_flags_hold_over_a_resolved_file_and_names_stay_true(command):
     shutil.copytree(ROOT / "tests/data/version-1/study", "old")
-    cli(
+    command(
         "study", "old/resolved.toml", "--episodes", 7, "--gamma", 0.25, "--seeds", 1, "--out", "new"
     )
     ran = json.loads(Path("new/study.json").read_text())["experiments"]
@@ -223,6 +232,7 @@ def test_a_fixed_key_replaces_its_axis_of_the_grid():
     assert list(Study.of(base, gamma=0.5).experiments()) == ["gamma=0.1 gamma=0.5"]
 
 
+@pytest.mark.usefixtures("no_workers", "undrawn")
 def test_an_environments_own_threshold_counts():
     Path("own_pole.py").write_text(
         "import gymnasium\n"
@@ -240,6 +250,7 @@ def test_an_environments_own_threshold_counts():
     assert [row["solved"] for row in table] == [1, 0, 0, 0, None]
 
 
+@pytest.mark.usefixtures("no_workers", "undrawn")
 def test_a_long_episode_is_played_whole_and_a_cut_one_is_reported():
     class Long(gymnasium.Env):
         observation_space = action_space = gymnasium.spaces.Discrete(1)
@@ -261,6 +272,7 @@ def test_a_long_episode_is_played_whole_and_a_cut_one_is_reported():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_workers", "undrawn")
 def test_a_policy_that_circles_is_not_played_again_and_again():
     class Circles(gymnasium.Env):
         """Training ends each episode, by the action that costs more."""

@@ -17,6 +17,8 @@ from gymnasium.utils import EzPickle
 from montecontrol.agents import Experiment
 from montecontrol.analysis import Study
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 # Each source of the reward is one digit of the score.
 FILES = {
     "shop.py": """

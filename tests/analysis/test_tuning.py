@@ -16,6 +16,8 @@ from montecontrol.analysis.studies import Tuning
 from montecontrol.analysis.studies.ranges import usual_ranges
 from montecontrol.core import InputError, Registry
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 # Without a discount above 0, no step is better than another until the goal is next door.
 POOR = """
 env = 'gridworld:map="S...G",goal_reward=10'
@@ -33,16 +35,19 @@ held_out = 8
 
 
 @pytest.mark.slow
-def test_a_poor_setting_is_improved_on_unseen_seeds_and_train_runs_the_result(cli):
+@pytest.mark.usefixtures("no_workers")
+def test_a_poor_setting_is_improved_on_unseen_seeds_and_train_runs_the_result(command):
     Path("poor.toml").write_text(POOR)
-    found = json.loads(cli("tune", "poor.toml", "--out", "out", "--workers", 1, "--json").stdout)
+    found = json.loads(
+        command("tune", "poor.toml", "--out", "out", "--workers", 1, "--json").stdout
+    )
     assert found["improved"]
     assert found["tuned"] > found["start"] + 10
     assert not {*found["search_seeds"]} & {*found["held_out_seeds"]}
     assert tomllib.loads(Path("out/best.toml").read_text())["gamma"] == found["winner"]["gamma"]
     with open("out/runs.csv") as file:
         last = list(csv.DictReader(file))[-1]
-    summary = json.loads(cli("train", "out/best.toml", "--seed", last["seed"], "--json").stdout)
+    summary = json.loads(command("train", "out/best.toml", "--seed", last["seed"], "--json").stdout)
     assert summary["exact_return"] == float(last["score"])
 
 
@@ -64,6 +69,7 @@ def lottery():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_workers")
 def test_no_gain_is_claimed_for_a_winner_that_was_only_lucky():
     results = Tuning(lottery(), trials=12, seeds=2, held_out=10, greedy_episodes=1).run(workers=1)
     del gymnasium.registry["Lottery-v0"]
@@ -90,6 +96,7 @@ def test_a_search_goes_on_from_its_folder_as_if_never_stopped():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_workers")
 def test_a_plugin_declares_its_ranges_and_a_failed_trial_is_passed_over():
     @attrs.define
     class Picks:
@@ -119,6 +126,7 @@ def test_a_plugin_declares_its_ranges_and_a_failed_trial_is_passed_over():
         ({"env": {"slip": [0, 0.1]}}, "easier problem"),
     ],
 )
+@pytest.mark.usefixtures("no_workers")
 def test_a_bad_range_is_refused_before_any_run(ranges, message):
     with pytest.raises(InputError, match=message):
         Tuning("gridworld:", ranges).run("out")

@@ -8,26 +8,26 @@ import pytest
 
 
 @pytest.mark.slow
-def test_json_is_one_object_and_nothing_else(cli):
+def test_json_is_one_object_and_nothing_else(cli, command):
     summary = json.loads(cli("train", "FrozenLake-v1", "--episodes", 50, "--json").stdout)
     promised = {"episodes", "steps", "train_seconds", "engine", "seed", "greedy_return"}
     assert promised | {"exact_return"} <= summary.keys()
     assert summary["optimal_return"] == pytest.approx(0.744190, abs=1e-6)
-    again = cli("train", "FrozenLake-v1", "--episodes", 50, "--json", "--seed", summary["seed"])
+    again = command("train", "FrozenLake-v1", "--episodes", 50, "--json", "--seed", summary["seed"])
     assert json.loads(again.stdout)["steps"] == summary["steps"]
 
 
-def test_the_summary_of_a_grid(cli):
-    out = cli("train", "gridworld", "--seed", 0).stdout
+def test_the_summary_of_a_grid(command):
+    out = command("train", "gridworld", "--seed", 0).stdout
     assert "Exact return    -1," in out
     assert "knows the time left" in out
     assert out.splitlines()[-4].startswith("* < <")
 
 
-def test_the_summary_names_the_twin_the_limit_and_the_bins(cli):
+def test_the_summary_names_the_twin_the_limit_and_the_bins(command):
     bins = "uniform:low=-0.1,high=0.1"
     flags = ("--episodes", 3, "--max-steps", 20, "--discretizer", bins)
-    out = cli("train", "MountainCar-v0", *flags).stdout
+    out = command("train", "MountainCar-v0", *flags).stdout
     assert "native twin" in out
     assert "hit by 3 training and 100 greedy episodes" in out
     assert "of 36 cells" in out
@@ -35,9 +35,9 @@ def test_the_summary_names_the_twin_the_limit_and_the_bins(cli):
     assert out.startswith("The policy scores -20: no better than acting at random (-20)")
 
 
-def test_steps_levels_and_a_task_that_never_ends(cli):
+def test_steps_levels_and_a_task_that_never_ends(command):
     flags = ("--continuing", "--steps", 55, "--max-steps", 10, "--action-levels", "-1,0.5")
-    out = cli("train", "Pendulum-v1", *flags, "--engine", "python").stdout
+    out = command("train", "Pendulum-v1", *flags, "--engine", "python").stdout
     assert "Trained         55 steps" in out
     assert "Greedy per step" in out
     assert "(-1, 0.5)" in out
@@ -63,14 +63,14 @@ def test_steps_levels_and_a_task_that_never_ends(cli):
         ("study taxi --vary gamma", "KEY=VALUE"),
     ],
 )
-def test_bad_input_exits_2_with_one_message(cli, arguments, message):
-    done = cli(*arguments.split(), status=2)
+def test_bad_input_exits_2_with_one_message(command, arguments, message):
+    done = command(*arguments.split(), status=2)
     assert message in done.stderr
     assert (done.stdout, done.stderr.count("\n"), os.listdir()) == ("", 1, [])
 
 
-def test_plugins_lists_options_and_packages(cli):
-    out = cli("plugins").stdout
+def test_plugins_lists_options_and_packages(command):
+    out = command("plugins").stdout
     assert "epsilon=0.1" in out
     assert "gridworld-textbook" in out
     assert "[montecontrol]" in out
@@ -83,8 +83,8 @@ def test_small_jobs_do_not_import_numba(python, arguments):
     assert "numba" not in imports
 
 
-def test_watch_off_a_terminal(cli):
-    out = cli("train", "gridworld-textbook", "--watch").stdout
+def test_watch_off_a_terminal(command):
+    out = command("train", "gridworld-textbook", "--watch").stdout
     assert "Episode 100. The last episode was" in out
     assert out.count("Episode ") == 10
 
