@@ -16,7 +16,17 @@ from .grid import Grid
 from .masks import Mask
 from .model import Model
 from .protocols import Discretizer, Environment, PolicyImprover, ReturnEstimator, Schedule
-from .records import Batch, Choice, Element, Episode, Estimates, StoredEpisode, Task, Trajectory
+from .records import (
+    Batch,
+    Choice,
+    Element,
+    Episode,
+    Estimates,
+    Examples,
+    StoredEpisode,
+    Task,
+    Trajectory,
+)
 from .registry.hookspecs import hookimpl
 from .registry.registry import Registration, Registry, default_registry, register
 from .registry.specs import Spec, is_spec, parse_spec
@@ -39,6 +49,7 @@ __all__ = [
     "Environment",
     "Episode",
     "Estimates",
+    "Examples",
     "Floats",
     "Grid",
     "InputError",

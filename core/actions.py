@@ -14,7 +14,7 @@ from .errors import InputError
 from .masks import Mask, read_mask, write_mask
 from .spaces import Axes
 
-ActionLevels = int | Literal["all"] | Sequence[float] | Sequence[Sequence[float]]
+ActionLevels = int | Literal["all", "fine"] | Sequence[float] | Sequence[Sequence[float]]
 """The values that each axis of a Box offers: how many even levels, ends included; the levels
 themselves; a list of levels for each axis; or "all" whole numbers, with 3 levels for floats."""
 

@@ -61,6 +61,19 @@ def is_strict(definition: object) -> bool:
     return "__strict__" in vars(definition)
 
 
+def in_cpython(quicker: Callable[..., None]) -> Callable[[T], T]:
+    """Let CPython run a NumPy function in place of a long loop, which Numba still compiles.
+
+    The two must give the same result, bit for bit, or the engines would differ.
+    """
+
+    def replace(loop: Any) -> Any:
+        vars(quicker).update(py_func=loop)  # Where Numba's own functions keep their source.
+        return quicker
+
+    return replace
+
+
 def array_field() -> Any:
     """Declare an attrs field for an array that `setup` allocates.
 

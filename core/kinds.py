@@ -21,6 +21,8 @@ def is_a(kind: str, component: object) -> bool:
     """Whether a class or object has the methods of `kind`."""
     if isinstance(component, Mapping | Set | np.ufunc):  # These have an `update` or an `at` too.
         return False
+    if kind == "discretizer" and callable(getattr(component, "features", None)):
+        return True  # It needs no `cell`.
     return all(callable(getattr(component, name, None)) for name in PROTOCOLS[kind][1])
 
 

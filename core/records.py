@@ -98,6 +98,11 @@ class Task:
         return self._sample
 
     @property
+    def linear(self) -> bool:
+        """Whether the discretizer has `features`, so that the table's rows are their weights."""
+        return callable(getattr(self.discretizer, "features", None))
+
+    @property
     def continuing(self) -> bool:
         """Whether the task never ends. `gamma` is then 1, and the aim is the reward per step."""
         return not self.kind.ends
@@ -252,3 +257,17 @@ class Batch(NamedTuple):
     """`hand_over(estimator, episodes)` replaces this estimator. The new one gets its own default
     discretizer and improver and an empty table, and first learns from those episodes. It is None
     if the user has named a discretizer or an improver, which must then stay."""
+
+
+class Examples(NamedTuple):
+    """Past steps with their returns, to which a discretizer may `adapt` its features."""
+
+    observations: Floats
+    actions: Ints
+    returns: Floats
+    importance: Floats
+    """How much each step's squared error counts."""
+    weights: Floats
+    """The table's values, which go with the features as they are."""
+    misfit: float
+    """From 0, if the fit's errors look like noise, to 1, if better features would remove them."""

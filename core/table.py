@@ -1,13 +1,14 @@
 """The action-value table: the one owner of everything that is kept for each cell."""
 
 import math
+from collections.abc import Callable
 
 import attrs
 import numpy as np
 
 from .arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
 from .columns import Columns, DeclaredColumns
-from .components import compilable
+from .components import compilable, in_cpython
 from .errors import ComponentError, InputError
 
 MAX_PAIRS = 20_000_000
@@ -17,6 +18,24 @@ BAD_WEIGHT = (
     "The estimator {estimator} gave a return a weight that is negative or not a number. Compiled "
     "integers overflow at 2**63, so write a power of the episode's number as k**5.0."
 )
+BAD_FEATURES = "The discretizer {discretizer} gave a feature that is not finite, or too large."
+NO_FEATURES = "The estimator {estimator} needs a discretizer with `features`, such as 'fourier'."
+
+
+def _weighted_sum_in_numpy(weights: Floats, rows: Floats, out: Floats) -> None:
+    used = weights.nonzero()[0]
+    out[...] = (weights[used, None] * rows[used]).cumsum(axis=0)[-1] if len(used) else 0.0
+
+
+@in_cpython(_weighted_sum_in_numpy)
+def weighted_sum(weights: Floats, rows: Floats, out: Floats) -> None:
+    """`out = weights @ rows`, added up row by row, so that both engines round alike."""
+    out.fill(0.0)
+    for i in range(len(weights)):
+        weight, row = weights[i], rows[i]
+        if weight != 0:
+            for j in range(min(len(out), len(row))):  # So it needs no checks.
+                out[j] += weight * row[j]
 
 
 def check_table_size(cells: int, actions: int) -> None:
@@ -37,6 +56,10 @@ class Table:
     An observation may lie in several cells at once. Methods that take `cells` take them all, and
     so work with every discretizer. The table logs what its methods overwrite, so an estimator may
     write to any pair, and a failed update is still taken back.
+
+    If the discretizer has `features`, the table is `linear`: a row holds one feature's weights, and
+    an observation's action values are `features @ values`. Use `read_at` and `move_at` then. For
+    counting visits, every observation lies in cell 0.
     """
 
     values: CompileTimeConstant[Floats]
@@ -53,6 +76,15 @@ class Table:
     columns: Columns = attrs.Factory(lambda: Columns.of(DeclaredColumns()))
     """What components have declared with `task.column`, as `columns[name]`."""
     undo_log: "UndoLog" = attrs.field(factory=lambda: UndoLog.of(0, 0, 0, 0), repr=False)
+    linear: CompileTimeConstant[bool] = False
+    fill_features: Callable[[Floats, Floats], None] = attrs.field(default=None, repr=False)
+    """If it is `linear`, the discretizer's `features`."""
+    features: Floats = attrs.field(factory=lambda: np.zeros(0), repr=False)
+    """The features of the observation that was last read or moved."""
+    latest_values: CompileTimeConstant[Floats] = attrs.field(
+        factory=lambda: np.zeros(0), repr=False
+    )
+    """The action values of that observation."""
 
     @classmethod
     def zeros(
@@ -61,6 +93,7 @@ class Table:
         actions: int,
         declared: DeclaredColumns | None = None,
         undo_capacity: int = 0,
+        features: Callable[[Floats, Floats], None] | None = None,
     ) -> "Table":
         """A table in which nothing has been tried.
 
@@ -69,6 +102,7 @@ class Table:
             actions: the number of actions.
             declared: the components' own columns, as in `task.columns`.
             undo_capacity: the most pairs that one update may change and have taken back.
+            features: the discretizer's method of that name, if it has one.
 
         Raises:
             InputError: if it would have more than 20 million pairs.
@@ -77,7 +111,44 @@ class Table:
         values, counts, weights, variances = (np.zeros((cells, actions)) for _ in range(4))
         columns = Columns.of(DeclaredColumns() if declared is None else declared)
         undo_log = UndoLog.of(cells, actions, columns.width, undo_capacity)
-        return cls(values, counts, weights, np.zeros(cells, np.int64), variances, columns, undo_log)
+        plain = values, counts, weights, np.zeros(cells, np.int64), variances, columns, undo_log
+        if features is None:
+            return cls(*plain)
+        return cls(*plain, True, features, np.zeros(cells), np.zeros(actions))
+
+    def action_values(self, cells: Ints, observation: Floats, out: Floats) -> None:
+        """Fill `out` with each action's value at an observation, which lies in these `cells`."""
+        if self.linear:
+            self.read_at(observation, 0)
+        for action in range(len(out)):
+            out[action] = self.latest_values[action] if self.linear else self.read(cells, action)
+
+    def read_at(self, observation: Floats, action: int) -> float:
+        """In a `linear` table, the action's value. It fills `features` and `latest_values` too."""
+        if not self.linear:
+            raise ComponentError(NO_FEATURES)
+        self.features.fill(0.0)
+        self.fill_features(observation, self.features)
+        weighted_sum(self.features, self.values, self.latest_values)
+        if not math.isfinite(self.latest_values[action]):
+            raise ComponentError(BAD_FEATURES)
+        return float(self.latest_values[action])
+
+    def move_at(self, observation: Floats, action: int, target: float, step_size: float) -> None:
+        """The book's update of a `linear` table: w <- w + `step_size` (`target` - Q) x.
+
+        Args:
+            observation: a flat row, whose features are x.
+            action: the action whose weights change.
+            target: a return, or an estimate of one.
+            step_size: alpha.
+        """
+        change = step_size * (target - self.read_at(observation, action))
+        for cell in range(len(self.features)):
+            if self.features[cell] != 0:
+                self.remember(cell, action)
+                self.values[cell, action] += change * self.features[cell]
+                self.counts[cell, action] += 1
 
     def read(self, cells: Ints, action: int) -> float:
         """The action's value: its mean over those of `cells` in which it has been tried."""
@@ -99,7 +170,7 @@ class Table:
         return total / len(cells)
 
     def best(self, cells: Ints, mask: Bools, untried_is_zero: bool) -> int:
-        """The greedy action.
+        """The greedy action. In a `linear` table, that of the observation which was last read.
 
         Args:
             cells: the cells of an observation.
@@ -113,8 +184,11 @@ class Table:
         best, best_value = -1, -math.inf
         for action in range(len(mask)):
             if mask[action]:
-                known = untried_is_zero or self.count(cells, action) > 0
-                value = self.read(cells, action) if known else -math.inf
+                if self.linear:
+                    value = self.latest_values[action]
+                else:
+                    known = untried_is_zero or self.count(cells, action) > 0
+                    value = self.read(cells, action) if known else -math.inf
                 if best < 0 or value > best_value:
                     best, best_value = action, value
         return best

@@ -3,7 +3,9 @@
 from .discretizers.adaptive import Adaptive
 from .discretizers.bins import Quantile, Uniform
 from .discretizers.forest import Forest
+from .discretizers.fourier import Fourier
 from .discretizers.identity import Identity
+from .discretizers.ramps import Ramps
 from .discretizers.seen import Seen
 from .discretizers.tiles import Tiles
 from .estimators.auto import Auto
@@ -12,6 +14,7 @@ from .estimators.experience import Experience
 from .estimators.guarded import Guarded
 from .estimators.importance import Ordinary, PerDecision, Weighted
 from .estimators.lambda_return import LambdaReturn
+from .estimators.least_squares import LeastSquares
 from .estimators.monte_carlo import EveryEntry, EveryVisit, FirstVisit
 from .estimators.planning import Planning
 from .estimators.td import TD, ExpectedSarsa, NStep, QLearning, Sarsa
@@ -27,6 +30,7 @@ from .improvers import (
     Softmax,
     Sticky,
     Thompson,
+    Uncertain,
     epsilon_greedy,
 )
 from .schedules import Constant, Decay, Exponential, Linear, scheduled, to_schedule
@@ -49,11 +53,13 @@ __all__ = [
     "FirstVisit",
     "Fixed",
     "Forest",
+    "Fourier",
     "Greedy",
     "GreedyWithBonus",
     "Guarded",
     "Identity",
     "LambdaReturn",
+    "LeastSquares",
     "Linear",
     "NStep",
     "Optimistic",
@@ -62,6 +68,7 @@ __all__ = [
     "Planning",
     "QLearning",
     "Quantile",
+    "Ramps",
     "Regional",
     "Sarsa",
     "Seen",
@@ -69,6 +76,7 @@ __all__ = [
     "Sticky",
     "Thompson",
     "Tiles",
+    "Uncertain",
     "Uniform",
     "Weighted",
     "epsilon_greedy",

@@ -4,7 +4,9 @@ from ..core import hookimpl
 from .discretizers.adaptive import Adaptive
 from .discretizers.bins import Quantile, Uniform
 from .discretizers.forest import Forest
+from .discretizers.fourier import Fourier
 from .discretizers.identity import Identity
+from .discretizers.ramps import Ramps
 from .discretizers.seen import Seen
 from .discretizers.tiles import Tiles
 from .estimators.auto import Auto
@@ -12,6 +14,7 @@ from .estimators.discounting import DiscountingAware
 from .estimators.guarded import Guarded
 from .estimators.importance import Ordinary, PerDecision, Weighted
 from .estimators.lambda_return import LambdaReturn
+from .estimators.least_squares import LeastSquares
 from .estimators.monte_carlo import EveryEntry, EveryVisit, FirstVisit
 from .estimators.planning import Planning
 from .estimators.td import TD, ExpectedSarsa, NStep, QLearning, Sarsa
@@ -27,6 +30,7 @@ from .improvers import (
     Softmax,
     Sticky,
     Thompson,
+    Uncertain,
 )
 from .schedules import Constant, Decay, Exponential, Linear
 
@@ -41,6 +45,8 @@ def register_discretizers() -> dict[str, type]:
         "forest": Forest,
         "tiles": Tiles,
         "seen": Seen,
+        "ramps": Ramps,
+        "fourier": Fourier,
     }
 
 
@@ -61,6 +67,7 @@ def register_estimators() -> dict[str, type]:
         "expected-sarsa": ExpectedSarsa,
         "td": TD,
         "planning": Planning,
+        "least-squares": LeastSquares,
         "auto": Auto,
         "guarded": Guarded,
     }
@@ -78,6 +85,7 @@ def register_improvers() -> dict[str, type]:
         "softmax": Softmax,
         "ucb": UCB,
         "thompson": Thompson,
+        "uncertain": Uncertain,
         "bonus": GreedyWithBonus,
         "fixed": Fixed,
     }

@@ -41,6 +41,8 @@ def is_namespace(value: object) -> bool:
 
 def njit_declarations(function: Any) -> tuple[list[Any], dict[str, Any], str]:
     """What shapes a user's `@njit` function: explicit signatures, local types and error model."""
+    if inspect.isfunction(function):  # It is no `@njit` function.
+        return [], {}, "numpy"
     signatures = [] if function._can_compile else function.nopython_signatures
     return signatures, dict(function.locals), function.targetoptions.get("error_model", "python")
 

@@ -106,6 +106,8 @@ class Actor:
         if self.masked and not any_legal(self.mask):
             raise ComponentError(messages.NO_ACTION)
         if self.greedy:
+            if policy.table.linear:
+                policy.table.read_at(self.observation, 0)
             return policy.table.best(buffer.places[t], self.mask, self.untried_competes)
         slot = policy.lookup_probabilities(buffer, t)
         if t == 0:

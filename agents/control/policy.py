@@ -34,6 +34,9 @@ class Absent:
     def admit(self, observation: Floats) -> None:
         pass
 
+    def cell(self, observation: Floats) -> int:
+        return 0
+
     def exploration(self, choice: Choice) -> float:
         return math.nan
 
@@ -59,7 +62,7 @@ class Locator:
         shared = task.cells, discretizer.admit if adds else ABSENT.admit, adds
         if implements(discretizer, Overlaps):
             return SeveralCells(*shared, discretizer.cells_of)
-        return OneCell(*shared, discretizer.cell)
+        return OneCell(*shared, ABSENT.cell if task.linear else discretizer.cell)
 
     def locate(self, observation: Floats, mask: Bools, places: Ints, t: int) -> bool:
         """Fill `places[t]`, and say whether the discretizer's answer is in the table."""
@@ -153,7 +156,7 @@ class Policy:
         cached: bool = True,
     ) -> "Policy":
         """The improver's policy over this table."""
-        every_step = asks_every_step(improver) or task.overlap > 1 or not cached
+        every_step = asks_every_step(improver) or task.overlap > 1 or task.linear or not cached
         cells = 1 if every_step else task.cells
         shape = min(cells, task.max_steps + 1), task.actions
         return cls(
@@ -218,9 +221,10 @@ class Policy:
         """V at step t: the policy's mean over the tried actions. It fills `probabilities`."""
         slot, cells = self.lookup_probabilities(buffer, t), buffer.places[t]
         total = share = initial = 0.0
+        self.table.action_values(cells, buffer.observations[t], self.values)
         for a in range(len(self.mask)):
-            probabilities[a], value = self.probabilities[slot, a], self.table.read(cells, a)
-            if self.table.count(cells, a) > 0:
+            probabilities[a], value = self.probabilities[slot, a], self.values[a]
+            if self.table.linear or self.table.count(cells, a) > 0:
                 total += probabilities[a] * value
                 share += probabilities[a]
             else:
@@ -237,8 +241,8 @@ class Policy:
         """What the improver is told about step t."""
         table, cells, any_untried = self.table, buffer.places[t], False
         cell = int(cells[0])
+        table.action_values(cells, buffer.observations[t], self.values)
         for a in range(len(self.mask)):
-            self.values[a] = table.values[cell, a]
             self.counts[a] = table.counts[cell, a]
             self.variances[a] = table.variances[cell, a]
             self.mask[a] = buffer.masks[t, a]
@@ -246,7 +250,7 @@ class Policy:
             self.average_over_cells(cells)
         for count in self.counts:
             any_untried |= count == 0
-        if any_untried and self.untried_rank:
+        if not table.linear and any_untried and self.untried_rank:
             self.rank_untried(self.untried_rank)
         return Choice(
             cell,
@@ -268,8 +272,7 @@ class Policy:
             variance = 0.0
             for cell in cells:
                 variance += table.variances[cell, a]
-            self.values[a], self.counts[a] = table.read(cells, a), table.count(cells, a)
-            self.variances[a] = variance / len(cells)
+            self.counts[a], self.variances[a] = table.count(cells, a), variance / len(cells)
 
     def rank_untried(self, sign: float) -> None:
         """Put untried actions just above the best tried value or, with sign -1, below the worst."""

@@ -4,6 +4,7 @@ A Box often allows far more than is ever useful, such as an order of 0 to 1,500 
 So a short search finds the best constant action, and the levels are placed around it.
 """
 
+import contextlib
 import copy
 import functools
 import itertools
@@ -35,6 +36,8 @@ MULTIPLES = (1, 0, 1.5, 0.5, 2, 0.75, 1.25, 3, 0.25, 5)
 """The levels, as multiples of a central share. An axis with few levels gets the first."""
 LEVELS_BY_AXES = {1: len(MULTIPLES), 2: 5, 3: 3, 4: 3}
 """How many levels each of so many axes gets. With more axes, two."""
+FINE_LEVELS_BY_AXES = {1: 41, 2: 13, 3: 7, 4: 5, 5: 3, 6: 3}
+"""The same for "fine" levels, which suit an estimator whose like actions share what they learn."""
 SPARE_SHARES = (1 / 2, 1, 1 / 4, 3 / 4, 1 / 8, 1 / 16, 3 / 8, 1 / 32, 5 / 8, 7 / 8)
 """These stand in for multiples that coincide, as when the best constant is on a bound."""
 
@@ -42,8 +45,8 @@ SPARE_SHARES = (1 / 2, 1, 1 / 4, 3 / 4, 1 / 8, 1 / 16, 3 / 8, 1 / 32, 5 / 8, 7 /
 def validate_levels(name: str, value: Any) -> ActionLevels:
     """The option `action_levels`, as plain data."""
     value = value.tolist() if isinstance(value, np.ndarray) else value
-    if isinstance(value, str) and value == "all":
-        return "all"
+    if isinstance(value, str) and value in ("all", "fine"):
+        return "all" if value == "all" else "fine"
     if isinstance(value, str) or not isinstance(value, Sequence):
         return integer(name, value, 2)
 
@@ -77,8 +80,8 @@ def choose_actions(
         InputError: If the levels do not fit the space, or the environment cannot take levels.
     """
     axes = Axes.of(env.action_space)
-    if levels is None and axes.in_box.any():
-        levels = _default_levels(env, axes, max_steps, seed)
+    if levels in (None, "fine") and axes.in_box.any():
+        levels = _default_levels(env, axes, max_steps, seed, fine=levels is not None)
     return _offer(env, levels), levels if axes.in_box.any() else None
 
 
@@ -92,7 +95,9 @@ def _offer(env: Environment, levels: ActionLevels | None) -> Actions:
     return actions
 
 
-def _default_levels(env: Any, axes: Axes, max_steps: int | None, seed: int) -> ActionLevels:
+def _default_levels(
+    env: Any, axes: Axes, max_steps: int | None, seed: int, fine: bool
+) -> ActionLevels:
     if (
         not np.isfinite(axes.high - axes.low).all()
         or not implements(env, TakesLevels)
@@ -101,17 +106,32 @@ def _default_levels(env: Any, axes: Axes, max_steps: int | None, seed: int) -> A
     ):
         return "all"
     horizon = min(filter(None, (TRIAL_HORIZON, max_steps, getattr(env, "max_steps", None))))
+    if fine and not axes.discrete[axes.in_box].any():
+        return _fine_levels(axes)
+    with contextlib.suppress(CopyError):  # It can still be trained on, so it can be tried too.
+        env = copy.deepcopy(env)
     try:
-        return _search(copy.deepcopy(env), axes, horizon, seed)
-    except CopyError:  # It can still be trained on, so it can be searched too.
-        return _search(env, axes, horizon, seed)
+        if _gives_masks(env, axes, seed):  # A mask has an entry for every value.
+            return "all"
+        return _fine_levels(axes) if fine else _search(env, axes, horizon, seed)
     except InputError:  # It cannot be played, as when the agent has only spaces.
         return "all"
 
 
+def _fine_levels(axes: Axes) -> ActionLevels:
+    """Even levels, with 0 among them. In a range that starts at 0 they are closer near 0."""
+    which, levels = np.flatnonzero(axes.in_box).tolist(), []
+    count = FINE_LEVELS_BY_AXES.get(len(which), 2)
+    for axis in which:
+        low, high, shares = axes.low[axis], axes.high[axis], np.linspace(0, 1, count)
+        even = np.interp(shares ** (2 if low == 0 else 1), [0, 1], [low, high])
+        if low < 0 < high and count > 2:
+            even[1 + abs(even[1:-1]).argmin()] = 0
+        levels.append(np.unique(even.round() if axes.discrete[axis] else even).tolist())
+    return levels
+
+
 def _search(env: Any, axes: Axes, horizon: int, seed: int) -> ActionLevels:
-    if _gives_masks(env, axes, seed):  # A mask has an entry for every value.
-        return "all"
     which = np.flatnonzero(axes.in_box).tolist()
     count = LEVELS_BY_AXES.get(len(which), 2)
     Actions.of(axes.space, count)  # Too many axes are refused before any step is spent.

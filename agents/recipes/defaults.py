@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...core import Actions, Axes, Registry, TaskKind, default_registry
-from ...core.capabilities import HasDefaults, Overlaps, implements, target_of
+from ...core.capabilities import HasDefaults, HasFeatures, Overlaps, implements, target_of
 from ...core.registry.specs import Spec, is_spec
 from ...core.table import MAX_PAIRS
 from ...envs import make_env
@@ -65,9 +65,18 @@ def defaults(
     specs |= BY_KIND.get(kind.name, {})
     if implements(discretizer, Overlaps):
         specs["improver"] = FADING
+    if implements(discretizer, HasFeatures):
+        specs["improver"] = "uncertain"
     if target_of(estimator) is not None:
         specs |= COVERING
     return specs | dict(estimator.defaults(axes) if implements(estimator, HasDefaults) else {})
+
+
+def default_levels(axes: Axes, kind: TaskKind, estimator: Any, registry: Registry) -> Any:
+    """The `action_levels` that the estimator asks for, if any. It may be a spec, or None."""
+    estimator = BY_KIND.get(kind.name, {}).get("estimator") if estimator is None else estimator
+    built = registry.build("estimator", estimator) if is_spec(estimator) else estimator
+    return built.defaults(axes).get("action_levels") if implements(built, HasDefaults) else None
 
 
 def defaults_for(table: dict[str, Any], registry: Registry | None = None) -> dict[str, Spec]:

@@ -4,6 +4,7 @@ from ...core import Discretizer, InputError, PolicyImprover, ReturnEstimator, Ta
 from ...core.capabilities import (
     is_on_policy_only,
     supports,
+    takes_features,
     takes_several_cells,
     target_of,
     update_interval,
@@ -32,6 +33,17 @@ def check_compatible(
             f"cells, and the estimator {name} works with single cells. Use 'adaptive' or "
             "'uniform'; or, if it goes only through table.read and table.write, give it "
             "`several_cells = True`."
+        )
+    if task.linear and not takes_features(estimator):
+        raise InputError(
+            f"The discretizer {display_name(discretizer)} gives features, and the estimator {name} "
+            "works with cells. Use 'least-squares'; or, if it goes only through table.read_at and "
+            "table.move_at, give it `takes_features = True`."
+        )
+    if task.linear and settings.initial_value:
+        raise InputError(
+            f"The discretizer {display_name(discretizer)} gives features, whose weights all start "
+            "at 0. Leave `untried` out."
         )
     if not supports(estimator, (kind := task.kind).name):
         raise InputError(

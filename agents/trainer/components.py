@@ -32,16 +32,17 @@ from ...core.capabilities import (
     target_of,
     update_interval,
 )
-from ...core.components import display_name, duplicate, is_strict
+from ...core.components import display_name, duplicate, is_compilable, is_strict
 from ...core.kinds import require
 from ...core.registry.specs import Spec, is_spec
 from ...core.table import check_table_size
 from ...core.validation import integer
 from ...envs import make_env
 from ...envs.contents import Baseline
+from ..compiler import Callback
 from ..control.time_limits import MAX_EPISODE_STEPS
 from ..recipes.action_levels import choose_actions
-from ..recipes.defaults import defaults
+from ..recipes.defaults import default_levels, defaults
 from ..recipes.settings import Settings
 from .compatibility import check_compatible
 from .engine import nested
@@ -117,7 +118,11 @@ class AgentComponents:
         made = make_env(env, registry, *options, continuing=bool(asked.continuing))
         axes = Axes.of(made.observation_space)
         seed = random_seed() if asked.seed is None else asked.seed
-        actions, levels = choose_actions(made, asked.action_levels, asked.max_steps, seed)
+        levels = asked.action_levels
+        if levels is None and Axes.of(made.action_space).in_box.any():
+            kind, known = TaskKind.of(made, asked.continuing), registry or default_registry()
+            levels = default_levels(axes, kind, given.get("estimator"), known)
+        actions, levels = choose_actions(made, levels, asked.max_steps, seed)
         baseline = Baseline.of(made)
         usual, originals = _choose(
             given, made, axes, actions, asked, registry or default_registry()
@@ -223,6 +228,7 @@ def _choose(
     estimator = make("estimator", defaults(*problem))
     discretizer = make("discretizer", defaults(*problem, estimator))
     usual = defaults(*problem, estimator, discretizer)
+    usual.pop("action_levels", None)
     chosen = discretizer, estimator, make("improver", usual)
     return usual, dict(zip(COMPONENT_KINDS, chosen, strict=True))
 
@@ -278,7 +284,10 @@ def _set_up(
     # The plainest strict estimators change only the pairs that an episode visits.
     anywhere = may_write_anywhere(estimator) or update_interval(estimator) or task.columns
     undo_capacity = cells * task.actions if anywhere else task.max_steps * overlap
-    table = Table.zeros(cells, task.actions, task.columns, undo_capacity)
+    features = discretizer.features if task.linear else None
+    if features and not all(map(is_compilable, nested(discretizer))):
+        features = Callback(features)
+    table = Table.zeros(cells, task.actions, task.columns, undo_capacity, features)
     if settings.initial_value:  # Zeros that are never written take no memory.
         table.values[...] = settings.initial_value
     return task, copies, table

@@ -73,9 +73,8 @@ class GreedyQuery:
         self.action[0] = NO_CELL
         if locate(self.locator, self.row, self.mask, self.places, 0):
             cells = self.places[0]
+            self.table.action_values(cells, self.row, self.values)
             self.action[0] = self.table.best(cells, self.mask, self.untried_competes)
-            for a in range(len(self.values)):
-                self.values[a] = self.table.read(cells, a)
 
 
 @compilable(strict=True)

@@ -2,8 +2,10 @@
 
 from typing import Any, Protocol
 
+from numpy.random import Generator
+
 from ..arrays import Floats, Ints
-from ..records import Episode
+from ..records import Episode, Examples
 from ..table import Table
 from .common import implements
 
@@ -18,6 +20,32 @@ class Overlaps(Protocol):
 
     def cells_of(self, observation: Floats, out: Ints, /) -> None:
         """Fill `out` with that many different cells. The first is what `cell` gives."""
+        ...
+
+
+class HasFeatures(Protocol):
+    """A discretizer that says how much of each cell an observation is in. It needs no `cell`."""
+
+    def features(self, observation: Floats, out: Floats, /) -> None:
+        """Write a finite weight for each cell into `out`, which arrives as zeros.
+
+        The observation's action values are then `out @ table.values`.
+        """
+        ...
+
+
+class HasFeatureMatrix(Protocol):
+    def feature_matrix(self, observations: Floats, /) -> Floats:
+        """The features of many observations at once, one a row, for speed. Never compiled.
+
+        Columns that are always 0 may be left off the end.
+        """
+        ...
+
+
+class AdaptsFeatures(Protocol):
+    def adapt(self, examples: Examples, rng: Generator, /) -> None:
+        """Change the features to suit these returns. All weights are fitted anew afterwards."""
         ...
 
 
@@ -76,7 +104,7 @@ class HasSource(Protocol):
     def source(self) -> str:
         """Python that needs only the standard library, and holds its own data.
 
-        It defines `cell(x)` or, if cells overlap, `cells_of(x)`, which returns a list. `x` is a
+        It defines `cell(x)`; or `cells_of(x)` or `features(x)`, which return a list. `x` is a
         flattened observation, as a list of finite floats. The answer is exactly the
         discretizer's own, in the same order. The names that the rest of the module uses are
         `act`, `flatten`, `legal`, `numbers`, `values_at` and those that start with `POLICY_`.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from ..protocols import PolicyImprover
 from ..records import Batch, Estimates
 from ..spaces import Axes
@@ -26,6 +26,11 @@ def lookback_of(estimator: object) -> int:
 def takes_several_cells(estimator: object) -> bool:
     """`several_cells = True`: its `update` passes all of a step's cells to the table's methods."""
     return bool(_claim_about_update(estimator, "several_cells"))
+
+
+def takes_features(estimator: object) -> bool:
+    """`takes_features = True`: it can learn a `linear` table, as with `table.move_at`."""
+    return bool(_claim_about_update(estimator, "takes_features"))
 
 
 def supports(estimator: object, kind: str) -> bool:
@@ -55,7 +60,7 @@ def limit_of(estimator: object) -> Any:
 
 class HasDefaults(Protocol):
     def defaults(self, axes: Axes, /) -> Mapping[str, str | Mapping[str, Any]]:
-        """The "discretizer", "improver" and "untried" that suit this estimator on such a space."""
+        """The "discretizer", "improver", "untried" and "action_levels" that suit such a space."""
         ...
 
 
@@ -75,6 +80,27 @@ class KnowsConfidence(Protocol):
     def confidence(self, table: Table, cells: Ints, /) -> Floats:
         """For each cell, the probability that its greedy action is optimal; NaN if too little is
         known. The policy table's verdicts then rest on this."""
+        ...
+
+
+class HasStandardErrors(Protocol):
+    def standard_errors(self, table: Table, observations: Floats, actions: Ints, /) -> Floats:
+        """How sure the fit is of the differences between action values. Nothing is changed.
+
+        Args:
+            table: The agent's.
+            observations: Flat observations, one a row.
+            actions: For each, the action with which the others are compared.
+
+        Returns:
+            By observation and action, the standard error of the difference; infinite before a fit.
+        """
+        ...
+
+
+class KeepsSteps(Protocol):
+    def kept_steps(self) -> tuple[Floats, Bools]:
+        """The past observations in which an action was taken, one a row, and their masks."""
         ...
 
 

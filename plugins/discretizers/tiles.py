@@ -31,6 +31,20 @@ def cells_of(x):
 """
 
 
+def find_bounds(task: Task, low: ArrayLike | None, high: ArrayLike | None) -> Floats:
+    """The lows and highs: as given, or else the space's, or else those of a random policy."""
+    axes = task.axes
+    low = np.array(per_axis("low", axes.low if low is None else low, axes))
+    high = np.array(per_axis("high", axes.high if high is None else high, axes))
+    if len(empty := np.flatnonzero(~(low < high) & ~((low == high) & (axes.low == axes.high)))):
+        raise InputError(f"low must be below high, and is not on axes {empty.tolist()}.")
+    if not np.isfinite([low, high]).all():
+        sample = task.sample(SAMPLES)
+        low = np.where(np.isfinite(low), low, np.minimum(sample.min(axis=0), high))
+        high = np.where(np.isfinite(high), high, np.maximum(sample.max(axis=0), low))
+    return np.array([low, high])
+
+
 @compilable(strict=True)
 @attrs.define(eq=False)
 class Tiles:
@@ -71,23 +85,11 @@ class Tiles:
         ]
         self.cells = self.tilings * np.prod(sizes, dtype=object)
         check_table_size(self.cells, task.actions)
-        low, high = self.bounds = self.find_bounds(task)
+        low, high = self.bounds = find_bounds(task, self.low, self.high)
         self.sizes = np.array(sizes, np.int64)
         self.densities = (self.sizes - 1) / np.where(low < high, high - low, np.inf)
         odd = 2 * np.arange(len(axes)) + 1
         self.shifts = np.outer(np.arange(self.tilings), odd) % self.tilings / self.tilings
-
-    def find_bounds(self, task: Task) -> Floats:
-        axes = task.axes
-        low = np.array(per_axis("low", axes.low if self.low is None else self.low, axes))
-        high = np.array(per_axis("high", axes.high if self.high is None else self.high, axes))
-        if len(empty := np.flatnonzero(~(low < high) & ~((low == high) & (axes.low == axes.high)))):
-            raise InputError(f"low must be below high, and is not on axes {empty.tolist()}.")
-        if not np.isfinite([low, high]).all():
-            sample = task.sample(SAMPLES)
-            low = np.where(np.isfinite(low), low, np.minimum(sample.min(axis=0), high))
-            high = np.where(np.isfinite(high), high, np.maximum(sample.max(axis=0), low))
-        return np.array([low, high])
 
     @property
     def overlap(self) -> int:

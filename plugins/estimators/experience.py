@@ -23,6 +23,8 @@ class Experience:
     masks: Bools
     actions: Ints
     rewards: Floats
+    discounts: Floats
+    """The factor on the value of the next row. It is 0 where nothing follows."""
     kinds: Ints
     """By row, how its step ended: `GOES_ON`, `TERMINATED` or `TRUNCATED`. Else `FINAL`."""
     size: Scalar[Ints]
@@ -32,7 +34,7 @@ class Experience:
     @classmethod
     def empty(cls, rows: int, axes: int, actions: int) -> "Experience":
         """Room for so many rows."""
-        steps = np.zeros(rows, np.int64), np.zeros(rows), np.zeros(rows, np.int64)
+        steps = np.zeros(rows, np.int64), np.zeros(rows), np.zeros(rows), np.zeros(rows, np.int64)
         observations, masks = np.zeros((rows, axes)), np.zeros((rows, actions), bool)
         return cls(observations, masks, *steps, np.zeros(1, np.int64), np.zeros(1, bool))
 
@@ -55,6 +57,7 @@ class Experience:
             self.kinds[row] = FINAL if t == length else ending if t == length - 1 else GOES_ON
             if t < length:
                 self.actions[row], self.rewards[row] = episode.actions[t], episode.raw_rewards[t]
+                self.discounts[row] = episode.discounts[t] * (t < length - 1 or episode.bootstraps)
             row += 1
         self.size[0] = row if episode.last else row - 1  # The next segment starts on the final row.
 
@@ -65,6 +68,23 @@ class Experience:
             for axis in range(len(observation)):
                 elsewhere |= self.observations[row, axis] != observation[axis]
         return elsewhere
+
+    def reserve(self, steps: int) -> None:
+        """Grow, if so many more steps might not fit. This is never compiled."""
+        if (needed := int(self.size[0]) + 2 * steps + 4) > len(self.actions):
+            self._move(0, needed * 5 // 4)
+
+    def keep_latest(self, rows: int) -> None:
+        """Forget all but the latest rows. This is never compiled."""
+        if self.size[0] > rows:
+            self._move(int(self.size[0]) - rows, len(self.actions))
+
+    def _move(self, first: int, room: int) -> None:
+        for name in ("observations", "masks", "actions", "rewards", "discounts", "kinds"):
+            old = getattr(self, name)[first : self.size[0] + 1]
+            setattr(self, name, new := np.zeros((room, *old.shape[1:]), old.dtype))
+            new[: len(old)] = old
+        self.size[0] -= first
 
     def episodes(self) -> Iterator[StoredEpisode]:
         """The whole episodes, in order."""

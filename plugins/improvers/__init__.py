@@ -7,6 +7,7 @@ from .regional import Regional
 from .softmax import Softmax
 from .thompson import Thompson
 from .ucb import UCB
+from .uncertain import Uncertain
 
 __all__ = [
     "UCB",
@@ -20,5 +21,6 @@ __all__ = [
     "Softmax",
     "Sticky",
     "Thompson",
+    "Uncertain",
     "epsilon_greedy",
 ]
