@@ -11,8 +11,8 @@ from ..core.arrays import Floats
 from ..core.returns import discounted_return
 from .agent import MonteCarloAgent
 
-Pair = tuple[tuple[int, ...], int]
-"""The cells of a state, and an action."""
+Pair = tuple[tuple[float, ...], int]
+"""The cells of a state or, with features, its observation; and an action."""
 
 
 @attrs.frozen
@@ -139,7 +139,8 @@ class _RecordingEstimator:
     def update(self, table: Table, episode: Episode) -> None:
         for t in range(episode.start, len(episode.actions)):
             self.observations.append(episode.observations[t].copy())
-            self.pairs.append((tuple(episode.places[t].tolist()), int(episode.actions[t])))
+            state = episode.observations[t] if table.linear else episode.places[t]
+            self.pairs.append((tuple(state.tolist()), int(episode.actions[t])))
             self.rewards.append(float(episode.raw_rewards[t]))
             self.discounts.append(float(episode.discounts[t]))
         self.final_value = episode.final_value

@@ -2,7 +2,8 @@
 
 python benchmarks/verdicts.py [FIRST_SEED [AGENT]]
 
-Each entry is the share of rows that are sure, and how many of those are not optimal.
+Each entry is the share of rows that are sure, and how many of those are not optimal. The AGENT
+`least-squares` has a table of its own, on problems whose observations are numbers.
 """
 
 import collections
@@ -11,9 +12,10 @@ import sys
 import numpy as np
 
 from montecontrol import MonteCarloAgent
+from montecontrol.agents import readable
 from montecontrol.analysis import solve
 from montecontrol.core import Model
-from montecontrol.envs import Blackjack, FiniteMDP
+from montecontrol.envs import AccessControl, Blackjack, FiniteMDP, LostSales, WindyGridWorld
 
 AGENTS = {
     "the default": {},
@@ -37,6 +39,9 @@ STAGES = (1000, 10_000, 100_000, 500_000)
 # States, successors of a pair, the chance that a step ends the episode, and the rewards' noise.
 SHAPES = [(8, 8, 0.3, 1.0), (20, 3, 0.1, 0.5), (40, 2, 0.05, 0.0), (15, 1, 0.1, 0.0)]
 SEEDS = 5
+# Each with whether it never ends.
+NUMERIC = {Blackjack: False, WindyGridWorld: False, AccessControl: True, LostSales: True}
+STEPS = (5000, 20_000, 100_000)
 
 
 def random_mdp(rng, states, successors, ending, noise, actions=4):
@@ -64,13 +69,40 @@ def judged(agent):
     """The table's verdicts, and whether each row's action is optimal."""
     model, table = agent.env.model(), agent.policy_table()
     state = {tuple(row): number for number, row in enumerate(model.observations.tolist())}
-    states = [
-        state[tuple(row)] for row in table.iloc[:, : len(agent.task.axes)].to_numpy().tolist()
-    ]
-    return table["verdict"].to_numpy(), solve(model, agent.task.gamma).best[states, table["action"]]
+    states = [state[tuple(row)] for row in table[readable.axis_columns(agent)].to_numpy().tolist()]
+    optimum = solve(model, agent.task.gamma, continuing=not agent.task.kind.ends)
+    return table["verdict"].to_numpy(), optimum.best[states, table["action"]]
+
+
+def tally(agent):
+    verdicts, optimal = judged(agent)
+    sure = verdicts == "sure"
+    return np.array([len(sure), sure.sum(), optimal[sure].sum()])
+
+
+def print_row(*titles, stages):
+    cells = [f"{s / n:.0%} ({s - right} of {s:,})" for n, s, right in stages]
+    print("|", " | ".join([*titles, *cells]), "|", flush=True)
+
+
+def with_features(first):
+    print("| Problem |", " | ".join(f"{n:,} steps" for n in STEPS), "|")
+    print("|---" * (1 + len(STEPS)) + "|")
+    for kind, continuing in NUMERIC.items():
+        stages = np.zeros((len(STEPS), 3), int)
+        for seed in range(first, first + SEEDS):
+            agent = MonteCarloAgent(
+                kind(), estimator="least-squares", continuing=continuing, seed=seed
+            )
+            for stage, steps in zip(stages, STEPS, strict=True):
+                agent.train(steps=steps - agent.steps)
+                stage += tally(agent)
+        print_row(kind.__name__, stages=stages)
 
 
 def main(first=300, only=""):
+    if only == "least-squares":
+        return with_features(int(first))
     print("| Agent | Problem |", " | ".join(f"{n:,} episodes" for n in STAGES), "|")
     print("|---" * (2 + len(STAGES)) + "|")
     for name, arguments in AGENTS.items():
@@ -79,14 +111,11 @@ def main(first=300, only=""):
         tallies = collections.defaultdict(lambda: np.zeros((len(STAGES), 3), int))
         for kind, env, seed in problems(int(first)):
             agent = MonteCarloAgent(env, seed=seed, **arguments)
-            for tally, episodes in zip(tallies[kind], STAGES, strict=True):
+            for stage, episodes in zip(tallies[kind], STAGES, strict=True):
                 agent.train(episodes - agent.episodes)
-                verdicts, optimal = judged(agent)
-                sure = verdicts == "sure"
-                tally += len(sure), sure.sum(), optimal[sure].sum()
+                stage += tally(agent)
         for kind, stages in tallies.items():
-            cells = [f"{s / n:.0%} ({s - right} of {s:,})" for n, s, right in stages]
-            print(f"| {name} | {kind} |", " | ".join(cells), "|", flush=True)
+            print_row(name, kind, stages=stages)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,12 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
+from typer.testing import CliRunner
 
 from montecontrol.agents import Experiment, MonteCarloAgent
 from montecontrol.analysis import Run, StudyResults
 from montecontrol.analysis.studies.jobs import RunResult
+from montecontrol.cli import app
 
 AWKWARD = ["</script><!--", "<b>bold</b> &amp; %{x}", "=1+1"]
 
@@ -100,6 +102,13 @@ class Drop(Sticks):
         row = int(self.board[1, column] == 0)
         self.board[row, column] = -1 if self.agent_selection == "ann" else 1
         return super().step(0 if row else self.sticks)
+
+
+def command(*arguments, status=0):
+    """Runs `montecontrol ARGUMENTS...` in this process."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done
 
 
 def agent_on(env, episodes, **more):

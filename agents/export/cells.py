@@ -10,6 +10,7 @@ from ...envs.gymnasium.normalization import Normalization
 from ...support.text import short_range
 from .decisions import decisions_at, decisions_in
 from .naming import names
+from .neighbourhoods import Neighbourhoods
 from .values import ReadableAgent, has_own_cells
 
 SPOT_CHECKS = 50
@@ -77,11 +78,15 @@ def _points_in(ranges: Floats, axes: Axes) -> Floats:
 
 
 def landmarks_of(agent: ReadableAgent) -> Floats | None:
-    """The discretizer's landmarks, if it has any: each once, and whole on discrete axes."""
+    """Points that stand for the policy, each once; None if there are cells but no landmarks."""
     discretizer, axes = agent.discretizer, agent.task.axes
-    if not implements(discretizer, HasLandmarks):
+    if implements(discretizer, HasLandmarks):
+        rows = np.array(discretizer.landmarks(agent.table), float).reshape(-1, len(axes))
+    elif agent.task.linear:
+        near = Neighbourhoods.of(agent)
+        rows = near.landmarks if near else points_across(axes)
+    else:
         return None
-    rows = np.array(discretizer.landmarks(agent.table), float).reshape(-1, len(axes))
     rows = rows[np.isfinite(rows).all(axis=1)].clip(axes.low, axes.high)
     return np.unique(np.where(axes.discrete, rows.round(), rows), axis=0)
 
@@ -107,11 +112,13 @@ def has_cell(agent: ReadableAgent, row: Floats) -> bool:
     return True
 
 
-def finite_bounds(axes: Axes) -> Floats:
-    """`[(low, point, high), axis]`. The point is that nearest 0, and an infinite end is 1 away."""
+def points_across(axes: Axes) -> Floats:
+    """Random points all over the space. An infinite end counts as 1 from the point nearest 0."""
     middle = np.clip(0, axes.low, axes.high)
     low = np.where(np.isfinite(axes.low), axes.low, middle - 1)
-    return np.array([low, middle, np.where(np.isfinite(axes.high), axes.high, middle + 1)])
+    high = np.where(np.isfinite(axes.high), axes.high, middle + 1)
+    rows = np.vstack([low, high, np.random.default_rng(0).uniform(low, high, (200, len(axes)))])
+    return np.where(axes.discrete, rows.round(), rows)
 
 
 def in_own_units(ranges: Floats, normalization: Normalization) -> Floats:

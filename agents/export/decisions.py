@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Bools, Floats, Ints
 from ..observations import legal_in_rows, own_axes
+from .neighbourhoods import Neighbourhoods
 from .values import ReadableAgent, has_own_cells, seems_masked
-from .verdicts import VERDICTS, judge
+from .verdicts import VERDICTS, judge_cells, judge_fit
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -24,17 +25,32 @@ class Decisions:
 
     Attributes:
         agent: Who decides.
+        observations: `[row, axis]`, flattened.
         cells: `[row, cell]`: the rows of the table in which each observation lies.
         values: `[row, action]`, as `agent.action_values` has them.
-        counts: `[row, action]`: how many returns each value rests on; 0 where untried.
-        legal: `[row, action]`: the observation's own "action_mask", or else all true.
+        counts: `[row, action]`: how many returns each value rests on; 0 where untried. With
+            features, they show only whether anything has been learned.
     """
 
     agent: ReadableAgent = attrs.field(repr=False)
+    observations: Floats
     cells: Ints
     values: Floats
     counts: Floats
-    legal: Bools
+
+    @functools.cached_property
+    def legal(self) -> Bools:
+        """`[row, action]`: what the observation's own mask allows, or the steps near it."""
+        agent, legal = self.agent, np.ones(self.values.shape, bool)
+        if not agent.settings.masks:
+            return legal
+        axes = own_axes(agent.task.axes, agent.env)
+        points = np.isfinite(rows := self.observations[:, : len(axes)]).all(axis=1)
+        if (found := legal_in_rows(axes, agent.actions, rows[points])) is not None:
+            legal[points] = found
+        elif near := self._neighbourhoods:
+            legal = near.around(self.observations)[1]
+        return legal
 
     @functools.cached_property
     def masked(self) -> Bools:
@@ -45,6 +61,7 @@ class Decisions:
     def usable_values(self) -> Floats:
         """`[row, action]`: the values by which `act` chooses; -inf where there is none."""
         usable = (self.counts > 0) | (self.agent.settings.untried != "first")
+        usable |= self.agent.task.linear
         return np.where(usable, self.values, -np.inf)
 
     @functools.cached_property
@@ -70,7 +87,13 @@ class Decisions:
 
     @property
     def visits(self) -> Floats:
-        """How many episodes have been there or, in a task that never ends, how many steps."""
+        """How many episodes have been there or, in a task that never ends, how many steps.
+
+        With features, it is how many of the steps that the estimator keeps were near there.
+        """
+        if self.agent.task.linear:
+            near = self._neighbourhoods
+            return near.around(self.observations)[0] * 1.0 if near else np.zeros(len(self.values))
         if not self.agent.task.kind.ends:
             return self.counts.sum(axis=1)
         return self.agent.table.visits[self.cells].mean(axis=1)
@@ -78,9 +101,17 @@ class Decisions:
     @functools.cached_property
     def verdicts(self) -> NDArray[np.object_]:
         """How far the greedy action can be trusted, as one of `VERDICTS`."""
-        masked = self.masked if self.agent.settings.untried == "first" else ~self.legal
-        numbers = judge(self.agent, self.cells, self.counts, masked, self.actions)
+        agent, best = self.agent, self.actions
+        if agent.task.linear:
+            numbers = judge_fit(agent, self.observations, self.scores, self.visits, best)
+        else:
+            masked = self.masked if agent.settings.untried == "first" else ~self.legal
+            numbers = judge_cells(agent, self.cells, self.counts, masked, best)
         return np.array(VERDICTS, object)[numbers]
+
+    @functools.cached_property
+    def _neighbourhoods(self) -> Neighbourhoods | None:
+        return Neighbourhoods.of(self.agent)
 
 
 def decisions_at(agent: ReadableAgent, rows: Floats | Sequence[Floats]) -> Decisions:
@@ -102,21 +133,11 @@ def decisions_at(agent: ReadableAgent, rows: Floats | Sequence[Floats]) -> Decis
     if has_own_cells(agent):
         return decisions_in(agent, cells[:, 0], rows)
     found = np.reshape([agent.values_at(row) for row in rows], (-1, 2, agent.task.actions))
-    return Decisions(agent, cells, found[:, 0], found[:, 1], _legal(agent, rows))
+    return Decisions(agent, rows, cells, found[:, 0], found[:, 1])
 
 
 def decisions_in(agent: ReadableAgent, cells: Ints, rows: Floats | None = None) -> Decisions:
     """The decisions of single cells. `rows` has each one's only observation, or else NaN."""
     rows = np.full((len(cells), len(agent.task.axes)), np.nan) if rows is None else rows
     values, counts = agent.table.values[cells], agent.table.counts[cells]
-    return Decisions(agent, cells[:, None], values, counts, _legal(agent, rows))
-
-
-def _legal(agent: ReadableAgent, rows: Floats) -> Bools:
-    legal = np.ones((len(rows), agent.task.actions), bool)
-    if agent.settings.masks:
-        axes = own_axes(agent.task.axes, agent.env)
-        points = np.isfinite(rows := rows[:, : len(axes)]).all(axis=1)
-        if (found := legal_in_rows(axes, agent.actions, rows[points])) is not None:
-            legal[points] = found
-    return legal
+    return Decisions(agent, rows, cells[:, None], values, counts)

@@ -10,14 +10,14 @@ from gymnasium.spaces import MultiBinary
 
 from ...core import Actions, Axes, ComponentError, InputError
 from ...core.arrays import Floats
-from ...core.capabilities import HasSource, implements
+from ...core.capabilities import HasFeatures, HasSource, implements
 from ...core.components import display_name
 from ...envs.gymnasium.normalization import Normalization, wrappers_to_apply
 from ...support.text import plain
 from ..normalization import normalization_of
 from ..observations import own_axes, players_of
 from . import template
-from .cells import describe, finite_bounds, has_cell, ranges_of, visited, visited_points
+from .cells import describe, has_cell, points_across, ranges_of, visited, visited_points
 from .decisions import decisions_in
 from .naming import names, parts
 from .values import ReadableAgent, has_own_cells
@@ -47,9 +47,9 @@ def module_source(agent: ReadableAgent) -> str:
         "\n".join([head, *_constants(agent, normalization)]),
         act,
         *[template.NORMALIZE] * bool(normalization),
-        template.VALUES.format(cells="[cell(x)]" if has_own_cells(agent) else "cells_of(x)"),
+        template.VALUES[_lookup_name(agent)],
         template.READER,
-        f"# Which cell an observation is in, as {_comment(name)} has it.\n\n{lookup}",
+        f"# Which cells an observation is in, as {_comment(name)} has it.\n\n{lookup}",
         "\n".join(_values(agent, normalization)),
     ]
     return "\n\n\n".join(section.strip() for section in sections) + "\n"
@@ -126,7 +126,8 @@ def _constants(agent: ReadableAgent, normalization: Normalization) -> Iterator[s
 
 
 def _values(agent: ReadableAgent, normalization: Normalization) -> Iterator[str]:
-    cells, actions = np.flatnonzero(agent.table.counts.any(axis=1)), names(agent).actions
+    used = agent.table.values if agent.task.linear else agent.table.counts
+    cells, actions = np.flatnonzero(used.any(axis=1)), names(agent).actions
     values, counts = agent.table.values[cells], agent.table.counts[cells]
     if not np.isfinite(values).all():
         raise InputError("The agent's table holds a value that is not finite.")
@@ -136,9 +137,10 @@ def _values(agent: ReadableAgent, normalization: Normalization) -> Iterator[str]
         greedy = decisions_in(agent, cells).actions
         choices = zip(describe(agent, cells, normalization), greedy, strict=True)
         remarks = [f"  # {_comment(f'{where} -> {actions[best]}')}" for where, best in choices]
-    yield f"# After {agent.episodes:,} episodes: in each cell, each action's value or else None."
+    held = "each feature's weights" if agent.task.linear else "each cell's values, None if untried"
+    yield f"# After {agent.steps:,} steps: {held}, by action."
     yield "POLICY_VALUES = {"
-    entries = np.where(counts > 0, values, np.array(None)).tolist()
+    entries = np.where((counts > 0) | agent.task.linear, values, np.array(None)).tolist()
     for cell, row, remark in zip(cells, entries, remarks, strict=True):
         yield f"    {cell}: {tuple(row)},{remark}"
     yield "}"
@@ -158,15 +160,26 @@ def _literal(data: object) -> str:
     return text
 
 
+def _lookup_name(agent: ReadableAgent) -> str:
+    """The function that the discretizer's `source` must define."""
+    return "features" if agent.task.linear else "cell" if has_own_cells(agent) else "cells_of"
+
+
 def _check_lookup(agent: ReadableAgent, lookup: str) -> None:
     """Refuse a `source` that disagrees with its discretizer, as when a subclass changed `cell`."""
     name, scope = display_name(agent.discretizer), dict[str, Any]()
     exec(compile(lookup, f"<the source of {name}>", "exec"), scope)
-    if (needed := "cell" if has_own_cells(agent) else "cells_of") not in scope:
+    if (needed := _lookup_name(agent)) not in scope:
         raise ComponentError(f"The `source` of the discretizer {name} does not define {needed}(x).")
     for row in _probes(agent):
-        own, written = agent.cells_of_row(row).tolist(), scope[needed](row.tolist())
-        if list(np.ravel(written)) != own:
+        own, written = (
+            agent.cells_of_row(row).tolist(),
+            np.ravel(scope[needed](row.tolist())).tolist(),
+        )
+        if implements(agent.discretizer, HasFeatures):
+            agent.discretizer.features(row, weights := np.zeros(agent.task.cells))
+            own = weights[: max(len(written), len(np.trim_zeros(weights, "b")))].tolist()
+        if len(written) != len(own) or not np.allclose(written, own, rtol=1e-9):
             raise ComponentError(
                 f"The discretizer {name} puts {row.tolist()} in {own}, but its `source` puts it "
                 f"in {written}."
@@ -175,10 +188,7 @@ def _check_lookup(agent: ReadableAgent, lookup: str) -> None:
 
 def _probes(agent: ReadableAgent) -> Iterator[Floats]:
     """Points in the visited cells, on their edges, and across the whole space."""
-    axes = agent.task.axes
-    low, _, high = finite_bounds(axes)
-    across = np.random.default_rng(0).uniform(low, high, (PROBES, len(axes)))
-    groups = [visited_points(agent)[0], np.where(axes.discrete, across.round(), across)]
+    groups = [visited_points(agent)[0], points_across(agent.task.axes)]
     if (ranges := ranges_of(agent, visited(agent))) is not None:
         groups.append(ranges[..., 0])
     for rows in groups:

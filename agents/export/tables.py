@@ -103,6 +103,7 @@ def _rows(agent: ReadableAgent, normalization: Normalization) -> _Rows:
         columns, own = {"landmark": np.arange(1, len(points) + 1)}, normalization.undo(points)
         columns |= _axis_columns(agent, np.stack([own, own], axis=-1))
         note = f"Each row is the policy at one point: {name} has no ranges to list."
+        note += " Its visits are the steps that were taken near there." * agent.task.linear
         return _Rows(columns, decisions_at(agent, points), [note])
     notes = [f"The discretizer {name} does not say what its cells hold."]
     if not has_own_cells(agent):

@@ -59,7 +59,7 @@ def POLICY_NORMALIZE(x):
     return scaled
 '''
 
-VALUES = '''\
+MEAN_OF_CELLS = '''\
 def values_at(x, untried=POLICY_UNTRIED):
     """For each action, its mean value over those cells of `x` in which it was tried."""
     cells = {cells}
@@ -75,6 +75,23 @@ def values_at(x, untried=POLICY_UNTRIED):
         means.append(total / tried if tried else untried)
     return means
 '''
+
+WEIGHTED_SUM = '''\
+def values_at(x, untried=None):
+    """For each action, the sum of the features of `x`, each times its weight."""
+    totals = [0.0] * len(POLICY_ACTIONS)
+    for number, feature in enumerate(features(x)):
+        for action, weight in enumerate(POLICY_VALUES.get(number, ())):
+            totals[action] += feature * weight
+    return totals
+'''
+
+VALUES = {
+    "cell": MEAN_OF_CELLS.format(cells="[cell(x)]"),
+    "cells_of": MEAN_OF_CELLS.format(cells="cells_of(x)"),
+    "features": WEIGHTED_SUM,
+}
+"""By the function that a discretizer's `source` defines, the one that gives the action values."""
 
 READER = '''\
 def flatten(observation):

@@ -12,7 +12,7 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import unknown_name_error
 from ...core.records import Element
 from ...core.validation import integer, numbers
-from .cells import finite_bounds, visited_points
+from .cells import points_across, visited_points
 from .decisions import decisions_at
 from .naming import names
 from .values import ReadableAgent, has_own_cells
@@ -150,7 +150,7 @@ def _sample(agent: ReadableAgent, given: Floats | None) -> tuple[Floats, Floats]
         shares = (visits + 1) / (visits + 1).sum()
         met = np.random.default_rng(0).choice(places, 3000, p=shares)
     else:
-        places = met = finite_bounds(space)
+        places = met = points_across(space)
     return met, np.transpose([places.min(axis=0), places.max(axis=0)])
 
 

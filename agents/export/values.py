@@ -38,7 +38,7 @@ class ReadableAgent(GreedyAgent, Protocol):
 
 def has_own_cells(agent: ReadableAgent) -> bool:
     """Whether each observation lies in one cell alone, whose row of the table has its values."""
-    return not implements(agent.discretizer, Overlaps)
+    return not (agent.task.linear or implements(agent.discretizer, Overlaps))
 
 
 def seems_masked(agent: ReadableAgent, values: Floats, counts: Floats) -> Bools:

@@ -8,7 +8,13 @@ import math
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
-from ...core.capabilities import KnowsConfidence, implements, is_unchanging, target_of
+from ...core.capabilities import (
+    HasStandardErrors,
+    KnowsConfidence,
+    implements,
+    is_unchanging,
+    target_of,
+)
 from ...core.components import display_name
 from .values import FEW_RETURNS, ReadableAgent, has_own_cells
 
@@ -17,6 +23,8 @@ SURE, CLOSE, HARDLY_TRIED, NO_BASIS = range(4)
 
 Z_SCORE = 1.645
 """The standard errors that a one-sided test at 5% asks for."""
+Z_SCORE_OF_FIT = 3.0
+"""The same for a fit to features, whose standard errors leave out what the features cannot show."""
 CONFIDENCE = 0.95
 """What an estimator that can tell how sure it is must say, for an action to be sure."""
 PRIOR_DEVIATIONS = 10
@@ -36,6 +44,9 @@ def lack_of_basis(agent: ReadableAgent) -> str | None:
         The reason, or None if they can.
     """
     table, estimator = agent.table, f"the estimator {display_name(agent.estimator)}"
+    if agent.task.linear:
+        known = implements(agent.estimator, HasStandardErrors)
+        return None if known else f"{estimator} gives no standard errors of its fit"
     if not has_own_cells(agent):
         return f"the cells of {display_name(agent.discretizer)} overlap, and share their errors"
     if implements(agent.estimator, KnowsConfidence):
@@ -54,7 +65,23 @@ def lack_of_basis(agent: ReadableAgent) -> str | None:
     return None
 
 
-def judge(agent: ReadableAgent, cells: Ints, counts: Floats, masked: Bools, best: Ints) -> Ints:
+def judge_fit(
+    agent: ReadableAgent, rows: Floats, scores: Floats, visits: Floats, best: Ints
+) -> Ints:
+    """For an agent with features, the index in `VERDICTS` of the verdict on each row's `best`."""
+    if not implements(estimator := agent.estimator, HasStandardErrors):
+        return np.full(len(best), NO_BASIS)
+    verdicts, met = np.full(len(best), HARDLY_TRIED), visits >= FEW_RETURNS
+    if met.any():
+        errors = estimator.standard_errors(agent.table, rows[met], best[met])
+        rivals = scores[met] + Z_SCORE_OF_FIT * errors >= scores[met].max(axis=1, keepdims=True)
+        verdicts[met] = np.where(rivals.sum(axis=1) == 1, SURE, CLOSE)
+    return verdicts
+
+
+def judge_cells(
+    agent: ReadableAgent, cells: Ints, counts: Floats, masked: Bools, best: Ints
+) -> Ints:
     """For each row of `cells`, the index in `VERDICTS` of the verdict on its action `best`.
 
     `masked` are the actions that need not be tried, nor beaten.

@@ -33,6 +33,8 @@ class Lesson:
     """Each step's, by name."""
     updates: list[Update]
     """The updates that are shown."""
+    expected: dict[int, float]
+    """With features, the value of each shown step's action before the episode."""
 
     def sources(self, update: Update) -> list[int]:
         """The visits whose return is the update's target."""
@@ -76,6 +78,11 @@ def lesson_of(states: States, given: Trajectory | None, episodes: list[Played]) 
         {t: states.parts(trace.observations[t], trace.actions[t]) for t in shown},
         [names[action] for action in trace.actions],
         _both_ends(updates),
+        {
+            t: agent.values_at(trace.observations[t])[0][trace.actions[t]]
+            for t in shown
+            if agent.task.linear
+        },
     )
 
 

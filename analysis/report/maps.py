@@ -81,6 +81,7 @@ def maps_of(
         "marks": arrows or _initials(names.actions),
         "moments": [trained_for(agent, entries) for entries in (*sorted(kept), None)],
         "scores": scores,
+        "counted": not agent.task.linear,
         "verdicts": readable.VERDICTS,
         "views": [
             attrs.asdict(view, filter=attrs.filters.exclude("rows"))

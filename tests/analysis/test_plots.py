@@ -11,6 +11,7 @@ from gymnasium import spaces
 from helpers import trained
 from matplotlib import pyplot
 from PIL import Image, ImageSequence
+from reports import command
 
 from montecontrol.agents import Experiment, MonteCarloAgent
 from montecontrol.analysis import Run, Study, plots, suboptimal_states
@@ -189,10 +190,9 @@ def test_show_writes_what_applies(env, special):
     assert sorted(paths) == sorted(Path("out").iterdir())
 
 
-@pytest.mark.slow
-def test_the_command(cli):
+def test_the_command():
     Run.start("run", Experiment(env="gridworld", episodes=20, **QUICK)).finish()
-    paths = [Path(line) for line in cli("show", "run").stdout.splitlines()]
+    paths = [Path(line) for line in command("show", "run").stdout.splitlines()]
     assert {path.stem for path in paths if path.exists()} == {*USUAL, "grid"}
 
 

@@ -11,7 +11,7 @@ import pytest
 from gymnasium import spaces
 from helpers import LongWait, assert_same, endless_loop, mdp
 from pages import ROOT
-from reports import Page, Shop, agent_on, number, run_in, study_of
+from reports import Page, Shop, agent_on, command, number, run_in, study_of
 
 from montecontrol.agents import Experiment, MonteCarloAgent, trace_learning
 from montecontrol.analysis import Run, Study, exact_return, summarize
@@ -285,23 +285,23 @@ def test_a_study_of_several_environments_ranks_each_and_their_aggregate():
 
 
 @pytest.mark.slow
-def test_what_the_release_saved(cli):
+def test_what_the_release_saved():
     shutil.copytree(RELEASED, "old")
-    assert cli("report", "old/run").stdout.strip() == str(Path("old/run/report.html"))
+    assert command("report", "old/run").stdout.strip() == str(Path("old/run/report.html"))
     assert "earns \N{MINUS SIGN}458.4 an episode" in Page(Path("old/run/report.html")).headline
     assert "gamma=0.99 \N{MINUS SIGN}308.2" in Page(write_report("old/study")).text
     assert write_report("old/taxi.npz") == Path("old/taxi.html")
 
 
 @pytest.mark.slow
-def test_a_users_module_is_named_with_env(cli):
+def test_a_users_module_is_named_with_env():
     Path("shops.py").write_text(
         f"import sys, gymnasium; sys.path.append({str(ROOT / 'tests')!r})\n"
         "gymnasium.register('Shop-v0', 'reports:Shop')"
     )
-    cli("train", "shops:Shop-v0", "--episodes", 20, "--out", "run")
-    assert "--env" in cli("report", "run", status=2).stderr
-    cli("report", "run", "--env", "shops:Shop-v0", "--out", "mail/shop.html")
+    command("train", "shops:Shop-v0", "--episodes", 20, "--out", "run")
+    assert "--env" in command("report", "run", status=2).stderr
+    command("report", "run", "--env", "shops:Shop-v0", "--out", "mail/shop.html")
     assert Page(Path("mail/shop.html")).data["decisions"]["columns"][:2] == ["day", "stock"]
 
 

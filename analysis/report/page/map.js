@@ -1,6 +1,7 @@
 // The policy and its values over two axes, at each moment of training that was kept.
 // A frame has, for each point, a flat list of (action, value, returns), the greedy action first.
 const { actions, count, marks, moments, scores, verdicts, views } = data.map;
+const basis = (returns) => (data.map.counted ? ` (${counted(returns, "return")})` : "");
 const COLOURS = ["#6fa3d6", "#efb54f", "#7cc096", "#e48a86", "#ab95d6", "#bba37f", "#68c3ca", "#aab4be"];
 const GROUND = { wall: ["#4a5560", ""], goal: ["#2e9470", "★"], pit: ["#b5483f", "✕"] };
 const colour = (action) =>
@@ -37,7 +38,7 @@ function choose(point) {
   const known = listed(point);
   const items = [];
   for (let i = 0; i < known.length; i += 3) {
-    items.push(keyItem("", `${actions[known[i]]}: ${figure(known[i + 1])} (${counted(known[i + 2], "return")})`));
+    items.push(keyItem("", `${actions[known[i]]}: ${figure(known[i + 1])}${basis(known[i + 2])}`));
   }
   const action = known.length ? actions[known[0]] : (view.ground[point] ?? "nothing was tried here");
   const judged = element("span", {}, verdict(point) ? ` (${verdict(point)})` : "");

@@ -15,6 +15,7 @@ import pytest
 from gymnasium import spaces
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reports import command
 
 from montecontrol.agents import Experiment, MonteCarloAgent
 from montecontrol.analysis import Run
@@ -224,10 +225,10 @@ def test_a_plugin_is_exported_or_refused_by_name():
     assert written(noisy(Sign()), "p.csv").read_text().startswith("cell,action,")
 
 
-def test_the_command(cli):
+def test_the_command():
     run = Run.start("run", Experiment(env="gridworld", episodes=30, seed=0, engine="python"))
     run.finish()
-    assert cli("export", "run", "out/policy.py").stdout == "out/policy.py\n"
+    assert command("export", "run", "out/policy.py").stdout == "out/policy.py\n"
     act = runpy.run_path("out/policy.py")["act"]
     assert list(map(act, range(16))) == list(map(run.agent.act, range(16)))
-    assert ".py or in .csv" in cli("export", "run", "policy.json", status=2).stderr
+    assert ".py or in .csv" in command("export", "run", "policy.json", status=2).stderr
