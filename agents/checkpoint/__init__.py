@@ -1,12 +1,12 @@
 """Saving and loading an agent. docs/checkpoints.md describes the format.
 
 `saving` and `loading` are the entry points. `archive` is the file, `encoding` turns objects into
-JSON and arrays, the `env_` modules handle the environment, and `migrations` updates older files.
+JSON and arrays, `state_encoding` does so for a component, the `env_` modules handle the
+environment, and `migrations` updates older files.
 """
 
-from .encoding import Decoder, Encoder
 from .loading import load
 from .policies import policy_snapshot, restore_policy
 from .saving import save
 
-__all__ = ["Decoder", "Encoder", "load", "policy_snapshot", "restore_policy", "save"]
+__all__ = ["load", "policy_snapshot", "restore_policy", "save"]

@@ -18,6 +18,7 @@ from ...core.registry.specs import is_spec, parse_spec
 from ..trainer.rule_start import CellsByRule
 from .archive import Json
 from .encoding import AS_BUILT, Decoder, Encoder
+from .state_encoding import StateDecoder
 
 INSTEAD = "To carry its values over to other settings, use start_from=."
 
@@ -161,7 +162,7 @@ def _other_options(component: object, recipe: Json, decoder: Decoder) -> list[st
             same = same and not _other_options(value, option, decoder)
         else:
             try:
-                saved = decoder.decode(option["value"], duplicate(value))
+                saved = StateDecoder(decoder).decode(option["value"], duplicate(value))
             except CheckpointError:
                 saved = AS_BUILT
             same = digest(saved) == digest(value) or (

@@ -1,7 +1,6 @@
-"""Encodes the state of a component or the trainer as JSON and arrays, by inspecting attributes.
+"""Encodes values as JSON and arrays, and objects by their attributes.
 
-A number, string, flag or None stands for itself. Anything else is `{tag: content}`. Nothing is
-built from a name in the file: state is put into an object that was constructed afresh.
+A number, string, flag or None stands for itself. Anything else is `{tag: content}`.
 
 Tags:
     array: The number of its .npy member.
@@ -103,32 +102,27 @@ class Decoder:
     arrays: list[np.ndarray]
 
     def decode(self, data: Json, present: Any = None) -> Any:
-        """Decode a value.
+        """Decode plain data. `state_encoding` decodes objects.
 
         Args:
             data: What `Encoder.encode` gave.
-            present: The newly constructed value that the decoded one replaces.
-
-        Returns:
-            The value: `present` itself, changed in place, where that is possible.
+            present: An array or a generator to put the value into, where it fits.
 
         Raises:
-            CheckpointError: If the data describes an object, and `present` is None.
+            CheckpointError: If the data describes an object.
         """
         if not isinstance(data, dict):
             return data
         [(tag, content)] = data.items()
-        if tag in ("as_built", "enum", "object") and present is None:
-            raise CheckpointError(
-                f"It holds an object that its constructor and `setup` do not make. {ADVICE}"
-            )
         match tag:
             case "scalar":
                 return np.dtype(content[0]).type(content[1])
             case "array":
                 return _refilled(present, self.arrays[content])
-            case "enum":
-                return present.__class__[content]
+            case "dict":
+                return {self.decode(key): self.decode(item) for key, item in content}
+            case "list" | "tuple" | "set" | "frozenset":
+                return SEQUENCES[tag](map(self.decode, content))
             case "generator":
                 state = self.decode(content)
                 present = present or np.random.Generator(BIT_GENERATORS[state["bit_generator"]]())
@@ -139,33 +133,9 @@ class Decoder:
             case "random":
                 present = present or random.Random()
                 present.setstate(self.decode(content))
-            case "object":
-                for name, item in content.items():
-                    if name.startswith("__"):
-                        raise CheckpointError(f"{name} is not a component's state.")
-                    held = attributes(present).get(name)
-                    object.__setattr__(present, name, self.decode(item, held))
-            case "dict":
-                old = present if isinstance(present, dict) else {}
-                keys = [self.decode(key) for key, _ in content]
-                items = [
-                    self.decode(v, old.get(k)) for k, (_, v) in zip(keys, content, strict=True)
-                ]
-                old.clear()
-                old.update(dict(zip(keys, items, strict=True)))
-                return old
-            case "list" | "tuple" | "set" | "frozenset":
-                return self._sequence(tag, content, present)
+            case _:
+                raise CheckpointError("It holds an object where plain data should be.")
         return present
-
-    def _sequence(self, tag: str, content: list[Any], present: Any) -> Any:
-        old = list(present) if isinstance(present, list | tuple) else []
-        items = [
-            self.decode(item, old[i] if i < len(old) else None) for i, item in enumerate(content)
-        ]
-        if isinstance(present, collections.deque):
-            return collections.deque(items, present.maxlen)
-        return getattr(present, "_make", SEQUENCES[tag])(items)
 
 
 def _refilled(present: Any, saved: np.ndarray) -> np.ndarray:

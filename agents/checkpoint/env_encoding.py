@@ -25,10 +25,9 @@ import functools
 import inspect
 import itertools
 import os
-import sys
 import types
 from collections.abc import Callable, Iterator
-from typing import Any, TypeGuard
+from typing import Any
 
 import attrs
 import numpy as np
@@ -44,24 +43,21 @@ from ...envs.contents import (
     Nodes,
     class_name,
     digest,
-    is_transparent,
     items_of,
     texts_in,
     types_in,
 )
 from ...support.user_modules import process_texts
 from .archive import Json
+from .classes import BUILT_IN, assign_attribute, can_rebuild, own_classes
 from .encoding import Decoder, Encoder
+from .state_encoding import StateDecoder
 
 Owners = dict[tuple[int, np.dtype[Any]], np.ndarray]
 """By (`id` of the base array, dtype), the array that owns a block of memory."""
 
 MAX_DEPTH = 80
 """The deepest nesting of objects. JSON that is nested much deeper overflows Python's stack."""
-BUILT_IN: tuple[type, ...] = (
-    *(int, float, list, tuple, set, frozenset, dict, types.SimpleNamespace),
-    *(collections.deque, collections.Counter, collections.OrderedDict, collections.defaultdict),
-)
 VALUES: dict[type, tuple[Callable[[Any], str], Callable[[str], object]]] = {
     datetime.date: (str, datetime.date.fromisoformat),
     datetime.datetime: (str, datetime.datetime.fromisoformat),
@@ -172,7 +168,7 @@ class EnvEncoder:
         return self.encoder.encode(array, "")
 
     def _object(self, value: Any, inner: Callable[[object], Json]) -> Json:
-        if not _can_rebuild(type(value)):
+        if not can_rebuild(type(value)):
             raise CheckpointError("It cannot be seen into.")
         held, made = attributes(value), {"class": self._name(type(value))}
         if isinstance(value, collections.deque):
@@ -203,7 +199,7 @@ class EnvDecoder:
 
     @functools.cached_property
     def _own_classes(self) -> list[type]:
-        return own_classes(self.nodes)
+        return own_classes([node.value for at, node in self.nodes.items() if len(at) == 1])
 
     @functools.cached_property
     def _classes(self) -> dict[str, type]:
@@ -282,11 +278,11 @@ class EnvDecoder:
                 return (
                     self.decoder.decode(data, present) if is_free and len({*kinds}) == 1 else made
                 )
-        return self.decoder.decode(data, _format_2_template(present))
+        return StateDecoder(self.decoder).decode(data, _format_2_template(present))
 
     def _object(self, content: Json, present: object, number: int | None) -> object:
         cls = self._class(content["class"])
-        if not _can_rebuild(cls):
+        if not can_rebuild(cls):
             raise LookupError(cls)
         base: Any = next((b for b in cls.__mro__ if b in BUILT_IN), object)
         made: Any = base.__new__(cls)
@@ -370,64 +366,14 @@ def owner_of(value: Any, owners: Owners) -> Any:
     return owners.get((id(_base(value)), value.dtype), value) if is_array else value
 
 
-def own_classes(nodes: Nodes) -> list[type]:
-    """The classes that a load may make: containers, and those of the environment's code.
-
-    That is the package of each layer's class, what it imports by name, and the user's own modules
-    that it imports. No module is imported for this.
-    """
-    stack = [node.value for address, node in nodes.items() if len(address) == 1]
-    packages = {_package(cls.__module__) for layer in stack for cls in type(layer).__mro__}
-    packages -= {*sys.stdlib_module_names, "gymnasium", "montecontrol"}
-    named = {name for name in list(sys.modules) if _package(name) in packages}
-    named |= {type(layer).__module__ for layer in stack}
-    held = [x for name in sorted(named) for x in attributes(sys.modules.get(name)).values()]
-    held += [x for m in held if _is_users_module(m) for x in vars(m).values()]
-    held += [type(layer) for layer in stack]
-    held += [x for cls in held if _is_class(cls) for x in vars(cls).values()]
-    classes = {id(x): x for x in held if _is_class(x) and not _is_standard(x.__module__)}.values()
-    return [*BUILT_IN, *(c for c in classes if _can_rebuild(c) or issubclass(c, tuple | enum.Enum))]
-
-
 def _is_full_path(text: str) -> bool:
     """Whether the text is an absolute path within an existing folder other than the root."""
     folder = os.path.dirname(text)
     return os.path.isabs(text) and folder != os.path.dirname(folder) and os.path.isdir(folder)
 
 
-def _is_class(value: object) -> TypeGuard[type]:
-    return issubclass(type(value), type)  # `isinstance` would wake a lazy proxy.
-
-
 def _base(array: np.ndarray) -> np.ndarray:
     return array.base if type(array.base) is np.ndarray else array
-
-
-def assign_attribute(holder: object, name: str, value: object) -> None:
-    if name.startswith("__"):
-        raise LookupError(name)
-    object.__setattr__(holder, name, value)
-
-
-def _package(module: str) -> str:
-    return module.partition(".")[0]
-
-
-def _is_standard(module: str) -> bool:
-    return _package(module) in sys.stdlib_module_names
-
-
-def _is_users_module(value: object) -> bool:
-    if type(value) is not types.ModuleType or _is_standard(value.__name__):
-        return False
-    return "-packages" not in (vars(value).get("__file__") or "-packages")
-
-
-def _can_rebuild(cls: type) -> bool:
-    """Whether instances can be rebuilt from attributes and items, and have no call or finalizer."""
-    if issubclass(cls, tuple | frozenset | enum.Enum) or {"__del__", "__call__"} & {*dir(cls)}:
-        return False
-    return is_transparent(cls) or issubclass(cls, CONTAINERS)
 
 
 def _is_named_method(method: types.MethodType) -> bool:

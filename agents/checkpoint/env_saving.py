@@ -41,13 +41,13 @@ from ...support.randomness import seeded_global_rngs
 from ...support.user_modules import MIN_SECRET, process_texts
 from ..trainer.components import AgentComponents
 from .archive import Json
+from .classes import own_classes
 from .encoding import Encoder
 from .env_encoding import (
     EnvEncoder,
     addresses_of,
     array_owners,
     assign,
-    own_classes,
     owner_of,
 )
 from .env_probe import NOT_PLAYED, Probe, differences, remove
@@ -102,7 +102,7 @@ def save_state(components: AgentComponents, encoder: Encoder, in_episode: bool) 
         encoder,
         addresses_of(fixed),
         array_owners(fixed | state),
-        baseline.class_names | {class_name(cls) for cls in own_classes(fixed)},
+        baseline.class_names | {class_name(cls) for cls in own_classes([*stack.values()])},
         baseline.texts | process_texts(),
         baseline.drawn_texts,
     )

@@ -67,11 +67,9 @@ def _trainer(
     components, obstacles = _components(manifest, decoder, given, learners, own)
     for kind, component in components.learners.items():
         if kind not in changed:
-            state = manifest[kind]["state"]
-            if manifest["version"] >= 4:
-                StateDecoder(decoder).decode(state, component, display_name(component))
-            else:
-                decoder.decode(state, component)
+            StateDecoder(decoder).decode(
+                manifest[kind]["state"], component, display_name(component)
+            )
             components.digests[kind] = manifest[kind]["began_as"]
     _fill_table(components, manifest, decoder)
     components.age = int(manifest["age"])

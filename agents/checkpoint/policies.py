@@ -12,6 +12,7 @@ from ...core.components import attributes
 from ..trainer.components import AgentComponents
 from .encoding import Decoder, Encoder
 from .migrations import update_discretizer
+from .state_encoding import StateDecoder
 
 
 def policy_snapshot(components: AgentComponents, max_bytes: float) -> bytes | None:
@@ -41,7 +42,7 @@ def restore_policy(components: AgentComponents, snapshot: bytes) -> bool:
             fits := fits
             and discretizer["object"].keys() <= attributes(components.discretizer).keys()
         ):
-            Decoder(arrays).decode(state, _policy(components))
+            StateDecoder(Decoder(arrays)).decode(state, _policy(components))
     except (OSError, EOFError, ValueError, LookupError, zipfile.BadZipFile, zlib.error):
         raise CheckpointError("The snapshot is damaged.") from None
     return fits

@@ -7,14 +7,17 @@ Tags, beside `encoding`'s:
     view: [the array that owns the memory, shape, offset, strides].
 
 Keys that may stand beside a tag:
-    class: The name of the value's class, unless that is the tag. Of a function, its own name.
+    class: The name of the value's class; of a function, its own name. Where it is missing, as
+        before format 4, a value takes the class of the one that it replaces.
     id: A number for an object that occurs again.
     maxlen: That of a deque.
     attributes: Those of a container's subclass, such as a `defaultdict`'s factory.
 """
 
 import collections
+import copy
 import enum
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -22,16 +25,18 @@ import numpy as np
 
 from ...core import CheckpointError
 from ...core.components import attributes
-from ...envs.contents import CONTAINERS, SCALARS, Node
+from ...envs.contents import CONTAINERS, SCALARS
 from .archive import Json
+from .classes import BUILT_IN, assign_attribute, own_classes
 from .encoding import ADVICE, REBUILT, Decoder, Encoder
-from .env_encoding import BUILT_IN, assign_attribute, own_classes
 
 NOTES = {"class", "id", "maxlen", "attributes"}
 UNCHANGING = ("as_built", "enum", "tuple", "frozenset")
 """The tags of values for which it does not matter whether two are one object."""
 FILLED = ("list", "set", "dict", "object")
 """The tags of values that exist before their parts are decoded, since those may lead back."""
+OLD_CLASSES = {"list": list | collections.deque, "tuple": tuple, "dict": dict, "set": set}
+"""By tag, what a value with no `class` may have been."""
 
 
 @attrs.define
@@ -55,8 +60,7 @@ class StateEncoder(Encoder):
         data |= self._view(value) or super().encode(value, where, inside)
         if data.keys() & UNCHANGING:
             del self.earlier[id(value)]
-        if (name := _name_of(value)) not in data:
-            data["class"] = name
+        data["class"] = _name_of(value)
         if isinstance(value, collections.deque):
             data["maxlen"] = value.maxlen
         if isinstance(value, CONTAINERS | np.ndarray) and (held := attributes(value)):
@@ -83,9 +87,9 @@ class StateDecoder:
     """By their `id` in the file, the objects that occur again."""
     filled: dict[int, object] = attrs.Factory(dict)
     """By `id`, the objects that have their state, and so cannot take another's."""
-    classes: dict[str, type] = attrs.Factory(dict)
+    classes: dict[str, type] = attrs.Factory(lambda: {cls.__name__: cls for cls in BUILT_IN})
 
-    def decode(self, data: Json, present: Any, where: str) -> Any:
+    def decode(self, data: Json, present: Any, where: str = "It") -> Any:
         """Decode a value, into `present` if that is of its class.
 
         Raises:
@@ -96,11 +100,13 @@ class StateDecoder:
         [tag] = data.keys() - NOTES
         if tag == "again":
             return self.shared[data[tag]]
-        name = data.get("class", tag)
-        if _name_of(present) != name or id(present) in self.filled:
-            present = None
-        value = self._value(tag, data, present, where)
-        if _name_of(value) != name:
+        if name := data.get("class"):
+            fits = _name_of(present) == name and id(present) not in self.filled
+        else:
+            fits = isinstance(present, OLD_CLASSES.get(tag, object))
+            present = copy.copy(present) if tag in ("list", "set") else present  # It may be shared.
+        value = self._value(tag, data, present if fits else None, where)
+        if name and _name_of(value) != name:
             raise _refusal(name, where)
         if tag not in UNCHANGING:
             self.filled[id(value)] = value
@@ -139,22 +145,19 @@ class StateDecoder:
                 key = self.decode(saved_key, None, where)
                 value[key] = self.decode(item, old.get(key), where)
         elif tag != "object":
-            base = collections.deque if "maxlen" in data else list if tag == "list" else set
-            limit = [data["maxlen"]] if "maxlen" in data else []
+            base = next(each for each in (collections.deque, list, set) if isinstance(value, each))
+            limit = [data.get("maxlen", value.maxlen)] if base is collections.deque else []
             base.__init__(value, self._items(data[tag], value, where), *limit)
 
     def _items(self, content: list[Json], present: Any, where: str) -> list[Any]:
-        old = dict(
-            enumerate(present if isinstance(present, list | tuple | collections.deque) else ())
-        )
+        old = dict(enumerate(present if isinstance(present, Sequence) else ()))
         return [self.decode(item, old.get(place), where) for place, item in enumerate(content)]
 
     def _class(self, name: str, where: str) -> type:
         """A container, or a class from the code of the objects so far. Nothing is imported."""
         if (bare := name.removesuffix("()")) not in self.classes:
-            objects = {type(each): each for each in self.filled.values()}.values()
-            nodes = {(str(place),): Node(each, "") for place, each in enumerate(objects)}
-            self.classes |= {cls.__name__: cls for cls in own_classes(nodes)[::-1]}
+            objects = [*{type(each): each for each in self.filled.values()}.values()]
+            self.classes |= {cls.__name__: cls for cls in own_classes(objects)[::-1]}
         if bare not in self.classes:
             raise _refusal(name, where)
         return self.classes[bare]
@@ -172,7 +175,7 @@ def _name_of(value: object) -> str:
 
 
 def _refusal(name: str, where: str) -> CheckpointError:
-    what = "something" if name == "as_built" else name
+    what = "an object" if name in ("as_built", "object", "enum") else name
     return CheckpointError(
         f"{where} held {what}, which a file cannot hold, and which the constructor and `setup` do "
         f"not put there. {ADVICE}"

@@ -1,7 +1,7 @@
 """Variants of an experiment, each over many seeds."""
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -75,11 +75,8 @@ class Study:
             InputError: if the table has an unknown key.
         """
         base = Experiment.find(target, registry)
-        if not isinstance(table := base.study or {}, Mapping):
-            raise InputError("study must be a table, as in [study].")
-        own = {one_of("key of [study]", key, KEYS): value for key, value in table.items()}
-        own |= {key: changes.pop(key) for key in KEYS if key in changes}
-        return cls(base, **own, registry=registry, fixed=changes)
+        own = {key: changes.pop(key) for key in KEYS if key in changes}
+        return cls(base, **table_of(base, "study", KEYS) | own, registry=registry, fixed=changes)
 
     def experiments(self) -> dict[str, Experiment]:
         """Each variant's experiment, by its name."""
@@ -162,3 +159,10 @@ class Study:
             study = {key: getattr(self, key) for key in KEYS[2:] if getattr(self, key) is not None}
             file = {"env": first["env"]} | shared | {"study": study | {"variants": variants}}
             output.write_text(folder / "resolved.toml", folders.as_toml(file))
+
+
+def table_of(experiment: Experiment, name: str, keys: Sequence[str]) -> dict[str, Any]:
+    """An experiment's table `study` or `tune`, which may have only these keys."""
+    if not isinstance(table := getattr(experiment, name) or {}, Mapping):
+        raise InputError(f"{name} must be a table, as in [{name}].")
+    return {one_of(f"key of [{name}]", key, keys): value for key, value in table.items()}

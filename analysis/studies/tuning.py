@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from ...agents import Experiment
-from ...core import InputError, Registry, default_registry, integer, one_of, validated_field
+from ...core import InputError, Registry, default_registry, integer, validated_field
 from ...support.executors import Workers
 from .. import folders, output
 from ..folders import TUNING
@@ -19,7 +19,7 @@ from .jobs import Job
 from .ranges import Range, parse_ranges, usual_ranges
 from .results import StudyResults
 from .runner import Runner
-from .study import Progress, Study, Target
+from .study import Progress, Study, Target, table_of
 from .variants import ENVIRONMENT_KEYS, MAX_RUNS, portable_label, validate_seeds
 
 if TYPE_CHECKING:
@@ -146,10 +146,7 @@ class Tuning:
             InputError: if the table has an unknown key.
         """
         base = Experiment.find(target, registry)
-        if not isinstance(table := base.tune or {}, Mapping):
-            raise InputError("tune must be a table, as in [tune].")
-        own = {one_of("key of [tune]", key, KEYS): value for key, value in table.items()}
-        return cls(base, **own | changes, registry=registry)
+        return cls(base, **table_of(base, "tune", KEYS) | changes, registry=registry)
 
     def run(
         self,

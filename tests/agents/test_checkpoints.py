@@ -17,7 +17,8 @@ from hypothesis.extra import numpy as npst
 from users import Walker
 
 from montecontrol.agents import MonteCarloAgent
-from montecontrol.agents.checkpoint import Decoder, Encoder, archive
+from montecontrol.agents.checkpoint import archive
+from montecontrol.agents.checkpoint.encoding import Decoder, Encoder
 from montecontrol.core import CheckpointError, Registry
 from montecontrol.plugins import epsilon_greedy
 
