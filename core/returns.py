@@ -7,6 +7,8 @@ Barto, Reinforcement Learning: An Introduction, second edition.
 
 from .arrays import Bools, Floats
 
+__all__ = ["discounted_return", "is_first_visit", "lambda_return", "n_step_return"]
+
 
 def discounted_return(reward: float, discount: float, next_return: float) -> float:
     """One step back from a later return, or from a value that stands for it (equation 3.9).

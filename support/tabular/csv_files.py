@@ -15,7 +15,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from ...core import InputError
+from ...core.errors import InputError
 from . import parsing
 from .columns import ColumnType, find_merged, is_blank
 

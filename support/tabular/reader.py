@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from ...core import InputError, unknown_name_error
+from ...core.errors import InputError, unknown_name_error
 from . import parsing
 from .columns import ColumnType, DataColumn, is_blank
 from .csv_files import MAX_ROWS, CsvFile, open_text
