@@ -17,6 +17,7 @@ class ChangeDetector:
         self._values: list[object] = []
         self._attribute_getters: dict[int, Callable[[], tuple[object, ...]]] = {}
         self._attributes: list[object] = []
+        self._kept: list[object] = []
         self._summaries: list[tuple[Callable[[Any], object], object, object]] = []
 
     def track(self, getter: Callable[..., T], *arguments: object) -> T:
@@ -32,6 +33,10 @@ class ChangeDetector:
             getter = functools.partial(operator.attrgetter("__class__", "__class__", *names), owner)
             self._attribute_getters[id(owner)] = getter
             self._attributes += getter()
+
+    def keep(self, value: object) -> None:
+        """Keep alive a value that cannot change."""
+        self._kept.append(value)
 
     def track_content(self, summarise: Callable[[Any], T], value: object) -> T:
         """Return `summarise(value)`. It has changed once that gives an unequal result."""

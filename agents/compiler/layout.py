@@ -151,14 +151,17 @@ def _write_object(
         return layout
     start, fields, constants = len(words), [], _compile_time_fields(type(value))
     words.append(id(value))
-    for name, held in attributes(value).items():
+    for name, held in (held_by_name := attributes(value)).items():
         offset, layout = len(words) - start, _write(held, words, changes, (*owners, value))
         if name in constants and layout.kind != "array":
             layout = layout._replace(known=int(held))
         elif name in constants and held.shape[-1] <= MAX_CONSTANT_LENGTH:
             layout = layout._replace(known=held.shape[-1])
         fields.append((name, offset, layout))
-    changes.track_attributes(value, (name for name, _, _ in fields))
+    if is_strict(type(value)) and type(value).__setattr__ is CompiledConstant.__setattr__:
+        changes.keep(held_by_name)  # It is frozen, as that class is.
+    else:
+        changes.track_attributes(value, held_by_name)
     strict = is_strict(type(value)) and all(layout.strict for _, _, layout in fields)
     layout = Layout("object", type(value), tuple(fields), strict)
     words.objects[id(value)] = layout, slice(start, len(words))

@@ -64,18 +64,17 @@ class ChunkRunner:
         recorder.episode_goal[0] = min(stop.episodes, recorder.make_room(job.episodes))
         recorder.step_goal[0] = stop.steps
         room = self._reserve_memory(0 if once else engine.budget) if learns else NO_GOAL
-        run = engine.runner(loop, *self._work_ahead(job))
+        run = engine.runner(loop, *((0, 0) if engine.compiled else self._work_ahead(job)))
         budget = 1 if once else min(engine.budget, room)
         if audit and not once:
             # In CPython a small table can be swept after each episode, which names the episode.
             budget = min(max(budget * engine.compiled, audit.steps(engine.compiled)), room)
         recorder.chunk_steps[0], started = budget, time.perf_counter()
-        atomic = engine.compiled and not plays and self._learns_natively
-        with (
-            contextlib.nullcontext() if atomic else holding_interrupts(self._finishes_segment),
-            np.errstate(all="ignore"),
-        ):
+        if engine.compiled and not plays and self._learns_natively:
             error = self._attempt(run, audit)
+        else:
+            with holding_interrupts(self._finishes_segment), np.errstate(all="ignore"):
+                error = self._attempt(run, audit)
         steps = budget - int(recorder.chunk_steps[0])
         engine.count(int(recorder.episodes[0]) - first, steps, time.perf_counter() - started)
         if error:

@@ -136,7 +136,7 @@ class Engine:
         kernel = self._kernels.get(job) or self._new_kernel(loop)
         if automatic and not (self.compiled or self._is_worthwhile(kernel, work_ahead)):
             return None
-        if is_switched_off():
+        if not kernel.call and is_switched_off():
             return None
         kernel = kernel if kernel.fits(loop) else self._new_kernel(loop)
         # Beside calls to Python a draft will do for a short job, unless it learns at every step.

@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from gymnasium.spaces import Discrete
@@ -177,6 +177,8 @@ def _behaviour(given: Trajectory, components: AgentComponents) -> Floats:
 
 def _rows(given: Trajectory, axes: Axes, used: int) -> Floats:
     """Only those that are `used` need a cell: an episode may end outside the space."""
+    if _are_ints_in(axes.space, given.observations):
+        return np.array(given.observations, float)[:, None]
     try:
         rows = np.array(given.observations, float).reshape(len(given) + 1, len(axes))
     except (TypeError, ValueError):  # They are nested, or one of them is at fault.
@@ -191,12 +193,15 @@ def _rows(given: Trajectory, axes: Axes, used: int) -> Floats:
 
 
 def _action_numbers(given: Trajectory, actions: Actions) -> Ints:
-    space = actions.axes.space
-    if type(space) is Discrete and all(type(action) is int for action in given.actions):
-        first = int(space.start)
-        if first <= min(given.actions) and max(given.actions) < first + actions.count:
-            return np.array(given.actions, np.int64) - first
+    if _are_ints_in(actions.axes.space, given.actions):
+        return np.array(given.actions, np.int64)
     return np.array(_each("actions", given.actions, actions.number), np.int64)
+
+
+def _are_ints_in(space: object, items: Any) -> bool:
+    """The commonest case, for which NumPy's checks would take longer than the learning."""
+    plain = type(space) is Discrete and not space.start and set(map(type, items)) == {int}
+    return plain and min(items) >= 0 and max(items) < cast(Discrete, space).n
 
 
 def _masks(
