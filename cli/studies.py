@@ -160,7 +160,8 @@ def _print_study(results: "StudyResults") -> None:
         _print_ranking(own, shown)
         if keys := [key for key in results.differences if len({row[key] for row in own}) > 1]:
             say("All else that differs between them:")
-            lines = [[name, *map(row.get, keys)] for name, row in zip(shown, own, strict=True)]
+            values = ([row[key][:90] + "..." * (len(row[key]) > 90) for key in keys] for row in own)
+            lines = [[name, *texts] for name, texts in zip(shown, values, strict=True)]
             say_table(("Variant", *keys), lines)
     if results.aggregate:
         say("\nAll environments, each scaled from its lowest score (0) to its highest (1)")

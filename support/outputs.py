@@ -96,7 +96,7 @@ MODULE = FileKind(
 POLICY_TABLE = FileKind(
     "a policy's table",
     (".csv",),
-    rb'.{0,99999}(,gap,\w+,verdict(,ranking)?(,all_actions)?\r\n|action,"probability"\n)',
+    rb'.{0,99999}(,gap,\w+,verdict(,ranking)?(,all_actions)?|action,"probability")\r?\n',
 )
 LOG = FileKind(
     "a log", (".csv", ".parquet"), rb'episode,.{0,99999},reward,"terminated"|PAR1.*montecontrol log'

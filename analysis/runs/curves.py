@@ -24,14 +24,14 @@ def write(agent: MonteCarloAgent, folder: Path, unit: Literal["episodes", "steps
     from .. import plots
 
     table, picture = folder / "curve.csv", folder / "curve.png"
-    if agent.task.two_player:
+    if agent.task.kind.players > 1:
         rows = game_outcomes(agent, folder)
         output.write_table(table, COLUMNS, (map(row.get, COLUMNS) for row in rows))
         plots.save(plots.plot_outcomes, rows, picture)
         return
     header = ("episode", "return", "length", "truncated", "epsilon", "steps", "per_step")
     output.write_csv(table, header, _rows(agent.history))
-    plot = functools.partial(plots.plot_curve, by=unit, per_step=agent.task.continuing)
+    plot = functools.partial(plots.plot_curve, by=unit, per_step=not agent.task.kind.ends)
     plots.save(plot, agent.history, picture)
 
 

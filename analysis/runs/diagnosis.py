@@ -17,7 +17,7 @@ def notes(agent: MonteCarloAgent, greedy: History | None) -> Iterator[str]:
     """Sentences for the summary, whatever the agent scored."""
     played = [each for each in (agent.history, greedy) if each]
     capped = [int(each.capped.sum()) if each else 0 for each in (agent.history, greedy)]
-    if not agent.task.continuing:
+    if agent.task.kind.ends:
         if any(capped):
             yield (
                 f"The environment has no time limit, and the agent cut {capped[0]:,} training and "
@@ -105,7 +105,7 @@ def _training_problems(agent: MonteCarloAgent, greedy: History | None) -> Iterat
     ended = ~history.truncated
     # A task that never ends by design, such as balancing, pays for doing better.
     unrewarded = np.ptp(history.returns / history.lengths) == 0 or history.capped.any()
-    if not ended.any() and unrewarded and not agent.task.continuing:
+    if not ended.any() and unrewarded and agent.task.kind.ends:
         yield (
             "No episode ever ended, so a goal, if there is one, has not been seen. Try "
             f"a longer max_steps, or exploring_starts.{_other_estimator(agent)}"

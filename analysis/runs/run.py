@@ -231,7 +231,7 @@ class Run:
     def _record_milestone(self) -> None:
         if snapshots.is_due(self.agent):
             snapshots.save(self.agent, self.folder)
-            if self.agent.task.two_player:
+            if self.agent.task.kind.players > 1:
                 curves.record_outcomes(self.agent, self.folder)
 
     def _save(self) -> None:

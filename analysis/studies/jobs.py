@@ -63,6 +63,7 @@ class Job:
     def run(self, agent: MonteCarloAgent, variant: str) -> RunResult:
         """Train a new agent, and score it on the way and at the end."""
         length, scorer = RunLength.of(self.experiment), ExactScorer(agent)
+        seats = agent.task.kind.players
         points: list[tuple[int, int, float]] = []  # (episodes or steps done, steps, score)
         # With no time limit, an untrained policy may loop and be slow to play, so skip step 0.
         next_scoring_step = int(agent.settings.max_steps is None and model_of(agent.env) is None)
@@ -81,12 +82,8 @@ class Job:
             return int(greedy.capped.sum())
 
         def score_on_the_way(agent: MonteCarloAgent) -> None:
-            if (
-                self.scorings
-                and length.done(agent) < length.total
-                and agent.steps >= next_scoring_step
-            ):
-                seats = agent.task.kind.players
+            is_due = length.done(agent) < length.total and agent.steps >= next_scoring_step
+            if self.scorings and is_due:
                 score(1 / self.scorings, seats * math.ceil(self.greedy_episodes / 10 / seats))
 
         score_on_the_way(agent)
@@ -94,7 +91,7 @@ class Job:
         capped = score(1, self.greedy_episodes) + int(agent.history.capped.sum())
         done, steps, scores = map(list, zip(*points, strict=True))
         # A game's returns against itself say nothing.
-        curve = (done, scores) if agent.task.two_player else _training_curve(agent, length)
+        curve = (done, scores) if seats > 1 else _training_curve(agent, length)
         result = RunResult(variant, agent.seed, scores[-1], agent.steps, *curve, capped=capped)
         return attrs.evolve(
             result, greedy_steps=steps, greedy_scores=scores, episodes=agent.episodes
