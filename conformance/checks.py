@@ -60,7 +60,7 @@ class Example:
 
     def record(self, name: str, value: T) -> T:
         """Show the value in the report if this example fails."""
-        self.notes[name] = _text(value)
+        self.notes[name] = text(value)
         return value
 
 
@@ -74,13 +74,14 @@ def copy_arrays(record: Record) -> Record:
     return record._replace(**{name: array.copy() for name, array in arrays_of(record).items()})
 
 
-def _text(value: Any) -> str:
+def text(value: Any) -> str:
+    """A value as a report shows it."""
     if isinstance(value, Episode):
         return "\n".join(_in_words(value))
     if isinstance(value, Choice):
-        return "\n".join(f"{name}: {_text(getattr(value, name))}" for name in CHOICE_FIELDS)
-    text = str(value.tolist() if hasattr(value, "tolist") else value)
-    return text if len(text) < 200 else f"{text[:200]}..."
+        return "\n".join(f"{name}: {text(getattr(value, name))}" for name in CHOICE_FIELDS)
+    whole = str(value.tolist() if hasattr(value, "tolist") else value)
+    return whole if len(whole) < 200 else f"{whole[:200]}..."
 
 
 def _in_words(episode: Episode) -> Iterator[str]:
@@ -118,8 +119,8 @@ def define_check(
 
     def make(body: Any) -> Check:
         name = body.__name__.removeprefix("check_").replace("_", "-")
-        text = body.__doc__ or f"See {name} in docs/testing.md."  # `python -OO` drops docstrings.
-        return Check(name, " ".join(text.split()), body, examples, waived_with)
+        about = body.__doc__ or f"See {name} in docs/testing.md."  # `python -OO` drops docstrings.
+        return Check(name, " ".join(about.split()), body, examples, waived_with)
 
     return make
 

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from ..agents import MonteCarloAgent
+from ..core.capabilities import LearnsInBatches, implements
 from .checks import Example, define_check, require
 from .component import ComponentUnderTest
 
-EPISODES = 15
+STEPS, STEPS_WITH_BATCHES = 150, 300
 
 
 def _learned_the_same(one: MonteCarloAgent, other: MonteCarloAgent) -> bool:
@@ -24,7 +25,9 @@ def _learned_the_same(one: MonteCarloAgent, other: MonteCarloAgent) -> bool:
 
 
 def _trained(agent: MonteCarloAgent) -> MonteCarloAgent:
-    agent.train(EPISODES)
+    more = STEPS_WITH_BATCHES if implements(agent.estimator, LearnsInBatches) else STEPS
+    goal = agent.steps + more
+    agent.train(more, callback=lambda _: agent.steps >= goal, every=3)
     return agent
 
 

@@ -12,10 +12,17 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space, Tuple
 
 from ..agents import MonteCarloAgent
 from ..agents.trainer.components import COMPONENT_KINDS
-from ..core import Axes, InputError, Registry, Task, TaskKind
+from ..core import Axes, InputError, Registry, Task, TaskKind, compilable
 from ..core.actions import Actions
 from ..core.arrays import Floats
-from ..core.capabilities import TakesLevels, implements, limit_of, set_up
+from ..core.capabilities import (
+    HasFeatures,
+    TakesLevels,
+    implements,
+    limit_of,
+    set_up,
+    takes_features,
+)
 from ..core.components import display_name, duplicate, parameters
 from ..core.kinds import PROTOCOLS, kind_of, kinds_of
 from ..core.registry.specs import is_spec, parse_spec
@@ -131,8 +138,10 @@ class ComponentUnderTest:
         cells = 0 if self.kind == "discretizer" else axes.count if axes.countable else CELLS
         task = Task(axes, actions, gamma, MAX_STEPS, _UniformSampler(axes))
         kind = Game(player_axis=0) if two_player else TaskKind()
-        task = attrs.evolve(task, cells=cells * overlap, overlap=overlap, kind=kind)
         component, estimator = self.build(), self.estimator
+        features = OneHot(cells) if takes_features(component) and overlap == 1 else None
+        more = {"overlap": overlap, "kind": kind, "discretizer": features}
+        task = attrs.evolve(task, cells=cells * overlap, **more)
         try:
             if estimator is not None:
                 built = (
@@ -162,13 +171,30 @@ class ComponentUnderTest:
     def agent_arguments(self) -> dict[str, Any]:
         """The keyword arguments that put a fresh instance into an agent."""
         component = self.build()
-        if self.kind in ("environment", "schedule"):
-            return (
-                {"env": component}
-                if self.kind == "environment"
-                else {"improver": Softmax(component)}
-            )
-        return dict.fromkeys({self.kind, *kinds_of(component)} & set(COMPONENT_KINDS), component)
+        if self.kind == "environment":
+            return {"env": component}
+        if self.kind == "schedule":
+            return {"improver": Softmax(component)}
+        parts = dict.fromkeys({self.kind, *kinds_of(component)} & set(COMPONENT_KINDS), component)
+        if implements(component, HasFeatures):
+            return {"estimator": self.estimator or "least-squares"} | parts
+        if takes_features(component) and self.env is None:
+            return {"discretizer": OneHot()} | parts
+        return parts
+
+
+@compilable
+@attrs.define
+class OneHot:
+    """A feature for each state. An estimator's weights are then the values that checks expect."""
+
+    cells: int = 0
+
+    def setup(self, task: Task) -> None:
+        self.cells = task.axes.count
+
+    def features(self, observation: Floats, out: Floats) -> None:
+        out[int(observation[0])] = 1.0
 
 
 @attrs.frozen

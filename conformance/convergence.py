@@ -10,7 +10,14 @@ from gymnasium.spaces import Discrete
 from ..agents import MonteCarloAgent
 from ..core import Model
 from ..core.arrays import Floats
-from ..core.capabilities import lookback_of, supports, target_of, update_interval
+from ..core.capabilities import (
+    LearnsInBatches,
+    implements,
+    lookback_of,
+    supports,
+    target_of,
+    update_interval,
+)
 from ..core.validation import one_of
 from ..envs import FiniteMDP
 from ..plugins import EpsilonGreedy, Fixed
@@ -42,8 +49,10 @@ EPISODES, TOLERANCE = 6000, 0.08
 STAGES, EARLY_TOLERANCE = 20, 0.06
 """Training stops after any stage that brings the values this close."""
 LENGTHS, REPEATS = (1, 2, 3, 4, 9, 17, 70), 400
+EPISODES_PER_BATCH = 30
 CONTINUING_STEPS, MAX_GROWTH = (1000, 1000, 2000, 4000), 10 / 4000
 LIMITS = ("policy", "optimum", "deterministic-optimum")
+TOO_SLOW = " If its step size is below 0.02, check it with a larger one."
 DETERMINISTIC = (
     " If its model keeps only each pair's last outcome, as the book's Dyna-Q does, declare "
     'converges_to = "deterministic-optimum".'
@@ -103,7 +112,8 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
         raise CheckSkipped("It converges to values of its own.")
     # Long paths show faults in long returns. Short segments have none, and would be slow.
     longest = 9 + 2 * ((update_interval(estimator) or LENGTHS[-1]) + lookback_of(estimator))
-    length = example.choose("steps", [n for n in LENGTHS if n <= longest])
+    per_batch = EPISODES_PER_BATCH if implements(estimator, LearnsInBatches) else 1
+    length = example.choose("steps", [n for n in LENGTHS if n <= max(3, longest / per_batch)])
     discounts = (0.5, 0.95, 1.0, -1.0) if supports(estimator, "games") else (0.5, 0.95, 1.0)
     name = "discount (below 0, the players take turns)"
     discount = example.choose(name, discounts if length < 9 else (0.95,))
@@ -131,7 +141,8 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
         )
         if stop < length:
             episode = strategies.cut_short(episode, stop, 0.0)
-        learner.learn(episode)
+        for left in reversed(range(per_batch)):
+            learner.learn(episode, with_batch=left == 0)
         return bool((abs(table.values[start:, 0] / exact[start:] - 1) <= 0.01).all())
 
     def message(start: int, when: str) -> str:
@@ -141,7 +152,7 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
 
     for start in reversed(range(length)):
         settled = any(learn_path(start, length) for _ in range(REPEATS))
-        require(settled, message(start, f"After {REPEATS} episodes from step {start}"))
+        require(settled, message(start, f"After {REPEATS} episodes from step {start}") + TOO_SLOW)
     require(table.counts[:, 0].all(), "A visited pair's count is 0, which means untried.")
     for stop in dict.fromkeys([length, *range(1, min(length, 4))]):
         for _ in range(3):

@@ -2,17 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium.spaces import Discrete, MultiDiscrete
 
-from ..core import Episode, Table, Task
+from ..core import Episode, Examples, Table, Task
 from ..core.arrays import Bools, Floats, Ints
-from ..core.capabilities import Admits, Overlaps, Refines, SetsUp, implements, overlap_of
+from ..core.capabilities import (
+    AdaptsFeatures,
+    Admits,
+    HasFeatureMatrix,
+    HasFeatures,
+    Overlaps,
+    Refines,
+    SetsUp,
+    implements,
+    overlap_of,
+)
 from ..plugins import EveryVisit
 from . import strategies
-from .checks import CheckFailed, CheckSkipped, Example, NothingPassed, define_check, require
+from .checks import CheckFailed, CheckSkipped, Example, NothingPassed, define_check, require, text
 from .component import SPACES, ComponentUnderTest
 
 STEPS = 6
@@ -25,7 +35,11 @@ MAX_OBSERVATIONS = 20_000
 
 
 def cells_of(discretizer: Any, row: Floats) -> list[Any]:
-    """The cells that the discretizer gives for an observation, valid or not."""
+    """The cells that the discretizer gives for an observation, valid or not; or its features."""
+    if implements(discretizer, HasFeatures):
+        returned = discretizer.features(row, out := np.zeros(cast(Any, discretizer).cells))
+        require(returned is None or out.any(), "It returned its features instead of filling `out`.")
+        return out.tolist()
     if not implements(discretizer, Overlaps):
         return [discretizer.cell(row)]
     discretizer.cells_of(row, out := np.full(discretizer.overlap, -1, np.int64))
@@ -60,11 +74,16 @@ def random_episodes(discretizer: Any, task: Task, table: Table, count: int) -> I
 
 
 def train(discretizer: Any, task: Task, count: int) -> None:
-    """Let the discretizer admit, and refine after, so many random episodes."""
-    table = Table.zeros(discretizer.cells, task.actions)
-    for episode in random_episodes(discretizer, task, table, count):
-        if implements(discretizer, Refines):
-            discretizer.refine(table, episode)
+    """Let the discretizer admit, refine or adapt, by so many random episodes."""
+    table, rng = Table.zeros(discretizer.cells, task.actions), np.random.default_rng(0)
+    if implements(discretizer, AdaptsFeatures):
+        rows, ones = task.sample(count * STEPS), np.ones(count * STEPS)
+        steps = rows, rng.integers(task.actions, size=len(rows)), rng.normal(size=len(rows))
+        discretizer.adapt(Examples(*steps, ones, rng.normal(size=table.values.shape), 0.5), rng)
+    elif not implements(discretizer, HasFeatures):
+        for episode in random_episodes(discretizer, task, table, count):
+            if implements(discretizer, Refines):
+                discretizer.refine(table, episode)
 
 
 def _new_or_trained(tested: ComponentUnderTest, example: Example) -> tuple[Any, Task]:
@@ -72,7 +91,7 @@ def _new_or_trained(tested: ComponentUnderTest, example: Example) -> tuple[Any, 
     discretizer, task = tested.set_up_for_example(example)
     cells = getattr(discretizer, "cells", None)
     require(isinstance(cells, Integral) and int(cells) > 0, f"Its `cells` is {cells!r}.")
-    learns = implements(discretizer, Refines) or implements(discretizer, Admits)
+    learns = any(implements(discretizer, each) for each in (Refines, Admits, AdaptsFeatures))
     if learns and (count := example.choose("episodes", (0, 0, 0, 0, 0, 0, 0, 30))):
         train(discretizer, task, count)
         example.cost = 5
@@ -90,6 +109,8 @@ def _test_observations(task: Task, example: Example) -> list[Floats]:
 @define_check(80)
 def check_in_range(tested: ComponentUnderTest, example: Example) -> None:
     """It gives a whole number from 0 to `cells - 1`, on the bounds and far beyond them too."""
+    if implements(tested.build(), HasFeatures):
+        raise CheckSkipped("It gives features.")
     discretizer, task = _new_or_trained(tested, example)
     overlaps = bool(implements(discretizer, Overlaps))
     for observation in _test_observations(task, example):
@@ -103,6 +124,26 @@ def check_in_range(tested: ComponentUnderTest, example: Example) -> None:
         require(agrees, f"`cell` gave {first}, and `cells_of` began with {cells[0]}.")
 
 
+@define_check(20)
+def check_features(tested: ComponentUnderTest, example: Example) -> None:
+    """Its `features` are finite all over the space, and its `feature_matrix` has the same ones."""
+    if not implements(tested.build(), HasFeatures):
+        raise CheckSkipped("It has no `features`.")
+    discretizer, task = _new_or_trained(tested, example)
+    rows = np.array([*_test_observations(task, example)[:3], *task.sample(20)])
+    each = together = np.array(places_of(discretizer, rows))
+    if implements(discretizer, HasFeatureMatrix):
+        together = discretizer.feature_matrix(rows.copy())
+        together = np.pad(together, ((0, 0), (0, each.shape[1] - together.shape[1])))
+    for row, alone, in_matrix in zip(rows, each, together, strict=True):
+        example.record("observation", row)
+        i = (~np.isfinite(alone)).argmax()
+        require(np.isfinite(alone[i]), f"Feature {i} is {alone[i]}.")
+        i = abs(alone - in_matrix).argmax()
+        same = np.isclose(alone[i], in_matrix[i], 1e-3, 1e-3)  # The matrix may be float32.
+        require(same, f"Feature {i} is {alone[i]:.4g}, and {in_matrix[i]:.4g} in `feature_matrix`.")
+
+
 @define_check(30)
 def check_repeatable(tested: ComponentUnderTest, example: Example) -> None:
     """An observation keeps its cell whatever is asked in between, and is left as it is."""
@@ -112,7 +153,8 @@ def check_repeatable(tested: ComponentUnderTest, example: Example) -> None:
         found = cells_of(discretizer, given := example.record("observation", observation).copy())
         require(np.array_equal(given, observation), f"It made the observation {given.tolist()}.")
         first = firsts.setdefault(index, found)
-        require(first == found, f"It gave {first}, and {found} once it had been asked of others.")
+        message = f"It gave {text(first)}, and {text(found)} once it had been asked of others."
+        require(np.array_equal(first, found, equal_nan=True), message)
 
 
 @define_check()
@@ -154,6 +196,8 @@ def check_keeps_apart(tested: ComponentUnderTest, example: Example) -> None:
     discretizer, task = tested.set_up_for_example(example, spaces=DISCRETE_SPACES)
     axes, size = task.axes, discretizer.cells
     capacity = size // overlap_of(discretizer)
+    if implements(discretizer, HasFeatures):
+        raise CheckSkipped("It gives features.")
     if not axes.countable or axes.count > min(capacity, MAX_OBSERVATIONS):
         raise CheckSkipped("It never has room for every observation.")
     if tested.env is None and not implements(discretizer, SetsUp):
@@ -183,5 +227,5 @@ def check_uses_cells(tested: ComponentUnderTest, example: Example) -> None:
     train(discretizer, task, 30)
     if len(cells := set(places_of(discretizer, task.sample(30 * STEPS)))) == 1:
         raise NothingPassed(
-            f"It has {discretizer.cells:,} cells, and always gave {[*cells.pop()]}."
+            f"It has {discretizer.cells:,} cells, and always gave {text([*cells.pop()])}."
         )

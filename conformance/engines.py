@@ -15,6 +15,7 @@ from ..core.arrays import Floats
 from ..core.capabilities import (
     Admits,
     BeginsEpisodes,
+    HasFeatures,
     HasMarginal,
     HasMasks,
     Overlaps,
@@ -134,7 +135,10 @@ def _compare_discretizer(tested: ComponentUnderTest, example: Example) -> None:
         _compare(discretizer, "admit", observation)
     if implements(discretizer, Overlaps):
         _compare(discretizer, "cells_of", observation, np.zeros(discretizer.overlap, np.int64))
-    _compare(discretizer, "cell", observation)
+    if implements(discretizer, HasFeatures):
+        _compare(discretizer, "features", observation, np.zeros(size))
+    else:
+        _compare(discretizer, "cell", observation)
 
 
 def _compare_estimator(tested: ComponentUnderTest, example: Example) -> None:

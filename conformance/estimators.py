@@ -20,6 +20,7 @@ from .learner import Learner
 
 DECLARE = "If it is not meant to take whole returns, declare its `converges_to`."
 CAP = " A product of ratios can overflow: cap it, as in min(weight * ratio, 1e100)."
+BATCH_STEPS = 400
 NO_EDIT = " before it had called batch.edit()."
 UNLOGGED = (
     "Where this update's steps did not go, use table.write, add, move or assign, or first call "
@@ -52,7 +53,8 @@ def check_only_visited(tested: ComponentUnderTest, example: Example) -> None:
     for segment in learner.segments(example.draw("episode", episodes_for(estimator, task))):
         table.undo_log.open()
         for cell, action in zip(segment.cells, segment.actions, strict=True):
-            table.remember(cell, action)
+            if not table.linear:  # The loop cannot know which weights a step will change.
+                table.remember(cell, action)
         before, visits = copy.deepcopy((table.arrays, table.visits))
         estimator.update(table, given := copy_arrays(segment))
         after = copy.deepcopy(table.arrays)
@@ -165,17 +167,24 @@ def check_several_cells(tested: ComponentUnderTest, example: Example) -> None:
     )
 
 
-@define_check(10)
+@define_check(3)
 def check_batches(tested: ComponentUnderTest, example: Example) -> None:
     """`learn_batch` calls `batch.edit()` before it changes anything, so that a batch that fails can
     be taken back, and returns a later step count."""
     if not implements(tested.build(), LearnsInBatches):
         raise CheckSkipped("It has no `learn_batch`.")
-    learner, task = _after_some_episodes(tested, example)
+    estimator, task = tested.set_up_for_example(example, actions=(2, 3))
+    learner, due = Learner.of(estimator, task), 1
+    episode = example.draw("episode, played again and again", episodes_for(estimator, task))
+    while learner.steps < BATCH_STEPS:
+        learner.learn(episode, with_batch=False)
+        if learner.steps >= due:
+            due = _watch_batch(learner, episode.rng)
+
+
+def _watch_batch(learner: Learner, rng: np.random.Generator) -> int:
+    """Give a batch, and return the step count of the next."""
     estimator, table = learner.estimator, learner.table
-    episode = example.draw("episode", episodes_for(estimator, task))
-    for segment in learner.segments(episode, with_batch=False):
-        estimator.update(table, segment)
     before = cloudpickle.dumps(table.arrays), cloudpickle.dumps(estimator)
 
     @functools.cache
@@ -184,8 +193,9 @@ def check_batches(tested: ComponentUnderTest, example: Example) -> None:
         require(cloudpickle.dumps(estimator) == before[1], f"It changed itself{NO_EDIT}")
         return table
 
-    due = estimator.learn_batch(Batch(learner.steps, episode.rng, edit))
+    due = estimator.learn_batch(Batch(learner.steps, rng, edit))
     if cloudpickle.dumps(table.arrays) != before[0]:
         edit()
     later = isinstance(due, Integral) and int(due) > learner.steps
     require(later, f"At step {learner.steps} it returned {due!r}.")
+    return due

@@ -1,5 +1,6 @@
 """Hands an estimator episodes that the kit has made up, as the loop would hand it real ones."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,12 +33,12 @@ class Learner:
     @classmethod
     def of(cls, estimator: object, task: Task) -> "Learner":
         """With an empty table, for an estimator that has been set up for the task."""
-        pairs = task.cells * task.actions
-        return cls(estimator, Table.zeros(task.cells, task.actions, task.columns, pairs))
+        shape, features = (task.cells, task.actions), getattr(task.discretizer, "features", None)
+        return cls(estimator, Table.zeros(*shape, task.columns, math.prod(shape), features))
 
-    def learn(self, episode: Episode) -> None:
+    def learn(self, episode: Episode, with_batch: bool = True) -> None:
         """Give the estimator the episode, whole or in segments."""
-        for segment in self.segments(episode):
+        for segment in self.segments(episode, with_batch):
             self.estimator.update(self.table, segment)
 
     def segments(self, episode: Episode, with_batch: bool = True) -> Iterator[Episode]:

@@ -17,8 +17,8 @@ from scipy.special import rel_entr
 
 from ..core import Actions, Axes, Episode, Task
 from ..core.arrays import Floats
-from ..core.capabilities import Refines, SetsUp, implements, target_of
-from .checks import Check, CheckFailed, Example, copy_arrays, require
+from ..core.capabilities import HasFeatures, Refines, SetsUp, implements, target_of
+from .checks import Check, CheckFailed, Example, copy_arrays, require, text
 from .component import SPACES, ComponentUnderTest
 from .discretizers import places_of, train
 from .environments import SAMPLES, Step, legal_mask, random_steps
@@ -164,7 +164,10 @@ def _draw_observations(axes: Axes, example: Example) -> Floats:
 
 
 def _compare_discretizers(tested: ComponentUnderTest, example: Example) -> None:
-    """However cells are numbered, any two observations must have equally many in common."""
+    """However cells are numbered, any two observations must have equally many in common.
+
+    With features, that is the sum of the products of their weights.
+    """
     spaces = SPACES if implements(tested.build(), SetsUp) else SPACES[:1]
     mine, task = tested.set_up_for_example(example, spaces=spaces)
     both = mine, tested.reference.set_up(task.axes.space, task.actions, task.gamma)[0]
@@ -173,23 +176,25 @@ def _compare_discretizers(tested: ComponentUnderTest, example: Example) -> None:
             train(each, task, example.record("episodes learned from", 30))
     rows = _draw_observations(task.axes, example)
     cells = [np.array(places_of(each, rows)) for each in both]
-    lies_in = [(x[:, :, None] == np.unique(x)).sum(axis=1, dtype=np.float32) for x in cells]
-    common = [x @ x.T for x in lies_in]
-    if len(pairs := np.argwhere(np.tril(common[0] != common[1]))):
-        pair = pairs[0, ::-1]
-        found, wanted = (_in_cells(*each[pair].tolist()) for each in cells)
+    weights = [
+        x if implements(each, HasFeatures) else (x[:, :, None] == np.unique(x)).sum(axis=1) * 1.0
+        for each, x in zip(both, cells, strict=True)
+    ]
+    common = [x @ x.T for x in weights]
+    if len(pairs := np.argwhere(np.tril(~np.isclose(*common, RELATIVE, RELATIVE)))):
+        pair = np.unique(pairs[0])
+        found, wanted = (" and ".join(map(_cells_in_words, x[pair])) for x in cells)
         raise CheckFailed(
-            f"Take the observations {_shown(rows[pair[0]])} and {_shown(rows[pair[1]])}.\n"
-            f"Yours puts them {found}, and {tested.reference.name} puts them {wanted}."
+            f"At {' and '.join(map(_shown, rows[pair]))}, yours gives {found}.\n"
+            f"There {tested.reference.name} gives {wanted}.\n"
+            "How the cells are numbered does not matter, but which observations share them does."
         )
 
 
-def _in_cells(first: list[int], second: list[int]) -> str:
-    if len(first) > 1:
-        return f"in the cells {first} and {second}, with {len({*first} & {*second})} in common"
-    if first == second:
-        return f"together (in cell {first[0]})"
-    return f"apart (in cells {first[0]} and {second[0]})"
+def _cells_in_words(answer: Floats) -> str:
+    if answer.dtype.kind == "f":
+        return f"the features {text(answer.round(6))}"
+    return f"cell {answer[0]}" if len(answer) == 1 else f"the cells {text(answer)}"
 
 
 def _shown(row: Sequence[float] | Floats) -> str:

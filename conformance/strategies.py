@@ -124,7 +124,7 @@ def cut_short(episode: Episode, cell: int, value: float) -> Episode:
 
     Args:
         episode: an episode that terminates.
-        cell: the final observation's cell.
+        cell: the final observation's cell, and that observation itself.
         value: that cell's estimated value, which is discounted and added to the last reward.
 
     Returns:
@@ -135,6 +135,7 @@ def cut_short(episode: Episode, cell: int, value: float) -> Episode:
     return episode._replace(
         places=places,
         rewards=rewards,
+        final_observation=np.full_like(episode.final_observation, cell),
         terminated=False,
         bootstraps=True,
         final_value=value,

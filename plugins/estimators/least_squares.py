@@ -78,6 +78,7 @@ class LeastSquares:
     takes_features: ClassVar[bool] = True
     supports: ClassVar[tuple[str, ...]] = ("continuing", "games")
     bootstraps: ClassVar[bool] = True
+    converges_to: ClassVar[str] = "optimum"
     tunable: ClassVar[dict[str, object]] = {"lam": {"low": 0.3, "high": 1.0}}
 
     def defaults(self, axes: Axes) -> Mapping[str, Spec]:

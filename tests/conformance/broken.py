@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from gymnasium import spaces
 from homework import DividesByTheStatesCount, FirstVisitOfTheState, UntouchedStub
-from sound import Batched, DoubleQ, DynaQ, NStep, Peng
+from sound import Batched, Cosines, DoubleQ, DynaQ, GradientMonteCarlo, NStep, Peng
 
 from montecontrol.core import Model, compilable
 from montecontrol.plugins import Adaptive, epsilon_greedy
@@ -287,6 +287,39 @@ class TilingsShareCells(Bins):
         out[:] = self.cell(observation)
 
 
+@fails("features")
+class TakesTheLogarithmOfZero(Cosines):
+    def features(self, observation, out):
+        out[:] = np.log(self.share(observation)) ** self.frequencies
+
+
+@fails("features")
+class ReturnsItsFeatures(Cosines):
+    def features(self, observation, out):
+        return np.cos(np.pi * self.frequencies * self.share(observation))
+
+
+@fails("features")
+class MatrixForgetsToScale(Cosines):
+    def feature_matrix(self, observations):
+        return np.cos(np.pi * observations * self.frequencies)
+
+
+@fails("uses-cells")
+class RebindsOut(Cosines):
+    def features(self, observation, out):
+        out = out + np.cos(np.pi * self.frequencies * self.share(observation))
+
+
+@fails("repeatable")
+class ScalesByWhatItHasSeen(Cosines):
+    largest = 0.1
+
+    def share(self, observation):
+        self.largest = max(self.largest, abs(observation[0]))
+        return observation[0] / self.largest
+
+
 # Estimators
 
 
@@ -550,6 +583,18 @@ class BatchesTheLoopsArrays(Batched):
     def empty_into(self, table):
         self.waiting = [np.transpose(steps).tolist() for steps in self.waiting]
         super().empty_into(table)
+
+
+@fails("fixed-point")
+class ClimbsTheGradient(GradientMonteCarlo):
+    def descend(self, table, observation, action, g):
+        table.move_at(observation, action, g, -0.05)
+
+
+@fails("only-visited")
+class AddsStraightToTheWeights(GradientMonteCarlo):
+    def descend(self, table, observation, action, g):
+        table.values[:, action] += 0.05 * (g - table.read_at(observation, action)) * table.features
 
 
 # Environments

@@ -9,6 +9,7 @@ from collections import defaultdict
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from sound import Cosines
 
 WRONG, RIGHT = [], []
 
@@ -594,6 +595,14 @@ class KeepsItsOwnCount:
 class EdgesBelongToTheBinBelow(FirstAxisCountsFastest):
     def bins(self, observation):
         return np.maximum(np.ceil(4 * self.shares(observation)).astype(int) - 1, 0)
+
+
+right("fourier:order=3")(Cosines)
+
+
+@wrong("fourier:order=3")
+class LeavesOutTheConstant(Cosines):
+    frequencies = np.array([1, 2, 3, 4])
 
 
 @right("mountain-car")

@@ -176,12 +176,45 @@ class Batched:
                 table.add(int(cell), int(action), g := reward + discount * g)
 
 
+class GradientMonteCarlo:
+    """The book's box in section 9.3, for action values."""
+
+    takes_features, converges_to = True, "policy"
+
+    def update(self, table, episode):
+        g = 0.0
+        for t in reversed(range(len(episode.actions))):
+            g = episode.rewards[t] + episode.gamma * g
+            self.descend(table, episode.observations[t], episode.actions[t], g)
+
+    def descend(self, table, observation, action, g):
+        table.move_at(observation, action, g, 0.07)
+
+
+class Cosines:
+    """The Fourier basis of order 3 on one bounded axis, with the highest frequency first."""
+
+    cells, frequencies = 4, np.array([3, 2, 1, 0])
+
+    def setup(self, task):
+        self.low, self.high = task.axes.low[0], task.axes.high[0]
+        if len(task.axes) > 1 or not np.isfinite(self.high - self.low):
+            raise ValueError("It needs one axis, with bounds.")
+
+    def share(self, observation):
+        return np.clip((observation[0] - self.low) / (self.high - self.low), 0, 1)
+
+    def features(self, observation, out):
+        out[:] = np.cos(np.pi * self.frequencies * self.share(observation))
+
+
 ESTIMATORS = [
-    NStep(3, alpha=0.1),
+    GradientMonteCarlo(),
+    NStep(3, alpha=0.05),
     Peng(),
     Cvar(),
     DynaQ(),
-    SampledDynaQ(planning_steps=1),
+    SampledDynaQ(alpha=0.04, planning_steps=1),
     DoubleQ(),
 ]
 

@@ -48,17 +48,18 @@ def test_a_built_in_model(name, monkeypatch):
     assert (report := check(name)), str(report)
 
 
-@settings(max_examples=60)
-@given(st.data(), st.sampled_from(REGISTRY.names("improver")), st.integers(1, 7))
-def test_every_built_in_improvers_probabilities_sum_to_one(data, name, actions):
-    agent = MonteCarloAgent.for_spaces(Discrete(3), Discrete(actions), improver=name, seed=0)
-    improver, choice = agent.improver, data.draw(strategies.choices(actions, cells=3))
-    if hasattr(improver, "begin_episode"):
-        improver.begin_episode(choice.episode, choice.rng)
-    with np.errstate(all="ignore"):
-        improver.probabilities(choice, out := np.zeros(actions))
-    assert out.sum() == pytest.approx(1, abs=1e-9)
-    assert (out >= 0).all() and not out[~choice.mask].any()
+@settings(max_examples=25)
+@given(st.integers(1, 7).flatmap(lambda actions: strategies.choices(actions, cells=3)))
+def test_every_built_in_improvers_probabilities_sum_to_one(choice):
+    spaces = Discrete(3), Discrete(len(choice.mask))
+    for name in REGISTRY.names("improver"):
+        improver = MonteCarloAgent.for_spaces(*spaces, improver=name, seed=0).improver
+        if hasattr(improver, "begin_episode"):
+            improver.begin_episode(choice.episode, choice.rng)
+        with np.errstate(all="ignore"):
+            improver.probabilities(choice, out := np.zeros(len(choice.mask)))
+        assert out.sum() == pytest.approx(1, abs=1e-9), name
+        assert (out >= 0).all() and not out[~choice.mask].any(), name
 
 
 def statuses(report):

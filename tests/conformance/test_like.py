@@ -21,7 +21,7 @@ SAYS = {
     "DividesByTheStatesCount": "is 0.5 in yours, and 1 in first-visit.",
     "ExploresOnlyTheOthers": "action 0 is 0.2 in yours, and 0.1 in epsilon-greedy:epsilon=0.2.",
     "ReachesTheEndEarly": "at(episode=1, visits=1) is 0.998 in yours, and 0.9982 in linear",
-    "WrapsAtTheTop": "observations 0 and 1.\nYours puts them together (in cell 0), and uniform",
+    "WrapsAtTheTop": "At 0 and 1, yours gives cell 0 and cell 0.\nThere uniform:bins=4",
     "NeverStartsInTheLastCell": "An episode starts at 14 in 0 of",
 }
 FEWEST_STEPS = {
@@ -38,7 +38,7 @@ def test_a_wrong_answer_fails(cls, like, only_like, monkeypatch):
         monkeypatch.setattr(search, "SHRINKS", 0)
     (failure,) = check(cls, like=like).failures
     assert getattr(like, "__name__", like) in failure.detail
-    assert SAYS.get(cls.__name__, "ours") in failure.detail
+    assert SAYS.get(cls.__name__, "yours") in failure.detail
     if steps := FEWEST_STEPS.get(cls.__name__):
         assert str(failure).count(" pays ") == steps
 
