@@ -1,5 +1,6 @@
 """Values as plain Python data and as short text, and names that do not clash."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -48,3 +49,8 @@ def short_range(low: float, high: float) -> str:
         return short(low)
     ends = [(short(low), short(high))] + [(f"{low:.{n}g}", f"{high:.{n}g}") for n in (8, 17)]
     return "[{}, {})".format(*next(pair for pair in ends if pair[0] != pair[1]))
+
+
+def printable(text: str) -> str:
+    """A user's text on one line, with nothing in it that a terminal would obey."""
+    return re.sub(r"[^ -~]", lambda m: m[0] if m[0].isprintable() else ascii(m[0])[1:-1], text)

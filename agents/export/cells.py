@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from ...core import Axes, ComponentError, InputError
+from ...core import Axes, ComponentError
 from ...core.arrays import Floats, Ints
 from ...core.capabilities import HasLandmarks, HasRanges, implements
 from ...core.components import display_name
 from ...envs.gymnasium.normalization import Normalization
-from ...support.text import short_range
 from .decisions import decisions_at, decisions_in
-from .naming import names
 from .neighbourhoods import Neighbourhoods
 from .values import ReadableAgent, has_own_cells
 
@@ -103,15 +101,6 @@ def visited_points(agent: ReadableAgent) -> tuple[Floats, Floats]:
     return rows, decisions_at(agent, rows).visits
 
 
-def has_cell(agent: ReadableAgent, row: Floats) -> bool:
-    """Whether the discretizer accepts this flattened observation."""
-    try:
-        agent.cells_of_row(row)
-    except InputError:
-        return False
-    return True
-
-
 def points_across(axes: Axes) -> Floats:
     """Random points all over the space. An infinite end counts as 1 from the point nearest 0."""
     middle = np.clip(0, axes.low, axes.high)
@@ -130,18 +119,3 @@ def in_own_units(ranges: Floats, normalization: Normalization) -> Floats:
     after = np.nextafter(low.astype(np.float32), np.float32(np.inf))
     ends = low, np.where(low == high, after, high)
     return np.stack([normalization.undo_edges(end) for end in ends], axis=-1)
-
-
-def describe(agent: ReadableAgent, cells: Ints, normalization: Normalization) -> list[str]:
-    """What each of some visited cells holds, as in "stock 3, price [0.5, 1)", or else "cell 7"."""
-    ranges, axes = ranges_of(agent, cells), names(agent).axes
-    ranges = None if ranges is None else in_own_units(ranges, normalization)
-    return [
-        f"cell {cell}"
-        if ranges is None or np.isnan(ranges[index]).any()
-        else ", ".join(
-            f"{name} {short_range(*ends)}"
-            for name, ends in zip(axes, ranges[index].tolist(), strict=True)
-        )
-        for index, cell in enumerate(cells)
-    ]

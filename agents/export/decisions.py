@@ -78,7 +78,7 @@ class Decisions:
     @property
     def known(self) -> Bools:
         """Whether any legal action has been tried."""
-        return ((self.counts > 0) & self.legal).any(axis=1)
+        return (self.counts * self.legal).sum(axis=1) > 0
 
     @property
     def state_values(self) -> Floats:
@@ -93,7 +93,7 @@ class Decisions:
         """
         if self.agent.task.linear:
             near = self._neighbourhoods
-            return near.around(self.observations)[0] * 1.0 if near else np.zeros(len(self.values))
+            return near.around(self.observations)[0] if near else np.zeros(len(self.values))
         if not self.agent.task.kind.ends:
             return self.counts.sum(axis=1)
         return self.agent.table.visits[self.cells].mean(axis=1)

@@ -9,17 +9,15 @@ import numpy as np
 from gymnasium.spaces import MultiBinary
 
 from ...core import Actions, Axes, ComponentError, InputError
-from ...core.arrays import Floats
 from ...core.capabilities import HasFeatures, HasSource, implements
 from ...core.components import display_name
 from ...envs.gymnasium.normalization import Normalization, wrappers_to_apply
-from ...support.text import plain
+from ...support.text import plain, printable
 from ..normalization import normalization_of
 from ..observations import own_axes, players_of
 from . import template
-from .cells import describe, has_cell, points_across, ranges_of, visited, visited_points
-from .decisions import decisions_in
-from .naming import names, parts
+from .cells import points_across, ranges_of, visited, visited_points
+from .naming import names
 from .values import ReadableAgent, has_own_cells
 
 PROBES = 200
@@ -35,7 +33,8 @@ def module_source(agent: ReadableAgent) -> str:
             "method `source` that writes its lookup down. A .csv file needs none."
         )
     normalization, lookup = normalization_of(agent.env), discretizer.source().strip()
-    _check_lookup(agent, lookup)
+    needed = "features" if agent.task.linear else "cell" if has_own_cells(agent) else "cells_of"
+    _check_lookup(agent, lookup, needed)
     if players_of(agent.env):
         act = template.ACT_IN_GAME
     elif normalization:
@@ -44,13 +43,13 @@ def module_source(agent: ReadableAgent) -> str:
         act = template.ACT.format(x="flatten(observation)")
     head = template.HEAD.format(call=act[len("def ") : act.index(":")])
     sections = [
-        "\n".join([head, *_constants(agent, normalization)]),
+        "\n".join([head, template.IMPORTS, *_constants(agent, normalization)]),
         act,
         *[template.NORMALIZE] * bool(normalization),
-        template.VALUES[_lookup_name(agent)],
+        template.VALUES[needed],
         template.READER,
-        f"# Which cells an observation is in, as {_comment(name)} has it.\n\n{lookup}",
-        "\n".join(_values(agent, normalization)),
+        f"# Which cells an observation is in, as {printable(name)} has it.\n\n{lookup}",
+        "\n".join(_values(agent)),
     ]
     return "\n\n\n".join(section.strip() for section in sections) + "\n"
 
@@ -68,7 +67,7 @@ def reader_source(axes: Axes, actions: Actions, axis_names: Sequence[str]) -> st
         a list of numbers, and `legal(observation, mask)`, which gives the legal actions' numbers.
     """
     constants = _space_constants(axes, actions, axis_names)
-    return "\n".join([template.READER, "", "import itertools", "import math", "", *constants, ""])
+    return "\n".join([template.IMPORTS, "", template.READER, "", *constants, ""])
 
 
 def _space_constants(
@@ -87,13 +86,13 @@ def _space_constants(
         labels: One for each action, or none.
         masks: Whether an observation's own "action_mask" counts.
     """
-    layout = [(plain(path), math.prod(space.shape or ())) for path, space in parts(axes)]
+    layout = [(plain(path), math.prod(space.shape or ())) for path, space in axes.parts]
     yield f"POLICY_AXES = {_literal([plain(name) for name in axis_names])}"
     yield "# The keys that lead to each part of an observation, and how many axes the part has."
     yield f"POLICY_PARTS = {_literal(layout)}"
     yield "POLICY_ACTIONS = ["
     for number in range(actions.count):
-        label = f"  # {_comment(labels[number])}" if labels else ""
+        label = f"  # {printable(labels[number])}" if labels else ""
         yield f"    {_literal(plain(actions.nth(number)))},{label}"
     yield "]"
     yield "# How many values each axis of an action has. The last axis counts fastest."
@@ -110,7 +109,7 @@ def _space_constants(
 def _constants(agent: ReadableAgent, normalization: Normalization) -> Iterator[str]:
     called, axes = names(agent), own_axes(agent.task.axes, agent.env)
     if wrappers := wrappers_to_apply(agent.env):
-        yield f"# It acts in an environment with these wrappers: {_comment(', '.join(wrappers))}."
+        yield f"# It acts in an environment with these wrappers: {printable(', '.join(wrappers))}."
     labels, masks = called.actions if called.labelled else (), bool(agent.settings.masks)
     yield from _space_constants(axes, agent.actions, called.axes[: len(axes)], labels, masks)
     yield "# What an action is worth where it was never tried."
@@ -125,29 +124,19 @@ def _constants(agent: ReadableAgent, normalization: Normalization) -> Iterator[s
         yield f"POLICY_PRECISION = {normalization.mean.dtype.char!r}"
 
 
-def _values(agent: ReadableAgent, normalization: Normalization) -> Iterator[str]:
-    used = agent.table.values if agent.task.linear else agent.table.counts
-    cells, actions = np.flatnonzero(used.any(axis=1)), names(agent).actions
-    values, counts = agent.table.values[cells], agent.table.counts[cells]
-    if not np.isfinite(values).all():
+def _values(agent: ReadableAgent) -> Iterator[str]:
+    table, linear = agent.table, agent.task.linear
+    if not np.isfinite(table.values).all():
         raise InputError("The agent's table holds a value that is not finite.")
-    if not has_own_cells(agent):
-        remarks = [""] * len(cells)
-    else:
-        greedy = decisions_in(agent, cells).actions
-        choices = zip(describe(agent, cells, normalization), greedy, strict=True)
-        remarks = [f"  # {_comment(f'{where} -> {actions[best]}')}" for where, best in choices]
-    held = "each feature's weights" if agent.task.linear else "each cell's values, None if untried"
-    yield f"# After {agent.steps:,} steps: {held}, by action."
+    held = "each feature's weights" if linear else "each cell's values, None if untried"
+    yield f"# By action, {held}. For a table to read, export a .csv file."
     yield "POLICY_VALUES = {"
-    entries = np.where((counts > 0) | agent.task.linear, values, np.array(None)).tolist()
-    for cell, row, remark in zip(cells, entries, remarks, strict=True):
-        yield f"    {cell}: {tuple(row)},{remark}"
+    cells = np.flatnonzero((table.values if linear else table.counts).any(axis=1))
+    rows = np.where((table.counts[cells] > 0) | linear, table.values[cells], np.array(None))
+    yield from (
+        f"    {cell}: {tuple(row)}," for cell, row in zip(cells, rows.tolist(), strict=True)
+    )
     yield "}"
-
-
-def _comment(text: str) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def _literal(data: object) -> str:
@@ -160,22 +149,22 @@ def _literal(data: object) -> str:
     return text
 
 
-def _lookup_name(agent: ReadableAgent) -> str:
-    """The function that the discretizer's `source` must define."""
-    return "features" if agent.task.linear else "cell" if has_own_cells(agent) else "cells_of"
-
-
-def _check_lookup(agent: ReadableAgent, lookup: str) -> None:
+def _check_lookup(agent: ReadableAgent, lookup: str, needed: str) -> None:
     """Refuse a `source` that disagrees with its discretizer, as when a subclass changed `cell`."""
     name, scope = display_name(agent.discretizer), dict[str, Any]()
     exec(compile(lookup, f"<the source of {name}>", "exec"), scope)
-    if (needed := _lookup_name(agent)) not in scope:
+    if needed not in scope:
         raise ComponentError(f"The `source` of the discretizer {name} does not define {needed}(x).")
-    for row in _probes(agent):
-        own, written = (
-            agent.cells_of_row(row).tolist(),
-            np.ravel(scope[needed](row.tolist())).tolist(),
-        )
+    # Points in the visited cells, across the whole space, and on the cells' edges.
+    groups = [visited_points(agent)[0], points_across(agent.task.axes)]
+    if (ranges := ranges_of(agent, visited(agent))) is not None:
+        groups.append(ranges[..., 0])
+    for row in (row for rows in groups for row in rows[:: len(rows) // PROBES + 1]):
+        try:
+            own = agent.cells_of_row(row).tolist()
+        except InputError:  # The discretizer has no cell for it.
+            continue
+        written = np.ravel(scope[needed](row.tolist())).tolist()
         if implements(agent.discretizer, HasFeatures):
             agent.discretizer.features(row, weights := np.zeros(agent.task.cells))
             own = weights[: max(len(written), len(np.trim_zeros(weights, "b")))].tolist()
@@ -184,12 +173,3 @@ def _check_lookup(agent: ReadableAgent, lookup: str) -> None:
                 f"The discretizer {name} puts {row.tolist()} in {own}, but its `source` puts it "
                 f"in {written}."
             )
-
-
-def _probes(agent: ReadableAgent) -> Iterator[Floats]:
-    """Points in the visited cells, on their edges, and across the whole space."""
-    groups = [visited_points(agent)[0], points_across(agent.task.axes)]
-    if (ranges := ranges_of(agent, visited(agent))) is not None:
-        groups.append(ranges[..., 0])
-    for rows in groups:
-        yield from (row for row in rows[:: len(rows) // PROBES + 1] if has_cell(agent, row))

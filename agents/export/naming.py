@@ -1,7 +1,6 @@
 """Names for axes and actions."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
@@ -60,7 +59,7 @@ def names(agent: ReadableAgent) -> Names:
     axis, players = getattr(agent.task.kind, "player_axis", None), {}
     if axis is not None:
         seats = enumerate(players_of(agent.env) or range(2))
-        players = {agent.task.axes.low[axis] + seat: str(name) for seat, name in seats}
+        players = {float(agent.task.axes.low[axis]) + seat: str(name) for seat, name in seats}
     return Names(
         axis_names(agent.task.axes, agent.env, settings.axis_names),
         labels or [short(actions.nth(number)) for number in range(actions.count)],
@@ -107,19 +106,10 @@ def _fitting(declared: object, count: int) -> list[str]:
     return list(map(str, declared)) if fits else []  # pyright: ignore[reportArgumentType]
 
 
-def parts(axes: Axes) -> Iterator[tuple[tuple[Any, ...], spaces.Space[Any]]]:
-    """The innermost spaces in flat order, each with the keys that lead to it."""
-    for path in dict.fromkeys(axes.paths):
-        space: Any = axes.space
-        for key in path:
-            space = space[key]
-        yield path, space
-
-
 def _from_keys(axes: Axes) -> list[str]:
     """Default axis names: from a Dict's keys, or else "state" or "axis_0", "axis_1" and so on."""
     found = []
-    for path, space in parts(axes):
+    for path, space in axes.parts:
         shape = space.shape or ()
         for index in np.ndindex(shape):
             where = f"[{','.join(map(str, index))}]" if np.prod(shape) > 1 else ""

@@ -22,7 +22,7 @@ class Neighbourhoods:
     """In order, the number that stands for each box that has a step."""
     points: Floats
     """For each of those, an observation that was met in it."""
-    visits: Ints
+    visits: Floats
     legal: Bools
     """`[box, action]`: whether the action was ever legal there."""
 
@@ -36,21 +36,19 @@ class Neighbourhoods:
             return None
         most = MAX_BOXES if discrete.all() else min(MAX_BOXES, len(rows) // FEW_RETURNS)
         spreads = np.where(np.ptp(rows, axis=0) > 0, 4 * rows.std(axis=0), 1.0)
-        for widths in (np.maximum(spreads / boxes, discrete) for boxes in FINENESS):
-            if len(np.unique(keys := _keys(rows, widths))) <= most:
-                break
-        order = np.argsort(keys, kind="stable")
+        grids = [np.maximum(spreads / boxes, discrete) for boxes in FINENESS]
+        widths = next((w for w in grids if len(np.unique(_keys(rows, w))) <= most), grids[-1])
+        order = np.argsort(keys := _keys(rows, widths), kind="stable")
         keys, first, visits = np.unique(keys[order], return_index=True, return_counts=True)
-        return cls(
-            widths, keys, rows[order[first]], visits, np.logical_or.reduceat(masks[order], first)
-        )
+        legal = np.logical_or.reduceat(masks[order], first)
+        return cls(widths, keys, rows[order[first]], visits.astype(float), legal)
 
     @property
     def landmarks(self) -> Floats:
         """An observation in each of the most visited boxes."""
         return self.points[np.argsort(-self.visits, kind="stable")[:MAX_BOXES]]
 
-    def around(self, rows: Floats) -> tuple[Ints, Bools]:
+    def around(self, rows: Floats) -> tuple[Floats, Bools]:
         """For each observation, the steps in its box, and the actions that may be legal there."""
         keys = _keys(rows, self.widths)
         boxes = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)

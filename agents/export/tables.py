@@ -6,14 +6,13 @@ import io
 import json
 from typing import TYPE_CHECKING, Any
 
-import attrs
 import numpy as np
 
 from ...core import InputError
 from ...core.arrays import Floats, Ints
 from ...core.components import display_name
 from ...envs.gymnasium.normalization import Normalization
-from ...support.tabular.parsing import escape_text
+from ...support.tabular.parsing import escape_text, is_number
 from ...support.text import plain, short, short_range
 from ..normalization import normalization_of
 from .cells import in_own_units, landmarks_of, ranges_of, visited
@@ -25,18 +24,9 @@ from .verdicts import lack_of_basis
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+Columns = dict[str, Any]
 SHOWN = 20
 """The number of rows in a notebook's display of an agent."""
-
-
-@attrs.frozen(eq=False)
-class _Rows:
-    """The states, cells or landmarks that a table lists."""
-
-    columns: dict[str, Any]
-    """The columns that identify each row: one for each axis, or the cell's number."""
-    decisions: Decisions
-    notes: list[str]
 
 
 def policy_table(agent: ReadableAgent) -> "DataFrame":
@@ -50,11 +40,10 @@ def policy_table(agent: ReadableAgent) -> "DataFrame":
         this table, or nothing.
     """
     try:
-        rows = _rows(agent, normalization_of(agent.env))
+        return _table(agent, normalization_of(agent.env))[0]
     except InputError as error:
-        rows = _rows(agent, Normalization())
-        rows.notes.append(f"Observations are as the wrappers show them. {error}")
-    return _frame(agent, rows)
+        note = f"Observations are as the wrappers show them. {error}"
+        return _table(agent, Normalization(), note)[0]
 
 
 def csv_text(agent: ReadableAgent) -> str:
@@ -68,13 +57,12 @@ def csv_text(agent: ReadableAgent) -> str:
             return f"[{plain(value.left)}, {plain(value.right)})"
         return "" if pd.isna(value) is True else json.dumps(plain(value))  # pyright: ignore[reportCallIssue, reportArgumentType]
 
-    rows = _rows(agent, normalization_of(agent.env))
-    table, text = _frame(agent, rows), io.StringIO()
+    (table, decisions), text = _table(agent, normalization_of(agent.env)), io.StringIO()
     columns = [[entry(name), *map(entry, table[name])] for name in table]
     if agent.settings.masks:
-        columns.append(["ranking", *map(json.dumps, _rankings(rows.decisions))])
+        columns.append(["ranking", *map(json.dumps, _rankings(decisions))])
     called = names(agent)
-    needs_labels = agent.settings.masks or any(map(_is_number, called.actions))
+    needs_labels = agent.settings.masks or any(map(is_number, called.actions))
     if len(table) and called.labelled and needs_labels:  # To match a log that holds only labels.
         pairs = [[plain(agent.actions.nth(n)), label] for n, label in enumerate(called.actions)]
         columns.append(["all_actions", json.dumps(pairs), *[""] * (len(table) - 1)])
@@ -82,58 +70,50 @@ def csv_text(agent: ReadableAgent) -> str:
     return text.getvalue()
 
 
-def _is_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
-
-
-def _rows(agent: ReadableAgent, normalization: Normalization) -> _Rows:
+def _rows(agent: ReadableAgent, normalization: Normalization) -> tuple[Columns, Decisions, str]:
+    """The columns that say where each row of the table is, the decisions there, and a note."""
     name, cells = display_name(agent.discretizer), visited(agent)
     if (ranges := ranges_of(agent, cells)) is not None:
         order = np.lexsort(ranges[:, ::-1, 0].T)
         low, high = ranges[order].transpose(2, 0, 1)
         columns = _axis_columns(agent, in_own_units(ranges[order], normalization))
         points = np.where(low == high, low, np.nan)
-        return _Rows(columns, decisions_in(agent, cells[order], points), [])
+        return columns, decisions_in(agent, cells[order], points), ""
     if (points := landmarks_of(agent)) is not None:
         points = points[decisions_at(agent, points).known]
         columns, own = {"landmark": np.arange(1, len(points) + 1)}, normalization.undo(points)
         columns |= _axis_columns(agent, np.stack([own, own], axis=-1))
         note = f"Each row is the policy at one point: {name} has no ranges to list."
         note += " Its visits are the steps that were taken near there." * agent.task.linear
-        return _Rows(columns, decisions_at(agent, points), [note])
-    notes = [f"The discretizer {name} does not say what its cells hold."]
+        return columns, decisions_at(agent, points), note
+    note = f"The discretizer {name} does not say what its cells hold."
     if not has_own_cells(agent):
-        notes.append("Each row is one cell's opinion; the agent acts on a mean of several.")
-    return _Rows({"cell": cells}, decisions_in(agent, cells), notes)
+        note += " Each row is one cell's opinion; the agent acts on a mean of several."
+    return {"cell": cells}, decisions_in(agent, cells), note
 
 
-def _frame(agent: ReadableAgent, rows: _Rows) -> "DataFrame":
-    """The policy table: the rows' own columns, then the action, value, runner-up and verdict."""
+def _table(
+    agent: ReadableAgent, normalization: Normalization, remark: str = ""
+) -> tuple["DataFrame", Decisions]:
+    """The policy table, with a remark at the end of its note, and the decisions that it lists."""
     import pandas as pd
 
-    decisions, each = rows.decisions, np.arange(len(rows.decisions.values))
-    top, others = decisions.state_values, decisions.scores.copy()
+    columns, decisions, note = _rows(agent, normalization)
+    top, others, each = (
+        decisions.state_values,
+        decisions.scores.copy(),
+        np.arange(len(decisions.values)),
+    )
     others[each, decisions.actions] = -np.inf
     second = np.where(np.isfinite(others).any(axis=1), others.argmax(axis=1), -1)
-    frame = pd.DataFrame(
-        rows.columns
-        | _action_columns(agent, "action", decisions.actions)
-        | {"value": top}
-        | _action_columns(agent, "runner_up", second)
-        | {
-            "gap": np.where(second < 0, np.nan, top - decisions.values[each, second]),
-            "visits": decisions.visits.round().astype(np.int64),
-            "verdict": decisions.verdicts,
-        }
-    )
-    reason = lack_of_basis(agent)
-    doubt = [f"There is no basis for calling an action sure: {reason}."] if reason else []
-    frame.attrs["note"] = " ".join(rows.notes + doubt)
-    return frame
+    columns |= _action_columns(agent, "action", decisions.actions) | {"value": top}
+    columns |= _action_columns(agent, "runner_up", second)
+    columns["gap"] = np.where(second < 0, np.nan, top - decisions.values[each, second])
+    columns["visits"] = decisions.visits.round().astype(np.int64)
+    frame, reason = pd.DataFrame(columns | {"verdict": decisions.verdicts}), lack_of_basis(agent)
+    doubt = reason and f"There is no basis for calling an action sure: {reason}."
+    frame.attrs["note"] = " ".join(filter(None, [note, doubt, remark]))
+    return frame, decisions
 
 
 def _rankings(decisions: Decisions) -> list[list[object]]:
@@ -145,7 +125,7 @@ def _rankings(decisions: Decisions) -> list[list[object]]:
     return [[elements[a] for a in order[:n]] for order, n in zip(orders, lengths, strict=True)]
 
 
-def _axis_columns(agent: ReadableAgent, ranges: Floats) -> dict[str, Any]:
+def _axis_columns(agent: ReadableAgent, ranges: Floats) -> Columns:
     """For each axis, a column of intervals or, if every range is one value, of numbers."""
     import pandas as pd
 
@@ -163,11 +143,11 @@ def _axis_columns(agent: ReadableAgent, ranges: Floats) -> dict[str, Any]:
     return columns
 
 
-def _action_columns(agent: ReadableAgent, column: str, numbers: Ints) -> dict[str, Any]:
+def _action_columns(agent: ReadableAgent, column: str, numbers: Ints) -> Columns:
     """A column of actions, and one of their labels if they have any. -1 stands for none."""
     import pandas as pd
 
-    columns: dict[str, Any]
+    columns: Columns
     used, which = np.unique(numbers, return_inverse=True)
     elements = [agent.actions.nth(number) if number >= 0 else None for number in used]
     if isinstance(agent.actions.nth(0), int):

@@ -11,13 +11,15 @@ HEAD = '''\
 
 gives the same action as the agent did, with a list in place of any NumPy array.
 """
+'''
 
+IMPORTS = """\
 import array
 import contextlib
 import copy
 import itertools
 import math
-'''
+"""
 
 ACT = '''\
 def act(observation, action_mask=None):

@@ -17,9 +17,9 @@ from .decisions import decisions_at
 from .naming import names
 from .values import ReadableAgent, has_own_cells
 
-TICKS, TICKS_IF_OVERLAPPING, MOST_TICKS = 120, 60, 1000
+TICKS, MOST_TICKS = 120, 1000
 MAX_ENTRIES = 5_000_000
-"""The default limit on points times actions. With many actions a map has fewer ticks."""
+"""The limit on points times actions. With many actions a map has fewer ticks."""
 
 
 @attrs.frozen(eq=False)
@@ -52,15 +52,13 @@ class ValueMap:
         """Read an agent at the given ticks; the arguments are as the attributes."""
         found, shape = decisions_at(agent, _points(axes, x, y, at)), (len(y), len(x))
         called = names(agent)
-        others = [
-            (name, called.value(n, at[n])) for n, name in enumerate(called.axes) if n not in axes
-        ]
+        others = [n for n in range(len(at)) if n not in axes]
         return cls(
             axes,
             x,
             y,
             at,
-            held=", ".join(f"{name} = {value}" for name, value in others),
+            held=", ".join(f"{called.axes[n]} = {called.value(n, at[n])}" for n in others),
             action_values=np.where(found.counts > 0, found.values, np.nan).reshape(*shape, -1),
             counts=found.counts.reshape(*shape, -1),
             actions=np.where(found.known, found.actions, -1).reshape(shape),
@@ -100,10 +98,10 @@ def value_map(
     """
     space = agent.task.axes
     chosen = None if axes is None else _axis_numbers(agent, axes)
-    usual = TICKS if has_own_cells(agent) else TICKS_IF_OVERLAPPING
+    usual = MOST_TICKS if len(space) == 1 else TICKS if has_own_cells(agent) else TICKS // 2
+    size = usual if size is None else integer("size", size, 2, MOST_TICKS)
     room = MAX_ENTRIES // agent.task.actions
-    most = min(usual, math.isqrt(room)) if len(space) > 1 else min(MOST_TICKS, room)
-    size = max(2, most) if size is None else integer("size", size, 2, MOST_TICKS)
+    size = max(2, min(size, room if len(space) == 1 else math.isqrt(room)))
     met, span = _sample(agent, sample)
     chosen = chosen or _most_influential(agent, met[:: len(met) // 300 + 1])
     fixed = _typical(met, space.discrete, chosen) if at is None else space.flatten(at)

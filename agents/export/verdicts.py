@@ -23,7 +23,7 @@ SURE, CLOSE, HARDLY_TRIED, NO_BASIS = range(4)
 
 Z_SCORE = 1.645
 """The standard errors that a one-sided test at 5% asks for."""
-Z_SCORE_OF_FIT = 3.0
+Z_SCORE_OF_FIT = 4.0
 """The same for a fit to features, whose standard errors leave out what the features cannot show."""
 CONFIDENCE = 0.95
 """What an estimator that can tell how sure it is must say, for an action to be sure."""
@@ -127,7 +127,7 @@ def _bias(agent: ReadableAgent, counts: Floats, weights: Floats) -> Floats | flo
     gaps = values.max(axis=1, where=taken > 0, initial=-np.inf, keepdims=True) - values
     mistakes = np.average(gaps, weights=taken) * math.sqrt(later)
     # A plain mean of fewer returns may rest on the first episodes, when the policy was worse.
-    means = np.cumsum(agent.history.returns) / np.arange(1, agent.episodes + 1)
+    means = np.cumsum(agent.history.returns) / np.arange(1, len(agent.history) + 1)
     early = counts / np.maximum(counts.max(axis=1, keepdims=True), 1) * (len(means) - 1)
     progress = np.maximum(means[-1] - means[np.ceil(early).astype(np.int64)], 0)
     return mistakes + (weights == counts) * STALE_SHARE * progress * later / (later + 1)

@@ -119,15 +119,12 @@ def _draw(
             side.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     if len(value_map.axes) == 1:
         ax.set_yticks([])
-    if value_map.held:
-        lines = textwrap.wrap(f"at {value_map.held}", 70, max_lines=3, placeholder=" …")
-        held = "\n".join(caption(line, 70) for line in lines)
-        ax.text(
-            0.5, 1.01, held, transform=ax.transAxes, ha="center", va="bottom", size=8, color="0.3"
-        )
-        ax.set_title(title, pad=9 + 10 * len(lines))
-    else:
-        ax.set_title(title)
+    lines = textwrap.wrap(
+        value_map.held and f"at {value_map.held}", 70, max_lines=3, placeholder=" …"
+    )
+    held = "\n".join(caption(line, 70) for line in lines)
+    ax.text(0.5, 1.01, held, transform=ax.transAxes, ha="center", va="bottom", size=8, color="0.3")
+    ax.set_title(title, pad=6 + 11 * len(lines))
     return image
 
 

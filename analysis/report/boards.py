@@ -1,8 +1,6 @@
 """Recognises the board in a game's observations, and writes its positions as text."""
 
-import functools
 import math
-import operator
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -73,7 +71,7 @@ def _layouts(agent: MonteCarloAgent) -> Iterator[tuple[Ints, int]]:
     ]
     if player_axis is None or len(paths := {space.paths[axis] for axis in own}) != 1:
         return
-    shape = functools.reduce(operator.getitem, paths.pop(), space.space).shape  # pyright: ignore
+    shape = dict(space.parts)[paths.pop()].shape or ()
     if len(shape) < 2 and (side := math.isqrt(len(own))) ** 2 == len(own) > 4:
         shape = side, side
     if len(shape) >= 2 and math.prod(shape) == len(own):

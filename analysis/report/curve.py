@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
 
 from ...agents import MonteCarloAgent
 from ..statistics import block_means
@@ -29,7 +29,7 @@ def training_curve(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> dict[s
     line = {name: list(map(rounded, column)) for name, column in columns.items()}
     best = summary.get("optimal_return")
     levels = [] if best is None else [("Best possible", rounded(best))]
-    limits = readable_range([*means, *([] if best is None else [best])])
+    limits = _readable_range([*means, *([] if best is None else [best])])
 
     note = "While training it also tries other actions, which tends to lower its score."
     if (block := round(x[-1] / len(x))) > 1:
@@ -48,18 +48,12 @@ def training_curve(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> dict[s
 
 def game_curve(outcomes: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
     """How a game's snapshots do against a random player, from `Run.outcomes`."""
-    x, kinds = sorted({row["episodes"] for row in outcomes}), ("wins", "losses", "draws")
-    if len(x) < 2:
+    if len({row["episodes"] for row in outcomes}) < 2:
         return None
-    counts = np.zeros((len(x), len(kinds) + 1))
-    for row in outcomes:
-        counts[x.index(row["episodes"])] += [row.get(kind, 0) for kind in (*kinds, "unfinished")]
-    shares = (100 * counts / counts.sum(axis=1, keepdims=True)).round(1).T.tolist()
+    counts = pd.DataFrame(outcomes).drop(columns="seat").groupby("episodes").sum()
+    shares, x = (100 * counts.div(counts.sum(axis=1), axis=0)).round(1), counts.index.tolist()
     return {
-        "lines": [
-            {"name": kind.capitalize(), "x": x, "y": y}
-            for kind, y in zip(kinds, shares, strict=False)
-        ],
+        "lines": [{"name": str(k).capitalize(), "x": x, "y": shares[k].tolist()} for k in shares],
         "levels": [],
         "range": [-3, 103],
         "across": "Games of self-play",
@@ -68,11 +62,8 @@ def game_curve(outcomes: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
     }
 
 
-def readable_range(values: ArrayLike) -> list[float] | None:
+def _readable_range(values: list[float]) -> list[float] | None:
     """Limits for a chart whose few lowest values would flatten the rest; otherwise None."""
-    values = np.asarray(values, float)
-    if not len(values := values[np.isfinite(values)]):
-        return None
     low, middle, top = np.quantile(values, [0.2, 0.5, 1], method="higher").tolist()
     span = max(top - low, abs(middle))
-    return [low - span, top + span / 10] if values.min() < low - 3 * span < low else None
+    return [low - span, top + span / 10] if min(values) < low - 3 * span < low else None

@@ -21,7 +21,7 @@ NEARLY, FAR = 0.95, 0.5
 def run_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
     """Judge an agent from what `summarize` gave."""
     if summary["score"] is None:
-        detail = "There is no environment that it could be tried in. What it has learned is below."
+        detail = "It could not be tried in an environment. What it has learned is below."
         header = Header("This policy has not been scored.", detail)
     elif summary["outcomes"]:
         header = _game_header(summary["outcomes"])
@@ -73,21 +73,16 @@ def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
     def shown(value: float) -> str:
         return percent(value) if success else figure(value, 4)
 
-    does = (
-        f"{success} {shown(score)} of the time"
-        if success
-        else f"earns {earnings(score, kind.unit)}"
-    )
     judgement = _judgement(score, [random, constant], threshold, best)
     if not (judgement or summary["warning"]) and random is not None and score > random:
         judgement = "Better than chance"
 
     if "exact_return" in summary:
-        basis = "Exact, from the model"
+        basis, rate = "Exact, from the model", f"{success} {shown(score)} of the time"
     else:
         error = summary["greedy_standard_error" if kind.ends else "per_step_standard_error"]
         played = counted(count := summary["greedy_episodes"], kind.entry)
-        does = f"succeeded in {_some(round(score * count))} of {played}" if success else does
+        rate = f"succeeded in {_some(round(score * count))} of {played}"
         basis = f"Over {played}" + (f", give or take {figure(2 * error, 2)}" if error else "")
     candidates = [
         ("This policy", score, basis),
@@ -119,6 +114,7 @@ def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
             "Wrappers change the rewards: in the environment's own, an episode earns "
             f"{figure(summary['own_return'], 4)}."
         )
+    does = rate if success else f"earns {earnings(score, kind.unit)}"
     headline = f"{judgement}: it {does}." if judgement else f"It {does}."
     return Header(headline, " ".join(detail), tiles)
 

@@ -1,7 +1,6 @@
 """The maps of a run's page: a few views of the policy, each at several moments of training."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -19,8 +18,6 @@ Snapshots = Callable[[], Iterable[tuple[int, MonteCarloAgent]]]
 
 MAX_ENTRIES = 120_000
 """Action values in all the maps together: about 2 MB."""
-MAX_READ = 2_000_000
-"""The most action values read for one map: its points times the actions."""
 LISTED = 6
 """How many of a state's actions are listed, best first."""
 TICKS, TICKS_IF_OVERLAPPING, TICKS_IF_ONE_AXIS = 40, 20, 1000
@@ -125,7 +122,6 @@ def _views(agent: MonteCarloAgent, sample: Floats) -> Iterator[View]:
         yield from _described_views(agent) or [_line_view(agent, sample)]
         return
     size = TICKS if readable.has_own_cells(agent) else TICKS_IF_OVERLAPPING
-    size = max(2, min(size, math.isqrt(MAX_READ // agent.actions.count)))
     main = readable.value_map(agent, size=size, sample=sample)
     yield _plane_view(agent, main)
     others = [axis for axis in range(len(space)) if axis not in main.axes]
@@ -155,10 +151,7 @@ def _plane_view(agent: MonteCarloAgent, shown: readable.ValueMap) -> View:
 def _line_view(agent: MonteCarloAgent, sample: Floats) -> View:
     """A view of a single axis: a strip or, for many whole numbers, rows as in a calendar."""
     space, name = agent.task.axes, readable.names(agent).axes[0]
-    discrete = space.discrete[0]
-    size = max(
-        2, min(TICKS_IF_ONE_AXIS if discrete else 4 * TICKS, MAX_READ // agent.actions.count)
-    )
+    size = TICKS_IF_ONE_AXIS if (discrete := space.discrete[0]) else 4 * TICKS
     limits = [(*space.low, *space.high)] if space.countable and space.count <= size else None
     ticks = readable.value_map(agent, limits=limits, size=size, sample=sample).x
     if not discrete or len(ticks) <= TICKS:

@@ -72,6 +72,11 @@ def earnings(score: float, unit: str, digits: int = 4) -> str:
     return f"{figure(score, digits)} {'an' if unit[0] in 'aeiou' else 'a'} {unit}"
 
 
+def interval(low: float, high: float) -> str:
+    """A 95% confidence interval in words."""
+    return f"95% interval: {figure(low, 4)} to {figure(high, 4)}"
+
+
 def dotted(*parts: str | None) -> str:
     """Join the parts that are not empty with middle dots."""
     return " \N{MIDDLE DOT} ".join(filter(None, parts))

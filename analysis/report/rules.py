@@ -11,7 +11,18 @@ from ...core import Element, Floats
 from ...rules import Comparison, Rule
 from ...support.text import short
 from .episodes import Played
-from .rendering import Header, Tile, counted, dotted, earnings, figure, percent, render, rounded
+from .rendering import (
+    Header,
+    Tile,
+    counted,
+    dotted,
+    earnings,
+    figure,
+    interval,
+    percent,
+    render,
+    rounded,
+)
 
 MAX_STATES = 20_000
 """The most states at which a rule is checked against its agent."""
@@ -21,7 +32,7 @@ def rule_page(rule: Rule, name: str | None) -> str:
     """The rule's lines, its score, and what it loses against its teacher if it had one."""
     score, against = rule.score, rule.against_teacher
     kind = f"A rule of {rule.leaves} cases" if (rule.leaves or 0) > 1 else "The rule"
-    tiles = [("The rule", figure(score.mean, 4), _interval(score.low, score.high))]
+    tiles = [("The rule", figure(score.mean, 4), interval(score.low, score.high))]
     if against:
         tiles.append(("What it imitates", figure(against.baseline_mean, 4), "In the same test"))
     header = Header(
@@ -32,11 +43,7 @@ def rule_page(rule: Rule, name: str | None) -> str:
         ["The search was interrupted, so a better rule may exist."] * rule.interrupted,
     )
     spaces, axes = rule.spaces, rule.spaces.action
-    # A rule from an older file has no examples, so it is shown near the origin.
-    rows = rule.examples or [
-        np.clip(n, spaces.observation.low, spaces.observation.high) for n in range(4)
-    ]
-    observations = [spaces.observation.unflatten(np.array(row)) for row in rows]
+    observations = [spaces.observation.unflatten(np.array(row)) for row in rule.examples]
     return render(
         "rule.html",
         dotted(rule.problem, "a rule", name),
@@ -45,9 +52,9 @@ def rule_page(rule: Rule, name: str | None) -> str:
         parts=list(zip(spaces.action_axis_names, spaces.bounds, axes.discrete, strict=True)),
         decisions=[
             [*map(short, row), _action_in_words(rule, rule.act(observation))]
-            for row, observation in zip(rows, observations, strict=True)
+            for row, observation in zip(rule.examples, observations, strict=True)
         ],
-        working=rule.explain(observations[len(rows) // 2]),
+        working=observations and rule.explain(observations[len(observations) // 2]),
         comparison=against,
         data={"gains": _histogram(against)} if against else {},
     )
@@ -77,10 +84,10 @@ def comparison_page(comparison: Comparison) -> str:
     tiles: list[Tile] = [
         (first, figure(comparison.mean, 4), f"Earned {per}"),
         (second, figure(comparison.baseline_mean, 4), f"Earned {per}"),
-        (f"Lead of {first}", figure(gain, 3), _interval(comparison.low, comparison.high)),
+        (f"Lead of {first}", figure(gain, 3), interval(comparison.low, comparison.high)),
     ]
     if shares := comparison.percent:
-        tiles.append(("Lead in percent", f"{figure(shares[0], 3)}%", _interval(*shares[1:])))
+        tiles.append(("Lead in percent", f"{figure(shares[0], 3)}%", interval(*shares[1:])))
     header, data = Header(headline, detail, tiles), {"gains": _histogram(comparison)}
     return render("rule.html", "A comparison", header, rule=None, comparison=comparison, data=data)
 
@@ -95,7 +102,9 @@ def beside_its_agent(
     choose = FunctionPolicy(rule).chooser(agent.task.axes, agent.actions, nearest=True)
     steps = [step for episode in episodes if not episode.epsilon for step in episode.steps]
     differs = [choose(step.observation, step.legal) != step.action for step in steps]
-    counts = [f"at {percent(np.mean(differs))} of {counted(len(steps), 'step')} in test episodes"]
+    counts = [
+        f"at {percent(sum(differs) / len(steps))} of {counted(len(steps), 'step')} in test episodes"
+    ]
     if states is not None and agent.task.axes.discrete.all() and len(states) <= MAX_STATES:
         found = readable.decisions_at(agent, states)
         other = np.sum([*map(choose, states, ~found.masked)] != found.actions)
@@ -127,10 +136,6 @@ def _loss_in_words(against: Comparison, teacher: str) -> str:
     loss = f"loses about {figure(-against.gain, 3)}" if against.high < 0 else "may be as good"
     most = earnings(-against.low, against.unit, 3)
     return f"{played} So the rule {loss}, but it may lose as much as {most} (95% confidence)."
-
-
-def _interval(low: float, high: float) -> str:
-    return f"95% interval: {figure(low, 4)} to {figure(high, 4)}"
 
 
 def _histogram(comparison: Comparison) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from ...support.files import read_text
 from ..folders import RUN
 from ..runs import Run, summarize
 from ..runs.summary import SCORING_STEPS
+from ..studies.variants import portable_label
 from .boards import board_of
 from .curve import game_curve, training_curve
 from .episodes import Played, play_episodes
@@ -105,28 +106,15 @@ def _small_rule(agent: MonteCarloAgent, rows: int, steps: int | None) -> Rule | 
         steps = min(max(agent.steps, MIN_RULE_STEPS), MAX_RULE_STEPS, 10 * agent.steps)
     try:
         return find_rule(agent.env, agent, steps=max(1, steps), seed=agent.seed)
-    except (InputError, CopyError) as error:
+    except InputError as error:
         return f"No rule was found. {error} The report's rule_steps sets the steps for this search."
 
 
 def _settings(agent: MonteCarloAgent) -> dict[str, str]:
-    components = {
-        kind: _described(agent.registry.spec_of(getattr(agent, kind)))
-        for kind in ("discretizer", "estimator", "improver")
-    }
-    return components | {
-        key: str(value)[:1000]
-        for key, value in attrs.asdict(agent.settings, recurse=False).items()
+    kinds = "discretizer", "estimator", "improver"
+    specs = {kind: agent.registry.spec_of(getattr(agent, kind)) for kind in kinds}
+    return {
+        key: portable_label(value)[:1000]
+        for key, value in (specs | attrs.asdict(agent.settings, recurse=False)).items()
         if value is not None and not key.endswith("_names")
     }
-
-
-def _described(spec: object) -> str:
-    """A component's name and its plain options; not its arrays."""
-    if not isinstance(spec, dict):
-        return str(spec)
-    plain = {
-        k: v for k, v in spec.items() if k != "name" and isinstance(v, int | float | str | dict)
-    }
-    shown = ", ".join(f"{key}={_described(value)}" for key, value in plain.items())
-    return f"{spec.get('name', '')}({shown})".removesuffix("()")

@@ -35,8 +35,9 @@ class States:
 
     def columns(self, frame: pd.DataFrame, actions: Sequence[int] = ()) -> dict[str, list[str]]:
         """Each part of the states in `frame`, as text. A board marks `actions`, if given."""
-        names = [name for name in frame if not name.startswith("action_mask[")] or list(frame)
-        columns = readable.as_text(frame.loc[:, names]).to_dict("list")
+        text, names = readable.as_text(frame), list(map(str, frame))
+        shown = [name for name in names if not name.startswith("action_mask[")] or names
+        columns = {name: list(text[name]) for name in shown}
         if (rows := self.points(frame)) is None:
             return columns
         if self.board:
@@ -44,7 +45,7 @@ class States:
             columns = {"board": list(map(self.board.text, rows, marked))}
         called = readable.names(self.agent)
         if (axis := called.player_axis) is not None:
-            columns[frame.columns[axis]] = [called.value(axis, seat) for seat in rows[:, axis]]
+            columns[names[axis]] = [called.value(axis, seat) for seat in rows[:, axis]]
         described = descriptions(self.agent, rows[:, 0])
         parts = described[0] if described else {}
         return {key: [str(each[key]) for each in described] for key in parts} | columns

@@ -13,7 +13,7 @@ from ...support.files import read_text
 from ..folders import TUNING
 from ..studies import StudyResults
 from ..studies.results import Curve
-from .rendering import Header, counted, dotted, figure, render, rounded
+from .rendering import Header, counted, dotted, figure, interval, render, rounded
 
 Row = dict[str, Any]
 
@@ -109,14 +109,7 @@ def _header(results: StudyResults, boards: list[Row]) -> Header:
     if not (ranked := [row for row in board["rows"] if row["runs"]]):
         return Header("No run finished.", "The errors are below.", [], warnings)
     score = board["measure"].lower()
-    figures = [
-        (
-            row["method"],
-            figure(row["iqm"], 4),
-            _interval(row) or f"From {counted(row['runs'], 'run')}",
-        )
-        for row in ranked[:3]
-    ]
+    figures = [(row["method"], figure(row["iqm"], 4), _spread(row)) for row in ranked[:3]]
     best, *others = ranked
     if not others:
         detail = f"That is the interquartile mean over {counted(best['runs'], 'run')}."
@@ -160,7 +153,6 @@ def _with_tuning_verdict(header: Header, folder: Path | None) -> Header:
     return attrs.evolve(header, headline=headline, detail=detail)
 
 
-def _interval(row: Row) -> str | None:
-    if row["iqm_low"] is None:
-        return None
-    return f"95% interval: {figure(row['iqm_low'], 4)} to {figure(row['iqm_high'], 4)}"
+def _spread(row: Row) -> str:
+    low, high = row["iqm_low"], row["iqm_high"]
+    return f"From {counted(row['runs'], 'run')}" if low is None else interval(low, high)

@@ -17,7 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from reports import command
 
-from montecontrol.agents import Experiment, MonteCarloAgent
+from montecontrol.agents import Experiment, MonteCarloAgent, readable
 from montecontrol.analysis import Run
 from montecontrol.core import ComponentError, InputError
 from montecontrol.plugins import Uniform
@@ -152,6 +152,13 @@ def test_a_mask_for_each_axis(actions):
         assert lists(act(observation, mask)) == lists(agent.act(observation, mask))
         taken.add(str(act(observation, mask)))
     assert len(taken) == agent.actions.count
+
+
+def test_the_reader_of_arguments_stands_alone():
+    agent = noisy("uniform:bins=1", actions=ACTIONS[3], episodes=0)
+    exec(readable.reader_source(agent.task.axes, agent.actions, "xyz"), scope := {})
+    assert scope["flatten"](BOX.low) == BOX.low.tolist()
+    assert scope["legal"](BOX.low, {"a": None, "b": [0, 1]}) == [1, 3, 5, 7]
 
 
 def test_a_module_refuses_what_its_agent_does():
