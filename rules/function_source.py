@@ -110,7 +110,7 @@ def _literal(name: str, value: object, source: ast.AST) -> str:
     """An expression for as much of the value as `source` reads under this name."""
     named = {node.value for node in ast.walk(source) if isinstance(node, ast.Constant)}
 
-    def written(value: Any, reads: list[Keys], unnamed: str | None = None) -> str:
+    def written(value: Any, reads: list[Keys], unnamed: object = None) -> str:
         def part(key: object, item: object) -> str:
             below = [keys[1:] for keys in reads if not keys or keys[0] == key]
             is_unnamed = isinstance(key, str) and key not in named
@@ -149,7 +149,7 @@ def _reads(name: str, source: ast.AST) -> Iterator[Keys]:
     return (keys_after(n) for n in parents if isinstance(n, ast.Name) and n.id == name)
 
 
-def _refuse_secret(name: str, text: str, unnamed: str | None) -> None:
+def _refuse_secret(name: str, text: str, unnamed: object) -> None:
     """Refuse text from the process's environment, or under a key that the source never names."""
     if len(text) >= MIN_SECRET and any(secret in text for secret in process_texts()):
         raise InputError(f"`{name}` holds the value of an environment variable.")

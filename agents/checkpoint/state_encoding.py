@@ -144,10 +144,12 @@ class StateDecoder:
             for saved_key, item in data[tag]:
                 key = self.decode(saved_key, None, where)
                 value[key] = self.decode(item, old.get(key), where)
+        elif isinstance(value, collections.deque):
+            items = self._items(data[tag], value, where)
+            collections.deque.__init__(value, items, data.get("maxlen", value.maxlen))
         elif tag != "object":
-            base = next(each for each in (collections.deque, list, set) if isinstance(value, each))
-            limit = [data.get("maxlen", value.maxlen)] if base is collections.deque else []
-            base.__init__(value, self._items(data[tag], value, where), *limit)
+            base: Any = {"list": list, "set": set}[tag]
+            base.__init__(value, self._items(data[tag], value, where))
 
     def _items(self, content: list[Json], present: Any, where: str) -> list[Any]:
         old = dict(enumerate(present if isinstance(present, Sequence) else ()))
@@ -170,7 +172,7 @@ def _name_of(value: object) -> str:
     if isinstance(value, range):
         return repr(value)
     if isinstance(value, REBUILT):
-        return f"{value.__name__}()" if hasattr(value, "__qualname__") else "as_built"
+        return f"{name}()" if (name := getattr(value, "__name__", None)) else "as_built"
     return "array" if type(value) is np.ndarray else type(value).__name__
 
 

@@ -13,7 +13,7 @@ from .components import AgentComponents
 
 def is_roomier(new: Any, old: Any) -> bool:
     """Whether one discretizer can go on from another, with more cells."""
-    return type(new) is type(old) and implements(new, Enlarges) and (new.cells or 0) > old.cells
+    return type(new) is type(old) and (new.cells or 0) > old.cells and implements(new, Enlarges)
 
 
 def enlarged(old: AgentComponents, discretizer: object) -> AgentComponents:
