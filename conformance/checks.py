@@ -108,19 +108,17 @@ class Check:
     body: Callable[[Any, Example], None]
     examples: int | None
     """How many to draw. With None it only chooses, and every combination is tried."""
-    waived_with: str | None = None
-    """Another check, whose waiver covers this one too."""
+    needs: type | None = None
+    """The capability that it is about. A component without that is skipped."""
 
 
-def define_check(
-    examples: int | None = None, waived_with: str | None = None
-) -> Callable[[Any], Check]:
+def define_check(examples: int | None = None, needs: type | None = None) -> Callable[[Any], Check]:
     """Make `check_some_name(tested, example)` the check "some-name", described by its docstring."""
 
     def make(body: Any) -> Check:
         name = body.__name__.removeprefix("check_").replace("_", "-")
         about = body.__doc__ or f"See {name} in docs/testing.md."  # `python -OO` drops docstrings.
-        return Check(name, " ".join(about.split()), body, examples, waived_with)
+        return Check(name, " ".join(about.split()), body, examples, needs)
 
     return make
 

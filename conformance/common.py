@@ -17,11 +17,8 @@ STEPS, STEPS_WITH_BATCHES = 150, 300
 
 
 def _learned_the_same(one: MonteCarloAgent, other: MonteCarloAgent) -> bool:
-    pairs = (
-        *zip(one.table.arrays.values(), other.table.arrays.values(), strict=True),
-        (one.history.returns, other.history.returns),
-    )
-    return all(np.array_equal(*pair) for pair in pairs)
+    mine, theirs = ([*each.table.arrays.values(), each.history.returns] for each in (one, other))
+    return all(map(np.array_equal, mine, theirs))
 
 
 def _trained(agent: MonteCarloAgent) -> MonteCarloAgent:
@@ -39,9 +36,7 @@ def check_seeded(tested: ComponentUnderTest, example: Example) -> None:
     first, second = _trained(tested.make_agent(env)), _trained(tested.make_agent(env))
     after = pickle.dumps((random.getstate(), np.random.get_state()))
     require(before == after, "It drew from the global `random` or `numpy.random`.")
-    require(
-        _learned_the_same(first, second), "Two agents with the same seed learned different things."
-    )
+    require(_learned_the_same(first, second), "Two agents with one seed learned different things.")
 
 
 @define_check()

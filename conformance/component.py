@@ -12,7 +12,7 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space, Tuple
 
 from ..agents import MonteCarloAgent
 from ..agents.trainer.components import COMPONENT_KINDS
-from ..core import Axes, InputError, Registry, Task, TaskKind, compilable
+from ..core import Axes, InputError, Registry, Task, compilable
 from ..core.actions import Actions
 from ..core.arrays import Floats
 from ..core.capabilities import (
@@ -26,7 +26,6 @@ from ..core.capabilities import (
 from ..core.components import display_name, duplicate, parameters
 from ..core.kinds import PROTOCOLS, kind_of, kinds_of
 from ..core.registry.specs import is_spec, parse_spec
-from ..core.task_kinds import Game
 from ..core.validation import one_of
 from ..envs import make_env
 from ..envs.making import allow_local_modules
@@ -43,6 +42,7 @@ SPACES = (
     Tuple([Discrete(2), Box(1000, 1000.001, (2,), np.float64)]),
 )
 ENVS = ("gridworld:slip=0.2", "cartpole", "mountain-car")
+FEW_FEATURES = "fourier:order=1,coupling=1"
 CELLS, MAX_STEPS = 6, 1200
 
 
@@ -125,29 +125,18 @@ class ComponentUnderTest:
         gamma = 1.0 if self.kind == "discretizer" else example.choose("gamma", (1.0, 0.5, 0.0))
         return self.set_up(space, count, gamma)
 
-    def set_up(
-        self,
-        space: Space[Any],
-        actions: int,
-        gamma: float,
-        overlap: int = 1,
-        two_player: bool = False,
-    ) -> tuple[Any, Task]:
-        """A fresh instance, and the task that it is set up for."""
-        axes = Axes.of(space)
+    def set_up(self, space: Space, actions: int, gamma: float, **more: Any) -> tuple[Any, Task]:
+        """A fresh instance, and the task that it is set up for, which has `more` as its fields."""
+        axes, component, estimator = Axes.of(space), self.build(), self.estimator
         cells = 0 if self.kind == "discretizer" else axes.count if axes.countable else CELLS
-        task = Task(axes, actions, gamma, MAX_STEPS, _UniformSampler(axes))
-        kind = Game(player_axis=0) if two_player else TaskKind()
-        component, estimator = self.build(), self.estimator
-        features = OneHot(cells) if takes_features(component) and overlap == 1 else None
-        more = {"overlap": overlap, "kind": kind, "discretizer": features}
-        task = attrs.evolve(task, cells=cells * overlap, **more)
+        if takes_features(component) and "overlap" not in more:
+            more["discretizer"] = OneHot(cells)
+        sample = functools.partial(_sample_uniformly, axes)
+        task = Task(axes, actions, gamma, MAX_STEPS, sample, cells * more.get("overlap", 1), **more)
         try:
-            if estimator is not None:
-                built = (
-                    self.registry.build("estimator", estimator) if is_spec(estimator) else estimator
-                )
-                set_up(duplicate(built), task)
+            if is_spec(estimator):
+                estimator = self.registry.build("estimator", estimator)
+            set_up(duplicate(estimator), task)
             return set_up(component, task), task
         except ValueError as refusal:
             raise CheckSkipped(f"{self.name} refused each task, as in: {refusal}") from None
@@ -178,8 +167,8 @@ class ComponentUnderTest:
         parts = dict.fromkeys({self.kind, *kinds_of(component)} & set(COMPONENT_KINDS), component)
         if implements(component, HasFeatures):
             return {"estimator": self.estimator or "least-squares"} | parts
-        if takes_features(component) and self.env is None:
-            return {"discretizer": OneHot()} | parts
+        if takes_features(component):
+            return {"discretizer": OneHot() if self.env is None else FEW_FEATURES} | parts
         return parts
 
 
@@ -197,17 +186,16 @@ class OneHot:
         out[int(observation[0])] = 1.0
 
 
-@attrs.frozen
-class _UniformSampler:
-    """A `Task.sample` that needs no environment: it draws uniformly from the space."""
+def finite_bounds(axes: Axes) -> tuple[Floats, Floats]:
+    """The space's bounds, with an open axis taken to be 8 wide."""
+    low = np.where(np.isfinite(axes.low), axes.low, np.minimum(axes.high, 4) - 8)
+    return low, np.where(np.isfinite(axes.high), axes.high, low + 8)
 
-    axes: Axes
 
-    def __call__(self, count: int) -> Floats:
-        low = np.where(np.isfinite(self.axes.low), self.axes.low, np.minimum(self.axes.high, 1) - 2)
-        high = np.where(np.isfinite(self.axes.high), self.axes.high, low + 2)
-        rows = np.random.default_rng(0).uniform(low, high, (count, len(low)))
-        return np.where(self.axes.discrete, rows.round(), rows)
+def _sample_uniformly(axes: Axes, count: int) -> Floats:
+    """A `Task.sample` that needs no environment."""
+    rows = np.random.default_rng(0).uniform(*finite_bounds(axes), (count, len(axes)))
+    return np.where(axes.discrete, rows.round(), rows)
 
 
 def _example_options(cls: type) -> dict[str, Any]:

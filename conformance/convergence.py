@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..agents import MonteCarloAgent
-from ..core import Model
+from ..core import Model, TaskKind
 from ..core.arrays import Floats
 from ..core.capabilities import (
     LearnsInBatches,
@@ -18,11 +18,12 @@ from ..core.capabilities import (
     target_of,
     update_interval,
 )
+from ..core.task_kinds import Game
 from ..core.validation import one_of
 from ..envs import FiniteMDP
 from ..plugins import EpsilonGreedy, Fixed
 from . import strategies
-from .checks import CheckSkipped, Example, define_check, require
+from .checks import CheckFailed, CheckSkipped, Example, define_check, require
 from .component import ComponentUnderTest
 from .exact import policy_value, solve
 from .learner import Learner
@@ -51,6 +52,7 @@ STAGES, EARLY_TOLERANCE = 20, 0.06
 LENGTHS, REPEATS = (1, 2, 3, 4, 9, 17, 70), 400
 EPISODES_PER_BATCH = 30
 CONTINUING_STEPS, MAX_GROWTH = (1000, 1000, 2000, 4000), 10 / 4000
+UNIFORM = [[0.5, 0.5]]
 LIMITS = ("policy", "optimum", "deterministic-optimum")
 TOO_SLOW = " If its step size is below 0.02, check it with a larger one."
 DETERMINISTIC = (
@@ -80,9 +82,7 @@ class Problem:
             An array of `count` discounted returns.
         """
         model, rng = self.model, np.random.default_rng(0)
-        outcomes = np.where(
-            model.pairs == np.arange(self.policy.size)[:, None], model.probabilities, 0
-        )
+        outcomes = (model.pairs == np.arange(self.policy.size)[:, None]) * model.probabilities
 
         def draw(rows: Floats) -> Any:
             return (rows.cumsum(axis=1) > rng.random((len(rows), 1))).argmax(axis=1)
@@ -92,18 +92,13 @@ class Problem:
         while len(running):
             drawn = draw(outcomes[pairs])
             found[running] += discount * model.rewards[drawn]
-            running, states = (
-                running[~model.ends[drawn]],
-                model.next_states[drawn][~model.ends[drawn]],
-            )
-            pairs, discount = (
-                states * model.actions + draw(self.policy[states]),
-                discount * self.gamma,
-            )
+            goes_on, discount = ~model.ends[drawn], discount * self.gamma
+            running, states = running[goes_on], model.next_states[drawn][goes_on]
+            pairs = states * model.actions + draw(self.policy[states])
         return found
 
 
-@define_check(waived_with="converges")
+@define_check()
 def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
     """Along a path with no chance in it, learned from its end backwards, the values come to its
     returns, and stay there when a time limit cuts an episode short. Action 1 is never legal."""
@@ -117,7 +112,8 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
     discounts = (0.5, 0.95, 1.0, -1.0) if supports(estimator, "games") else (0.5, 0.95, 1.0)
     name = "discount (below 0, the players take turns)"
     discount = example.choose(name, discounts if length < 9 else (0.95,))
-    estimator, task = tested.set_up(Discrete(length), 2, abs(discount), two_player=discount < 0)
+    kind = Game(player_axis=0) if discount < 0 else TaskKind()
+    estimator, task = tested.set_up(Discrete(length), 2, abs(discount), kind=kind)
     learner, steps = Learner.of(estimator, task), np.arange(length)
     table = learner.table
     rewards = example.record("rewards", (-1.0 - steps % 3) * np.sign(discount) ** steps)
@@ -161,16 +157,20 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
         require(np.allclose(table.values[:, 0], exact, 0.02), message(0, when))
 
 
+def _task_and_parts(tested: ComponentUnderTest, table: Any, start: Any) -> tuple[FiniteMDP, Any]:
+    """A small MDP, and the components of an agent that acts at random in it."""
+    parts = attrs.evolve(tested, env=None).agent_arguments() | {"improver": Fixed(UNIFORM)}
+    return FiniteMDP(Model.from_table(table, start)), parts
+
+
 @define_check()
 def check_converges(tested: ComponentUnderTest, example: Example) -> None:
     """On small MDPs, 6,000 episodes bring every value, or its recent mean, within 8% of the largest
     one that it should converge to: by default, the values of the policy that it evaluates."""
     gamma, table = MDPS[example.choose("MDP", MDPS)]
-    start = np.full(2, 0.5) if len(table) == 2 else np.eye(len(table))[0]
-    env, parts = FiniteMDP(Model.from_table(table, start)), tested.agent_arguments()
-    estimator, policy = parts["estimator"], [[0.5, 0.5]]
-    limit, parts["improver"] = tested.limit() or "policy", Fixed(policy)
-    stochastic = len(table[0][0]) > 1
+    env, parts = _task_and_parts(tested, table, np.full(2, 0.5) if len(table) == 2 else 0)
+    estimator, policy = parts["estimator"], UNIFORM
+    limit, stochastic = tested.limit() or "policy", len(table[0][0]) > 1
     if callable(limit) or one_of("converges_to", limit, LIMITS) == "policy":
         if target_of(estimator) is not None:
             policy = example.record("target policy", [[0.7, 0.3] if stochastic else [0.8, 0.2]])
@@ -222,19 +222,17 @@ def check_continuing(tested: ComponentUnderTest, example: Example) -> None:
     # From state 0, action 0 pays 11 and stays. Action 1 goes round, for 10, 10 and 16.
     table = [[[(1, 0, 11, False)], [(1, 1, 10, False)]]]
     table += [[[(1, 2, 10, False)]] * 2, [[(1, 0, 16, False)]] * 2]
-    env = FiniteMDP(Model.from_table(table, [1, 0, 0]))
-    parts = tested.agent_arguments()
-    parts["improver"] = Fixed([[0.5, 0.5]])
+    env, parts = _task_and_parts(tested, table, 0)
     agent = MonteCarloAgent(env, **parts, continuing=True, seed=0, engine="python")
-    growth = stay = go_round = 0.0
+    fault = ""
     for steps in CONTINUING_STEPS:
         earlier = agent.table.values.copy()
         agent.train(steps=steps)
         growth, (stay, go_round) = abs(agent.table.values - earlier).max(), agent.table.values[0]
-        if earlier.any() and growth < MAX_GROWTH * steps and go_round > stay:
+        if not growth < MAX_GROWTH * steps:
+            fault = f"Its values moved by {growth:.3g}. Subtract the reward per step."
+        elif not go_round > stay:
+            fault = f"It values 11 a step at {stay:.3g}, and 12 at {go_round:.3g}."
+        else:
             return
-    require(
-        growth < MAX_GROWTH * CONTINUING_STEPS[-1],
-        f"Its values moved by {growth:.3g}. Subtract the reward per step.",
-    )
-    require(go_round > stay, f"It values 11 a step at {stay:.3g}, and 12 at {go_round:.3g}.")
+    raise CheckFailed(fault)

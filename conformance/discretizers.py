@@ -124,11 +124,9 @@ def check_in_range(tested: ComponentUnderTest, example: Example) -> None:
         require(agrees, f"`cell` gave {first}, and `cells_of` began with {cells[0]}.")
 
 
-@define_check(20)
+@define_check(20, needs=HasFeatures)
 def check_features(tested: ComponentUnderTest, example: Example) -> None:
     """Its `features` are finite all over the space, and its `feature_matrix` has the same ones."""
-    if not implements(tested.build(), HasFeatures):
-        raise CheckSkipped("It has no `features`.")
     discretizer, task = _new_or_trained(tested, example)
     rows = np.array([*_test_observations(task, example)[:3], *task.sample(20)])
     each = together = np.array(places_of(discretizer, rows))
@@ -157,11 +155,9 @@ def check_repeatable(tested: ComponentUnderTest, example: Example) -> None:
         require(np.array_equal(first, found, equal_nan=True), message)
 
 
-@define_check()
+@define_check(needs=Refines)
 def check_refinement_keeps_values(tested: ComponentUnderTest, example: Example) -> None:
     """After `refine`, each observation has the values that it had, and tried actions stay tried."""
-    if not implements(tested.build(), Refines):
-        raise CheckSkipped("It has no `refine`.")
     discretizer, task = tested.set_up_for_example(example, spaces=SPACES[::2])
     table, observations, changes = Table.zeros(discretizer.cells, task.actions), task.sample(10), 0
 

@@ -13,16 +13,10 @@ from ..core import Axes, ComponentError, Table, compilable
 from ..core.actions import Actions
 from ..core.arrays import Floats
 from ..core.capabilities import (
-    Admits,
-    BeginsEpisodes,
-    HasFeatures,
-    HasMarginal,
-    HasMasks,
-    Overlaps,
     Refines,
     StartsAnywhere,
-    TellsExploration,
     implements,
+    overlap_of,
 )
 from ..core.components import attributes, is_compilable
 from . import strategies
@@ -47,12 +41,7 @@ def _store_step(result: Floats, returned: Any) -> None:
     result[0], result[1], result[2] = returned
 
 
-STORES = {
-    "at": _store_number,
-    "cell": _store_number,
-    "exploration": _store_number,
-    "step": _store_step,
-}
+STORES = dict.fromkeys(("at", "cell", "exploration"), _store_number) | {"step": _store_step}
 
 
 @compilable
@@ -69,7 +58,7 @@ class MethodCall:
         self.store(self.result, self.method(*self.arguments))
 
 
-def _arrays(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+def _arrays(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(value, np.ndarray):
         yield name, value
     elif isinstance(value, tuple):
@@ -81,8 +70,13 @@ def _arrays(value: Any, name: str) -> Iterator[tuple[str, Any]]:
 
 
 def _compare(component: Any, name: str, *arguments: Any) -> Floats:
-    """Call a method in CPython, and compiled on a copy, and compare. Returns CPython's result."""
-    python = MethodCall(getattr(component, name), arguments, STORES.get(name, _store_nothing))
+    """Call a method in CPython, and compiled on a copy, and compare. Returns CPython's result.
+
+    An optional method that the component lacks is passed over.
+    """
+    python = MethodCall(getattr(component, name, None), arguments, STORES.get(name, _store_nothing))
+    if python.method is None:
+        return python.result
     compiled = copy.deepcopy(python)
     kernel = kernel_for(compiled)
     kernel.compile(draft=True)
@@ -91,17 +85,13 @@ def _compare(component: Any, name: str, *arguments: Any) -> Floats:
     except ComponentError:
         raise CheckSkipped("It refused every example.") from None
     kernel()
-    for (what, expected), (_, found) in zip(
-        _arrays(python, ""), _arrays(compiled, ""), strict=True
-    ):
+    for (what, expected), (_, found) in zip(_arrays(python), _arrays(compiled), strict=True):
         if np.array_equal(expected, found):
             continue
         scale = np.abs(expected[np.isfinite(expected)] * 1.0).max(initial=0)
         differs = ~np.isclose(expected, found, 0, TOLERANCE * scale, equal_nan=True)
-        shown = (
-            f"{expected[differs][:6].tolist()} in CPython, {found[differs][:6].tolist()} compiled"
-        )
-        require(not differs.any(), f"After `{name}`, {what} has {shown}.")
+        one, other = expected[differs][:6].tolist(), found[differs][:6].tolist()
+        require(not one, f"After `{name}`, {what} has {one} in CPython, {other} compiled.")
     return python.result
 
 
@@ -114,8 +104,7 @@ def _compare_environment(tested: ComponentUnderTest, example: Example) -> None:
     sequences = st.lists(st.integers(0, actions - 1), min_size=1, max_size=8)
     for drawn in example.draw("actions", sequences):
         mask = np.ones(actions, bool)
-        if implements(env, HasMasks):
-            _compare(env, "legal_actions", observation, mask)
+        _compare(env, "legal_actions", observation, mask)
         action = drawn if mask[drawn] else int(mask.argmax())
         _, terminated, truncated = _compare(env, "step", action, observation, rng)
         if terminated or truncated:
@@ -131,14 +120,10 @@ def _compare_discretizer(tested: ComponentUnderTest, example: Example) -> None:
             _compare(discretizer, "refine", table, episode)
     observations = strategies.observations(task.axes.space, beyond=True)
     observation = example.draw("observation", observations)
-    if implements(discretizer, Admits):
-        _compare(discretizer, "admit", observation)
-    if implements(discretizer, Overlaps):
-        _compare(discretizer, "cells_of", observation, np.zeros(discretizer.overlap, np.int64))
-    if implements(discretizer, HasFeatures):
-        _compare(discretizer, "features", observation, np.zeros(size))
-    else:
-        _compare(discretizer, "cell", observation)
+    _compare(discretizer, "admit", observation)
+    _compare(discretizer, "cells_of", observation, np.zeros(overlap_of(discretizer), np.int64))
+    _compare(discretizer, "features", observation, np.zeros(size))
+    _compare(discretizer, "cell", observation)
 
 
 def _compare_estimator(tested: ComponentUnderTest, example: Example) -> None:
@@ -153,12 +138,9 @@ def _compare_estimator(tested: ComponentUnderTest, example: Example) -> None:
 def _compare_improver(tested: ComponentUnderTest, example: Example) -> None:
     improver, task = tested.set_up_for_example(example)
     choice = example.draw("choice", strategies.choices(task.actions, task.cells))
-    if implements(improver, BeginsEpisodes):
-        _compare(improver, "begin_episode", choice.episode, choice.rng)
-    if implements(improver, TellsExploration):
-        _compare(improver, "exploration", choice)
-    if implements(improver, HasMarginal):
-        _compare(improver, "marginal", choice, np.zeros(task.actions))
+    _compare(improver, "begin_episode", choice.episode, choice.rng)
+    _compare(improver, "exploration", choice)
+    _compare(improver, "marginal", choice, np.zeros(task.actions))
     _compare(improver, "probabilities", choice, np.zeros(task.actions))
 
 

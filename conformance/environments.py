@@ -169,13 +169,11 @@ def check_masks_agree(tested: ComponentUnderTest, example: Example) -> None:
                 raise CheckFailed(f"It allows {mask.tolist()}, and its model {expected[0]}.")
 
 
-@define_check()
+@define_check(needs=StartsAnywhere)
 def check_starts_anywhere(tested: ComponentUnderTest, example: Example) -> None:
     """`reset_anywhere` starts within the space and, by its model, never where an episode ends."""
     env, rng = tested.build(), np.random.default_rng(0)
     axes, model = Axes.of(env.observation_space), model_of(env)
-    if not implements(env, StartsAnywhere):
-        raise CheckSkipped("It has no `reset_anywhere`.")
     live = None if model is None else set(map(tuple, model.observations[model.live].tolist()))
     observation = np.zeros(len(axes))
     for count in range(STARTS):
@@ -188,12 +186,10 @@ def check_starts_anywhere(tested: ComponentUnderTest, example: Example) -> None:
         )
 
 
-@define_check()
+@define_check(needs=StartsAt)
 def check_starts_there(tested: ComponentUnderTest, example: Example) -> None:
     """`reset_to` starts in the state that it is given: it shows it, and goes on from it."""
     env = tested.build()
-    if not implements(env, StartsAt):
-        raise CheckSkipped("It has no `reset_to`.")
     reached: dict[Any, Any] = {}
     for step in itertools.islice(random_steps(env, example.choose("seed", range(4))), 300):
         if not step.terminated and step.after not in reached and len(reached) < 3:

@@ -11,7 +11,7 @@ from gymnasium.spaces import Discrete
 from hypothesis import strategies as st
 
 from ..core import Batch, ComponentError, Episode, Table, Task
-from ..core.capabilities import LearnsInBatches, implements, takes_several_cells, target_of
+from ..core.capabilities import LearnsInBatches, takes_several_cells, target_of
 from ..core.table import BAD_WEIGHT
 from . import strategies
 from .checks import CheckSkipped, Example, arrays_of, copy_arrays, define_check, require
@@ -128,9 +128,7 @@ def check_first_returns(tested: ComponentUnderTest, example: Example) -> None:
         raise CheckSkipped("It declares what it converges to, so it may bootstrap.")
     learner, shape = Learner.of(estimator, task), (task.cells, task.actions)
     drawn = example.draw_unrecorded(strategies.episodes(*shape))
-    steps = (
-        column[drawn.first_pair].tolist() for column in (drawn.cells, drawn.actions, drawn.rewards)
-    )
+    steps = (x[drawn.first_pair].tolist() for x in (drawn.cells, drawn.actions, drawn.rewards))
     episode = strategies.episode_of(*steps, number=drawn.number, gamma=task.gamma, width=shape[1])
     example.record("episode", episode)
     discounts = task.gamma ** np.arange(len(episode.rewards))
@@ -167,12 +165,10 @@ def check_several_cells(tested: ComponentUnderTest, example: Example) -> None:
     )
 
 
-@define_check(3)
+@define_check(3, needs=LearnsInBatches)
 def check_batches(tested: ComponentUnderTest, example: Example) -> None:
     """`learn_batch` calls `batch.edit()` before it changes anything, so that a batch that fails can
     be taken back, and returns a later step count."""
-    if not implements(tested.build(), LearnsInBatches):
-        raise CheckSkipped("It has no `learn_batch`.")
     estimator, task = tested.set_up_for_example(example, actions=(2, 3))
     learner, due = Learner.of(estimator, task), 1
     episode = example.draw("episode, played again and again", episodes_for(estimator, task))
@@ -198,4 +194,4 @@ def _watch_batch(learner: Learner, rng: np.random.Generator) -> int:
         edit()
     later = isinstance(due, Integral) and int(due) > learner.steps
     require(later, f"At step {learner.steps} it returned {due!r}.")
-    return due
+    return int(due)

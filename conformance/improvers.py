@@ -117,11 +117,9 @@ def check_prefers_better(tested: ComponentUnderTest, example: Example) -> None:
     )
 
 
-@define_check(15)
+@define_check(15, needs=HasMarginal)
 def check_marginal(tested: ComponentUnderTest, example: Example) -> None:
     """Its `marginal` is a distribution over the legal actions: the mean of its own draws."""
-    if not implements(tested.build(), HasMarginal):
-        raise CheckSkipped("It has no `marginal`.")
     improver, choice = _choice_without_ties(tested, example)
     choice = choice._replace(mask=example.draw("mask", strategies.masks(len(choice.mask))))
     asked, out = copy.deepcopy(improver), np.zeros(len(choice.mask))

@@ -19,7 +19,7 @@ from ..core import Actions, Axes, Episode, Task
 from ..core.arrays import Floats
 from ..core.capabilities import HasFeatures, Refines, SetsUp, implements, target_of
 from .checks import Check, CheckFailed, Example, copy_arrays, require, text
-from .component import SPACES, ComponentUnderTest
+from .component import SPACES, ComponentUnderTest, finite_bounds
 from .discretizers import places_of, train
 from .environments import SAMPLES, Step, legal_mask, random_steps
 from .improvers import ask
@@ -148,8 +148,7 @@ def _compare_schedules(tested: ComponentUnderTest, example: Example) -> None:
 
 def _draw_observations(axes: Axes, example: Example) -> Floats:
     """A walk through the space. It looks along a whole axis, moves along it, and turns."""
-    low = np.where(np.isfinite(axes.low), axes.low, np.minimum(axes.high, 4) - 8)
-    width = np.where(np.isfinite(axes.high), axes.high - low, 8)
+    low, high = finite_bounds(axes)
     moves = st.tuples(st.integers(0, len(axes) - 1), st.sampled_from(SHARES[:33]))
     here, lines = np.zeros(len(axes)), []
     for axis, share in example.draw_unrecorded(st.lists(moves, min_size=1, max_size=4)):
@@ -157,8 +156,8 @@ def _draw_observations(axes: Axes, example: Example) -> Floats:
         lines[-1][:, axis], here[axis] = SHARES, share
     shares = np.vstack(lines)
     # Where arithmetic rounds, two right answers may differ on an edge, so the edges are avoided.
-    exact = (np.log2(width) % 1 == 0) & (low % 1 == 0)
-    rows = low + width * np.where(exact | (shares % 1 == 0), shares, shares + 0.0007)
+    exact = (np.log2(high - low) % 1 == 0) & (low % 1 == 0)
+    rows = low + (high - low) * np.where(exact | (shares % 1 == 0), shares, shares + 0.0007)
     rows = np.where(axes.discrete, rows.round().clip(axes.low, axes.high) + 0.0, rows)
     return rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])]
 
@@ -181,7 +180,7 @@ def _compare_discretizers(tested: ComponentUnderTest, example: Example) -> None:
         for each, x in zip(both, cells, strict=True)
     ]
     common = [x @ x.T for x in weights]
-    if len(pairs := np.argwhere(np.tril(~np.isclose(*common, RELATIVE, RELATIVE)))):
+    if len(pairs := np.argwhere(np.tril(~np.isclose(common[0], common[1], RELATIVE, RELATIVE)))):
         pair = np.unique(pairs[0])
         found, wanted = (" and ".join(map(_cells_in_words, x[pair])) for x in cells)
         raise CheckFailed(

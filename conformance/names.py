@@ -32,12 +32,9 @@ def check_names(tested: ComponentUnderTest, example: Example) -> None:
         if callable(declared) and (own := getattr(component, name, None)) is not None:
             _check_arguments(name, own, declared)
     optional_attributes = [name for kind in kinds for name in ATTRIBUTES[kind]]
-    known = {
-        *methods,
-        *optional_attributes,
-        *(name for kind in kinds for name in PROTOCOLS[kind][1]),
-        "cells",
-    }
+    required = [name for kind in kinds for name in PROTOCOLS[kind][1]]
+    known = {*methods, *optional_attributes, *required, "cells"}
+    absent = {name for name in known if getattr(component, name, None) is None}
     owner = getattr(getattr(component, "adapted", None), "unwrapped", component)
     used = set(_names_used(type(owner)))
     for name in sorted({*dir(type(owner)), *attributes(owner)} - known):
@@ -47,16 +44,8 @@ def check_names(tested: ComponentUnderTest, example: Example) -> None:
         if inspect.ismethod(value) and name in OFTEN_MISPLACED:
             raise CheckFailed(f"`{name}` is no ability of its kind, so nothing will ever call it.")
         candidates = [*methods, "converges_to"] if inspect.ismethod(value) else optional_attributes
-        lacking = [
-            candidate
-            for candidate in candidates
-            if candidate in known and getattr(component, candidate, None) is None
-        ]
-        alike = [
-            candidate
-            for candidate in lacking
-            if _is_reworded(name, value, candidate, methods.get(candidate))
-        ]
+        lacking = [each for each in candidates if each in absent]
+        alike = [each for each in lacking if _is_reworded(name, value, each, methods.get(each))]
         for intended in difflib.get_close_matches(name.lower(), lacking, 1, SIMILARITY) + alike:
             if intended != "target" or is_a("improver", value):
                 raise CheckFailed(f"Nothing will ever use its `{name}`. Did you mean `{intended}`?")

@@ -11,6 +11,7 @@ import hypothesis
 import numpy as np
 
 from ..core import InputError, MonteControlError, Registry, default_registry
+from ..core.capabilities import implements, members
 from ..core.kinds import kinds_of
 from ..core.validation import one_of
 from . import (
@@ -198,18 +199,21 @@ def _cases(
 
 
 def _waivers(tested: ComponentUnderTest, given: Mapping[str, str] | None) -> dict[str, str]:
-    """The class's own waivers and the given ones. Each names a check of any of its kinds."""
+    """The class's own waivers and the given ones. Each names a check of any of its kinds.
+
+    What does not converge has no fixed point either.
+    """
     component = tested.make()
     waivers = {**getattr(component, "waivers", {}), **(given or {})}
     for name, reason in waivers.items():
         one_of("check", name, {case.name for kind in kinds_of(component) for case in CHECKS[kind]})
         if not (isinstance(reason, str) and reason.strip()):
             raise InputError(f"To waive {name!r}, give a reason.")
-    return waivers
+    return {"fixed-point": waivers.get("converges", "")} | waivers
 
 
 def _run(case: Check, tested: ComponentUnderTest, waivers: dict[str, str]) -> Result:
-    if reason := waivers.get(case.name) or waivers.get(case.waived_with or ""):
+    if reason := waivers.get(case.name):
         return Result(case.name, case.description, "waived", reason)
     result = _search(case, tested)
     if result.status == "failed" and tested.like and case.name != "like":
@@ -228,6 +232,8 @@ def _search(case: Check, tested: ComponentUnderTest) -> Result:
     def passes(example: Example) -> bool:
         try:
             with np.errstate(all="ignore"):
+                if case.needs and not implements(tested.build(), case.needs):
+                    raise CheckSkipped(f"It has no `{members(case.needs)[0]}`.")
                 case.body(tested, example)
             found["passed"] = result("passed")
         except CheckSkipped as skip:

@@ -111,6 +111,12 @@ def test_a_right_batch_learner_passes():
     assert statuses(report)["batches"] == statuses(report)["converges"] == "passed"
 
 
+def test_an_estimator_that_takes_features_gets_some_in_its_own_environment(monkeypatch):
+    only(monkeypatch, "estimator", ("seeded", "continuing").__contains__)
+    found = statuses(check("least-squares", env="mountain-car"))
+    assert found == {"seeded": "passed", "continuing": "passed"}
+
+
 def test_an_improver_is_checked_with_the_estimator_whose_column_it_reads():
     assert not check(sound.ReadsTheWorst)
     assert statuses(check(sound.ReadsTheWorst, estimator=sound.Worst()))["seeded"] == "passed"
