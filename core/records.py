@@ -257,6 +257,9 @@ class Batch(NamedTuple):
     """`hand_over(estimator, episodes)` replaces this estimator. The new one gets its own default
     discretizer and improver and an empty table, and first learns from those episodes. It is None
     if the user has named a discretizer or an improver, which must then stay."""
+    final: bool = False
+    """Whether this batch is out of turn, since a new agent with no environment has just been given
+    many trajectories at once, such as a log. No more steps may come, so learn from all of them."""
 
 
 class Examples(NamedTuple):

@@ -20,7 +20,7 @@ def first_batch(components: AgentComponents) -> int:
 
 
 def run_batch(
-    components: AgentComponents, recorder: EpisodeRecorder, hand_over: HandOver | None
+    components: AgentComponents, recorder: EpisodeRecorder, hand_over: HandOver | None, final: bool
 ) -> int:
     """Let the estimator learn its batch, and return the step count of its next one.
 
@@ -41,7 +41,9 @@ def run_batch(
     culprit = f"In its batch at step {steps:,}, the estimator {display_name(estimator)}"
     recorder.streams.mark()
     try:
-        due = estimator.learn_batch(Batch(steps, recorder.streams.estimator, edit, hand_over))
+        due = estimator.learn_batch(
+            Batch(steps, recorder.streams.estimator, edit, hand_over, final)
+        )
         if not (isinstance(due, int | np.integer) and due > steps):
             raise ComponentError(f"{culprit} gave {due!r}, and not a later step count.")
         if snapshots and not table.is_all_valid():

@@ -186,6 +186,9 @@ class Trainer:
             self._learn_flat(trajectory)
             self._values_changed()
             self._learn_batch()
+        is_single = isinstance(trajectories, Collection) and len(trajectories) == 1
+        if not any(before) and any(self.progress()) and not (is_single or self.components.has_env):
+            self._learn_batch(final=True)
         return self.history_since(before)
 
     def greedy_at(self, row: Floats, mask: Bools) -> int:
@@ -236,9 +239,9 @@ class Trainer:
             trajectory = trajectory.append_to(self.runner.loop.buffer, self.components.task)
             self.runner.run(goal, goal, plays=False, once=True)
 
-    def _learn_batch(self) -> None:
-        """Run the estimator's batch, if it is due."""
-        if not self.recorder.batch_is_due(self.runner.loop.buffer):
+    def _learn_batch(self, final: bool = False) -> None:
+        """Run the estimator's batch, if it is due or `final`."""
+        if not (final or self.recorder.batch_is_due(self.runner.loop.buffer)):
             return
         successors: list[AgentComponents] = []
 
@@ -250,9 +253,9 @@ class Trainer:
 
         is_free = not {"discretizer", "improver"} & set(self.components.named)
         with holding_interrupts():
-            due = run_batch(self.components, self.recorder, hand_over if is_free else None)
+            due = run_batch(self.components, self.recorder, hand_over if is_free else None, final)
             if successors:
-                due = run_batch(successors[-1], self.recorder, None)
+                due = run_batch(successors[-1], self.recorder, None, final)
                 self._change_to(successors[-1])
             self.recorder.next_batch[0] = due
             self._values_changed()
