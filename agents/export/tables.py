@@ -72,7 +72,7 @@ def csv_text(agent: ReadableAgent) -> str:
 
 def _rows(agent: ReadableAgent, normalization: Normalization) -> tuple[Columns, Decisions, str]:
     """The columns that say where each row of the table is, the decisions there, and a note."""
-    name, cells = display_name(agent.discretizer), visited(agent)
+    cells = visited(agent)
     if (ranges := ranges_of(agent, cells)) is not None:
         order = np.lexsort(ranges[:, ::-1, 0].T)
         low, high = ranges[order].transpose(2, 0, 1)
@@ -83,10 +83,10 @@ def _rows(agent: ReadableAgent, normalization: Normalization) -> tuple[Columns, 
         points = points[decisions_at(agent, points).known]
         columns, own = {"landmark": np.arange(1, len(points) + 1)}, normalization.undo(points)
         columns |= _axis_columns(agent, np.stack([own, own], axis=-1))
-        note = f"Each row is the policy at one point: {name} has no ranges to list."
+        note = "Each row is the policy at one of many possible points."
         note += " Its visits are the steps that were taken near there." * agent.task.linear
         return columns, decisions_at(agent, points), note
-    note = f"The discretizer {name} does not say what its cells hold."
+    note = f"The discretizer {display_name(agent.discretizer)} does not say what its cells hold."
     if not has_own_cells(agent):
         note += " Each row is one cell's opinion; the agent acts on a mean of several."
     return {"cell": cells}, decisions_in(agent, cells), note

@@ -104,7 +104,8 @@ def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
         detail.append(f"Acting at random gives about {shown(random)}.")
     if summary["greedy_truncated"] and kind.ends:
         detail.append(_time_limit_remark(agent, summary))
-    if best is not None and (lost := summary.get("discount_gap", 0)) > 0.1 * (best - score) > 0:
+    lost = summary.get("discount_gap", 0)
+    if best is not None and lost > 0.1 * (best - score) > 0 and shown(best - lost) != shown(best):
         detail.append(
             f"The agent discounts later rewards (gamma {agent.task.gamma:g}), so even perfect "
             f"learning would give {shown(best - lost)}."

@@ -51,7 +51,7 @@ def maps_of(
 ) -> dict[str, Any]:
     """The maps as page/map.js reads them. With `scored`, each moment has its exact return."""
     earlier = [episodes for episodes, _ in snapshots() if episodes < agent.episodes]
-    quick = readable.has_own_cells(agent)
+    quick = agent.task.overlap == 1
     room = MAX_ENTRIES // (min(agent.actions.count, LISTED) if quick else LISTED)
     grid = layout_of(agent.env)
     candidates = iter([_grid_view(agent, grid)]) if grid else _views(agent, sample)
@@ -100,7 +100,7 @@ def trained_for(agent: MonteCarloAgent, entries: int | None = None) -> str:
 
 def shows_all(agent: MonteCarloAgent) -> bool:
     """Whether the maps can show the whole policy, and not just slices of it."""
-    return len(agent.task.axes) <= 2 + bool(_small_axes(agent))
+    return len(agent.task.axes) <= 2 + bool(_small_axes(agent) and agent.task.overlap == 1)
 
 
 def _small_axes(agent: MonteCarloAgent) -> list[int]:
@@ -121,7 +121,7 @@ def _views(agent: MonteCarloAgent, sample: Floats) -> Iterator[View]:
     if len(space) == 1:
         yield from _described_views(agent) or [_line_view(agent, sample)]
         return
-    size = TICKS if readable.has_own_cells(agent) else TICKS_IF_OVERLAPPING
+    size = TICKS if agent.task.overlap == 1 else TICKS_IF_OVERLAPPING
     main = readable.value_map(agent, size=size, sample=sample)
     yield _plane_view(agent, main)
     others = [axis for axis in range(len(space)) if axis not in main.axes]

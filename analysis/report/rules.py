@@ -102,9 +102,7 @@ def beside_its_agent(
     choose = FunctionPolicy(rule).chooser(agent.task.axes, agent.actions, nearest=True)
     steps = [step for episode in episodes if not episode.epsilon for step in episode.steps]
     differs = [choose(step.observation, step.legal) != step.action for step in steps]
-    counts = [
-        f"at {percent(sum(differs) / len(steps))} of {counted(len(steps), 'step')} in test episodes"
-    ]
+    counts = [f"at {percent(sum(differs) / len(steps))} of {counted(len(steps), 'step')} in a test"]
     if states is not None and agent.task.axes.discrete.all() and len(states) <= MAX_STATES:
         found = readable.decisions_at(agent, states)
         other = np.sum([*map(choose, states, ~found.masked)] != found.actions)

@@ -53,6 +53,43 @@ def test_with_no_threshold_it_is_judged_against_chance():
     assert "The best possible is not known. Acting at random gives" in page.text
 
 
+class Counted(gym.Env):
+    """Long episodes that drift. The class counts the steps of all its copies."""
+
+    observation_space, action_space, steps = (
+        spaces.Box(-np.inf, np.inf, (3,)),
+        spaces.Discrete(2),
+        0,
+    )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place = np.zeros(3, np.float32)
+        return self.place, {}
+
+    def step(self, action):
+        Counted.steps += 1
+        self.place = self.place + np.float32([action - 0.5, 1, 0])
+        return self.place, float(action), self.place[1] == 400, False, {}
+
+
+def test_a_report_keeps_within_its_steps_and_says_how_many():
+    agent, Counted.steps = agent_on(Counted(), 1), 0
+    page = Page(write_report(agent, rule_steps=0))
+    assert 5000 < Counted.steps <= 20_000
+    assert f"Making it took {Counted.steps:,} steps" in page.text
+
+
+def test_a_planners_changes_that_are_too_small_to_show_are_left_out():
+    agent = learner("planning")
+    agent.learn([Trajectory([0, 2], [0], [1], terminated=True)] * 3)
+    nudge = Trajectory([0, 2], [0], [1 + 1e-7], terminated=True)
+    assert [update.new > update.old for update in trace_learning(agent, nudge).updates] == [True]
+    page = Page(write_report(agent, episode=nudge))
+    assert "\N{RIGHTWARDS ARROW}" not in page.text
+    assert "No value at these steps changed by enough to show" in page.text
+
+
 def test_a_rate_of_success_says_what_was_counted():
     class Coin(LongWait):
         def step(self, action):
@@ -261,13 +298,16 @@ def test_a_study_claims_no_more_than_it_shows(a, b, headline):
 
 
 def test_a_search_is_judged_by_its_own_comparison():
-    base = Experiment.find("gridworld").changed({"episodes": 2, "engine": "python"})
-    Study(base, grid={"gamma": [0.5, 0.9]}, seeds=2).run("search", workers=1)
+    base = Experiment(env="gridworld", episodes=2, max_steps=20, engine="python")
+    grid = {"estimator": ["first-visit", "sarsa"]}
+    Study(base, grid=grid, seeds=2).run("search", workers=1)
     record = {"improved": True, "winner": {"gamma": 0.9}, "gain": 1, "gain_low": 1, "gain_high": 1}
     Path("search/tuning.json").write_text(json.dumps(record))
     page = Page(write_report("search"))
     assert page.headline == "Tuning improved the score."
     assert "chose gamma=0.9" in page.text
+    assert "The variants also differ in untried and improver" in page.text
+    assert "zero epsilon-greedy" in page.text
 
 
 def test_a_study_of_several_environments_ranks_each_and_their_aggregate():
