@@ -142,7 +142,7 @@ class Learner:
         """Find the cells of these steps, after the discretizer has had its chance to add some."""
         for t in range(start, stop):
             buffer.step[0] = t
-            self.locator.add_cell(buffer.observations[t])
+            self.locator.add_cell(buffer.observations[t], buffer.masks[t])
             if not self.locator.locate(buffer.observations[t], buffer.masks[t], buffer.places, t):
                 raise ComponentError(messages.BAD_CELL)
 
@@ -175,7 +175,7 @@ class Learner:
             counts = self.truncation.bootstraps or not last
             if counts and self.update_every != WHOLE_EPISODES:
                 # So that a model can tell where the step led.
-                self.locator.add_cell(buffer.observations[t])
+                self.locator.add_cell(buffer.observations[t], buffer.masks[t])
             if self.locator.locate(buffer.observations[t], buffer.masks[t], buffer.places, t):
                 return counts and any_legal(buffer.masks[t])
             if counts:

@@ -18,6 +18,7 @@ from ...core.capabilities import (
     TellsExploration,
     asks_every_step,
     implements,
+    takes_mask,
 )
 from ...core.probabilities import TOLERANCE
 from . import messages
@@ -52,8 +53,7 @@ class Locator:
     """Asks the discretizer for an observation's cells, and checks that they are in the table."""
 
     cells: int
-    add_cell: Callable[[Floats], None]
-    """The discretizer's `admit`, which gives a new observation a cell of its own."""
+    admit: Callable[..., None]
     adds_cells: CompileTimeConstant[bool]
 
     @staticmethod
@@ -62,11 +62,18 @@ class Locator:
         shared = task.cells, discretizer.admit if adds else ABSENT.admit, adds
         if implements(discretizer, Overlaps):
             return SeveralCells(*shared, discretizer.cells_of)
+        if takes_mask(task.discretizer):
+            admit = discretizer.admit if adds else ABSENT.nothing
+            return CellWithMask(task.cells, admit, adds, discretizer.cell)
         return OneCell(*shared, ABSENT.cell if task.linear else discretizer.cell)
 
     def locate(self, observation: Floats, mask: Bools, places: Ints, t: int) -> bool:
         """Fill `places[t]`, and say whether the discretizer's answer is in the table."""
         raise NotImplementedError
+
+    def add_cell(self, observation: Floats, mask: Bools) -> None:
+        """Let the discretizer give a new observation a cell of its own."""
+        self.admit(observation)
 
 
 @compilable(strict=True)
@@ -82,6 +89,21 @@ class OneCell(Locator):
             return False
         places[t, 0] = found
         return True
+
+
+@compilable(strict=True)
+@attrs.frozen(eq=False)
+class CellWithMask(Locator):
+    """For a discretizer whose cell depends on the legal actions too."""
+
+    cell: Callable[..., int]
+
+    def locate(self, observation: Floats, mask: Bools, places: Ints, t: int) -> bool:
+        places[t, 0] = found = int(self.cell(observation, mask))
+        return 0 <= found < self.cells
+
+    def add_cell(self, observation: Floats, mask: Bools) -> None:
+        self.admit(observation, mask)
 
 
 @compilable(strict=True)

@@ -116,23 +116,30 @@ class FunctionPolicy:
             The policy. It raises `PolicyError` unless the function gives a legal action.
         """
         find = actions.nearest if nearest and actions.continuous else actions.number
-        space = f"{'the levels of ' * actions.continuous}{actions.axes.space}"
+        return functools.partial(self._choose, axes, actions, players, find)
 
-        def choose(row: Floats, legal: Bools) -> int:
-            observation, player = axes.unflatten(row, exact=True), None
-            if players:
-                observation, player = observation["observation"], players[observation["player"]]
-            mask = actions.as_mask(legal) if self.takes_mask else None
-            action = self.ask(observation, mask, player)
-            try:
-                number = find(action)
-            except InputError:
-                raise self.outside(observation, action, space) from None
-            if not legal[number]:
-                raise self.illegal(observation, action)
-            return number
-
-        return choose
+    def _choose(
+        self,
+        axes: Axes,
+        actions: Actions,
+        players: Sequence[Hashable],
+        find: Callable[[Element], int],
+        row: Floats,
+        legal: Bools,
+    ) -> int:
+        observation, player = axes.unflatten(row, exact=True), None
+        if players:
+            observation, player = observation["observation"], players[observation["player"]]
+        mask = actions.as_mask(legal) if self.takes_mask else None
+        action = self.ask(observation, mask, player)
+        try:
+            number = find(action)
+        except InputError:
+            space = f"{'the levels of ' * actions.continuous}{actions.axes.space}"
+            raise self.outside(observation, action, space) from None
+        if not legal[number]:
+            raise self.illegal(observation, action)
+        return number
 
     def fault(self, observation: Element, what: str) -> PolicyError:
         """The error that says what the function did at an observation."""

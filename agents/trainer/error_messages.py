@@ -54,7 +54,8 @@ def explain(error: Exception, facts: Mapping[str, object], where: str) -> Except
             return np.array2string(np.asarray(fact), separator=", ", threshold=20)
         return fact if isinstance(fact, str) else display_name(fact)
 
-    return ComponentError(re.sub(r"{(\w+)}", fill, str(error)) + f" {where}")
+    error.args = (re.sub(r"{(\w+)}", fill, str(error)) + f" {where}",)
+    return error
 
 
 def name_compiled_plugins(error: Exception, components: Iterable[object]) -> None:

@@ -228,6 +228,7 @@ class Queries:
         """Each action's value."""
         with self.lock:
             self._read(observation, player)
+            self.mask.fill(True)
             self._ask_greedy()
             return self.greedy.values.copy()
 
@@ -246,9 +247,8 @@ class Queries:
     def cells(self, row: Floats) -> Ints:
         """The cells of a flattened observation."""
         with self.lock:
-            self.row[...] = row
-            self._ask_greedy()
-            return self.greedy.places[0].copy()
+            self.mask.fill(True)
+            return self._cells(row).copy()
 
     def values_at(self, row: Floats) -> tuple[Floats, Floats]:
         """Each action's value and mean count at a flattened observation."""
@@ -288,11 +288,16 @@ class Queries:
         components = self.components
         rows = read_seats(components.task.axes, components.env, observation, player)
         if len(rows) > 1:
-            met = [row for row in rows if components.table.counts[self.cells(row)].any()]
+            met = [row for row in rows if components.table.counts[self._cells(row)].any()]
             rows = met or rows[:1]
         for row in rows:
             self.row[...] = row
             yield
+
+    def _cells(self, row: Floats) -> Ints:
+        self.row[...] = row
+        self._ask_greedy()
+        return self.greedy.places[0]
 
     def _ask_greedy(self) -> int:
         self.greedy_runner.run()

@@ -1,6 +1,7 @@
 """`start_from=function`: an agent that acts as the user's rule does, until it knows better."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
@@ -8,17 +9,20 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from ...core import Actions, Axes, InputError, Registry, Task, default_registry
+from ...core import Actions, Axes, Bools, InputError, Registry, Task, default_registry
 from ...core.arrays import Floats, Ints
+from ...core.capabilities import obeys_masks
 from ...core.records import Element
 from ...core.registry.specs import is_spec
 from ...envs import make_env
 from ...plugins.estimators.guarded import NO_RETURNS, Guarded
+from ..observations import players_of
 from ..recipes.settings import Settings
+from ..rollouts import Chooser, FunctionPolicy
 from .components import AgentComponents
 from .sampling import Sampler
 
-Rule = Callable[[Element], Element]
+Rule = Callable[..., Element]
 MAX_LISTED = 200_000
 """With up to so many observations, the rule is asked about each at the start, and never again."""
 MAX_ACTIONS, MAX_LEVELS, MAX_PAIRS, SAMPLES = 1000, 41, 4_000_000, 1000
@@ -44,7 +48,11 @@ def start_from_rule(
     if is_spec(estimator):
         estimator = (registry or default_registry()).build("estimator", estimator)
 
-    listed = _list_actions(rule, axes, actions)
+    masked = obeys_masks(spaces) if asked.masks is None else asked.masks
+    needs_mask = masked and FunctionPolicy(rule).takes_mask
+    listed = (
+        None if needs_mask else _list_actions(_chooser(rule, spaces, axes, actions), axes, actions)
+    )
     guarded = Guarded(estimator, np.arange(actions.count) if listed is None else listed)
     discretizer = CellsByRule(rule) if listed is None else "identity"
     learners = {"discretizer": discretizer, "estimator": guarded, "improver": guarded}
@@ -64,13 +72,14 @@ def require_same_rule(rule: Rule, components: AgentComponents) -> None:
     """
     axes, actions, cells = components.task.axes, components.actions, components.discretizer
     if isinstance(cells, CellsByRule):
-        examples = ((np.array(row), action) for row, action in cells.examples)
+        examples = ((np.array(row), np.array(legal), a) for row, legal, a in cells.examples)
     elif isinstance(guarded := components.estimator, Guarded) and axes.countable:
-        examples = zip(_all_rows(axes), guarded.baseline, strict=False)
+        examples = zip(_all_rows(axes), itertools.repeat(actions.mask(None)), guarded.baseline)
     else:
         raise InputError("It did not begin from a function. Leave start_from out.")
-    for row, action in examples:
-        answers = (_ask(rule, axes, actions, row) for _ in range(ATTEMPTS))
+    choose = _chooser(rule, components.env, axes, actions)
+    for row, legal, action in examples:
+        answers = (choose(row, legal) for _ in range(ATTEMPTS))
         if (first := next(answers)) != action and all(other == first for other in answers):
             raise InputError(
                 f"It began from another function: at {axes.unflatten(row)!r}, that gave "
@@ -89,24 +98,16 @@ def _fine_levels(axes: Axes) -> int | Literal["all"]:
     return int(np.clip(MAX_ACTIONS ** (1 / len(axes)), 3, MAX_LEVELS))
 
 
-def _ask(rule: Rule, axes: Axes, actions: Actions, row: Floats) -> int:
-    observation = axes.unflatten(row, exact=True)
-    try:
-        action = rule(observation)
-        return actions.nearest(action) if actions.continuous else actions.number(action)
-    except Exception as error:
-        raise InputError(
-            f"The rule in start_from failed at the observation {observation!r}: "
-            f"{type(error).__name__}: {error}"
-        ) from error
+def _chooser(rule: Rule, env: object, axes: Axes, actions: Actions) -> Chooser:
+    return FunctionPolicy(rule).chooser(axes, actions, players_of(env), nearest=True)
 
 
-def _list_actions(rule: Rule, axes: Axes, actions: Actions) -> Ints | None:
+def _list_actions(choose: Chooser, axes: Axes, actions: Actions) -> Ints | None:
     """The rule's action in each cell of `identity`; None if it cannot be asked about them all."""
     if not axes.countable or axes.count > min(MAX_LISTED, MAX_PAIRS // actions.count):
         return None
     try:
-        return np.array([_ask(rule, axes, actions, row) for row in _all_rows(axes)])
+        return np.array([choose(row, actions.mask(None)) for row in _all_rows(axes)])
     except InputError:  # It may know only the observations that can occur.
         return None
 
@@ -118,54 +119,64 @@ class CellsByRule:
     So the rule is constant within a cell, and other actions are compared with it fairly. An axis
     of whole numbers, or with few values, is taken as it is, and any other is cut at its quantiles
     under the rule. Cell `slot x actions + action` has the rule's `action`; slot 0 is for places
-    that have not been learned from, or for which there is no more room.
+    that have not been learned from, or for which there is no more room. A rule that takes the
+    mask is asked with it, so one place may have a cell for each of the rule's answers.
     """
 
     rule: Rule = attrs.field(converter=functools.partial)
     """A partial, so that a checkpoint saves nothing that a callable object holds."""
     cells: int = attrs.field(init=False, default=0)
-    task: Task = attrs.field(init=False, default=None)
     edges: list[Floats | None] = attrs.field(init=False, factory=list)
     slots: dict[tuple[float, ...], int] = attrs.field(init=False, factory=dict)
     used: list[int] = attrs.field(init=False, factory=list)
     """By the rule's action, the slots that have been given out."""
-    examples: list[tuple[tuple[float, ...], int]] = attrs.field(init=False, factory=list)
-    """An observation from each of the first slots, and the rule's action, by which to know it."""
+    examples: list[tuple[list[float], list[bool], int]] = attrs.field(init=False, factory=list)
+    """An observation, its mask and the rule's action from each of the first slots."""
+    choose: Chooser = attrs.field(init=False, default=None)
+    takes_mask: bool = attrs.field(init=False, default=False)
 
     title = "start_from=function"
 
     def setup(self, task: Task) -> None:
-        self.task, axes, actions = task, task.axes, task.actions
+        axes, actions, sample = task.axes, task.actions, task.sample
+        assert task.action_set
+        env = sample.env if isinstance(sample, Sampler) else None
+        self.choose = _chooser(self.rule, env, axes, task.action_set)
+        self.takes_mask = FunctionPolicy(self.rule).takes_mask
         self.cells = actions * int(np.clip(MAX_PAIRS // actions**2, 2, 20_000))
         self.used, self.edges = [0] * actions, [None] * len(axes)
         if axes.discrete.all():
             return
-        sample = task.sample
-        follows = isinstance(sample, Sampler)
-        rows = sample(SAMPLES, self._legal_action) if follows else sample(SAMPLES)
+        rows = (
+            sample(SAMPLES, self._legal_action) if isinstance(sample, Sampler) else sample(SAMPLES)
+        )
         real = [i for i, x in enumerate(rows.T) if (x % 1).any() and len(np.unique(x)) > 30]
         bins = int(np.clip(math.pow(500, 1 / max(len(real), 1)), 2, 20))
         for axis in real:
             self.edges[axis] = np.quantile(rows[:, axis], np.arange(1, bins) / bins)
 
-    def cell(self, observation: Floats) -> int:
-        action, key = self._key(observation)
+    def cell(self, observation: Floats, mask: Bools | None = None) -> int:
+        action, key = self._key(observation, mask)
         return self.slots.get(key, 0) * len(self.used) + action
 
-    def admit(self, observation: Floats) -> None:
-        action, key = self._key(observation)
+    def admit(self, observation: Floats, mask: Bools | None = None) -> None:
+        action, key = self._key(observation, mask)
         if key not in self.slots and (self.used[action] + 2) * len(self.used) <= self.cells:
             self.used[action] += 1
             self.slots[key] = self.used[action]
             if len(self.examples) < SAMPLES:
-                self.examples.append((tuple(observation.tolist()), action))
+                self.examples.append((observation.tolist(), self._shown(mask).tolist(), action))
 
-    def _key(self, row: Floats) -> tuple[int, tuple[float, ...]]:
-        assert self.task.action_set
-        action = _ask(self.rule, self.task.axes, self.task.action_set, row)
+    def _shown(self, mask: Bools | None) -> Bools:
+        """The mask that the rule is held to. One that cannot see it may give any action."""
+        known = self.takes_mask and mask is not None and mask.any()
+        return np.asarray(mask) if known else np.ones(len(self.used), bool)
+
+    def _key(self, row: Floats, mask: Bools | None) -> tuple[int, tuple[float, ...]]:
+        action = self.choose(row, self._shown(mask))
         places = zip(row.tolist(), self.edges, strict=True)
         return action, (action, *(x if e is None else int(e.searchsorted(x)) for x, e in places))
 
-    def _legal_action(self, row: Floats, legal: np.ndarray) -> int:
-        action = self._key(row)[0]
+    def _legal_action(self, row: Floats, legal: Bools) -> int:
+        action = self.choose(row, self._shown(legal))
         return action if legal[action] else int(legal.argmax())

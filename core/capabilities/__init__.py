@@ -19,6 +19,7 @@ from .discretizer import (
     Overlaps,
     Refines,
     overlap_of,
+    takes_mask,
 )
 from .environment import (
     Closes,
@@ -116,6 +117,7 @@ __all__ = [
     "set_up",
     "supports",
     "takes_features",
+    "takes_mask",
     "takes_several_cells",
     "target_of",
     "time_limit",
@@ -158,7 +160,7 @@ ATTRIBUTES: dict[str, tuple[str, ...]] = {
         "axis_names",
         "action_names",
     ),
-    "discretizer": ("tunable",),
+    "discretizer": ("takes_mask", "tunable"),
     "estimator": (
         "update_every",
         "lookback",

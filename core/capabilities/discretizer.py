@@ -73,6 +73,11 @@ class Refines(Protocol):
         ...
 
 
+def takes_mask(discretizer: object) -> bool:
+    """`takes_mask = True`: `cell` and `admit` get the legal actions as an optional argument."""
+    return bool(getattr(discretizer, "takes_mask", False))
+
+
 def overlap_of(discretizer: object) -> int:
     """In how many cells it puts an observation."""
     return discretizer.overlap if implements(discretizer, Overlaps) else 1

@@ -87,6 +87,58 @@ def test_an_action_of_the_rules_that_is_illegal_gives_way_to_the_best_legal_one(
     assert agent.evaluate(1).mean == 2
 
 
+class Offers(gym.Env):
+    """Three rounds. In each some of five offers are open, and offer k pays k."""
+
+    action_space = spaces.Discrete(5)
+
+    def __init__(self, observation_space):
+        self.observation_space = observation_space
+
+    def show(self):
+        mask = np.int8(self.np_random.random(5) < 0.6)
+        mask[self.np_random.integers(5)] = 1
+        return self.observation_space.sample(), {"action_mask": mask}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.observation_space.seed(int(self.np_random.integers(2**31)))
+        self.round = 0
+        return self.show()
+
+    def step(self, action):
+        self.round += 1
+        observation, info = self.show()
+        return observation, float(action), self.round == 3, False, info
+
+
+def middle_offer(observation, action_mask):
+    """No ranking of the actions gives this rule."""
+    offers = np.flatnonzero(action_mask)
+    return int(offers[len(offers) // 2])
+
+
+@pytest.mark.parametrize("space", [spaces.Discrete(2), spaces.Box(0, 1, (1,))], ids=str)
+def test_under_masks_it_is_the_rule_until_it_knows_better(space):
+    agent = MonteCarloAgent(Offers(space), start_from=middle_offer, seed=0, engine="python")
+    masks, seen = np.int8(list(np.ndindex((2,) * 5))[1:]), space.sample()
+    for episodes in (0, 2):
+        trained(agent, episodes).save("agent.npz")
+        loaded = MonteCarloAgent.load("agent.npz", Offers(space), start_from=middle_offer)
+        for mask in masks:
+            assert agent.act(seen, mask) == loaded.act(seen, mask) == middle_offer(seen, mask)
+    with pytest.raises(CheckpointError, match="another function"):
+        MonteCarloAgent.load(
+            "agent.npz", Offers(space), start_from=lambda _, action_mask: action_mask.argmax()
+        )
+
+
+def test_under_masks_it_improves_on_the_rule():
+    options = {"start_from": middle_offer, "seed": 0, "engine": "python", "gamma": 0}
+    agent = trained(MonteCarloAgent(Offers(spaces.Discrete(1)), **options), 600)
+    assert agent.act(0, [1, 1, 1, 0, 1]) == 4
+
+
 def test_a_rule_that_fails_is_named_with_the_observation():
-    with pytest.raises(InputError, match=r"rule in start_from failed at the observation 0: .* 7"):
+    with pytest.raises(InputError, match=r"observation 0, the rule .* gave the action 7"):
         MonteCarloAgent("FrozenLake-v1", start_from=lambda _: 7).train(1)

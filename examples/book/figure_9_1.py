@@ -1,0 +1,86 @@
+"""Sutton & Barto, figures 9.1, 9.5 and 9.10: gradient Monte Carlo on the 1,000-state walk."""
+
+import attrs
+import numpy as np
+from matplotlib import pyplot
+
+from montecontrol import MonteCarloAgent
+from montecontrol.analysis import policy_value
+from montecontrol.core import Model, compilable
+from montecontrol.envs import FiniteMDP
+
+STATES, JUMPS = np.arange(1000), np.r_[-100:0, 1:101]
+after = (STATES[:, None] + JUMPS).ravel()
+rewards = 1.0 * (after > 999) - (after < 0)
+pairs, chances = STATES.repeat(200), np.full(after.size, 1 / 200)
+WALK = FiniteMDP(Model(1, pairs, chances, after.clip(0, 999), rewards, rewards != 0, STATES == 499))
+
+
+@compilable
+@attrs.define
+class GradientMonteCarlo:
+    """Gradient Monte Carlo (section 9.3), with a linear function of features, or of cells."""
+
+    alpha: float = 1e-4
+
+    several_cells = takes_features = True
+    converges_to = "policy"
+
+    def update(self, table, episode):
+        g, returns = 0.0, np.zeros(len(episode.rewards))
+        for t in range(len(returns) - 1, -1, -1):
+            returns[t] = g = episode.rewards[t] + episode.gamma * g
+        for t, g in enumerate(returns):
+            if table.linear:
+                table.move_at(episode.observations[t], episode.actions[t], g, self.alpha)
+            else:  # Of several cells, each takes its share of the step.
+                table.move(episode.places[t], episode.actions[t], g, self.alpha)
+
+
+def learner(discretizer, alpha):
+    estimator, settings = (
+        GradientMonteCarlo(alpha),
+        {"untried": 0, "gamma": 1, "seed": 0, "engine": "compiled"},
+    )
+    return MonteCarloAgent(WALK, discretizer, estimator, "fixed", **settings)
+
+
+def values(agent):
+    return np.array([agent.action_values(state)[0] for state in range(1000)])
+
+
+def errors(agent, truth, runs, points):
+    """The RMS error over the states, at so many points in 5,000 episodes."""
+    found = np.zeros(points)
+    for seed in range(runs):
+        agent.reset(seed=seed)
+        for point in range(points):
+            agent.train(5000 * point // (points - 1) - agent.episodes)
+            found[point] += np.sqrt(np.mean((values(agent) - truth) ** 2)) / runs
+    return found
+
+
+def main(runs=30, points=11, orders=(5, 10, 20)):
+    figure, panels = pyplot.subplots(1, 3, figsize=(11, 3.6), layout="constrained")
+    truth, agent = policy_value(WALK, [0] * 1000).values, learner("uniform:bins=10", 2e-5)
+    agent.train(100_000)
+    panels[0].plot(STATES + 1, truth, label="True value")
+    panels[0].plot(STATES + 1, staircase := values(agent), label="Ten groups of states")
+    panels[0].set(xlabel="State", ylabel="Value")
+
+    methods = [(1, f"Fourier, order {n}", f"fourier:order={n}", 5e-5) for n in orders]
+    methods += [(2, "One tiling", "uniform:bins=5", 1e-4)]
+    methods += [(2, "50 tilings", "tiles:tilings=50,bins=5", 1e-4)]
+    curves = {}
+    for panel, name, discretizer, alpha in methods:
+        curves[name] = errors(learner(discretizer, alpha), truth, runs, points)
+        panels[panel].plot(np.linspace(0, 5000, points), curves[name], label=name)
+        panels[panel].set(xlabel="Episodes", ylabel="RMS error", ylim=(0, 0.6))
+    for ax in panels:
+        ax.legend()
+    figure.savefig("figure_9_1.png")
+    return truth, staircase, curves
+
+
+if __name__ == "__main__":
+    main()
