@@ -7,37 +7,26 @@ import attrs
 import numpy as np
 
 from ...core import Axes, ComponentError, Episode, Table, Task, array_field, compilable
-from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
+from ...core.arrays import Bools, Floats, Ints, Scalar
 from ...core.returns import discounted_return
 from ...core.table import MIN_VARIANCE
 from ..spaces import is_categorical
 from .exploration_bonus import BONUS_DISCOUNT, ExplorationBonus
-from .transitions import (
-    LENGTH,
-    MEAN_REWARD,
-    REWARD_DEVIATIONS,
-    START,
-    TRIES,
-    TransitionCounts,
-    grown,
-)
+from .model_states import BONUS, NEXT, VALUE, VISITS, ModelStates
+from .transitions import LENGTH, MEAN_REWARD, REWARD_DEVIATIONS, START, TRIES
 
 BACKUPS_PER_STEP, WORK_PER_STEP = 5, 400
 """A step pays for so many backups of a state, or for reading so many outcomes if that is less."""
 LONG_RUN_DISCOUNT = 0.9999
 """As good as none, but it keeps values finite where the counts show no way between states."""
-MAX_MASKS = 256
-"""Of one cell. A further mask counts as the one of these that is most like it."""
 MAX_REWARD = 1e50
 TOO_LARGE = "The estimator {estimator} cannot plan with a reward of more than 1e50 in size."
-VALUE, BONUS, VISITS = range(3)
-CELL, NEXT = range(2)
 STEPS, PLANNED, LONGEST = range(3)
 
 
 @compilable(strict=True)
 @attrs.define(eq=False)
-class Planning:
+class Planning(ModelStates):
     """Certainty-equivalent planning, which explores towards what it does not know.
 
     Every few steps it backs up the latest states, and then other known states in turn:
@@ -53,38 +42,20 @@ class Planning:
     and in a game it is minimax. It has no options, and the units of the reward do not matter.
     """
 
-    model: TransitionCounts = array_field()
-    """An outcome is twice the next state, plus 1 if the turn passed."""
     exploration: ExplorationBonus = array_field()
     bonuses: Floats = array_field()
     """The table's column "bonus"."""
-    # By state. A cell with the first mask that it showed has the cell's own number. The state
-    # `end` comes next and is terminal, and then come the cells with their other masks.
-    legal: Bools = array_field()
-    states: CompileTimeConstant[Floats] = array_field()
-    """Its value, its bonus, and how many steps have been taken from its cell."""
-    durations: Floats = array_field()
-    """At gamma 1, how many steps the plan expects to take from there."""
-    links: CompileTimeConstant[Ints] = array_field()
-    """Its cell, if that is not its own number, and the cell's next state or 0."""
-    state_count: Scalar[Ints] = array_field()
     action_durations: Floats = array_field()
     """The same as `durations`, for each action of the cell that is being backed up."""
     clock: Floats = array_field()
     """The steps of this episode, the duration planned at its start, and the longest episode."""
-    known: Ints = array_field()
-    """The cells that steps have been taken from, in the order of discovery."""
-    known_count: Scalar[Ints] = array_field()
     cursor: Scalar[Ints] = array_field()
     """Where the sweep through `known` stands."""
     credit: Scalar[Ints] = array_field()
     """The work that may still be done; negative after a large backup."""
-    stand_in: Scalar[Ints] = array_field()
-    """The cell whose value stands for one that has been seen only as a time limit struck."""
     value_sum: Scalar[Floats] = array_field()
     first_reward: Scalar[Floats] = array_field()
     """In a continuing task rewards are measured from this, so that a constant makes no odds."""
-    end: int = attrs.field(init=False, repr=False, default=0)
     gamma: float = attrs.field(init=False, repr=False, default=1.0)
     continuing: bool = attrs.field(init=False, repr=False, default=False)
 
@@ -98,42 +69,12 @@ class Planning:
         return {"improver": "bonus"} | ({} if is_categorical(axes) else {"discretizer": "seen"})
 
     def setup(self, task: Task) -> None:
-        self.end, self.gamma, self.continuing = task.cells, task.gamma, task.continuing
-        self.model = TransitionCounts.empty(task.cells, task.actions)
+        super().setup(task)
+        self.gamma, self.continuing = task.gamma, task.continuing
         self.exploration, self.bonuses = ExplorationBonus(), task.column("bonus")
-        rows = task.cells + 1
-        self.legal, self.states = np.zeros((rows, task.actions), bool), np.zeros((rows, 3))
-        self.durations, self.links = np.zeros(rows), np.zeros((rows, 2), np.int64)
-        self.states[self.end, VISITS], self.state_count = 1, np.full(1, rows)
-        self.known = np.zeros(task.cells, np.int64)
         self.action_durations, self.clock = np.zeros(task.actions), np.zeros(3)
-        self.known_count, self.cursor, self.credit = (np.zeros(1, np.int64) for _ in range(3))
-        self.stand_in = np.full(1, self.end)
+        self.cursor, self.credit = np.zeros(1, np.int64), np.zeros(1, np.int64)
         self.value_sum, self.first_reward = np.zeros(1), np.zeros(1)
-
-    def enlarge_from(self, smaller: "Planning") -> None:
-        """The new cells go before the state `end`, so that it and all later states move up."""
-        end, added = smaller.end, self.end - smaller.end
-        held = smaller.legal, smaller.states, smaller.durations, smaller.links
-        self.legal, self.states, self.durations, self.links = (
-            np.insert(x, [end] * added, 0, axis=0) for x in held
-        )
-        self.links[self.links[:, NEXT] > 0, NEXT] += added
-        outcomes = smaller.model.outcomes
-        self.model.outcomes = np.where(outcomes < 2 * end, outcomes, outcomes + 2 * added)
-        self.stand_in = smaller.stand_in + added * (smaller.stand_in == end)
-        self.state_count = smaller.state_count + added
-
-    def reserve(self, steps: int) -> None:
-        self.model.reserve(steps)
-        most = 1 + self.end * min(MAX_MASKS, 2 ** self.legal.shape[1])
-        used = int(self.state_count[0])
-        if len(self.legal) < min(used + 2 * steps, most):  # A step has a state at either end.
-            rows = min(used + used // 8 + 4 * steps, most)
-            held = self.legal, self.states, self.durations, self.links
-            self.legal, self.states, self.durations, self.links = (
-                grown(x, used, rows) for x in held
-            )
 
     def update(self, table: Table, episode: Episode) -> None:
         length = len(episode.actions)
@@ -186,31 +127,9 @@ class Planning:
         If such a cut counted as an end, it would discount every step on which it might fall. An
         episode that is truncated before others were has some other cause, and is a real end.
         """
-        overran = self.clock[PLANNED] < self.clock[STEPS] == self.clock[LONGEST]
-        return self.gamma == 1 and overran and episode.places[len(episode.actions), 0] >= 0
-
-    def state_of(self, cell: int, mask: Bools) -> int:
-        """The number of the cell's state with this mask, which is added if it is new."""
-        state, nearest, fewest = cell, cell, len(mask) + 1
-        for number in range(1, MAX_MASKS + 1):
-            differences = offered = 0
-            for a in range(len(mask)):
-                differences += int(mask[a] != self.legal[state, a])
-                offered += int(self.legal[state, a])
-            if offered == 0:
-                for a in range(len(mask)):
-                    self.legal[state, a] = mask[a]
-            if offered == 0 or differences == 0:
-                return state
-            if differences < fewest:
-                nearest, fewest = state, differences
-            if self.links[state, NEXT] == 0 and number < MAX_MASKS:
-                new = self.links[state, NEXT] = int(self.state_count[0])
-                self.state_count[0], self.links[new, CELL] = new + 1, cell
-                for column in range(self.states.shape[1]):  # Until its first backup.
-                    self.states[new, column] = self.states[cell, column]
-            state = int(self.links[state, NEXT])
-        return nearest
+        t, clock = len(episode.actions), self.clock
+        needless = self.gamma == 1 and clock[PLANNED] < clock[STEPS] == clock[LONGEST]
+        return needless and episode.places[t, 0] >= 0 and bool(episode.masks[t].any())
 
     def next_in_sweep(self) -> int:
         """The known cells in turn, from the latest discovered, which tend to lie furthest on."""
@@ -260,9 +179,8 @@ class Planning:
             value = self.state_value(table, cell, self.legal[state], best)
             self.durations[state] = self.action_durations[best]
         self.states[state, VALUE], self.states[state, VISITS] = value, self.states[cell, VISITS]
-        self.states[state, BONUS] = (
-            self.exploration.of_untried() if any_untried else best_with_bonus - value
-        )
+        bonus = self.exploration.of_untried() if any_untried else best_with_bonus - value
+        self.states[state, BONUS] = bonus
         self.exploration.note_value(value)
 
     def state_value(self, table: Table, cell: int, mask: Bools, best: int) -> float:
@@ -288,10 +206,8 @@ class Planning:
         `planned` is the duration of the present plan from that cell.
         """
         model, states = self.model, self.states
-        start, length = (
-            int(model.lists[cell, action, START]),
-            int(model.lists[cell, action, LENGTH]),
-        )
+        start = int(model.lists[cell, action, START])
+        length = int(model.lists[cell, action, LENGTH])
         undiscounted = self.gamma == 1 and not self.continuing
         total = mean = square = bonus = duration = 0.0
         for i in range(start, start + length):
@@ -335,20 +251,9 @@ class Planning:
     def confidence(self, table: Table, cells: Ints) -> Floats:
         from .resampling import confidence_in_greedy_actions
 
-        return confidence_in_greedy_actions(self, table, cells)
+        return confidence_in_greedy_actions(self, self.exploration, self.gamma, table)[cells]
 
     def report(self, table: Table) -> list[str]:
         states, cells = self.known_states()
-        untried = self.legal[states] & (self.model.rewards[cells, :, TRIES] == 0)
-        return [
-            f"The model knows {len(states):,} states, which have {untried.sum():,} untried actions."
-        ]
-
-    def known_states(self) -> tuple[Ints, Ints]:
-        """The states of the `known` cells, starting with those cells' own, and the cell of each."""
-        known, others = (
-            self.known[: self.known_count[0]],
-            np.arange(self.end + 1, self.state_count[0]),
-        )
-        others = others[np.isin(self.links[others, CELL], known)]
-        return np.append(known, others), np.append(known, self.links[others, CELL])
+        untried = (self.legal[states] & (self.model.rewards[cells, :, TRIES] == 0)).sum()
+        return [f"The model knows {len(states):,} states, which have {untried:,} untried actions."]

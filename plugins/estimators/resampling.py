@@ -1,16 +1,13 @@
 """How sure a planner can be of its greedy actions, found by planning on perturbed models."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy import sparse
 
 from ...core import Table
 from ...core.arrays import Floats, Ints
+from .exploration_bonus import ExplorationBonus
+from .model_states import ModelStates
 from .transitions import LENGTH, START, TRIES
-
-if TYPE_CHECKING:
-    from .planning import Planning
 
 MODELS = 100
 PRIOR_DEVIATIONS = 3
@@ -19,8 +16,10 @@ show that there are no others. benchmarks/verdicts.py checks this against exact 
 MIN_SWEEPS, MAX_SWEEPS, MAX_WORK = 20, 200, 1e9
 
 
-def confidence_in_greedy_actions(planner: "Planning", table: Table, cells: Ints) -> Floats:
-    """For each of `cells`, the share of plausible models in which its greedy action is the best.
+def confidence_in_greedy_actions(
+    planner: ModelStates, exploration: ExplorationBonus, gamma: float, table: Table
+) -> Floats:
+    """For each cell, the share of plausible models in which its greedy action is the best.
 
     Each model adds normal noise to each pair's one-step return, as large as its standard error.
     Value iteration then carries the noise to the states that lead there. An untried action may be
@@ -29,7 +28,7 @@ def confidence_in_greedy_actions(planner: "Planning", table: Table, cells: Ints)
     Planning anew seeks out lucky noise, and so favours a long way with many choices. The action
     must therefore also win if the present plan is kept from the next step on.
     """
-    (states, owners), exploration = planner.known_states(), planner.exploration
+    states, owners = planner.known_states()
     known = states[: planner.known_count[0]]
     row_of = np.zeros(len(table.values), np.int64)
     row_of[known] = np.arange(len(known))
@@ -50,7 +49,7 @@ def confidence_in_greedy_actions(planner: "Planning", table: Table, cells: Ints)
     best = (gaps[rows] + any_legal).argmax(axis=1, keepdims=True)
     only_best = np.where(np.arange(masks.shape[1]) == best, any_legal, -np.inf)
 
-    transitions = planner.gamma * _transition_matrix(planner, known, states)
+    transitions = gamma * _transition_matrix(planner, known, states)
     affordable = MAX_WORK / (2 * MODELS) / (transitions.nnz + masks.size + 1)
     sweeps = np.clip(affordable, MIN_SWEEPS, max(MAX_SWEEPS, len(known)))
     rng, wins = np.random.default_rng(0), np.zeros(len(known))
@@ -70,10 +69,10 @@ def confidence_in_greedy_actions(planner: "Planning", table: Table, cells: Ints)
 
     confidence = np.full(len(table.values), np.nan)
     confidence[known] = np.where((legal & (tries == 0)).any(axis=1), np.nan, wins / MODELS)
-    return confidence[cells]
+    return confidence
 
 
-def _transition_matrix(planner: "Planning", known: Ints, states: Ints) -> sparse.csr_array:
+def _transition_matrix(planner: ModelStates, known: Ints, states: Ints) -> sparse.csr_array:
     """From the pairs of the known cells to their states; negative where the turn passes."""
     model = planner.model
     starts, lengths = (model.lists[known, :, k].ravel().astype(np.int64) for k in (START, LENGTH))

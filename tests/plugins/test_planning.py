@@ -10,7 +10,7 @@ from montecontrol import MonteCarloAgent, Trajectory
 from montecontrol.analysis import exact_return, solve
 from montecontrol.core import ComponentError, Model
 from montecontrol.envs import FiniteMDP, make_env
-from montecontrol.plugins.estimators import planning, transitions
+from montecontrol.plugins.estimators import model_states, transitions
 
 
 def planner(env, **arguments):
@@ -183,7 +183,7 @@ def test_a_verdict_allows_for_the_luck_of_the_masks():
 
 def test_past_its_limit_of_masks_a_cell_uses_the_nearest(monkeypatch):
     """Of six offers worth 0 to 5, the first is always there, and each other one half the time."""
-    monkeypatch.setattr(planning, "MAX_MASKS", 16)
+    monkeypatch.setattr(model_states, "MAX_MASKS", 16)
     spaces, rng = (gym.spaces.Discrete(2), gym.spaces.Discrete(6)), np.random.default_rng(0)
     agent = MonteCarloAgent.for_spaces(*spaces, estimator="planning", gamma=1, engine="python")
     masks, best = rng.random((300, 6)) < [1, 0.5, 0.5, 0.5, 0.5, 0.5], []
