@@ -67,7 +67,7 @@ class Guarded:
     def setup(self, task: Task) -> None:
         if not ((self.baseline >= 0) & (self.baseline < task.actions)).all():
             raise InputError(f"baseline must hold actions' numbers, from 0 to {task.actions - 1}.")
-        set_up(self.estimator, task)
+        set_up(self.estimator, attrs.evolve(task, masks_show_policy=True))
         self.masks = np.zeros((task.max_steps + 1, task.actions), bool)
         values, counts, weights, variances = (
             task.column(f"learned_{name}") for name in ("values", "counts", "weights", "variances")

@@ -37,9 +37,11 @@ class ModelStates:
     stand_in: Scalar[Ints] = array_field()
     """The state whose value stands for one that has been seen only as a time limit struck."""
     end: int = attrs.field(init=False, repr=False, default=0)
+    one_mask: bool = attrs.field(init=False, repr=False, default=False)
+    """Whether a cell has only one state, with its latest mask."""
 
     def setup(self, task: Task) -> None:
-        self.end, rows = task.cells, task.cells + 1
+        self.end, self.one_mask, rows = task.cells, task.masks_show_policy, task.cells + 1
         self.model = TransitionCounts.empty(task.cells, task.actions)
         self.legal, self.states = np.zeros((rows, task.actions), bool), np.zeros((rows, 3))
         self.durations, self.links = np.zeros(rows), np.zeros((rows, 2), np.int64)
@@ -50,7 +52,12 @@ class ModelStates:
     def enlarge_from(self, smaller: Self) -> None:
         """The new cells go before the state `end`, so that it and all later states move up."""
         end, added = smaller.end, self.end - smaller.end
-        held = smaller.legal, smaller.states, smaller.durations, smaller.links
+        held: tuple[np.ndarray, ...] = (
+            smaller.legal,
+            smaller.states,
+            smaller.durations,
+            smaller.links,
+        )
         self.legal, self.states, self.durations, self.links = (
             np.insert(x, [end] * added, 0, axis=0) for x in held
         )
@@ -79,10 +86,9 @@ class ModelStates:
             for a in range(len(mask)):
                 differences += int(mask[a] != self.legal[state, a])
                 offered += int(self.legal[state, a])
-            if offered == 0:
+            if differences == 0 or offered == 0 or self.one_mask:
                 for a in range(len(mask)):
                     self.legal[state, a] = mask[a]
-            if offered == 0 or differences == 0:
                 return state
             if differences < fewest:
                 nearest, fewest = state, differences

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
-from helpers import assert_same, trained
+from helpers import assert_same, mdp, trained
 
 from montecontrol import MonteCarloAgent
 from montecontrol.analysis import exact_return
@@ -51,6 +51,17 @@ def test_it_improves_and_is_never_much_worse(estimator):
     scores = [exact_return(trained(agent, episodes)) for episodes in (0, 100, 1000, 100_000)]
     assert min(scores) >= scores[0] - 0.01
     assert scores[-1] > -0.1 > -0.3 > scores[0]
+
+
+def test_planning_values_the_policy_as_it_now_stands():
+    """Going on pays only once the second state has left the rule, as it soon does."""
+    env = mdp(
+        [[[(1, 0, 9, True)], [(1, 1, 0, False)]], [[(1, 0, 0, True)], [(1, 0, 10, True)]]],
+        [0.5] * 2,
+    )
+    options = {"estimator": "planning", "gamma": 1, "engine": "python", "seed": 0}
+    agent = trained(MonteCarloAgent(env, start_from=lambda _: 0, **options), 300)
+    assert agent.action_values(0) == pytest.approx([9, 10])
 
 
 def test_it_follows_the_rule_exactly_between_the_cells_edges_and_then_improves():
