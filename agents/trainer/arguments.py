@@ -41,6 +41,6 @@ class Arguments:
 
     def repeats(self, components: AgentComponents) -> bool:
         """Whether building them again with another seed would give the same, but for that seed."""
-        searched = components.settings.action_levels != self.asked.action_levels
+        searched = components.settings.action_levels not in (None, self.asked.action_levels)
         remade = hasattr(components.env, "adapted") and (is_spec(self.env) or self.asked.wrappers)
         return not (components.task.used_seed or searched or remade or self.start_from)

@@ -1,32 +1,53 @@
 """Sutton & Barto, figures 7.2 and 12.3: n-step TD and the lambda-return on the 19-state walk."""
 
+import attrs
 import numpy as np
+from gymnasium.spaces import Discrete, MultiDiscrete
 from matplotlib import pyplot
 
-from montecontrol.analysis import predict
-from montecontrol.core import Model
-from montecontrol.envs import FiniteMDP
+from montecontrol import MonteCarloAgent
+from montecontrol.core import compilable
 
-# For each state and its one action: (probability, next state, reward, whether the episode ends).
-steps = [
-    [[(0.5, max(s - 1, 0), -(s == 0), s == 0), (0.5, min(s + 1, 18), s == 18, s == 18)]]
-    for s in range(19)
-]
-WALK, TRUTH = FiniteMDP(Model.from_table(steps, start=9)), np.linspace(-0.9, 0.9, 19)
+TRUTH = np.linspace(-0.9, 0.9, 19)
 NS, LAMBDAS = 2 ** np.arange(10), (0, 0.4, 0.8, 0.9, 0.95, 0.975, 0.99, 1)
 ALPHAS = np.linspace(0.1, 1, 16) ** 2
 
 
+@compilable
+@attrs.define
+class Walks:
+    """Copies of the walk that take turns, an episode each. So one agent makes many runs at once."""
+
+    runs: int
+    episodes: np.ndarray = attrs.Factory(lambda: np.zeros(1))
+
+    action_space = Discrete(1)
+
+    @property
+    def observation_space(self):
+        return MultiDiscrete([self.runs, 19])
+
+    def reset(self, observation, rng):
+        observation[0], observation[1] = self.episodes[0] % self.runs, 9
+        self.episodes[0] += 1
+
+    def step(self, action, observation, rng):
+        move = 1.0 if rng.random() < 0.5 else -1.0
+        if not 0 <= observation[1] + move < 19:
+            return move, True, False
+        observation[1] += move
+        return 0.0, False, False
+
+
 def error(estimator, runs):
     """The RMS error over the states, as a mean over the first ten episodes of each run."""
-    agent = predict(WALK, "fixed", 0, estimator=estimator, untried=0).agent
-    values = np.zeros((runs, 10, 19))
-    for seed in range(runs):
-        agent.reset(seed=seed)  # So every setting meets the same walks.
-        for episode in range(10):
-            agent.train(1)
-            values[seed, episode] = agent.table.values[:, 0]
-    return np.sqrt(np.mean((values - TRUTH) ** 2, axis=2)).mean()
+    settings = {"untried": 0, "gamma": 1, "max_steps": 10_000, "seed": 0, "engine": "compiled"}
+    agent, errors = MonteCarloAgent(Walks(runs), "identity", estimator, "fixed", **settings), []
+    for _ in range(10):
+        agent.train(runs)
+        squares = (agent.table.values.reshape(runs, 19) - TRUTH) ** 2
+        errors.append(np.sqrt(squares.mean(axis=1)))
+    return np.mean(errors)
 
 
 def main(runs=100, ns=NS, lambdas=LAMBDAS, alphas=ALPHAS):
