@@ -2,8 +2,8 @@
 
     python benchmarks/short_runs.py
 
-It times ten episodes on the 4x4 grid, and parts of the two sweeps of examples/book, as those scripts
-run them. The first round fills the cache of machine code, and the quickest round counts.
+It times ten episodes on the 4x4 grid, and parts of the two sweeps of examples/book, as those
+scripts run them. The first round fills the cache of machine code, and the quickest round counts.
 """
 
 import sys
