@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 
 from ..core import Floats
+from ..support.text import printable
 from .intervals import mean_interval, rounded_to
-from .printing import printable
 from .simulator import Simulator
 
 if TYPE_CHECKING:

@@ -2,141 +2,195 @@
 
 import itertools
 import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-import attrs
 import numpy as np
 
 from ..core import Floats
 from .growing import plain_directions
+from .policies import Playable
 from .search import Search
-from .teachers import Teacher
-from .tree import Leaf, LinearExpression, Split, Tree
+from .significance import challenged
+from .teachers import Examples
+from .tree import (
+    MAX_OPTIONS,
+    Formula,
+    Leaf,
+    LinearExpression,
+    Split,
+    Tree,
+    for_axis,
+    values_at,
+    with_node,
+)
+from .tuning import quantities
 from .visits import visit
 
-ROUNDS = 8
+ROUNDS = 5
 MAX_LABELS = 1500
-"""New states that the teacher is asked about, for each size of tree in a round."""
-MAX_NUMBERS = 400_000
-"""In those states and their losses, which matters where there are hundreds of actions."""
-MAX_EXAMPLES = 6000
+"""New states that the teacher is asked about, in a round."""
 MAX_PAIRED_AXES = 8
 ANGLES = np.pi / 8 * np.array([1, 2, 3, 5, 6, 7])
 
 
-@attrs.frozen(eq=False)
-class Examples:
-    """States, and for each what every action in `actions` loses against the teacher's."""
+def distilled(search: Search, teacher: Playable, leaves: int, steps: float) -> dict[Tree, float]:
+    """The best imitation that is found of each form and size, and how far it is from the teacher.
 
-    states: Floats
-    losses: Floats
-    actions: Floats
-
-    def where(self, chosen: np.ndarray) -> "Examples":
-        """The examples that `chosen` selects."""
-        return Examples(self.states[chosen], self.losses[chosen], self.actions)
-
-    def best_leaf(self) -> Leaf:
-        """The one action that loses least on them all."""
-        return Leaf.constant(self.actions[self.losses.sum(axis=0).argmin()], self.states.shape[1])
-
-    def losses_of(self, tree: Tree) -> Floats:
-        """What a tree of such leaves loses in each state."""
-        if isinstance(tree, Split):
-            yes = tree.test.at(self.states) <= 0
-            return np.where(yes, self.losses_of(tree.yes), self.losses_of(tree.no))
-        action = [formula.terms[0].constant for formula in tree.formulas]
-        return self.losses[:, (self.actions == action).all(axis=1).argmax()]
-
-
-def distilled(search: Search, teacher: Teacher, leaves: int, steps: float) -> list[Tree]:
-    """The best imitations found with `leaves`, with about half and with a quarter as many.
+    That is what it loses on the teacher's labels, as a share of what a constant action loses.
 
     In each round the trees play, the teacher labels the states that they reach, and new trees are
-    fitted to all the labels so far. So they learn to recover from their own mistakes. The
-    smallest also comes with its greedy tests, which have fewer axes to tune.
+    fitted to all the labels so far. So they learn to recover from their own mistakes.
     """
-    rng, spaces = search.trials.rng, search.trials.simulator.spaces
-    sizes = sorted({min(2**power, leaves) for power in range(1, 7)})[-3:]
-    labels = min(MAX_LABELS, MAX_NUMBERS // (len(teacher.actions) + len(spaces.observation)))
-    rounds: list[list[Tree]] = []
-    players, states, losses = [teacher.policy] * len(sizes), [], []
+    trials, rounds, players, asked = search.trials, [], [teacher], []
     for _ in range(ROUNDS):
         for player in players:
-            record = visit(search, player, min(steps / 2 / ROUNDS / len(sizes), 4 * MAX_LABELS))
-            drawn = rng.permutation(len(record.states))[:labels]
-            seen = np.array(record.states)[drawn]
-            states.append(spaces.without_mask(seen))
-            losses.append(teacher.losses(seen, [record.masks[i] for i in drawn]))
-        examples = Examples(np.vstack(states), np.vstack(losses), teacher.actions)
-        examples = examples.where(rng.permutation(len(examples.states))[:MAX_EXAMPLES])
-        greedy = [imitation(examples, size) for size in sizes]
-        players = [_refitted(_refitted(tree, examples), examples) for tree in greedy]
-        rounds.append([*players, greedy[0]])
-    kinds = list(zip(*rounds, strict=True))
-    return [search.race(trees, steps / 2 / len(kinds)) for trees in kinds]
-
-
-def imitation(examples: Examples, leaves: int) -> Tree:
-    """A greedy tree of at most so many leaves, whose tests are of one axis or two."""
-    from sklearn.tree import DecisionTreeClassifier
-
-    stakes, directions = np.ptp(examples.losses, axis=1), _directions(examples.states)
-    if leaves < 2 or not stakes.any() or not len(directions):
-        return examples.best_leaf()
-    centre = examples.states.mean(axis=0)
-    features: Floats = (examples.states - centre) @ directions.T
-    scales = features.std(axis=0)
-    scales[scales == 0] = 1
-    greedy = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0)
-    with warnings.catch_warnings(action="ignore"):
-        nodes = greedy.fit(features / scales, examples.losses.argmin(axis=1), stakes).tree_
-
-    def convert(node: int, here: Examples) -> Tree:
-        if nodes.children_left[node] < 0:
-            return here.best_leaf()
-        weights = directions[feature := int(nodes.feature[node])]
-        test = LinearExpression.of(
-            weights, -nodes.threshold[node] * float(scales[feature]) - weights @ centre
+            record = visit(search, player, min(steps / 3 / ROUNDS, 8 * MAX_LABELS) / len(players))
+            drawn = trials.rng.permutation(len(record.states))[: MAX_LABELS // len(players)]
+            states, masks = np.array(record.states)[drawn], [record.masks[i] for i in drawn]
+            asked.append(Examples.of(teacher, trials.simulator, states, masks))
+        arrays = map(
+            np.concatenate, zip(*((x.states, x.actions, x.losses) for x in asked), strict=True)
         )
-        yes = test.at(here.states) <= 0
-        children = (nodes.children_left[node], yes), (nodes.children_right[node], ~yes)
-        return Split(test, *(convert(child, here.where(side)) for child, side in children))
+        examples = Examples(*arrays, asked[0].levels, asked[0].spaces)
+        rounds.append(players := list(_imitations(examples, leaves)))
+    each, axes = 2 / 3 * steps / len(players), range(len(examples.spaces.action))
+    trees = [challenged(search, kind[-1], kind, each) for kind in zip(*rounds, strict=True)]
+    plain = Leaf.constant(np.median(examples.actions, axis=0), examples.states.shape[1])
+    most = _losses(plain, examples, axes).sum() or 1
+    return {tree: _losses(tree, examples, axes).sum() / most for tree in trees}
 
-    return convert(0, examples)
+
+def _imitations(examples: Examples, leaves: int) -> Iterator[Tree]:
+    """Trees of a few sizes, a tree for each axis of the action, and a score for each option."""
+    actions, axes = examples.spaces.action, range(len(examples.spaces.action))
+    greedy = list(_grown(examples, axes, leaves))
+    for count in sorted({min(2**power, leaves) for power in range(7)})[-4:]:
+        yield _refitted(_refitted(greedy[:count][-1], examples, axes), examples, axes)
+    if 1 < len(axes) < leaves:
+        own = [_refitted([*_grown(examples, [axis], 2)][-1], examples, [axis]) for axis in axes]
+        yield Leaf(tuple(for_axis(tree, 0) for tree in own))
+    if leaves > 1 and len(axes) == 1 and actions.countable and 2 < actions.count <= MAX_OPTIONS:
+        options = actions.low[0] + np.arange(actions.count)
+        scores = _logistic(examples.states, examples.actions[:, 0], examples.stakes(0), options)
+        yield Leaf((Formula(tuple(scores), True, int(options[0])),))
 
 
-def _refitted(tree: Tree, examples: Examples) -> Tree:
+def _losses(tree: Tree, examples: Examples, axes: Sequence[int]) -> Floats:
+    """What a tree that decides these axes loses in each state."""
+    return np.sum(list(map(examples.loss, values_at(tree, examples.states).T, axes)), axis=0)
+
+
+def _best_leaf(examples: Examples, axes: Sequence[int]) -> Leaf:
+    """For each axis the constant that loses least, or a line if that is clearly better."""
+    states, formulas = examples.states, []
+    for axis in axes:
+        wanted, stakes = examples.actions[:, axis], examples.stakes(axis)
+        values = np.unique(np.quantile(wanted, np.linspace(0, 1, 41), method="nearest"))
+        losses = [examples.loss(np.full(1, value), axis).sum() for value in values]
+        formulas.append(Formula.constant(values[np.argmin(losses)], states.shape[1]))
+        if quantities(examples.spaces)[axis] and len(states) > 5 * states.shape[1] and stakes.any():
+            line = _line(states, wanted, *examples.spaces.bounds[axis])
+            if examples.loss(line.at(states), axis).sum() < 0.8 * min(losses):
+                formulas[-1] = Formula((line,))
+    return Leaf(tuple(formulas))
+
+
+def _line(states: Floats, wanted: Floats, low: float, high: float) -> LinearExpression:
+    """Least squares, but for the states in which clipping the line gives what is wanted."""
+    centre, counts = states.mean(axis=0), np.ones(len(states), bool)
+    terms = np.column_stack([states - centre, np.ones(len(states))])
+    for _ in range(4):
+        fitted = np.linalg.lstsq(terms[counts], wanted[counts])[0]
+        counts = (low < wanted) & (wanted < high) | (np.clip(terms @ fitted, low, high) != wanted)
+    return LinearExpression.of(fitted[:-1], fitted[-1] - fitted[:-1] @ centre)
+
+
+def _grown(examples: Examples, axes: Sequence[int], leaves: int) -> Iterator[Tree]:
+    """Greedy trees of one leaf, of two and so on, whose tests are of one axis or two."""
+    directions, tree, ends = _directions(examples.states), None, {}
+    new = {(): examples}
+    while True:
+        for branch, here in new.items():
+            leaf = _best_leaf(here, axes)
+            tree = with_node(tree or leaf, branch, leaf)
+            ends[branch] = *_best_test(here, axes, leaf, directions), here
+        yield tree
+        branch = max(ends, key=lambda each: ends[each][0])
+        _, test, here = ends.pop(branch)
+        if test is None or len(ends) + 1 == leaves:
+            return
+        yes, tree = test.at(here.states) <= 0, with_node(tree, branch, Split(test, leaf, leaf))
+        new = {(*branch, 0): here.where(yes), (*branch, 1): here.where(~yes)}
+
+
+def _best_test(
+    examples: Examples, axes: Sequence[int], leaf: Leaf, directions: Floats
+) -> tuple[float, LinearExpression | None]:
+    """The test that best explains the leaf's mistakes, as in a regression tree, and how well."""
+    spaces, states, columns = examples.spaces, examples.states, []
+    stakes = np.sum([examples.stakes(axis) for axis in axes], axis=0)
+    for axis, values in zip(axes, values_at(leaf, states).T, strict=True):
+        wanted, (low, high) = examples.actions[:, axis], spaces.bounds[axis]
+        if quantities(spaces)[axis]:
+            columns.append((wanted - np.clip(values, low, high)) / (high - low))
+        else:
+            columns += [wanted == label for label in np.unique(wanted)]
+    best, targets = (0.0, None), np.array(columns, float).T
+    if not _losses(leaf, examples, axes).any():
+        return best
+    targets = stakes[:, None] * (targets - stakes @ targets / stakes.sum())
+    for weights in directions:
+        order = np.argsort(values := states @ weights)
+        values, left = values[order], np.cumsum(stakes[order])[:-1] / stakes.sum()
+        explained = (np.cumsum(targets[order], axis=0)[:-1] ** 2).sum(axis=1) / stakes.sum()
+        gains = np.where(
+            np.diff(values) > 1e-9 * np.ptp(values), explained / (left * (1 - left) + 1e-3), 0
+        )
+        if len(gains) and gains.max() > 1.02 * best[0]:  # The plainest directions come first.
+            cut = values[gains.argmax() :][:2].mean()
+            best = gains.max(), LinearExpression.of(weights, -cut)
+    return best
+
+
+def _refitted(tree: Tree, examples: Examples, axes: Sequence[int]) -> Tree:
     """One pass of tree alternating optimisation (Carreira-Perpinan and Tavallali, 2018).
 
     A greedy test was chosen before the subtrees below it. Now that they are known, it need only
     send each state to the side that loses less, which is a weighted logistic regression.
     """
-    if isinstance(tree, Leaf):
-        return examples.best_leaf() if len(examples.states) else tree
+    if not isinstance(tree, Split):
+        return _best_leaf(examples, axes) if len(examples.states) else tree
     test, states = tree.test, examples.states
-    gains = examples.losses_of(tree.yes) - examples.losses_of(tree.no)
+    gains = _losses(tree.yes, examples, axes) - _losses(tree.no, examples, axes)
     if (gains > 0).any() and (gains < 0).any():
-        refitted = _logistic_test(states[gains != 0], gains[gains != 0])
+        [refitted] = _logistic(states, gains > 0, np.abs(gains), [False, True])
         old, new = (np.abs(gains) @ ((t.at(states) > 0) != (gains > 0)) for t in (test, refitted))
         # A test of many axes is harder to read, so it must be clearly better.
         test = refitted if new < 0.95 * old else test
     yes = test.at(states) <= 0
-    return Split(
-        test, _refitted(tree.yes, examples.where(yes)), _refitted(tree.no, examples.where(~yes))
-    )
+    sides = (tree.yes, examples.where(yes)), (tree.no, examples.where(~yes))
+    return Split(test, *(_refitted(*side, axes) for side in sides))
 
 
-def _logistic_test(states: Floats, gains: Floats) -> LinearExpression:
-    """A test that is positive where `gains` are, above all where they are large."""
+def _logistic(
+    states: Floats, labels: np.ndarray, stakes: Floats, options: Any
+) -> list[LinearExpression]:
+    """A score for each option, which is highest where it is the label, above all at high stakes.
+
+    Of two options only the second gets one, since the first's is 0.
+    """
     from sklearn.linear_model import LogisticRegression
 
-    centre, spread, stakes = states.mean(axis=0), states.std(axis=0), np.abs(gains)
+    centre, spread = states.mean(axis=0), states.std(axis=0)
     spread[spread < 1e-12 * np.abs(centre) + 1e-300] = np.inf
+    # Each option is a label once, at the mean state, so that even one never chosen gets a score.
+    rows = np.vstack([(states - centre) / spread, np.zeros((len(options), len(centre)))])
+    stakes = np.append(stakes / (stakes.mean() or 1), np.full(len(options), 1e-3))
     with warnings.catch_warnings(action="ignore"):
-        model = LogisticRegression(solver="liblinear", random_state=0)
-        model.fit((states - centre) / spread, gains > 0, stakes / stakes.mean())
-    weights = model.coef_[0] / spread
-    return LinearExpression.of(weights, np.ravel(model.intercept_)[0] - weights @ centre)
+        model = LogisticRegression().fit(rows, np.append(labels, options), stakes)
+    weights = model.coef_ / spread
+    return list(map(LinearExpression.of, weights, model.intercept_ - weights @ centre))
 
 
 def _directions(states: Floats) -> Floats:

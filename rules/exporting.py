@@ -10,12 +10,13 @@ from gymnasium.spaces import Dict, Discrete, Space, Tuple
 
 from ..agents import readable
 from ..support.text import distinct, plain
-from .printing import CLIP, Printer
+from .printing import HELPERS, Printer
 from .spaces import Spaces
 from .tree import Tree
 
 RESERVED = {
-    *("observation", "action_mask", "clip", "legal", "allowed", "other", "grid", "itertools"),
+    *("observation", "action_mask", "legal", "allowed", "other", "grid", "itertools"),
+    *HELPERS,
     *vars(builtins),
     *keyword.kwlist,
 }
@@ -27,7 +28,8 @@ def tree_source(tree: Tree, spaces: Spaces) -> str:
     inputs, outputs = names[: len(spaces.observation)], names[len(spaces.observation) :]
     printer = Printer(spaces, inputs, outputs)
     lines = [*printer.reading(tree), *printer.lines(tree)]
-    masking, helpers = list(_masking(spaces, outputs)), [CLIP] * ("clip(" in "".join(lines))
+    helpers = [source for name, source in HELPERS.items() if f"{name}(" in "".join(lines)]
+    masking = list(_masking(spaces, outputs))
     whole = [f"int({n})" if d else n for n, d in zip(outputs, spaces.action.discrete, strict=True)]
     action = _element(spaces.action.space, iter(whole))
     body = [*lines, *masking, f"return {action}"]

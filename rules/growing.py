@@ -6,17 +6,7 @@ import numpy as np
 
 from ..core import Floats
 from .spaces import Spaces
-from .tree import (
-    Formula,
-    Leaf,
-    LinearExpression,
-    Split,
-    Tree,
-    nodes,
-    reaching,
-    values_at,
-    with_node,
-)
+from .tree import Formula, Leaf, LinearExpression, Split, Tree, places, values_at, with_node
 from .visits import action_choices
 
 BEND = 0.35
@@ -45,13 +35,11 @@ def random_splits(
 ) -> list[Tree]:
     """Up to `count` trees, in each of which a new test sends some states to another action."""
     groups, choices = plain_directions(states), action_choices(spaces, rng)
-    places = [
-        (branch, node, states[reaching(tree, branch, states)]) for branch, node in nodes(tree)
-    ]
-    places = [place for place in places if len(place[2])]
+    several = len(spaces.action) > 1  # Then an axis may get a test of its own.
+    spots = [x for x in places(tree, states) if len(x.states) and (several or x.axis is None)]
     usual, found = spaces.clipped(values_at(tree, states)), {}
     for _ in range(3 * count if len(groups[0]) else 0):
-        branch, node, here = places[rng.integers(len(places))]
+        node, branch, here, axis = spots[rng.integers(len(spots))]
         group = groups[0 if rng.random() < 0.5 else rng.integers(len(groups))]
         weights = group[rng.integers(len(group))] * rng.choice([-1, 1])
         # Half the thresholds are spread over the values seen, however rarely they were.
@@ -60,13 +48,11 @@ def random_splits(
         action = choices[rng.integers(len(choices))].copy()
         if rng.random() < 0.5:  # Doing nothing, or the most, is often the other half of a rule.
             action = np.where(rng.random(len(action)) < 0.7, spaces.action.low, spaces.action.high)
-        leaf = Leaf.constant(action, len(weights))
-        if len(action) > 1 and isinstance(node, Leaf) and rng.random() < 0.5:
-            axis = rng.integers(len(action))
-            leaf = Leaf((*node.formulas[:axis], leaf.formulas[axis], *node.formulas[axis + 1 :]))
+        new = Leaf.constant(action, len(weights))
+        new = new if axis is None else new.formulas[axis]
         if isinstance(node, Leaf) and rng.random() < 0.2:
             node = Leaf.constant(choices[rng.integers(len(choices))], len(weights))
-        grown = with_node(tree, branch, Split(LinearExpression.of(weights, -threshold), leaf, node))
+        grown = with_node(tree, branch, Split(LinearExpression.of(weights, -threshold), new, node))
         taken = spaces.clipped(values_at(grown, states))
         if (taken != usual).any():
             found.setdefault(taken.tobytes(), grown)
@@ -75,20 +61,18 @@ def random_splits(
     return list(found.values())
 
 
-def bent(tree: Tree, states: Floats, greatest: bool) -> Tree:
+def with_second_terms(tree: Tree, states: Floats, greatest: bool) -> Tree:
     """The tree with each straight formula bent at its mean state, into a steep and a flat term.
 
     The mean action stays as it was. With `greatest` the bend is upwards.
     """
-    for branch, node in list(nodes(tree)):
-        here = states[reaching(tree, branch, states)]
-        if isinstance(node, Leaf) and len(here):
-            formulas = [_bent_formula(formula, here, greatest) for formula in node.formulas]
-            tree = with_node(tree, branch, Leaf(tuple(formulas)))
+    for node, branch, here, _ in places(tree, states):
+        if isinstance(node, Formula) and len(here):
+            tree = with_node(tree, branch, _with_second_term(node, here, greatest))
     return tree
 
 
-def _bent_formula(formula: Formula, states: Floats, greatest: bool) -> Formula:
+def _with_second_term(formula: Formula, states: Floats, greatest: bool) -> Formula:
     line, *others = formula.terms
     if others or not any(line.weights):
         return formula

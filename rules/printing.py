@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import inspect
-import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -13,15 +12,18 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..core import Bools, Element, Floats
-from ..support.text import plain, short
+from ..support.text import plain, printable, short
 from .spaces import Spaces
-from .tree import Formula, Leaf, LinearExpression, Split, Tree, linears_of
+from .tree import Formula, Leaf, LinearExpression, Split, Tree, count_leaves, linears_of, values_at
 
-CLIP = """\
-def clip(value, low, high):
-    return low if value < low else high if value > high else value
-"""
-_CLIP_CODE = compile(CLIP, "<rule>", "exec")
+HELPERS = {
+    "clip": "def clip(value, low, high):\n"
+    "    return low if value < low else high if value > high else value\n",
+    "argmax": "def argmax(*scores):\n    return scores.index(max(scores))\n",
+    "argmin": "def argmin(*scores):\n    return scores.index(min(scores))\n",
+}
+"""The source of each function that a rule's lines may call, beyond Python's own."""
+_HELPERS_CODE = compile("".join(HELPERS.values()), "<rule>", "exec")
 ACT = """\
 def act(observation, legal):
     try:
@@ -32,11 +34,6 @@ def act(observation, legal):
     action = {action}
     return action if legal is None else made_legal(action, legal)
 """
-
-
-def printable(text: str) -> str:
-    """A user's text on one line, with nothing in it that a terminal would obey."""
-    return re.sub(r"[^ -~]", lambda m: m[0] if m[0].isprintable() else ascii(m[0])[1:-1], text)
 
 
 def as_function(tree: Tree, spaces: Spaces) -> Callable[[Element, Bools | None], Element]:
@@ -62,7 +59,7 @@ def as_function(tree: Tree, spaces: Spaces) -> Callable[[Element, Bools | None],
         "build": spaces.build_action,
         "made_legal": spaces.made_legal,
     }
-    exec(_CLIP_CODE, scope)
+    exec(_HELPERS_CODE, scope)
     exec(source, scope)
     return scope["act"]
 
@@ -79,7 +76,7 @@ def worked(tree: Tree, spaces: Spaces, row: Floats) -> list[str]:
     """The statements that run at a flat observation, with its numbers in them, and each result."""
     names = {f"a{axis}": printable(name) for axis, name in enumerate(spaces.action_axis_names)}
     printer, scope = Printer(spaces, list(map(_number, row.tolist())), list(names)), {}
-    exec(_CLIP_CODE, scope)
+    exec(_HELPERS_CODE, scope)
 
     def follow(statements: list[ast.stmt]) -> Iterator[str]:
         for statement in statements:
@@ -111,31 +108,46 @@ class Printer:
             keys = "".join(f"[{plain(key)!r}]" for key in self.spaces.observation_keys[axis])
             yield f"{self.inputs[axis]} = float(observation{keys})"
 
-    def lines(self, tree: Tree, keyword: str = "if") -> Iterator[str]:
+    def lines(self, tree: Tree, axis: int = 0, keyword: str = "if") -> Iterator[str]:
         """The tree's statements, which leave the action in `outputs`."""
-        if isinstance(tree, Leaf):
-            yield from self._assignments(tree)
-            return
-        # With the deeper side last, a chain of tests reads as `if`, `elif`, `else`.
-        swap = isinstance(tree.yes, Split) and isinstance(tree.no, Leaf)
-        first, second = (tree.no, tree.yes) if swap else (tree.yes, tree.no)
-        left = self._sum(attrs.evolve(tree.test, constant=0.0))
-        yield f"{keyword} {left} {'>' if swap else '<='} {_number(-tree.test.constant)}:"
-        yield from (f"    {line}" for line in self.lines(first))
-        if isinstance(second, Split):
-            yield from self.lines(second, "elif")
+        if isinstance(tree, Formula):
+            yield from self._assignment(tree, axis)
+        elif isinstance(tree, Leaf):
+            *lines, last = (x for n, each in enumerate(tree.formulas) for x in self.lines(each, n))
+            constant = count_leaves(tree) == 1 and not any(any(x.weights) for x in linears_of(tree))
+            yield from (*lines, last + self._label(tree) if constant else last)
         else:
-            yield "else:"
-            yield from (f"    {line}" for line in self.lines(second))
+            # With the deeper side last, a chain of tests reads as `if`, `elif`, `else`.
+            swap = isinstance(tree.yes, Split) and not isinstance(tree.no, Split)
+            first, second = (tree.no, tree.yes) if swap else (tree.yes, tree.no)
+            left = self._sum(attrs.evolve(tree.test, constant=0.0))
+            yield f"{keyword} {left} {'>' if swap else '<='} {_number(-tree.test.constant)}:"
+            yield from (f"    {line}" for line in self.lines(first, axis))
+            if isinstance(second, Split):
+                yield from self.lines(second, axis, "elif")
+            else:
+                yield "else:"
+                yield from (f"    {line}" for line in self.lines(second, axis))
 
-    def _assignments(self, leaf: Leaf) -> list[str]:
-        values = [self._formula(formula, axis) for axis, formula in enumerate(leaf.formulas)]
-        lines = [f"{name} = {value}" for name, value in zip(self.outputs, values, strict=True)]
-        if self.spaces.action_names and all(map(_is_constant, leaf.formulas)):
-            action = self.spaces.action.unflatten(np.array(values, float))
-            label = self.spaces.action_names[self.spaces.numbered.number(action)]
-            lines[-1] += f"  # {printable(label)}"
-        return lines
+    def _assignment(self, formula: Formula, axis: int) -> Iterator[str]:
+        if (first := formula.first_option) is None:
+            yield f"{self.outputs[axis]} = {self._formula(formula, axis)}"
+            return
+        pick = f"{f'{first} + ' * bool(first)}{'argmax' if formula.greatest else 'argmin'}"
+        labels = self.spaces.action_names if len(self.outputs) == 1 else ()
+        yield f"{self.outputs[axis]} = {pick}("
+        for option, score in enumerate(formula.terms):
+            label = printable(labels[option]) if labels else first + option
+            yield f"    {self._sum(score)},  # {label}"
+        yield ")"
+
+    def _label(self, leaf: Leaf) -> str:
+        if not (labels := self.spaces.action_names):
+            return ""
+        row = self.spaces.clipped(values_at(leaf, np.zeros((1, len(self.inputs)))))[0]
+        return (
+            f"  # {printable(labels[self.spaces.numbered.number(self.spaces.build_action(row))])}"
+        )
 
     def _formula(self, formula: Formula, axis: int) -> str:
         (low, high), whole = self.spaces.bounds[axis], self.spaces.action.discrete[axis]
@@ -150,13 +162,9 @@ class Printer:
         text = ", ".join(map(self._sum, terms))
         if len(terms) > 1:
             text = f"{'max' if formula.greatest else 'min'}({text})"
-        if whole and not all(map(self._is_whole, terms)):
+        if whole and any(x.constant % 1 or not self.spaces.is_whole(x.weights) for x in terms):
             text = f"round({text})"
         return f"clip({text}, {_number(low)}, {_number(high)})"
-
-    def _is_whole(self, linear: LinearExpression) -> bool:
-        pairs = zip(linear.weights, self.spaces.observation.discrete, strict=True)
-        return linear.constant % 1 == 0 and all(w == 0 or (w % 1 == 0 and d) for w, d in pairs)
 
     def _sum(self, linear: LinearExpression) -> str:
         text = _number(linear.constant) if linear.constant else ""
@@ -166,10 +174,6 @@ class Printer:
                 sign = "-" if weight < 0 else "+"
                 text = f"{text} {sign} {term}" if text else sign.strip("+") + term
         return text or "0"
-
-
-def _is_constant(formula: Formula) -> bool:
-    return not any(any(term.weights) for term in formula.terms)
 
 
 def _number(value: float) -> str:

@@ -12,12 +12,13 @@ from ..agents import read_legal
 from ..agents.rollouts import FunctionPolicy
 from ..core import Element, InputError, Mask
 from ..support.outputs import MODULE
+from ..support.text import printable
 from .comparison import Comparison
 from .exporting import tree_source
 from .function_source import function_source
 from .intervals import Score
 from .policies import Act, act_of
-from .printing import Printer, printable, source_of, worked
+from .printing import Printer, source_of, worked
 from .saving import read_rule, write_rule
 from .spaces import Spaces
 from .tree import Tree, count_leaves

@@ -4,19 +4,22 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
+from ..agents.rollouts import FunctionPolicy
 from ..core import Floats
 from .distilling import distilled
-from .growing import bent, random_splits
+from .growing import random_splits, with_second_terms
 from .policies import Playable
 from .search import Search
-from .significance import is_measurably_worse
+from .significance import challenged
 from .simplifying import TOLERANCES, pruned, round_coefficients, rounded
-from .teachers import Teacher, trained_teacher
+from .teachers import trained_teacher
 from .tree import Leaf, Split, Tree, count_leaves, size
 from .tuning import quantities, tuned
 from .visits import action_choices, visit
 
 FEW_LEAVES = 4
+CLOSE = 0.02
+"""Imitations are alike if their distances from the teacher differ by no more than this."""
 MAX_SPLITS = 200
 MAX_ROUNDS = 5
 """Of growth. It ends sooner, once two rounds have gained nothing."""
@@ -27,6 +30,8 @@ class RuleSearch:
 
     Attributes:
         winners: every tree that has been the best, or the best of its size. Pruning tries them.
+        floors: the best constant action, and the teacher if a small tree does what it does. The
+            result is one of these, unless it beats them on fresh seeds.
         states: a sample of those that the best tree visits.
     """
 
@@ -35,6 +40,7 @@ class RuleSearch:
         self.spaces = search.trials.simulator.spaces
         self.formulas = bool(quantities(self.spaces).any())
         self.winners: list[Tree] = []
+        self.floors: list[Tree] = []
         self.states: Floats = np.zeros((0, len(self.spaces.observation)))
 
     def improvements(self, policy: Playable | None) -> Iterator[Tree]:
@@ -42,7 +48,8 @@ class RuleSearch:
         search = self.search
         choices = self.rng.permutation(action_choices(self.spaces, self.rng))
         constants = [Leaf.constant(action, len(self.spaces.observation)) for action in choices]
-        best = search.race(constants[: search.affordable(search.left / 5)], search.left / 100)
+        best = search.race(constants[: search.affordable(search.left / 5)], search.left / 50)
+        search.plainest, self.floors = best, [best]
         yield self.adopt(best, epsilon=0.1)
 
         if self.formulas:
@@ -51,66 +58,65 @@ class RuleSearch:
                 best = tuned(search, best, self.states, share * search.left, spread, terms=True)
                 yield self.adopt(best)
 
-        if policy:
-            teacher = Teacher.of(policy, search)
-        else:
-            teacher = trained_teacher(search, search.left // 5)
-        if teacher:
+        if teacher := policy or trained_teacher(search, search.left // 3):
             best = yield from self.try_imitations(best, teacher)
 
         failures = 0
         for _ in range(MAX_ROUNDS):
-            best, gained = self.grow(best, search.left / 5)
+            grown = self.grow(best, search.left / 4)
+            failures, best = failures + (grown == best), grown
             yield self.adopt(best)
-            if (failures := failures + (not gained)) == 2:
+            if failures == 2:
                 break
 
         best = pruned(search, best, self.winners, self.states, search.left / 8)
         yield self.adopt(best)
-        polished = tuned(search, best, self.states, 0.7 * search.left, 0.1)
-        best = search.race([polished, best], search.left / 5)
+        polished = tuned(search, best, self.states, 0.4 * search.left, 0.1)
+        best = search.race([polished, best], search.left / 4)
         yield self.adopt(best)
-        yield round_coefficients(search, best, self.states, 0.95 * search.left)
+        yield (best := round_coefficients(search, best, self.states, 0.4 * search.left))
+        floor = search.race(self.floors[::-1], search.left / 5)
+        yield challenged(search, floor, [best], 0.8 * search.left)
 
-    def try_imitations(self, best: Tree, teacher: Teacher) -> Generator[Tree, None, Tree]:
+    def try_imitations(self, best: Tree, teacher: Playable) -> Generator[Tree, None, Tree]:
         """Let imitations of the teacher challenge the best tree. Returns the winner."""
         search = self.search
-        imitations = distilled(search, teacher, self.leaves, search.left / 5)
-        if isinstance(own := teacher.policy, Leaf | Split) and count_leaves(own) <= self.leaves:
-            imitations.append(own)
-        self.winners += imitations
-        best = search.race([best, *imitations], search.left / 30)
-        yield self.adopt(best)
+        distances = distilled(search, teacher, self.leaves, search.left / 6)
+        if isinstance(teacher, Leaf | Split) and count_leaves(teacher) <= self.leaves:
+            self.floors.append(teacher)
+            distances[teacher] = 0.0
+        self.winners += distances
+        # The teacher's labels tell imitations apart with far less noise than returns do.
+        near = min(distances.values()) + CLOSE
+        favourite = min((tree for tree in distances if distances[tree] <= near), key=size)
+        if isinstance(teacher, FunctionPolicy) and distances[favourite] <= CLOSE:
+            self.floors.append(favourite)
+        favourite = challenged(search, favourite, list(distances), search.left / 20)
+        yield self.adopt(best := search.race([favourite, best], search.left / 20))
         small = pruned(search, best, self.winners, self.states, search.left / 25)
         if count_leaves(small) <= FEW_LEAVES:
             # An imitation may be a poor local optimum. Only a small tree has few enough
             # parameters for a wide search.
-            far = tuned(search, small, self.states, search.left / 3, 0.3, tests=True, terms=True)
+            far = tuned(search, small, self.states, search.left / 4, 0.3, tests=True, terms=True)
             self.winners.append(far)
-            best = search.race([best, far], search.left / 15)
-            yield self.adopt(best)
+            yield self.adopt(best := challenged(search, best, [far], search.left / 12))
         return best
 
-    def grow(self, tree: Tree, steps: float) -> tuple[Tree, bool]:
-        """The smallest of the best among a tree and tuned larger ones, and whether it gains."""
+    def grow(self, tree: Tree, steps: float) -> Tree:
+        """A tuned tree with one more test or with second terms, if it is better; else `tree`."""
         search, states, spaces = self.search, self.states, self.spaces
         starts: list[Tree] = []
         if count_leaves(tree) < self.leaves:
             count = min(search.affordable(steps / 5), MAX_SPLITS)
             if splits := random_splits(tree, states, spaces, count, self.rng):
                 starts.append(search.race(splits, steps / 5))
-        bends = [bent(tree, states, greatest) for greatest in (False, True)]
+        bends = [with_second_terms(tree, states, greatest) for greatest in (False, True)]
         starts.append(search.race(bends, steps / 20))  # The tree itself, if nothing can bend.
-        each = 0.6 * steps / len(starts)
+        each = 0.5 * steps / len(starts)
         results = [
             tuned(search, start, states, each, 0.15, tests=True, terms=True) for start in starts
         ]
-        trees = list(dict.fromkeys([tree, *starts[:-1], *results]))
-        returns = search.trials.play(trees, search.batch(0.2 * steps / len(trees)))
-        order = sorted(range(len(trees)), key=lambda i: (size(trees[i])[:2], -returns[i].mean()))
-        top = returns[returns.mean(axis=1).argmax()]
-        chosen = next(i for i in order if not is_measurably_worse(returns[i], top))
-        return trees[chosen], is_measurably_worse(returns[0], returns[chosen], errors=2)
+        return challenged(search, tree, [*starts[:-1], *results], 0.3 * steps)
 
     def adopt(self, tree: Tree, epsilon: float = 0.02) -> Tree:
         """Make a tree the best so far, see which states it visits, and return it rounded."""

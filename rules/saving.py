@@ -16,9 +16,18 @@ from ..support.spaces import from_data, to_data
 from .comparison import Comparison
 from .intervals import Score
 from .spaces import Spaces
-from .tree import MAX_LEAVES, Formula, Leaf, LinearExpression, Split, Tree, count_leaves
+from .tree import (
+    MAX_LEAVES,
+    MAX_OPTIONS,
+    Formula,
+    Leaf,
+    LinearExpression,
+    Split,
+    count_leaves,
+)
 
-KIND, FORMAT = "montecontrol rule", 1
+KIND, FORMAT = "montecontrol rule", 2
+"""Format 2 added scores, and tests within a leaf. A file of format 1 reads as it is."""
 
 
 def write_rule(path: str | Path, fields: dict[str, Any]) -> None:
@@ -109,7 +118,9 @@ def _fitted(function: Callable[..., Element], data: dict[str, Any]) -> FunctionP
     return FunctionPolicy(function, data["parameters"]).checked()
 
 
-def _tree(data: dict[str, Any], spaces: Spaces) -> Tree:
+def _tree(data: dict[str, Any], spaces: Spaces, axis: int | None = None) -> Any:
+    """A tree or, within a leaf, the entry for one `axis`."""
+
     def linear(data: dict[str, Any]) -> LinearExpression:
         if len(data["weights"]) != len(spaces.observation):
             raise ValueError("its weights do not fit its observations")
@@ -117,16 +128,26 @@ def _tree(data: dict[str, Any], spaces: Spaces) -> Tree:
         return LinearExpression.of(weights, number("a constant", data["constant"]))
 
     if "test" in data:
-        tree = Split(linear(data["test"]), _tree(data["yes"], spaces), _tree(data["no"], spaces))
-        integer("its leaves", count_leaves(tree), 1, MAX_LEAVES)
-        return tree
-    formulas = [
-        Formula(tuple(map(linear, f["terms"])), flag("greatest", f["greatest"]))
-        for f in data["formulas"]
-    ]
-    if len(formulas) != len(spaces.action) or any(len(f.terms) not in (1, 2) for f in formulas):
-        raise ValueError("its formulas do not fit its actions")
-    return Leaf(tuple(formulas))
+        tree = Split(linear(data["test"]), *(_tree(data[x], spaces, axis) for x in ("yes", "no")))
+    elif axis is None:
+        integer(
+            "the formulas in a leaf", len(data["formulas"]), len(spaces.action), len(spaces.action)
+        )
+        tree = Leaf(tuple(_tree(each, spaces, n) for n, each in enumerate(data["formulas"])))
+    else:
+        terms, first = tuple(map(linear, data["terms"])), data.get("first_option")
+        tree = Formula(
+            terms,
+            flag("greatest", data["greatest"]),
+            first and integer("an option", first, -(2**53)),
+        )
+        options = (first, first + len(terms) - 1) if tree.scored else spaces.bounds[axis]
+        if options != spaces.bounds[axis] or not 0 < len(terms) <= (
+            MAX_OPTIONS if tree.scored else 2
+        ):
+            raise ValueError("its formulas do not fit its actions")
+    integer("its leaves", count_leaves(tree), 1, MAX_LEAVES)
+    return tree
 
 
 def _encode_array(array: np.ndarray | np.generic) -> object:

@@ -31,10 +31,12 @@ class Search:
         trials: where the steps are taken and counted.
         steady: whether the start of a long episode earns its share of the return, and so can
             stand for the whole.
+        plainest: a policy that any other must improve on, if there is one.
     """
 
     trials: Trials
     steady: bool = False
+    plainest: Playable | None = None
 
     @property
     def left(self) -> int:
@@ -114,6 +116,8 @@ class Search:
         while len(alive) > 1:
             rounds = math.ceil(math.log2(len(alive)))
             each = (stop - self.trials.spent) / rounds / len(alive)
+            if not totals.any() and each > 20 * self.least_steps:
+                self.trials.play(alive, self.quick_batch(1))  # Theirs may be longer than the last.
             batch = self.quick_batch(each) if rounds > 1 else self.batch(each)
             counted = 1 if self.trials.simulator.kind.ends else batch.limit - batch.warm_up
             totals = totals + counted * self.trials.play(alive, batch).sum(axis=1)

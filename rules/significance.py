@@ -1,23 +1,39 @@
-"""Whether one policy is measurably worse than another on the same seeds."""
+"""Changes a policy only on evidence: that a rival is better, or that a simpler one is as good."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Generic
+
+import numpy as np
 
 from ..core import Floats
 from .search import P, Search
 
 TRIALS = 8
 """How many policies a `PairedTest` expects to play."""
-SMALL_LOSS = 0.01
-"""As a share of the best mean. A larger loss passes only if it is well within the noise."""
+SMALL_LOSS = 0.08
+"""What a simpler policy may lose, as a share of what the best gains over the plainest."""
 
 
-def is_measurably_worse(returns: Floats, best: Floats, errors: float = 1) -> bool:
-    """Whether it loses more than so many standard errors on the same seeds. One is CART's rule."""
-    losses = best - returns
-    error = losses.std(ddof=1) / math.sqrt(len(losses)) if len(losses) > 1 else 0
-    return bool(losses.mean() > errors * error)
+def standard_error(values: Floats) -> float:
+    """Of their mean."""
+    return values.std(ddof=1) / math.sqrt(len(values)) if len(values) > 1 else 0
+
+
+def challenged(search: Search, best: P, rivals: Sequence[P], steps: float) -> P:
+    """The best of the rivals, if it beats `best` by a standard error on fresh seeds, or `best`."""
+    if not (rivals := [rival for rival in dict.fromkeys(rivals) if rival != best]):
+        return best
+    stop, rival = search.trials.spent + steps, search.race(rivals, steps / 2)
+    gains = np.zeros(0)
+    for share in 0.1, 0.25, 0.5:  # A clear difference needs few steps.
+        returns = search.trials.play(
+            [best, rival], search.batch(share * (stop - search.trials.spent))
+        )
+        gains = np.append(gains, returns[1] - returns[0])
+        if len(gains) > 10 and abs(gains.mean()) > 4 * standard_error(gains):
+            break
+    return rival if gains.mean() > standard_error(gains) else best
 
 
 class PairedTest(Generic[P]):
@@ -29,16 +45,21 @@ class PairedTest(Generic[P]):
         self.batch, before = search.batch(steps / TRIALS), self.trials.spent
         self.returns = {best: self.trials.play([best], self.batch)[0]}
         self.best, self.cost = self.returns[best], self.trials.spent - before
+        plain = self.trials.play([search.plainest], self.batch) if search.plainest else 0
+        self.allowed = SMALL_LOSS * abs((self.best - plain).mean())
 
     def first_as_good(self, policies: Iterable[P]) -> P | None:
-        """The first that is not measurably worse; None if none is, or the steps are spent."""
+        """The first that loses nothing measurable, and surely little; None if there is none.
+
+        So noise keeps a policy as it is, and is never an excuse to simplify it.
+        """
         for policy in policies:
             if policy not in self.returns:
                 if self.trials.spent + self.cost > self.stop:
                     return None
                 self.returns[policy] = self.trials.play([policy], self.batch)[0]
-            returns = self.returns[policy]
-            small = (self.best - returns).mean() <= SMALL_LOSS * abs(self.best.mean())
-            if not is_measurably_worse(returns, self.best, 1 if small else 0.25):
+            losses = self.best - self.returns[policy]
+            error = standard_error(losses)
+            if losses.mean() <= min(error, self.allowed - 2 * error):
                 return policy
         return None

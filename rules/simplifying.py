@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -16,14 +17,14 @@ from .tree import (
     LinearExpression,
     Split,
     Tree,
-    map_linears,
-    nodes,
-    reaching,
+    children_of,
+    places,
     size,
     values_at,
+    with_linears,
     with_node,
 )
-from .tuning import action_scales, centre_and_spread
+from .tuning import action_scales, centre_and_spread, compares, linear_places, relative_numbers
 
 TOLERANCES = 0.6, 0.3, 0.15, 0.07, 0.03, 0.01
 """How far rounding one number may move a test or an action, as a share of its spread."""
@@ -58,28 +59,31 @@ def _cut_back(test: PairedTest[Tree], tree: Tree, states: Floats, spaces: Spaces
 
 def rounded(tree: Tree, states: Floats, spaces: Spaces, tolerance: float) -> Tree:
     """The tree with every number as short as `tolerance` allows. A weight may become 0."""
-    scales = action_scales(tree, states, spaces)
-
-    def shorten(linear: LinearExpression, here: Floats, axis: int | None) -> LinearExpression:
-        (centre, spread), weights = centre_and_spread(here, states), np.array(linear.weights)
-        constant, main = linear.constant, np.argmax(np.abs(weights) * spread)
-        if axis is None and weights[main]:
-            weights, constant = weights / abs(weights[main]), constant / abs(weights[main])
-        slack = tolerance * (np.linalg.norm(weights * spread) if axis is None else scales[axis]) / 2
+    scales, linears = action_scales(tree, states, spaces), []
+    for node, _, here, axis in linear_places(tree, states):
+        (centre, spread), rows = centre_and_spread(here, states), relative_numbers(node)
+        sizes = np.abs(rows[:, :-1]) * spread
+        main = np.unravel_index(sizes.argmax(), sizes.shape)
+        if compares(node):  # Its main weight becomes 1, and stays so.
+            rows /= abs(rows[main]) or 1
+            slack = tolerance * np.linalg.norm(rows[:, :-1] * spread, axis=1).max() / 2
+        else:
+            slack = tolerance * scales[axis] / 2
         slacks = [slack / deviation if deviation else math.inf for deviation in spread]
-        short = np.array(list(map(shortest, weights, slacks)))
-        if axis is None:
-            short[main] = weights[main]
-        # The constant makes up for the weights' change, at the mean state.
-        constant = float(constant + (weights - short) @ centre)
-        whole = (short % 1 == 0).all() and spaces.observation.discrete[short != 0].all()
-        if axis is None and whole:
-            return LinearExpression.of(short, math.ceil(constant))
-        if axis is not None and whole and spaces.action.discrete[axis]:
-            return LinearExpression.of(short, round(constant))
-        return LinearExpression.of(short, shortest(constant, float(slack) / 2))
-
-    return _tidied(map_linears(tree, shorten, states), spaces)
+        short = np.array([list(map(shortest, row, slacks)) for row in rows])
+        if compares(node):
+            short[main] = rows[main]
+        # A constant makes up for its weights' change, at the mean state.
+        constants = rows[:, -1] + (rows[:, :-1] - short) @ centre
+        for weights, constant in zip(short, constants.tolist(), strict=True):
+            if spaces.is_whole(weights) and isinstance(node, Split):
+                constant = math.ceil(constant)
+            elif spaces.is_whole(weights) and not compares(node) and spaces.action.discrete[axis]:
+                constant = round(constant)
+            else:
+                constant = shortest(constant, float(slack) / 2)
+            linears.append(LinearExpression.of(weights, constant))
+    return _tidied(with_linears(tree, iter(linears)), spaces)
 
 
 def shortest(value: float, slack: float) -> float:
@@ -92,42 +96,38 @@ def shortest(value: float, slack: float) -> float:
     return next(short for short in candidates if abs(short - value) <= slack)
 
 
-def _tidied(tree: Tree, spaces: Spaces) -> Tree:
+def _tidied(tree: Tree, spaces: Spaces, axis: int = 0) -> Any:
     """Each test with a positive first weight, and without what rounding has made needless."""
     if isinstance(tree, Leaf):
-        if any(any(term.weights) for formula in tree.formulas for term in formula.terms):
-            return Leaf(
-                tuple(attrs.evolve(f, terms=tuple(dict.fromkeys(f.terms))) for f in tree.formulas)
+        return Leaf(tuple(_tidied(each, spaces, n) for n, each in enumerate(tree.formulas)))
+    if isinstance(tree, Formula):
+        if any(any(term.weights) for term in tree.terms):
+            return (
+                tree if tree.scored else attrs.evolve(tree, terms=tuple(dict.fromkeys(tree.terms)))
             )
-        axes = len(spaces.observation)
-        values = values_at(tree, np.zeros((1, axes)))[0]
-        return Leaf.constant(np.where(spaces.action.discrete, spaces.clipped(values), values), axes)
-    test, yes, no = tree.test, _tidied(tree.yes, spaces), _tidied(tree.no, spaces)
+        value = values_at(tree, np.zeros((1, len(spaces.observation))))[0]
+        value = spaces.clipped(value)[axis] if spaces.action.discrete[axis] else value[0]
+        return Formula.constant(value, len(spaces.observation))
+    test, yes, no = tree.test, _tidied(tree.yes, spaces, axis), _tidied(tree.no, spaces, axis)
     weights = np.array(test.weights)
     if yes == no or not weights.any():
         return yes if test.constant <= 0 else no
     if weights[weights != 0][0] > 0:
         return Split(test, yes, no)
-    whole = (weights % 1 == 0).all() and spaces.observation.discrete[weights != 0].all()
-    return Split(LinearExpression.of(-weights, whole - test.constant), no, yes)
+    return Split(LinearExpression.of(-weights, spaces.is_whole(weights) - test.constant), no, yes)
 
 
 def _one_part_less(tree: Tree, states: Floats, spaces: Spaces) -> Iterator[Tree]:
     """The trees that lack one of its tests or terms, or have a constant for one of its formulas."""
-    for branch, node in nodes(tree):
-        if isinstance(node, Split):
-            yield from (with_node(tree, branch, child) for child in (node.yes, node.no))
-            continue
-        here = states[reaching(tree, branch, states)]
-        usual = spaces.clipped(np.median(values_at(node, here if len(here) else states), axis=0))
-        for axis, formula in enumerate(node.formulas):
-            terms = list(formula.terms) if len(formula.terms) > 1 else []
-            if any(any(term.weights) for term in formula.terms):
-                constant = shortest(usual[axis], 1e-3 * np.ptp(spaces.bounds[axis]))
-                terms.append(LinearExpression.of([0] * states.shape[1], constant))
-            for term in terms:
-                formulas = (*node.formulas[:axis], Formula((term,)), *node.formulas[axis + 1 :])
-                yield with_node(tree, branch, Leaf(formulas))
+    for node, branch, here, axis in places(tree, states):
+        smaller = list(children_of(node)) if isinstance(node, Split) else []
+        if isinstance(node, Formula) and any(any(term.weights) for term in node.terms):
+            if len(node.terms) > 1 and not node.scored:
+                smaller += [Formula((term,)) for term in node.terms]
+            usual = spaces.clipped(np.median(values_at(node, here if len(here) else states)))[axis]
+            constant = shortest(usual, 1e-3 * np.ptp(spaces.bounds[axis or 0]))
+            smaller.append(Formula.constant(constant, states.shape[1]))
+        yield from (with_node(tree, branch, each) for each in smaller)
 
 
 def _by_likeness(trees: Iterable[Tree], model: Tree, states: Floats, spaces: Spaces) -> list[Tree]:

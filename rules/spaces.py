@@ -83,6 +83,11 @@ class Spaces:
         is_mask = [path[:1] == ("action_mask",) for path in self.observation.paths]
         return np.where(is_mask, 0, states) if self.masked else states
 
+    def is_whole(self, weights: Sequence[float] | Floats) -> bool:
+        """Whether the axes of an observation, with these weights, always sum to a whole number."""
+        weights = np.array(weights)
+        return bool((weights % 1 == 0).all() and self.observation.discrete[weights != 0].all())
+
     def clipped(self, values: Floats) -> Floats:
         """The actions that rows of formulas' values stand for."""
         axes = self.action

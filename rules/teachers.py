@@ -1,99 +1,125 @@
-"""A policy to imitate, which says what each action loses in a state."""
+"""A policy to imitate, and what it says about some states: its action, and what others lose."""
 
-import functools
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
 
-from ..agents import MonteCarloAgent, readable
+from ..agents import MonteCarloAgent
 from ..core import Bools, Floats
 from ..envs import Normalization
 from .policies import AgentPlayer, Playable, act_of
 from .search import Search
-from .visits import action_choices
+from .simulator import Simulator
+from .spaces import Spaces
 
-Masks: TypeAlias = Sequence[Bools | None]
-
-MAX_ACTIONS = 10
-"""With more actions than this, a table learns too slowly to be worth its steps as a teacher."""
+MAX_ACTIONS = 250
+"""With more actions than this, an agent learns too slowly to be worth its steps as a teacher."""
+MAX_STEPS = 150_000
+"""A teacher's steps cost more time than a rule's, and more would hardly change its imitation."""
 
 
 @attrs.frozen(eq=False)
-class Teacher:
-    """A policy, the actions that a leaf may copy from it, and the loss of each.
+class Examples:
+    """States that a teacher has been asked about.
 
     Attributes:
-        policy: how it plays.
-        actions: one a row.
-        losses: from flattened observations and their masks to what each action loses in each.
+        states: one a row.
+        actions: [state, axis]: the teacher's.
+        losses: [state, axis, level]: what an agent expects to lose if that axis alone takes that
+            level. It is empty for any other teacher, and an action then loses its distance.
+        levels: by axis, the values that the agent knows, in rising order.
+        spaces: of the observations and actions.
     """
 
-    policy: Playable
+    states: Floats
     actions: Floats
-    losses: Callable[[Floats, Masks], Floats]
+    losses: Floats
+    levels: Sequence[Floats]
+    spaces: Spaces
 
     @classmethod
-    def of(cls, policy: Playable, search: Search) -> "Teacher":
-        """An agent's losses come from its values. For any other, an action loses its distance."""
-        simulator = search.trials.simulator
+    def of(
+        cls, teacher: Playable, simulator: Simulator, states: Floats, masks: Sequence[Bools | None]
+    ) -> "Examples":
+        """Ask the teacher about flattened observations, each with its legal actions."""
         spaces = simulator.spaces
-        if isinstance(policy, AgentPlayer):
-            agent = policy.agent
-            rows = np.array([agent.actions.row(n) for n in range(agent.actions.count)])
-            return cls(policy, rows, functools.partial(_value_lost, agent))
-        act, rows = (
-            act_of(policy, simulator.env, spaces),
-            action_choices(spaces, search.trials.rng),
-        )
-        widths = np.maximum(spaces.action.high - spaces.action.low, 1e-300)
+        if isinstance(teacher, AgentPlayer):
+            return cls(
+                spaces.without_mask(states), *_values_lost(teacher.agent, states, masks), spaces
+            )
+        observations = (spaces.observation.unflatten(state, exact=True) for state in states)
+        taken = map(act_of(teacher, simulator.env, spaces), observations, masks)
+        actions = np.array([spaces.action.flatten(action) for action in taken])
+        return cls(spaces.without_mask(states), actions, np.zeros((*actions.shape, 0)), (), spaces)
 
-        def losses(states: Floats, masks: Masks) -> Floats:
-            observations = (spaces.observation.unflatten(state, exact=True) for state in states)
-            taken = np.array([spaces.action.flatten(a) for a in map(act, observations, masks)])
-            return np.sqrt(np.abs(rows - taken[:, None]) / widths).sum(axis=2)
+    def where(self, chosen: np.ndarray) -> "Examples":
+        """The examples that `chosen` selects."""
+        arrays = self.states[chosen], self.actions[chosen], self.losses[chosen]
+        return Examples(*arrays, self.levels, self.spaces)
 
-        return cls(policy, rows, losses)
+    def stakes(self, axis: int) -> Floats:
+        """How much the choice on this axis matters in each state."""
+        return self.losses[:, axis].max(axis=1) if self.levels else np.ones(len(self.states))
+
+    def loss(self, values: Floats, axis: int) -> Floats:
+        """What is lost in each state, if the axis gets these values of a formula."""
+        if self.levels:
+            levels = self.levels[axis]
+            nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, values)
+            return self.losses[np.arange(len(self.states)), axis, nearest]
+        low, high = self.spaces.bounds[axis]
+        taken = np.clip(values.round() if self.spaces.action.discrete[axis] else values, low, high)
+        return np.sqrt(np.abs(taken - self.actions[:, axis]) / max(high - low, 1e-300))
 
 
-def _value_lost(agent: MonteCarloAgent, states: Floats, masks: Masks) -> Floats:
+def _values_lost(
+    agent: MonteCarloAgent, states: Floats, masks: Sequence[Bools | None]
+) -> tuple[Floats, Floats, list[Floats]]:
     """An action that was never tried, or is not legal, counts as the worst that was tried."""
-    found = readable.decisions_at(agent, Normalization.of(agent.env).apply(states))
-    values, known = found.values, found.counts > 0
-    for flags, legal in zip(known, masks, strict=True):
-        if legal is not None:
-            flags &= legal
-    best = values.max(axis=1, where=known, initial=-np.inf, keepdims=True)
-    losses = np.where(known, best - values, 0)
-    return np.where(known, losses, losses.max(axis=1, keepdims=True))
+    asked = [agent.values_at(row) for row in Normalization.of(agent.env).apply(states)]
+    values, counts = np.moveaxis(np.array(asked), 1, 0)
+    actions, shape = agent.actions, agent.actions.shape
+    known = (counts > 0) & [np.ones(actions.count, bool) if x is None else x for x in masks]
+    values = np.where(known, values, -np.inf)
+    with np.errstate(invalid="ignore"):
+        lost = np.where(known, values.max(axis=1, keepdims=True) - values, 0)
+    lost = np.where(known, lost, lost.max(axis=1, keepdims=True)).reshape(-1, *shape)
+    best, rows = np.unravel_index(values.argmax(axis=1), shape), np.arange(len(states))
+    levels = [
+        actions.levels.get(a, actions.axes.low[a] + np.arange(n)) for a, n in enumerate(shape)
+    ]
+    losses = np.zeros((len(states), len(shape), max(shape)))
+    for axis, count in enumerate(shape):
+        losses[:, axis, :count] = np.moveaxis(lost, axis + 1, -1)[
+            rows, *best[:axis], *best[axis + 1 :]
+        ]
+    return np.stack([each[at] for each, at in zip(levels, best, strict=True)], 1), losses, levels
 
 
-def trained_teacher(search: Search, steps: int) -> Teacher | None:
-    """An agent that has learned from so many of the search's steps; None if no table suits.
-
-    A table needs few actions. Of a continuous axis it gets both ends and the middle, which is of
-    use for a force that acts both ways, but not for an amount.
-    """
+def trained_teacher(search: Search, steps: int) -> AgentPlayer | None:
+    """An agent that has learned from so many of the search's steps; None with too many actions."""
     trials, simulator = search.trials, search.trials.simulator
     axes = simulator.spaces.action
-    choices = np.where(axes.discrete, axes.high - axes.low + 1, 3).prod()
-    if choices > MAX_ACTIONS or not (axes.discrete | (axes.low * axes.high < 0)).all():
+    if np.where(axes.in_box, 5, axes.high - axes.low + 1).prod() > MAX_ACTIONS:
         return None
     seed = int(trials.rng.integers(2**31))
     with simulator.seeded(seed):
         agent = MonteCarloAgent(
             simulator.env,
             estimator="auto",
+            gamma=1,
             max_steps=simulator.max_steps,
             seed=seed,
             continuing=not simulator.kind.ends,
             masks=simulator.masked,
-            action_levels=None if axes.countable else "all",
         )
         before = trials.spent
         try:
-            agent.train(steps=steps, progress=lambda _: trials.on_progress(before + agent.steps))
+            agent.train(
+                steps=min(steps, MAX_STEPS),
+                progress=lambda _: trials.on_progress(before + agent.steps),
+            )
         finally:
             trials.spent += agent.steps
-    return Teacher.of(AgentPlayer(agent), search)
+    return AgentPlayer(agent)

@@ -1,7 +1,11 @@
-"""The form of a found rule: a decision tree with linear tests, and formulas in its leaves."""
+"""The form of a found rule: a decision tree with linear tests, and formulas in its leaves.
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeAlias
+A leaf has an entry for each axis of the action. That is a formula or, where the axis has tests of
+its own, a small tree with a formula at the end of each branch.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
@@ -9,6 +13,8 @@ import numpy as np
 from ..core import Floats
 
 MAX_LEAVES = 64
+MAX_OPTIONS = 16
+"""The most that a formula may choose among by their scores."""
 
 
 @attrs.frozen
@@ -33,22 +39,36 @@ class Formula:
     """One axis of an action: the lesser of one or two terms or, with `greatest`, the greater.
 
     The value is then rounded, if the axis is whole, and clipped to the action space.
+
+    With a `first_option`, the axis takes the option with the least or greatest score instead. There
+    is then a term for each option, which is its score, and the options count up from that number.
     """
 
     terms: tuple[LinearExpression, ...]
     greatest: bool = False
+    first_option: int | None = None
+
+    @classmethod
+    def constant(cls, value: float, axes: int) -> "Formula":
+        """The formula that gives `value` at every observation of so many `axes`."""
+        return cls((LinearExpression.of([0] * axes, value),))
+
+    @property
+    def scored(self) -> bool:
+        """Whether its terms are the scores of options."""
+        return self.first_option is not None
 
 
 @attrs.frozen
 class Leaf:
     """An action, as a formula for each of its axes."""
 
-    formulas: tuple[Formula, ...]
+    formulas: "tuple[Formula | Split, ...]"
 
     @classmethod
     def constant(cls, action: Iterable[float], axes: int) -> "Leaf":
         """The leaf that gives `action` at every observation of so many `axes`."""
-        return cls(tuple(Formula((LinearExpression.of([0] * axes, value),)) for value in action))
+        return cls(tuple(Formula.constant(value, axes) for value in action))
 
 
 @attrs.frozen
@@ -60,68 +80,88 @@ class Split:
     no: "Tree"
 
 
-Tree: TypeAlias = Leaf | Split
-Branch: TypeAlias = tuple[bool, ...]
-"""The answers that lead from the root to a node."""
-LinearMap: TypeAlias = Callable[[LinearExpression, Floats, int | None], LinearExpression]
-"""Takes a linear function, the states that reach it, and its action axis: None for a test."""
+Tree: TypeAlias = Leaf | Split | Formula
+Branch: TypeAlias = tuple[int, ...]
+"""Which child to take at each node, on the way from the root."""
 
 
-def nodes(tree: Tree, branch: Branch = ()) -> Iterator[tuple[Branch, Tree]]:
-    """Every node, each before its children, with the branch that leads to it."""
-    yield branch, tree
-    if isinstance(tree, Split):
-        yield from nodes(tree.yes, (*branch, True))
-        yield from nodes(tree.no, (*branch, False))
+class Place(NamedTuple):
+    """A node, and where it stands in its tree."""
+
+    node: Tree
+    branch: Branch
+    states: Floats
+    """Those that reach it."""
+    axis: int | None
+    """The axis of the action that it decides, if it lies within a leaf."""
+
+
+def children_of(node: Tree) -> tuple[Tree, ...]:
+    """The two sides of a test, or the entries of a leaf."""
+    if isinstance(node, Split):
+        return node.yes, node.no
+    return node.formulas if isinstance(node, Leaf) else ()
+
+
+def linears_in(node: Tree) -> tuple[LinearExpression, ...]:
+    """The node's own test or terms."""
+    if isinstance(node, Split):
+        return (node.test,)
+    return node.terms if isinstance(node, Formula) else ()
+
+
+def rebuilt(node: Tree, linears: Sequence[LinearExpression], children: Sequence[Any]) -> Tree:
+    """A node of the same kind, with this test or these terms, and these children."""
+    if isinstance(node, Formula):
+        return Formula(tuple(linears), node.greatest, node.first_option)
+    return Split(*linears, *children) if isinstance(node, Split) else Leaf(tuple(children))
+
+
+def nodes(tree: Tree) -> Iterator[Tree]:
+    """Every node, each before its children."""
+    yield tree
+    for child in children_of(tree):
+        yield from nodes(child)
+
+
+def places(
+    node: Tree, states: Floats, branch: Branch = (), axis: int | None = None
+) -> Iterator[Place]:
+    """Every node in the order of `nodes`, with its place."""
+    yield Place(node, branch, states, axis)
+    for number, child in enumerate(children_of(node)):
+        if isinstance(node, Split):
+            here = states[(node.test.at(states) > 0) == number]
+            yield from places(child, here, (*branch, number), axis)
+        else:
+            yield from places(child, states, (*branch, number), number)
 
 
 def with_node(tree: Tree, branch: Branch, node: Tree) -> Tree:
     """The tree with `node` in place of what `branch` leads to."""
-    if not branch or isinstance(tree, Leaf):
+    if not branch:
         return node
-    if branch[0]:
-        return Split(tree.test, with_node(tree.yes, branch[1:], node), tree.no)
-    return Split(tree.test, tree.yes, with_node(tree.no, branch[1:], node))
-
-
-def reaching(tree: Tree, branch: Branch, states: Floats) -> np.ndarray:
-    """Which of `states` reach the end of `branch`."""
-    if not branch or isinstance(tree, Leaf):
-        return np.ones(len(states), bool)
-    child = tree.yes if branch[0] else tree.no
-    return ((tree.test.at(states) <= 0) == branch[0]) & reaching(child, branch[1:], states)
-
-
-def map_linears(tree: Tree, change: LinearMap, states: Floats) -> Tree:
-    """The tree with every test and term replaced by `change`, always in the same order."""
-    if isinstance(tree, Leaf):
-        return Leaf(
-            tuple(
-                Formula(tuple(change(term, states, axis) for term in old.terms), old.greatest)
-                for axis, old in enumerate(tree.formulas)
-            )
-        )
-    yes = tree.test.at(states) <= 0
-    return Split(
-        change(tree.test, states, None),
-        map_linears(tree.yes, change, states[yes]),
-        map_linears(tree.no, change, states[~yes]),
-    )
+    children = list(children_of(tree))
+    children[branch[0]] = with_node(children[branch[0]], branch[1:], node)
+    return rebuilt(tree, linears_in(tree), children)
 
 
 def linears_of(tree: Tree) -> list[LinearExpression]:
-    """The tree's tests and terms, in the order of `map_linears`."""
-    if isinstance(tree, Split):
-        return [tree.test, *linears_of(tree.yes), *linears_of(tree.no)]
-    return [term for formula in tree.formulas for term in formula.terms]
+    """The tree's tests and terms, in the order of `nodes`."""
+    return [linear for node in nodes(tree) for linear in linears_in(node)]
 
 
 def with_linears(tree: Tree, linears: Iterator[LinearExpression]) -> Tree:
-    """The tree with its tests and terms taken from `linears`, in the order of `map_linears`."""
+    """The tree with its tests and terms taken from `linears`, in the order of `nodes`."""
+    own = [next(linears) for _ in linears_in(tree)]
+    return rebuilt(tree, own, [with_linears(child, linears) for child in children_of(tree)])
+
+
+def for_axis(tree: Tree, axis: int) -> "Formula | Split":
+    """The tests and formulas that decide one axis of the action."""
     if isinstance(tree, Split):
-        return Split(next(linears), with_linears(tree.yes, linears), with_linears(tree.no, linears))
-    terms = [tuple(next(linears) for _ in formula.terms) for formula in tree.formulas]
-    return Leaf(tuple(map(Formula, terms, (formula.greatest for formula in tree.formulas))))
+        return Split(tree.test, for_axis(tree.yes, axis), for_axis(tree.no, axis))
+    return tree.formulas[axis] if isinstance(tree, Leaf) else tree
 
 
 def values_at(tree: Tree, states: Floats) -> Floats:
@@ -129,20 +169,29 @@ def values_at(tree: Tree, states: Floats) -> Floats:
     if isinstance(tree, Split):
         yes = tree.test.at(states) <= 0
         return np.where(yes[:, None], values_at(tree.yes, states), values_at(tree.no, states))
-    columns = [
-        (np.max if formula.greatest else np.min)([term.at(states) for term in formula.terms], 0)
-        for formula in tree.formulas
-    ]
-    return np.stack(columns, axis=1)
+    if isinstance(tree, Leaf):
+        return np.hstack([values_at(formula, states) for formula in tree.formulas])
+    terms = np.array([term.at(states) for term in tree.terms])[..., None]
+    if tree.first_option is None:
+        return terms.max(axis=0) if tree.greatest else terms.min(axis=0)
+    return float(tree.first_option) + (terms if tree.greatest else -terms).argmax(axis=0)
 
 
 def count_leaves(tree: Tree) -> int:
-    """How many actions the tree has written in it."""
-    return sum(isinstance(node, Leaf) for _, node in nodes(tree))
+    """One more than its tests, where a choice by scores counts as a test."""
+    return 1 + sum(
+        isinstance(x, Split) or (isinstance(x, Formula) and x.scored) for x in nodes(tree)
+    )
 
 
 def size(tree: Tree) -> tuple[int, int, int]:
-    """Orders trees from the smallest: by their leaves, their formulas' terms, and their weights."""
-    leaves = [node for _, node in nodes(tree) if isinstance(node, Leaf)]
-    terms = sum(len(formula.terms) for leaf in leaves for formula in leaf.formulas)
-    return len(leaves), terms, sum(w != 0 for linear in linears_of(tree) for w in linear.weights)
+    """Orders trees from the smallest: by their leaves or options, their terms and their weights."""
+    linears = linears_of(tree)
+    options = max(
+        (len(x.terms) for x in nodes(tree) if isinstance(x, Formula) and x.scored), default=0
+    )
+    return (
+        max(count_leaves(tree), options),
+        len(linears),
+        sum(w != 0 for x in linears for w in x.weights),
+    )

@@ -7,7 +7,9 @@ import numpy as np
 
 from ..core import Actions, Bools, Floats, Ints, compilable
 from .spaces import nearest_legal
-from .tree import MAX_LEAVES, Split, Tree, nodes
+from .tree import MAX_LEAVES, MAX_OPTIONS, Formula, Split, Tree, for_axis, linears_in, nodes
+
+YES, NO, TERMS, SIGN, SCORED = range(5)
 
 
 @compilable(strict=True)
@@ -15,11 +17,10 @@ from .tree import MAX_LEAVES, Split, Tree, nodes
 class TreeArrays:
     """A tree as arrays. It adds its terms in the printed order, so it acts exactly as printed."""
 
-    children: Ints
-    """For each node, its `yes` and its `no`; 0 in a leaf, since the root is no one's child."""
+    nodes: Ints
+    """[action axis, node]: a test's YES and NO, or a formula's TERMS, SIGN and whether SCORED."""
     linears: Floats
-    """[node, action axis, term]: the weights, and then the constant. A test is the node's first."""
-    greatest: Bools
+    """[action axis, node, term]: the weights, and then the constant. A test is the first term."""
     low: Floats
     gap: Floats
     """Between neighbouring values on each axis of an action."""
@@ -31,29 +32,35 @@ class TreeArrays:
         """Arrays with room for any tree over so many axes."""
         most, shape, low = 2 * MAX_LEAVES, np.array(actions.shape), actions.axes.low
         gap = np.where(shape > 1, (actions.axes.high - low) / np.maximum(shape - 1, 1), 1.0)
-        linears = np.zeros((most, len(shape), 2, axes + 1))
-        children, greatest = np.zeros((most, 2), np.int64), np.zeros((most, len(shape)), bool)
-        return cls(children, linears, greatest, low.copy(), gap, shape, masked)
+        nodes = np.zeros((len(shape), most, 5), np.int64)
+        linears = np.zeros((len(shape), most, MAX_OPTIONS, axes + 1))
+        return cls(nodes, linears, low.copy(), gap, shape, masked)
 
     def load(self, tree: Tree) -> None:
         """Hold this tree from now on."""
-        children, linears, greatest = _as_arrays(tree, self.linears.shape[1:])
-        count = len(children)
-        self.children[:count], self.linears[:count] = children, linears
-        self.greatest[:count] = greatest
+        for axis, (rows, linears) in enumerate(_as_arrays(tree, len(self.shape))):
+            self.nodes[axis, : len(rows)] = rows
+            self.linears[axis, : len(rows), : linears.shape[1]] = linears
 
     def choose(self, observation: Floats, legal: Bools) -> int:
         """The number of the tree's action, or of the nearest legal one."""
-        node, last = 0, len(observation)
-        while self.children[node, 0] > 0:
-            passes = self.add(0.0, node, 0, 0, observation) <= -self.linears[node, 0, 0, last]
-            node = self.children[node, 0] if passes else self.children[node, 1]
-        number = 0
+        number, last = 0, len(observation)
         for axis in range(len(self.shape)):
-            value = self.add(self.linears[node, axis, 0, last], node, axis, 0, observation)
-            other = self.add(self.linears[node, axis, 1, last], node, axis, 1, observation)
-            if (other > value) == self.greatest[node, axis]:
-                value = other
+            node = 0
+            while self.nodes[axis, node, YES] > 0:
+                left = self.add(0.0, axis, node, 0, observation)
+                node = self.nodes[
+                    axis, node, YES if left <= -self.linears[axis, node, 0, last] else NO
+                ]
+            value, best, sign = 0.0, 0, self.nodes[axis, node, SIGN]
+            for term in range(self.nodes[axis, node, TERMS]):
+                other = self.add(
+                    self.linears[axis, node, term, last], axis, node, term, observation
+                )
+                if term == 0 or sign * other > sign * value:
+                    value, best = other, term
+            if self.nodes[axis, node, SCORED]:
+                value = self.low[axis] + best
             # Rounding comes before the shift, since a half goes to the even neighbour.
             gap, top = self.gap[axis], self.shape[axis] - 1.0
             place = np.rint(value) - self.low[axis] if gap == 1 else (value - self.low[axis]) / gap
@@ -62,25 +69,25 @@ class TreeArrays:
             return nearest_legal(number, legal, self.shape)
         return number
 
-    def add(self, total: float, node: int, axis: int, term: int, observation: Floats) -> float:
+    def add(self, total: float, axis: int, node: int, term: int, observation: Floats) -> float:
         """`total` plus the weighted axes of the observation."""
         for i in range(len(observation)):
-            total += self.linears[node, axis, term, i] * observation[i]
+            total += self.linears[axis, node, term, i] * observation[i]
         return total
 
 
 @functools.lru_cache(maxsize=2)
-def _as_arrays(tree: Tree, shape: tuple[int, ...]) -> tuple[Ints, Floats, Bools]:
+def _as_arrays(tree: Tree, axes: int) -> list[tuple[Ints, Floats]]:
     """It is cached, since two policies that are compared take turns at every episode."""
-    numbers = {branch: number for number, (branch, _) in enumerate(nodes(tree))}
-    children, linears = np.zeros((len(numbers), 2), np.int64), np.zeros((len(numbers), *shape))
-    greatest = np.zeros((len(numbers), shape[0]), bool)
-    for number, (branch, node) in enumerate(nodes(tree)):
-        if isinstance(node, Split):
-            children[number] = numbers[*branch, True], numbers[*branch, False]
-            linears[number, 0, 0] = *node.test.weights, node.test.constant
-            continue
-        for axis, formula in enumerate(node.formulas):
-            linears[number, axis] = [(*t.weights, t.constant) for t in formula.terms]
-            greatest[number, axis] = formula.greatest
-    return children, linears, greatest
+    found = []
+    for axis in range(axes):
+        listed, rows = list(nodes(for_axis(tree, axis))), []
+        terms = [[(*x.weights, x.constant) for x in linears_in(node)] for node in listed]
+        for number, node in enumerate(listed):
+            if isinstance(node, Formula):
+                rows.append((0, 0, len(node.terms), 1 if node.greatest else -1, node.scored))
+            elif isinstance(node, Split):
+                rows.append((number + 1, number + 1 + len(list(nodes(node.yes))), 0, 0, 0))
+        most = max(map(len, terms))
+        found.append((np.array(rows), np.array([(own * most)[:most] for own in terms])))
+    return found

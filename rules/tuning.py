@@ -6,7 +6,16 @@ import numpy as np
 from ..core import Bools, Floats
 from .search import Search
 from .spaces import Spaces
-from .tree import LinearExpression, Tree, map_linears, values_at, with_linears
+from .tree import (
+    Formula,
+    LinearExpression,
+    Place,
+    Tree,
+    linears_in,
+    places,
+    values_at,
+    with_linears,
+)
 
 MAX_NUMBERS = 150
 """With more than this to tune, no test or formula gains an axis that it does not have."""
@@ -32,6 +41,23 @@ def action_scales(tree: Tree, states: Floats, spaces: Spaces) -> Floats:
     return np.max([taken.std(axis=0), room / 2, (axes.high - axes.low) / 32, axes.discrete], axis=0)
 
 
+def compares(node: Tree) -> bool:
+    """Whether it is a test or has scores, whose numbers matter only relative to each other."""
+    return not isinstance(node, Formula) or node.scored
+
+
+def relative_numbers(node: Tree) -> Floats:
+    """A row of weights and a constant for each term, less whatever the scores have in common."""
+    rows = np.array([(*linear.weights, linear.constant) for linear in linears_in(node)])
+    scored = isinstance(node, Formula) and node.scored
+    return rows - np.sort(rows, axis=0)[len(rows) // 2] if scored else rows
+
+
+def linear_places(tree: Tree, states: Floats) -> list[Place]:
+    """The places of its tests and formulas."""
+    return [place for place in places(tree, states) if linears_in(place.node)]
+
+
 @attrs.frozen(eq=False)
 class Coordinates:
     """The trees near one tree, as vectors. The tree itself is at 0.
@@ -53,24 +79,20 @@ class Coordinates:
         """Coordinates around `tree`. With `tests` or `terms`, each of those may gain any axis."""
         scales, tunable = action_scales(tree, states, spaces), quantities(spaces)
         origins, bases = [], []
-
-        def measure(linear: LinearExpression, here: Floats, axis: int | None) -> LinearExpression:
-            (centre, spread), weights = centre_and_spread(here, states), np.array(linear.weights)
-            free = np.flatnonzero(
-                (spread > 0) & ((weights != 0) | (tests if axis is None else terms))
-            )
-            basis = np.zeros((len(free) + 1, len(weights) + 1))
-            basis[np.arange(len(free)), free] = 1 / spread[free]
-            basis[:, -1] = *(-centre[free] / spread[free]), 1
-            if axis is None:
-                basis *= np.linalg.norm(weights * spread)
+        for node, _, here, axis in linear_places(tree, states):
+            (centre, spread), rows = centre_and_spread(here, states), relative_numbers(node)
+            if compares(node):
+                scale = np.linalg.norm(rows[:, :-1] * spread, axis=1).max()
             else:
-                basis = basis * scales[axis] if tunable[axis] else basis[:0]
-            origins.append(np.append(weights, linear.constant))
-            bases.append(basis)
-            return linear
-
-        map_linears(tree, measure, states)
+                scale = scales[axis] * tunable[axis]
+            for row in rows:
+                gains = tests if compares(node) else terms
+                free = np.flatnonzero((spread > 0) & ((row[:-1] != 0) | gains))
+                basis = np.zeros((len(free) + 1, len(row)))
+                basis[np.arange(len(free)), free] = 1 / spread[free]
+                basis[:, -1] = *(-centre[free] / spread[free]), 1
+                origins.append(row)
+                bases.append(scale * basis if scale else basis[:0])
         if sum(map(len, bases)) > MAX_NUMBERS and (tests or terms):
             return cls.of(tree, states, spaces, False, False)
         return cls(tree, origins, bases)

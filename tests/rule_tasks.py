@@ -67,7 +67,7 @@ class Aim(gym.Env):
         return self.show(), {}
 
     def show(self):
-        self.x = (10 * self.np_random.random(2)).astype(np.float32)
+        self.x = (10 * self.np_random.random(self.observation_space.shape)).astype(np.float32)
         return self.x
 
     def step(self, action):

@@ -36,9 +36,18 @@ linears = st.builds(LinearExpression.of, st.tuples(numbers, numbers), numbers)
 formulas = st.builds(Formula, st.lists(linears, min_size=1, max_size=2).map(tuple), st.booleans())
 
 
-def trees(axes):
-    leaves = st.builds(Leaf, st.tuples(*[formulas] * axes))
-    return st.recursive(leaves, lambda tree: st.builds(Split, linears, tree, tree), max_leaves=5)
+def trees(actions):
+    def tests_over(ends, most):
+        return st.recursive(ends, lambda x: st.builds(Split, linears, x, x), max_leaves=most)
+
+    def entries(low, high, whole):
+        options = st.tuples(*[linears] * int(high - low + 1))
+        scored = st.builds(Formula, options, st.booleans(), st.just(int(low)))
+        return tests_over(formulas | scored if whole else formulas, 2)
+
+    axes = Axes.of(actions)
+    leaves = st.builds(Leaf, st.tuples(*map(entries, axes.low, axes.high, axes.discrete)))
+    return tests_over(leaves, 4)
 
 
 def rule_of(body, observed=OBSERVED, actions=ACTIONS[0], names=("x", "y"), labels=()):
@@ -56,7 +65,7 @@ def exported(rule):
 @given(data=st.data())
 def test_every_form_of_a_rule_gives_the_same_action(actions, data):
     axes, rng = Axes.of(actions), np.random.default_rng(0)
-    rule = rule_of(data.draw(trees(len(axes))), actions=actions)
+    rule = rule_of(data.draw(trees(actions)), actions=actions)
     rule.save("rule.json")
     forms = exported(rule), Rule.load("rule.json"), pickle.loads(pickle.dumps(rule))
     for observation in rng.integers(-4, 5, (15, 2)):
@@ -75,17 +84,18 @@ def test_every_form_of_a_rule_gives_the_same_action(actions, data):
 
 
 @settings(max_examples=40)
-@given(trees(1))
+@given(trees(ACTIONS[0]))
 def test_the_printed_lines_are_what_runs(tree):
     rule = rule_of(tree)
     for x, y in np.random.default_rng(0).integers(-4, 5, (15, 2)).tolist():
         scope = {"x": x, "y": y, "clip": np.clip}
+        scope |= {"argmax": lambda *s: np.argmax(s), "argmin": lambda *s: np.argmin(s)}
         exec(str(rule), scope)
         assert scope["action"] == rule([x, y])
 
 
 @settings(max_examples=40)
-@given(trees(1))
+@given(trees(ACTIONS[2]))
 def test_rounding_with_no_tolerance_changes_no_action(tree):
     states = np.random.default_rng(0).normal(size=(200, 2))
     named = rule_of(tree, spaces.Box(-9, 9, (2,)), ACTIONS[2]).spaces
@@ -161,7 +171,7 @@ def test_a_fitted_rules_file_holds_values_and_no_code():
     [
         lambda text: text[:100],
         lambda text: "[]",
-        lambda text: text.replace('"format": 1', '"format": 2'),
+        lambda text: text.replace('"format": 2', '"format": 3'),
         lambda text: text.replace("0.25", '"__import__(0)"'),
         lambda text: text.replace("0.25", "NaN"),
         lambda text: json.dumps(json.loads(text) | {"score": {}}),

@@ -88,6 +88,57 @@ def test_a_long_episode_that_pays_at_its_end_is_not_cut_short():
     assert rule.parameters == {"water": 13}
 
 
+def test_the_option_with_the_best_score_is_found_among_more_than_a_tree_could_hold():
+    class Checkouts(Aim):
+        observation_space = spaces.Box(0, 10, (6,))
+
+    rule = find_rule(
+        Checkouts(spaces.Discrete(6, start=1), shortest), lambda x: shortest(*x), 2, 20_000
+    )
+    assert "arg" in rule.text
+    queues = np.random.default_rng(0).uniform(0, 10, (300, 6))
+    assert np.mean([rule.act(each) == shortest(*each) for each in queues]) > 0.9
+
+
+def shortest(*queues):
+    return 1 + np.argmin(queues)
+
+
+def test_each_part_of_an_action_gets_a_test_of_its_own():
+    class Shops(Aim):
+        observation_space = spaces.Box(0, 10, (3,))
+
+    def orders(*stocks):
+        return np.float32([(10 - x) * (x < low) for x, low in zip(stocks, (3, 5, 7), strict=True)])
+
+    rule = find_rule(Shops(spaces.Box(0, 10, (3,)), orders), lambda x: orders(*x), 4, 20_000)
+    assert rule.leaves == 4
+    for stocks in [2, 6, 6], [4, 4, 8], [1, 1, 1]:
+        assert rule.act(stocks) == pytest.approx(orders(*stocks), abs=0.5)
+
+
+class Noisy(Aim):
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        luck = self.np_random.normal(size=5)[action]  # Pairing cannot cancel it.
+        return observation, reward + 20 * luck, *rest
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_noise_does_not_talk_the_search_out_of_a_teachers_small_rule(seed):
+    def best(x, y):
+        return 4 * (x > y)
+
+    rule = find_rule(Noisy(spaces.Discrete(5), best), lambda x: best(*x), steps=15_000, seed=seed)
+    points = np.random.default_rng(0).uniform(0, 10, (300, 2))
+    assert np.mean([rule.act(point) == best(*point) for point in points]) > 0.97
+
+
+def test_where_a_constant_is_best_nothing_else_is_returned():
+    rule = find_rule(Aim(spaces.Discrete(5), lambda x, y: 3), lambda x: int(x[0] > 5), steps=8000)
+    assert rule.text == "action = 3"
+
+
 def test_masks_are_obeyed():
     rule = find_rule(Masked(), lambda most: most, steps=10_000)
     assert rule.leaves == 1
