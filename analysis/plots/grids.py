@@ -106,6 +106,8 @@ def plot_routes(agent: MonteCarloAgent, episodes: int = 5, ax: Axes | None = Non
 def plot_visits(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
     """Draw how many episodes visited each cell: on the grid if there is one, else in rank order.
 
+    With features there are no cells, so it draws the visits that the policy table lists.
+
     Args:
         agent: any agent.
         ax: where to draw. By default, in a new figure.
@@ -116,17 +118,21 @@ def plot_visits(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
     ax, table = axes_or_new(ax), agent.table
     visits = table.visits if agent.task.kind.ends else table.counts.sum(axis=1)
     label = f"{agent.task.kind.unit.capitalize()}s that visited it"
+    title = f"{np.count_nonzero(visits):,} of {len(visits):,} cells visited"
+    if agent.task.linear:
+        visits, label = agent.policy_table()["visits"].to_numpy(), "Steps taken near it"
+        title = f"Visits to the {len(visits):,} points of the policy table"
     if (grid := layout_of(agent.env)) is not None:
         states = grid.observations(agent.task.axes).reshape(grid.cells.size, -1)
         there = readable.decisions_at(agent, states).visits
-        image = ax.imshow(there.reshape(grid.cells.shape), norm=LogNorm(1, max(visits.max(), 2)))
+        image = ax.imshow(there.reshape(grid.cells.shape), norm=LogNorm(1, visits.max(initial=2)))
         ax.figure.colorbar(image, ax=ax, label=label)
         ax.set(xticks=[], yticks=[])
     else:
         ranked = np.sort(visits[visits > 0])[::-1]
         ax.plot(np.arange(1, len(ranked) + 1), ranked)
-        ax.set(xlabel="Cell, by rank", ylabel=label)
-        ax.set(ylim=(0.8, 1.5 * max(visits.max(), 2)), yscale="log")
+        ax.set(xlabel="Rank", ylabel=label)
+        ax.set(ylim=(0.8, 1.5 * visits.max(initial=2)), yscale="log")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set_title(f"{np.count_nonzero(visits):,} of {len(visits):,} cells visited")
+    ax.set_title(title)
     return ax

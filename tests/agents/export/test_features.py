@@ -101,6 +101,7 @@ def test_features_are_exported_only_with_a_true_source():
 def test_a_plot_has_the_agents_actions():
     ax = plots.plot_slice(trained(), limits=[(-0.9, 0.9), (0, 1)], ax=Figure().add_subplot())
     assert ax.images[0].get_array()[:, [0, -1]].tolist() == [[0, 1], [0, 1]]
+    assert plots.plot_visits(trained(), Figure().add_subplot()).lines[0].get_ydata().sum() == 2000
 
 
 def test_the_report_has_verdicts_and_a_lesson():
