@@ -75,6 +75,7 @@ class AgentOptions(LearningOptions, total=False):
     """All the arguments of `MonteCarloAgent`."""
 
     env: EnvLike
+    restarts: bool | None
     exploring_starts: Starts | None
     opening: Sequence[Element] | None
     masks: bool | None
@@ -100,14 +101,17 @@ class MonteCarloAgent:
         max_steps: The time limit, in place of the environment's own.
         seed: Fixes everything. Without one, a seed is drawn and kept in `seed`.
         engine: "auto", "python" or "compiled".
-        continuing: Whether the task never ends. The agent then never resets it, and maximises the
-            reward per step. Its history has an entry for each `max_steps` steps, 1,000 by default.
+        continuing: Whether the task never ends. The agent then maximises the reward per step. Its
+            history has an entry for each `max_steps` steps, 1,000 by default, or up to a restart.
+        restarts: Whether training resets a task that never ends, ever more rarely, so that
+            exploring cannot carry it away. By default, with features or unbounded observations.
         exploring_starts: "state" or "state-action", to start training episodes anywhere.
         opening: The observation and the action of the very first step.
         masks: Whether to obey legal actions, such as those of `info["action_mask"]`. By default,
             wherever the environment tells them.
         action_levels: The values that a `Box` of actions offers: a number of even levels, a list
-            of them, a list for each axis, or "all" whole numbers. By default a short search picks.
+            of them, a list for each axis, "all" whole numbers, or "fine" ones. By default
+            they are "fine" for `least-squares`, and otherwise a short search picks them.
         reset_options: Given to each `reset` of a Gymnasium environment or a game.
         wrappers: Put around a Gymnasium environment, the first innermost.
         axis_names: What tables and pictures call the axes of a flattened observation.
@@ -136,6 +140,7 @@ class MonteCarloAgent:
         engine: EngineName = "auto",
         *,
         continuing: bool | None = None,
+        restarts: bool | None = None,
         exploring_starts: Starts | None = None,
         opening: Sequence[Element] | None = None,
         masks: bool | None = None,
@@ -157,6 +162,7 @@ class MonteCarloAgent:
             old = attrs.evolve(old, gamma=None)
         heritable: dict[str, Any] = {
             "continuing": continuing,
+            "restarts": restarts,
             "gamma": gamma,
             "untried": untried,
             "action_levels": action_levels,

@@ -50,6 +50,7 @@ AGENT: Flags = {
     "--discretizer": (str, "SPEC", "How observations map to cells, such as adaptive:cells=512."),
     "--estimator": (str, "SPEC", "How values are learned, such as first-visit:alpha=0.1."),
     "--improver": (str, "SPEC", "How actions are chosen, such as epsilon-greedy:epsilon=0.1."),
+    "--restarts/--no-restarts": (bool, "", "Reset a task that never ends, now and then."),
     "--gamma": (float, "G", "The discount, from 0 to 1."),
     "--truncation": (str, "T", "What a time limit means: bootstrap, terminal or discard."),
     "--untried": (str, "U", "first tries untried actions first; a number is their initial value."),

@@ -7,6 +7,8 @@ from gymnasium import spaces
 from ..core import Axes
 
 FEW_OBSERVATIONS, FEW_VALUES, MAX_MEASUREMENTS = 100_000, 4, 64
+FEW_CASES = 64
+"""So few observations can each be learned alone."""
 WIDE = 1000
 """More axes than this are too many to generalise over. They are taken for a one-hot code."""
 
@@ -33,3 +35,20 @@ def is_categorical(axes: Axes) -> bool:
     ]
     rows = all(max(each.space.shape or (1,)) == len(each) for each in graded)
     return not (rows and 0 < sum(map(len, graded)) <= MAX_MEASUREMENTS)
+
+
+def are_labels(axes: Axes) -> bool:
+    """Whether observations have no order to go by: one `Discrete`, a few cases, flags or a board.
+
+    Several whole numbers with more values each, such as stock levels, are not labels.
+    """
+    parts = [
+        Axes.of(part)
+        for path, part in axes.parts
+        if path != ("action_mask",) and math.prod(part.shape or ())
+    ]
+    alone = len(parts) == 1 and isinstance(parts[0].space, spaces.Discrete)
+    flags = all((each.high - each.low < FEW_VALUES - 1).all() for each in parts)
+    few = not axes.in_box.any() and math.prod(each.count for each in parts) <= FEW_CASES
+    board = any(max(each.space.shape or (1,)) < len(each) for each in parts)
+    return is_categorical(axes) and (alone or few or flags or board or len(axes) > MAX_MEASUREMENTS)

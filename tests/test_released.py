@@ -93,7 +93,8 @@ def assert_whole(agent, folder, name):
         np.testing.assert_array_equal(getattr(agent.table, key), then[key])
     for key in ("returns", "lengths", "truncated", "epsilon"):
         np.testing.assert_array_equal(getattr(agent.history, key), then[key])
-    for key in (key for key in then if key.startswith("column ")):
+    columns = {key for key in then if key.startswith("column ")}
+    for key in columns - {"column reward_offsets"}:  # That served a guard of `lambda-return`.
         np.testing.assert_array_equal(agent.task.columns[key.removeprefix("column ")], then[key])
     levels = [agent.actions.row(number) for number in range(agent.task.actions)]
     np.testing.assert_array_equal(levels, then["levels"])

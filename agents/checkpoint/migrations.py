@@ -163,8 +163,6 @@ def _from_version_2(manifest: Json, arrays: list[np.ndarray]) -> None:
     options, held = estimator.get("options", {}), estimator["state"].get("object", {})
     if options.get("steps") == {"value": None} and "signs" in held:
         options["steps"] = {"value": "kesten" if "signs" in manifest["columns"] else "root"}
-    if "lam_astray" in held:
-        options["robust"] = {"value": False}
     update_discretizer(manifest["discretizer"]["state"], arrays)
 
 

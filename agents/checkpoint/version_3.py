@@ -48,6 +48,29 @@ def _move_next_review(manifest: Json, arrays: list[np.ndarray]) -> None:
                 state["method"] = manifest["estimator"]["options"]["method"]["value"] = None
 
 
+def _never_restart(manifest: Json, arrays: list[np.ndarray]) -> None:
+    """A task that never ends was never reset. `auto`'s store of steps now has their discounts."""
+    manifest["settings"]["restarts"] = False if manifest["settings"].get("continuing") else None
+    for state in states_with(manifest["estimator"], "kinds", "rewards", "full"):
+        state["discounts"] = stored(np.zeros_like(arrays[state["rewards"]["array"]]), arrays)
+
+
+def _drop_guards(manifest: Json, arrays: list[np.ndarray]) -> None:
+    """`lambda-return` had the option `robust`, and kept statistics of the rewards for it."""
+    for state in states_with(manifest, "lam_astray", "robust"):
+        for name in ("robust", "guards", "generalises", "one_step", "reward_model", "inflation"):
+            state.pop(name, None)
+        manifest["columns"].pop("reward_offsets", None)
+    recipes = [manifest["estimator"], manifest["improver"]]
+    while recipes:
+        options = (recipe := recipes.pop()).get("options", {})
+        if recipe.get("class") == "LambdaReturn":
+            options.pop("robust", None)
+        recipes += options.values()
+
+
 STEPS: list[Step] = [
     _move_next_review,
+    _never_restart,
+    _drop_guards,
 ]

@@ -13,6 +13,8 @@ from .buffer import TERMINATED, TRUNCATED, EpisodeBuffer, scalar
 from .policy import Locator, Policy
 
 Reset = Callable[[Floats, np.random.Generator], None]
+FIRST_RESTART, RESTART_GROWTH = 100, 4
+"""The steps between restarts: at first, and how many more after each period."""
 
 
 @compilable(strict=True)
@@ -52,6 +54,8 @@ class Actor:
     ending_at_limit: int
     """How an episode ends that reaches `buffer.limit`."""
     kind: TaskKind
+    restarts: bool
+    """Whether to reset a task that never ends, ever more rarely, lest exploring carry it away."""
     needs_reset: Scalar[Bools] = attrs.Factory(lambda: scalar(True))
     """In a continuing task, false once the environment is under way."""
 
@@ -60,6 +64,11 @@ class Actor:
         if buffer.is_over():
             self.begin_episode(policy, buffer)
         t, total, limit = int(buffer.length[0]), float(buffer.total[0]), int(buffer.limit[0])
+        restart_follows = False
+        if not self.kind.ends and self.restarts:
+            interval = FIRST_RESTART + RESTART_GROWTH * int(buffer.number[0])
+            restart_follows = buffer.number[0] % ((interval - 1) // limit + 1) == 0
+            limit = min(limit, interval)
         stop = t + min(steps, limit - t)
         terminated = truncated = False
         while t < stop and not (terminated or truncated):
@@ -83,6 +92,7 @@ class Actor:
             buffer.ending[0] = TERMINATED if terminated else TRUNCATED
         elif t >= limit:
             buffer.ending[0] = self.ending_at_limit
+            self.needs_reset[0] |= restart_follows
 
     def begin_episode(self, policy: Policy, buffer: EpisodeBuffer) -> None:
         buffer.begin(True, True)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ...core import Actions, Axes, Registry, TaskKind, default_registry
 from ...core.capabilities import HasDefaults, HasFeatures, Overlaps, implements, target_of
 from ...core.registry.specs import Spec, is_spec
@@ -70,6 +72,15 @@ def defaults(
     if target_of(estimator) is not None:
         specs |= COVERING
     return specs | dict(estimator.defaults(axes) if implements(estimator, HasDefaults) else {})
+
+
+def may_run_away(axes: Axes, discretizer: object) -> bool:
+    """Whether exploring may carry a task that never ends so far that the agent never comes back.
+
+    A table of bounded observations learns the way back from anywhere. Features are spent on the
+    places where the agent has been.
+    """
+    return implements(discretizer, HasFeatures) or not np.isfinite(axes.high - axes.low).all()
 
 
 def default_levels(axes: Axes, kind: TaskKind, estimator: Any, registry: Registry) -> Any:

@@ -71,6 +71,7 @@ class Settings:
     engine: str = validated_field("auto", one_of, ("auto", "python", "compiled"))
     exploring_starts: str | None = validated_field(None, one_of, ("state", "state-action"))
     continuing: bool | None = validated_field(None, flag)
+    restarts: bool | None = validated_field(None, flag)
     opening: Any = validated_field(None, _pair)
     masks: bool | None = validated_field(None, flag)
     action_levels: ActionLevels | None = validated_field(None, validate_levels)

@@ -42,7 +42,7 @@ from ...envs.contents import Baseline
 from ..compiler import Callback
 from ..control.time_limits import MAX_EPISODE_STEPS
 from ..recipes.action_levels import choose_actions
-from ..recipes.defaults import default_levels, defaults
+from ..recipes.defaults import default_levels, defaults, may_run_away
 from ..recipes.settings import Settings
 from .compatibility import check_compatible
 from .engine import nested
@@ -129,6 +129,8 @@ class AgentComponents:
         )
         untried: Any = usual.pop("untried", "first")
         asked = attrs.evolve(asked, seed=seed, action_levels=levels)
+        if asked.continuing and asked.restarts is None:
+            asked = attrs.evolve(asked, restarts=may_run_away(axes, originals["discretizer"]))
         settings = asked.resolved(made, axes, actions, untried)
         _try_opening(made, settings, actions)
         task = _task(made, settings, axes, actions)

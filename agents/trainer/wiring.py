@@ -64,6 +64,7 @@ def build_loop(
         opening_action=-1 if greedy else opening_action,
         ending_at_limit=CAPPED if settings.max_steps is None else TRUNCATED,
         kind=task.kind,
+        restarts=bool(settings.restarts) and not greedy,
     )
     improver, rng = _as_called(components.improver, components), recorder.streams.policy
     policy = Policy.of(improver, task, components.table, rng, untried_rank(settings), masked)

@@ -154,7 +154,7 @@ def _tune(slopes: Floats, inputs: Floats, examples: Examples, rng: np.random.Gen
         heights, actions = inputs[rows] @ slopes, examples.actions[rows]
         features, taken = heights.clip(0, 1), weights[actions]
         errors = np.einsum("ij,ij->i", features, taken) - examples.returns[rows] / unit
-        errors = (errors * examples.importance[rows]).astype(np.float32)
+        errors = errors.astype(np.float32)
         by_slope = (inputs[rows].T * errors) @ (taken * (features == heights))
         by_weight = (np.equal.outer(range(len(weights)), actions) * errors) @ features
         for moved, gradient, (mean, square), rate in zip(

@@ -1,4 +1,4 @@
-"""The estimator that picks a method by whether observations recur."""
+"""The estimator that picks a method to suit the observations."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -24,34 +24,42 @@ from ...core import (
     one_of,
     validated_field,
 )
-from ...core.capabilities import Admits, implements
-from ..spaces import WIDE, is_categorical
+from ...core.capabilities import Admits, LearnsInBatches, implements
+from ..spaces import WIDE, are_labels, is_categorical
 from .experience import FINAL, TERMINATED, Experience
 from .lambda_return import LambdaReturn
+from .least_squares import LeastSquares
 from .markov import history_matters
 from .planning import Planning
 
-Method = Literal["planning", "lambda-return"]
+Method = Literal["planning", "least-squares", "lambda-return"]
 Finding = tuple[bool, tuple[float, float, float]]
 """Whether to plan, and the facts for `last_review`."""
-METHODS = {"planning": Planning, "lambda-return": LambdaReturn}
+METHODS = {"planning": Planning, "least-squares": LeastSquares, "lambda-return": LambdaReturn}
 MAX_STEPS, MAX_NUMBERS = 50_000, 4_000_000
 """The first steps are kept, up to these limits."""
 FIRST_REVIEW, ENOUGH_STEPS, ENOUGH_EPISODES = 125, 1000, 5
+LAST_REVIEW_OF_NUMBERS = 4000
 RECURRING, NOVEL = 3, 0.8
 """Planning takes over at so many steps for each different observation, and gives way where this
 share of the latest observations are new."""
+FEW_REWARDS, SAME_REWARD = 3, 0.9
+"""A maze may pay for a step, for the goal and for a trap. This share of its steps pay the same."""
 
 
 @compilable(strict=True)
 @attrs.define(eq=False)
 class Auto:
-    """`planning` where observations recur and tell the whole state, and else `lambda-return`.
+    """`planning` for labels, boards and mazes, and `least-squares` for numbers.
 
-    It starts with the method that the space suggests. Whenever the steps have doubled, it looks at
-    what the observations have done. If the other method suits them better, the agent changes to
-    that, with its discretizer and improver, and learns the first 50,000 steps again. If you have
-    named a discretizer or an improver, it keeps to its first method.
+    1. It starts with `planning` if the space holds labels or a board, else with `least-squares`.
+    2. Numbers that recur get `planning` after all if they are flags, as on a one-hot board, or a
+       maze: steps whose outcome is certain, or whose rewards are nearly all the same.
+    3. It leaves `planning` for `least-squares` if observations do not recur.
+    4. It leaves `planning` for `lambda-return` if they hide part of the state.
+    5. If you name a discretizer or an improver, it keeps to a method that suits that discretizer.
+
+    After a change, the new method learns the first 50,000 steps again.
 
     Args:
         method: the one to start with. In an agent that has changed, it is the present one.
@@ -62,47 +70,50 @@ class Auto:
     method: Method | None = validated_field(None, one_of, METHODS)
     hidden_state: bool = False
 
-    chosen: Planning | LambdaReturn = array_field()
+    chosen: Planning | LeastSquares | LambdaReturn = array_field()
+    in_use: str = attrs.field(init=False, repr=False, default="")
+    """The name of `chosen`."""
     experience: Experience = array_field()
     last_review: Floats = array_field()
     """Its steps, the different observations by then, and the share of its latest that were new."""
     advises_planning: Scalar[Bools] = array_field()
     """The last review's finding, which the agent may not have been free to follow."""
     generalises: bool = attrs.field(init=False, repr=False, default=False)
-    """Whether a forest could make anything of these axes."""
+    """Whether features could make anything of these axes."""
     continuing: bool = attrs.field(init=False, repr=False, default=False)
 
     several_cells: ClassVar[bool] = True
+    takes_features: ClassVar[bool] = True
+    hands_over: ClassVar[bool] = True
     supports: ClassVar[tuple[str, ...]] = ("continuing", "games")
     bootstraps: ClassVar[bool] = True
     converges_to: ClassVar[str] = "optimum"
 
     def __attrs_post_init__(self) -> None:
-        if self.hidden_state and self.method == "planning":
+        if self.hidden_state and self.method not in (None, "lambda-return"):
             raise InputError(
-                "With hidden_state=True, auto never plans. Leave out either that or the method."
+                "With hidden_state=True, auto never plans or fits. Leave out that or the method."
             )
 
     def defaults(self, axes: Axes) -> Mapping[str, Spec]:
-        if self.hidden_state:
-            return LambdaReturn().defaults(axes)
-        planning = (self.method or first_guess(axes)) == "planning"
-        return Planning().defaults(axes) if planning else {"discretizer": "forest"}
+        guess = "planning" if are_labels(axes) else "least-squares"
+        method = "lambda-return" if self.hidden_state else self.method or guess
+        return METHODS[method]().defaults(axes)
 
     def setup(self, task: Task) -> None:
         axes, self.continuing = task.axes, task.continuing
         if self.method == "planning" and task.overlap > 1:
             raise InputError("'planning' works with single cells, and these overlap.")
-        # A discretizer that gives each observation a cell of its own makes labels of them.
-        guess = "planning" if implements(task.discretizer, Admits) else first_guess(axes)
-        method = self.method or ("lambda-return" if task.overlap > 1 else guess)
-        self.chosen = LambdaReturn() if self.hidden_state else METHODS[method]()
+        self.in_use = "lambda-return" if self.hidden_state else self.method or _method_for(task)
+        if task.linear and self.in_use != "least-squares":
+            raise InputError(f"'{self.in_use}' works with cells, and these are features.")
+        self.chosen = METHODS[self.in_use]()
         self.chosen.setup(task)
         rows = min(MAX_STEPS, MAX_NUMBERS // (len(axes) + task.actions // 8))
         self.experience = Experience.empty(rows, len(axes), task.actions)
         self.last_review = np.zeros(3)
         self.advises_planning = np.array([self.plans])
-        self.generalises = len(axes) <= WIDE and not (len(axes) == 1 and is_categorical(axes))
+        self.generalises = len(axes) <= WIDE and not (len(axes) == 1 and are_labels(axes))
 
     @property
     def update_every(self) -> int | None:
@@ -121,35 +132,52 @@ class Auto:
         return getattr(self.chosen, "confidence", None)
 
     @property
+    def standard_errors(self) -> Callable[[Table, Floats, Ints], Floats] | None:
+        return getattr(self.chosen, "standard_errors", None)
+
+    @property
+    def kept_steps(self) -> Callable[[], tuple[Floats, Bools]] | None:
+        return getattr(self.chosen, "kept_steps", None)
+
+    @property
     def plans(self) -> bool:
-        """Whether the present method is `planning`, which alone learns during an episode."""
-        return self.update_every is not None
+        """Whether the present method is `planning`."""
+        return self.in_use == "planning"
 
     def update(self, table: Table, episode: Episode) -> None:
         self.chosen.update(table, episode)
         self.experience.add(episode)
 
     def learn_batch(self, batch: Batch) -> int:
-        """Review the choice of method."""
-        if batch.steps < FIRST_REVIEW:
-            return FIRST_REVIEW
-        if self.hidden_state:
+        """Review the choice of method, and let the one that stays learn its own batch."""
+        is_due = batch.steps >= FIRST_REVIEW and (
+            self.plans or batch.steps <= LAST_REVIEW_OF_NUMBERS
+        )
+        if is_due and not self.hidden_state and self._review(batch):
             return 2 * batch.steps
-        full = self.experience.full[0]
+        due = 2 * batch.steps
+        if implements(self.chosen, LearnsInBatches):
+            due = self.chosen.learn_batch(batch)
+        return FIRST_REVIEW if batch.steps < FIRST_REVIEW else due
+
+    def _review(self, batch: Batch) -> bool:
+        """Hand over to another method, if that suits better and is allowed. Say whether it did."""
+        past, full = self.experience, self.experience.full[0]
         plan, facts = self._still_recur(batch.steps) if full else self._recur()
-        successor = Auto("planning" if plan else "lambda-return")
+        plan = plan and (self.plans or _are_flags(past) or _is_a_maze(past))
+        successor = Auto("planning" if plan else "least-squares")
         # In a task that never ends, even a plan on a false model has done better.
-        if plan and not (full or self.continuing) and _hides_state(self.experience):
+        if plan and not (full or self.continuing) and _hides_state(past):
             successor = Auto("lambda-return", hidden_state=True)
         changes = plan != self.plans and (plan or self.generalises)
         if batch.hand_over and (changes or successor.hidden_state):
-            batch.hand_over(successor, self.experience.episodes())
-        else:
-            self.advises_planning[0], self.last_review[:] = plan, facts
-        return 2 * batch.steps
+            batch.hand_over(successor, past.episodes())
+            return True
+        self.advises_planning[0], self.last_review[:] = plan, facts
+        return False
 
     def _recur(self) -> Finding:
-        """Whether to plan, going by all the observations so far. If in doubt, as it does now."""
+        """Whether observations recur, going by all so far. If in doubt, whether it plans now."""
         rows = self.experience.visited()
         steps = len(rows)
         _, firsts = np.unique(_as_labels(rows), return_index=True)
@@ -177,25 +205,45 @@ class Auto:
 
     def report(self, table: Table) -> list[str]:
         steps, different, novel = self.last_review
-        method = "planning" if self.plans else "lambda-return"
         if self.hidden_state:
             return ["auto chose lambda-return, since the observations hide part of the state."]
         if not steps:
-            return [f"auto began with {method}, going by the space of the observations."]
+            return [f"auto began with {self.in_use}, going by the space of the observations."]
+        finding = "recur" if self.advises_planning[0] else "are numbers"
         facts = (
-            f"observations {'recur' if self.advises_planning[0] else 'seldom recur'}: {steps:,.0f} "
-            f"steps met {different:,.0f} different ones, and {novel:.0%} of the latest were new."
+            f"observations {finding}: {steps:,.0f} steps met {different:,.0f} different ones, and "
+            f"{novel:.0%} of the latest were new."
         )
         if self.advises_planning[0] == self.plans:
-            return [f"auto chose {method}, since {facts}"]
+            return [f"auto chose {self.in_use}, since {facts}"]
         named = self.generalises or not self.plans
-        reason = "A discretizer or improver was named" if named else "No forest suits these axes"
-        return [f"auto kept {method}, although {facts} {reason}, so it could not change."]
+        reason = "A discretizer or improver was named" if named else "No features suit these axes"
+        return [f"auto kept {self.in_use}, although {facts} {reason}, so it could not change."]
 
 
-def first_guess(axes: Axes) -> Method:
-    """Before any step: labels probably recur, and measurements do not."""
-    return "planning" if is_categorical(axes) else "lambda-return"
+def _method_for(task: Task) -> Method:
+    """The method that suits the discretizer."""
+    if task.linear:
+        return "least-squares"
+    is_table = is_categorical(task.axes) or implements(task.discretizer, Admits)
+    return "planning" if is_table and task.overlap == 1 else "lambda-return"
+
+
+def _are_flags(past: Experience) -> bool:
+    """Whether several axes vary, and each has taken only two values."""
+    rows = past.visited()
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    return np.count_nonzero(low < high) > 1 and bool(((rows == low) | (rows == high)).all())
+
+
+def _is_a_maze(past: Experience) -> bool:
+    """Whether steps have certain outcomes, or rewards that give a regression nothing to follow."""
+    steps = np.flatnonzero(past.kinds[: past.size[0]] != FINAL)
+    counts = np.unique(past.rewards[steps], return_counts=True)[1]
+    pairs = np.column_stack([past.observations[steps], past.actions[steps]])
+    outcomes = np.column_stack([pairs, past.rewards[steps], past.observations[steps + 1]])
+    is_certain = len(np.unique(_as_labels(pairs))) == len(np.unique(_as_labels(outcomes)))
+    return is_certain or (len(counts) <= FEW_REWARDS and counts.max() >= SAME_REWARD * len(steps))
 
 
 def _hides_state(past: Experience) -> bool:

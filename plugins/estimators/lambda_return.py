@@ -7,17 +7,11 @@ import attrs
 import numpy as np
 
 from ...core import Episode, Table, Task, array_field, compilable
-from ...core.arrays import Bools, Floats
+from ...core.arrays import Floats
 from ...core.returns import lambda_return
-from ...core.validation import flag, number, validated_field
-from .reward_statistics import InflationDetector, RewardModel
-from .step_sizes import SIGN_CHANGES, DecreasingStepSizes, is_tabular
+from ...core.validation import number, validated_field
+from .step_sizes import DecreasingStepSizes, is_tabular
 
-TIE_ERRORS = 1.5
-"""Values are tied if they differ by less than so many times the sum of their standard errors."""
-INFLATED_LAM = 0.9
-DOUBT = 1.5
-"""After a fine, a negative value with n returns counts as n / (n + DOUBT) of itself."""
 AVERAGING_STEPS = 2000
 """In a continuing task, the most steps that the estimated reward per step rests on."""
 ESTIMATE, UPDATES = range(2)
@@ -36,8 +30,8 @@ class LambdaReturn(DecreasingStepSizes):
     per step is taken off each reward (Sutton & Barto, section 10.3), and the options default to
     0.6, 1 and 0.
 
-    `cut=1,slack=0,robust=false` is Watkins's Q(lambda) (section 12.10), and `cut=0,robust=false`
-    is Peng and Williams's. `lam=1,cut=0,steps=mean` is exactly `every-visit`.
+    `cut=1,slack=0` is Watkins's Q(lambda) (section 12.10), and `cut=0` is Peng and Williams's.
+    `lam=1,cut=0,steps=mean` is exactly `every-visit`.
 
     Args:
         steps: The rule for step sizes: "mean", "root" or "kesten". See `DecreasingStepSizes`.
@@ -48,33 +42,19 @@ class LambdaReturn(DecreasingStepSizes):
             and 0.16, likewise.
         slack: An action within this share of a positive best value counts as the best. By default
             0.05 and 0. Costs get none, since their values start too high, which drives exploration.
-        robust: Whether to guard against four ways in which bootstrapping goes wrong. With "kesten",
-            positive values that differ only by noise are averaged, since the highest of them is
-            too high. Values above every recent return give way to the sampled returns. And with
-            continuous observations, rewards that are mostly noise are smoothed, and an episode
-            that ends in a fine does not make going on look as bad as the fine.
     """
 
     lam: float | None = validated_field(None, number, 0, 1)
     cut: float | None = validated_field(None, number, 0, 1)
     slack: float | None = validated_field(None, number, 0, 1)
-    robust: bool = validated_field(True, flag)
 
     lam_greedy: float = attrs.field(init=False, repr=False, default=0.0)
     lam_astray: float = attrs.field(init=False, repr=False, default=0.0)
     """k after an action that is not the best."""
     near: float = attrs.field(init=False, repr=False, default=1.0)
     """1 - `slack`."""
-    guards: bool = attrs.field(init=False, repr=False, default=False)
-    """Whether `robust` is in force: not for whole returns, nor for differential values."""
-    generalises: bool = attrs.field(init=False, repr=False, default=False)
-    """Whether `robust` is in force, and observations share their values."""
-    one_step: Bools = array_field()
-    """Whether `steps` was left to its default, and every episode has ended after one step."""
     average_reward: Floats = array_field()
     """In a continuing task, the estimated reward per step and its updates so far. Else empty."""
-    reward_model: RewardModel = array_field()
-    inflation: InflationDetector = array_field()
 
     several_cells: ClassVar[bool] = True
     supports: ClassVar[tuple[str, ...]] = ("continuing", "games")
@@ -102,26 +82,11 @@ class LambdaReturn(DecreasingStepSizes):
         self.lam_greedy = lam if self.lam is None else self.lam
         self.lam_astray = self.lam_greedy * (1 - (cut if self.cut is None else self.cut))
         self.near = 1 - (slack if self.slack is None else self.slack)
-        self.guards = self.robust and self.bootstraps and not task.continuing
-        self.generalises = self.guards and not is_tabular(task)
-        self.one_step = np.array([self.guards and not (self.steps or self.alpha)])
         self.average_reward = np.zeros(2 * task.continuing)
-        self.reward_model = RewardModel.of(task, self.generalises)
-        self.inflation = InflationDetector()
 
     def update(self, table: Table, episode: Episode) -> None:
         rewards, length = episode.raw_rewards, len(episode.actions)
-        self.one_step[0] &= length == 1 and not episode.bootstraps
-        if self.one_step[0]:  # No target moves, so the plain mean is the best estimate.
-            table.write(episode.places[0], episode.actions[0], rewards[0], 1.0, 1.0, 0.0)
-            return
         followed = length if episode.bootstraps else length - 1  # The steps with a next state.
-        if self.guards:
-            self.inflation.observe(episode)
-        if self.generalises:
-            self.reward_model.observe(rewards[:followed])
-        noisy = self.reward_model.applies()
-        doubt = DOUBT if self.generalises and _ends_in_a_fine(episode) else 0.0
         continuing = len(self.average_reward) > 0
         if continuing and self.average_reward[UPDATES] == 0:
             self.start_reward_per_step(rewards)
@@ -132,9 +97,7 @@ class LambdaReturn(DecreasingStepSizes):
             if continuing:
                 reward -= self.average_reward[ESTIMATE]
             if t < followed:
-                if noisy:
-                    reward = self.reward_model.denoise(table, cells, action, reward)
-                value, k = self.look_ahead(table, episode, t + 1, doubt)
+                value, k = self.look_ahead(table, episode, t + 1)
                 g = lambda_return(reward, episode.discounts[t], value, g, k)
                 if continuing and table.best(cells, episode.masks[t], True) == action:
                     self.update_reward_per_step(reward + value - table.read(cells, action))
@@ -155,58 +118,17 @@ class LambdaReturn(DecreasingStepSizes):
             steps = min(20 + self.average_reward[UPDATES] / 20, AVERAGING_STEPS)
             self.average_reward[ESTIMATE] += error / steps
 
-    def look_ahead(
-        self, table: Table, episode: Episode, t: int, doubt: float
-    ) -> tuple[float, float]:
+    def look_ahead(self, table: Table, episode: Episode, t: int) -> tuple[float, float]:
         """V(t), and the k that goes with it."""
         cells, mask = episode.places[t], episode.masks[t]
         action = episode.actions[t] if t < len(episode.actions) else -1
         if action < 0 and table.count(cells, table.best(cells, mask, False)) == 0:
             return episode.final_value, self.lam_astray  # No action has a value there yet.
-        best, best_value, taken_value = 0, -math.inf, -math.inf
+        best_value = taken_value = -math.inf
         for a in range(table.values.shape[1]):
             if mask[a]:
                 value = table.read(cells, a)
-                if doubt > 0 and value < 0:
-                    count = table.count(cells, a)
-                    value *= count / (count + doubt)
-                if value > best_value:
-                    best, best_value = a, value
+                best_value = max(best_value, value)
                 taken_value = value if a == action else taken_value
-        threshold, value = min(best_value, self.near * best_value), best_value
-        if self.guards and not self.generalises and len(self.signs) and best_value > 0:
-            value = self.mean_of_ties(table, cells[0], mask, best)
-            if action >= 0:
-                threshold -= self.margin(table, cells[0], best, action)
-        k = self.lam_greedy if taken_value >= threshold else self.lam_astray
-        if self.guards and self.inflation.is_inflated(episode.number, value):
-            k = max(k, INFLATED_LAM)
-        return value, k
-
-    def mean_of_ties(self, table: Table, cell: int, mask: Bools, best: int) -> float:
-        """The mean, by their counts, of the values that are tied with the best."""
-        best_value, shortfall, total = table.values[cell, best], 0.0, 0.0
-        for a in range(len(mask)):
-            gap = best_value - table.values[cell, a]
-            if mask[a] and gap <= self.margin(table, cell, best, a):
-                shortfall += gap * table.counts[cell, a]
-                total += table.counts[cell, a]
-        return float(best_value - shortfall / total) if total > 0 else float(best_value)
-
-    def margin(self, table: Table, cell: int, one: int, other: int) -> float:
-        """By how much two values may differ from noise alone."""
-        return TIE_ERRORS * (self.noise(table, cell, one) + self.noise(table, cell, other))
-
-    def noise(self, table: Table, cell: int, action: int) -> float:
-        """A value's standard error, or 0 if it has moved one way only, and so is not noisy."""
-        changes = self.signs[cell, action, SIGN_CHANGES]
-        return math.sqrt(table.variances[cell, action]) if changes >= 2 else 0.0
-
-
-def _ends_in_a_fine(episode: Episode) -> bool:
-    """Whether the episode ended on a cost more than twice that of any other step."""
-    rewards, last = episode.raw_rewards, len(episode.actions) - 1
-    fined = episode.terminated and rewards[last] < 0
-    for t in range(last if fined else 0):
-        fined &= rewards[t] > rewards[last] / 2
-    return fined
+        is_greedy = taken_value >= min(best_value, self.near * best_value)
+        return best_value, self.lam_greedy if is_greedy else self.lam_astray

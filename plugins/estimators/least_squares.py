@@ -6,7 +6,6 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
-from scipy import linalg
 
 from ...core import (
     Axes,
@@ -33,17 +32,19 @@ from ...core.capabilities import AdaptsFeatures, HasFeatureMatrix, implements
 from .experience import FINAL, GOES_ON, Experience
 from .regression import Design, Regression, cosines, first_priors, ridge_fit
 
-SEGMENT, PASSES, DRAWS = 20, 3, 64
+SEGMENT, PASSES, DRAWS = 20, 5, 64
 FIRST_FIT, FIRST_FIT_IF_INHERITED = 300, 10_000
+FINAL_FITS = 3
+"""To a whole log, since no later fit will refine the values."""
 ROUND_NUMBERS = (1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12.5)
 """It refits just before the steps reach one of these, times a power of ten."""
 MAX_FEATURES, MAX_NUMBERS = 4096, 40_000_000
 CORRELATIONS = 0.02, 0.17
 """Between these correlations of successive one-step errors, the misfit goes from 0 to 1."""
-CUTS = 0.5, 0.2
-"""The share of `lam` that is lost after an action that is not the best, at those two ends."""
-DOUBTFUL_ERRORS = 2
-WLS, INFLATE, AVERAGE, CLIP = 0.3, 2, 0.5, 0
+LAM_IN_NOISE, LAM_ASTRAY = 0.3, 0.8
+"""The share of `lam` that is used at a misfit of 0; and, at 1, after an action that is not best."""
+CLEARLY_WORSE = 20
+"""A return is always cut at an action that falls short of the best by so many one-step errors."""
 
 
 @compilable(strict=True)
@@ -52,12 +53,16 @@ class LeastSquares:
     """Regresses lambda-returns on the discretizer's features (Sutton & Barto, chapter 9).
 
     It keeps its steps, and refits whenever their number has grown by about a quarter. A fit works
-    out the returns from the present values and regresses on them, three times over. The table then
-    moves half way to the result. Steps count for less where returns are noisier, and like actions
-    share what they learn. docs/features.md has the whole method.
+    out the returns from the present values and regresses on them, five times over, and the table
+    then moves half way to the result. Like actions share what they learn: see `regression`.
+
+    Sampled returns make up for what the features cannot represent, but they add noise. So the fit
+    looks at its one-step errors. If successive ones are independent, they are noise: lambda is then
+    low, and a return is cut at each exploring action, as in Watkins's Q(lambda). The more they are
+    correlated, the nearer it comes to Peng's Q(`lam`), which never cuts.
 
     Args:
-        lam: The share of the sampled return, against the fitted value of the next observation.
+        lam: The highest share of the sampled return, against the next observation's fitted value.
         memory: How many of the latest steps it keeps. Very wide observations get fewer.
     """
 
@@ -72,6 +77,8 @@ class LeastSquares:
     """From 0, if the errors of the last fit looked like noise, to 1, if they were the features'."""
     error: Scalar[Floats] = array_field()
     """The root mean square of its one-step errors."""
+    bounds: Floats = array_field()
+    """The lowest and highest of the latest returns. A value beyond them is an extrapolation."""
     fits: Scalar[Ints] = array_field()
 
     update_every: ClassVar[int] = SEGMENT
@@ -91,7 +98,7 @@ class LeastSquares:
                 f"as 'ramps' or 'fourier', and {display_name(task.discretizer)} is not one."
             )
         self.task, self.experience = task, Experience.empty(1000, len(task.axes), task.actions)
-        self.priors = first_priors(self._shape())
+        self.priors, self.bounds = first_priors(self._shape()), np.array([-np.inf, np.inf])
         self.misfit, self.error, self.fits = np.ones(1), np.zeros(1), np.zeros(1, np.int64)
 
     def reserve(self, steps: int) -> None:
@@ -104,11 +111,12 @@ class LeastSquares:
         table, task = batch.edit(), self.task
         # Values that came with `start_from` are better than a fit to a few steps.
         first = FIRST_FIT_IF_INHERITED if table.counts.any() and not self.fits[0] else FIRST_FIT
-        if batch.steps < first - SEGMENT:
+        if batch.steps < first - SEGMENT and not (batch.final and first == FIRST_FIT):
             return first - SEGMENT
         memory = min(self.memory, MAX_NUMBERS // (len(task.axes) + task.actions // 8 + 4))
         self.experience.keep_latest(memory)
-        self.refit(table, batch.rng)
+        for _ in range(FINAL_FITS if batch.final else 1):
+            self.refit(table, batch.rng)
         reached = batch.steps + SEGMENT
         decade = 10 ** int(math.log10(reached))
         due = min(int(each * decade) for each in ROUND_NUMBERS if each * decade > reached)
@@ -116,39 +124,38 @@ class LeastSquares:
 
     def refit(self, table: Table, rng: np.random.Generator) -> None:
         """Let the features adapt, and fit their weights."""
-        design = self._design()
-        rows, old_features = design.sample(rng)
-        old_values = old_features @ table.values[: old_features.shape[1]]
+        design, discretizer = self._design(), self.task.discretizer
+        rows = design.sample(rng)
+        features = design.matrix(design.observations[rows])
+        old_values = features @ table.values[: features.shape[1]]
         best, taken = self._values(design, table.values)
-        returns = self._returns(best, taken, self.lam)
-        importance = _importance(design, rows, old_features, (returns - taken) * table.counts.any())
-        if implements(self.task.discretizer, AdaptsFeatures):
-            steps = (
-                each[importance > 0]
-                for each in (design.observations, design.actions, returns, importance)
+        if implements(discretizer, AdaptsFeatures):
+            columns = design.observations, design.actions, self._returns(best, taken, self.lam)
+            steps = (column[design.steps] for column in columns)
+            discretizer.adapt(
+                Examples(*steps, np.ones(design.steps.sum()), table.values, float(self.misfit[0])),
+                rng,
             )
-            self.task.discretizer.adapt(Examples(*steps, table.values, float(self.misfit[0])), rng)
             design = self._design()
         features = design.matrix(design.observations[rows]).astype(float)
-        regression = self._regression(design, features, importance)
+        regression = self._regression(design, features)
 
         one_step = self._returns(best, taken, 0.0)
-        errors = one_step - design.predict(regression.solve(one_step)[0])
-        self.error[0] = np.average(errors**2, weights=importance) ** 0.5
-        self.misfit[0] = np.interp(_correlation(errors * np.sqrt(importance)), CORRELATIONS, (0, 1))
+        errors = (one_step - design.predict(regression.solve(one_step)[0])) * design.steps
+        self.error[0] = errors[design.steps].std()
+        self.misfit[0] = np.interp(_correlation(errors), CORRELATIONS, (0, 1))
+
         weights, unknowns = regression.solve(returns := self._returns(best, taken, self.lam))
         for _ in range(PASSES - 1):
-            best, taken = self._values(design, weights)
-            if CLIP:
-                best, taken = (each.clip(returns.min(), returns.max()) for each in (best, taken))
-            weights, unknowns = regression.solve(returns := self._returns(best, taken, self.lam))
+            self.bounds[:] = returns[design.steps].min(), returns[design.steps].max()
+            returns = self._returns(*self._values(design, weights), self.lam)
+            weights, unknowns = regression.solve(returns)
 
         values = features @ weights
-        errors = returns[rows] - values[range(len(rows)), design.actions[rows]]
-        noise = float(np.mean(importance[rows] * errors**2)) + 1e-200
+        noise = np.mean((returns[rows] - values[range(len(rows)), design.actions[rows]]) ** 2)
         self.priors[...], table.variances[...] = regression.evidence(unknowns, noise, self.priors)
         if table.counts.any():  # A greedy policy varies from fit to fit, and their mean less so.
-            weights += ridge_fit(features, AVERAGE * (old_values - values), 0.03)
+            weights += ridge_fit(features, (old_values - values) / 2, 0.03)
         table.values[...], table.counts[...] = 0.0, 1.0
         table.values[: len(weights)] = weights
         self.fits[0] += 1
@@ -157,14 +164,14 @@ class LeastSquares:
         if not self.fits[0]:
             return np.full((len(actions), self.task.actions), np.inf)
         design, rng = self._design(), np.random.default_rng(0)
-        (rows, sample), (best, taken) = design.sample(rng), self._values(design, table.values)
-        errors = self._returns(best, taken, self.lam) - taken
-        importance = _importance(design, rows, sample, errors)
-        features, squares = self._feature_matrix(observations).astype(float), 0.0
-        for draw in self._regression(design, sample, importance).draws(DRAWS, rng):
+        best, taken = self._values(design, table.values)
+        noise = np.mean((self._returns(best, taken, self.lam) - taken)[design.steps] ** 2)
+        sample = design.matrix(design.observations[design.sample(rng)]).astype(float)
+        features, squares = design.matrix(observations).astype(float), 0.0
+        for draw in self._regression(design, sample).draws(DRAWS, rng):
             values = features @ draw
-            squares += (values - values[range(len(actions)), actions][:, None]) ** 2 / DRAWS
-        return np.sqrt(squares * np.mean(importance[rows] * errors[rows] ** 2))
+            squares += (values - values[range(len(actions)), actions][:, None]) ** 2
+        return np.sqrt(noise * squares / DRAWS)
 
     def kept_steps(self) -> tuple[Floats, Bools]:
         past = self.experience
@@ -178,10 +185,10 @@ class LeastSquares:
     def _shape(self) -> tuple[int, ...]:
         return self.task.action_set.shape if self.task.action_set else (self.task.actions,)
 
-    def _regression(self, design: Design, sample: Floats, importance: Floats) -> Regression:
+    def _regression(self, design: Design, sample: Floats) -> Regression:
         # Errors that are not noise are correlated, so each step tells less.
-        priors = self.priors / (1 + INFLATE * self.misfit[0])
-        return Regression(design, sample, importance, cosines(self._shape()), priors)
+        priors = self.priors / (1 + 2 * self.misfit[0])
+        return Regression(design, sample, cosines(self._shape()), priors)
 
     def _design(self) -> Design:
         past, rows = self.experience, self._rows()
@@ -222,37 +229,25 @@ class LeastSquares:
         return best * unit, taken * unit
 
     def _returns(self, best: Floats, taken: Floats, lam: float) -> Floats:
-        """The lambda-return of each row, where V is `best`, and k is `lam` or a little less:
+        """The lambda-return of each row, where V is `best`, and k is `lam` or less:
 
-            G(t) = rewards[t] + discounts[t] (V(t + 1) + k (G(t + 1) - B(t + 1)))
-
-        B is the value of the action taken, so that exploring does not bias G. But an action's
-        shortfall from V may be an error of the features, which that would feed back. So a
-        shortfall within such errors is left in G.
+        G(t) = rewards[t] + discounts[t] ((1 - k) V(t + 1) + k G(t + 1))
         """
+        from scipy.linalg import lapack
+
         past, rows, misfit = self.experience, self._rows(), self.misfit[0]
         steps = past.kinds[rows] != FINAL
         rewards, discounts = past.rewards[rows] * steps, past.discounts[rows] * steps
-        following = np.roll(best, -1)
+        following = np.roll(best, -1).clip(*self.bounds)
         if self.task.continuing:  # The discount fades as the steps grow.
             discounts *= 1 - len(steps) ** -0.5
             rewards -= np.mean((rewards + discounts * following - taken)[steps])
-        shares = lam * steps * np.where(taken < best, 1 - np.interp(misfit, (0, 1), CUTS), 1)
-        doubtful = misfit * np.minimum(best - taken, DOUBTFUL_ERRORS * self.error[0])
-        shares, baseline = np.roll(shares, -1), np.roll(taken + doubtful, -1)
-        bands = np.array([np.roll(-discounts * shares, 1), np.ones(len(steps))])
-        known = rewards + discounts * (following - shares * baseline)
-        return linalg.lapack.dtbtrs(bands, known)[0]
-
-
-def _importance(design: Design, rows: Ints, sample: Floats, errors: Floats) -> Floats:
-    """Each step's weight: about the inverse of the variance of the errors near its observation."""
-    sizes, importance = abs(errors[rows]), (design.actions >= 0).astype(float)
-    if WLS and (mean := sizes.mean()) > 0:
-        weights = ridge_fit(sample, sizes / mean - 1, 10.0).astype(np.float32)
-        for _, block, features in design:
-            importance[block] /= (np.maximum(features @ weights + 1, 0) + WLS) ** 2
-    return importance / importance[rows].mean()
+        astray = LAM_ASTRAY * misfit * (best - taken < CLEARLY_WORSE * self.error[0])
+        lam *= LAM_IN_NOISE + (1 - LAM_IN_NOISE) * misfit
+        k = np.roll(lam * steps * np.where(taken < best, astray, 1), -1)
+        # All the equations together are a triangular system with two bands.
+        bands = np.array([np.roll(-discounts * k, 1), np.ones(len(steps))])
+        return lapack.dtbtrs(bands, rewards + discounts * (1 - k) * following)[0]
 
 
 def _correlation(errors: Floats) -> float:

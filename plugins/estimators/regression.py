@@ -10,7 +10,6 @@ with equal variances, the cosines amount to independent actions.
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy import linalg
 
 from ...core import Floats, Ints
 
@@ -40,7 +39,7 @@ def cosines(shape: tuple[int, ...]) -> list[Floats]:
 def first_priors(shape: tuple[int, ...]) -> Floats:
     """By roughness, the variance of the constant feature's weight and of each other's, in units of
     the noise. At first the actions have most of their value in common, and no order."""
-    return np.outer([1] + [0.3 / np.prod(shape)] * (len(cosines(shape)) - 1), [30, 1])
+    return np.outer([1.0] + [0.3 / np.prod(shape)] * (len(cosines(shape)) - 1), [30, 1])
 
 
 class Design:
@@ -54,6 +53,7 @@ class Design:
         self, matrix: Callable[[Floats], Floats], observations: Floats, actions: Ints
     ) -> None:
         self.matrix, self.observations, self.actions = matrix, observations, actions
+        self.steps = actions >= 0
         order = np.argsort(actions.astype(np.int32), kind="stable")
         groups = np.split(order, 1 + np.flatnonzero(np.diff(actions[order])))
         self.blocks = [g[i : i + BLOCK_ROWS] for g in groups for i in range(0, len(g), BLOCK_ROWS)]
@@ -69,11 +69,10 @@ class Design:
                     self.kept[i], self.room = features, self.room - features.size
             yield self.actions[rows[0]], rows, features
 
-    def sample(self, rng: np.random.Generator) -> tuple[Ints, Floats]:
-        """Some of the steps, and their features."""
-        steps = np.flatnonzero(self.actions >= 0)
-        rows = rng.choice(steps, min(len(steps), SAMPLES), replace=False)
-        return rows, self.matrix(self.observations[rows]).astype(float)
+    def sample(self, rng: np.random.Generator) -> Ints:
+        """The rows of some of the steps."""
+        rows = np.flatnonzero(self.steps)
+        return rng.choice(rows, min(len(rows), SAMPLES), replace=False)
 
     def predict(self, weights: Floats) -> Floats:
         """The value of each row's own action. `weights` has a row for each feature."""
@@ -103,21 +102,14 @@ class Regression:
     Args:
         design: The steps.
         sample: The features of some of them.
-        importance: For each row, the weight of its squared error; 0 if it is no step.
         waves: What `cosines` gave.
         priors: As `first_priors` has them.
     """
 
-    def __init__(
-        self,
-        design: Design,
-        sample: Floats,
-        importance: Floats,
-        waves: list[Floats],
-        priors: Floats,
-    ) -> None:
-        self.design, self.importance, self.waves = design, importance, waves
-        self.steps = np.count_nonzero(importance)
+    def __init__(self, design: Design, sample: Floats, waves: list[Floats], priors: Floats) -> None:
+        from scipy import linalg
+
+        self.design, self.waves, self.steps = design, waves, np.count_nonzero(design.steps)
         components, spreads = _principal_components(sample)
         self.sizes = self._share_out(priors[:, 1], spreads)
         self.components = components[:, : self.sizes.max()]
@@ -143,12 +135,11 @@ class Regression:
 
     def _gram(self) -> Floats:
         """The lower triangle of the matrix of the normal equations."""
-        components, roots = self.components.astype(np.float32), np.sqrt(self.importance, dtype="f")
+        components = self.components.astype(np.float32)
         grams = np.zeros((len(self.waves[0]), *components.shape[1:] * 2), np.float32)
-        for action, rows, features in self.design:
+        for action, _, features in self.design:
             if action >= 0:
                 rotated = features @ components
-                rotated *= roots[rows, None]
                 grams[action] += rotated.T @ rotated
         gram, row = np.zeros((len(self.groups),) * 2, order="F"), 0
         for wave, size in zip(self.waves, self.sizes, strict=True):
@@ -163,13 +154,15 @@ class Regression:
 
     def solve(self, targets: Floats) -> tuple[Floats, Floats]:
         """The fit to a target for each row: the weights by feature and action, and the unknowns."""
-        level = np.average(targets, weights=self.importance)
+        from scipy import linalg
+
+        level = targets[self.design.steps].mean()
         sums = np.zeros((len(self.waves[0]), len(self.components)))
         constant, unit = self.components[:, 0].astype(np.float32), np.ptp(targets) or 1.0
         for action, rows, features in self.design:
             if action >= 0:
                 errors = (targets[rows] - level * (features @ constant).astype(float)) / unit
-                sums[action] += (errors * self.importance[rows]).astype(np.float32) @ features
+                sums[action] += errors.astype(np.float32) @ features
         sums = unit * sums @ self.components
         parts = zip(self.waves, self.sizes, strict=True)
         right = np.concatenate([(wave.T @ sums[:, :size]).ravel() for wave, size in parts])
@@ -188,6 +181,9 @@ class Regression:
 
         `noise` is the variance of a target about the fit.
         """
+        from scipy import linalg
+
+        noise += 1e-200
         inverse, _ = linalg.lapack.strtri(self.factor.astype(np.float32), lower=True)
         determined = (1 - self.ridge * np.einsum("ij,ij->j", inverse, inverse)).clip(0)
         squares = np.bincount(self.groups, unknowns**2 / noise, priors.size).reshape(priors.shape)
@@ -197,6 +193,8 @@ class Regression:
 
     def draws(self, count: int, rng: np.random.Generator) -> Iterator[Floats]:
         """Errors of the weights, drawn from the posterior, for a noise of 1."""
+        from scipy import linalg
+
         normal = rng.normal(size=(len(self.factor), count))
         return map(self.weights_of, linalg.solve_triangular(self.factor, normal, 1, True).T)
 
@@ -213,7 +211,7 @@ def _principal_components(sample: Floats) -> tuple[Floats, Floats]:
         one = ridge_fit(sample, np.ones(len(sample)), 1e-6)
     mean = sample.mean(axis=0)
     centred = ((sample - np.outer(sample @ one, mean)) / ranges).astype(np.float32)
-    spreads, vectors = linalg.eigh(centred.T @ centred / len(sample), driver="evd")
+    spreads, vectors = np.linalg.eigh(centred.T @ centred / len(sample))
     vectors = vectors[:, ::-1] / ranges[:, None]
     others = vectors - np.outer(one, mean @ vectors)
     return np.column_stack([one, others]), np.append(np.inf, spreads[::-1].clip(1e-9))

@@ -1,12 +1,23 @@
 """Exploration by the uncertainty of a fit."""
 
 import math
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import attrs
 import numpy as np
 
-from ...core import Choice, Floats, Ints, Task, array_field, compilable, number, validated_field
+from ...core import (
+    Choice,
+    Floats,
+    Ints,
+    Schedule,
+    Task,
+    array_field,
+    compilable,
+    number,
+    validated_field,
+)
+from ..schedules import to_schedule
 from .epsilon import epsilon_greedy
 from .softmax import Softmax
 
@@ -28,7 +39,10 @@ class Uncertain(Softmax):
         hold: The probability, at each step, of starting to hold a random action.
     """
 
-    hold: float = validated_field(0.01, number, 0, 1)
+    temperature: Schedule = attrs.field(
+        default=cast(Schedule, 2.0), converter=to_schedule("temperature")
+    )
+    hold: float = validated_field(0.04, number, 0, 1)
 
     held: Ints = array_field()
 

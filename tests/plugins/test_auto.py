@@ -54,8 +54,8 @@ def agent_for(env):
     ("space", "draw", "steps", "method"),
     [
         (UNBOUNDED, counts, 130, "planning"),
-        (spaces.Dict(reading=UNBOUNDED), measurements, 300, "lambda-return"),
-        (UNBOUNDED, noise_sets_in, 1010, "lambda-return"),
+        (spaces.Dict(reading=UNBOUNDED), measurements, 700, "least-squares"),
+        (UNBOUNDED, noise_sets_in, 1600, "least-squares"),
     ],
     ids=["counts in a float Box", "measurements in a Dict", "they stop recurring"],
 )
@@ -64,6 +64,32 @@ def test_it_chooses_by_the_observations_and_keeps_what_it_had_seen(space, draw, 
     agent.train(steps=steps)
     assert agent.evaluate(100).mean > 0.9
     assert f"auto chose {method}, since" in " ".join(summarize(agent, 5)["notes"])
+
+
+def test_counts_with_uncertain_outcomes_are_numbers_although_they_recur():
+    class Noisy(Guess):
+        def step(self, action):
+            shown, reward, *rest = super().step(action)
+            return shown, reward + self.np_random.normal(), *rest
+
+    agent = agent_for(Noisy(UNBOUNDED, counts, 1.5))
+    agent.train(steps=300)
+    assert "chose least-squares, since observations are numbers" in agent.estimator.report(None)[0]
+
+
+@pytest.mark.parametrize(
+    ("space", "plans"),
+    [
+        (spaces.Discrete(50), True),
+        (spaces.MultiBinary(6), True),
+        (spaces.Box(0, 9, (4, 4), np.int8), True),
+        (spaces.Box(0, 9, (3,), np.int8), False),
+        (spaces.Dict(stock=spaces.Discrete(20), day=spaces.Discrete(7)), False),
+    ],
+)
+def test_it_starts_by_planning_for_labels_and_boards(space, plans):
+    agent = MonteCarloAgent.for_spaces(space, spaces.Discrete(2), estimator="auto")
+    assert agent.estimator.plans == plans
 
 
 def test_the_change_does_not_depend_on_how_training_is_sliced():
@@ -127,9 +153,9 @@ def test_under_a_rule_it_plans_however_it_is_spelt(estimator):
     assert MonteCarloAgent(env, None, estimator, start_from=lambda x: 0).estimator.estimator.plans
 
 
-def test_it_sizes_its_table_for_many_actions():
+def test_a_forest_sizes_its_table_for_many_actions():
     many = spaces.MultiDiscrete([30, 30])
-    agent = MonteCarloAgent.for_spaces(spaces.Box(0, 1, (2,)), many, estimator="auto")
+    agent = MonteCarloAgent.for_spaces(spaces.Box(0, 1, (2,)), many, estimator="lambda-return")
     assert agent.table.values.shape == (20_000_000 // 900, 900)
 
 
@@ -147,7 +173,7 @@ def test_ctrl_c_in_the_step_before_a_change_of_method_alters_nothing():
     class Endless(Guess):
         def step(self, action):
             reward = super().step(action)[1]
-            return self.reset()[0], reward, False, False, {}
+            return self.reset()[0], 0 * reward, False, False, {}
 
     envs, presses = [Endless(UNBOUNDED, pressing, 1.5) for _ in range(2)], []
     whole, broken = (MonteCarloAgent(env, continuing=True, max_steps=25, seed=0) for env in envs)
