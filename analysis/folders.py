@@ -17,7 +17,6 @@ import tomli_w
 
 from ..agents import Experiment, MonteCarloAgent
 from ..core import InputError, Registry
-from ..core.capabilities import LearnsInBatches, implements
 from ..support.files import CHECKPOINT_NAME, atomic_write, read_text, remove_partial_files
 from ..support.user_modules import file_digest
 from . import output
@@ -167,7 +166,7 @@ def resolved(experiment: Experiment, agent: MonteCarloAgent) -> Experiment:
     """The experiment with the defaults and the seed that its agent got."""
     settings = attrs.asdict(agent.settings, recurse=False)
     defaults = agent.defaults
-    if implements(agent.estimator, LearnsInBatches):  # It may change the others as it goes.
+    if getattr(agent.estimator, "hands_over", False):  # It may change the others as it goes.
         defaults = {"estimator": defaults["estimator"]}
     return Experiment.of(defaults | experiment.table() | settings)
 

@@ -251,7 +251,8 @@ class Trainer:
                 replay._learn_flat(FlatTrajectory.of(episode))
             successors.append(replay.components)
 
-        is_free = not {"discretizer", "improver"} & set(self.components.named)
+        is_named = {"discretizer", "improver"} & set(self.components.named)
+        is_free = getattr(self.components.estimator, "hands_over", False) and not is_named
         with holding_interrupts():
             due = run_batch(self.components, self.recorder, hand_over if is_free else None, final)
             if successors:

@@ -108,6 +108,8 @@ def test_a_batch_must_name_a_later_step():
 
 
 class Abdicates(Noise):
+    hands_over = True
+
     def learn_batch(self, batch):
         if batch.steps > 20 and batch.hand_over:
             batch.hand_over(EveryVisit(), self.past.episodes())

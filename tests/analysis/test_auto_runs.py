@@ -3,6 +3,7 @@
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import assert_same, trained
 
@@ -48,3 +49,16 @@ def test_a_studys_run_is_the_agent_that_it_names():
     agent = trained(LAKE.agent(seed=0), 60)
     assert run.curve_returns == agent.history.returns.tolist()
     assert (run.steps, run.score) == (agent.steps, agent.evaluate(20).mean)
+
+
+def test_least_squares_is_recorded_whole_and_goes_on_exactly():
+    pole = Experiment(env="CartPole-v1", estimator="least-squares", seed=0, engine="python")
+    Run.start("run", pole.changed({"steps": 130, "max_steps": 25})).finish()
+    Run.open("run").finish(steps=300)
+    run = Run.open("run")
+    assert (run.experiment.discretizer, run.experiment.improver) == ("ramps", "uncertain")
+    (straight := run.experiment.agent()).train(steps=300)
+    assert_same(run.agent, straight)
+    (episodes, past), upright = list(run.snapshots())[-1], np.zeros(4)
+    then = trained(run.experiment.agent(), episodes)
+    np.testing.assert_array_equal(past.action_values(upright), then.action_values(upright))
