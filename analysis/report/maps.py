@@ -94,7 +94,7 @@ def trained_for(agent: MonteCarloAgent, entries: int | None = None) -> str:
     kind = agent.task.kind
     count = agent.episodes if kind.ends else agent.steps
     if entries is not None:
-        count = entries if kind.ends else entries * agent.task.max_steps
+        count = entries if kind.ends else int(agent.history.lengths[:entries].sum())
     return counted(count, kind.unit)
 
 
