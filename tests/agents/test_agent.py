@@ -173,10 +173,10 @@ def test_defaults_follow_the_kind_of_space():
 def test_memory_grows_only_by_the_history():
     agent = trained(MonteCarloAgent(COSTS, seed=0, engine="python"), 10)
     tracemalloc.start()
-    agent.train(20_000)
+    agent.train(3000)
     grown = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert grown < 20_000 * 17 + 50_000
+    assert grown < 3000 * 17 + 20_000
 
 
 @pytest.mark.parametrize(

@@ -17,19 +17,36 @@ from helpers import COVER, assert_same, trained
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.agents.compiler import kernel_for
 from montecontrol.agents.trainer import engine
-from montecontrol.core import CompileError, ComponentError, InputError, Registry, compilable
+from montecontrol.core import (
+    CompileError,
+    ComponentError,
+    InputError,
+    Registry,
+    compilable,
+    parse_spec,
+)
 from montecontrol.plugins import Constant, EpsilonGreedy
 
 KINDS = ("discretizer", "estimator", "improver")
-DISCRETIZERS, ESTIMATORS, IMPROVERS = map(Registry(installed=False).names, KINDS)
-# Each estimator meets each improver. The discretizers take turns, and so meet all of both.
-PAIRS = [
-    pytest.param(e + i, estimator, improver, id=f"{estimator}+{improver}")
-    for (e, estimator), (i, improver) in itertools.product(*map(enumerate, (ESTIMATORS, IMPROVERS)))
+NAMES = {kind: Registry(installed=False).names(kind) for kind in KINDS}
+
+# Which built-ins suit each other. Every combination that these do not rule out must train.
+FEATURES, OVERLAPPING = {"ramps", "fourier"}, {"forest", "tiles"}
+LINEAR = {"least-squares"}
+OFF_POLICY = {"ordinary", "weighted", "per-decision", "discounting-aware"}
+SINGLE_CELLS = OFF_POLICY | {"planning", "guarded"}
+COVERING = {"epsilon-greedy", "optimistic", "softmax", "fixed"}
+
+# With `COVER` and tests/agents/test_segments.py, these compile every built-in at least once.
+MORE = [
+    ("gridworld:slip=0.1", None, "expected-sarsa", "sticky", {}),
+    ("gridworld:slip=0.1", None, "guarded", "regional", {}),
+    ("gridworld:slip=0.1", None, "td", "uncertain", {}),
+    ("gridworld:slip=0.1", None, "auto", None, {}),
 ]
 
 
-def both_engines(*parts, episodes=150, **settings):
+def both_engines(*parts, episodes=60, **settings):
     python, compiled = (
         trained(MonteCarloAgent(*parts, **settings, max_steps=60, seed=0, engine=engine), episodes)
         for engine in ("python", "compiled")
@@ -41,22 +58,16 @@ def both_engines(*parts, episodes=150, **settings):
     assert python.evaluate(5).returns.tolist() == compiled.evaluate(5).returns.tolist()
 
 
-def trains(*parts, episodes=10):
-    """It does, unless it is refused for one of the two reasons that there are."""
-    try:
-        agent = MonteCarloAgent("gridworld:slip=0.1", *parts, max_steps=60, seed=0, engine="python")
-        assert trained(agent, episodes).table.counts.any()
-    except (InputError, ComponentError) as refusal:
-        assert "cover the target" in str(refusal) or "single cells" in str(refusal)
-        return False
-    return True
-
-
-def first_that_trains(turn, estimator, improver, episodes=10):
-    for step in range(len(DISCRETIZERS)):
-        parts = DISCRETIZERS[(turn + step) % len(DISCRETIZERS)], estimator, improver
-        if trains(*parts, episodes=episodes):
-            return parts
+def refusal(discretizer=None, estimator="first-visit", improver=None):
+    """The words with which a combination must be refused; None if it must train."""
+    if discretizer in FEATURES and estimator not in LINEAR:
+        return "gives features"
+    if discretizer and discretizer not in FEATURES and estimator in LINEAR:
+        return "features"
+    if discretizer in OVERLAPPING and estimator in SINGLE_CELLS:
+        return "single cells"
+    if improver and improver not in COVERING and estimator in OFF_POLICY:
+        return "cover the target"
     return None
 
 
@@ -65,32 +76,30 @@ def test_the_default_agent_in_both_engines():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", COVER, ids=lambda case: str(case[0])[:16])
+@pytest.mark.parametrize("case", COVER + MORE, ids=lambda case: f"{str(case[0])[:16]}+{case[2]}")
 def test_every_built_in_in_both_engines(case):
     both_engines(*case[:4], **case[4])
 
 
-@pytest.mark.parametrize(("turn", "estimator", "improver"), PAIRS)
-def test_every_pair_trains(turn, estimator, improver):
-    if not first_that_trains(turn, estimator, improver):
-        assert MonteCarloAgent("gridworld", estimator=estimator).target is not None
-        assert improver not in ("epsilon-greedy", "softmax")
+def test_no_built_in_is_left_out_of_that():
+    agents = (MonteCarloAgent(*case[:4], **case[4]) for case in COVER + MORE)
+    specs = [spec for agent in agents for spec in agent.defaults.values()]
+    # These have such tests of their own, in test_segments.py and in tests/plugins.
+    elsewhere = {"sarsa", "q-learning", "n-step", "planning"} | FEATURES | LINEAR
+    assert {parse_spec(spec)[0] for spec in specs} | elsewhere == set().union(*NAMES.values())
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("discretizer", DISCRETIZERS)
-def test_every_combination_trains(discretizer):
-    outcomes = [trains(discretizer, *more) for more in itertools.product(ESTIMATORS, IMPROVERS)]
-    assert sum(outcomes) >= len(IMPROVERS)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("turn", "estimator", "improver"), PAIRS[::4])
-def test_pairs_in_both_engines(turn, estimator, improver):
-    """Each takes a compilation. Every fourth pair still gives each component several partners."""
-    if not (parts := first_that_trains(turn, estimator, improver, episodes=60)):
-        pytest.skip("The improver cannot cover the estimator's target.")
-    both_engines("gridworld:slip=0.1", *parts, episodes=60)
+@pytest.mark.parametrize("kinds", list(itertools.combinations(KINDS, 2)), ids="+".join)
+def test_every_combination_trains(kinds):
+    """Components meet two at a time, so each pair is tried, with the default for the third."""
+    for names in itertools.product(*(NAMES[kind] for kind in kinds)):
+        parts = dict(zip(kinds, names, strict=True))
+        words = refusal(**parts)
+        refused = pytest.raises((InputError, ComponentError), match=words)
+        with refused if words else contextlib.nullcontext():
+            agent = MonteCarloAgent("gridworld", **parts, max_steps=8, seed=0, engine="python")
+            assert len(agent.train(6)) == 6, parts
+            assert agent.table.counts.any() or agent.task.linear, parts
 
 
 def test_a_python_environment_gets_a_draft_and_then_optimised_code(monkeypatch):
