@@ -14,19 +14,20 @@ from montecontrol.core import Choice, compilable
 from montecontrol.core.arrays import CompileTimeConstant
 
 
-def built_in(function):
-    function.__module__ = "montecontrol.core.tested"
+def strict(function):
+    """As `compilable(strict=True)` marks a method."""
+    function.__strict__ = True
     return function
 
 
-@built_in
+@strict
 def slices(self, i, j):
     rows, tail, head = self.grid[i:j], self.line[i:], self.line[:j]
     corner = rows[0, 1] if len(rows) else -1.0
     return corner + 10 * len(rows) + 100 * tail.size + 1000 * head.shape[0] + len(self.odd[i:j])
 
 
-@built_in
+@strict
 def counts(self, i, j):
     total = 0
     for k in range(i, j):
@@ -39,7 +40,7 @@ def counts(self, i, j):
     return total
 
 
-@built_in
+@strict
 def extremes(self, i, j):
     x = math.nan if i == j else j / 2
     return (
@@ -47,7 +48,7 @@ def extremes(self, i, j):
     )
 
 
-@built_in
+@strict
 def items(self, i, j):
     i, j = i % 3, j % 4
     self.odd[i, j // 2] += self.small[j] + self.grid[i][j]
@@ -55,7 +56,7 @@ def items(self, i, j):
     return self.odd[i][1] + self.flags[2] + self.pair[1][j]
 
 
-@built_in
+@strict
 def swaps(self, i, j, more=2):
     for _ in range(3):
         i, j = j, i + more
@@ -69,7 +70,7 @@ def swaps(self, i, j, more=2):
     return chosen[1] + (late if i > 0 else i) + (7 if self.on else self.missing)
 
 
-@built_in
+@strict
 def reads(self, i, j):
     return self.grid[i, j]
 
@@ -88,7 +89,7 @@ class Bench:
     pair: tuple = (np.zeros(1), np.arange(4.0))
     on: CompileTimeConstant[bool] = True
 
-    @built_in
+    @strict
     def run(self):
         self.out[0] = self.body(self, self.given[0], self.given[1])
 
@@ -161,7 +162,7 @@ def test_an_index_out_of_range_or_from_the_end_is_an_error(index):
         kernel_for(Bench(reads, np.array(index)))()
 
 
-@built_in
+@strict
 def calls_back(self, i, j):
     line, grid = self.line, self.grid
     choice = Choice(
