@@ -12,22 +12,24 @@ import numpy as np
 
 from ..core import (
     Actions,
+    Bools,
     Discretizer,
     Environment,
+    Floats,
     InputError,
+    Ints,
+    Mask,
     PolicyImprover,
     Registry,
     ReturnEstimator,
     Table,
     Task,
     Trajectory,
+    integer,
 )
-from ..core.arrays import Bools, Floats, Ints
 from ..core.components import display_name
-from ..core.masks import Mask
 from ..core.records import Element
 from ..core.registry.specs import Spec
-from ..core.validation import integer
 from ..envs.gymnasium.wrappers import Wrappers
 from ..envs.making import EnvLike
 from .evaluation import Evaluation, Opponent, evaluate_against, evaluate_alone, rollout_of

@@ -9,8 +9,7 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from ..core import Environment, InputError, Model
-from ..core.arrays import Floats, Ints
+from ..core import Environment, Floats, InputError, Ints, Model
 from ..core.records import Element
 from ..envs.gymnasium.wrappers import record_own_rewards
 from .control.buffer import CAPPED, TERMINATED, TRUNCATED

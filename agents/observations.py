@@ -11,11 +11,10 @@ from typing import Any, Protocol
 import numpy as np
 from gymnasium.spaces import Dict
 
-from ..core import Actions, Axes, Environment, InputError, Task
-from ..core.arrays import Bools, Floats
-from ..core.capabilities import Freezes, implements
-from ..core.masks import Mask, find_mask
+from ..core import Actions, Axes, Bools, Environment, Floats, InputError, Mask, Task
+from ..core.capabilities import has
 from ..core.records import Element
+from ..core.spaces.masks import find_mask
 from ..envs.gymnasium.normalization import Normalization
 from .normalization import normalization_of
 from .rollouts import Chooser
@@ -124,7 +123,7 @@ def agent_policy(agent: GreedyAgent, env: Environment) -> Chooser:
     Raises:
         InputError: If the statistics differ and cannot be carried: see `normalization_of`.
     """
-    if implements(env, Freezes):
+    if has(env, "freeze"):
         env.freeze()
     if not (trained := Normalization.of(agent.env)) or trained.same_as(Normalization.of(env)):
         return agent.greedy_at

@@ -6,8 +6,7 @@ from collections import defaultdict
 import attrs
 import numpy as np
 
-from ..core import Episode, ReturnEstimator, Table, Trajectory
-from ..core.arrays import Floats
+from ..core import Episode, Floats, ReturnEstimator, Table, Trajectory
 from ..core.returns import discounted_return
 from .agent import MonteCarloAgent
 

@@ -17,6 +17,7 @@ import tomli_w
 
 from ..agents import Experiment, MonteCarloAgent
 from ..core import InputError, Registry
+from ..core.capabilities import declared
 from ..support.files import CHECKPOINT_NAME, atomic_write, read_text, remove_partial_files
 from ..support.user_modules import file_digest
 from . import output
@@ -166,7 +167,7 @@ def resolved(experiment: Experiment, agent: MonteCarloAgent) -> Experiment:
     """The experiment with the defaults and the seed that its agent got."""
     settings = attrs.asdict(agent.settings, recurse=False)
     defaults = agent.defaults
-    if getattr(agent.estimator, "hands_over", False):  # It may change the others as it goes.
+    if declared(agent.estimator, "hands_over"):  # It may change the others as it goes.
         defaults = {"estimator": defaults["estimator"]}
     return Experiment.of(defaults | experiment.table() | settings)
 

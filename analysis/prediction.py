@@ -33,14 +33,7 @@ from ..core import (
     is_spec,
     number,
 )
-from ..core.capabilities import (
-    Predicts,
-    Refines,
-    implements,
-    is_unchanging,
-    obeys_masks,
-    time_limit,
-)
+from ..core.capabilities import declared, has, obeys_masks, time_limit
 from ..envs import EnvLike, make_env
 from ..plugins import Fixed
 
@@ -116,14 +109,14 @@ class Prediction:
         agent, estimator = self.agent, self.agent.estimator
         v, q = (
             estimator.estimates(agent.table)
-            if implements(estimator, Predicts)
+            if has(estimator, "estimates")
             else _estimates_from_q(agent)
         )
         if not isinstance(initial := agent.settings.untried, str):
             v.values[v.counts == 0] = initial
         # The errors hold only if every return comes from one distribution.
         bootstrapped = agent.settings.truncation == "bootstrap" and agent.history.truncated.any()
-        if is_unchanging(agent.target or agent.improver) and not bootstrapped:
+        if declared(agent.target or agent.improver, "unchanging") and not bootstrapped:
             return v, q
         v, q = (attrs.evolve(x, standard_errors=np.full_like(x.values, np.nan)) for x in (v, q))
         return v, q
@@ -289,7 +282,7 @@ def _cell_check(agent: MonteCarloAgent) -> Callable[[], None]:
     refusal = "Prediction needs single cells that stay as they are: 'uniform' or 'quantile'."
     if agent.task.overlap > 1:
         raise InputError(refusal)
-    probes = agent.task.sample(100) if implements(agent.discretizer, Refines) else ()
+    probes = agent.task.sample(100) if has(agent.discretizer, "refine") else ()
     cells = [agent.cell_of_row(row) for row in probes]
 
     def refuse() -> None:

@@ -25,9 +25,9 @@ def require_grid(agent: "MonteCarloAgent") -> None:
 
 def _frame(agent: "MonteCarloAgent") -> str:
     from ..analysis.runs.summary import format_policy
-    from ..core.capabilities import Reports, implements
+    from ..core.capabilities import has
 
-    notes = agent.improver.report(agent.table) if implements(agent.improver, Reports) else []
+    notes = agent.improver.report(agent.table) if has(agent.improver, "report") else []
     return " ".join([f"Episode {agent.episodes:,}.", *notes]) + f"\n{format_policy(agent)}\n"
 
 

@@ -108,11 +108,11 @@ class Check:
     body: Callable[[Any, Example], None]
     examples: int | None
     """How many to draw. With None it only chooses, and every combination is tried."""
-    needs: type | None = None
+    needs: str | None = None
     """The capability that it is about. A component without that is skipped."""
 
 
-def define_check(examples: int | None = None, needs: type | None = None) -> Callable[[Any], Check]:
+def define_check(examples: int | None = None, needs: str | None = None) -> Callable[[Any], Check]:
     """Make `check_some_name(tested, example)` the check "some-name", described by its docstring."""
 
     def make(body: Any) -> Check:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..agents import MonteCarloAgent
-from ..core.capabilities import LearnsInBatches, implements
+from ..core.capabilities import has
 from .checks import Example, define_check, require
 from .component import ComponentUnderTest
 
@@ -22,7 +22,7 @@ def _learned_the_same(one: MonteCarloAgent, other: MonteCarloAgent) -> bool:
 
 
 def _trained(agent: MonteCarloAgent) -> MonteCarloAgent:
-    more = STEPS_WITH_BATCHES if implements(agent.estimator, LearnsInBatches) else STEPS
+    more = STEPS_WITH_BATCHES if has(agent.estimator, "learn_batch") else STEPS
     goal = agent.steps + more
     agent.train(more, callback=lambda _: agent.steps >= goal, every=3)
     return agent

@@ -12,21 +12,10 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space, Tuple
 
 from ..agents import MonteCarloAgent
 from ..agents.trainer.components import COMPONENT_KINDS
-from ..core import Axes, InputError, Registry, Task, compilable
-from ..core.actions import Actions
-from ..core.arrays import Floats
-from ..core.capabilities import (
-    HasFeatures,
-    TakesLevels,
-    implements,
-    limit_of,
-    set_up,
-    takes_features,
-)
-from ..core.components import display_name, duplicate, parameters
-from ..core.kinds import PROTOCOLS, kind_of, kinds_of
+from ..core import Actions, Axes, Floats, InputError, Registry, Task, compilable, one_of
+from ..core.capabilities import declared, has, set_up
+from ..core.components import PROTOCOLS, display_name, duplicate, kind_of, kinds_of, parameters
 from ..core.registry.specs import is_spec, parse_spec
-from ..core.validation import one_of
 from ..envs import make_env
 from ..envs.making import allow_local_modules
 from ..plugins import Softmax
@@ -69,12 +58,12 @@ class ComponentUnderTest:
 
     def limit(self) -> Any:
         """An estimator's `converges_to`; if it has none, that of the one that it is `like`."""
-        return limit_of(self.build()) or (self.like and self.like.limit())
+        return declared(self.build(), "converges_to") or (self.like and self.like.limit())
 
     def build(self) -> Any:
         """A fresh instance, not yet set up."""
         made = self.make()
-        if self.kind == "environment" and implements(made, TakesLevels):
+        if self.kind == "environment" and has(made, "use_levels"):
             made.use_levels(Actions.of(made.action_space))  # pyright: ignore[reportAttributeAccessIssue]
         return made
 
@@ -129,7 +118,7 @@ class ComponentUnderTest:
         """A fresh instance, and the task that it is set up for, which has `more` as its fields."""
         axes, component, estimator = Axes.of(space), self.build(), self.estimator
         cells = 0 if self.kind == "discretizer" else axes.count if axes.countable else CELLS
-        if takes_features(component) and "overlap" not in more:
+        if declared(component, "takes_features") and "overlap" not in more:
             more["discretizer"] = OneHot(cells)
         sample = functools.partial(_sample_uniformly, axes)
         task = Task(axes, actions, gamma, MAX_STEPS, sample, cells * more.get("overlap", 1), **more)
@@ -165,9 +154,9 @@ class ComponentUnderTest:
         if self.kind == "schedule":
             return {"improver": Softmax(component)}
         parts = dict.fromkeys({self.kind, *kinds_of(component)} & set(COMPONENT_KINDS), component)
-        if implements(component, HasFeatures):
+        if has(component, "features"):
             return {"estimator": self.estimator or "least-squares"} | parts
-        if takes_features(component):
+        if declared(component, "takes_features"):
             return {"discretizer": OneHot() if self.env is None else FEW_FEATURES} | parts
         return parts
 

@@ -8,18 +8,9 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..agents import MonteCarloAgent
-from ..core import Model, TaskKind
-from ..core.arrays import Floats
-from ..core.capabilities import (
-    LearnsInBatches,
-    implements,
-    lookback_of,
-    supports,
-    target_of,
-    update_interval,
-)
-from ..core.task_kinds import Game
-from ..core.validation import one_of
+from ..core import Floats, Model, TaskKind, one_of
+from ..core.capabilities import has, lookback_of, supports, target_of, update_interval
+from ..core.records.task_kinds import Game
 from ..envs import FiniteMDP
 from ..plugins import EpsilonGreedy, Fixed
 from . import strategies
@@ -107,7 +98,7 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
         raise CheckSkipped("It converges to values of its own.")
     # Long paths show faults in long returns. Short segments have none, and would be slow.
     longest = 9 + 2 * ((update_interval(estimator) or LENGTHS[-1]) + lookback_of(estimator))
-    per_batch = EPISODES_PER_BATCH if implements(estimator, LearnsInBatches) else 1
+    per_batch = EPISODES_PER_BATCH if has(estimator, "learn_batch") else 1
     length = example.choose("steps", [n for n in LENGTHS if n <= max(3, longest / per_batch)])
     discounts = (0.5, 0.95, 1.0, -1.0) if supports(estimator, "games") else (0.5, 0.95, 1.0)
     name = "discount (below 0, the players take turns)"

@@ -7,19 +7,8 @@ from typing import Any, cast
 import numpy as np
 from gymnasium.spaces import Discrete, MultiDiscrete
 
-from ..core import Episode, Examples, Table, Task
-from ..core.arrays import Bools, Floats, Ints
-from ..core.capabilities import (
-    AdaptsFeatures,
-    Admits,
-    HasFeatureMatrix,
-    HasFeatures,
-    Overlaps,
-    Refines,
-    SetsUp,
-    implements,
-    overlap_of,
-)
+from ..core import Bools, Episode, Examples, Floats, Ints, Table, Task
+from ..core.capabilities import has, overlap_of
 from ..plugins import EveryVisit
 from . import strategies
 from .checks import CheckFailed, CheckSkipped, Example, NothingPassed, define_check, require, text
@@ -36,11 +25,11 @@ MAX_OBSERVATIONS = 20_000
 
 def cells_of(discretizer: Any, row: Floats) -> list[Any]:
     """The cells that the discretizer gives for an observation, valid or not; or its features."""
-    if implements(discretizer, HasFeatures):
+    if has(discretizer, "features"):
         returned = discretizer.features(row, out := np.zeros(cast(Any, discretizer).cells))
         require(returned is None or out.any(), "It returned its features instead of filling `out`.")
         return out.tolist()
-    if not implements(discretizer, Overlaps):
+    if not has(discretizer, "cells_of"):
         return [discretizer.cell(row)]
     discretizer.cells_of(row, out := np.full(discretizer.overlap, -1, np.int64))
     return out.tolist()
@@ -48,7 +37,7 @@ def cells_of(discretizer: Any, row: Floats) -> list[Any]:
 
 def places_of(discretizer: Any, rows: Sequence[Floats] | Floats) -> list[tuple[Any, ...]]:
     """The cells of each observation, once all have been admitted."""
-    for row in rows if implements(discretizer, Admits) else ():
+    for row in rows if has(discretizer, "admit") else ():
         discretizer.admit(row.copy())
     return [tuple(cells_of(discretizer, row.copy())) for row in rows]
 
@@ -76,13 +65,13 @@ def random_episodes(discretizer: Any, task: Task, table: Table, count: int) -> I
 def train(discretizer: Any, task: Task, count: int) -> None:
     """Let the discretizer admit, refine or adapt, by so many random episodes."""
     table, rng = Table.zeros(discretizer.cells, task.actions), np.random.default_rng(0)
-    if implements(discretizer, AdaptsFeatures):
+    if has(discretizer, "adapt"):
         rows, ones = task.sample(count * STEPS), np.ones(count * STEPS)
         steps = rows, rng.integers(task.actions, size=len(rows)), rng.normal(size=len(rows))
         discretizer.adapt(Examples(*steps, ones, rng.normal(size=table.values.shape), 0.5), rng)
-    elif not implements(discretizer, HasFeatures):
+    elif not has(discretizer, "features"):
         for episode in random_episodes(discretizer, task, table, count):
-            if implements(discretizer, Refines):
+            if has(discretizer, "refine"):
                 discretizer.refine(table, episode)
 
 
@@ -91,7 +80,7 @@ def _new_or_trained(tested: ComponentUnderTest, example: Example) -> tuple[Any, 
     discretizer, task = tested.set_up_for_example(example)
     cells = getattr(discretizer, "cells", None)
     require(isinstance(cells, Integral) and int(cells) > 0, f"Its `cells` is {cells!r}.")
-    learns = any(implements(discretizer, each) for each in (Refines, Admits, AdaptsFeatures))
+    learns = any(has(discretizer, each) for each in ("refine", "admit", "adapt"))
     if learns and (count := example.choose("episodes", (0, 0, 0, 0, 0, 0, 0, 30))):
         train(discretizer, task, count)
         example.cost = 5
@@ -109,10 +98,10 @@ def _test_observations(task: Task, example: Example) -> list[Floats]:
 @define_check(80)
 def check_in_range(tested: ComponentUnderTest, example: Example) -> None:
     """It gives a whole number from 0 to `cells - 1`, on the bounds and far beyond them too."""
-    if implements(tested.build(), HasFeatures):
+    if has(tested.build(), "features"):
         raise CheckSkipped("It gives features.")
     discretizer, task = _new_or_trained(tested, example)
-    overlaps = bool(implements(discretizer, Overlaps))
+    overlaps = bool(has(discretizer, "cells_of"))
     for observation in _test_observations(task, example):
         example.record("observation", observation)
         first, cells = discretizer.cell(observation.copy()), cells_of(discretizer, observation)
@@ -124,13 +113,13 @@ def check_in_range(tested: ComponentUnderTest, example: Example) -> None:
         require(agrees, f"`cell` gave {first}, and `cells_of` began with {cells[0]}.")
 
 
-@define_check(20, needs=HasFeatures)
+@define_check(20, needs="features")
 def check_features(tested: ComponentUnderTest, example: Example) -> None:
     """Its `features` are finite all over the space, and its `feature_matrix` has the same ones."""
     discretizer, task = _new_or_trained(tested, example)
     rows = np.array([*_test_observations(task, example)[:3], *task.sample(20)])
     each = together = np.array(places_of(discretizer, rows))
-    if implements(discretizer, HasFeatureMatrix):
+    if has(discretizer, "feature_matrix"):
         together = discretizer.feature_matrix(rows.copy())
         together = np.pad(together, ((0, 0), (0, each.shape[1] - together.shape[1])))
     for row, alone, in_matrix in zip(rows, each, together, strict=True):
@@ -155,7 +144,7 @@ def check_repeatable(tested: ComponentUnderTest, example: Example) -> None:
         require(np.array_equal(first, found, equal_nan=True), message)
 
 
-@define_check(needs=Refines)
+@define_check(needs="refine")
 def check_refinement_keeps_values(tested: ComponentUnderTest, example: Example) -> None:
     """After `refine`, each observation has the values that it had, and tried actions stay tried."""
     discretizer, task = tested.set_up_for_example(example, spaces=SPACES[::2])
@@ -192,15 +181,15 @@ def check_keeps_apart(tested: ComponentUnderTest, example: Example) -> None:
     discretizer, task = tested.set_up_for_example(example, spaces=DISCRETE_SPACES)
     axes, size = task.axes, discretizer.cells
     capacity = size // overlap_of(discretizer)
-    if implements(discretizer, HasFeatures):
+    if has(discretizer, "features"):
         raise CheckSkipped("It gives features.")
     if not axes.countable or axes.count > min(capacity, MAX_OBSERVATIONS):
         raise CheckSkipped("It never has room for every observation.")
-    if tested.env is None and not implements(discretizer, SetsUp):
+    if tested.env is None and not has(discretizer, "setup"):
         raise CheckSkipped("It has no `setup` to tell it of a space. Give its environment.")
     rows = [axes.flatten(axes.nth(number)) for number in range(axes.count)]
     cells = places_of(discretizer, rows)
-    if len(set(cells)) < len(cells) and implements(discretizer, Refines):
+    if len(set(cells)) < len(cells) and has(discretizer, "refine"):
         train(discretizer, task, 100)
         if len(set(cells)) == 1 or cells != places_of(discretizer, rows):
             raise CheckSkipped("It tells observations apart as it learns.")

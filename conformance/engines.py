@@ -9,15 +9,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 from ..agents.compiler import is_switched_off, kernel_for
-from ..core import Axes, ComponentError, Table, compilable
-from ..core.actions import Actions
-from ..core.arrays import Floats
-from ..core.capabilities import (
-    Refines,
-    StartsAnywhere,
-    implements,
-    overlap_of,
-)
+from ..core import Actions, Axes, ComponentError, Floats, Table, compilable
+from ..core.capabilities import has, overlap_of
 from ..core.components import attributes, is_compilable
 from . import strategies
 from .checks import CheckSkipped, Example, define_check, require
@@ -99,7 +92,7 @@ def _compare_environment(tested: ComponentUnderTest, example: Example) -> None:
     env, rng = tested.build(), np.random.default_rng(example.draw("seed", st.integers(0, 99)))
     observation = np.zeros(len(Axes.of(env.observation_space)))
     actions = Actions.of(env.action_space).count
-    starts = ("reset", "reset_anywhere") if implements(env, StartsAnywhere) else ("reset",)
+    starts = ("reset", "reset_anywhere") if has(env, "reset_anywhere") else ("reset",)
     _compare(env, example.choose("start", starts), observation, rng)
     sequences = st.lists(st.integers(0, actions - 1), min_size=1, max_size=8)
     for drawn in example.draw("actions", sequences):
@@ -114,7 +107,7 @@ def _compare_environment(tested: ComponentUnderTest, example: Example) -> None:
 def _compare_discretizer(tested: ComponentUnderTest, example: Example) -> None:
     discretizer, task = tested.set_up_for_example(example)
     size = discretizer.cells
-    if implements(discretizer, Refines) and example.choose("refined", (False, False, False, True)):
+    if has(discretizer, "refine") and example.choose("refined", (False, False, False, True)):
         table = Table.zeros(size, task.actions)
         for episode in random_episodes(discretizer, task, table, 30):
             _compare(discretizer, "refine", table, episode)

@@ -10,17 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import bdtr
 
-from ..core import Axes, Model
-from ..core.actions import Actions
-from ..core.arrays import Bools, Floats
-from ..core.capabilities import (
-    HasMasks,
-    StartsAnywhere,
-    StartsAt,
-    implements,
-    obeys_masks,
-    time_limit,
-)
+from ..core import Actions, Axes, Bools, Floats, Model
+from ..core.capabilities import has, obeys_masks, time_limit
 from .checks import CheckFailed, CheckSkipped, Example, define_check, require
 from .component import ComponentUnderTest
 from .exact import model_of
@@ -54,7 +45,7 @@ def random_steps(env: Any, seed: int) -> Iterator[Step]:
     rng, action_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
     observation = np.zeros(len(Axes.of(env.observation_space)))
     actions = Actions.of(env.action_space).count
-    for anywhere in itertools.cycle((False, implements(env, StartsAnywhere))):
+    for anywhere in itertools.cycle((False, has(env, "reset_anywhere"))):
         (env.reset_anywhere if anywhere else env.reset)(observation, rng)
         yield Step(() if anywhere else None, -1, tuple(observation.tolist()))
         for _ in range(min(time_limit(env) or 200, 200)):
@@ -152,7 +143,7 @@ def check_masks_agree(tested: ComponentUnderTest, example: Example) -> None:
     """Wherever it goes, the actions that it allows are those that its model calls legal."""
     env = tested.build()
     if (model := model_of(env)) is None or not (
-        implements(env, HasMasks) or model.legal is not None
+        has(env, "legal_actions") or model.legal is not None
     ):
         raise CheckSkipped("It declares no model, or no masks.")
     legal = np.ones((model.states, model.actions), bool) if model.legal is None else model.legal
@@ -162,14 +153,14 @@ def check_masks_agree(tested: ComponentUnderTest, example: Example) -> None:
     for step in itertools.islice(random_steps(env, 0), SAMPLES // 4):
         if not step.terminated and step.after in declared:
             mask = np.ones(model.actions, bool)
-            if implements(env, HasMasks):
+            if has(env, "legal_actions"):
                 env.legal_actions(np.array(step.after), mask)
             if mask.tolist() not in (expected := declared[step.after]):
                 example.record("observation", step.after)
                 raise CheckFailed(f"It allows {mask.tolist()}, and its model {expected[0]}.")
 
 
-@define_check(needs=StartsAnywhere)
+@define_check(needs="reset_anywhere")
 def check_starts_anywhere(tested: ComponentUnderTest, example: Example) -> None:
     """`reset_anywhere` starts within the space and, by its model, never where an episode ends."""
     env, rng = tested.build(), np.random.default_rng(0)
@@ -186,7 +177,7 @@ def check_starts_anywhere(tested: ComponentUnderTest, example: Example) -> None:
         )
 
 
-@define_check(needs=StartsAt)
+@define_check(needs="reset_to")
 def check_starts_there(tested: ComponentUnderTest, example: Example) -> None:
     """`reset_to` starts in the state that it is given: it shows it, and goes on from it."""
     env = tested.build()

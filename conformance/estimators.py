@@ -11,7 +11,7 @@ from gymnasium.spaces import Discrete
 from hypothesis import strategies as st
 
 from ..core import Batch, ComponentError, Episode, Table, Task
-from ..core.capabilities import LearnsInBatches, takes_several_cells, target_of
+from ..core.capabilities import declared, target_of
 from ..core.table import BAD_WEIGHT
 from . import strategies
 from .checks import CheckSkipped, Example, arrays_of, copy_arrays, define_check, require
@@ -145,7 +145,7 @@ def check_first_returns(tested: ComponentUnderTest, example: Example) -> None:
 @define_check(10)
 def check_several_cells(tested: ComponentUnderTest, example: Example) -> None:
     """With `several_cells`, it treats alike all the cells in which an observation lies."""
-    if not takes_several_cells(tested.build()):
+    if not declared(tested.build(), "several_cells"):
         raise CheckSkipped("It works with single cells.")
     estimator, task = tested.set_up(Discrete(CELLS), 2, 0.5, overlap=2)
     episode = example.draw("episode", episodes_for(estimator, attrs.evolve(task, cells=CELLS)))
@@ -165,7 +165,7 @@ def check_several_cells(tested: ComponentUnderTest, example: Example) -> None:
     )
 
 
-@define_check(3, needs=LearnsInBatches)
+@define_check(3, needs="learn_batch")
 def check_batches(tested: ComponentUnderTest, example: Example) -> None:
     """`learn_batch` calls `batch.edit()` before it changes anything, so that a batch that fails can
     be taken back, and returns a later step count."""

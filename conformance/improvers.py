@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
-from ..core import Choice
-from ..core.arrays import Floats
-from ..core.capabilities import BeginsEpisodes, HasMarginal, implements
-from ..core.model import TOLERANCE
+from ..core import Choice, Floats
+from ..core.capabilities import has
+from ..core.spaces.probabilities import TOLERANCE
 from . import strategies
 from .checks import CheckSkipped, Example, arrays_of, copy_arrays, define_check, require
 from .component import ComponentUnderTest
@@ -19,7 +18,7 @@ DRAWS, SAMPLING_ERROR = 200, 0.2
 
 
 def _begin_episode(improver: object, choice: Choice) -> None:
-    if implements(improver, BeginsEpisodes):
+    if has(improver, "begin_episode"):
         improver.begin_episode(choice.episode, choice.rng)
 
 
@@ -117,7 +116,7 @@ def check_prefers_better(tested: ComponentUnderTest, example: Example) -> None:
     )
 
 
-@define_check(15, needs=HasMarginal)
+@define_check(15, needs="marginal")
 def check_marginal(tested: ComponentUnderTest, example: Example) -> None:
     """Its `marginal` is a distribution over the legal actions: the mean of its own draws."""
     improver, choice = _choice_without_ties(tested, example)

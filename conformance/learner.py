@@ -7,13 +7,7 @@ from typing import Any
 import attrs
 
 from ..core import Batch, Episode, Table, Task
-from ..core.capabilities import (
-    LearnsInBatches,
-    ReservesMemory,
-    implements,
-    lookback_of,
-    update_interval,
-)
+from ..core.capabilities import has, lookback_of, update_interval
 
 BY_STEP = (
     *("observations", "cells", "actions", "rewards", "raw_rewards", "discounts"),
@@ -48,7 +42,7 @@ class Learner:
         """
         estimator, length = self.estimator, len(episode.actions)
         interval, lookback = update_interval(estimator) or length, lookback_of(estimator)
-        if implements(estimator, ReservesMemory):
+        if has(estimator, "reserve"):
             estimator.reserve(length)
         for start in range(0, length, interval):
             segment = _segment(
@@ -57,7 +51,7 @@ class Learner:
             yield self._with_bootstrap(segment) if segment.bootstraps else segment
         self.steps += length
         self.table.visits[episode.places[:-1]] += 1
-        if with_batch and implements(estimator, LearnsInBatches):
+        if with_batch and has(estimator, "learn_batch"):
             estimator.learn_batch(Batch(self.steps, episode.rng, lambda: self.table))
 
     def _with_bootstrap(self, segment: Episode) -> Episode:

@@ -15,9 +15,8 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy.special import rel_entr
 
-from ..core import Actions, Axes, Episode, Task
-from ..core.arrays import Floats
-from ..core.capabilities import HasFeatures, Refines, SetsUp, implements, target_of
+from ..core import Actions, Axes, Episode, Floats, Task
+from ..core.capabilities import has, target_of
 from .checks import Check, CheckFailed, Example, copy_arrays, require, text
 from .component import SPACES, ComponentUnderTest, finite_bounds
 from .discretizers import places_of, train
@@ -167,16 +166,16 @@ def _compare_discretizers(tested: ComponentUnderTest, example: Example) -> None:
 
     With features, that is the sum of the products of their weights.
     """
-    spaces = SPACES if implements(tested.build(), SetsUp) else SPACES[:1]
+    spaces = SPACES if has(tested.build(), "setup") else SPACES[:1]
     mine, task = tested.set_up_for_example(example, spaces=spaces)
     both = mine, tested.reference.set_up(task.axes.space, task.actions, task.gamma)[0]
-    if any(implements(each, Refines) for each in both) and example.draw_unrecorded(st.booleans()):
+    if any(has(each, "refine") for each in both) and example.draw_unrecorded(st.booleans()):
         for each in both:
             train(each, task, example.record("episodes learned from", 30))
     rows = _draw_observations(task.axes, example)
     cells = [np.array(places_of(each, rows)) for each in both]
     weights = [
-        x if implements(each, HasFeatures) else (x[:, :, None] == np.unique(x)).sum(axis=1) * 1.0
+        x if has(each, "features") else (x[:, :, None] == np.unique(x)).sum(axis=1) * 1.0
         for each, x in zip(both, cells, strict=True)
     ]
     common = [x @ x.T for x in weights]

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..agents.compiler.dependencies import names_in
-from ..core.capabilities import ATTRIBUTES, CAPABILITIES, members
-from ..core.components import attributes, signature
-from ..core.kinds import PROTOCOLS, is_a, kinds_of
+from ..core.capabilities import optional_members
+from ..core.components import PROTOCOLS, attributes, is_a, kinds_of, signature
 from .checks import CheckFailed, Example, define_check
 from .component import ComponentUnderTest
 
@@ -22,18 +21,14 @@ def check_names(tested: ComponentUnderTest, example: Example) -> None:
     """No name nearly matches an optional member, and each of those takes the right arguments."""
     component = tested.build()
     kinds = kinds_of(component)
-    methods = {
-        name: vars(optional)[name]
-        for kind in kinds
-        for optional in CAPABILITIES[kind]
-        for name in members(optional)
-    }
+    members = {name: x for kind in kinds for name, x in optional_members(kind).items()}
+    methods = {name: declared for name, declared in members.items() if callable(declared)}
     for name, declared in methods.items():
-        if callable(declared) and (own := getattr(component, name, None)) is not None:
+        if (own := getattr(component, name, None)) is not None:
             _check_arguments(name, own, declared)
-    optional_attributes = [name for kind in kinds for name in ATTRIBUTES[kind]]
+    optional_attributes = sorted(members.keys() - methods)
     required = [name for kind in kinds for name in PROTOCOLS[kind][1]]
-    known = {*methods, *optional_attributes, *required, "cells"}
+    known = {*members, *required, "cells"}
     absent = {name for name in known if getattr(component, name, None) is None}
     owner = getattr(getattr(component, "adapted", None), "unwrapped", component)
     used = set(_names_used(type(owner)))

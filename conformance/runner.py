@@ -10,10 +10,9 @@ import attrs
 import hypothesis
 import numpy as np
 
-from ..core import InputError, MonteControlError, Registry, default_registry
-from ..core.capabilities import implements, members
-from ..core.kinds import kinds_of
-from ..core.validation import one_of
+from ..core import InputError, MonteControlError, Registry, default_registry, one_of
+from ..core.capabilities import has
+from ..core.components import kinds_of
 from . import (
     common,
     convergence,
@@ -232,8 +231,8 @@ def _search(case: Check, tested: ComponentUnderTest) -> Result:
     def passes(example: Example) -> bool:
         try:
             with np.errstate(all="ignore"):
-                if case.needs and not implements(tested.build(), case.needs):
-                    raise CheckSkipped(f"It has no `{members(case.needs)[0]}`.")
+                if case.needs and not has(tested.build(), case.needs):
+                    raise CheckSkipped(f"It has no `{case.needs}`.")
                 case.body(tested, example)
             found["passed"] = result("passed")
         except CheckSkipped as skip:

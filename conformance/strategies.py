@@ -9,8 +9,7 @@ import numpy as np
 from gymnasium import Space
 from hypothesis import strategies as st
 
-from ..core import Axes, Choice, Episode, Model
-from ..core.arrays import Bools, Floats, Ints
+from ..core import Axes, Bools, Choice, Episode, Floats, Ints, Model
 from ..envs import FiniteMDP
 
 LARGEST = sys.float_info.max

@@ -1,8 +1,16 @@
 """The protocols, the records that they exchange, the errors and the registry."""
 
-from .actions import Actions
-from .arrays import Bools, Floats, Ints, Scalar
-from .components import array_field, compilable, display_name, duplicate, is_compilable, options
+from .capabilities.grid import Grid
+from .capabilities.model import Model
+from .components import (
+    array_field,
+    compilable,
+    display_name,
+    duplicate,
+    is_compilable,
+    options,
+    require,
+)
 from .errors import (
     CheckpointError,
     CompileError,
@@ -10,11 +18,14 @@ from .errors import (
     InputError,
     MonteControlError,
     PluginWarning,
+    flag,
+    integer,
+    integers,
+    number,
+    one_of,
     unknown_name_error,
+    validated_field,
 )
-from .grid import Grid
-from .masks import Mask
-from .model import Model
 from .protocols import Discretizer, Environment, PolicyImprover, ReturnEstimator, Schedule
 from .records import (
     Batch,
@@ -27,13 +38,15 @@ from .records import (
     Task,
     Trajectory,
 )
+from .records.task_kinds import TaskKind
 from .registry.hookspecs import hookimpl
 from .registry.registry import Registration, Registry, default_registry, register
 from .registry.specs import Spec, is_spec, parse_spec
 from .spaces import Axes
+from .spaces.actions import Actions
+from .spaces.arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
+from .spaces.masks import Mask
 from .table import Table
-from .task_kinds import TaskKind
-from .validation import flag, integer, number, one_of, validated_field
 
 __all__ = [
     "Actions",
@@ -43,6 +56,7 @@ __all__ = [
     "CheckpointError",
     "Choice",
     "CompileError",
+    "CompileTimeConstant",
     "ComponentError",
     "Discretizer",
     "Element",
@@ -78,6 +92,7 @@ __all__ = [
     "flag",
     "hookimpl",
     "integer",
+    "integers",
     "is_compilable",
     "is_spec",
     "number",
@@ -85,6 +100,7 @@ __all__ = [
     "options",
     "parse_spec",
     "register",
+    "require",
     "unknown_name_error",
     "validated_field",
 ]

@@ -10,8 +10,8 @@ from typing import Any, Protocol
 from gymnasium.spaces import Space
 from numpy.random import Generator
 
-from .arrays import Floats
 from .records import Choice, Episode
+from .spaces.arrays import Floats
 from .table import Table
 
 

@@ -5,7 +5,7 @@ R(t + 1). `discounts[t]` discounts all that follows that reward. Sections are th
 Barto, Reinforcement Learning: An Introduction, second edition.
 """
 
-from .arrays import Bools, Floats
+from .spaces.arrays import Bools, Floats
 
 __all__ = ["discounted_return", "is_first_visit", "lambda_return", "n_step_return"]
 

@@ -1,6 +1,6 @@
 """Adapters for Gymnasium and PettingZoo, finite MDPs, and compilable ports of Gymnasium tasks."""
 
-from ..core.grid import Grid
+from ..core import Grid
 from .adapter import Adapter
 from .classic.acrobot import Acrobot
 from .classic.cartpole import CartPole

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.spaces import Space
 
 from ..core import Actions, Axes, Bools, ComponentError, Floats, InputError, Mask
-from ..core.masks import find_mask
+from ..core.spaces.masks import find_mask
 from .copying import copy_env, is_rebuilt, pack_env
 from .layers import layers
 

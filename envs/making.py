@@ -8,9 +8,8 @@ from typing import Any, Protocol
 
 import gymnasium
 
-from ..core import Environment, InputError, Registry, default_registry
+from ..core import Environment, InputError, Registry, default_registry, require
 from ..core.components import display_name, duplicate
-from ..core.kinds import require
 from ..core.registry.specs import Spec, is_spec, parse_spec
 from ..support.user_modules import allow_local_modules
 from .copying import CopyError, uncopyable

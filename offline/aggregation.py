@@ -10,7 +10,7 @@ import numpy as np
 
 from ..agents import MonteCarloAgent
 from ..core import Discretizer, Floats, InputError, Ints, Spec
-from ..core.capabilities import Admits, HasRanges, Refines, implements
+from ..core.capabilities import has
 from ..support.tabular.columns import MAX_LABELS, factorize, factorize_rows
 from ..support.text import distinct
 from .labels import is_text
@@ -97,11 +97,11 @@ class DiscretizerPartition:
             final_observations=None,
         )
         agent, learned = shown.agent(discretizer=given, seed=0, engine="python", gamma=1), 0
-        for trajectory in shown.trajectories() if implements(agent.discretizer, Refines) else ():
+        for trajectory in shown.trajectories() if has(agent.discretizer, "refine") else ():
             agent.learn(trajectory)
             if (learned := learned + len(trajectory)) >= TRAINING_STEPS:
                 break
-        if implements(discretizer := agent.discretizer, Admits):
+        if has(discretizer := agent.discretizer, "admit"):
             for row in shown.flat[np.unique(steps.contexts)]:
                 discretizer.admit(row)
         return cls(agent, numeric, textual)
@@ -120,7 +120,7 @@ class DiscretizerPartition:
         """Like `QuantilePartition.ranges`, with NaN where the discretizer has no ranges."""
         ends = np.column_stack([row, row])
         ends[self.numeric] = np.nan
-        if implements(discretizer := self.agent.discretizer, HasRanges):
+        if has(discretizer := self.agent.discretizer, "ranges"):
             cell = self.agent.cell_of_row(row[self.numeric])
             ends[self.numeric] = discretizer.ranges(np.array([cell]))[0]
         return ends

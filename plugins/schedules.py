@@ -6,9 +6,8 @@ from typing import Any, ClassVar, cast
 
 import attrs
 
-from ..core import Episode, Schedule, Table, compilable
-from ..core.kinds import is_a
-from ..core.validation import flag, number, validated_field
+from ..core import Episode, Schedule, Table, compilable, flag, number, validated_field
+from ..core.components import is_a
 
 
 @compilable(strict=True)

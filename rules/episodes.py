@@ -21,7 +21,7 @@ from ..core import (
     Floats,
     PluginWarning,
 )
-from ..core.capabilities import TakesLevels, implements
+from ..core.capabilities import has
 from ..envs import GymEnv
 from .policies import AgentPlayer, Playable, act_of
 from .seeding import Generators
@@ -172,6 +172,6 @@ def _finest_actions(env: Environment, spaces: Spaces) -> Actions:
     whole = np.prod((axes.high - axes.low + 1)[axes.discrete])
     most = int((MAX_LEVELS / whole) ** (1 / np.count_nonzero(~axes.discrete)))
     actions = Actions.of(axes.space, max(3, most - 1 + most % 2))
-    if implements(env, TakesLevels):
+    if has(env, "use_levels"):
         env.use_levels(actions)
     return actions

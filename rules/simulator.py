@@ -22,7 +22,7 @@ from ..core import (
     flag,
     integer,
 )
-from ..core.capabilities import Closes, Freezes, HasMasks, implements, obeys_masks, time_limit
+from ..core.capabilities import has, obeys_masks, time_limit
 from ..envs import EnvLike, GymEnv, make_env
 from .episodes import EpisodeBatch, Episodes, GymnasiumEpisodes, NativeEpisodes, reset
 from .policies import Playable
@@ -75,7 +75,7 @@ class Simulator:
             continuing = agents[0].settings.continuing
         continuing = continuing is not None and flag("continuing", continuing)
         made = _single_player_env(env, max_steps, continuing)
-        own, has_masks = time_limit(made) or None, bool(implements(made, HasMasks))
+        own, has_masks = time_limit(made) or None, bool(has(made, "legal_actions"))
         for agent in agents:
             _require_same_spaces(agent, made)
         if agents:
@@ -92,7 +92,7 @@ class Simulator:
                 f"masks needs an environment with legal_actions: not {display_name(made)}."
             )
         masked, private = masked and Axes.of(made.action_space).countable, copy.deepcopy(made)
-        if implements(private, Freezes):
+        if has(private, "freeze"):
             private.freeze()
         spaces = _spaces_of(private, masked, axis_names, action_names)
         limit = (max_steps or PERIOD) if continuing else (max_steps or own)
@@ -224,7 +224,7 @@ def _generators_of(episodes: Episodes) -> Generators:
 
 def _close(*envs: Environment) -> None:
     for env in envs:
-        if implements(env, Closes):
+        if has(env, "close"):
             env.close()
 
 

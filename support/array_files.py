@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Floats
-from ..core.errors import InputError
-from ..core.validation import numbers
+from ..core.errors import InputError, numbers
+from ..core.spaces.arrays import Floats
 
 TOOLBOX_NAMES = {"transitions": ("p", "t", "transition"), "rewards": ("r", "reward")}
 """What MDP toolboxes call their arrays."""

@@ -19,8 +19,7 @@ from typing import TYPE_CHECKING, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
 import cloudpickle
 
-from ..core.errors import ComponentError, InputError
-from ..core.validation import integer
+from ..core.errors import ComponentError, InputError, integer
 from .user_modules import assign_module_values, module_values, unimportable_modules
 
 if TYPE_CHECKING:

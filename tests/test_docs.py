@@ -9,7 +9,7 @@ from pages import ROOT, follow
 
 from montecontrol.conformance import CHECKS
 from montecontrol.core import Registry
-from montecontrol.core.capabilities import ATTRIBUTES, CAPABILITIES, members
+from montecontrol.core.capabilities import optional_members
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 WITH_CODE = [page for page in PAGES if re.search("```(python|sh)", page.read_text())]
@@ -39,10 +39,9 @@ def test_every_built_in_and_check_is_documented():
     assert all(f"`{check.name}`" in testing for checks in CHECKS.values() for check in checks)
 
 
-@pytest.mark.parametrize("kind", CAPABILITIES)
+@pytest.mark.parametrize("kind", ["environment", "discretizer", "estimator", "improver"])
 def test_every_optional_member_is_in_the_contracts(kind):
-    contracts = (ROOT / "docs/contracts.md").read_text()
-    names = [*ATTRIBUTES[kind], *(name for each in CAPABILITIES[kind] for name in members(each))]
+    contracts, names = (ROOT / "docs/contracts.md").read_text(), optional_members(kind)
     assert [name for name in names if not re.search(rf"`{name}\b", contracts)] == []
 
 

@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core import CheckpointError, InputError, Registry
-from ...core.components import display_name, duplicate, options, parameters
-from ...core.kinds import PROTOCOLS, is_a, require
+from ...core import CheckpointError, InputError, Registry, require
+from ...core.components import PROTOCOLS, display_name, duplicate, is_a, options, parameters
 from ...core.registry.specs import is_spec, parse_spec
 from ..trainer.rule_start import CellsByRule
 from .archive import Json

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core import Axes, CheckpointError, InputError, Registry, default_registry
-from ...core.capabilities import Enlarges, implements
+from ...core.capabilities import has
 from ...core.components import display_name, duplicate
 from ...support.spaces import from_data
 from ..recipes.settings import Settings
@@ -99,7 +99,7 @@ def _set_aside(
     if isinstance(passed, CellsByRule):
         return given if saved["class"] == CellsByRule.__name__ else as_saved, passed.rule, None
     new = passed and component_for("discretizer", passed, saved, registry, decoder, {})
-    can_enlarge = implements(new, Enlarges) and saved["name"]
+    can_enlarge = has(new, "enlarge_from") and saved["name"]
     if can_enlarge and is_roomier(new, rebuild("discretizer", saved, registry, decoder)):
         return as_saved, None, duplicate(new)
     return given, None, None

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import attrs
 
-from ...core import CompileError
-from ...core.arrays import Ints
+from ...core import CompileError, Ints
 from .changes import ChangeDetector
 from .dependencies import Dependencies
 from .errors import UnsupportedCode

@@ -21,8 +21,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import attrs
 import numpy as np
 
-from ...core import Choice, Episode
-from ...core.arrays import CompileTimeConstant, Ints
+from ...core import Choice, CompileTimeConstant, Episode, Ints
 from ...core.components import attributes, is_compilable, is_strict
 from .changes import ChangeDetector
 

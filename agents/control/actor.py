@@ -6,8 +6,7 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from ...core import ComponentError, TaskKind, compilable
-from ...core.arrays import Bools, CompileTimeConstant, Floats, Scalar
+from ...core import Bools, CompileTimeConstant, ComponentError, Floats, Scalar, TaskKind, compilable
 from . import messages
 from .buffer import TERMINATED, TRUNCATED, EpisodeBuffer, scalar
 from .policy import Locator, Policy

@@ -6,8 +6,7 @@ import attrs
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ...core import Task, compilable
-from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
+from ...core import Bools, CompileTimeConstant, Floats, Ints, Scalar, Task, compilable
 
 TERMINATED, TRUNCATED, CAPPED, RUNNING = range(4)
 """An episode ends by itself, at its time limit, or at the agent's cap where it has no limit."""

@@ -5,8 +5,20 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from ...core import ComponentError, Episode, ReturnEstimator, Table, Task, TaskKind, compilable
-from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
+from ...core import (
+    Bools,
+    CompileTimeConstant,
+    ComponentError,
+    Episode,
+    Floats,
+    Ints,
+    ReturnEstimator,
+    Scalar,
+    Table,
+    Task,
+    TaskKind,
+    compilable,
+)
 from ...core.returns import discounted_return, is_first_visit
 from . import messages
 from .actor import any_legal

@@ -8,19 +8,22 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import Choice, ComponentError, Discretizer, PolicyImprover, Table, Task, compilable
-from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
-from ...core.capabilities import (
-    Admits,
-    BeginsEpisodes,
-    HasMarginal,
-    Overlaps,
-    TellsExploration,
-    asks_every_step,
-    implements,
-    takes_mask,
+from ...core import (
+    Bools,
+    Choice,
+    CompileTimeConstant,
+    ComponentError,
+    Discretizer,
+    Floats,
+    Ints,
+    PolicyImprover,
+    Scalar,
+    Table,
+    Task,
+    compilable,
 )
-from ...core.probabilities import TOLERANCE
+from ...core.capabilities import declared, has
+from ...core.spaces.probabilities import TOLERANCE
 from . import messages
 from .buffer import EpisodeBuffer, scalar
 
@@ -58,11 +61,11 @@ class Locator:
 
     @staticmethod
     def of(discretizer: Discretizer, task: Task) -> "Locator":
-        adds = implements(discretizer, Admits)
+        adds = has(discretizer, "admit")
         shared = task.cells, discretizer.admit if adds else ABSENT.admit, adds
-        if implements(discretizer, Overlaps):
+        if has(discretizer, "cells_of"):
             return SeveralCells(*shared, discretizer.cells_of)
-        if takes_mask(task.discretizer):
+        if declared(task.discretizer, "takes_mask"):
             admit = discretizer.admit if adds else ABSENT.nothing
             return CellWithMask(task.cells, admit, adds, discretizer.cell)
         return OneCell(*shared, ABSENT.cell if task.linear else discretizer.cell)
@@ -178,14 +181,16 @@ class Policy:
         cached: bool = True,
     ) -> "Policy":
         """The improver's policy over this table."""
-        every_step = asks_every_step(improver) or task.overlap > 1 or task.linear or not cached
+        every_step = (
+            declared(improver, "every_step") or task.overlap > 1 or task.linear or not cached
+        )
         cells = 1 if every_step else task.cells
         shape = min(cells, task.max_steps + 1), task.actions
         return cls(
             improver.probabilities,
-            improver.marginal if implements(improver, HasMarginal) else improver.probabilities,
-            improver.begin_episode if implements(improver, BeginsEpisodes) else ABSENT.nothing,
-            improver.exploration if implements(improver, TellsExploration) else ABSENT.exploration,
+            improver.marginal if has(improver, "marginal") else improver.probabilities,
+            improver.begin_episode if has(improver, "begin_episode") else ABSENT.nothing,
+            improver.exploration if has(improver, "exploration") else ABSENT.exploration,
             table,
             rng,
             averaged,

@@ -2,8 +2,7 @@
 
 import attrs
 
-from ...core import ComponentError, Floats, compilable
-from ...core.arrays import CompileTimeConstant
+from ...core import CompileTimeConstant, ComponentError, Floats, compilable
 from . import messages
 from .buffer import EpisodeBuffer
 from .policy import Policy

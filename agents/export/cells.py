@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ...core import Axes, ComponentError
-from ...core.arrays import Floats, Ints
-from ...core.capabilities import HasLandmarks, HasRanges, implements
+from ...core import Axes, ComponentError, Floats, Ints
+from ...core.capabilities import has
 from ...core.components import display_name
 from ...envs.gymnasium.normalization import Normalization
 from .decisions import decisions_at, decisions_in
@@ -35,7 +34,7 @@ def ranges_of(agent: ReadableAgent, cells: Ints) -> Floats | None:
         ComponentError: If the discretizer's `ranges` have the wrong shape or contradict its `cell`.
     """
     discretizer, axes = agent.discretizer, agent.task.axes
-    if not (implements(discretizer, HasRanges) and has_own_cells(agent)):
+    if not (has(discretizer, "ranges") and has_own_cells(agent)):
         return None
     shape = (len(cells), len(axes), 2)
     ranges = np.array(discretizer.ranges(cells), float) if len(cells) else np.zeros(shape)
@@ -78,7 +77,7 @@ def _points_in(ranges: Floats, axes: Axes) -> Floats:
 def landmarks_of(agent: ReadableAgent) -> Floats | None:
     """Points that stand for the policy, each once; None if there are cells but no landmarks."""
     discretizer, axes = agent.discretizer, agent.task.axes
-    if implements(discretizer, HasLandmarks):
+    if has(discretizer, "landmarks"):
         rows = np.array(discretizer.landmarks(agent.table), float).reshape(-1, len(axes))
     elif agent.task.linear:
         near = Neighbourhoods.of(agent)

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Bools, Floats, Ints
+from ...core import Bools, Floats, Ints
 from ..observations import legal_in_rows, own_axes
 from .neighbourhoods import Neighbourhoods
 from .values import ReadableAgent, has_own_cells, seems_masked

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.spaces import MultiBinary
 
 from ...core import Actions, Axes, ComponentError, InputError
-from ...core.capabilities import HasFeatures, HasSource, implements
+from ...core.capabilities import has
 from ...core.components import display_name
 from ...envs.gymnasium.normalization import Normalization, wrappers_to_apply
 from ...support.text import plain, printable
@@ -27,7 +27,7 @@ PROBES = 200
 def module_source(agent: ReadableAgent) -> str:
     """The source of a standalone module whose `act` function matches the agent's `act`."""
     discretizer, name = agent.discretizer, display_name(agent.discretizer)
-    if not implements(discretizer, HasSource):
+    if not has(discretizer, "source"):
         raise InputError(
             f"The discretizer {name} cannot be exported as a module: it has no "
             "method `source` that writes its lookup down. A .csv file needs none."
@@ -165,7 +165,7 @@ def _check_lookup(agent: ReadableAgent, lookup: str, needed: str) -> None:
         except InputError:  # The discretizer has no cell for it.
             continue
         written = np.ravel(scope[needed](row.tolist())).tolist()
-        if implements(agent.discretizer, HasFeatures):
+        if has(agent.discretizer, "features"):
             agent.discretizer.features(row, weights := np.zeros(agent.task.cells))
             own = weights[: max(len(written), len(np.trim_zeros(weights, "b")))].tolist()
         if len(written) != len(own) or not np.allclose(written, own, rtol=1e-9):

@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from ...core import Bools, Floats, Ints
-from ...core.capabilities import KeepsSteps, implements
+from ...core.capabilities import has
 from .values import FEW_RETURNS, ReadableAgent
 
 MAX_BOXES = 2000
@@ -29,7 +29,7 @@ class Neighbourhoods:
     @classmethod
     def of(cls, agent: ReadableAgent) -> "Neighbourhoods | None":
         """None unless the agent has features, and its estimator has kept some steps."""
-        if not (agent.task.linear and implements(agent.estimator, KeepsSteps)):
+        if not (agent.task.linear and has(agent.estimator, "kept_steps")):
             return None
         (rows, masks), discrete = agent.estimator.kept_steps(), agent.task.axes.discrete
         if not len(rows):

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core import InputError
-from ...core.arrays import Floats, Ints
+from ...core import Floats, InputError, Ints
 from ...core.components import display_name
 from ...envs.gymnasium.normalization import Normalization
 from ...support.tabular.parsing import escape_text, is_number

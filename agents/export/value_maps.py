@@ -7,11 +7,9 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core import InputError
-from ...core.arrays import Bools, Floats, Ints
-from ...core.errors import unknown_name_error
+from ...core import Bools, Floats, InputError, Ints, integer
+from ...core.errors import numbers, unknown_name_error
 from ...core.records import Element
-from ...core.validation import integer, numbers
 from .cells import points_across, visited_points
 from .decisions import decisions_at
 from .naming import names

@@ -4,9 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ...core import Discretizer, PolicyImprover, ReturnEstimator, Table
-from ...core.arrays import Bools, Floats, Ints
-from ...core.capabilities import Overlaps, implements, is_unchanging, target_of
+from ...core import Bools, Discretizer, Floats, Ints, PolicyImprover, ReturnEstimator, Table
+from ...core.capabilities import declared, has, target_of
 from ..observations import GreedyAgent
 from ..recipes.settings import Settings
 from ..trainer.history import History
@@ -36,13 +35,13 @@ class ReadableAgent(GreedyAgent, Protocol):
 
 def has_own_cells(agent: ReadableAgent) -> bool:
     """Whether each observation lies in one cell alone, whose row of the table has its values."""
-    return not (agent.task.linear or implements(agent.discretizer, Overlaps))
+    return not (agent.task.linear or has(agent.discretizer, "cells_of"))
 
 
 def seems_masked(agent: ReadableAgent, values: Floats, counts: Floats) -> Bools:
     """The table keeps no masks, but an action that is preferred and never taken was masked."""
     settings = agent.settings
-    chooses = agent.env is not None and not is_unchanging(agent.improver)
+    chooses = agent.env is not None and not declared(agent.improver, "unchanging")
     if not (settings.masks and chooses and target_of(agent.estimator) is None):
         return np.zeros(counts.shape, bool)
     outranked = ((values < settings.initial_value) | (counts == 0)).all(axis=-1, keepdims=True)

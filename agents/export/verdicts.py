@@ -7,14 +7,8 @@ import math
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints
-from ...core.capabilities import (
-    HasStandardErrors,
-    KnowsConfidence,
-    implements,
-    is_unchanging,
-    target_of,
-)
+from ...core import Bools, Floats, Ints
+from ...core.capabilities import declared, has, target_of
 from ...core.components import display_name
 from .values import FEW_RETURNS, ReadableAgent, has_own_cells
 
@@ -45,11 +39,11 @@ def lack_of_basis(agent: ReadableAgent) -> str | None:
     """
     table, estimator = agent.table, f"the estimator {display_name(agent.estimator)}"
     if agent.task.linear:
-        known = implements(agent.estimator, HasStandardErrors)
+        known = has(agent.estimator, "standard_errors")
         return None if known else f"{estimator} gives no standard errors of its fit"
     if not has_own_cells(agent):
         return f"the cells of {display_name(agent.discretizer)} overlap, and share their errors"
-    if implements(agent.estimator, KnowsConfidence):
+    if has(agent.estimator, "confidence"):
         return None
     if agent.task.kind.players > 1:
         return f"{estimator} learns the values of playing against its own exploring policy"
@@ -60,7 +54,7 @@ def lack_of_basis(agent: ReadableAgent) -> str | None:
     if _later_steps(agent) > 0:
         if getattr(agent.estimator, "bootstraps", False):
             return f"{estimator} learns from its own values, so its errors are not independent"
-        if is_unchanging(target_of(agent.estimator) or agent.improver):
+        if declared(target_of(agent.estimator) or agent.improver, "unchanging"):
             return "the values are those of a fixed policy"
     return None
 
@@ -69,7 +63,7 @@ def judge_fit(
     agent: ReadableAgent, rows: Floats, scores: Floats, visits: Floats, best: Ints
 ) -> Ints:
     """For an agent with features, the index in `VERDICTS` of the verdict on each row's `best`."""
-    if not implements(estimator := agent.estimator, HasStandardErrors):
+    if not has(estimator := agent.estimator, "standard_errors"):
         return np.full(len(best), NO_BASIS)
     verdicts, met = np.full(len(best), HARDLY_TRIED), visits >= FEW_RETURNS
     if met.any():
@@ -90,7 +84,7 @@ def judge_cells(
     if not agent.table.counts.any() or lack_of_basis(agent):
         return np.where(few.any(axis=1), HARDLY_TRIED, NO_BASIS)
     cells, rows = cells[:, 0], np.arange(len(best))
-    if implements(agent.estimator, KnowsConfidence):
+    if has(agent.estimator, "confidence"):
         confidence = np.where(
             few[rows, best], np.nan, agent.estimator.confidence(agent.table, cells)
         )

@@ -15,12 +15,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...core import Actions, Axes, Environment, InputError
-from ...core.actions import DEFAULT_LEVELS, MAX_COMBINATIONS, ActionLevels
-from ...core.capabilities import HasModel, TakesLevels, implements
+from ...core import Actions, Axes, Environment, InputError, integer, number
+from ...core.capabilities import has
 from ...core.components import display_name
+from ...core.spaces.actions import DEFAULT_LEVELS, MAX_COMBINATIONS, ActionLevels
 from ...core.table import MAX_PAIRS
-from ...core.validation import integer, number
 from ...envs.copying import CopyError
 from ..rollouts import Rollout
 
@@ -88,7 +87,7 @@ def choose_actions(
 def _offer(env: Environment, levels: ActionLevels | None) -> Actions:
     joined_masks = bool(getattr(env, "joined_masks", False))
     actions = attrs.evolve(Actions.of(env.action_space, levels), joined_masks=joined_masks)
-    if implements(env, TakesLevels):
+    if has(env, "use_levels"):
         env.use_levels(actions)
     elif actions.continuous:
         raise InputError(f"{display_name(env)} has continuous actions, so it needs use_levels.")
@@ -100,9 +99,9 @@ def _default_levels(
 ) -> ActionLevels:
     if (
         not np.isfinite(axes.high - axes.low).all()
-        or not implements(env, TakesLevels)
+        or not has(env, "use_levels")
         or (axes.countable and axes.count <= FEW_ACTIONS)
-        or (implements(env, HasModel) and env.model() is not None)
+        or (has(env, "model") and env.model() is not None)
     ):
         return "all"
     horizon = min(filter(None, (TRIAL_HORIZON, max_steps, getattr(env, "max_steps", None))))

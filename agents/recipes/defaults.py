@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...core import Actions, Axes, Registry, TaskKind, default_registry
-from ...core.capabilities import HasDefaults, HasFeatures, Overlaps, implements, target_of
+from ...core.capabilities import has, target_of
 from ...core.registry.specs import Spec, is_spec
 from ...core.table import MAX_PAIRS
 from ...envs import make_env
@@ -65,13 +65,13 @@ def defaults(
     if is_categorical(axes) and not (axes.countable and axes.count * actions.count <= MAX_PAIRS):
         specs["discretizer"] = "seen"
     specs |= BY_KIND.get(kind.name, {})
-    if implements(discretizer, Overlaps):
+    if has(discretizer, "cells_of"):
         specs["improver"] = FADING
-    if implements(discretizer, HasFeatures):
+    if has(discretizer, "features"):
         specs["improver"] = "uncertain"
     if target_of(estimator) is not None:
         specs |= COVERING
-    return specs | dict(estimator.defaults(axes) if implements(estimator, HasDefaults) else {})
+    return specs | dict(estimator.defaults(axes) if has(estimator, "defaults") else {})
 
 
 def may_run_away(axes: Axes, discretizer: object) -> bool:
@@ -80,14 +80,14 @@ def may_run_away(axes: Axes, discretizer: object) -> bool:
     A table of bounded observations learns the way back from anywhere. Features are spent on the
     places where the agent has been.
     """
-    return implements(discretizer, HasFeatures) or not np.isfinite(axes.high - axes.low).all()
+    return has(discretizer, "features") or not np.isfinite(axes.high - axes.low).all()
 
 
 def default_levels(axes: Axes, kind: TaskKind, estimator: Any, registry: Registry) -> Any:
     """The `action_levels` that the estimator asks for, if any. It may be a spec, or None."""
     estimator = BY_KIND.get(kind.name, {}).get("estimator") if estimator is None else estimator
     built = registry.build("estimator", estimator) if is_spec(estimator) else estimator
-    return built.defaults(axes).get("action_levels") if implements(built, HasDefaults) else None
+    return built.defaults(axes).get("action_levels") if has(built, "defaults") else None
 
 
 def defaults_for(table: dict[str, Any], registry: Registry | None = None) -> dict[str, Spec]:

@@ -11,9 +11,16 @@ import attrs
 import cattrs
 import gymnasium
 
-from ...core import CheckpointError, InputError, Registry, default_registry
+from ...core import (
+    CheckpointError,
+    InputError,
+    Registry,
+    default_registry,
+    integer,
+    one_of,
+    validated_field,
+)
 from ...core.registry.specs import is_spec, parse_spec
-from ...core.validation import integer, one_of, validated_field
 from ...envs.making import is_registered
 from ...support.files import CHECKPOINT_NAME, read_text
 from .defaults import defaults_for

@@ -6,19 +6,22 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from ...core import Actions, Axes, Environment, InputError, TaskKind
-from ...core.arrays import Floats
-from ...core.capabilities import (
-    HasMasks,
-    StartsAnywhere,
-    StartsAt,
-    implements,
-    keeps_time,
-    obeys_masks,
-    time_limit,
+from ...core import (
+    Actions,
+    Axes,
+    Environment,
+    Floats,
+    InputError,
+    TaskKind,
+    flag,
+    integer,
+    number,
+    one_of,
+    validated_field,
 )
+from ...core.capabilities import declared, has, obeys_masks, time_limit
 from ...core.components import display_name
-from ...core.validation import flag, integer, number, numbers, one_of, validated_field
+from ...core.errors import numbers
 from .action_levels import ActionLevels, validate_levels
 
 Truncation = Literal["bootstrap", "terminal", "discard"]
@@ -29,9 +32,9 @@ Starts = Literal["state", "state-action"]
 PERIOD = 1000
 """The steps that make one entry of the history, in a task that never ends."""
 REQUIRED_METHODS = {
-    "exploring_starts": (StartsAnywhere, "reset_anywhere"),
-    "opening": (StartsAt, "reset_to"),
-    "masks": (HasMasks, "legal_actions"),
+    "exploring_starts": "reset_anywhere",
+    "opening": "reset_to",
+    "masks": "legal_actions",
 }
 """The options that call for an optional method of the environment."""
 
@@ -97,7 +100,7 @@ class Settings:
         if not kind.ends:
             self._refuse_discount()
             limit = self.max_steps or PERIOD
-        elif limit and own and keeps_time(env):
+        elif limit and own and declared(env, "keeps_time"):
             limit = min(limit, own)
         gamma = kind.default_gamma if self.gamma is None else self.gamma
         bootstraps = gamma < 1 or not kind.ends
@@ -110,8 +113,8 @@ class Settings:
             masks=obeys_masks(env) if self.masks is None else self.masks,
             opening=self.opening and _plain_opening(self.opening, axes, actions),
         )
-        for option, (capability, method) in REQUIRED_METHODS.items():
-            if getattr(settings, option) and not implements(env, capability):
+        for option, method in REQUIRED_METHODS.items():
+            if getattr(settings, option) and not has(env, method):
                 raise InputError(
                     f"{option} needs an environment with {method}: not {display_name(env)}."
                 )

@@ -6,8 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...core import ComponentError, compilable
-from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints
+from ...core import Bools, CompileTimeConstant, ComponentError, Floats, Ints, compilable
 from ..control.messages import NO_ACTION
 
 RESETS, LIMIT, WARM_UP = range(3)

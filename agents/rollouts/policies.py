@@ -7,10 +7,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...core import Actions, Axes, ComponentError, InputError
-from ...core.arrays import Bools, Floats
+from ...core import Actions, Axes, Bools, ComponentError, Floats, InputError, Mask
 from ...core.components import signature
-from ...core.masks import Mask
 from ...core.records import Element
 
 Chooser = Callable[[Floats, Bools], int]

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from ...core import Axes, ComponentError, Environment, TaskKind
-from ...core.arrays import Bools, Floats
-from ...core.capabilities import Closes, Freezes, RendersOnACopy, implements
+from ...core import Axes, Bools, ComponentError, Environment, Floats, TaskKind
+from ...core.capabilities import has
 from ...core.components import display_name, is_compilable
 from ...support.randomness import seeded_global_rngs
 from ..compiler import Kernel, kernel_for
@@ -107,17 +106,14 @@ class Rollout:
         Raises:
             CopyError: If the environment cannot be copied.
         """
-        if drawn and implements(env, RendersOnACopy):
-            copied = env.for_rendering()
-        else:
-            copied = copy.deepcopy(env)
+        copied = env.for_rendering() if drawn and has(env, "for_rendering") else copy.deepcopy(env)
         try:
-            if implements(copied, Freezes):
+            if has(copied, "freeze"):
                 copied.freeze()
             with seeded_global_rngs(seed):
                 yield cls(copied, *settings)
         finally:
-            if implements(copied, Closes) and copied is not env:
+            if has(copied, "close") and copied is not env:
                 copied.close()
 
     @property

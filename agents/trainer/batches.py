@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from ...core import Batch, ComponentError, ReturnEstimator, StoredEpisode, Table
-from ...core.capabilities import LearnsInBatches, implements
+from ...core.capabilities import has
 from ...core.components import display_name
 from .components import AgentComponents
 from .history import NO_GOAL, EpisodeRecorder
@@ -16,7 +16,7 @@ HandOver = Callable[[ReturnEstimator, Iterable[StoredEpisode]], None]
 
 def first_batch(components: AgentComponents) -> int:
     """The step count of a new agent's first batch."""
-    return 1 if implements(components.estimator, LearnsInBatches) else NO_GOAL
+    return 1 if has(components.estimator, "learn_batch") else NO_GOAL
 
 
 def run_batch(
@@ -29,7 +29,7 @@ def run_batch(
             what it has changed is then taken back.
     """
     estimator, table, steps = components.estimator, components.table, recorder.total_steps()
-    if not implements(estimator, LearnsInBatches):
+    if not has(estimator, "learn_batch"):
         return NO_GOAL
     snapshots: list[Snapshot] = []
 

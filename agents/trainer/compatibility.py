@@ -1,14 +1,7 @@
 """Refuses, by name, components that do not suit each other or the task."""
 
 from ...core import Discretizer, InputError, PolicyImprover, ReturnEstimator, Task
-from ...core.capabilities import (
-    is_on_policy_only,
-    supports,
-    takes_features,
-    takes_several_cells,
-    target_of,
-    update_interval,
-)
+from ...core.capabilities import declared, supports, target_of, update_interval
 from ...core.components import display_name
 from ..recipes.settings import Settings
 
@@ -22,19 +15,19 @@ def check_compatible(
 ) -> None:
     """Raise an `InputError` that names the cause, unless they can learn the task together."""
     name = display_name(estimator)
-    if target_of(estimator) is not None and is_on_policy_only(improver):
+    if target_of(estimator) is not None and declared(improver, "on_policy_only"):
         raise InputError(
             f"The improver {display_name(improver)} cannot cover the target policy of the "
             f"off-policy estimator {name}. Use 'epsilon-greedy' or 'softmax'."
         )
-    if task.overlap > 1 and not takes_several_cells(estimator):
+    if task.overlap > 1 and not declared(estimator, "several_cells"):
         raise InputError(
             f"The discretizer {display_name(discretizer)} puts an observation in {task.overlap} "
             f"cells, and the estimator {name} works with single cells. Use 'adaptive' or "
             "'uniform'; or, if it goes only through table.read and table.write, give it "
             "`several_cells = True`."
         )
-    if task.linear and not takes_features(estimator):
+    if task.linear and not declared(estimator, "takes_features"):
         raise InputError(
             f"The discretizer {display_name(discretizer)} gives features, and the estimator {name} "
             "works with cells. Use 'least-squares'; or, if it goes only through table.read_at and "

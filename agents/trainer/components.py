@@ -11,8 +11,10 @@ from gymnasium.spaces import Space
 from ...core import (
     Actions,
     Axes,
+    Bools,
     Discretizer,
     Environment,
+    Floats,
     InputError,
     PolicyImprover,
     Registry,
@@ -22,21 +24,13 @@ from ...core import (
     TaskKind,
     compilable,
     default_registry,
+    integer,
+    require,
 )
-from ...core.arrays import Bools, Floats
-from ...core.capabilities import (
-    StartsAt,
-    implements,
-    overlap_of,
-    set_up,
-    target_of,
-    update_interval,
-)
+from ...core.capabilities import has, overlap_of, set_up, target_of, update_interval
 from ...core.components import display_name, duplicate, is_compilable, is_strict
-from ...core.kinds import require
 from ...core.registry.specs import Spec, is_spec
 from ...core.table import check_table_size
-from ...core.validation import integer
 from ...envs import make_env
 from ...envs.contents import Baseline
 from ..compiler import Callback
@@ -296,7 +290,7 @@ def _set_up(
 
 
 def _try_opening(env: Environment, settings: Settings, actions: Actions) -> None:
-    if settings.opening and implements(env, StartsAt):
+    if settings.opening and has(env, "reset_to"):
         try:
             copy.deepcopy(env).reset_to(settings.first_step(actions)[0], np.random.default_rng(0))
         except ValueError as error:

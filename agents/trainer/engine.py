@@ -11,8 +11,7 @@ import attrs
 import numpy as np
 
 from ...core import CompileError, PluginWarning
-from ...core.components import attributes, display_name, is_compilable
-from ...core.kinds import PROTOCOLS, is_a
+from ...core.components import PROTOCOLS, attributes, display_name, is_a, is_compilable
 from ..compiler import Kernel, is_switched_off, kernel_for
 from ..control.learner import WHOLE_EPISODES
 from ..control.loop import Loop

@@ -6,14 +6,14 @@ import attrs
 import numpy as np
 
 from ...core import Task
-from ...core.capabilities import Enlarges, implements
+from ...core.capabilities import has
 from ...core.components import attributes
 from .components import AgentComponents
 
 
 def is_roomier(new: Any, old: Any) -> bool:
     """Whether one discretizer can go on from another, with more cells."""
-    return type(new) is type(old) and (new.cells or 0) > old.cells and implements(new, Enlarges)
+    return type(new) is type(old) and (new.cells or 0) > old.cells and has(new, "enlarge_from")
 
 
 def enlarged(old: AgentComponents, discretizer: object) -> AgentComponents:
@@ -48,7 +48,7 @@ def take_over(new: Any, old: object, cells: tuple[int, int]) -> None:
             take_over(fresh, held, cells)
         else:
             object.__setattr__(new, name, held)
-    if cells[0] < cells[1] and implements(new, Enlarges):
+    if cells[0] < cells[1] and has(new, "enlarge_from"):
         new.enlarge_from(old)
 
 

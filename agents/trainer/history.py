@@ -6,8 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import compilable
-from ...core.arrays import Bools, Floats, Ints
+from ...core import Bools, Floats, Ints, compilable
 from ..control.buffer import CAPPED, TERMINATED, EpisodeBuffer, scalar
 from ..control.time_limits import StepLimit
 from .random_streams import RandomStreams

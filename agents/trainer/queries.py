@@ -17,10 +17,19 @@ from typing import Any, Generic, TypeVar
 import attrs
 import numpy as np
 
-from ...core import CompileError, ComponentError, InputError, PolicyImprover, Table, compilable
-from ...core.arrays import Bools, Floats, Ints
+from ...core import (
+    Bools,
+    CompileError,
+    ComponentError,
+    Floats,
+    InputError,
+    Ints,
+    Mask,
+    PolicyImprover,
+    Table,
+    compilable,
+)
 from ...core.components import attributes, display_name, is_compilable, is_strict
-from ...core.masks import Mask
 from ...core.records import Element
 from ..compiler import Kernel, is_switched_off, kernel_for
 from ..compiler.kernels import Runnable

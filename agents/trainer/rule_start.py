@@ -9,8 +9,7 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from ...core import Actions, Axes, Bools, InputError, Registry, Task, default_registry
-from ...core.arrays import Floats, Ints
+from ...core import Actions, Axes, Bools, Floats, InputError, Ints, Registry, Task, default_registry
 from ...core.capabilities import obeys_masks
 from ...core.records import Element
 from ...core.registry.specs import is_spec

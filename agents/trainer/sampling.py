@@ -7,8 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...core import Axes, ComponentError, InputError
-from ...core.arrays import Bools, Floats
+from ...core import Axes, Bools, ComponentError, Floats, InputError
 from ...core.components import display_name
 from ...envs.copying import CopyError
 from ..control.time_limits import MAX_EPISODE_STEPS

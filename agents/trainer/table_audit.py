@@ -7,9 +7,8 @@ with a plugin, the whole table is swept after each chunk for numbers that are no
 import attrs
 import numpy as np
 
-from ...core import ComponentError, Table
-from ...core.arrays import Floats
-from ...core.capabilities import Refines, implements
+from ...core import ComponentError, Floats, Table
+from ...core.capabilities import has
 from ...core.components import display_name
 from .components import AgentComponents, may_write_anywhere
 
@@ -25,7 +24,7 @@ class TableAudit:
     @classmethod
     def of(cls, components: AgentComponents) -> "TableAudit | None":
         writers: dict[str, object] = {"estimator": components.estimator}
-        if implements(components.discretizer, Refines):
+        if has(components.discretizer, "refine"):
             writers["discretizer"] = components.discretizer
         if len(components.task.columns):
             writers["improver"] = components.improver

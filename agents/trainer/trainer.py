@@ -17,7 +17,7 @@ from ...core import (
     Trajectory,
     is_spec,
 )
-from ...core.capabilities import Closes, HasModel, implements
+from ...core.capabilities import declared, has
 from ..control.time_limits import StepLimit
 from .arguments import Arguments
 from .batches import first_batch, run_batch
@@ -196,7 +196,7 @@ class Trainer:
         return self.queries.greedy_at(row, mask)
 
     def close(self) -> None:
-        if implements(self.components.env, Closes):
+        if has(self.components.env, "close"):
             self.components.env.close()
 
     def get_state(self) -> dict[str, Any]:
@@ -252,7 +252,7 @@ class Trainer:
             successors.append(replay.components)
 
         is_named = {"discretizer", "improver"} & set(self.components.named)
-        is_free = getattr(self.components.estimator, "hands_over", False) and not is_named
+        is_free = declared(self.components.estimator, "hands_over") and not is_named
         with holding_interrupts():
             due = run_batch(self.components, self.recorder, hand_over if is_free else None, final)
             if successors:
@@ -295,7 +295,7 @@ class Trainer:
 def model_if_unlimited(components: AgentComponents) -> Model | None:
     """The environment's model, if it has one and no time limit: it shows what can circle."""
     unlimited = components.settings.max_steps is None
-    return components.env.model() if unlimited and implements(components.env, HasModel) else None
+    return components.env.model() if unlimited and has(components.env, "model") else None
 
 
 def legal_in_model(model: Model, components: AgentComponents) -> Bools:

@@ -9,12 +9,23 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from ...core import Actions, Axes, InputError, StoredEpisode, Task, Trajectory
-from ...core.arrays import Bools, Floats, Ints
+from ...core import (
+    Actions,
+    Axes,
+    Bools,
+    Floats,
+    InputError,
+    Ints,
+    Mask,
+    StoredEpisode,
+    Task,
+    Trajectory,
+    flag,
+)
 from ...core.capabilities import update_interval
 from ...core.components import display_name
-from ...core.masks import Mask, is_ambiguous, write_mask
-from ...core.validation import flag, numbers
+from ...core.errors import numbers
+from ...core.spaces.masks import is_ambiguous, write_mask
 from ..control.buffer import CAPPED, RUNNING, TERMINATED, TRUNCATED, EpisodeBuffer
 from ..observations import holds_mask, legal_in_rows
 from .components import AgentComponents

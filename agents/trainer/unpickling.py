@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ...core import Axes, Model, Registry
-from ...core.columns import Columns
 from ...core.components import attributes
+from ...core.table.columns import Columns
 
 
 def unshare(*owners: object) -> None:

@@ -6,13 +6,7 @@ import attrs
 import numpy as np
 
 from ...core import Environment, compilable
-from ...core.capabilities import (
-    Refines,
-    asks_every_step,
-    implements,
-    lookback_of,
-    update_interval,
-)
+from ...core.capabilities import declared, has, lookback_of, update_interval
 from ...core.components import attributes, is_compilable
 from ..compiler import Callback
 from ..control.actor import Actor, EnvFunctions
@@ -88,7 +82,7 @@ def _learner(
         lookback=lookback_of(estimator),
         writes_arrays=bool(interval and (task.columns or may_write_anywhere(estimator))),
         locator=locator,
-        refine=discretizer.refine if implements(discretizer, Refines) else ABSENT.nothing,
+        refine=discretizer.refine if has(discretizer, "refine") else ABSENT.nothing,
         first_visits=FirstVisits.of(task, steps),
         target=_target(components, recorder.streams.policy, buffer),
         truncation=TruncationRule(
@@ -124,7 +118,7 @@ def untried_rank(settings: Settings) -> float:
 
 def _env_functions(env: Environment, settings: Settings) -> EnvFunctions:
     """Methods that no setting calls for are left out, which spares compiling them."""
-    wanted = [name for option, (_, name) in REQUIRED_METHODS.items() if getattr(settings, option)]
+    wanted = [name for option, name in REQUIRED_METHODS.items() if getattr(settings, option)]
     called = env if is_compilable(env) else CalledBack(env)
     methods = {name: getattr(called, name) for name in ("reset", "step", *wanted)}
     return EnvFunctions(**dict.fromkeys(attrs.fields_dict(EnvFunctions), ABSENT.nothing) | methods)  # pyright: ignore[reportArgumentType]
@@ -140,8 +134,8 @@ class CalledBack:
             if callable(method := getattr(component, name, None)):
                 callback = vars(self)[name] = Callback(method)
                 callback.returns = returns
-        self.every_step = asks_every_step(component)
-        self.overlap = getattr(component, "overlap", None)
+        self.every_step = declared(component, "every_step")
+        self.overlap = declared(component, "overlap")
 
 
 def _as_called(component: T, components: AgentComponents) -> T:

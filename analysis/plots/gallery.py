@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...agents import MonteCarloAgent, readable
 from ...core import InputError
-from ...core.capabilities import HasRoutes, Renders, implements, layout_of
+from ...core.capabilities import has, layout_of
 from .blackjack import is_blackjack, plot_blackjack
 from .canvas import save
 from .curves import plot_curve
@@ -37,13 +37,13 @@ def show(agent: MonteCarloAgent, folder: str | Path) -> list[Path]:
         shown = readable.value_map(agent)
         plots["slice"] = functools.partial(draw_actions, value_map=shown)
         plots["values"] = functools.partial(draw_values, value_map=shown)
-    if implements(agent.env, HasRoutes):
+    if has(agent.env, "route"):
         plots["routes"] = plot_routes
     Path(folder).mkdir(parents=True, exist_ok=True)
     paths = [Path(folder, f"{name}.png") for name in plots]
     for plot, path in zip(plots.values(), paths, strict=True):
         save(plot, agent, path)
-    if implements(agent.env, Renders):
+    if has(agent.env, "render"):
         try:
             paths.append(write_gif(agent, Path(folder, "greedy.gif")))
         except InputError as error:

@@ -12,7 +12,7 @@ from PIL import Image
 from ...agents import MonteCarloAgent
 from ...agents.rollouts import Rollout
 from ...core import Floats, InputError
-from ...core.capabilities import Renders, implements
+from ...core.capabilities import has
 from ...support import outputs
 from .canvas import env_name
 
@@ -44,7 +44,7 @@ def write_gif(agent: MonteCarloAgent, path: str | Path, seed: int | None = None)
     Raises:
         InputError: if the environment cannot draw itself.
     """
-    if not implements(agent.env, Renders):
+    if not has(agent.env, "render"):
         raise InputError(f"{env_name(agent)} cannot draw itself.")
     frames, stride, last = [], 1, np.zeros((1, 1, 3), np.uint8)
     try:

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from ...agents import MonteCarloAgent, readable
 from ...conformance.exact import ExactScorer
 from ...core import Grid, InputError, integer
-from ...core.capabilities import HasRoutes, implements, layout_of
+from ...core.capabilities import has, layout_of
 from .canvas import VALUE_COLOURS, axes_or_new, env_name
 from .gif import greedy_episode
 
@@ -87,7 +87,7 @@ def plot_routes(agent: MonteCarloAgent, episodes: int = 5, ax: Axes | None = Non
     Raises:
         InputError: if the environment lacks those methods.
     """
-    if not implements(track := agent.env, HasRoutes):
+    if not has(track := agent.env, "route"):
         raise InputError(f"{env_name(agent)} has no `floor_plan` and `route` to draw on.")
     episodes, ax = integer("episodes", episodes, 1), axes_or_new(ax)
     ax.imshow(

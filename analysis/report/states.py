@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...agents import MonteCarloAgent, readable
 from ...core import Floats
-from ...core.capabilities import DescribesStates, implements, layout_of
+from ...core.capabilities import has, layout_of
 from .boards import Board
 
 MAX_NAMED, MAX_SHOWN = 8, 24
@@ -66,7 +66,7 @@ def descriptions(agent: MonteCarloAgent, states: Iterable[float]) -> list[Mappin
     if grid := layout_of(env):
         places = (divmod(int(state - axes.low[0]), grid.cells.shape[1]) for state in states)
         return [{"row": row, "column": column} for row, column in places]
-    if not implements(env, DescribesStates):
+    if not has(env, "describe_state"):
         return []
     described = [env.describe_state(int(state)) for state in states]
     return [each for each in described if each] if all(described) else []

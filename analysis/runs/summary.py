@@ -8,7 +8,7 @@ import gymnasium
 from ...agents import Evaluation, MonteCarloAgent
 from ...conformance.exact import exact_figures, greedy_policy, model_of
 from ...core import display_name, integer, parse_spec
-from ...core.capabilities import FormatsPolicy, Reports, implements
+from ...core.capabilities import has
 from ...envs import CopyError
 from . import baselines, diagnosis
 
@@ -86,7 +86,7 @@ def summarize(
 def format_policy(agent: MonteCarloAgent) -> str | None:
     """The greedy policy as text, if the environment can draw it."""
     env, drawer = agent.env, agent.env
-    if env is None or not implements(drawer, FormatsPolicy):
+    if env is None or not has(drawer, "format_policy"):
         return None
     if (model := model_of(env)) is None or model.states > MAX_PRINTED_STATES:
         return None
@@ -141,7 +141,7 @@ def _baseline_figures(
 
 def _component_notes(agent: MonteCarloAgent) -> list[str]:
     components = {id(each): each for each in (agent.discretizer, agent.estimator, agent.improver)}
-    reporting = [each for each in components.values() if implements(each, Reports)]
+    reporting = [each for each in components.values() if has(each, "report")]
     return [
         line for each in reporting for line in each.report(agent.table)
     ] + agent.actions.describe()

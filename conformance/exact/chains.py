@@ -4,9 +4,8 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from ...core import MonteControlError
-from ...core.arrays import Bools, Floats, Ints
-from ...core.reachability import reached
+from ...core import Bools, Floats, Ints, MonteControlError
+from ...core.capabilities.reachability import reached
 from .budget import CALL_COST, Budget
 from .linear_systems import DENSE_SPEEDUP, MAX_DENSE_STATES, Sparse, solve_linear
 

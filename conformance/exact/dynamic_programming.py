@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ...core.arrays import Bools, Floats, Ints
+from ...core import Bools, Floats, Ints
 from .chains import UnboundedError
 from .dynamics import Dynamics
 

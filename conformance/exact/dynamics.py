@@ -4,9 +4,8 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from ...core import InputError, Model
-from ...core.arrays import Bools, Floats, Ints
-from ...core.reachability import reached, sustainable
+from ...core import Bools, Floats, InputError, Ints, Model
+from ...core.capabilities.reachability import reached, sustainable
 from .budget import Budget
 from .chains import Chain
 from .linear_systems import Sparse

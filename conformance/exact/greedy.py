@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from ...agents import MonteCarloAgent
 from ...agents.control.time_limits import limit_when_circling
-from ...core import InputError, Model
-from ...core.arrays import Bools, Ints
+from ...core import Bools, InputError, Ints, Model
 from .budget import CALL_COST, OverBudget
 from .chains import UnboundedError
 from .dynamics import Dynamics, choosable_actions

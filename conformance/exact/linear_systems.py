@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core import Floats
 from .budget import Budget
 
 Sparse = Any

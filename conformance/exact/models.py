@@ -8,12 +8,11 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from ...core import Actions, Axes, InputError, Model
-from ...core.arrays import Floats, Ints
-from ...core.capabilities import Closes, implements
+from ...core import Actions, Axes, Floats, InputError, Ints, Model
+from ...core.capabilities import has
 from ...core.components import display_name
-from ...core.probabilities import are_distributions
-from ...core.validation import numbers
+from ...core.errors import numbers
+from ...core.spaces.probabilities import are_distributions
 from ...envs.making import EnvLike, make_env
 
 ModelLike = EnvLike | Model | None
@@ -57,7 +56,7 @@ class EnvModel:
             return None
         if isinstance(env, gymnasium.Env) or not hasattr(env, "step"):
             made = make_env(env)
-            with contextlib.closing(made) if implements(made, Closes) else contextlib.nullcontext():
+            with contextlib.closing(made) if has(made, "close") else contextlib.nullcontext():
                 return cls.find(made)
         # A user's environment may have an unrelated attribute called `model`.
         if (model := env.model() if callable(getattr(env, "model", None)) else None) is None:

@@ -6,9 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...core import InputError
-from ...core.arrays import Bools, Floats, Ints
-from ...core.validation import flag, integer, number
+from ...core import Bools, Floats, InputError, Ints, flag, integer, number
 from .chains import UnboundedError
 from .dynamic_programming import backward_induction, gain_optimal_policy, optimal_policy
 from .dynamics import Dynamics

@@ -1,178 +1,48 @@
-"""The optional methods and attributes that a component may have beyond its protocol.
+"""The optional members that a component may have beyond its protocol. Most need at most `setup`.
 
-Most plugins need at most `setup`. The rest have a file for each kind of component.
-
-A component has a capability by having its members, which `implements` tests. `CAPABILITIES` and
-`ATTRIBUTES` list them all, so that the conformance kit can catch a misspelt name.
+There is one class for each kind of component, which lists its optional methods, and its optional
+attributes with their defaults. They are documentation, and not bases to inherit from: a component
+has a capability by having the member. Ask for a method with `has`, and for an attribute with
+`declared`.
 """
 
-from .common import Reports, SetsUp, implements, members, set_up
-from .discretizer import (
-    AdaptsFeatures,
-    Admits,
-    Enlarges,
-    HasFeatureMatrix,
-    HasFeatures,
-    HasLandmarks,
-    HasRanges,
-    HasSource,
-    Overlaps,
-    Refines,
-    overlap_of,
-    takes_mask,
-)
-from .environment import (
-    Closes,
-    DescribesStates,
-    FormatsPolicy,
-    Freezes,
-    HasLayout,
-    HasMasks,
-    HasModel,
-    HasRoutes,
-    Renders,
-    RendersOnACopy,
-    StartsAnywhere,
-    StartsAt,
-    TakesLevels,
-    keeps_time,
+from .common import CommonCapabilities
+from .discretizer import DiscretizerCapabilities
+from .environment import AdapterCapabilities, EnvironmentCapabilities
+from .estimator import EstimatorCapabilities
+from .improver import ImproverCapabilities
+from .lookup import (
+    declared,
+    has,
     layout_of,
-    obeys_masks,
-    time_limit,
-)
-from .estimator import (
-    HasDefaults,
-    HasStandardErrors,
-    KeepsSteps,
-    KnowsConfidence,
-    LearnsInBatches,
-    Predicts,
-    ReservesMemory,
-    limit_of,
     lookback_of,
+    obeys_masks,
+    optional_members,
+    overlap_of,
+    set_up,
     supports,
-    takes_features,
-    takes_several_cells,
     target_of,
+    time_limit,
     update_interval,
-)
-from .improver import (
-    BeginsEpisodes,
-    HasMarginal,
-    TellsExploration,
-    asks_every_step,
-    is_on_policy_only,
-    is_unchanging,
 )
 
 __all__ = [
-    "ATTRIBUTES",
-    "CAPABILITIES",
-    "AdaptsFeatures",
-    "Admits",
-    "BeginsEpisodes",
-    "Closes",
-    "DescribesStates",
-    "Enlarges",
-    "FormatsPolicy",
-    "Freezes",
-    "HasDefaults",
-    "HasFeatureMatrix",
-    "HasFeatures",
-    "HasLandmarks",
-    "HasLayout",
-    "HasMarginal",
-    "HasMasks",
-    "HasModel",
-    "HasRanges",
-    "HasRoutes",
-    "HasSource",
-    "HasStandardErrors",
-    "KeepsSteps",
-    "KnowsConfidence",
-    "LearnsInBatches",
-    "Overlaps",
-    "Predicts",
-    "Refines",
-    "Renders",
-    "RendersOnACopy",
-    "Reports",
-    "ReservesMemory",
-    "SetsUp",
-    "StartsAnywhere",
-    "StartsAt",
-    "TakesLevels",
-    "TellsExploration",
-    "asks_every_step",
-    "implements",
-    "is_on_policy_only",
-    "is_unchanging",
-    "keeps_time",
+    "AdapterCapabilities",
+    "CommonCapabilities",
+    "DiscretizerCapabilities",
+    "EnvironmentCapabilities",
+    "EstimatorCapabilities",
+    "ImproverCapabilities",
+    "declared",
+    "has",
     "layout_of",
-    "limit_of",
     "lookback_of",
-    "members",
     "obeys_masks",
+    "optional_members",
     "overlap_of",
     "set_up",
     "supports",
-    "takes_features",
-    "takes_mask",
-    "takes_several_cells",
     "target_of",
     "time_limit",
     "update_interval",
 ]
-
-_SHARED = (SetsUp, Reports, Enlarges)
-CAPABILITIES: dict[str, tuple[type, ...]] = {
-    "environment": (
-        *(StartsAnywhere, StartsAt, HasMasks, HasModel, TakesLevels),
-        *(Renders, RendersOnACopy, FormatsPolicy, HasLayout, HasRoutes, Freezes, Closes),
-        DescribesStates,
-    ),
-    "discretizer": (
-        *(*_SHARED, Overlaps, Admits, Refines, HasRanges, HasLandmarks, HasSource),
-        *(HasFeatures, HasFeatureMatrix, AdaptsFeatures),
-    ),
-    "estimator": (
-        *_SHARED,
-        HasDefaults,
-        Predicts,
-        ReservesMemory,
-        KnowsConfidence,
-        HasStandardErrors,
-        KeepsSteps,
-        LearnsInBatches,
-    ),
-    "improver": (*_SHARED, BeginsEpisodes, TellsExploration, HasMarginal),
-    "schedule": (SetsUp,),
-}
-"""The optional methods, by kind of component."""
-
-ATTRIBUTES: dict[str, tuple[str, ...]] = {
-    "environment": (
-        "max_steps",
-        "keeps_time",
-        "masks_on_request",
-        "player_axis",
-        "reward_threshold",
-        "axis_names",
-        "action_names",
-    ),
-    "discretizer": ("takes_mask", "tunable"),
-    "estimator": (
-        "update_every",
-        "lookback",
-        "supports",
-        "target",
-        "several_cells",
-        "takes_features",
-        "converges_to",
-        "bootstraps",
-        "tunable",
-    ),
-    "improver": ("on_policy_only", "every_step", "unchanging", "tunable"),
-    "schedule": (),
-}
-"""The optional attributes, by kind of component. docs/contracts.md says what each means."""

@@ -1,50 +1,36 @@
-"""A capability is a set of optional methods, described by a protocol. These suit any component."""
+"""What a discretizer, an estimator or an improver may have."""
 
-import functools
-from typing import Protocol, TypeGuard, TypeVar
+from collections.abc import Mapping
+from typing import Any, Protocol
 
-from ..components import attributes
-from ..kinds import is_a
 from ..records import Task
 from ..table import Table
-from .estimator import target_of
-
-T = TypeVar("T")
 
 
-class SetsUp(Protocol):
+class CommonCapabilities(Protocol):
+    """Optional members of any component that learns. A schedule may have `setup` too."""
+
+    title: str | None = None
+    """What messages call it, in place of its class's name. An environment may have one too."""
+    tunable: Mapping[str, Any] = {}
+    """By option, the range that `tune` searches, such as `{"low": 0.01, "high": 1}`."""
+    waivers: Mapping[str, str] = {}
+    """By the name of a check, the reason why the conformance kit is to skip it."""
+
     def setup(self, task: Task, /) -> None:
         """Allocate what it needs. Called once, on the agent's own copy, and never compiled."""
         ...
 
-
-class Reports(Protocol):
     def report(self, table: Table, /) -> list[str]:
         """Lines for the summary."""
         ...
 
+    def enlarge_from(self, smaller: Any, /) -> None:
+        """Go on from one of its class that was set up for fewer `cells`, whose numbers stay.
 
-@functools.cache
-def members(capability: type) -> tuple[str, ...]:
-    """The names that make up a capability."""
-    return tuple(name for name in vars(capability) if not name.startswith("_"))
-
-
-def implements(component: object, capability: type[T]) -> TypeGuard[T]:
-    """Whether the instance has every member. An adapter can switch one off by making it None."""
-    return all(getattr(component, name, None) is not None for name in members(capability))
-
-
-def set_up(component: T, task: Task, done: set[int] | None = None) -> T:
-    """Call `setup` on the component's schedules, on itself and on its target, each once."""
-    done = set() if done is None else done
-    if id(component) not in done:
-        done.add(id(component))
-        for held in attributes(component).values():
-            if is_a("schedule", held):
-                set_up(held, task, done)
-        if implements(component, SetsUp):
-            component.setup(task)
-        if is_a("estimator", component) and (target := target_of(component)) is not None:
-            set_up(target, task, done)
-    return component
+        It already has the attributes of `smaller`, with each array that has more rows filled from
+        the top. It mends whatever else depends on the number of cells. A discretizer with this
+        method may be given more cells when an agent is loaded; an estimator needs it only if that
+        filling is not enough.
+        """
+        ...

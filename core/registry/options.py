@@ -10,9 +10,8 @@ from typing import Any, Literal
 
 import attrs
 
-from ..errors import InputError
-from ..kinds import PROTOCOLS
-from ..validation import flag, integer, number
+from ..components import PROTOCOLS
+from ..errors import InputError, flag, integer, number
 from .specs import Spec, is_spec
 
 

@@ -13,11 +13,9 @@ import attrs
 import numpy as np
 import pluggy
 
-from ..components import options, parameters, signature
-from ..errors import InputError, PluginWarning, unknown_name_error
-from ..kinds import KINDS, PROTOCOLS, is_a, kinds_of, require
+from ..components import KINDS, PROTOCOLS, is_a, kinds_of, options, parameters, require, signature
+from ..errors import InputError, PluginWarning, one_of, unknown_name_error
 from ..protocols import Discretizer, Environment, PolicyImprover, ReturnEstimator, Schedule
-from ..validation import one_of
 from . import hookspecs
 from .options import component_kind, convert_option
 from .specs import Spec, is_spec, parse_spec

@@ -6,9 +6,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from ...core import compilable
-from ...core.arrays import Floats
-from ...core.validation import integer, validated_field
+from ...core import Floats, compilable, integer, validated_field
 from .twins import ClassicControl, uniform
 
 GRAVITY, TICK = 9.8, 0.2

@@ -6,9 +6,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from ...core import compilable
-from ...core.arrays import CompileTimeConstant, Floats
-from ...core.validation import integer, validated_field
+from ...core import CompileTimeConstant, Floats, compilable, integer, validated_field
 from .twins import ClassicControl, uniform
 
 GRAVITY, FORCE, TICK = 9.8, 10.0, 0.02

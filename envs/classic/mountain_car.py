@@ -6,9 +6,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from ...core import compilable
-from ...core.arrays import Floats
-from ...core.validation import integer, validated_field
+from ...core import Floats, compilable, integer, validated_field
 from .twins import ClassicControl, uniform
 
 FORCE, GRAVITY, MAX_SPEED = 0.001, 0.0025, 0.07

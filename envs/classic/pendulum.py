@@ -6,9 +6,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from ...core import Actions, array_field, compilable
-from ...core.arrays import Floats
-from ...core.validation import integer, validated_field
+from ...core import Actions, Floats, array_field, compilable, integer, validated_field
 from .twins import ClassicControl, uniform
 
 GRAVITY, TICK, MAX_SPIN = 10.0, 0.05, 8.0

@@ -7,7 +7,7 @@ import attrs
 import gymnasium
 import numpy as np
 
-from ...core.arrays import CompileTimeConstant, Floats
+from ...core import CompileTimeConstant, Floats
 
 
 @functools.cache

@@ -8,8 +8,7 @@ import attrs
 import numpy as np
 from gymnasium import spaces
 
-from ...core import Model, compilable
-from ...core.validation import integer, number, validated_field
+from ...core import Model, compilable, integer, number, validated_field
 from .sampled import Sampled
 
 PRIORITIES = (1, 2, 4, 8)

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core import InputError
-from ...core.arrays import Bools, Floats
-from ...core.probabilities import sum_to_one
+from ...core import Bools, Floats, InputError
+from ...core.spaces.probabilities import sum_to_one
 from ...core.table import check_table_size
 from .model_arrays import AXES, ModelArray, SparseEntries, is_table, shape_of
 

@@ -8,9 +8,8 @@ import attrs
 import gymnasium
 import numpy as np
 
-from ...core import InputError, Model, compilable
-from ...core.arrays import Floats
-from ...core.validation import integer, numbers, validated_field
+from ...core import Floats, InputError, Model, compilable, integer, validated_field
+from ...core.errors import numbers
 from ..classic.twins import gymnasium_original, gymnasium_picture
 from .sampled import Sampled
 

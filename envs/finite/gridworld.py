@@ -7,11 +7,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import InputError, Model, compilable
-from ...core.arrays import Floats
-from ...core.grid import FLOOR, GOAL, LEGEND, MOVES, PIT, START, WALL, Grid, picture
+from ...core import Floats, Grid, InputError, Model, compilable, integer, number, validated_field
+from ...core.capabilities.grid import FLOOR, GOAL, LEGEND, MOVES, PIT, START, WALL, picture
 from ...core.table import check_table_size
-from ...core.validation import integer, number, validated_field
 from .sampled import OnGrid
 from .text_maps import legend_option, read_map
 

@@ -7,9 +7,7 @@ import attrs
 import numpy as np
 from gymnasium import spaces
 
-from ...core import Model, compilable
-from ...core.arrays import Floats
-from ...core.validation import integer, number, validated_field
+from ...core import Floats, Model, compilable, integer, number, validated_field
 
 MAX_OUTCOMES = 5_000_000
 """A larger model is not built."""

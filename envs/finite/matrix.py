@@ -9,10 +9,19 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from ...core import InputError, Model, compilable
-from ...core.arrays import Bools, Floats, Ints
-from ...core.model import flags
-from ...core.validation import integer, numbers, one_of, validated_field
+from ...core import (
+    Bools,
+    Floats,
+    InputError,
+    Ints,
+    Model,
+    compilable,
+    integer,
+    one_of,
+    validated_field,
+)
+from ...core.capabilities.model import flags
+from ...core.errors import numbers
 from ...support.array_files import array_option
 from .axis_order import read_rewards, read_transitions
 from .model_arrays import AXES, ModelArray, is_table, load_model_array

@@ -9,10 +9,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...core import InputError
-from ...core.arrays import Floats, Ints
-from ...core.model import integers
-from ...core.validation import numbers
+from ...core import Floats, InputError, Ints, integers
+from ...core.errors import numbers
 from ...support.array_files import is_csv, read_array
 
 AXES: tuple[str, ...] = ("state", "action", "next")

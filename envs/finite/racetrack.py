@@ -9,11 +9,9 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ...core import InputError, Model, compilable
-from ...core.arrays import Floats, Ints
-from ...core.grid import FLOOR, GOAL, START, WALL, picture
+from ...core import Floats, InputError, Ints, Model, compilable, number, validated_field
+from ...core.capabilities.grid import FLOOR, GOAL, START, WALL, picture
 from ...core.table import check_table_size
-from ...core.validation import number, validated_field
 from .sampled import Masked
 from .text_maps import legend_option, read_map
 

@@ -6,9 +6,7 @@ import attrs
 import numpy as np
 from gymnasium import spaces
 
-from ...core import Grid, InputError, Model, compilable
-from ...core.arrays import Bools, Floats, Ints
-from ...core.validation import integer
+from ...core import Bools, Floats, Grid, InputError, Ints, Model, compilable, integer
 
 
 @compilable(strict=True)

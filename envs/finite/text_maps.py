@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import InputError
-from ...core.grid import FLOOR, GOAL, LEGEND, PIT
-from ...core.validation import one_of
+from ...core import InputError, one_of
+from ...core.capabilities.grid import FLOOR, GOAL, LEGEND, PIT
 from ...support.files import read_text
 from ...support.tabular.parsing import DECLARATION
 

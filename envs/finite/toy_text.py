@@ -6,10 +6,8 @@ import attrs
 import gymnasium
 import numpy as np
 
-from ...core import Model, compilable
-from ...core.arrays import Floats
-from ...core.grid import FLOOR, GOAL, PIT, START, Grid
-from ...core.validation import one_of, validated_field
+from ...core import Floats, Grid, Model, compilable, one_of, validated_field
+from ...core.capabilities.grid import FLOOR, GOAL, PIT, START
 from ..classic.twins import gymnasium_original, gymnasium_picture
 from .sampled import Masked, OnGrid, Sampled
 

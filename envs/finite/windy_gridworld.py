@@ -7,9 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ...core import Model, compilable
-from ...core.arrays import Floats
-from ...core.grid import GOAL, MOVES, START, Grid, picture
+from ...core import Floats, Grid, Model, compilable
+from ...core.capabilities.grid import GOAL, MOVES, START, picture
 from .sampled import OnGrid
 
 MAP = ["." * 10] * 3 + ["S......G.."] + ["." * 10] * 3

@@ -21,7 +21,7 @@ from ...core import (
     Mask,
     Model,
 )
-from ...core.masks import find_mask, is_flags
+from ...core.spaces.masks import find_mask, is_flags
 from ..adapter import Adapter
 from ..layers import layers
 from . import optional_methods

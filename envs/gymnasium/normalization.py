@@ -9,8 +9,7 @@ import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.wrappers import NormalizeObservation
 
-from ...core import InputError
-from ...core.arrays import Floats
+from ...core import Floats, InputError
 from ..layers import layers
 from .wrappers import NORMALIZERS, TRANSPARENT
 

@@ -6,11 +6,20 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from ...core import Episode, Table, Task, array_field, compilable
-from ...core.arrays import Floats, Ints
-from ...core.columns import check_room
+from ...core import (
+    Episode,
+    Floats,
+    Ints,
+    Table,
+    Task,
+    array_field,
+    compilable,
+    integer,
+    number,
+    validated_field,
+)
 from ...core.table import check_table_size
-from ...core.validation import integer, number, validated_field
+from ...core.table.columns import check_room
 from .source import list_literal
 
 SAMPLE_EVERY = 5  # Steps. Odd, so that the sample is not in phase with an oscillation.

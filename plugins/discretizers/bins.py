@@ -7,10 +7,23 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core import Axes, Episode, InputError, Table, Task, array_field, compilable
-from ...core.arrays import CompileTimeConstant, Floats, Ints
+from ...core import (
+    Axes,
+    CompileTimeConstant,
+    Episode,
+    Floats,
+    InputError,
+    Ints,
+    Table,
+    Task,
+    array_field,
+    compilable,
+    flag,
+    integer,
+    validated_field,
+)
+from ...core.errors import numbers
 from ...core.table import check_table_size
-from ...core.validation import flag, integer, numbers, validated_field
 from .source import list_literal
 
 SAMPLE_EVERY = 16  # Steps between the observations that are compared with the bounds.

@@ -6,11 +6,22 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from ...core import Episode, InputError, Table, Task, array_field, compilable
-from ...core.arrays import CompileTimeConstant, Floats, Ints
+from ...core import (
+    CompileTimeConstant,
+    Episode,
+    Floats,
+    InputError,
+    Ints,
+    Table,
+    Task,
+    array_field,
+    compilable,
+    integer,
+    number,
+    validated_field,
+)
 from ...core.returns import discounted_return
 from ...core.table import MAX_PAIRS, check_table_size
-from ...core.validation import integer, number, validated_field
 from .source import list_literal
 from .splitting import Splitter
 

@@ -3,8 +3,7 @@
 import attrs
 import numpy as np
 
-from ...core import InputError, Task, array_field, compilable
-from ...core.arrays import Floats, Ints
+from ...core import Floats, InputError, Ints, Task, array_field, compilable
 from ...core.table import check_table_size
 
 SOURCE = """\

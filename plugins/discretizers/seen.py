@@ -6,11 +6,19 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import ComponentError, Table, Task, array_field, compilable
-from ...core.arrays import Floats, Ints
-from ...core.columns import check_room
+from ...core import (
+    ComponentError,
+    Floats,
+    Ints,
+    Table,
+    Task,
+    array_field,
+    compilable,
+    integer,
+    validated_field,
+)
 from ...core.table import MAX_PAIRS, check_table_size
-from ...core.validation import integer, validated_field
+from ...core.table.columns import check_room
 from ..spaces import WIDE
 from .source import list_literal
 

@@ -5,9 +5,8 @@ import math
 import attrs
 import numpy as np
 
-from ...core import compilable
-from ...core.arrays import CompileTimeConstant, Floats, Ints
-from ...core.columns import check_room
+from ...core import CompileTimeConstant, Floats, Ints, compilable
+from ...core.table.columns import check_room
 
 COUNT, ERROR = range(2)
 MEAN, SQUARES, PRODUCTS = range(3)

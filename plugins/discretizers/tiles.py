@@ -6,10 +6,18 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core import InputError, Table, Task, array_field, compilable
-from ...core.arrays import Floats, Ints
+from ...core import (
+    Floats,
+    InputError,
+    Ints,
+    Table,
+    Task,
+    array_field,
+    compilable,
+    integer,
+    validated_field,
+)
 from ...core.table import MAX_PAIRS, check_table_size
-from ...core.validation import integer, validated_field
 from .bins import as_bounds, as_counts, per_axis
 from .source import list_literal
 

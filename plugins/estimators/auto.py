@@ -24,7 +24,7 @@ from ...core import (
     one_of,
     validated_field,
 )
-from ...core.capabilities import Admits, LearnsInBatches, implements
+from ...core.capabilities import has
 from ..spaces import WIDE, are_labels, is_categorical
 from .experience import FINAL, TERMINATED, Experience
 from .lambda_return import LambdaReturn
@@ -156,7 +156,7 @@ class Auto:
         if is_due and not self.hidden_state and self._review(batch):
             return 2 * batch.steps
         due = 2 * batch.steps
-        if implements(self.chosen, LearnsInBatches):
+        if has(self.chosen, "learn_batch"):
             due = self.chosen.learn_batch(batch)
         return FIRST_REVIEW if batch.steps < FIRST_REVIEW else due
 
@@ -225,7 +225,7 @@ def _method_for(task: Task) -> Method:
     """The method that suits the discretizer."""
     if task.linear:
         return "least-squares"
-    is_table = is_categorical(task.axes) or implements(task.discretizer, Admits)
+    is_table = is_categorical(task.axes) or has(task.discretizer, "admit")
     return "planning" if is_table and task.overlap == 1 else "lambda-return"
 
 

@@ -4,8 +4,7 @@ import math
 
 import attrs
 
-from ...core import Episode, compilable
-from ...core.validation import flag, validated_field
+from ...core import Episode, compilable, flag, validated_field
 from .importance import ImportanceSampling, log_ratio, times_weight
 
 

@@ -5,8 +5,7 @@ import math
 import attrs
 import numpy as np
 
-from ...core import compilable
-from ...core.arrays import Floats, Scalar
+from ...core import Floats, Scalar, compilable
 
 BONUS_DISCOUNT = 0.99
 """A pair's bonus includes those of the states that follow it, discounted by this."""

@@ -8,20 +8,23 @@ import attrs
 import numpy as np
 
 from ...core import (
+    Bools,
     Choice,
     Episode,
+    Floats,
     InputError,
+    Ints,
     ReturnEstimator,
     Table,
     Task,
     array_field,
     compilable,
+    integers,
+    number,
+    require,
+    validated_field,
 )
-from ...core.arrays import Bools, Floats, Ints
 from ...core.capabilities import lookback_of, set_up, supports, update_interval
-from ...core.kinds import require
-from ...core.model import integers
-from ...core.validation import number, validated_field
 from ..improvers import epsilon_greedy
 from .monte_carlo import FirstVisit
 

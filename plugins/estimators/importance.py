@@ -14,14 +14,23 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from ...core import ComponentError, Episode, PolicyImprover, Table, Task, array_field, compilable
-from ...core.arrays import Floats
-from ...core.columns import Split
-from ...core.kinds import require
+from ...core import (
+    ComponentError,
+    Episode,
+    Floats,
+    PolicyImprover,
+    Table,
+    Task,
+    array_field,
+    compilable,
+    flag,
+    require,
+    validated_field,
+)
 from ...core.records import Estimates
 from ...core.returns import discounted_return
 from ...core.table import MAX_VARIANCE
-from ...core.validation import flag, validated_field
+from ...core.table.columns import Split
 from ..improvers import Greedy
 
 # The layers of `Moments.sums`: the sums of the weights and of their squares, and the sum of

@@ -6,10 +6,8 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from ...core import Episode, Table, Task, array_field, compilable
-from ...core.arrays import Floats
+from ...core import Episode, Floats, Table, Task, array_field, compilable, number, validated_field
 from ...core.returns import lambda_return
-from ...core.validation import number, validated_field
 from .step_sizes import DecreasingStepSizes, is_tabular
 
 AVERAGING_STEPS = 2000

@@ -28,7 +28,7 @@ from ...core import (
     number,
     validated_field,
 )
-from ...core.capabilities import AdaptsFeatures, HasFeatureMatrix, implements
+from ...core.capabilities import has
 from .experience import FINAL, GOES_ON, Experience
 from .regression import Design, Regression, cosines, first_priors, ridge_fit
 
@@ -129,7 +129,7 @@ class LeastSquares:
         features = design.matrix(design.observations[rows])
         old_values = features @ table.values[: features.shape[1]]
         best, taken = self._values(design, table.values)
-        if implements(discretizer, AdaptsFeatures):
+        if has(discretizer, "adapt"):
             columns = design.observations, design.actions, self._returns(best, taken, self.lam)
             steps = (column[design.steps] for column in columns)
             discretizer.adapt(
@@ -202,7 +202,7 @@ class LeastSquares:
 
     def _feature_matrix(self, observations: Floats) -> Floats:
         discretizer = self.task.discretizer
-        if implements(discretizer, HasFeatureMatrix):
+        if has(discretizer, "feature_matrix"):
             return discretizer.feature_matrix(observations)
         matrix = np.zeros((len(observations), self.task.cells))
         for observation, row in zip(observations, matrix, strict=True):

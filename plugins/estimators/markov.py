@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core import Floats, Ints
 
 MIN_GAIN, MIN_DEVIATIONS = 0.02, 5
 """The step before must predict this share of the outcomes better, and that far beyond chance."""

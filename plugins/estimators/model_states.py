@@ -5,8 +5,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from ...core import Task, array_field
-from ...core.arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
+from ...core import Bools, CompileTimeConstant, Floats, Ints, Scalar, Task, array_field
 from .transitions import TransitionCounts, grown
 
 MAX_MASKS = 256

@@ -8,9 +8,8 @@ from typing import ClassVar
 
 import attrs
 
-from ...core import Episode, InputError, Table, compilable
+from ...core import Episode, InputError, Table, compilable, number, validated_field
 from ...core.returns import discounted_return
-from ...core.validation import number, validated_field
 from ..schedules import StepSize
 
 

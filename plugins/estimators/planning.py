@@ -6,8 +6,19 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from ...core import Axes, ComponentError, Episode, Table, Task, array_field, compilable
-from ...core.arrays import Bools, Floats, Ints, Scalar
+from ...core import (
+    Axes,
+    Bools,
+    ComponentError,
+    Episode,
+    Floats,
+    Ints,
+    Scalar,
+    Table,
+    Task,
+    array_field,
+    compilable,
+)
 from ...core.returns import discounted_return
 from ...core.table import MIN_VARIANCE
 from ..spaces import is_categorical

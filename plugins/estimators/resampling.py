@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ...core import Table
-from ...core.arrays import Floats, Ints
+from ...core import Floats, Ints, Table
 from .exploration_bonus import ExplorationBonus
 from .model_states import ModelStates
 from .transitions import LENGTH, START, TRIES

@@ -5,10 +5,20 @@ import math
 import attrs
 import numpy as np
 
-from ...core import Axes, Episode, InputError, Schedule, Table, Task, array_field
-from ...core.arrays import Floats, Ints
+from ...core import (
+    Axes,
+    Episode,
+    Floats,
+    InputError,
+    Ints,
+    Schedule,
+    Table,
+    Task,
+    array_field,
+    one_of,
+    validated_field,
+)
 from ...core.registry.specs import Spec
-from ...core.validation import one_of, validated_field
 from ..improvers.regional import FADING
 from ..schedules import StepSize, step_size_field
 from ..spaces import is_categorical

@@ -15,16 +15,17 @@ from ...core import (
     Axes,
     Episode,
     Estimates,
+    Floats,
     InputError,
     Schedule,
     Table,
     Task,
     array_field,
     compilable,
+    integer,
+    validated_field,
 )
-from ...core.arrays import Floats
 from ...core.returns import discounted_return, n_step_return
-from ...core.validation import integer, validated_field
 from ..schedules import StepSize, step_size_field
 from .step_sizes import DecreasingStepSizes
 

@@ -4,8 +4,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import ComponentError, compilable
-from ...core.arrays import CompileTimeConstant, Floats, Ints
+from ...core import CompileTimeConstant, ComponentError, Floats, Ints, compilable
 
 MAX_TRANSITIONS = 20_000_000
 """Different (cell, action, outcome) triples. Each takes 12 to 48 bytes."""

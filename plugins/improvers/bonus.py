@@ -5,8 +5,7 @@ from typing import ClassVar
 
 import attrs
 
-from ...core import Choice, Task, array_field, compilable
-from ...core.arrays import Floats
+from ...core import Choice, Floats, Task, array_field, compilable
 from .epsilon import epsilon_greedy
 
 

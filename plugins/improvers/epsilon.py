@@ -6,9 +6,18 @@ from typing import ClassVar, cast
 import attrs
 import numpy as np
 
-from ...core import Bools, Choice, InputError, Schedule, Table, compilable
-from ...core.arrays import Floats
-from ...core.validation import flag, number, validated_field
+from ...core import (
+    Bools,
+    Choice,
+    Floats,
+    InputError,
+    Schedule,
+    Table,
+    compilable,
+    flag,
+    number,
+    validated_field,
+)
 from ..schedules import to_schedule
 
 PROBABILITY_RANGE = {"low": 0.003, "high": 1.0}

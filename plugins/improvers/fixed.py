@@ -8,10 +8,18 @@ import numpy as np
 from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 
-from ...core import Actions, Choice, ComponentError, InputError, Task, compilable
-from ...core.arrays import Floats
-from ...core.probabilities import are_distributions
-from ...core.validation import flag, validated_field
+from ...core import (
+    Actions,
+    Choice,
+    ComponentError,
+    Floats,
+    InputError,
+    Task,
+    compilable,
+    flag,
+    validated_field,
+)
+from ...core.spaces.probabilities import are_distributions
 from ...support.array_files import array_option
 from .epsilon import epsilon_greedy
 from .softmax import normalize

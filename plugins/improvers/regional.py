@@ -5,9 +5,17 @@ from typing import ClassVar, cast
 import attrs
 import numpy as np
 
-from ...core import Choice, Schedule, Task, array_field, compilable
-from ...core.arrays import Floats, Ints
-from ...core.validation import integer, validated_field
+from ...core import (
+    Choice,
+    Floats,
+    Ints,
+    Schedule,
+    Task,
+    array_field,
+    compilable,
+    integer,
+    validated_field,
+)
 from ..schedules import to_schedule
 from .epsilon import PROBABILITY_RANGE, EpsilonGreedy, epsilon_greedy
 

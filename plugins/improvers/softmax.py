@@ -5,8 +5,7 @@ from typing import ClassVar, cast
 
 import attrs
 
-from ...core import Choice, Schedule, compilable
-from ...core.arrays import Floats
+from ...core import Choice, Floats, Schedule, compilable
 from ..schedules import to_schedule
 from .epsilon import best_score
 

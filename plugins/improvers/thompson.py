@@ -7,9 +7,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from ...core import Choice, Task, array_field, compilable
-from ...core.arrays import Floats
-from ...core.validation import number, validated_field
+from ...core import Choice, Floats, Task, array_field, compilable, number, validated_field
 from .epsilon import epsilon_greedy
 from .softmax import normalize
 

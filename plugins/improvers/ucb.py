@@ -5,9 +5,7 @@ from typing import ClassVar
 
 import attrs
 
-from ...core import Choice, compilable
-from ...core.arrays import Floats
-from ...core.validation import number, validated_field
+from ...core import Choice, Floats, compilable, number, validated_field
 from .epsilon import epsilon_greedy
 
 

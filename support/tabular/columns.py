@@ -11,8 +11,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError
+from ...core.spaces.arrays import Bools, Floats, Ints
 from . import parsing
 
 ColumnType = Literal["number", "text", "label", "vector"]

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import Floats
 from ...core.errors import InputError
+from ...core.spaces.arrays import Floats
 from . import parsing
 from .csv_files import CsvFile
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ...core.arrays import Floats
 from ...core.errors import InputError
+from ...core.spaces.arrays import Floats
 
 DECLARATION = re.compile(r"\"?(?:sep=(?P<sep>[^\n\"])|decimal=\"?(?P<decimal>[.,]))[\s\",;|]*")
 """A first line such as `sep=;`, which Excel reads too, or `decimal=,`."""

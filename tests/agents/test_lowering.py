@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 from montecontrol.agents.compiler import Callback, kernel_for
-from montecontrol.core import Choice, compilable
-from montecontrol.core.arrays import CompileTimeConstant
+from montecontrol.core import Choice, CompileTimeConstant, compilable
 
 
 def strict(function):

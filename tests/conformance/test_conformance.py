@@ -17,7 +17,7 @@ from montecontrol.analysis import solve
 from montecontrol.cli import app
 from montecontrol.conformance import CHECKS, check, conformance_tests, search, strategies
 from montecontrol.core import InputError, Registry
-from montecontrol.core.kinds import kind_of
+from montecontrol.core.components import kind_of
 from montecontrol.envs import GridWorld
 
 REGISTRY = Registry(installed=False)

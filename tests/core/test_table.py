@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from montecontrol.core import Table
-from montecontrol.core.columns import DeclaredColumns
+from montecontrol.core.table.columns import DeclaredColumns
 
 CELLS, ACTIONS = 3, 2
 RETURNS = st.floats(-1e3, 1e3)

@@ -6,22 +6,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from .arrays import Bools, Floats, Ints
-from .errors import InputError
-from .probabilities import TOLERANCE as TOLERANCE
-from .probabilities import are_distributions, sum_to_one
+from ..errors import InputError, integer, integers, numbers, validated_field
+from ..spaces.arrays import Bools, Floats, Ints
+from ..spaces.probabilities import are_distributions, sum_to_one
 from .reachability import reached, sustainable
-from .validation import integer, numbers, validated_field
-
-
-def integers(name: str, value: Any) -> Ints:
-    """`value`, which holds whole numbers, as a new array of int64."""
-    if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
-        return value.astype(np.int64)
-    array = numbers(name, value)
-    if (wrong := ~(abs(array) < 2**53) | (array != array.round())).any():
-        raise InputError(f"{name} must hold whole numbers, not {array[wrong][0]:g}.")
-    return array.astype(np.int64)
 
 
 def flags(name: str, value: Any) -> Bools:

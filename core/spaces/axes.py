@@ -8,8 +8,8 @@ import attrs
 import numpy as np
 from gymnasium import spaces
 
+from ..errors import InputError
 from .arrays import Bools, Floats
-from .errors import InputError
 
 # A Box bounded at the largest value of its type calls itself bounded.
 UNBOUNDED = 1e30

@@ -7,10 +7,9 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from .arrays import CompileTimeConstant, Floats, Ints
-from .components import compilable
-from .errors import InputError, unknown_name_error
-from .validation import integer, one_of
+from ..components import compilable
+from ..errors import InputError, integer, one_of, unknown_name_error
+from ..spaces.arrays import CompileTimeConstant, Floats, Ints
 
 MAX_NUMBERS = 1_000_000_000
 """In one array that is sized by the cells: 8 GB, which is also what a checkpoint holds."""

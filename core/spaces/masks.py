@@ -7,9 +7,9 @@ from typing import Any, TypeGuard
 import numpy as np
 from gymnasium.spaces import MultiBinary
 
+from ..errors import InputError
 from .arrays import Bools, Floats
-from .errors import InputError
-from .spaces import Axes
+from .axes import Axes
 
 Mask = Sequence[Any] | Mapping[str, Any] | np.ndarray | None
 """Legal actions in any form that `read_mask` takes. None allows all."""

@@ -9,10 +9,10 @@ import attrs
 import numpy as np
 from gymnasium import spaces
 
+from ..errors import InputError
 from .arrays import Bools, Floats
-from .errors import InputError
+from .axes import Axes
 from .masks import Mask, read_mask, write_mask
-from .spaces import Axes
 
 ActionLevels = int | Literal["all", "fine"] | Sequence[float] | Sequence[Sequence[float]]
 """The values that each axis of a Box offers: how many even levels, ends included; the levels

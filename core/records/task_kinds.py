@@ -9,9 +9,9 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from .arrays import Floats
-from .components import compilable
-from .errors import InputError
+from ..components import compilable
+from ..errors import InputError
+from ..spaces.arrays import Floats
 
 
 @compilable(strict=True)

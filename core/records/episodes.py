@@ -1,18 +1,13 @@
-"""The records that pass between users, the agent and components."""
+"""What has happened in an episode, as a user, an improver and an estimator each see it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .actions import Actions
-from .arrays import Bools, Floats, Ints
-from .columns import DeclaredColumns, Per, Split
-from .spaces import Axes
-from .table import Table
-from .task_kinds import TaskKind
+from ..spaces.arrays import Bools, Floats, Ints
 
 Element = Any
 """An element of the user's own space: an observation or an action, as Gymnasium has it."""
@@ -56,93 +51,6 @@ class Trajectory:
     def __repr__(self) -> str:
         ending = "terminated" if self.terminated else "truncated"
         return f"Trajectory({len(self)} steps, {ending})"
-
-
-@attrs.frozen(eq=False)
-class Task:
-    """What a component's `setup` is told."""
-
-    axes: Axes
-    """The axes of an observation."""
-    actions: int
-    gamma: float
-    max_steps: int
-    """No episode is longer."""
-    _sample: Callable[[int], Floats] = attrs.field(repr=False)
-    cells: int = 0
-    """The rows of the table. The discretizer decides this, so its own `setup` sees 0."""
-    overlap: int = 1
-    """In how many cells at once an observation lies."""
-    _seed: int = 0
-    action_set: Actions | None = attrs.field(default=None, repr=False)
-    """Which element of the user's space each action's number stands for."""
-    columns: DeclaredColumns = attrs.field(factory=DeclaredColumns, repr=False)
-    """`columns[name]` is a column that an earlier component declared: the estimator goes first."""
-    kind: TaskKind = attrs.Factory(TaskKind)
-    """Episodes, a task that never ends, or a game."""
-    discretizer: Any = attrs.field(default=None, repr=False)
-    """The agent's own, once that has been set up."""
-    masks_show_policy: bool = False
-    """Whether each mask allows only the action of a policy that is being evaluated, as under
-    `guarded`. A cell's earlier masks are then out of date, and say nothing about the task."""
-    used_seed: set[str] = attrs.field(factory=set, repr=False)
-    """Which of `seed` and `sample` have been asked for. If neither, `agent.reset` is quicker."""
-
-    @property
-    def seed(self) -> int:
-        """The agent's, for a component that makes random choices of its own."""
-        self.used_seed.add("seed")
-        return self._seed
-
-    @property
-    def sample(self) -> Callable[[int], Floats]:
-        """`sample(n)` gives n observations, one a row, met while acting at random. It is seeded."""
-        self.used_seed.add("sample")
-        return self._sample
-
-    @property
-    def linear(self) -> bool:
-        """Whether the discretizer has `features`, so that the table's rows are their weights."""
-        return callable(getattr(self.discretizer, "features", None))
-
-    @property
-    def continuing(self) -> bool:
-        """Whether the task never ends. `gamma` is then 1, and the aim is the reward per step."""
-        return not self.kind.ends
-
-    @property
-    def two_player(self) -> bool:
-        """Whether it is a zero-sum game, in which values are those of the player to move."""
-        return self.kind.players == 2
-
-    def column(
-        self,
-        name: str,
-        shape: int | Sequence[int] = (),
-        *,
-        per: Per = "pair",
-        initial: float = 0.0,
-        on_split: Split = "copy",
-    ) -> Floats:
-        """Declare an array `[cell, action, *shape]` or, `per` "cell", `[cell, *shape]`.
-
-        The table checks it, saves it, and takes it back when an update fails.
-
-        Args:
-            name: By which a later component can find it, as `task.columns[name]`.
-            shape: Of each entry; by default a single number.
-            per: Whether there is an entry for each "pair" or for each "cell".
-            initial: What every number starts as.
-            on_split: When a cell splits, both halves get a "copy"; or a copy at the "scale" to
-                which the counts are cut, which suits sums; or they "reset" to `initial`.
-
-        Returns:
-            The array. Keep it, and write into it in `update`.
-
-        Raises:
-            InputError: If it is too large, or the name is declared already in another way.
-        """
-        return self.columns.declare(name, (self.cells, self.actions), shape, per, initial, on_split)
 
 
 @attrs.frozen(eq=False)
@@ -234,46 +142,3 @@ class Episode(NamedTuple):
     """Whether the episode ends here. Only a segment can have false."""
     start: int = 0
     """The first step that is new. It is 0 unless the estimator asks to `lookback`."""
-
-
-class StoredEpisode(NamedTuple):
-    """T steps, with flat observations and numbered actions. `masks` has T + 1 rows too."""
-
-    observations: Floats
-    actions: Ints
-    rewards: Floats
-    masks: Bools
-    terminated: bool
-
-
-class Batch(NamedTuple):
-    """What an estimator's `learn_batch` is given."""
-
-    steps: int
-    """How many steps the agent has taken in its life."""
-    rng: np.random.Generator
-    """The estimator's own generator."""
-    edit: Callable[[], Table]
-    """Gives the table. Call it before you change the table, the discretizer or the estimator: it
-    notes how they stand, so that a failed batch can be taken back."""
-    hand_over: Callable[[Any, Iterable[StoredEpisode]], None] | None = None
-    """`hand_over(estimator, episodes)` replaces this estimator. The new one gets its own default
-    discretizer and improver and an empty table, and first learns from those episodes. It is None
-    if the user has named a discretizer or an improver, which must then stay."""
-    final: bool = False
-    """Whether this batch is out of turn, since a new agent with no environment has just been given
-    many trajectories at once, such as a log. No more steps may come, so learn from all of them."""
-
-
-class Examples(NamedTuple):
-    """Past steps with their returns, to which a discretizer may `adapt` its features."""
-
-    observations: Floats
-    actions: Ints
-    returns: Floats
-    importance: Floats
-    """How much each step's squared error counts."""
-    weights: Floats
-    """The table's values, which go with the features as they are."""
-    misfit: float
-    """From 0, if the fit's errors look like noise, to 1, if better features would remove them."""

@@ -6,7 +6,7 @@ than most searches do.
 
 import numpy as np
 
-from .arrays import Bools, Ints
+from ..spaces.arrays import Bools, Ints
 
 
 def reached(first: Bools, sources: Ints, targets: Ints) -> Bools:

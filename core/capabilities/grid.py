@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Floats, Ints
-from .spaces import Axes
+from ..spaces.arrays import Floats, Ints
+from ..spaces.axes import Axes
 
 FLOOR, START, GOAL, PIT, WALL = ".SGX#"
 LEGEND = {FLOOR: "floor", START: "start", GOAL: "goal", PIT: "pit", WALL: "wall"}

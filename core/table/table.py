@@ -6,10 +6,10 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from .arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
+from ..components import compilable, in_cpython
+from ..errors import ComponentError, InputError
+from ..spaces.arrays import Bools, CompileTimeConstant, Floats, Ints, Scalar
 from .columns import Columns, DeclaredColumns
-from .components import compilable, in_cpython
-from .errors import ComponentError, InputError
 
 MAX_PAIRS = 20_000_000
 CLOSED = -1
