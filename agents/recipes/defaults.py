@@ -94,12 +94,11 @@ def defaults_for(table: dict[str, Any], registry: Registry | None = None) -> dic
     """The same for the keys of an experiment."""
     registry = registry or default_registry()
     env = make_env(table["env"], registry, None, table.get("reset_options"), table.get("wrappers"))
-    given = {kind: table.get(kind) for kind in ("estimator", "discretizer")}
     asked = Settings(action_levels=table.get("action_levels"), max_steps=table.get("max_steps"))
     actions, _ = choose_actions(env, asked.action_levels, asked.max_steps, seed=0)
-    return defaults(
-        Axes.of(env.observation_space),
-        actions,
-        TaskKind.of(env, table.get("continuing")),
-        *(registry.build(kind, each) if is_spec(each) else each for kind, each in given.items()),
-    )
+    known: list[Any] = [Axes.of(env.observation_space), actions]
+    known.append(TaskKind.of(env, table.get("continuing")))
+    for kind in ("estimator", "discretizer"):  # Each has a say in the defaults that follow.
+        given = table.get(kind) or defaults(*known)[kind]
+        known.append(registry.build(kind, given) if is_spec(given) else given)
+    return defaults(*known)

@@ -141,11 +141,14 @@ def test_the_ends_of_every_usual_range_are_allowed(kind):
     searched = set()
     for name in BUILT_IN.names(kind):
         env = "gridworld" if name in ("identity", "seen") else "mountain-car"
-        base = Experiment(env=env, max_steps=5, **{kind: name})
+        needs = {"estimator": "least-squares"} if name in ("ramps", "fourier", "uncertain") else {}
+        base = Experiment(env=env, max_steps=5, **needs, **{kind: name})
         start = resolved(base, base.agent())
         for key, span in usual_ranges(start, BUILT_IN).items():
             if key.startswith(kind):
                 searched.add(name)
                 for value in span.values:
                     start.changed({key: value}).agent()
+            else:  # A search sets the option on a component that the user did not name.
+                base.changed({key: span.values[0]}).agent()
     assert len(searched) >= 3
