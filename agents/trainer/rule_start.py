@@ -125,6 +125,7 @@ class CellsByRule:
     rule: Rule = attrs.field(converter=functools.partial)
     """A partial, so that a checkpoint saves nothing that a callable object holds."""
     cells: int = attrs.field(init=False, default=0)
+    task: Task = attrs.field(init=False, default=None)
     edges: list[Floats | None] = attrs.field(init=False, factory=list)
     slots: dict[tuple[float, ...], int] = attrs.field(init=False, factory=dict)
     used: list[int] = attrs.field(init=False, factory=list)
@@ -137,7 +138,7 @@ class CellsByRule:
     title = "start_from=function"
 
     def setup(self, task: Task) -> None:
-        axes, actions, sample = task.axes, task.actions, task.sample
+        self.task, axes, actions, sample = task, task.axes, task.actions, task.sample
         assert task.action_set
         env = sample.env if isinstance(sample, Sampler) else None
         self.choose = _chooser(self.rule, env, axes, task.action_set)
@@ -156,11 +157,11 @@ class CellsByRule:
 
     def cell(self, observation: Floats, mask: Bools | None = None) -> int:
         action, key = self._key(observation, mask)
-        return self.slots.get(key, 0) * len(self.used) + action
+        return self.slots.get(key, 0) * self.task.actions + action
 
     def admit(self, observation: Floats, mask: Bools | None = None) -> None:
         action, key = self._key(observation, mask)
-        if key not in self.slots and (self.used[action] + 2) * len(self.used) <= self.cells:
+        if key not in self.slots and (self.used[action] + 2) * self.task.actions <= self.cells:
             self.used[action] += 1
             self.slots[key] = self.used[action]
             if len(self.examples) < SAMPLES:
@@ -169,7 +170,7 @@ class CellsByRule:
     def _shown(self, mask: Bools | None) -> Bools:
         """The mask that the rule is held to. One that cannot see it may give any action."""
         known = self.takes_mask and mask is not None and mask.any()
-        return np.asarray(mask) if known else np.ones(len(self.used), bool)
+        return np.asarray(mask) if known else np.ones(self.task.actions, bool)
 
     def _key(self, row: Floats, mask: Bools | None) -> tuple[int, tuple[float, ...]]:
         action = self.choose(row, self._shown(mask))
