@@ -30,22 +30,19 @@ EnvLike = Spec | Environment | GymnasiumEnv | AECGame
 
 GAME_ID = re.compile(r"(?:\w+/)?(\w+)[-_]v(\d+)")
 
-# Each stock id that has a twin: the twin, and the class and options that the id is registered with.
-TWINS: dict[str, tuple[dict[str, Any], str, dict[str, Any]]] = {
-    "CartPole-v0": ({"name": "cartpole"}, "CartPoleEnv", {}),
-    "CartPole-v1": ({"name": "cartpole"}, "CartPoleEnv", {}),
-    "MountainCar-v0": ({"name": "mountain-car"}, "MountainCarEnv", {}),
-    "Acrobot-v1": ({"name": "acrobot"}, "AcrobotEnv", {}),
-    "Pendulum-v1": ({"name": "pendulum"}, "PendulumEnv", {}),
-    "Blackjack-v1": ({"name": "blackjack"}, "BlackjackEnv", {"sab": True, "natural": False}),
-    "FrozenLake-v1": ({"name": "frozen-lake"}, "FrozenLakeEnv", {"map_name": "4x4"}),
-    "FrozenLake8x8-v1": (
-        {"name": "frozen-lake", "size": "8x8"},
-        "FrozenLakeEnv",
-        {"map_name": "8x8"},
-    ),
-    "Taxi-v4": ({"name": "taxi"}, "TaxiEnv", {}),
-    "CliffWalking-v1": ({"name": "cliff-walking"}, "CliffWalkingEnv", {}),
+# A *twin* is our own port of one of Gymnasium's environments, which plays alike and compiles.
+# For each id that has one: the twin, and the class and options that the id is registered with.
+TWINS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "CartPole-v0": ("cartpole", "CartPoleEnv", {}),
+    "CartPole-v1": ("cartpole", "CartPoleEnv", {}),
+    "MountainCar-v0": ("mountain-car", "MountainCarEnv", {}),
+    "Acrobot-v1": ("acrobot", "AcrobotEnv", {}),
+    "Pendulum-v1": ("pendulum", "PendulumEnv", {}),
+    "Blackjack-v1": ("blackjack", "BlackjackEnv", {"sab": True, "natural": False}),
+    "FrozenLake-v1": ("frozen-lake", "FrozenLakeEnv", {"map_name": "4x4"}),
+    "FrozenLake8x8-v1": ('frozen-lake:size="8x8"', "FrozenLakeEnv", {"map_name": "8x8"}),
+    "Taxi-v4": ("taxi", "TaxiEnv", {}),
+    "CliffWalking-v1": ("cliff-walking", "CliffWalkingEnv", {}),
 }
 
 
@@ -60,7 +57,8 @@ def twin_of(env: object) -> dict[str, Any] | None:
     unchanged = stock.kwargs == kwargs and not stock.additional_wrappers
     if not (unchanged and module.startswith("gymnasium.envs.") and entry == cls):
         return None
-    return twin | {"max_steps": stock.max_episode_steps}
+    twin, options = parse_spec(twin)
+    return {"name": twin, **options, "max_steps": stock.max_episode_steps}
 
 
 def make_env(

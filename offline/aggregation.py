@@ -9,7 +9,16 @@ import attrs
 import numpy as np
 
 from ..agents import MonteCarloAgent
-from ..core import Discretizer, Floats, InputError, Ints, Spec
+from ..core import (
+    Discretizer,
+    Floats,
+    InputError,
+    Ints,
+    Spec,
+    default_registry,
+    display_name,
+    is_spec,
+)
 from ..core.capabilities import has
 from ..support.tabular.columns import MAX_LABELS, factorize, factorize_rows
 from ..support.text import distinct
@@ -87,6 +96,12 @@ class DiscretizerPartition:
         textual = [axis for axis, labels in enumerate(log.labels) if is_text(labels)]
         if not (numeric := [axis for axis in range(len(log.labels)) if axis not in textual]):
             raise InputError(f"A discretizer needs a column of numbers; {log.columns} has none.")
+        given = default_registry().build("discretizer", given) if is_spec(given) else given
+        if has(given, "features"):
+            raise InputError(
+                f"The discretizer {display_name(given)} gives features, and a log's model needs "
+                "cells, such as those of 'quantile'. For features, train `log.agent()`."
+            )
         shown = attrs.evolve(
             log,
             columns=tuple(log.columns[axis] for axis in numeric),

@@ -1,11 +1,13 @@
 """`Estimate` and `Improvement`: printed, shown in a notebook, plotted, or turned into JSON."""
 
 import html
+import json
 import math
 import textwrap
 from typing import TYPE_CHECKING, Any
 
 import attrs
+import numpy as np
 import pandas as pd
 
 if TYPE_CHECKING:
@@ -42,7 +44,7 @@ class _Printable:
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the fields, fit for JSON: what is unbounded or undefined is None."""
-        return _as_json(self)
+        return json.loads(json.dumps(self, default=_for_json), parse_constant=lambda _: None)
 
 
 @attrs.frozen
@@ -206,18 +208,13 @@ def _head_as_text(table: pd.DataFrame) -> pd.DataFrame:
     return table.head(SHOWN_ROWS).map(text)
 
 
-def _as_json(item: Any) -> Any:
+def _for_json(item: Any) -> object:
+    """What `json` cannot write by itself, in a form that it can."""
     if attrs.has(type(item)):
-        item = attrs.asdict(item, recurse=False, filter=lambda field, _: field.name != "policy")
+        return attrs.asdict(item, recurse=False, filter=lambda field, _: field.name != "policy")
     if isinstance(item, pd.DataFrame):
-        item = [dict(zip(item, row, strict=True)) for row in item.itertuples(index=False)]
-    if isinstance(item, dict):
-        return {name: _as_json(part) for name, part in item.items()}
-    if isinstance(item, list | tuple):
-        return [_as_json(part) for part in item]
-    if isinstance(item, float):
-        return float(item) if math.isfinite(item) else None
-    return item if item is None or isinstance(item, int | str) else str(item)
+        return [dict(zip(item, row, strict=True)) for row in item.itertuples(index=False)]
+    return item.item() if isinstance(item, np.number | np.bool_) else str(item)
 
 
 def _plot_intervals(

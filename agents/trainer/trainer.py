@@ -180,14 +180,14 @@ class Trainer:
         """Learn from a user's trajectories. A collection is checked whole first."""
         self._learn_batch()
         self._drop_episode(of_actor=True)
-        before = self.progress()
+        before, is_new = self.progress(), self.steps == 0
         checked = check_trajectories(trajectories, self.components, self.runner.loop.buffer)
         for trajectory in list(checked) if isinstance(trajectories, Collection) else checked:
             self._learn_flat(trajectory)
             self._values_changed()
             self._learn_batch()
         is_single = isinstance(trajectories, Collection) and len(trajectories) == 1
-        if not any(before) and any(self.progress()) and not (is_single or self.components.has_env):
+        if is_new and self.steps and not (is_single or self.components.has_env):
             self._learn_batch(final=True)
         return self.history_since(before)
 

@@ -5,10 +5,9 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-from ...core import Floats, Grid, InputError, Model, compilable, integer, number, validated_field
-from ...core.capabilities.grid import FLOOR, GOAL, LEGEND, MOVES, PIT, START, WALL, picture
+from ...core import Grid, InputError, Model, compilable, integer, number, validated_field
+from ...core.capabilities.grid import FLOOR, GOAL, LEGEND, MOVES, PIT, START, WALL
 from ...core.table import check_table_size
 from .sampled import OnGrid
 from .text_maps import legend_option, read_map
@@ -89,8 +88,3 @@ class GridWorld(OnGrid):
         return Model(
             4, pairs, probabilities, next_states, rewards, still[next_states], start / start.sum()
         )
-
-    def render(self, observation: Floats) -> NDArray[np.uint8]:
-        """Returns an RGB picture of the grid, with the agent on it."""
-        cells = self.grid_layout().cells
-        return picture(cells, divmod(int(observation[0]), cells.shape[1]))

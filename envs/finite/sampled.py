@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ...core import Bools, Floats, Grid, InputError, Ints, Model, compilable, integer
+from ...core.capabilities.grid import picture
 
 
 @compilable(strict=True)
@@ -142,6 +143,11 @@ class OnGrid(Sampled):
     def format_policy(self, actions: Ints) -> str:
         """Draw the action of each state as an arrow, in rows of text."""
         return self.grid_layout().format(actions)
+
+    def render(self, observation: Floats) -> Any:
+        """An RGB picture of the grid, with the agent at a cell's number or its row and column."""
+        cells, place = self.grid_layout().cells, observation.astype(int).tolist()
+        return picture(cells, divmod(place[0], cells.shape[1]) if len(place) == 1 else tuple(place))
 
 
 @attrs.define(eq=False)

@@ -5,10 +5,9 @@ from typing import ClassVar
 import attrs
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
-from ...core import Floats, Grid, Model, compilable
-from ...core.capabilities.grid import GOAL, MOVES, START, picture
+from ...core import Grid, Model, compilable
+from ...core.capabilities.grid import GOAL, MOVES, START
 from .sampled import OnGrid
 
 MAP = ["." * 10] * 3 + ["S......G.."] + ["." * 10] * 3
@@ -50,6 +49,3 @@ class WindyGridWorld(OnGrid):
             start=cells == START,
             observations=np.hstack([row, column]),
         )
-
-    def render(self, observation: Floats) -> NDArray[np.uint8]:
-        return picture(self.grid_layout().cells, (int(observation[0]), int(observation[1])))

@@ -7,6 +7,7 @@ import pytest
 from gymnasium import spaces
 
 from montecontrol import MonteCarloAgent
+from montecontrol.core import InputError
 from montecontrol.offline import evaluate_policy, read_log, write_log
 
 
@@ -78,3 +79,8 @@ def test_with_a_mask_in_a_dict_or_with_scaled_observations(wrappers):
     agent.train(600)
     found = evaluate_policy(read_log("log.csv"), agent, bounds=(0, 1))
     assert found.reason is None and 0.8 < found.low < agent.evaluate(400).mean < found.high
+
+
+def test_features_cannot_group_a_logs_observations():
+    with pytest.raises(InputError, match="Ramps gives features, and a log's model needs cells"):
+        evaluate_policy(read_log(doses(50), episode=None), lambda weight: 5, discretizer="ramps")
