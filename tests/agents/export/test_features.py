@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from matplotlib.figure import Figure
+from pages import ROOT
 from reports import Page
 
 from montecontrol import MonteCarloAgent, Trajectory
@@ -56,6 +57,16 @@ def test_the_table_lists_where_it_has_been_and_is_sure_only_of_the_truth():
     assert (sure.action == (sure.offer > 0)).all()
     verdicts = readable.decisions_at(agent, [[0.9, 1], [0, 1], [0.9, 2]]).verdicts
     assert verdicts.tolist() == ["sure", "too close to call", "hardly tried"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("env", "continuing"), [("blackjack", False), ("access-control", True)])
+def test_sure_rows_are_optimal_by_the_exact_solver(env, continuing):
+    agent = MonteCarloAgent(env, continuing=continuing, **QUICK)
+    agent.train(steps=5000)
+    verdicts, optimal = runpy.run_path(str(ROOT / "benchmarks/verdicts.py"))["judged"](agent)
+    assert (verdicts == "sure").sum() >= 10
+    assert optimal[verdicts == "sure"].mean() >= 0.95
 
 
 def test_an_action_that_was_never_legal_in_a_state_is_not_listed_there():
