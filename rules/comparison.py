@@ -1,5 +1,6 @@
 """The result of playing two policies on the same seeds."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -36,10 +37,10 @@ class Comparison:
     returns: Floats
     baseline_returns: Floats
     unit: str
-    names: tuple[str, str] = attrs.field(converter=tuple)
+    names: Sequence[str]
     paired: bool = True
     independent: bool = True
-    texts: tuple[str | None, str | None] = attrs.field(default=(None, None), converter=tuple)
+    texts: Sequence[str | None] = (None, None)
 
     @classmethod
     def of(

@@ -15,6 +15,7 @@ from .significance import challenged
 from .teachers import Examples
 from .tree import (
     MAX_OPTIONS,
+    Branch,
     Formula,
     Leaf,
     LinearExpression,
@@ -49,11 +50,8 @@ def distilled(search: Search, teacher: Playable, leaves: int, steps: float) -> d
             drawn = trials.rng.permutation(len(record.states))[: MAX_LABELS // len(players)]
             states, masks = np.array(record.states)[drawn], [record.masks[i] for i in drawn]
             asked.append(Examples.of(teacher, trials.simulator, states, masks))
-        arrays = map(
-            np.concatenate, zip(*((x.states, x.actions, x.losses) for x in asked), strict=True)
-        )
-        examples = Examples(*arrays, asked[0].levels, asked[0].spaces)
-        rounds.append(players := list(_imitations(examples, leaves)))
+        rounds.append(players := list(_imitations(Examples.joined(asked), leaves)))
+    examples = Examples.joined(asked)
     each, axes = 2 / 3 * steps / len(players), range(len(examples.spaces.action))
     trees = [challenged(search, kind[-1], kind, each) for kind in zip(*rounds, strict=True)]
     plain = Leaf.constant(np.median(examples.actions, axis=0), examples.states.shape[1])
@@ -98,30 +96,30 @@ def _best_leaf(examples: Examples, axes: Sequence[int]) -> Leaf:
 
 def _line(states: Floats, wanted: Floats, low: float, high: float) -> LinearExpression:
     """Least squares, but for the states in which clipping the line gives what is wanted."""
-    centre, counts = states.mean(axis=0), np.ones(len(states), bool)
+    centre = states.mean(axis=0)
     terms = np.column_stack([states - centre, np.ones(len(states))])
-    for _ in range(4):
-        fitted = np.linalg.lstsq(terms[counts], wanted[counts])[0]
+    fitted = np.linalg.lstsq(terms, wanted)[0]
+    for _ in range(3):
         counts = (low < wanted) & (wanted < high) | (np.clip(terms @ fitted, low, high) != wanted)
+        fitted = np.linalg.lstsq(terms[counts], wanted[counts])[0] if counts.any() else fitted
     return LinearExpression.of(fitted[:-1], fitted[-1] - fitted[:-1] @ centre)
 
 
 def _grown(examples: Examples, axes: Sequence[int], leaves: int) -> Iterator[Tree]:
     """Greedy trees of one leaf, of two and so on, whose tests are of one axis or two."""
-    directions, tree, ends = _directions(examples.states), None, {}
-    new = {(): examples}
+    directions, tree = _directions(examples.states), _best_leaf(examples, axes)
+    ends: dict[Branch, tuple[float, LinearExpression | None, Examples]] = {}
+    ends[()] = *_best_test(examples, axes, tree, directions), examples
     while True:
-        for branch, here in new.items():
-            leaf = _best_leaf(here, axes)
-            tree = with_node(tree or leaf, branch, leaf)
-            ends[branch] = *_best_test(here, axes, leaf, directions), here
         yield tree
-        branch = max(ends, key=lambda each: ends[each][0])
-        _, test, here = ends.pop(branch)
+        _, test, here = ends.pop(branch := max(ends, key=lambda each: ends[each][0]))
         if test is None or len(ends) + 1 == leaves:
             return
-        yes, tree = test.at(here.states) <= 0, with_node(tree, branch, Split(test, leaf, leaf))
-        new = {(*branch, 0): here.where(yes), (*branch, 1): here.where(~yes)}
+        yes, children = test.at(here.states) <= 0, []
+        for number, side in enumerate((here.where(yes), here.where(~yes))):
+            children.append(leaf := _best_leaf(side, axes))
+            ends[*branch, number] = *_best_test(side, axes, leaf, directions), side
+        tree = with_node(tree, branch, Split(test, *children))
 
 
 def _best_test(

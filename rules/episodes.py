@@ -26,7 +26,7 @@ from ..envs import GymEnv
 from .policies import AgentPlayer, Playable, act_of
 from .seeding import Generators
 from .spaces import Spaces
-from .tree import Leaf, Split
+from .tree import Tree
 from .tree_arrays import TreeArrays
 
 MAX_LEVELS = 10_000
@@ -135,7 +135,7 @@ class NativeEpisodes:
     ) -> list[Outcome]:
         """One episode of the policy for each seed."""
         play, outcomes = self.rollout.play, []
-        if self.is_compiled and isinstance(policy, Leaf | Split):
+        if self.is_compiled and isinstance(policy, Tree):
             self.tree.load(policy)  # Machine code can draw only from the rollout's own generator.
             return [play(self.tree.choose, batch.limit, seed, batch.warm_up) for seed in seeds]
         for seed in seeds:

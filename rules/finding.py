@@ -85,16 +85,8 @@ def find_rule(
     score, versus = Score.of(returns[0], simulator), None
     if player:
         versus = Comparison.of(returns, simulator, ("the rule", "its teacher"))
-    return Rule(
-        tree,
-        spaces,
-        score,
-        trials.spent,
-        versus,
-        interrupted,
-        display_name(simulator.env),
-        examples,
-    )
+    problem = display_name(simulator.env)
+    return Rule(tree, spaces, score, trials.spent, versus, interrupted, problem, examples)
 
 
 def _require_searchable(spaces: Spaces) -> None:

@@ -12,7 +12,7 @@ from ..agents.rollouts import FunctionPolicy
 from ..core import Bools, Element, Environment, InputError
 from .printing import as_function
 from .spaces import Spaces
-from .tree import Leaf, Split, Tree
+from .tree import Tree
 
 Act: TypeAlias = Callable[[Element, Bools | None], Element]
 """Takes an observation and a flag for each legal action, or None if all are legal."""
@@ -31,7 +31,7 @@ Playable: TypeAlias = Tree | FunctionPolicy | Player
 
 def act_of(policy: Playable, env: Any, spaces: Spaces) -> Act:
     """The function that chooses a policy's actions in this environment."""
-    if isinstance(policy, Leaf | Split):
+    if isinstance(policy, Tree):
         return as_function(policy, spaces)
     if isinstance(policy, FunctionPolicy):
         return _checked_function(policy, spaces)

@@ -58,7 +58,7 @@ class RuleSearch:
                 best = tuned(search, best, self.states, share * search.left, spread, terms=True)
                 yield self.adopt(best)
 
-        if teacher := policy or trained_teacher(search, search.left // 3):
+        if teacher := policy or trained_teacher(search, int(0.45 * search.left)):
             best = yield from self.try_imitations(best, teacher)
 
         failures = 0
@@ -72,11 +72,11 @@ class RuleSearch:
         best = pruned(search, best, self.winners, self.states, search.left / 8)
         yield self.adopt(best)
         polished = tuned(search, best, self.states, 0.4 * search.left, 0.1)
-        best = search.race([polished, best], search.left / 4)
+        best = challenged(search, best, [polished], search.left / 4)
         yield self.adopt(best)
         yield (best := round_coefficients(search, best, self.states, 0.4 * search.left))
         floor = search.race(self.floors[::-1], search.left / 5)
-        yield challenged(search, floor, [best], 0.8 * search.left)
+        yield challenged(search, floor, [best], 0.8 * search.left, ties=True)
 
     def try_imitations(self, best: Tree, teacher: Playable) -> Generator[Tree, None, Tree]:
         """Let imitations of the teacher challenge the best tree. Returns the winner."""
@@ -90,9 +90,8 @@ class RuleSearch:
         near = min(distances.values()) + CLOSE
         favourite = min((tree for tree in distances if distances[tree] <= near), key=size)
         if isinstance(teacher, FunctionPolicy) and distances[favourite] <= CLOSE:
-            self.floors.append(favourite)
-        favourite = challenged(search, favourite, list(distances), search.left / 20)
-        yield self.adopt(best := search.race([favourite, best], search.left / 20))
+            self.floors.append(rounded(favourite, self.states, self.spaces, TOLERANCES[-1] / 3))
+        yield self.adopt(best := challenged(search, favourite, [best, *distances], search.left / 8))
         small = pruned(search, best, self.winners, self.states, search.left / 25)
         if count_leaves(small) <= FEW_LEAVES:
             # An imitation may be a poor local optimum. Only a small tree has few enough

@@ -84,7 +84,7 @@ def read_rule(path: str | Path, function: Callable[..., Element] | None) -> dict
                 one_of("unit", score["unit"], ("episode", "step")),
             ),
             "steps": integer("steps", data["steps"]),
-            "against_teacher": versus and Comparison(**versus),
+            "against_teacher": versus and Comparison(**versus | {"names": tuple(versus["names"])}),
             "interrupted": flag("interrupted", data["interrupted"]),
             "problem": str(data.get("problem", "")),
             "examples": examples.reshape(-1, len(spaces.observation)).tolist(),
@@ -141,7 +141,7 @@ def _tree(data: dict[str, Any], spaces: Spaces, axis: int | None = None) -> Any:
             flag("greatest", data["greatest"]),
             first and integer("an option", first, -(2**53)),
         )
-        options = (first, first + len(terms) - 1) if tree.scored else spaces.bounds[axis]
+        options = spaces.bounds[axis] if first is None else (first, first + len(terms) - 1)
         if options != spaces.bounds[axis] or not 0 < len(terms) <= (
             MAX_OPTIONS if tree.scored else 2
         ):

@@ -83,7 +83,8 @@ def _reachable(env: object) -> list[Generator]:
     names, classes, waiting = {"reset", "step", "__call__", "__next__"}, {}, [env]
     while waiting:
         while waiting:
-            if id(thing := waiting.pop()) in seen:
+            thing: Any = waiting.pop()
+            if id(thing) in seen:
                 continue
             seen[id(thing)] = thing
             if type(thing) is types.FunctionType:

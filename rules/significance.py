@@ -20,8 +20,11 @@ def standard_error(values: Floats) -> float:
     return values.std(ddof=1) / math.sqrt(len(values)) if len(values) > 1 else 0
 
 
-def challenged(search: Search, best: P, rivals: Sequence[P], steps: float) -> P:
-    """The best of the rivals, if it beats `best` by a standard error on fresh seeds, or `best`."""
+def challenged(search: Search, best: P, rivals: Sequence[P], steps: float, ties: bool = False) -> P:
+    """The best of the rivals, if it beats `best` by a standard error on fresh seeds, or `best`.
+
+    With `ties`, the rival also wins if it does just as well on every seed.
+    """
     if not (rivals := [rival for rival in dict.fromkeys(rivals) if rival != best]):
         return best
     stop, rival = search.trials.spent + steps, search.race(rivals, steps / 2)
@@ -33,7 +36,7 @@ def challenged(search: Search, best: P, rivals: Sequence[P], steps: float) -> P:
         gains = np.append(gains, returns[1] - returns[0])
         if len(gains) > 10 and abs(gains.mean()) > 4 * standard_error(gains):
             break
-    return rival if gains.mean() > standard_error(gains) else best
+    return rival if gains.mean() > standard_error(gains) or (ties and not gains.any()) else best
 
 
 class PairedTest(Generic[P]):
@@ -60,6 +63,6 @@ class PairedTest(Generic[P]):
                 self.returns[policy] = self.trials.play([policy], self.batch)[0]
             losses = self.best - self.returns[policy]
             error = standard_error(losses)
-            if losses.mean() <= min(error, self.allowed - 2 * error):
+            if losses.mean() <= error and max(losses.mean(), 0) + 2 * error <= self.allowed:
                 return policy
         return None

@@ -124,7 +124,8 @@ def _one_part_less(tree: Tree, states: Floats, spaces: Spaces) -> Iterator[Tree]
         if isinstance(node, Formula) and any(any(term.weights) for term in node.terms):
             if len(node.terms) > 1 and not node.scored:
                 smaller += [Formula((term,)) for term in node.terms]
-            usual = spaces.clipped(np.median(values_at(node, here if len(here) else states)))[axis]
+            values = spaces.clipped(values_at(node, here if len(here) else states))[:, axis]
+            usual = float(np.quantile(values, 0.5, method="nearest"))
             constant = shortest(usual, 1e-3 * np.ptp(spaces.bounds[axis or 0]))
             smaller.append(Formula.constant(constant, states.shape[1]))
         yield from (with_node(tree, branch, each) for each in smaller)

@@ -110,10 +110,9 @@ class Simulator:
         """Find out, on spare copies, whether seeding works. Returns the steps that this took.
 
         The batch's first episodes, until they have `enough` steps, are played three times: first
-        so that the environment makes
-        any generator that it makes late, then in order, then backwards. If the last two differ, it
-        has a memory or a source of chance that no seed reaches. Two fresh copies then show whether
-        copying it pairs the policies all the same.
+        so that the environment makes any generator that it makes late, then in order, and then
+        backwards. If the last two differ, it has a memory or a source of chance that no seed
+        reaches. Two fresh copies then show whether copying it pairs the policies all the same.
         """
         first, jobs = self._episodes_in(copy.deepcopy(self.env)), []
 
@@ -179,7 +178,7 @@ class Simulator:
         _close(self.env)
 
     def __getstate__(self) -> dict[str, object]:
-        return attrs.asdict(self, recurse=False) | {"generators": Generators()}
+        return {**attrs.asdict(self, recurse=False), "generators": Generators()}
 
     def find_generators(self) -> None:
         """In another process they must be found anew."""

@@ -13,7 +13,7 @@ from .search import Search
 from .simulator import Simulator
 from .spaces import Spaces
 
-MAX_ACTIONS = 250
+MAX_ACTIONS = 1000
 """With more actions than this, an agent learns too slowly to be worth its steps as a teacher."""
 MAX_STEPS = 150_000
 """A teacher's steps cost more time than a rule's, and more would hardly change its imitation."""
@@ -53,6 +53,13 @@ class Examples:
         actions = np.array([spaces.action.flatten(action) for action in taken])
         return cls(spaces.without_mask(states), actions, np.zeros((*actions.shape, 0)), (), spaces)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        """All of these in one."""
+        arrays = zip(*((part.states, part.actions, part.losses) for part in parts), strict=True)
+        states, actions, losses = map(np.concatenate, arrays)
+        return attrs.evolve(parts[0], states=states, actions=actions, losses=losses)
+
     def where(self, chosen: np.ndarray) -> "Examples":
         """The examples that `chosen` selects."""
         arrays = self.states[chosen], self.actions[chosen], self.losses[chosen]
@@ -87,7 +94,8 @@ def _values_lost(
     lost = np.where(known, lost, lost.max(axis=1, keepdims=True)).reshape(-1, *shape)
     best, rows = np.unravel_index(values.argmax(axis=1), shape), np.arange(len(states))
     levels = [
-        actions.levels.get(a, actions.axes.low[a] + np.arange(n)) for a, n in enumerate(shape)
+        np.asarray(actions.levels.get(a, actions.axes.low[a] + np.arange(n)))
+        for a, n in enumerate(shape)
     ]
     losses = np.zeros((len(states), len(shape), max(shape)))
     for axis, count in enumerate(shape):

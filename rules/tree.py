@@ -114,7 +114,7 @@ def rebuilt(node: Tree, linears: Sequence[LinearExpression], children: Sequence[
     """A node of the same kind, with this test or these terms, and these children."""
     if isinstance(node, Formula):
         return Formula(tuple(linears), node.greatest, node.first_option)
-    return Split(*linears, *children) if isinstance(node, Split) else Leaf(tuple(children))
+    return Split(linears[0], *children) if isinstance(node, Split) else Leaf(tuple(children))
 
 
 def nodes(tree: Tree) -> Iterator[Tree]:

@@ -192,7 +192,7 @@ class Rollout:
             self.reset()
         for _ in range(min(limit, self.left)):
             outcome = self.play(choose, 1, reset=False)
-            yield Step(*chosen, outcome.total, outcome.terminated, outcome.truncated)
+            yield Step._make([*chosen, outcome.total, outcome.terminated, outcome.truncated])
             if outcome.ended:
                 return
 
