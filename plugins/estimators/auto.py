@@ -173,6 +173,8 @@ class Auto:
         if batch.hand_over and (changes or successor.hidden_state):
             batch.hand_over(successor, past.episodes())
             return True
+        if has(self.chosen, "learn_batch"):
+            batch.edit()  # Its batch comes next. If that fails, this review is taken back too.
         self.advises_planning[0], self.last_review[:] = plan, facts
         return False
 
