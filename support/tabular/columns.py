@@ -24,6 +24,7 @@ MAX_EXACT = 2**53
 """A float holds every whole number below this."""
 MAX_LABELS = 32
 """A column of fractions with more distinct values than this holds measurements."""
+NOT_ONE_VALUE = "one value is needed, not {}. Give each part a column or a row"
 _MISSING = re.compile(r"(?i)n/?a|nan|null|-?inf(inity)?|#.*|\\N")
 
 
@@ -270,6 +271,7 @@ class DataColumn:
             rows = [x if isinstance(x, LISTS) and np.iterable(x) else [x] for x in entries]
         elif self.type == "vector":
             codes, texts = self.texts()
+            self.refuse(np.array(["{" in text for text in texts])[codes], NOT_ONE_VALUE)
             rows = map(list(map(parsing.parse_vector, texts)).__getitem__, codes)
         else:
             return None
@@ -282,7 +284,7 @@ class DataColumn:
     def _refuse_containers(self) -> None:
         if pd.api.types.infer_dtype(self.entries).startswith(("mixed", "unknown")):
             scalar = self.entries.map(pd.api.types.is_scalar).to_numpy(bool)
-            self.refuse(~scalar, "a single value is needed, not {}")
+            self.refuse(~scalar, NOT_ONE_VALUE)
 
     def _filled_texts(self) -> Factorized:
         texts = self.texts()

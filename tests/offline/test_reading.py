@@ -97,7 +97,7 @@ def test_json_lines_and_arrow_frames(shop_frame, clean):
     ("line", "message"),
     [
         ('{"state": {"x": 1}, "action": 0}', "JSON file log.json, row 3, column 'reward'.* blank"),
-        ('{"state": {"x": 1}, "action": 0, "reward": [1]}', "row 3, .* a single value"),
+        ('{"state": {"x": 1}, "action": 0, "reward": [1]}', "row 3, .* one value"),
         ('{"action": [0, 1], "reward": [1]}', "Line 3 .* lists of equal length"),
         ("[1, 2]", "Line 3 .* not a JSON object"),
         ('{"state": ', "Line 3 .* not a JSON object"),
@@ -142,6 +142,8 @@ def test_vectors_must_be_whole_and_follow_each_other():
         read_log(frame.assign(next_state=[[1, 4], None]))
     with pytest.raises(InputError, match=r"row 1, column 'state_1'.* missing"):
         read_log(frame.assign(state=[[0, 5], [1]]))
+    with pytest.raises(InputError, match="Give each part a column"):
+        read_log(frame.assign(state="{'x': 1}"), types={"state": "vector"})
 
 
 def test_the_example_is_what_its_script_writes(shop_file):
