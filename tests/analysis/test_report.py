@@ -5,6 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
+import attrs
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -17,6 +18,8 @@ from montecontrol.agents import Experiment, MonteCarloAgent, trace_learning
 from montecontrol.analysis import Run, Study, exact_return, summarize
 from montecontrol.analysis.report import write_report
 from montecontrol.core import InputError, Trajectory
+from montecontrol.rules import fit_rule
+from montecontrol.rules.tree import Formula, Leaf, LinearExpression
 
 RELEASED = ROOT / "tests/data/version-1"
 LADDER = [1, 2, 5, 10, 20, 50, 100, 200, 300]
@@ -88,6 +91,16 @@ def test_a_planners_changes_that_are_too_small_to_show_are_left_out():
     page = Page(write_report(agent, episode=nudge))
     assert "\N{RIGHTWARDS ARROW}" not in page.text
     assert "No value at these steps changed by enough to show" in page.text
+
+
+def test_a_rule_that_takes_the_best_score_is_worked_out_and_explained():
+    rule = fit_rule(Shop(), lambda seen, order: order, {"order": (0, 2)}, 2000)
+    scores = [LinearExpression.of([0, slope], 1) for slope in (-1, 0.5, 0.25)]
+    rule = attrs.evolve(rule, body=Leaf((Formula(tuple(scores), True, 0),)))
+    assert rule.explain({"day": 0, "stock": 4}) == [
+        "action = argmax(1 - 4, 1 + 0.5 * 4, 1 + 0.25 * 4) = 1"
+    ]
+    assert "takes the one with the highest score" in Page(write_report(rule)).text
 
 
 def test_a_rate_of_success_says_what_was_counted():
