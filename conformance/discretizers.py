@@ -66,9 +66,9 @@ def train(discretizer: Any, task: Task, count: int) -> None:
     """Let the discretizer admit, refine or adapt, by so many random episodes."""
     table, rng = Table.zeros(discretizer.cells, task.actions), np.random.default_rng(0)
     if has(discretizer, "adapt"):
-        rows, ones = task.sample(count * STEPS), np.ones(count * STEPS)
+        rows = task.sample(count * STEPS)
         steps = rows, rng.integers(task.actions, size=len(rows)), rng.normal(size=len(rows))
-        discretizer.adapt(Examples(*steps, ones, rng.normal(size=table.values.shape), 0.5), rng)
+        discretizer.adapt(Examples(*steps, rng.normal(size=table.values.shape), 0.5), rng)
     elif not has(discretizer, "features"):
         for episode in random_episodes(discretizer, task, table, count):
             if has(discretizer, "refine"):

@@ -45,8 +45,6 @@ class Examples(NamedTuple):
     observations: Floats
     actions: Ints
     returns: Floats
-    importance: Floats
-    """How much each step's squared error counts."""
     weights: Floats
     """The table's values, which go with the features as they are."""
     misfit: float

@@ -235,7 +235,7 @@ def _are_flags(past: Experience) -> bool:
     """Whether several axes vary, and each has taken only two values."""
     rows = past.visited()
     low, high = rows.min(axis=0), rows.max(axis=0)
-    return np.count_nonzero(low < high) > 1 and bool(((rows == low) | (rows == high)).all())
+    return bool(np.count_nonzero(low < high) > 1 and ((rows == low) | (rows == high)).all())
 
 
 def _is_a_maze(past: Experience) -> bool:
@@ -244,8 +244,9 @@ def _is_a_maze(past: Experience) -> bool:
     counts = np.unique(past.rewards[steps], return_counts=True)[1]
     pairs = np.column_stack([past.observations[steps], past.actions[steps]])
     outcomes = np.column_stack([pairs, past.rewards[steps], past.observations[steps + 1]])
-    is_certain = len(np.unique(_as_labels(pairs))) == len(np.unique(_as_labels(outcomes)))
-    return is_certain or (len(counts) <= FEW_REWARDS and counts.max() >= SAME_REWARD * len(steps))
+    tried, seen = (len(np.unique(_as_labels(rows))) for rows in (pairs, outcomes))
+    is_flat = len(counts) <= FEW_REWARDS and int(counts.max()) >= SAME_REWARD * len(steps)
+    return is_flat or tried == seen <= len(steps) // 2
 
 
 def _hides_state(past: Experience) -> bool:

@@ -1,5 +1,6 @@
 """Least squares: action values that are linear in features, refitted to all the steps so far."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from typing import ClassVar
@@ -32,7 +33,10 @@ from ...core.capabilities import has
 from .experience import FINAL, GOES_ON, Experience
 from .regression import Design, Regression, cosines, first_priors, ridge_fit
 
-SEGMENT, PASSES, DRAWS = 20, 5, 64
+SEGMENT, DRAWS = 20, 64
+FEWEST_PASSES, PASSES, SETTLED = 3, (25, 5), 0.03
+"""A fit stops once the values move by this share of a one-step error. At the latest it stops after
+so many passes, at a misfit of 0 and of 1: errors of the features grow with each pass."""
 FIRST_FIT, FIRST_FIT_IF_INHERITED = 300, 10_000
 FINAL_FITS = 3
 """To a whole log, since no later fit will refine the values."""
@@ -53,7 +57,7 @@ class LeastSquares:
     """Regresses lambda-returns on the discretizer's features (Sutton & Barto, chapter 9).
 
     It keeps its steps, and refits whenever their number has grown by about a quarter. A fit works
-    out the returns from the present values and regresses on them, five times over, and the table
+    out the returns from the present values and regresses on them, until they settle. The table
     then moves half way to the result. Like actions share what they learn: see `regression`.
 
     Sampled returns make up for what the features cannot represent, but they add noise. So the fit
@@ -133,7 +137,7 @@ class LeastSquares:
             columns = design.observations, design.actions, self._returns(best, taken, self.lam)
             steps = (column[design.steps] for column in columns)
             discretizer.adapt(
-                Examples(*steps, np.ones(design.steps.sum()), table.values, float(self.misfit[0])),
+                Examples(*steps, table.values, float(self.misfit[0])),
                 rng,
             )
             design = self._design()
@@ -145,15 +149,20 @@ class LeastSquares:
         self.error[0] = errors[design.steps].std()
         self.misfit[0] = np.interp(_correlation(errors), CORRELATIONS, (0, 1))
 
-        weights, unknowns = regression.solve(returns := self._returns(best, taken, self.lam))
-        for _ in range(PASSES - 1):
+        values, most = old_values, np.interp(self.misfit[0], (0, 1), PASSES)
+        for done in itertools.count(1):
+            weights, unknowns = regression.solve(returns := self._returns(best, taken, self.lam))
             self.bounds[:] = returns[design.steps].min(), returns[design.steps].max()
-            returns = self._returns(*self._values(design, weights), self.lam)
-            weights, unknowns = regression.solve(returns)
+            before, values = values, features @ weights
+            change = (values - before)[range(len(rows)), design.actions[rows]].std()
+            if done >= most or (done >= FEWEST_PASSES and change < SETTLED * self.error[0]):
+                break
+            best, taken = self._values(design, weights)
 
-        values = features @ weights
         noise = np.mean((returns[rows] - values[range(len(rows)), design.actions[rows]]) ** 2)
-        self.priors[...], table.variances[...] = regression.evidence(unknowns, noise, self.priors)
+        self.priors[...], variance = regression.evidence(unknowns, noise, self.priors)
+        # More tries would remove only the part of it that is noise.
+        table.variances[...] = variance * (1 - 0.75 * self.misfit[0]) ** 2
         if table.counts.any():  # A greedy policy varies from fit to fit, and their mean less so.
             weights += ridge_fit(features, (old_values - values) / 2, 0.03)
         table.values[...], table.counts[...] = 0.0, 1.0
