@@ -21,6 +21,7 @@ from .tree import (
     LinearExpression,
     Split,
     Tree,
+    count_leaves,
     for_axis,
     values_at,
     with_node,
@@ -28,8 +29,8 @@ from .tree import (
 from .tuning import quantities
 from .visits import visit
 
-ROUNDS = 5
-MAX_LABELS = 1500
+ROUNDS = 8
+MAX_LABELS = 2500
 """New states that the teacher is asked about, in a round."""
 MAX_PAIRED_AXES = 8
 ANGLES = np.pi / 8 * np.array([1, 2, 3, 5, 6, 7])
@@ -46,14 +47,15 @@ def distilled(search: Search, teacher: Playable, leaves: int, steps: float) -> d
     trials, rounds, players, asked = search.trials, [], [teacher], []
     for _ in range(ROUNDS):
         for player in players:
-            record = visit(search, player, min(steps / 3 / ROUNDS, 8 * MAX_LABELS) / len(players))
+            record = visit(search, player, min(steps / 5 / ROUNDS, 4 * MAX_LABELS) / len(players))
             drawn = trials.rng.permutation(len(record.states))[: MAX_LABELS // len(players)]
             states, masks = np.array(record.states)[drawn], [record.masks[i] for i in drawn]
             asked.append(Examples.of(teacher, trials.simulator, states, masks))
         rounds.append(players := list(_imitations(Examples.joined(asked), leaves)))
     examples = Examples.joined(asked)
-    each, axes = 2 / 3 * steps / len(players), range(len(examples.spaces.action))
-    trees = [challenged(search, kind[-1], kind, each) for kind in zip(*rounds, strict=True)]
+    each, axes = 0.8 * steps / sum(map(count_leaves, players)), range(len(examples.spaces.action))
+    kinds = zip(*rounds, strict=True)  # Larger trees vary more from round to round.
+    trees = [challenged(search, x[-1], x, each * count_leaves(x[-1])) for x in kinds]
     plain = Leaf.constant(np.median(examples.actions, axis=0), examples.states.shape[1])
     most = _losses(plain, examples, axes).sum() or 1
     return {tree: _losses(tree, examples, axes).sum() / most for tree in trees}
@@ -63,7 +65,7 @@ def _imitations(examples: Examples, leaves: int) -> Iterator[Tree]:
     """Trees of a few sizes, a tree for each axis of the action, and a score for each option."""
     actions, axes = examples.spaces.action, range(len(examples.spaces.action))
     greedy = list(_grown(examples, axes, leaves))
-    for count in sorted({min(2**power, leaves) for power in range(7)})[-4:]:
+    for count in sorted({min(count, leaves) for count in (1, 2, 4, 8, leaves)}):
         yield _refitted(_refitted(greedy[:count][-1], examples, axes), examples, axes)
     if 1 < len(axes) < leaves:
         own = [_refitted([*_grown(examples, [axis], 2)][-1], examples, [axis]) for axis in axes]

@@ -81,7 +81,7 @@ class RuleSearch:
     def try_imitations(self, best: Tree, teacher: Playable) -> Generator[Tree, None, Tree]:
         """Let imitations of the teacher challenge the best tree. Returns the winner."""
         search = self.search
-        distances = distilled(search, teacher, self.leaves, search.left / 6)
+        distances = distilled(search, teacher, self.leaves, search.left / 3)
         if isinstance(teacher, Leaf | Split) and count_leaves(teacher) <= self.leaves:
             self.floors.append(teacher)
             distances[teacher] = 0.0
@@ -93,12 +93,15 @@ class RuleSearch:
             self.floors.append(rounded(favourite, self.states, self.spaces, TOLERANCES[-1] / 3))
         yield self.adopt(best := challenged(search, favourite, [best, *distances], search.left / 8))
         small = pruned(search, best, self.winners, self.states, search.left / 25)
-        if count_leaves(small) <= FEW_LEAVES:
-            # An imitation may be a poor local optimum. Only a small tree has few enough
-            # parameters for a wide search.
-            far = tuned(search, small, self.states, search.left / 4, 0.3, tests=True, terms=True)
-            self.winners.append(far)
-            yield self.adopt(best := challenged(search, best, [far], search.left / 12))
+        if count_leaves(small) > FEW_LEAVES:
+            small = min(
+                (x for x in distances if count_leaves(x) <= FEW_LEAVES), key=distances.__getitem__
+            )
+        # An imitation may be a poor local optimum. Only a small tree has few enough parameters for
+        # a wide search.
+        far = tuned(search, small, self.states, search.left / 4, 0.3, tests=True, terms=True)
+        self.winners.append(far)
+        yield self.adopt(best := challenged(search, best, [far], search.left / 12))
         return best
 
     def grow(self, tree: Tree, steps: float) -> Tree:
