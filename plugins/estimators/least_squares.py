@@ -261,5 +261,5 @@ class LeastSquares:
 
 def _correlation(errors: Floats) -> float:
     """Of each error with the next or the one after that, whichever is more. Outliers are cut."""
-    errors = (errors / (3 * abs(errors).mean() + 1e-300)).clip(-1, 1)
+    errors = (errors / (4 * np.median(abs(errors)) + 1e-300)).clip(-1, 1)
     return max(errors[lag:] @ errors[:-lag] for lag in (1, 2)) / (errors @ errors + 1e-300)

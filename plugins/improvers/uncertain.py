@@ -21,7 +21,8 @@ from ..schedules import to_schedule
 from .epsilon import epsilon_greedy
 from .softmax import Softmax
 
-LONGEST_HOLD = 100
+LONGEST_HOLD, LONGEST_IF_CONTINUING = 100, 5
+"""In steps. In a task that never ends, no reset soon undoes what a long hold has done."""
 ACTION, STEPS_LEFT = range(2)
 
 
@@ -44,6 +45,7 @@ class Uncertain(Softmax):
     )
     hold: float = validated_field(0.04, number, 0, 1)
 
+    longest: int = attrs.field(init=False, repr=False, default=LONGEST_HOLD)
     held: Ints = array_field()
 
     on_policy_only: ClassVar[bool] = True
@@ -54,6 +56,7 @@ class Uncertain(Softmax):
     }
 
     def setup(self, task: Task) -> None:
+        self.longest = LONGEST_IF_CONTINUING if task.continuing else LONGEST_HOLD
         self.held = np.zeros(2, np.int64)
 
     def begin_episode(self, number: int, rng: np.random.Generator) -> None:
@@ -73,7 +76,7 @@ class Uncertain(Softmax):
             epsilon_greedy(out, choice.mask, 0.0, out)
             for a in range(len(out)):
                 held[ACTION] = a if out[a] > 0 else held[ACTION]
-            held[STEPS_LEFT] = int(1 / max(rng.random(), 1 / LONGEST_HOLD))
+            held[STEPS_LEFT] = int(1 / max(rng.random(), 1 / self.longest))
         if held[STEPS_LEFT] > 0 and choice.mask[held[ACTION]]:
             out[held[ACTION]] = 1.0
         else:
