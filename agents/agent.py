@@ -361,7 +361,7 @@ class MonteCarloAgent:
         if (episodes is None) == (steps is None):
             raise InputError("Say how long to train: either train(episodes) or train(steps=...).")
         unit, amount = ("episodes", episodes) if steps is None else ("steps", steps)
-        if not (type(amount) is type(every) is int and 0 <= amount <= MOST and every > 0):
+        if not (type(amount) is int and 0 <= amount <= MOST and every == 1):
             amount, every = integer(unit, amount, 0, MOST), integer("every", every, 1)
         trainer = self._trainer
         trainer.prepare_to_train()

@@ -90,7 +90,7 @@ def compilable(cls: Any = None, /, *, strict: bool = False) -> Any:
         members = (member for base in cls.__mro__ for member in vars(base).values())
         methods = (getattr(member, "fget", member) for member in members)
         for definition in cls, *filter(inspect.isfunction, methods):
-            definition.__strict__ = True
+            setattr(definition, "__strict__", True)  # noqa: B010
     return cls
 
 

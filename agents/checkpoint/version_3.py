@@ -61,6 +61,8 @@ def _drop_guards(manifest: Json, arrays: list[np.ndarray]) -> None:
         for name in ("robust", "guards", "generalises", "one_step", "reward_model", "inflation"):
             state.pop(name, None)
         manifest["columns"].pop("reward_offsets", None)
+    for state in states_with(manifest, "lam_astray"):
+        state["lam_exploring"] = state.pop("lam_astray")
     recipes = [manifest["estimator"], manifest["improver"]]
     while recipes:
         options = (recipe := recipes.pop()).get("options", {})

@@ -151,7 +151,7 @@ def _search(env: Any, axes: Axes, horizon: int, seed: int) -> ActionLevels:
     return [_levels(axes, *each, count) for each in zip(which, best, centres, strict=True)]
 
 
-def _gives_masks(env: Environment, axes: Axes, seed: int) -> bool:
+def _gives_masks(env: Any, axes: Axes, seed: int) -> bool:
     """Whether the first observation comes with a mask, even one that allows every action."""
     count = math.prod(np.where(axes.discrete, axes.high - axes.low + 1, DEFAULT_LEVELS).tolist())
     legal_actions = getattr(env, "legal_actions", None)

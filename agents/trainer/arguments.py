@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 
 from ...core import Environment, Registry, is_spec
+from ...core.capabilities import has
 from ...core.components import duplicate
 from ..recipes.settings import Settings
 from .components import AgentComponents
@@ -34,13 +35,18 @@ class Arguments:
 
     def for_copy(self, made_env: Environment) -> "Arguments | None":
         """What a copy or a pickle of the agent can keep. It shares nothing with the user."""
-        is_adapted = hasattr(made_env, "adapted") and not is_spec(self.env)
-        if self.start_from is not None or (is_adapted and self.asked.wrappers):
+        lent = self.lends_env(made_env)
+        if self.start_from is not None or (lent and self.asked.wrappers):
             return None
-        return attrs.evolve(self, env=made_env if is_adapted else duplicate(self.env))
+        return attrs.evolve(self, env=made_env if lent else duplicate(self.env))
+
+    def lends_env(self, made_env: Environment) -> bool:
+        """Whether `env` is another library's object, which any agent would step as it is."""
+        return has(made_env, "adapted") and not (is_spec(self.env) or has(self.env, "adapted"))
 
     def repeats(self, components: AgentComponents) -> bool:
         """Whether building them again with another seed would give the same, but for that seed."""
         searched = components.settings.action_levels not in (None, self.asked.action_levels)
-        remade = hasattr(components.env, "adapted") and (is_spec(self.env) or self.asked.wrappers)
+        as_it_is = self.lends_env(components.env) and not self.asked.wrappers
+        remade = has(components.env, "adapted") and not as_it_is
         return not (components.task.used_seed or searched or remade or self.start_from)

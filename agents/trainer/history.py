@@ -43,7 +43,8 @@ class History:
         views = [getattr(self, name)[episodes] for name in COLUMNS]
         for view in views:
             view.setflags(write=False)
-        return History(*views, extra_steps, extra_reward)
+        returns, lengths, endings, epsilon = views
+        return History(returns, lengths, endings, epsilon, extra_steps, extra_reward)
 
     def __getitem__(self, episodes: slice) -> "History":
         return self.part(episodes)

@@ -11,8 +11,9 @@ import math
 import operator
 import threading
 import time
+import types
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import attrs
 import numpy as np
@@ -44,8 +45,6 @@ from .random_streams import RandomStreams
 from .wiring import untried_rank
 
 Query = TypeVar("Query", bound=Runnable)
-Fields = tuple[object, Callable[[Any], Any], tuple[object, ...]]
-"""A component, what reads all its fields at once, and what that gave."""
 
 NO_CELL = -2
 """In place of an action's number. `Table.best` gives -1 if no action is legal."""
@@ -136,19 +135,17 @@ class QueryRunner(Generic[Query]):
     def __init__(self, query: Query, engine: Engine, *components: object) -> None:
         self.query, self.engine, self.components = query, engine, components
         self.kernel: Kernel | None = None
-        self.fields: list[Fields] = []
-        """Of each component, as the kernel took them. Nothing else in a query is ever replaced."""
+        self.read_fields: Callable[[], tuple[object, ...]] = tuple
+        self.fields: tuple[object, ...] = ()
+        """The components', as the kernel took them. Nothing else in a query is ever replaced."""
         self.calls, self.seconds = 0, 0.0
         self.next_review = math.inf if engine.mode == "python" else FIRST_REVIEW
 
     def run(self) -> None:
         if (kernel := self.kernel) is not None:
-            for component, read, fields in self.fields:
-                if not all(map(operator.is_, read(component), fields)):
-                    self.kernel, self.next_review = None, self.calls + FIRST_REVIEW
-                    break
-            else:
+            if all(map(operator.is_, self.read_fields(), self.fields)):
                 return kernel.call()  # pyright: ignore[reportOptionalCall]
+            self.kernel, self.next_review = None, self.calls + FIRST_REVIEW
         started = time.perf_counter()
         with np.errstate(all="ignore"):
             self.query.run()
@@ -168,17 +165,20 @@ class QueryRunner(Generic[Query]):
         if self.engine.compiled or (kernel.layout.strict and self._is_worthwhile(kernel)):
             with contextlib.suppress(CompileError):  # Training says why, and CPython will do here.
                 kernel.compile()
-                self.kernel, self.fields = kernel, [_fields_of(x) for x in parts if attributes(x)]
+                self.read_fields = _field_reader(parts)
+                self.kernel, self.fields = kernel, self.read_fields()
 
     def _is_worthwhile(self, kernel: Kernel) -> bool:
         loads = self.seconds >= WORTH_LOADING and kernel.cached
         return self.seconds >= WORTH_COMPILING or loads or kernel.ready
 
 
-def _fields_of(component: object) -> Fields:
-    # With one name alone, a getter would give no tuple.
-    read = operator.attrgetter("__class__", *attributes(component))
-    return component, read, read(component)
+def _field_reader(parts: list[object]) -> Callable[[], tuple[object, ...]]:
+    """Reads all their fields in one call, since `act` and `explore` do so every time."""
+    holder = types.SimpleNamespace(**{f"part{i}": part for i, part in enumerate(parts)})
+    paths = [f"{key}.{name}" for key, part in vars(holder).items() for name in attributes(part)]
+    # With fewer than two names, a getter would give no tuple.
+    return functools.partial(operator.attrgetter("part0", "part0", *paths), holder)
 
 
 class Queries:
@@ -190,7 +190,7 @@ class Queries:
         self.components, self.recorder, self.engine = components, recorder, engine
         task, self.lock = components.task, threading.RLock()
         self.row, self.mask = np.zeros(len(task.axes)), np.ones(task.actions, bool)
-        self.players = players_of(components.env)
+        self.axes, self.players = task.axes, players_of(components.env)
         self.greedy = GreedyQuery(
             Locator.of(components.discretizer, task),
             components.table,
@@ -207,7 +207,7 @@ class Queries:
         with self.lock:
             self._read_mask(observation, action_mask)
             if player is None and not self.players:
-                self._read_row(observation)
+                self._read(observation, None)
                 return self._ask_greedy()
             actions = {self._ask_greedy() for _ in self._seats(observation, player)}
             if len(actions) > 1:
@@ -277,17 +277,14 @@ class Queries:
             actions, masks = self.components.actions, self.components.settings.masks
             self.mask[...] = read_legal(actions, observation, action_mask, masks)
 
-    def _read_row(self, observation: Element) -> None:
-        try:
-            self.components.task.axes.write(observation, self.row)
-        except (TypeError, ValueError, LookupError):
-            self.components.task.axes.flatten(observation)  # It words the error.
-            raise
-
     def _read(self, observation: Element, player: Hashable) -> None:
         if player is None and not self.players:
-            self._read_row(observation)
-        elif len(list(self._seats(observation, player))) > 1:
+            try:
+                return self.axes.write(observation, self.row)
+            except (TypeError, ValueError, LookupError):
+                self.axes.flatten(observation)  # It words the error.
+                raise
+        if len(list(self._seats(observation, player))) > 1:
             raise InputError(
                 f"Both of {list(self.players)} have met this observation. {WHOSE_TURN}"
             )

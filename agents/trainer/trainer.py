@@ -147,7 +147,7 @@ class Trainer:
         yield from (components.table.arrays, components.table.visits, components.learners)
         yield from (recorder.episodes, recorder.steps, recorder.unfinished_steps)
         yield from (recorder.next_batch, recorder.step_limit.state, live_position(self.runner.loop))
-        if not hasattr(components.env, "adapted"):  # A user's object is stepped as it is.
+        if not has(components.env, "adapted"):  # A user's object is stepped as it is.
             yield components.env
 
     def abandon_episode(self) -> None:

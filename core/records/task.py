@@ -22,12 +22,12 @@ class Task:
     gamma: float
     max_steps: int
     """No episode is longer."""
-    _sample: Callable[[int], Floats] = attrs.field(repr=False)
+    _sample: Callable[[int], Floats] = attrs.field(repr=False, alias="sample")
     cells: int = 0
     """The rows of the table. The discretizer decides this, so its own `setup` sees 0."""
     overlap: int = 1
     """In how many cells at once an observation lies."""
-    _seed: int = 0
+    _seed: int = attrs.field(default=0, alias="seed")
     action_set: Actions | None = attrs.field(default=None, repr=False)
     """Which element of the user's space each action's number stands for."""
     columns: DeclaredColumns = attrs.field(factory=DeclaredColumns, repr=False)

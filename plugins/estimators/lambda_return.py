@@ -47,7 +47,7 @@ class LambdaReturn(DecreasingStepSizes):
     slack: float | None = validated_field(None, number, 0, 1)
 
     lam_greedy: float = attrs.field(init=False, repr=False, default=0.0)
-    lam_astray: float = attrs.field(init=False, repr=False, default=0.0)
+    lam_exploring: float = attrs.field(init=False, repr=False, default=0.0)
     """k after an action that is not the best."""
     near: float = attrs.field(init=False, repr=False, default=1.0)
     """1 - `slack`."""
@@ -78,7 +78,7 @@ class LambdaReturn(DecreasingStepSizes):
             # would drift. And the sign of a differential value means nothing.
             lam, cut, slack = 0.6, 1.0, 0.0
         self.lam_greedy = lam if self.lam is None else self.lam
-        self.lam_astray = self.lam_greedy * (1 - (cut if self.cut is None else self.cut))
+        self.lam_exploring = self.lam_greedy * (1 - (cut if self.cut is None else self.cut))
         self.near = 1 - (slack if self.slack is None else self.slack)
         self.average_reward = np.zeros(2 * task.continuing)
 
@@ -121,7 +121,7 @@ class LambdaReturn(DecreasingStepSizes):
         cells, mask = episode.places[t], episode.masks[t]
         action = episode.actions[t] if t < len(episode.actions) else -1
         if action < 0 and table.count(cells, table.best(cells, mask, False)) == 0:
-            return episode.final_value, self.lam_astray  # No action has a value there yet.
+            return episode.final_value, self.lam_exploring  # No action has a value there yet.
         best_value = taken_value = -math.inf
         for a in range(table.values.shape[1]):
             if mask[a]:
@@ -129,4 +129,4 @@ class LambdaReturn(DecreasingStepSizes):
                 best_value = max(best_value, value)
                 taken_value = value if a == action else taken_value
         is_greedy = taken_value >= min(best_value, self.near * best_value)
-        return best_value, self.lam_greedy if is_greedy else self.lam_astray
+        return best_value, self.lam_greedy if is_greedy else self.lam_exploring

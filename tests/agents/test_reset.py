@@ -4,6 +4,7 @@ import copy
 import pickle
 import random
 import sys
+import types
 from pathlib import Path
 
 import attrs
@@ -16,6 +17,7 @@ import montecontrol
 from montecontrol import MonteCarloAgent, Trajectory
 from montecontrol.agents.compiler import kernel_for
 from montecontrol.core import InputError
+from montecontrol.envs import Adapter
 
 
 @attrs.define
@@ -53,6 +55,18 @@ class SeededLate(Drifting):
         return 1 / (1 + self.task.seed)
 
 
+class Replays(Adapter):
+    """Each episode pays one more than the last, whatever its seed."""
+
+    observation_space = action_space = gym.spaces.Discrete(2)
+
+    def reset(self, observation, rng):
+        self.adapted.day += 1
+
+    def step(self, action, observation, rng):
+        return float(self.adapted.day), True, False
+
+
 def normalized():
     return {"env": gym.make("CartPole-v1"), "wrappers": ["NormalizeObservation"]}
 
@@ -64,6 +78,7 @@ AGENTS = {
     "a sample": lambda: {"env": "CartPole-v1", "discretizer": "quantile:bins=3"},
     "random trees": lambda: {"env": "CartPole-v1", "discretizer": "forest:trees=2,cells=64"},
     "an object": lambda: {"env": gym.make("FrozenLake-v1"), "estimator": "weighted"},
+    "an adapter": lambda: {"env": Replays(types.SimpleNamespace(day=0))},
     "wrappers": normalized,
     "a rule": lambda: {"env": "gridworld", "start_from": lambda state: 1, "max_steps": 9},
     "a plugin": lambda: {"env": "gridworld", "estimator": Drifting(), "max_steps": 9},
