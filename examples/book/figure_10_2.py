@@ -11,7 +11,7 @@ from matplotlib import pyplot
 from montecontrol import MonteCarloAgent
 from montecontrol.core import array_field, compilable
 
-LAMBDAS, ALPHAS = (0, 0.68, 0.84, 0.92, 0.96, 0.99), (0.3, 0.6, 0.9, 1.2, 1.5)
+LAMBDAS, ALPHAS = (0.0, 0.68, 0.84, 0.92, 0.96, 0.99), (0.3, 0.6, 0.9, 1.2, 1.5)
 
 
 @compilable

@@ -9,14 +9,23 @@ from montecontrol.envs import FiniteMDP
 
 left, right = [(0.9, 0, 0, False), (0.1, 0, 1, True)], [(1.0, 0, 0, True)]
 env = FiniteMDP(Model.from_table([[left, right]], start=[1]))
-counts = np.unique(np.geomspace(1, 2_000_000, 150).astype(int))
 
-for seed in range(10):
-    prediction, estimates = predict(env, [0], 0, behaviour="fixed", seed=seed), []
-    for count in counts:
-        prediction.agent.train(count - prediction.agent.episodes)
-        estimates.append(prediction.value(0))
-    pyplot.semilogx(counts, estimates, linewidth=0.8)
-pyplot.axhline(1, color="black", linestyle="--")
-pyplot.gca().set(xlabel="Episodes", ylabel="Estimate of a value that is 1; ten runs", ylim=(0, 3))
-pyplot.savefig("figure_5_4.png")
+
+def main(episodes=2_000_000):
+    figure, ax = pyplot.subplots(figsize=(6, 4), layout="constrained")
+    counts = np.unique(np.geomspace(1, episodes, 150).astype(int))
+    prediction, estimates = predict(env, [0], 0, behaviour="fixed"), np.zeros((10, len(counts)))
+    for seed, run in enumerate(estimates):
+        prediction.agent.reset(seed=seed)
+        for i, count in enumerate(counts):
+            prediction.agent.train(count - prediction.agent.episodes)
+            run[i] = prediction.value(0)
+    ax.semilogx(counts, estimates.T, linewidth=0.8)
+    ax.axhline(1, color="black", linestyle="--")
+    ax.set(xlabel="Episodes", ylabel="Estimate of a value that is 1; ten runs", ylim=(0, 3))
+    figure.savefig("figure_5_4.png")
+    return estimates
+
+
+if __name__ == "__main__":
+    main()

@@ -29,7 +29,7 @@ def main(runs=500, long_runs=1, long_episodes=100_000, alphas=ALPHAS):
         [line] = ax.plot(alphas, asymptotic[method], "o-", label=f"{method}, asymptotic")
         ax.plot(alphas, interim[method], "v:", color=line.get_color(), label=f"{method}, interim")
     ax.set(xlabel="α", ylabel="Sum of rewards per episode", ylim=(-160, 0))
-    ax.legend(loc="lower center", ncols=3, fontsize="small")
+    ax.legend(loc="lower center", fontsize="small")
     figure.savefig("figure_6_3.png")
     return interim, asymptotic
 

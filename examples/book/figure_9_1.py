@@ -5,15 +5,19 @@ import numpy as np
 from matplotlib import pyplot
 
 from montecontrol import MonteCarloAgent
-from montecontrol.analysis import policy_value
+from montecontrol.agents import readable
 from montecontrol.core import Model, compilable
 from montecontrol.envs import FiniteMDP
 
 STATES, JUMPS = np.arange(1000), np.r_[-100:0, 1:101]
-after = (STATES[:, None] + JUMPS).ravel()
+START, after = STATES == 499, (STATES[:, None] + JUMPS).ravel()
 rewards = 1.0 * (after > 999) - (after < 0)
 pairs, chances = STATES.repeat(200), np.full(after.size, 1 / 200)
-WALK = FiniteMDP(Model(1, pairs, chances, after.clip(0, 999), rewards, rewards != 0, STATES == 499))
+WALK = FiniteMDP(Model(1, pairs, chances, after.clip(0, 999), rewards, rewards != 0, START))
+
+# The expected visits to each state from each other give the true values, and the weights mu.
+visits = np.linalg.inv(np.eye(1000) - np.isin(STATES[:, None] - STATES, JUMPS) / 200)
+TRUTH, MU = visits @ rewards.reshape(1000, 200).mean(axis=1), visits[499] / visits[499].sum()
 
 
 @compilable
@@ -21,7 +25,7 @@ WALK = FiniteMDP(Model(1, pairs, chances, after.clip(0, 999), rewards, rewards !
 class GradientMonteCarlo:
     """Gradient Monte Carlo (section 9.3), with a linear function of features, or of cells."""
 
-    alpha: float = 1e-4
+    alpha: float = 0.05
 
     several_cells = takes_features = True
     converges_to = "policy"
@@ -46,25 +50,25 @@ def learner(discretizer, alpha):
 
 
 def values(agent):
-    return np.array([agent.action_values(state)[0] for state in range(1000)])
+    return readable.decisions_at(agent, STATES[:, None].astype(float)).values[:, 0]
 
 
-def errors(agent, truth, runs, points):
-    """The RMS error over the states, at so many points in 5,000 episodes."""
+def errors(agent, runs, points):
+    """The root of the value error (equation 9.1), at so many points in 5,000 episodes."""
     found = np.zeros(points)
     for seed in range(runs):
         agent.reset(seed=seed)
         for point in range(points):
             agent.train(5000 * point // (points - 1) - agent.episodes)
-            found[point] += np.sqrt(np.mean((values(agent) - truth) ** 2)) / runs
+            found[point] += np.sqrt(MU @ (values(agent) - TRUTH) ** 2) / runs
     return found
 
 
 def main(runs=30, points=11, orders=(5, 10, 20)):
     figure, panels = pyplot.subplots(1, 3, figsize=(11, 3.6), layout="constrained")
-    truth, agent = policy_value(WALK, [0] * 1000).values, learner("uniform:bins=10", 2e-5)
+    agent = learner("uniform:bins=10", 2e-5)
     agent.train(100_000)
-    panels[0].plot(STATES + 1, truth, label="True value")
+    panels[0].plot(STATES + 1, TRUTH, label="True value")
     panels[0].plot(STATES + 1, staircase := values(agent), label="Ten groups of states")
     panels[0].set(xlabel="State", ylabel="Value")
 
@@ -73,13 +77,13 @@ def main(runs=30, points=11, orders=(5, 10, 20)):
     methods += [(2, "50 tilings", "tiles:tilings=50,bins=5", 1e-4)]
     curves = {}
     for panel, name, discretizer, alpha in methods:
-        curves[name] = errors(learner(discretizer, alpha), truth, runs, points)
+        curves[name] = errors(learner(discretizer, alpha), runs, points)
         panels[panel].plot(np.linspace(0, 5000, points), curves[name], label=name)
-        panels[panel].set(xlabel="Episodes", ylabel="RMS error", ylim=(0, 0.6))
+        panels[panel].set(xlabel="Episodes", ylabel="Root of the value error", ylim=(0, 0.45))
     for ax in panels:
         ax.legend()
     figure.savefig("figure_9_1.png")
-    return truth, staircase, curves
+    return staircase, curves
 
 
 if __name__ == "__main__":
