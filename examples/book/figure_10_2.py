@@ -73,7 +73,7 @@ def main(runs=100, episodes=500, lambdas=LAMBDAS, alphas=ALPHAS):
         left.semilogy(np.arange(1, episodes + 1), curve, linewidth=0.8, label=f"α = {alpha} / 8")
     left.set(title="Sarsa", xlabel="Episode", ylabel="Steps per episode", ylim=(100, 1000))
     for lam, curve in traces.items():
-        right.plot(alphas, curve, ".-", label=f"λ = {lam}")
+        right.plot(alphas, curve, ".-", label=f"λ = {lam:g}")
     right.set(title="Sarsa(λ)", xlabel="8α", ylabel="Steps, over 50 episodes", ylim=(150, 350))
     left.legend()
     right.legend()
