@@ -18,21 +18,21 @@ from .estimators.least_squares import LeastSquares
 from .estimators.monte_carlo import EveryEntry, EveryVisit, FirstVisit
 from .estimators.planning import Planning
 from .estimators.td import TD, ExpectedSarsa, NStep, QLearning, Sarsa
-from .improvers import (
-    UCB,
+from .improvers.bonus import GreedyWithBonus
+from .improvers.epsilon import (
     EpisodicEpsilon,
     EpsilonGreedy,
-    Fixed,
     Greedy,
-    GreedyWithBonus,
     Optimistic,
-    Regional,
-    Softmax,
     Sticky,
-    Thompson,
-    Uncertain,
     epsilon_greedy,
 )
+from .improvers.fixed import Fixed
+from .improvers.regional import Regional
+from .improvers.softmax import Softmax
+from .improvers.thompson import Thompson
+from .improvers.ucb import UCB
+from .improvers.uncertain import Uncertain
 from .schedules import Constant, Decay, Exponential, Linear, scheduled, to_schedule
 
 __all__ = [

@@ -180,7 +180,9 @@ class StepSize:
     def has_alpha(self) -> bool:
         return self.alpha_at(0, 0) > 0
 
+    def step_size(self, table: Table, episode: Episode, t: int) -> float:
+        return self.alpha_at(episode.number, table.visits[episode.cells[t]])
+
     def move(self, table: Table, episode: Episode, t: int, target: float) -> None:
         """Q(S(t), A(t)) <- Q(S(t), A(t)) + alpha (target - Q(S(t), A(t)))."""
-        alpha = self.alpha_at(episode.number, table.visits[episode.cells[t]])
-        table.move(episode.places[t], episode.actions[t], target, alpha)
+        table.move(episode.places[t], episode.actions[t], target, self.step_size(table, episode, t))

@@ -57,6 +57,15 @@ def per_axis(name: str, value: Any, axes: Axes) -> list[Any]:
     return list(value) if np.ndim(value) else [value] * len(axes)
 
 
+def given_bounds(axes: Axes, low: ArrayLike | None, high: ArrayLike | None) -> Floats:
+    """Each axis's low and high, from the options of those names or else from the space."""
+    low = np.array(per_axis("low", axes.low if low is None else low, axes))
+    high = np.array(per_axis("high", axes.high if high is None else high, axes))
+    if len(empty := np.flatnonzero(~(low < high) & ~((low == high) & (axes.low == axes.high)))):
+        raise InputError(f"low must be below high, and is not on axes {empty.tolist()}.")
+    return np.array([low, high])
+
+
 @attrs.define(eq=False)
 class _Bins:
     """A grid given by the edges on each axis, which a subclass chooses in `setup`."""
@@ -158,19 +167,15 @@ class Uniform(_Bins):
 
     def setup(self, task: Task) -> None:
         axes, sizes = task.axes, self.count_bins(task)
-        low = np.array(per_axis("low", axes.low if self.low is None else self.low, axes))
-        high = np.array(per_axis("high", axes.high if self.high is None else self.high, axes))
+        low, high = given_bounds(axes, self.low, self.high)
         if len(unbounded := np.flatnonzero(~np.isfinite(low) | ~np.isfinite(high))):
             raise InputError(
                 f"'uniform' needs bounds, and axes {unbounded.tolist()} are unbounded. Give "
                 "uniform:low=[...],high=[...], or use 'adaptive', which needs none."
             )
-        fixed = axes.low == axes.high
-        if len(empty := np.flatnonzero((low > high) | ((low == high) & ~fixed))):
-            raise InputError(f"low must be below high, and is not on axes {empty.tolist()}.")
         edges, origins, densities = [], [], []
         for axis, size in enumerate(sizes):
-            start, stop, size = low[axis], high[axis], 1 if fixed[axis] else size
+            start, stop, size = low[axis], high[axis], 1 if low[axis] == high[axis] else size
             if axes.discrete[axis]:
                 start, stop = start - 0.5, stop + 0.5
             outer = int(self.outer and size > 1 and not axes.discrete[axis])

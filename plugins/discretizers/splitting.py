@@ -68,9 +68,7 @@ class Splitter:
 
     def forget(self, cell: int) -> None:
         self.totals[cell, COUNT] = self.totals[cell, ERROR] = self.error_squares[cell] = 0.0
-        for axis in range(len(self.odds)):
-            for moment in range(3):
-                self.moments[cell, axis, moment] = 0.0
+        self.moments[cell].fill(0.0)
 
     def should_split(self, cell: int) -> bool:
         """Draw whether to split, the likelier the clearer the evidence. It sets the axes' odds."""

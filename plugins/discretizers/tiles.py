@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from ...core import (
     Floats,
-    InputError,
     Ints,
     Table,
     Task,
@@ -18,7 +17,7 @@ from ...core import (
     validated_field,
 )
 from ...core.table import MAX_PAIRS, check_table_size
-from .bins import as_bounds, as_counts, per_axis
+from .bins import as_bounds, as_counts, given_bounds, per_axis
 from .source import list_literal
 
 DEFAULT_BINS, DEFAULT_CELLS, SAMPLES = 8, 500_000, 2000
@@ -41,11 +40,7 @@ def cells_of(x):
 
 def find_bounds(task: Task, low: ArrayLike | None, high: ArrayLike | None) -> Floats:
     """The lows and highs: as given, or else the space's, or else those of a random policy."""
-    axes = task.axes
-    low = np.array(per_axis("low", axes.low if low is None else low, axes))
-    high = np.array(per_axis("high", axes.high if high is None else high, axes))
-    if len(empty := np.flatnonzero(~(low < high) & ~((low == high) & (axes.low == axes.high)))):
-        raise InputError(f"low must be below high, and is not on axes {empty.tolist()}.")
+    low, high = given_bounds(task.axes, low, high)
     if not np.isfinite([low, high]).all():
         sample = task.sample(SAMPLES)
         low = np.where(np.isfinite(low), low, np.minimum(sample.min(axis=0), high))

@@ -25,7 +25,7 @@ from ...core import (
     validated_field,
 )
 from ...core.capabilities import lookback_of, set_up, supports, update_interval
-from ..improvers import epsilon_greedy
+from ..improvers.epsilon import epsilon_greedy
 from .monte_carlo import FirstVisit
 
 Z_SCORE, MIN_RETURNS = 2.5, 4

@@ -31,7 +31,7 @@ from ...core.records import Estimates
 from ...core.returns import discounted_return
 from ...core.table import MAX_VARIANCE
 from ...core.table.columns import Split
-from ..improvers import Greedy
+from ..improvers.epsilon import Greedy
 
 # The layers of `Moments.sums`: the sums of the weights and of their squares, and the sum of
 # squared deviations from the mean.

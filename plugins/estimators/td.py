@@ -203,9 +203,8 @@ class TD(OneStep):
         return table.read(episode.places[t], 0)
 
     def step_towards(self, table: Table, episode: Episode, t: int, target: float) -> None:
-        alpha = self.alpha_at(episode.number, table.visits[episode.cells[t]])
         for action in range(table.values.shape[1]):
-            table.move(episode.places[t], action, target, alpha)
+            table.move(episode.places[t], action, target, self.step_size(table, episode, t))
 
     def estimates(self, table: Table) -> tuple[Estimates, Estimates]:
         counts, unknown = table.counts[:, 0].copy(), np.full_like(table.values, np.nan)
