@@ -1,4 +1,4 @@
-"""Property tests for your own components. docs/testing.md lists the checks.
+"""Property tests for your own components. docs/guides/testing.md shows their use.
 
 In a pytest file, one line gives a test for each check:
 

@@ -117,7 +117,7 @@ def define_check(examples: int | None = None, needs: str | None = None) -> Calla
 
     def make(body: Any) -> Check:
         name = body.__name__.removeprefix("check_").replace("_", "-")
-        about = body.__doc__ or f"See {name} in docs/testing.md."  # `python -OO` drops docstrings.
+        about = body.__doc__ or f"See {name} in the manual."  # `python -OO` drops docstrings.
         return Check(name, " ".join(about.split()), body, examples, needs)
 
     return make

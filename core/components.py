@@ -70,7 +70,7 @@ def compilable(cls: Any = None, /, *, strict: bool = False) -> Any:
     Args:
         cls: A class made by `attrs.define` or `attrs.frozen`.
         strict: Promises that its methods and their helpers keep the stricter rules of
-            docs/engines.md, as the built-ins do. They then compile sooner and run faster.
+            docs/reference/engines.md, as the built-ins do. They then compile sooner and run faster.
 
     Returns:
         The same class or, without one, the decorator.

@@ -11,7 +11,7 @@ from montecontrol.conformance import CHECKS
 from montecontrol.core import Registry
 from montecontrol.core.capabilities import optional_members
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 WITH_CODE = [page for page in PAGES if re.search("```(python|sh)", page.read_text())]
 # test_install.py follows these lines, in a clean environment.
 INSTALLING = ("make", "pip", "pytest", "montecontrol train gambler")
@@ -33,15 +33,15 @@ def test_a_pages_links_lead_somewhere(page):
 
 
 def test_every_built_in_and_check_is_documented():
-    components = (ROOT / "docs/components.md").read_text()
-    testing = (ROOT / "docs/testing.md").read_text()
+    components = (ROOT / "docs/reference/components.md").read_text()
+    testing = (ROOT / "docs/guides/testing.md").read_text()
     assert all(f"`{entry.name}`" in components for entry in Registry(installed=False).entries)
     assert all(f"`{check.name}`" in testing for checks in CHECKS.values() for check in checks)
 
 
 @pytest.mark.parametrize("kind", ["environment", "discretizer", "estimator", "improver"])
 def test_every_optional_member_is_in_the_contracts(kind):
-    contracts, names = (ROOT / "docs/contracts.md").read_text(), optional_members(kind)
+    contracts, names = (ROOT / "docs/reference/contracts.md").read_text(), optional_members(kind)
     assert [name for name in names if not re.search(rf"`{name}\b", contracts)] == []
 
 

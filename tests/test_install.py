@@ -56,7 +56,7 @@ assert [run.error for run in results.runs] == [None, None]
     "tune": "",
 }
 """What each of the users' extras is for, beyond the code on its page."""
-PAGES = {"games": "docs/games.md", "tune": "docs/tuning.md"}
+PAGES = {"games": "docs/guides/games.md", "tune": "docs/guides/tuning.md"}
 
 
 def run(*command, env=None):
@@ -120,7 +120,7 @@ def test_from_a_git_url_with_the_tutorials_package(uv, bin_folder):
 
     shutil.copytree(ROOT / "examples", "examples")
     uv(*install, "pytest", "./examples/plugin")  # The page's own line for pip.
-    out = follow(ROOT / "docs/tutorial.md", bin_folder, skip=("pip",))
+    out = follow(ROOT / "docs/guides/tutorial.md", bin_folder, skip=("pip",))
     assert "Components      Hashed, Polynomial, Ranked" in out
     assert "Exact return" in out
 

@@ -1,4 +1,4 @@
-"""Saving and loading an agent. docs/checkpoints.md describes the format.
+"""Saving and loading an agent. docs/reference/checkpoints.md describes the format.
 
 `saving` and `loading` are the entry points. `archive` is the file, `encoding` turns objects into
 JSON and arrays, `state_encoding` does so for a component, the `env_` modules handle the

@@ -38,7 +38,7 @@ def summarize(
             default 20,000, or as many as training took.
 
     Returns:
-        Plain data, whose keys docs/cli.md lists.
+        Plain data, whose keys docs/reference/cli.md lists.
 
     Raises:
         InputError: if `episodes`, `seed` or `steps` is not valid.

@@ -1,4 +1,4 @@
-"""Exact values, for any environment with a known model. docs/analysis.md shows their use.
+"""Exact values, for any environment with a known model. docs/guides/analysis.md shows their use.
 
 `solve` and `policy_value` take an environment; `exact_return`, `greedy_policy` and
 `suboptimal_states` take an agent. All take as long as they need. `ExactScorer` and `exact_figures`
