@@ -45,7 +45,8 @@ def distilled(search: Search, teacher: Playable, leaves: int, steps: float) -> d
     fitted to all the labels so far. So they learn to recover from their own mistakes.
     """
     trials, rounds, players, asked = search.trials, [], [teacher], []
-    for _ in range(ROUNDS):
+    stop = trials.spent + steps / 2
+    while not rounds or (len(rounds) < ROUNDS and trials.spent < stop):
         for player in players:
             record = visit(search, player, min(steps / 5 / ROUNDS, 4 * MAX_LABELS) / len(players))
             drawn = trials.rng.permutation(len(record.states))[: MAX_LABELS // len(players)]
@@ -54,8 +55,11 @@ def distilled(search: Search, teacher: Playable, leaves: int, steps: float) -> d
         rounds.append(players := list(_imitations(Examples.joined(asked), leaves)))
     examples = Examples.joined(asked)
     each, axes = 0.8 * steps / sum(map(count_leaves, players)), range(len(examples.spaces.action))
-    kinds = zip(*rounds, strict=True)  # Larger trees vary more from round to round.
-    trees = [challenged(search, x[-1], x, each * count_leaves(x[-1])) for x in kinds]
+    trees = []
+    for kind in zip(*rounds, strict=True):  # Larger trees vary more from round to round.
+        share = each * count_leaves(kind[-1])
+        rivals = kind[::-1][: int(share / search.least_steps / 6)]
+        trees.append(challenged(search, kind[-1], rivals, share))
     plain = Leaf.constant(np.median(examples.actions, axis=0), examples.states.shape[1])
     most = _losses(plain, examples, axes).sum() or 1
     return {tree: _losses(tree, examples, axes).sum() / most for tree in trees}
@@ -70,7 +74,11 @@ def _imitations(examples: Examples, leaves: int) -> Iterator[Tree]:
     if 1 < len(axes) < leaves:
         own = [_refitted([*_grown(examples, [axis], 2)][-1], examples, [axis]) for axis in axes]
         yield Leaf(tuple(for_axis(tree, 0) for tree in own))
-    if leaves > 1 and len(axes) == 1 and actions.countable and 2 < actions.count <= MAX_OPTIONS:
+    # Many unlabelled actions are amounts, unless there is about an axis for each to be scored by.
+    most = min(
+        examples.states.shape[1] + 1 if quantities(examples.spaces)[0] else np.inf, MAX_OPTIONS
+    )
+    if leaves > 1 and len(axes) == 1 and actions.countable and 2 < actions.count <= most:
         options = actions.low[0] + np.arange(actions.count)
         scores = _logistic(examples.states, examples.actions[:, 0], examples.stakes(0), options)
         yield Leaf((Formula(tuple(scores), True, int(options[0])),))

@@ -34,7 +34,8 @@ def challenged(search: Search, best: P, rivals: Sequence[P], steps: float, ties:
             [best, rival], search.batch(share * (stop - search.trials.spent))
         )
         gains = np.append(gains, returns[1] - returns[0])
-        if len(gains) > 10 and abs(gains.mean()) > 4 * standard_error(gains):
+        clear = len(gains) > 10 and abs(gains.mean()) > 4 * standard_error(gains)
+        if clear or search.trials.spent >= stop:
             break
     return rival if gains.mean() > standard_error(gains) or (ties and not gains.any()) else best
 

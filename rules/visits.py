@@ -74,7 +74,12 @@ def visit(search: Search, policy: Playable, steps: float, epsilon: float = 0) ->
     recorder = VisitRecorder(policy, epsilon, choices, trials.rng.random)
     stop = trials.spent + steps
     # In parts, since this policy's episodes may be much longer than the last one's.
-    trials.play([recorder], search.batch(1), here=True)
+    first = (
+        search.batch(1)
+        if trials.simulator.kind.ends
+        else trials.runs(1, int(np.clip(steps, 50, 500)), 0)
+    )
+    trials.play([recorder], first, here=True)
     while (left := stop - trials.spent) > search.least_steps:
         trials.play([recorder], search.batch(min(left, steps / 2)), here=True)
     if not (finite := np.isfinite(recorder.states).all(axis=1)).all():

@@ -134,6 +134,11 @@ def test_noise_does_not_talk_the_search_out_of_a_teachers_small_rule(seed):
     assert np.mean([rule.act(point) == best(*point) for point in points]) > 0.97
 
 
+def test_few_steps_are_enough_to_copy_a_teacher_in_a_task_that_never_ends():
+    rule = find_rule(Machine(), lambda wear: wear > 10, steps=20_000, continuing=True)
+    assert machine_reward(rule) > 1.02 * machine_reward(lambda wear: wear > 10)
+
+
 def test_where_a_constant_is_best_nothing_else_is_returned():
     rule = find_rule(Aim(spaces.Discrete(5), lambda x, y: 3), lambda x: int(x[0] > 5), steps=8000)
     assert rule.text == "action = 3"
