@@ -95,20 +95,19 @@ def evaluate_alone(trainer: Trainer, episodes: int, seed: int, steps: int) -> Ev
     if components.settings.max_steps is None:  # One episode that circles must not take all.
         limit = min(limit, max(steps // 3, _limit_after_training(trainer)))
     with rollout_of(components, seed) as rollout:
-        env, history = rollout.env, None
+        env, history, given_up = rollout.env, None, 0
         own_rewards = record_own_rewards(getattr(env, "adapted", None))
         if model is None or not _greedy_policy_circles(trainer, model):
             history, spent = _play_greedily(trainer, env, Goal(episodes, steps), seed, limit, True)
             if (capped := history.capped).any():
                 history, longest = None, history.lengths[: capped.argmax()].max(initial=longest)
-        earlier = spent if history is None else 0
         if history is None:
-            limit = min(limit, limit_when_circling(int(longest)))
+            limit, given_up = min(limit, limit_when_circling(int(longest))), spent
             history, more = _play_greedily(trainer, env, Goal(episodes, steps - spent), seed, limit)
             spent += more
     own = history.returns
     if own_rewards is not None and len(history):
-        per_step = np.array(own_rewards)[earlier : earlier + history.steps]
+        per_step = np.array(own_rewards)[given_up : given_up + history.steps]
         sums = np.add.reduceat(per_step, np.cumsum(history.lengths) - history.lengths)
         # Sums in another order differ by rounding, which is no change of the rewards.
         own = own if np.allclose(sums, own, rtol=1e-9, atol=1e-9 * abs(per_step).max()) else sums
@@ -160,10 +159,8 @@ def evaluate_against(
     other = _opponent_policy(opponent, components, generator(seed, EVALUATION, 1))
     with rollout_of(components, seed, steps) as rollout:
         for number, seat in enumerate(seats.tolist()):
-            policies, over = (
-                (other, trainer.greedy_at) if seat else (trainer.greedy_at, other),
-                False,
-            )
+            policies = (other, trainer.greedy_at) if seat else (trainer.greedy_at, other)
+            over = False
             for move in rollout.steps(policies, longest):
                 history.returns[number] += move.reward if move.seat == seat else -move.reward
                 history.lengths[number] += 1

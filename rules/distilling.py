@@ -54,7 +54,10 @@ def distilled(search: Search, teacher: Playable, leaves: int, steps: float) -> d
             asked.append(Examples.of(teacher, trials.simulator, states, masks))
         rounds.append(players := list(_imitations(Examples.joined(asked), leaves)))
     examples = Examples.joined(asked)
-    each, axes = 0.8 * steps / sum(map(count_leaves, players)), range(len(examples.spaces.action))
+    each, axes = (
+        0.8 * steps / sum(map(count_leaves, rounds[-1])),
+        range(len(examples.spaces.action)),
+    )
     trees = []
     for kind in zip(*rounds, strict=True):  # Larger trees vary more from round to round.
         share = each * count_leaves(kind[-1])

@@ -90,7 +90,7 @@ class Rollout:
     @classmethod
     @contextlib.contextmanager
     def on_copy(
-        cls, env: Environment, *settings: Any, seed: int, drawn: bool = False
+        cls, env: Any, *settings: Any, seed: int, drawn: bool = False
     ) -> Iterator["Rollout"]:
         """A rollout in a copy of `env`, for a `with` block, at whose end the copy is closed.
 
@@ -106,7 +106,8 @@ class Rollout:
         Raises:
             CopyError: If the environment cannot be copied.
         """
-        copied = env.for_rendering() if drawn and has(env, "for_rendering") else copy.deepcopy(env)
+        drawn = drawn and has(env, "for_rendering")
+        copied: Any = env.for_rendering() if drawn else copy.deepcopy(env)
         try:
             if has(copied, "freeze"):
                 copied.freeze()

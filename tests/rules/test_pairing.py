@@ -146,6 +146,14 @@ def test_two_copies_of_one_rule_differ_no_more_often_than_the_interval_allows():
     assert np.mean(misses) <= 0.1
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["deep", "deaf"])
+def test_workers_replay_no_generator(source):
+    here, shared = (twins(Kiosk(source), 12, workers=count) for count in (None, 2))
+    assert shared.returns.tolist() == here.returns.tolist()
+    assert len(set(shared.returns)) == 12
+
+
 def test_recorded_days_are_played_once_each_and_from_the_first():
     class Days(Kiosk):
         def step(self, stock):
