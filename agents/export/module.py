@@ -1,25 +1,33 @@
 """The policy as a Python module. Users' text enters it only through `repr`, or as a comment."""
 
 import ast
+import functools
+import inspect
 import math
 from collections.abc import Iterator, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import MultiBinary
 
 from ...core import Actions, Axes, ComponentError, InputError
 from ...core.capabilities import has
 from ...core.components import display_name
-from ...envs.gymnasium.normalization import Normalization, wrappers_to_apply
+from ...core.spaces import mask_forms
+from ...core.spaces.masks import action_parts
+from ...envs.gymnasium.normalization import wrappers_to_apply
 from ...support.text import plain, printable
 from ..normalization import normalization_of
 from ..observations import own_axes, players_of
-from . import template
+from . import standalone_policy, standalone_reader
 from .cells import points_across, ranges_of, visited, visited_points
 from .naming import names
 from .values import ReadableAgent, has_own_cells
 
+HEAD = '''"""A greedy policy, exported by montecontrol. It needs only the standard library.
+
+Its `act` gives the same action as the agent did, with a list in place of any NumPy array.
+"""'''
 PROBES = 200
 """The number of points of each kind at which a discretizer's `source` is checked."""
 
@@ -32,26 +40,18 @@ def module_source(agent: ReadableAgent) -> str:
             f"The discretizer {name} cannot be exported as a module: it has no "
             "method `source` that writes its lookup down. A .csv file needs none."
         )
-    normalization, lookup = normalization_of(agent.env), discretizer.source().strip()
+    lookup = discretizer.source().strip()
     needed = "features" if agent.task.linear else "cell" if has_own_cells(agent) else "cells_of"
     _check_lookup(agent, lookup, needed)
-    if players_of(agent.env):
-        act = template.ACT_IN_GAME
-    elif normalization:
-        act = template.ACT.format(x="POLICY_NORMALIZE(flatten(observation))")
-    else:
-        act = template.ACT.format(x="flatten(observation)")
-    head = template.HEAD.format(call=act[len("def ") : act.index(":")])
     sections = [
-        "\n".join([head, template.IMPORTS, *_constants(agent, normalization)]),
-        act,
-        *[template.NORMALIZE] * bool(normalization),
-        template.VALUES[needed],
-        template.READER,
+        HEAD,
+        _copy_of(standalone_policy, standalone_reader, mask_forms),
+        "\n".join(_constants(agent)),
         f"# Which cells an observation is in, as {printable(name)} has it.\n\n{lookup}",
+        f"POLICY.lookup = {needed}",
         "\n".join(_values(agent)),
     ]
-    return "\n\n\n".join(section.strip() for section in sections) + "\n"
+    return "\n\n\n".join(sections) + "\n"
 
 
 def reader_source(axes: Axes, actions: Actions, axis_names: Sequence[str]) -> str:
@@ -66,71 +66,63 @@ def reader_source(axes: Axes, actions: Actions, axis_names: Sequence[str]) -> st
         Source that needs only the standard library. It defines `flatten(observation)`, which gives
         a list of numbers, and `legal(observation, mask)`, which gives the legal actions' numbers.
     """
-    constants = _space_constants(axes, actions, axis_names)
-    return "\n".join([template.IMPORTS, "", template.READER, "", *constants, ""])
+    constants = _space_constants(axes, actions, axis_names, masks=True)
+    return "\n".join([_copy_of(standalone_reader, mask_forms), "", "", *constants, ""])
+
+
+@functools.cache
+def _copy_of(*modules: ModuleType) -> str:
+    """The code of these modules as one, without their imports from each other."""
+    imports, bodies = set(), []
+    for text in map(inspect.getsource, modules):
+        found = [x for x in ast.parse(text).body if isinstance(x, ast.Import | ast.ImportFrom)]
+        imports.update(ast.unparse(x) for x in found if not getattr(x, "level", 0))
+        bodies.append("\n".join(text.splitlines()[found[-1].end_lineno :]).strip())
+    return "\n\n\n".join(["\n".join(sorted(imports)), *bodies])
 
 
 def _space_constants(
-    axes: Axes,
-    actions: Actions,
-    axis_names: Sequence[str],
-    labels: Sequence[str] = (),
-    masks: bool = True,
+    axes: Axes, actions: Actions, axis_names: Sequence[str], masks: bool
 ) -> Iterator[str]:
-    """The lines that define what `template.READER` needs to know of the spaces.
-
-    Args:
-        axes: The axes of the observations.
-        actions: The numbered actions.
-        axis_names: One for each axis.
-        labels: One for each action, or none.
-        masks: Whether an observation's own "action_mask" counts.
-    """
-    layout = [(plain(path), math.prod(space.shape or ())) for path, space in axes.parts]
-    yield f"POLICY_AXES = {_literal([plain(name) for name in axis_names])}"
-    yield "# The keys that lead to each part of an observation, and how many axes the part has."
-    yield f"POLICY_PARTS = {_literal(layout)}"
-    yield "POLICY_ACTIONS = ["
-    for number in range(actions.count):
-        label = f"  # {printable(labels[number])}" if labels else ""
-        yield f"    {_literal(plain(actions.nth(number)))},{label}"
-    yield "]"
-    yield "# How many values each axis of an action has. The last axis counts fastest."
-    yield f"POLICY_SHAPE = {list(actions.shape)}"
-    yield "# The keys that lead to each part of an action, its axes, and whether they are bits."
-    acted = [
-        (plain(path), math.prod(space.shape or ()), isinstance(space, MultiBinary))
-        for path, space in actions.axes.parts
-    ]
-    yield f"POLICY_ACTION_PARTS = {_literal(acted)}"
-    yield f"POLICY_OBEYS_MASKS, POLICY_JOINED_MASKS = {masks}, {actions.joined_masks}"
+    """What `standalone_reader` needs. With `masks`, an observation's own "action_mask" counts."""
+    parts = [(path, math.prod(space.shape or ())) for path, space in axes.parts]
+    yield _setting("axes", list(axis_names))
+    yield _setting("observation_parts", parts)
+    yield _setting("space", str(actions.axes.space))
+    yield _setting("shape", actions.shape)
+    yield _setting("action_parts", list(action_parts(actions.axes)))
+    yield _setting("obeys_masks", masks)
+    yield _setting("joined_masks", actions.joined_masks)
 
 
-def _constants(agent: ReadableAgent, normalization: Normalization) -> Iterator[str]:
-    called, axes = names(agent), own_axes(agent.task.axes, agent.env)
+def _constants(agent: ReadableAgent) -> Iterator[str]:
+    """What `standalone_policy` needs, apart from the lookup and the values."""
+    called, axes, settings = names(agent), own_axes(agent.task.axes, agent.env), agent.settings
     if wrappers := wrappers_to_apply(agent.env):
         yield f"# It acts in an environment with these wrappers: {printable(', '.join(wrappers))}."
-    labels, masks = called.actions if called.labelled else (), bool(agent.settings.masks)
-    yield from _space_constants(axes, agent.actions, called.axes[: len(axes)], labels, masks)
-    yield "# What an action is worth where it was never tried."
-    untried = "-math.inf" if agent.settings.untried == "first" else agent.settings.initial_value
-    yield f"POLICY_UNTRIED = {untried}"
-    if players := players_of(agent.env):
-        yield f"POLICY_PLAYERS = {_literal([plain(player) for player in players])}"
-    if normalization.mean is not None:
+    yield from _space_constants(axes, agent.actions, called.axes[: len(axes)], bool(settings.masks))
+    yield "POLICY.actions = ["
+    for number, label in enumerate(called.actions):
+        comment = f"  # {printable(label)}" if called.labelled else ""
+        yield f"    {_literal(agent.actions.nth(number))},{comment}"
+    yield "]"
+    yield _setting("untried", None if settings.untried == "first" else settings.initial_value)
+    yield _setting("players", list(players_of(agent.env)))
+    scaling, statistics = normalization_of(agent.env), None
+    if scaling.mean is not None:
         yield "# The statistics of NormalizeObservation. Give `act` observations without it."
-        yield f"POLICY_MEAN = {_literal(normalization.mean.tolist())}"
-        yield f"POLICY_SCALE = {_literal(normalization.scale.tolist())}"
-        yield f"POLICY_PRECISION = {normalization.mean.dtype.char!r}"
+        statistics = scaling.mean, scaling.scale, scaling.mean.dtype.char
+    yield _setting("normalization", statistics)
 
 
 def _values(agent: ReadableAgent) -> Iterator[str]:
     table, linear = agent.table, agent.task.linear
     if not np.isfinite(table.values).all():
         raise InputError("The agent's table holds a value that is not finite.")
+    yield _setting("linear", linear)
     held = "each feature's weights" if linear else "each cell's values, None if untried"
     yield f"# By action, {held}. For a table to read, export a .csv file."
-    yield "POLICY_VALUES = {"
+    yield "POLICY.values = {"
     cells = np.flatnonzero((table.values if linear else table.counts).any(axis=1))
     rows = np.where((table.counts[cells] > 0) | linear, table.values[cells], np.array(None))
     yield from (
@@ -139,9 +131,14 @@ def _values(agent: ReadableAgent) -> Iterator[str]:
     yield "}"
 
 
+def _setting(name: str, data: object) -> str:
+    return f"POLICY.{name} = {_literal(data)}"
+
+
 def _literal(data: object) -> str:
+    text = repr(list(map(plain, data)) if isinstance(data, list) else plain(data))
     try:
-        ast.literal_eval(text := repr(data))
+        ast.literal_eval(text)
     except (ValueError, SyntaxError):
         raise InputError(
             f"Cannot write {data!r} into a module. A Dict's keys must be text or numbers."
