@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from ...core import Actions, Axes, Bools, Floats, InputError, Ints, Registry, Task, default_registry
-from ...core.capabilities import obeys_masks
+from ...core.capabilities import has, obeys_masks
 from ...core.records import Element
 from ...core.registry.specs import is_spec
 from ...envs import make_env
@@ -46,6 +46,11 @@ def start_from_rule(
     estimator: Any = usual if given["estimator"] is None else given["estimator"]
     if is_spec(estimator):
         estimator = (registry or default_registry()).build("estimator", estimator)
+    if has(estimator, "kept_steps"):
+        raise InputError(
+            "start_from=function compares actions cell by cell, and this estimator needs features. "
+            "Leave `estimator` out, or leave the function out and `compare` the two afterwards."
+        )
 
     masked = obeys_masks(spaces) if asked.masks is None else asked.masks
     needs_mask = masked and FunctionPolicy(rule).takes_mask

@@ -84,7 +84,7 @@ class Fourier:
         for i in range(len(out)):
             out[i] = math.cos(out[i])
 
-    def feature_matrix(self, observations: Floats) -> Floats:
+    def feature_matrix(self, observations: Floats) -> np.ndarray:
         angles = (observations.clip(*self.bounds) - self.bounds[0]) * self.units
         return np.cos(angles @ self.frequencies.T, dtype=np.float32)
 

@@ -82,7 +82,7 @@ class Ramps:
         weighted_sum(self.inputs, self.slopes[:, : self.used[0]], used)
         clip_to_unit(used)
 
-    def feature_matrix(self, observations: Floats) -> Floats:
+    def feature_matrix(self, observations: Floats) -> np.ndarray:
         inputs = np.column_stack([observations, np.ones(len(observations))])
         heights = (inputs @ self.slopes[:, : self.used[0]]).astype(np.float32)
         return heights.clip(0, 1, out=heights)
@@ -96,9 +96,8 @@ class Ramps:
             _tune(slopes, scaling.inputs(examples.observations), examples, rng)
         usefulness = np.linalg.norm(weights, axis=1) * (inputs @ slopes).clip(0, 1).std(axis=0)
         kept = 1 + np.argsort(-usefulness[1:])[: int(np.count_nonzero(usefulness) * (1 - REDRAWN))]
-        count = min(
-            max(int(self.cells * (steps / ALL_BY) ** GROWTH), len(weights) * kept.any()), self.cells
-        )
+        count = int(self.cells * min(1, steps / ALL_BY) ** GROWTH)
+        count = max(count, len(weights)) if len(kept) else count  # It may have inherited more.
         fresh = _draw(inputs, max(count - 1 - len(kept), 0), rng)
         self._place(scaling.to_raw(np.hstack([slopes[:, kept], fresh])))
 
@@ -118,12 +117,12 @@ class Scaling:
         self.mean, self.varies = sample.mean(axis=0), np.ptp(sample, axis=0) > 0
         self.deviation = np.where(self.varies, sample.std(axis=0), 1.0)
 
-    def inputs(self, observations: Floats) -> Floats:
+    def inputs(self, observations: Floats) -> np.ndarray:
         """The scaled observations, and a last column of ones."""
         scaled = (observations - self.mean) / self.deviation * self.varies
         return np.column_stack([scaled, np.ones(len(scaled))]).astype(np.float32)
 
-    def from_raw(self, slopes: Floats) -> Floats:
+    def from_raw(self, slopes: Floats) -> np.ndarray:
         offsets = slopes[-1] + self.mean @ slopes[:-1]
         return np.vstack([slopes[:-1] * self.deviation[:, None], offsets]).astype(np.float32)
 
@@ -157,15 +156,11 @@ def _tune(slopes: Floats, inputs: Floats, examples: Examples, rng: np.random.Gen
         errors = errors.astype(np.float32)
         by_slope = (inputs[rows].T * errors) @ (taken * (features == heights))
         by_weight = (np.equal.outer(range(len(weights)), actions) * errors) @ features
-        for moved, gradient, (mean, square), rate in zip(
-            (slopes, weights),
-            (by_slope, by_weight),
-            moments,
-            (SLOPE_RATE, WEIGHT_RATE),
-            strict=True,
-        ):
+        moves = (slopes, by_slope, SLOPE_RATE), (weights, by_weight, WEIGHT_RATE)
+        for (moved, gradient, rate), (mean, square) in zip(moves, moments, strict=True):
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient * gradient - square)
             moved -= rate * (1 - 0.99**step) ** 0.5 * mean / (np.sqrt(square) + 1e-20)
+        # Small slopes shrink to 0, as under an L1 penalty. The first ramp stays constant.
         slopes[:-1] -= slopes[:-1].clip(-SPARSITY * SLOPE_RATE, SPARSITY * SLOPE_RATE)
         slopes[:-1, 0], slopes[-1, 0] = 0.0, 1.0

@@ -1,8 +1,8 @@
 """The estimator that picks a method to suit the observations."""
 
 import math
-from collections.abc import Callable, Mapping
-from typing import ClassVar, Literal, cast
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, cast
 
 import attrs
 import numpy as np
@@ -14,7 +14,6 @@ from ...core import (
     Episode,
     Floats,
     InputError,
-    Ints,
     Scalar,
     Spec,
     Table,
@@ -36,6 +35,7 @@ Method = Literal["planning", "least-squares", "lambda-return"]
 Finding = tuple[bool, tuple[float, float, float]]
 """Whether to plan, and the facts for `last_review`."""
 METHODS = {"planning": Planning, "least-squares": LeastSquares, "lambda-return": LambdaReturn}
+PASSED_ON = "update_every", "lookback", "reserve", "confidence", "standard_errors", "kept_steps"
 MAX_STEPS, MAX_NUMBERS = 50_000, 4_000_000
 """The first steps are kept, up to these limits."""
 FIRST_REVIEW, ENOUGH_STEPS, ENOUGH_EPISODES = 125, 1000, 5
@@ -115,29 +115,11 @@ class Auto:
         self.advises_planning = np.array([self.plans])
         self.generalises = len(axes) <= WIDE and not (len(axes) == 1 and are_labels(axes))
 
-    @property
-    def update_every(self) -> int | None:
-        return getattr(self.chosen, "update_every", None)
-
-    @property
-    def lookback(self) -> int:
-        return getattr(self.chosen, "lookback", 0)
-
-    @property
-    def reserve(self) -> Callable[[int], None] | None:
-        return getattr(self.chosen, "reserve", None)
-
-    @property
-    def confidence(self) -> Callable[[Table, Ints], Floats] | None:
-        return getattr(self.chosen, "confidence", None)
-
-    @property
-    def standard_errors(self) -> Callable[[Table, Floats, Ints], Floats] | None:
-        return getattr(self.chosen, "standard_errors", None)
-
-    @property
-    def kept_steps(self) -> Callable[[], tuple[Floats, Bools]] | None:
-        return getattr(self.chosen, "kept_steps", None)
+    def __getattr__(self, name: str) -> Any:
+        """The optional members of the method in use are its own too."""
+        if name not in PASSED_ON:
+            raise AttributeError(name)
+        return getattr(self.chosen, name, None)
 
     @property
     def plans(self) -> bool:
@@ -260,6 +242,6 @@ def _hides_state(past: Experience) -> bool:
     return history_matters(pairs[steps - 1], pairs[steps], outcomes)
 
 
-def _as_labels(rows: Floats) -> np.ndarray:
+def _as_labels(rows: np.ndarray) -> np.ndarray:
     """Each row as one item, so that equal observations are equal items. It counts -0.0 as 0.0."""
     return (rows + 0.0).view(f"V{rows[0].nbytes}")

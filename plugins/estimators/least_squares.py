@@ -1,6 +1,5 @@
 """Least squares: action values that are linear in features, refitted to all the steps so far."""
 
-import itertools
 import math
 from collections.abc import Mapping
 from typing import ClassVar
@@ -134,32 +133,34 @@ class LeastSquares:
         old_values = features @ table.values[: features.shape[1]]
         best, taken = self._values(design, table.values)
         if has(discretizer, "adapt"):
-            columns = design.observations, design.actions, self._returns(best, taken, self.lam)
-            steps = (column[design.steps] for column in columns)
-            discretizer.adapt(
-                Examples(*steps, table.values, float(self.misfit[0])),
-                rng,
-            )
+            kept, returns = design.steps, self._returns(best, taken, self.lam)
+            steps = design.observations[kept], design.actions[kept], returns[kept]
+            discretizer.adapt(Examples(*steps, table.values, float(self.misfit[0])), rng)
             design = self._design()
         features = design.matrix(design.observations[rows]).astype(float)
         regression = self._regression(design, features)
 
+        # Are the one-step errors noise?
         one_step = self._returns(best, taken, 0.0)
         errors = (one_step - design.predict(regression.solve(one_step)[0])) * design.steps
         self.error[0] = errors[design.steps].std()
         self.misfit[0] = np.interp(_correlation(errors), CORRELATIONS, (0, 1))
 
-        values, most = old_values, np.interp(self.misfit[0], (0, 1), PASSES)
-        for done in itertools.count(1):
+        # Regress on the returns of the latest values, until those settle at the sampled pairs.
+        values, pairs = old_values, (range(len(rows)), design.actions[rows])
+        most = np.interp(self.misfit[0], (0, 1), PASSES)
+        done = 0
+        while True:
+            done += 1
             weights, unknowns = regression.solve(returns := self._returns(best, taken, self.lam))
             self.bounds[:] = returns[design.steps].min(), returns[design.steps].max()
             before, values = values, features @ weights
-            change = (values - before)[range(len(rows)), design.actions[rows]].std()
-            if done >= most or (done >= FEWEST_PASSES and change < SETTLED * self.error[0]):
+            has_settled = (values - before)[pairs].std() < SETTLED * self.error[0]
+            if done >= most or (done >= FEWEST_PASSES and has_settled):
                 break
             best, taken = self._values(design, weights)
 
-        noise = np.mean((returns[rows] - values[range(len(rows)), design.actions[rows]]) ** 2)
+        noise = float(np.mean((returns[rows] - values[pairs]) ** 2))
         self.priors[...], variance = regression.evidence(unknowns, noise, self.priors)
         # More tries would remove only the part of it that is noise.
         table.variances[...] = variance * (1 - 0.75 * self.misfit[0]) ** 2
@@ -209,7 +210,7 @@ class LeastSquares:
         size = int(self.experience.size[0])
         return slice(size + int(self.experience.kinds[size - 1] == GOES_ON))
 
-    def _feature_matrix(self, observations: Floats) -> Floats:
+    def _feature_matrix(self, observations: Floats) -> np.ndarray:
         discretizer = self.task.discretizer
         if has(discretizer, "feature_matrix"):
             return discretizer.feature_matrix(observations)
@@ -231,10 +232,8 @@ class LeastSquares:
         for action, rows, features in design:
             values = columns[:, : features.shape[1]] @ features.T
             legal = masks[rows].T if masked else True
-            best[rows], taken[rows] = (
-                values.max(0, initial=values.min(), where=legal),
-                values[action],
-            )
+            best[rows] = values.max(axis=0, initial=values.min(), where=legal)
+            taken[rows] = values[action]
         return best * unit, taken * unit
 
     def _returns(self, best: Floats, taken: Floats, lam: float) -> Floats:
@@ -242,7 +241,7 @@ class LeastSquares:
 
         G(t) = rewards[t] + discounts[t] ((1 - k) V(t + 1) + k G(t + 1))
         """
-        from scipy.linalg import lapack
+        from scipy.linalg import get_lapack_funcs
 
         past, rows, misfit = self.experience, self._rows(), self.misfit[0]
         steps = past.kinds[rows] != FINAL
@@ -256,10 +255,12 @@ class LeastSquares:
         k = np.roll(lam * steps * np.where(taken < best, astray, 1), -1)
         # All the equations together are a triangular system with two bands.
         bands = np.array([np.roll(-discounts * k, 1), np.ones(len(steps))])
-        return lapack.dtbtrs(bands, rewards + discounts * (1 - k) * following)[0]
+        [solve] = get_lapack_funcs(["tbtrs"], [bands])
+        return solve(bands, rewards + discounts * (1 - k) * following)[0]
 
 
 def _correlation(errors: Floats) -> float:
     """Of each error with the next or the one after that, whichever is more. Outliers are cut."""
-    errors = (errors / (4 * np.median(abs(errors)) + 1e-300)).clip(-1, 1)
-    return max(errors[lag:] @ errors[:-lag] for lag in (1, 2)) / (errors @ errors + 1e-300)
+    limit = 4 * np.median(abs(errors)) + 1e-300
+    errors = errors.clip(-limit, limit) / limit
+    return max(float(errors[n:] @ errors[:-n]) for n in (1, 2)) / float(errors @ errors + 1e-300)

@@ -67,7 +67,7 @@ class Design:
                 features = self.matrix(self.observations[rows])
                 if features.size <= self.room:
                     self.kept[i], self.room = features, self.room - features.size
-            yield self.actions[rows[0]], rows, features
+            yield int(self.actions[rows[0]]), rows, features
 
     def sample(self, rng: np.random.Generator) -> Ints:
         """The rows of some of the steps."""
@@ -82,7 +82,7 @@ class Design:
         return values
 
 
-def ridge_fit(features: Floats, targets: Floats, ridge: float) -> Floats:
+def ridge_fit(features: Floats, targets: Floats, ridge: float) -> np.ndarray:
     """Plain ridge regression. The ridge is on the scale of each feature's range."""
     gram = features.T @ features
     gram[np.diag_indices(len(gram))] += ridge * _ranges(features) ** 2
@@ -184,7 +184,8 @@ class Regression:
         from scipy import linalg
 
         noise += 1e-200
-        inverse, _ = linalg.lapack.strtri(self.factor.astype(np.float32), lower=True)
+        [invert] = linalg.get_lapack_funcs(["trtri"], dtype=np.float32)
+        inverse, _ = invert(self.factor.astype(np.float32), lower=True)
         determined = (1 - self.ridge * np.einsum("ij,ij->j", inverse, inverse)).clip(0)
         squares = np.bincount(self.groups, unknowns**2 / noise, priors.size).reshape(priors.shape)
         counts = np.bincount(self.groups, determined, priors.size).reshape(priors.shape)
@@ -199,7 +200,7 @@ class Regression:
         return map(self.weights_of, linalg.solve_triangular(self.factor, normal, 1, True).T)
 
 
-def _principal_components(sample: Floats) -> tuple[Floats, Floats]:
+def _principal_components(sample: Floats) -> tuple[np.ndarray, Floats]:
     """Combinations of the features, one a column, with their variances.
 
     The first is the nearest to the constant 1. The others have that taken out.

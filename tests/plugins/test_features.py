@@ -77,6 +77,7 @@ def test_the_matrix_and_the_source_give_the_same_features(name):
     ("discretizer", "estimator", "options", "words"),
     [
         (Line(), "first-visit", {}, "Line gives features, and the estimator FirstVisit"),
+        (None, "least-squares", {"start_from": lambda x: 0}, "this estimator needs features"),
         ("tiles", "least-squares", {}, "Tiles is not one"),
         (Line(), "least-squares", {"untried": 5}, "Leave `untried` out"),
     ],
