@@ -181,7 +181,7 @@ class StepSize:
         return self.alpha_at(0, 0) > 0
 
     def step_size(self, table: Table, episode: Episode, t: int) -> float:
-        return self.alpha_at(episode.number, table.visits[episode.cells[t]])
+        return self.alpha_at(episode.number, int(table.visits[episode.cells[t]]))
 
     def move(self, table: Table, episode: Episode, t: int, target: float) -> None:
         """Q(S(t), A(t)) <- Q(S(t), A(t)) + alpha (target - Q(S(t), A(t)))."""

@@ -40,12 +40,12 @@ def cells_of(x):
 
 def find_bounds(task: Task, low: ArrayLike | None, high: ArrayLike | None) -> Floats:
     """The lows and highs: as given, or else the space's, or else those of a random policy."""
-    low, high = given_bounds(task.axes, low, high)
-    if not np.isfinite([low, high]).all():
+    lows, highs = given_bounds(task.axes, low, high)
+    if not np.isfinite([lows, highs]).all():
         sample = task.sample(SAMPLES)
-        low = np.where(np.isfinite(low), low, np.minimum(sample.min(axis=0), high))
-        high = np.where(np.isfinite(high), high, np.maximum(sample.max(axis=0), low))
-    return np.array([low, high])
+        lows = np.where(np.isfinite(lows), lows, np.minimum(sample.min(axis=0), highs))
+        highs = np.where(np.isfinite(highs), highs, np.maximum(sample.max(axis=0), lows))
+    return np.array([lows, highs])
 
 
 @compilable(strict=True)

@@ -1,6 +1,6 @@
 """The states of a planner's model, each of which is a cell together with a mask."""
 
-from typing import Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -51,7 +51,7 @@ class ModelStates:
     def enlarge_from(self, smaller: Self) -> None:
         """The new cells go before the state `end`, so that it and all later states move up."""
         end, added = smaller.end, self.end - smaller.end
-        held: tuple[np.ndarray, ...] = (
+        held: tuple[Any, ...] = (
             smaller.legal,
             smaller.states,
             smaller.durations,
@@ -72,7 +72,7 @@ class ModelStates:
         used = int(self.state_count[0])
         if len(self.legal) < min(used + 2 * steps, most):  # A step has a state at either end.
             rows = min(used + used // 8 + 4 * steps, most)
-            held = self.legal, self.states, self.durations, self.links
+            held: tuple[Any, ...] = self.legal, self.states, self.durations, self.links
             self.legal, self.states, self.durations, self.links = (
                 grown(x, used, rows) for x in held
             )
