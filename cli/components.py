@@ -5,40 +5,47 @@ import itertools
 import tempfile
 import textwrap
 import warnings
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from . import options as o
-from .console import guarded, quiet, say, say_json
+from .console import say, say_result
+from .options import flag
 
 if TYPE_CHECKING:
     from ..core import Registration
 
-app = typer.Typer()
+
+Names = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="NAME...", help="A spec, module:Class or a Gymnasium id."),
+]
 
 
-@app.command()
-@guarded
-def plugins(as_json: o.Json = False) -> None:
+@o.JSON
+def plugins() -> None:
     """List every component and recipe, with its options and its package."""
     from ..core import PluginWarning, default_registry
 
-    with quiet(as_json), warnings.catch_warnings(action="ignore", category=PluginWarning):
+    with warnings.catch_warnings(action="ignore", category=PluginWarning):
         registry = default_registry()
     rows = [_describe_entry(entry) for entry in sorted(registry.entries, key=lambda e: e.kind)]
-    if as_json:
-        say_json({"components": rows, "problems": registry.problems})
-        return
+    data = {"components": rows, "problems": registry.problems}
+    say_result(data, _listing(rows, registry.problems))
+
+
+def _listing(rows: list[dict[str, Any]], problems: Sequence[str]) -> Iterator[str]:
     for kind, of_kind in itertools.groupby(rows, lambda row: row["kind"]):
-        say(f"{kind.capitalize()}s")
+        yield f"{kind.capitalize()}s"
         for row in of_kind:
-            say(f"  {row['name']:19} {row['about']} [{row['package']}]".replace("  [", " ["))
+            yield f"  {row['name']:19} {row['about']} [{row['package']}]".replace("  [", " [")
             for line in textwrap.wrap(", ".join(row["options"]), 76):
-                say(f"{'':24}{line}")
-        say()
-    for problem in registry.problems:
-        say(f"Problem: {problem}")
+                yield f"{'':24}{line}"
+        yield ""
+    for problem in problems:
+        yield f"Problem: {problem}"
 
 
 def _describe_entry(entry: "Registration") -> dict[str, Any]:
@@ -60,42 +67,19 @@ def _format_option(name: str, default: object) -> str:
     return f"{name}={str(default).lower()}" if isinstance(default, int | float) else name
 
 
-@app.command()
-@guarded
-def check(
-    names: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="NAME...", help="A spec, module:Class or a Gymnasium id."),
-    ] = None,
-    every: Annotated[bool, typer.Option("--all", help="Check every registered component.")] = False,
-    like: Annotated[
-        str | None, o.flag("--like", "NAME", "A component whose answers it must also give.")
-    ] = None,
-    env: Annotated[
-        str | None, o.flag("--env", "ENV", "The environment to check the component on.")
-    ] = None,
-    estimator: Annotated[
-        str | None,
-        o.flag(
-            "--estimator",
-            "SPEC",
-            "The estimator to check an improver with, if it needs that one's statistics.",
-        ),
-    ] = None,
-    waive: Annotated[
-        list[str] | None,
-        o.flag("--waive", "CHECK=REASON", "Skip a check, and say why. May be repeated."),
-    ] = None,
-) -> None:
+@flag("--all", bool, "", "Check every registered component.")
+@flag("--like", str, "NAME", "A component whose answers it must also give.")
+@flag("--env", str, "ENV", "The environment to check the component on.")
+@flag("--estimator", str, "SPEC", "For an improver that needs one estimator's statistics.")
+@flag("--waive", list[str], "CHECK=REASON", "Skip a check, and say why. May be repeated.")
+def check(names: Names = None, waive: Sequence[str] = (), **flags: Any) -> None:
     """Property-test components against their contracts. Exits 1 if a check fails."""
     from hypothesis.configuration import set_hypothesis_home_dir
 
-    reasons = {name: reason for name, _, reason in (w.partition("=") for w in waive or [])}
+    reasons = {name: reason for name, _, reason in (w.partition("=") for w in waive)}
     with tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)  # Or it leaves a .hypothesis folder behind.
-        failed = _run_checks(
-            names or [], every, like=like, env=env, estimator=estimator, waive=reasons
-        )
+        failed = _run_checks(names or [], flags.pop("all", False), waive=reasons, **flags)
     raise typer.Exit(int(failed))
 
 
@@ -122,9 +106,6 @@ def _run_checks(names: list[str], every: bool, **options: Any) -> bool:
             say(f"{report}\n")
         if not report:
             failed.append(name)
-    say(
-        f"Failed: {', '.join(failed)}"
-        if failed
-        else f"No promise was broken ({len(subjects)} checked)."
-    )
+    passed = f"No promise was broken ({len(subjects)} checked)."
+    say(f"Failed: {', '.join(failed)}" if failed else passed)
     return bool(failed)

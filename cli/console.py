@@ -1,6 +1,7 @@
 """What reaches the terminal, and how a command ends."""
 
 import contextlib
+import contextvars
 import functools
 import io
 import json
@@ -9,13 +10,15 @@ import re
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, NoReturn
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TextIO
 
 import typer
 
-if TYPE_CHECKING:
-    from ..analysis.studies.jobs import RunResult
+from .options import given
+
+_json_output = contextvars.ContextVar[TextIO | None]("json_output", default=None)
+"""With --json, the real stdout. Whatever else is printed then goes to stderr."""
 
 
 def plain(text: object) -> str:
@@ -27,34 +30,28 @@ def say(text: object = "", err: bool = False) -> None:
     print(plain(text), file=sys.stderr if err else sys.stdout, flush=True)
 
 
-def say_json(data: object) -> None:
-    print(json.dumps(data), flush=True)
+def say_result(data: object, lines: Iterable[object]) -> None:
+    """Print a command's result: its `data` with --json, and otherwise its `lines`."""
+    if file := _json_output.get():
+        print(json.dumps(data), file=file, flush=True)
+    else:
+        say("\n".join(map(str, lines)))
 
 
-def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Print a table with numbered rows. A long text is folded, and never cut."""
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A table with numbered rows. A long text is folded, and never cut."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
 
-    table = Table("", *(Column(text, overflow="fold") for text in headings), box=box.SIMPLE_HEAD)
+    made = Table("", *(Column(text, overflow="fold") for text in headings), box=box.SIMPLE_HEAD)
     for count, row in enumerate(rows, 1):
-        table.add_row(str(count), *map(plain, row))
-    console = Console(markup=False, emoji=False, highlight=False)
+        made.add_row(str(count), *map(plain, row))
+    console = Console(markup=False, emoji=False, color_system=None)
     console.width = console.width if console.is_terminal else 160
-    console.print(table)
-
-
-def exit_with_failures(failures: Sequence["RunResult"]) -> NoReturn:
-    """Name each run that failed, and exit with 1 if there was one."""
-    for run in failures:
-        say(f"Failed: {run.variant}, seed {run.seed}: {run.error}", err=True)
-    raise typer.Exit(int(bool(failures)))
-
-
-def quiet(as_json: bool) -> contextlib.AbstractContextManager[object]:
-    """With --json, whatever a plugin prints goes to stderr."""
-    return contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext()
+    with console.capture() as drawn:
+        console.print(made)
+    return drawn.get().removesuffix("\n")
 
 
 @contextlib.contextmanager
@@ -84,19 +81,23 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     """Wrap a command so that it ends with one message in place of a traceback.
 
     The exit code is 2 for bad input, 1 for a failed run, and 128 plus its number for a signal.
+    The command gets only the flags that the user gave, other than --json.
     """
 
-    @functools.wraps(command)
+    @functools.wraps(command, ("__name__", "__doc__"))  # Its type hints would hide its flags.
     def run(**arguments: object) -> None:
         from ..core import CompileError, InputError, MonteControlError
 
         signal.signal(signal.SIGTERM, _terminate)
         if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a user's characters.
             sys.stdout.reconfigure(errors="backslashreplace")
+        as_json = arguments.pop("json", False)
+        _json_output.set(sys.stdout if as_json else None)
+        printed = sys.stderr if as_json else sys.stdout
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), contextlib.redirect_stdout(printed):
                 warnings.showwarning = lambda message, *_: say(f"Warning: {message}", err=True)
-                command(**arguments)
+                command(**given(**arguments))
         except BrokenPipeError:
             raise
         except (MonteControlError, OSError) as error:

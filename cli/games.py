@@ -2,38 +2,30 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from . import options as o
-from .console import guarded, plain, say
+from .console import plain, say
+from .options import flag, takes
 from .runs import saved_agent
 
 if TYPE_CHECKING:
     from ..agents import MonteCarloAgent
     from ..core import Bools, Floats
 
-app = typer.Typer()
 
-
-@app.command()
-@guarded
-def play(
-    folder: o.Folder,
-    player: Annotated[
-        str | None, o.flag("--player", "NAME", "Whose moves you make; the first player's.")
-    ] = None,
-    seed: o.Seed = None,
-    env: o.Env = None,
-) -> None:
+@flag("--player", str, "NAME", "Whose moves you make; the first player's.")
+@takes(o.SEED, o.ENV)
+def play(folder: o.Folder, player: str = "", seed: int | None = None, **flags: Any) -> None:
     """Play a game against a run's agent. Type a move and Enter, or q to leave."""
     import secrets
 
     from ..agents import readable
     from ..core import InputError, one_of
 
-    agent: MonteCarloAgent = saved_agent(folder, env)
+    agent: MonteCarloAgent = saved_agent(folder, **flags)
     if agent.env is None or agent.task.kind.players != 2:
         raise InputError(f"{folder} did not learn a game for two. Try `montecontrol evaluate`.")
     names = readable.names(agent)

@@ -1,4 +1,4 @@
-"""Arguments and flags that several commands share."""
+"""How a command declares a flag, and the arguments and flags that several commands share."""
 
 import functools
 import tomllib
@@ -9,80 +9,78 @@ from typing import Annotated, Any
 
 import typer
 
-
-def flag(name: str, metavar: str, help: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=help, show_default=False)
-
-
-Flags = Mapping[str, tuple[Any, str, str]]
-"""By its name on the command line, a flag's type, the word for its value, and its help."""
 Command = Callable[..., None]
+Flags = Callable[[Command], Command]
+"""A decorator that gives a command one or more flags."""
+
+
+def flag(name: str, kind: Any, metavar: str, help: str, **limits: Any) -> Flags:
+    """Declare a flag. If the user gives it, the command gets it as a keyword argument.
+
+    Args:
+        name: as on the command line. `--max-steps` arrives as `max_steps`.
+        kind: the type of its value; a list, if it may be repeated.
+        metavar: the word for its value in the help.
+        help: what it does.
+        limits: further arguments of `typer.Option`, such as `min`.
+    """
+    key = name.partition("/")[0].removeprefix("--").replace("-", "_")
+    option = typer.Option(name, metavar=metavar, help=help, show_default=False, **limits)
+    annotation = Annotated[kind | None, option]
+    added = Parameter(key, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+    def add_to(command: Command) -> Command:
+        present = signature(command).parameters.values()
+        others = [each for each in present if each.name != key and each.kind != each.VAR_KEYWORD]
+        vars(command)["__signature__"] = Signature(sorted([added, *others], key=lambda p: p.kind))
+        return command
+
+    return add_to
+
+
+def takes(*groups: Flags) -> Flags:
+    """Several flags, or groups of them, as one decorator."""
+    return lambda command: functools.reduce(lambda made, add: add(made), groups[::-1], command)
+
 
 Target = Annotated[
     str, typer.Argument(help="A recipe, a TOML file, a registered environment or a Gymnasium id.")
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `train --out` wrote.")]
-Seed = Annotated[int | None, flag("--seed", "S", "Fixes every random draw.")]
-Wrappers = Annotated[
-    list[str] | None, flag("--wrapper", "SPEC", "A wrapper for the environment. May be repeated.")
-]
-Scheduler = Annotated[
-    str | None, flag("--scheduler", "ADDRESS", "Run on the Dask cluster at this address.")
-]
-Out = Annotated[Path | None, flag("--out", "DIR", "Keep the results in this folder.")]
-Env = Annotated[
-    str | None, flag("--env", "ENV", "The run's environment, as module:Id, if it is your own.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
-LENGTH: Flags = {
-    "--episodes": (int, "N", "How many episodes to train for, in total."),
-    "--steps": (int, "N", "How many steps to train for, in place of --episodes."),
-    "--engine": (str, "E", "What runs the loop: auto, python or compiled."),
-}
-TASK: Flags = {
-    "--max-steps": (int, "N", "The most steps in an episode."),
-    "--masks/--no-masks": (bool, "", "Obey action masks."),
-    "--continuing/--episodic": (bool, "", "Whether the task never ends: reward per step counts."),
-    "--wrapper": (list[str], "SPEC", "A wrapper for the environment. May be repeated."),
-}
-AGENT: Flags = {
-    "--discretizer": (str, "SPEC", "How observations map to cells, such as adaptive:cells=512."),
-    "--estimator": (str, "SPEC", "How values are learned, such as first-visit:alpha=0.1."),
-    "--improver": (str, "SPEC", "How actions are chosen, such as epsilon-greedy:epsilon=0.1."),
-    "--restarts/--no-restarts": (bool, "", "Reset a task that never ends, now and then."),
-    "--gamma": (float, "G", "The discount, from 0 to 1."),
-    "--truncation": (str, "T", "What a time limit means: bootstrap, terminal or discard."),
-    "--untried": (str, "U", "first tries untried actions first; a number is their initial value."),
-    "--exploring-starts": (str, "WHAT", "Start episodes from a random state or state-action."),
-    "--action-levels": (str, "LEVELS", "For a Box action: a count, or a list such as 0,10,25."),
-    "--start-from": (Path, "DIR", "Start from the values that this run learned."),
-}
+SEED = flag("--seed", int, "S", "Fixes every random draw.")
+WRAPPER = flag("--wrapper", list[str], "SPEC", "A wrapper for the environment. May be repeated.")
+SCHEDULER = flag("--scheduler", str, "ADDRESS", "Run on the Dask cluster at this address.")
+OUT = flag("--out", Path, "DIR", "Keep the results in this folder.")
+ENV = flag("--env", str, "ENV", "The run's environment, as module:Id, if it is your own.")
+JSON = flag("--json", bool, "", "Print one JSON object and nothing else.")
+DISCRETIZER = flag(
+    "--discretizer", str, "SPEC", "How observations map to cells, such as adaptive:cells=512."
+)
 
-
-def takes(*groups: Flags) -> Callable[[Command], Command]:
-    """Give a command shared flags. Those that the user gives arrive in its `**flags`."""
-
-    def add_flags(command: Command) -> Command:
-        @functools.wraps(command)
-        def run(**arguments: object) -> None:
-            command(**given(**arguments))
-
-        shared = [
-            Parameter(
-                name.partition("/")[0].removeprefix("--").replace("-", "_"),
-                Parameter.KEYWORD_ONLY,
-                default=None,
-                annotation=Annotated[kind | None, flag(name, metavar, help)],
-            )
-            for group in groups
-            for name, (kind, metavar, help) in group.items()
-        ]
-        *own, _ = signature(command).parameters.values()
-        vars(run)["__signature__"] = Signature([*own, *shared])
-        return run
-
-    return add_flags
+LENGTH = takes(
+    flag("--episodes", int, "N", "How many episodes to train for, in total."),
+    flag("--steps", int, "N", "How many steps to train for, in place of --episodes."),
+    flag("--engine", str, "E", "What runs the loop: auto, python or compiled."),
+)
+TASK = takes(
+    flag("--max-steps", int, "N", "The most steps in an episode."),
+    flag("--masks/--no-masks", bool, "", "Obey action masks."),
+    flag("--continuing/--episodic", bool, "", "If it never ends, reward per step counts."),
+    WRAPPER,
+)
+AGENT = takes(
+    DISCRETIZER,
+    flag("--estimator", str, "SPEC", "How values are learned, such as first-visit:alpha=0.1."),
+    flag("--improver", str, "SPEC", "How actions are chosen, as in epsilon-greedy:epsilon=0.1."),
+    flag("--restarts/--no-restarts", bool, "", "Reset a task that never ends, now and then."),
+    flag("--gamma", float, "G", "The discount, from 0 to 1."),
+    flag("--truncation", str, "T", "What a time limit means: bootstrap, terminal or discard."),
+    flag("--untried", str, "U", "first tries untried actions first; a number is their value."),
+    flag("--exploring-starts", str, "WHAT", "Start episodes from a random state or state-action."),
+    flag("--action-levels", str, "LEVELS", "For a Box action: a count, or a list such as 0,10,25."),
+    flag("--start-from", Path, "DIR", "Start from the values that this run learned."),
+)
 
 
 def given(**flags: object) -> dict[str, Any]:
@@ -96,6 +94,19 @@ def toml_value(text: str) -> Any:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         return text
+
+
+def parse_range(text: str, separator: str, usage: str) -> tuple[str, tuple[float, float]]:
+    """The name and the two ends in a `--range`. An end without a decimal point is an integer."""
+    from ..core import InputError
+
+    name, _, ends = text.partition("=")
+    pair = ends.split(separator)
+    try:
+        low, high = (int(x) if x.strip(" -").isdecimal() else float(x) for x in pair)
+    except ValueError:
+        raise InputError(f"--range needs {usage}, not {text!r}.") from None
+    return name.strip(), (low, high)
 
 
 def experiment_changes(flags: Mapping[str, Any]) -> dict[str, Any]:

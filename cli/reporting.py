@@ -1,36 +1,24 @@
 """The command `report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from . import options as o
-from .console import guarded, say
+from .console import say
+from .options import flag, takes
 
-app = typer.Typer()
+Subject = Annotated[
+    Path, typer.Argument(metavar="DIR", help="A run's or study's folder, or a saved agent or rule.")
+]
 
 
-@app.command()
-@guarded
-def report(
-    folder: Annotated[
-        Path,
-        typer.Argument(
-            metavar="DIR", help="The folder of a run or a study, or a saved agent or rule."
-        ),
-    ],
-    env: o.Env = None,
-    wrapper: o.Wrappers = None,
-    out: Annotated[
-        Path | None, o.flag("--out", "FILE", "An .html file, or a folder. By default, in DIR.")
-    ] = None,
-    rule_steps: Annotated[
-        int | None,
-        o.flag("--rule-steps", "N", "The most steps for finding a small rule; 0 for no rule."),
-    ] = None,
-) -> None:
+@takes(o.ENV, o.WRAPPER)
+@flag("--out", Path, "FILE", "An .html file, or a folder. By default, in DIR.")
+@flag("--rule-steps", int, "N", "The most steps for finding a small rule; 0 for no rule.")
+def report(folder: Subject, wrapper: list[str] | None = None, **flags: Any) -> None:
     """Write one HTML page, which works offline, about a run or a study."""
     from ..analysis.report import write_report
 
-    say(write_report(folder, out, env=env, wrappers=wrapper or None, rule_steps=rule_steps))
+    say(write_report(folder, wrappers=wrapper, **flags))

@@ -3,47 +3,40 @@
 import importlib
 import runpy
 import signal
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from . import options as o
-from .console import guarded, progress_bar, quiet, say, say_json
+from .console import progress_bar, say_result
+from .options import flag, takes
 
 if TYPE_CHECKING:
     from ..envs import EnvLike
     from ..rules.comparing import PolicyLike
 
-app = typer.Typer()
 
 POLICY = "A run's folder, a saved rule (.json), an exported policy (.py) or module:function."
 Environment = Annotated[
     str, typer.Argument(metavar="ENV", help="A registered environment or a Gymnasium id.")
 ]
-SEARCH: o.Flags = {
-    "--leaves": (int, "N", "The most it may have; 8 by default."),
-    "--steps": (int, "N", "The most to take in the environment."),
-}
-PLAYING: o.Flags = {
-    "--seed": (int, "S", "Fixes every random draw; 0 by default."),
-    "--workers": (int, "N", "How many processes; by default, this one."),
-    "--scheduler": (str, "ADDRESS", "Run on the Dask cluster at this address."),
-}
+PLAYING = takes(
+    flag("--seed", int, "S", "Fixes every random draw; 0 by default."),
+    flag("--workers", int, "N", "How many processes; by default, this one."),
+    o.SCHEDULER,
+)
 
 
-@app.command()
-@guarded
-@o.takes(o.TASK, PLAYING)
+@flag("--episodes", int, "N", "How many each plays; 200 by default.")
+@flag("--plot", Path, "FILE", "Draw the gains into a PNG file.")
+@takes(o.JSON, o.TASK, PLAYING)
 def compare(
     env: Environment,
     policy: Annotated[str, typer.Argument(help=POLICY)],
     baseline: Annotated[str, typer.Argument(help="Another, such as the rule in use today.")],
-    episodes: Annotated[int, typer.Option(metavar="N", help="How many each plays.")] = 200,
-    plot: Annotated[
-        Path | None, o.flag("--plot", "FILE", "Draw the gains into a PNG file.")
-    ] = None,
-    as_json: o.Json = False,
+    plot: Path | None = None,
     **flags: Any,
 ) -> None:
     """Play two policies on the same seeds, and say what the first gains, with a 95% interval."""
@@ -55,56 +48,48 @@ def compare(
 
     if plot:
         outputs.PICTURE.check(plot)
-    with quiet(as_json), progress_bar("Comparing") as update:
+    with progress_bar("Comparing") as update:
         made, options = _simulation(env, **flags)
         policies = _policy(policy), _policy(baseline)
-        result = rules.compare(made, *policies, episodes, progress=update, **options)
+        result = rules.compare(made, *policies, progress=update, **options)
     result = attrs.evolve(result, names=(policy, baseline))
-    say_json(result.as_dict()) if as_json else say(result)
+    say_result(result.as_dict(), [result])
     if plot:
         save(rules.Comparison.plot, result, plot)
 
 
-@app.command()
-@guarded
-@o.takes(SEARCH, o.TASK, PLAYING)
+@flag("--teacher", str, "POLICY", f"To imitate first. {POLICY}")
+@flag("--fit", str, "MODULE:FUNCTION", "Tune this function instead.")
+@flag("--range", list[str], "NAME=LOW:HIGH", "A parameter to fit. Repeat it.")
+@flag("--out", list[Path], "FILE", "Save it (.json) or export it (.py). Repeat it.")
+@flag("--leaves", int, "N", "The most it may have; 8 by default.")
+@flag("--steps", int, "N", "The most to take in the environment.")
+@takes(o.JSON, o.TASK, PLAYING)
 def rule(
-    env: Environment,
-    teacher: Annotated[
-        str | None, o.flag("--teacher", "POLICY", f"To imitate first. {POLICY}")
-    ] = None,
-    fit: Annotated[
-        str | None, o.flag("--fit", "MODULE:FUNCTION", "Tune this function instead.")
-    ] = None,
-    ranges: Annotated[
-        list[str] | None, o.flag("--range", "NAME=LOW:HIGH", "A parameter to fit. Repeat it.")
-    ] = None,
-    out: Annotated[
-        list[Path] | None, o.flag("--out", "FILE", "Save it (.json) or export it (.py). Repeat it.")
-    ] = None,
-    as_json: o.Json = False,
-    **flags: Any,
+    env: Environment, teacher: str = "", fit: str = "", out: Sequence[Path] = (), **flags: Any
 ) -> None:
     """Find a small rule, or fit the numbers in your own. Ctrl-C keeps the best so far."""
     from .. import rules
     from ..core import InputError
     from ..support import outputs
 
+    usage = "NAME=LOW:HIGH, such as level=0:40"
+    ranges = dict(o.parse_range(text, ":", usage) for text in flags.pop("range", ()))
     if bool(fit) != bool(ranges) or (fit and (teacher or "leaves" in flags)):
         raise InputError("--fit needs a --range, and takes neither --teacher nor --leaves.")
-    for file in out or ():
+    for file in out:
         if file.suffix not in (".json", ".py"):
             raise InputError(f"--out needs a name that ends in .json or .py, not {file}.")
         kind = outputs.MODULE if file.suffix == ".py" else outputs.RULE
         kind.check(file, *map(_file_of, filter(None, (teacher, fit))))
-    with quiet(as_json), progress_bar("Searching") as update:
+    with progress_bar("Searching") as update:
         made, options = _simulation(env, progress=update, **flags)
         if fit:
-            found = rules.fit_rule(made, _function(fit), dict(map(_range, ranges or ())), **options)
+            found = rules.fit_rule(made, _function(fit), ranges, **options)
         else:
-            found = rules.find_rule(made, teacher and _policy(teacher), **options)
-    say_json(found.as_dict()) if as_json else say(found)
-    for file in out or ():
+            found = rules.find_rule(made, _policy(teacher) if teacher else None, **options)
+    say_result(found.as_dict(), [found])
+    for file in out:
         found.export(file) if file.suffix == ".py" else found.save(file)
     if found.interrupted:
         raise typer.Exit(128 + signal.SIGINT)
@@ -134,11 +119,8 @@ def _function(text: str) -> Any:
     source, _, name = text.rpartition(":")
     allow_local_modules()
     try:
-        names = (
-            runpy.run_path(source)
-            if source.endswith(".py")
-            else vars(importlib.import_module(source))
-        )
+        is_file = source.endswith(".py")
+        names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
     except Exception as error:
         raise InputError(f"Cannot import {text}: {type(error).__name__}: {error}") from error
     if not callable(names.get(name)):
@@ -151,18 +133,3 @@ def _file_of(policy: str) -> str:
     source = policy.rpartition(":")[0]
     module = source if source.endswith(".py") else source.replace(".", "/") + ".py"
     return policy if Path(policy).exists() else module
-
-
-def _range(text: str) -> tuple[str, tuple[float, float]]:
-    from ..core import InputError
-
-    name, _, ends = text.partition("=")
-    try:
-        low, high = (
-            int(end) if end.lstrip("-").isdecimal() else float(end) for end in ends.split(":")
-        )
-    except ValueError:
-        raise InputError(
-            f"--range needs NAME=LOW:HIGH, such as level=0:40, not {text!r}."
-        ) from None
-    return name, (low, high)

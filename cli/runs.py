@@ -10,33 +10,28 @@ import typer
 
 from . import options as o
 from . import watching
-from .console import guarded, progress_bar, quiet, say, say_json
+from .console import progress_bar, say, say_result
+from .options import flag, takes
 from .summaries import describe
 
 if TYPE_CHECKING:
     from ..agents import MonteCarloAgent
     from ..analysis.runs.lengths import RunLength
 
-app = typer.Typer()
+
+CHECKPOINTS = flag(
+    "--checkpoint-every", float, "SECONDS", "The time between checkpoints; 2 by default.", min=0
+)
+File = Annotated[Path, typer.Argument(metavar="FILE", help="Its name ends in .py or .csv.")]
 
 
-CheckpointEvery = Annotated[
-    float, typer.Option(metavar="SECONDS", min=0, help="The time between a run's checkpoints.")
-]
-
-
-@app.command()
-@guarded
-@o.takes(o.LENGTH, o.AGENT, o.TASK)
+@takes(o.SEED, o.OUT, CHECKPOINTS, o.JSON, o.LENGTH, o.AGENT, o.TASK)
+@flag("--watch", bool, "", "Redraw a grid's policy as it learns.")
 def train(
     target: o.Target,
-    seed: o.Seed = None,
-    out: o.Out = None,
-    checkpoint_every: CheckpointEvery = 2.0,
-    watch: Annotated[
-        bool, typer.Option("--watch", help="Redraw a grid's policy as it learns.")
-    ] = False,
-    as_json: o.Json = False,
+    out: Path | None = None,
+    checkpoint_every: float = 2.0,
+    watch: bool = False,
     **flags: Any,
 ) -> None:
     """Train an agent, and say how good it is."""
@@ -44,114 +39,79 @@ def train(
     from ..analysis import Run, summarize
     from ..analysis.runs.lengths import RunLength
 
-    with quiet(as_json):
-        experiment = Experiment.find(target).changed(
-            o.experiment_changes(flags | o.given(seed=seed))
-        )
-        if watch:
-            watching.require_grid(experiment.agent())
-        run = Run.start(out, experiment) if out else None
-        agent = run.agent if run else experiment.agent()
-        length = RunLength.of(experiment)
-        with _showing_progress(agent, length, out, watch) as hooks:
-            if run:
-                summary = run.finish(checkpoint_seconds=checkpoint_every, **hooks)
-            else:
-                length.train(agent, **hooks)
-                summary = summarize(agent)
-    _print_summary(agent, summary, as_json, out)
+    experiment = Experiment.find(target).changed(o.experiment_changes(flags))
+    if watch:
+        watching.require_grid(experiment.agent())
+    run = Run.start(out, experiment) if out else None
+    agent = run.agent if run else experiment.agent()
+    length = RunLength.of(experiment)
+    with _showing_progress(agent, length, out, watch) as hooks:
+        if run:
+            summary = run.finish(checkpoint_seconds=checkpoint_every, **hooks)
+        else:
+            length.train(agent, **hooks)
+            summary = summarize(agent)
+    say_result(summary, _summary_lines(agent, summary, out))
 
 
-@app.command()
-@guarded
-@o.takes(o.LENGTH)
-def resume(
-    folder: o.Folder,
-    env: o.Env = None,
-    wrapper: o.Wrappers = None,
-    discretizer: Annotated[
-        str | None, o.flag("--discretizer", "SPEC", "For a full seen, more: seen:cells=N.")
-    ] = None,
-    checkpoint_every: CheckpointEvery = 2.0,
-    as_json: o.Json = False,
-    **flags: Any,
-) -> None:
+@takes(o.ENV, o.WRAPPER, CHECKPOINTS, o.JSON, o.LENGTH)
+@flag("--discretizer", str, "SPEC", "For a full seen, more: seen:cells=N.")
+def resume(folder: o.Folder, checkpoint_every: float = 2.0, **flags: Any) -> None:
     """Finish a run from its last checkpoint, or with --episodes or --steps make it longer."""
     from ..analysis import Run
     from ..analysis.runs.lengths import RunLength, length_keys
 
-    episodes, steps = flags.get("episodes"), flags.get("steps")
-    with quiet(as_json):
-        run = Run.open(folder, env, None, flags.get("engine"), wrapper or None, discretizer)
-        length = RunLength.of(run.experiment.changed(length_keys(episodes, steps)))
-        with _showing_progress(run.agent, length, folder) as hooks:
-            summary = run.finish(episodes, checkpoint_every, steps=steps, **hooks)
-    _print_summary(run.agent, summary, as_json, folder)
+    longer = length_keys(flags.pop("episodes", None), flags.pop("steps", None))
+    run = Run.open(folder, wrappers=flags.pop("wrapper", None), **flags)
+    length = RunLength.of(run.experiment.changed(longer))
+    with _showing_progress(run.agent, length, folder) as hooks:
+        summary = run.finish(checkpoint_seconds=checkpoint_every, **longer, **hooks)
+    say_result(summary, _summary_lines(run.agent, summary, folder))
 
 
-@app.command()
-@guarded
-def evaluate(
-    folder: o.Folder,
-    episodes: Annotated[int, typer.Option(metavar="N", help="Greedy episodes to play.")] = 100,
-    seed: o.Seed = None,
-    env: o.Env = None,
-    wrapper: o.Wrappers = None,
-    as_json: o.Json = False,
-) -> None:
+@flag("--episodes", int, "N", "Greedy episodes to play; 100 by default.")
+@takes(o.SEED, o.ENV, o.WRAPPER, o.JSON)
+def evaluate(folder: o.Folder, episodes: int = 100, seed: int | None = None, **flags: Any) -> None:
     """Score the greedy policy of a run, or of a saved agent."""
     from ..analysis import summarize
 
-    with quiet(as_json):
-        agent = saved_agent(folder, env, wrapper)
-        summary = summarize(agent, episodes, seed)
-    _print_summary(agent, summary, as_json)
+    agent = saved_agent(folder, **flags)
+    summary = summarize(agent, episodes, seed)
+    say_result(summary, _summary_lines(agent, summary))
 
 
-@app.command()
-@guarded
-def show(
-    folder: o.Folder, env: o.Env = None, wrapper: o.Wrappers = None, out: o.Out = None
-) -> None:
+@takes(o.ENV, o.WRAPPER, o.OUT)
+def show(folder: o.Folder, out: Path | None = None, **flags: Any) -> None:
     """Draw every picture that applies to a run, and a GIF of its greedy agent."""
     from ..analysis import plots
 
     for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
         os.environ.setdefault(driver, "dummy")  # Or pygame looks for a screen, and complains.
-    for path in plots.show(
-        saved_agent(folder, env, wrapper), out or (folder.parent if folder.is_file() else folder)
-    ):
+    out = out or (folder.parent if folder.is_file() else folder)
+    for path in plots.show(saved_agent(folder, **flags), out):
         say(path)
 
 
-@app.command()
-@guarded
-def export(
-    folder: o.Folder,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Its name ends in .py or .csv.")],
-    env: o.Env = None,
-    wrapper: o.Wrappers = None,
-) -> None:
+@takes(o.ENV, o.WRAPPER)
+def export(folder: o.Folder, file: File, **flags: Any) -> None:
     """Write a run's policy as a module that needs only the standard library, or as a table."""
     from ..core import InputError
 
-    agent = saved_agent(folder, env, wrapper)
+    agent = saved_agent(folder, **flags)
     if not (agent.table.counts.any() or agent.table.values.any()):
         raise InputError(f"The agent in {folder} has learned nothing yet, so it has no policy.")
     agent.export(file)
     say(file)
 
 
-def saved_agent(
-    path: Path, env: str | None, wrappers: list[str] | None = None
-) -> "MonteCarloAgent":
+def saved_agent(path: Path, env: str | None = None, wrapper: Any = None) -> "MonteCarloAgent":
     """The agent in a checkpoint, or in a run's folder."""
     from ..agents import MonteCarloAgent
     from ..analysis import Run
 
     if path.is_file():
-        return MonteCarloAgent.load(path, env, wrappers=wrappers or None)
-    return Run.open(path, env, wrappers=wrappers or None).agent
+        return MonteCarloAgent.load(path, env, wrappers=wrapper)
+    return Run.open(path, env, wrappers=wrapper).agent
 
 
 @contextlib.contextmanager
@@ -177,16 +137,13 @@ def _showing_progress(
         raise
 
 
-def _print_summary(
-    agent: "MonteCarloAgent", summary: dict[str, Any], as_json: bool, folder: Path | None = None
-) -> None:
+def _summary_lines(
+    agent: "MonteCarloAgent", summary: dict[str, Any], folder: Path | None = None
+) -> Iterator[str]:
     from ..analysis.runs.summary import format_policy
 
-    if as_json:
-        say_json(summary)
-        return
-    say(describe(summary))
+    yield describe(summary, agent.task.kind)
     if (policy := format_policy(agent)) and len(policy) < 10_000:
-        say(f"\n{policy}")
+        yield f"\n{policy}"
     if folder:
-        say(f"\nThe checkpoint and the learning curve are in {folder}")
+        yield f"\nThe checkpoint and the learning curve are in {folder}"

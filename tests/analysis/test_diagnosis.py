@@ -8,6 +8,7 @@ from helpers import mdp, trained
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.analysis import summarize
 from montecontrol.cli.summaries import describe
+from montecontrol.core import TaskKind
 
 SIGNS = ("No episode ever ended", "only one episode visited", "greedy policy circles")
 
@@ -153,7 +154,7 @@ def test_the_environments_own_return_is_given_beside_a_clipped_one():
     env = gymnasium.wrappers.ClipReward(Doors(lambda sign, door: 700 * door), 0, 1)
     summary = summary_of(env, 20, 5)
     assert (summary["greedy_return"], summary["own_return"]) == (1, 700)
-    assert "Own return      700," in describe(summary)
+    assert "Own return      700," in describe(summary, TaskKind())
 
 
 @pytest.mark.parametrize(("estimator", "is_advised"), [("first-visit", True), ("auto", False)])

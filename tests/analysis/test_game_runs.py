@@ -11,6 +11,7 @@ from pages import ROOT
 from montecontrol.agents import Experiment
 from montecontrol.analysis import Run, Study, StudyResults, summarize
 from montecontrol.cli.summaries import describe
+from montecontrol.core.records.task_kinds import Game
 
 NIM = Experiment(env="games:Nim", episodes=60, engine="python")
 
@@ -37,7 +38,7 @@ def test_the_curve_and_the_summary_give_each_seats_outcomes():
     assert sum(first.values()) == sum(second.values()) == 50
     lead = first["wins"] + second["wins"] - first["losses"] - second["losses"]
     assert summary["score"] == lead / 100
-    assert describe(summary).count("losses against a random player") == 2
+    assert describe(summary, Game(0)).count("losses against a random player") == 2
 
 
 def test_a_player_that_has_not_learned_is_no_better_than_random():
