@@ -9,10 +9,10 @@ import numpy as np
 
 from ..core import Floats
 from .growing import plain_directions
-from .policies import Playable
+from .policies import AgentPlayer, Playable
 from .search import Search
 from .significance import challenged
-from .teachers import Examples
+from .teachers import Labels
 from .tree import (
     MAX_OPTIONS,
     Branch,
@@ -32,6 +32,8 @@ from .visits import visit
 ROUNDS = 8
 MAX_LABELS = 2500
 """New states that the teacher is asked about, in a round."""
+MAX_NUMBERS = 400_000
+"""In those states and their losses, which matters where there are hundreds of actions or axes."""
 MAX_PAIRED_AXES = 8
 ANGLES = np.pi / 8 * np.array([1, 2, 3, 5, 6, 7])
 
@@ -45,64 +47,60 @@ def distilled(search: Search, teacher: Playable, leaves: int, steps: float) -> d
     fitted to all the labels so far. So they learn to recover from their own mistakes.
     """
     trials, rounds, players, asked = search.trials, [], [teacher], []
-    stop = trials.spent + steps / 2
+    stop, spaces = trials.spent + steps / 2, trials.simulator.spaces
+    actions = teacher.agent.actions.count if isinstance(teacher, AgentPlayer) else 0
+    count = min(MAX_LABELS, MAX_NUMBERS // (actions + len(spaces.observation)))
     while not rounds or (len(rounds) < ROUNDS and trials.spent < stop):
         for player in players:
             record = visit(search, player, min(steps / 5 / ROUNDS, 4 * MAX_LABELS) / len(players))
-            drawn = trials.rng.permutation(len(record.states))[: MAX_LABELS // len(players)]
+            drawn = trials.rng.permutation(len(record.states))[: count // len(players) + 1]
             states, masks = np.array(record.states)[drawn], [record.masks[i] for i in drawn]
-            asked.append(Examples.of(teacher, trials.simulator, states, masks))
-        rounds.append(players := list(_imitations(Examples.joined(asked), leaves)))
-    examples = Examples.joined(asked)
-    each, axes = (
-        0.8 * steps / sum(map(count_leaves, rounds[-1])),
-        range(len(examples.spaces.action)),
-    )
-    trees = []
+            asked.append(Labels.of(teacher, trials.simulator, states, masks))
+        rounds.append(players := list(_imitations(Labels.joined(asked), leaves)))
+    labels, axes, trees = Labels.joined(asked), range(len(spaces.action)), []
+    each = 0.8 * steps / sum(map(count_leaves, rounds[-1]))
     for kind in zip(*rounds, strict=True):  # Larger trees vary more from round to round.
         share = each * count_leaves(kind[-1])
         rivals = kind[::-1][: int(share / search.least_steps / 6)]
         trees.append(challenged(search, kind[-1], rivals, share))
-    plain = Leaf.constant(np.median(examples.actions, axis=0), examples.states.shape[1])
-    most = _losses(plain, examples, axes).sum() or 1
-    return {tree: _losses(tree, examples, axes).sum() / most for tree in trees}
+    plain = Leaf.constant(np.median(labels.actions, axis=0), labels.states.shape[1])
+    most = _losses(plain, labels, axes).sum() or 1
+    return {tree: _losses(tree, labels, axes).sum() / most for tree in trees}
 
 
-def _imitations(examples: Examples, leaves: int) -> Iterator[Tree]:
+def _imitations(labels: Labels, leaves: int) -> Iterator[Tree]:
     """Trees of a few sizes, a tree for each axis of the action, and a score for each option."""
-    actions, axes = examples.spaces.action, range(len(examples.spaces.action))
-    greedy = list(_grown(examples, axes, leaves))
+    actions, axes = labels.spaces.action, range(len(labels.spaces.action))
+    greedy = list(_grown(labels, axes, leaves))
     for count in sorted({min(count, leaves) for count in (1, 2, 4, 8, leaves)}):
-        yield _refitted(_refitted(greedy[:count][-1], examples, axes), examples, axes)
+        yield _refitted(_refitted(greedy[:count][-1], labels, axes), labels, axes)
     if 1 < len(axes) < leaves:
-        own = [_refitted([*_grown(examples, [axis], 2)][-1], examples, [axis]) for axis in axes]
+        own = [_refitted([*_grown(labels, [axis], 2)][-1], labels, [axis]) for axis in axes]
         yield Leaf(tuple(for_axis(tree, 0) for tree in own))
     # Many unlabelled actions are amounts, unless there is about an axis for each to be scored by.
-    most = min(
-        examples.states.shape[1] + 1 if quantities(examples.spaces)[0] else np.inf, MAX_OPTIONS
-    )
+    most = min(labels.states.shape[1] + 1 if quantities(labels.spaces)[0] else np.inf, MAX_OPTIONS)
     if leaves > 1 and len(axes) == 1 and actions.countable and 2 < actions.count <= most:
         options = actions.low[0] + np.arange(actions.count)
-        scores = _logistic(examples.states, examples.actions[:, 0], examples.stakes(0), options)
+        scores = _logistic(labels.states, labels.actions[:, 0], labels.stakes(0), options)
         yield Leaf((Formula(tuple(scores), True, int(options[0])),))
 
 
-def _losses(tree: Tree, examples: Examples, axes: Sequence[int]) -> Floats:
+def _losses(tree: Tree, labels: Labels, axes: Sequence[int]) -> Floats:
     """What a tree that decides these axes loses in each state."""
-    return np.sum(list(map(examples.loss, values_at(tree, examples.states).T, axes)), axis=0)
+    return np.sum(list(map(labels.loss, values_at(tree, labels.states).T, axes)), axis=0)
 
 
-def _best_leaf(examples: Examples, axes: Sequence[int]) -> Leaf:
+def _best_leaf(labels: Labels, axes: Sequence[int]) -> Leaf:
     """For each axis the constant that loses least, or a line if that is clearly better."""
-    states, formulas = examples.states, []
+    states, formulas = labels.states, []
     for axis in axes:
-        wanted, stakes = examples.actions[:, axis], examples.stakes(axis)
+        wanted, stakes = labels.actions[:, axis], labels.stakes(axis)
         values = np.unique(np.quantile(wanted, np.linspace(0, 1, 41), method="nearest"))
-        losses = [examples.loss(np.full(1, value), axis).sum() for value in values]
+        losses = [labels.loss(np.full(1, value), axis).sum() for value in values]
         formulas.append(Formula.constant(values[np.argmin(losses)], states.shape[1]))
-        if quantities(examples.spaces)[axis] and len(states) > 5 * states.shape[1] and stakes.any():
-            line = _line(states, wanted, *examples.spaces.bounds[axis])
-            if examples.loss(line.at(states), axis).sum() < 0.8 * min(losses):
+        if quantities(labels.spaces)[axis] and len(states) > 5 * states.shape[1] and stakes.any():
+            line = _line(states, wanted, *labels.spaces.bounds[axis])
+            if labels.loss(line.at(states), axis).sum() < 0.8 * min(losses):
                 formulas[-1] = Formula((line,))
     return Leaf(tuple(formulas))
 
@@ -118,11 +116,11 @@ def _line(states: Floats, wanted: Floats, low: float, high: float) -> LinearExpr
     return LinearExpression.of(fitted[:-1], fitted[-1] - fitted[:-1] @ centre)
 
 
-def _grown(examples: Examples, axes: Sequence[int], leaves: int) -> Iterator[Tree]:
+def _grown(labels: Labels, axes: Sequence[int], leaves: int) -> Iterator[Tree]:
     """Greedy trees of one leaf, of two and so on, whose tests are of one axis or two."""
-    directions, tree = _directions(examples.states), _best_leaf(examples, axes)
-    ends: dict[Branch, tuple[float, LinearExpression | None, Examples]] = {}
-    ends[()] = *_best_test(examples, axes, tree, directions), examples
+    directions, tree = _directions(labels.states), _best_leaf(labels, axes)
+    ends: dict[Branch, tuple[float, LinearExpression | None, Labels]] = {}
+    ends[()] = *_best_test(labels, axes, tree, directions), labels
     while True:
         yield tree
         _, test, here = ends.pop(branch := max(ends, key=lambda each: ends[each][0]))
@@ -136,58 +134,57 @@ def _grown(examples: Examples, axes: Sequence[int], leaves: int) -> Iterator[Tre
 
 
 def _best_test(
-    examples: Examples, axes: Sequence[int], leaf: Leaf, directions: Floats
+    labels: Labels, axes: Sequence[int], leaf: Leaf, directions: Floats
 ) -> tuple[float, LinearExpression | None]:
     """The test that best explains the leaf's mistakes, as in a regression tree, and how well."""
-    spaces, states, columns = examples.spaces, examples.states, []
-    stakes = np.sum([examples.stakes(axis) for axis in axes], axis=0)
+    spaces, states, columns = labels.spaces, labels.states, []
+    stakes = np.sum([labels.stakes(axis) for axis in axes], axis=0)
     for axis, values in zip(axes, values_at(leaf, states).T, strict=True):
-        wanted, (low, high) = examples.actions[:, axis], spaces.bounds[axis]
+        wanted, (low, high) = labels.actions[:, axis], spaces.bounds[axis]
         if quantities(spaces)[axis]:
             columns.append((wanted - np.clip(values, low, high)) / (high - low))
         else:
             columns += [wanted == label for label in np.unique(wanted)]
     best, targets = (0.0, None), np.array(columns, float).T
-    if not _losses(leaf, examples, axes).any():
+    if not _losses(leaf, labels, axes).any():
         return best
     targets = stakes[:, None] * (targets - stakes @ targets / stakes.sum())
     for weights in directions:
         order = np.argsort(values := states @ weights)
         values, left = values[order], np.cumsum(stakes[order])[:-1] / stakes.sum()
         explained = (np.cumsum(targets[order], axis=0)[:-1] ** 2).sum(axis=1) / stakes.sum()
-        gains = np.where(
-            np.diff(values) > 1e-9 * np.ptp(values), explained / (left * (1 - left) + 1e-3), 0
-        )
+        apart = np.diff(values) > 1e-9 * np.abs(values).max()
+        gains = apart * explained / (left * (1 - left) + 1e-3)
         if len(gains) and gains.max() > 1.02 * best[0]:  # The plainest directions come first.
             cut = values[gains.argmax() :][:2].mean()
             best = gains.max(), LinearExpression.of(weights, -cut)
     return best
 
 
-def _refitted(tree: Tree, examples: Examples, axes: Sequence[int]) -> Tree:
+def _refitted(tree: Tree, labels: Labels, axes: Sequence[int]) -> Tree:
     """One pass of tree alternating optimisation (Carreira-Perpinan and Tavallali, 2018).
 
     A greedy test was chosen before the subtrees below it. Now that they are known, it need only
     send each state to the side that loses less, which is a weighted logistic regression.
     """
     if not isinstance(tree, Split):
-        return _best_leaf(examples, axes) if len(examples.states) else tree
-    test, states = tree.test, examples.states
-    gains = _losses(tree.yes, examples, axes) - _losses(tree.no, examples, axes)
+        return _best_leaf(labels, axes) if len(labels.states) else tree
+    test, states = tree.test, labels.states
+    gains = _losses(tree.yes, labels, axes) - _losses(tree.no, labels, axes)
     if (gains > 0).any() and (gains < 0).any():
         [refitted] = _logistic(states, gains > 0, np.abs(gains), [False, True])
         old, new = (np.abs(gains) @ ((t.at(states) > 0) != (gains > 0)) for t in (test, refitted))
         # A test of many axes is harder to read, so it must be clearly better.
         test = refitted if new < 0.95 * old else test
     yes = test.at(states) <= 0
-    sides = (tree.yes, examples.where(yes)), (tree.no, examples.where(~yes))
+    sides = (tree.yes, labels.where(yes)), (tree.no, labels.where(~yes))
     return Split(test, *(_refitted(*side, axes) for side in sides))
 
 
 def _logistic(
-    states: Floats, labels: np.ndarray, stakes: Floats, options: Any
+    states: Floats, wanted: np.ndarray, stakes: Floats, options: Any
 ) -> list[LinearExpression]:
-    """A score for each option, which is highest where it is the label, above all at high stakes.
+    """A score for each option, which is highest where it is wanted, above all at high stakes.
 
     Of two options only the second gets one, since the first's is 0.
     """
@@ -199,7 +196,7 @@ def _logistic(
     rows = np.vstack([(states - centre) / spread, np.zeros((len(options), len(centre)))])
     stakes = np.append(stakes / (stakes.mean() or 1), np.full(len(options), 1e-3))
     with warnings.catch_warnings(action="ignore"):
-        model = LogisticRegression().fit(rows, np.append(labels, options), stakes)
+        model = LogisticRegression().fit(rows, np.append(wanted, options), stakes)
     weights = model.coef_ / spread
     return list(map(LinearExpression.of, weights, model.intercept_ - weights @ centre))
 

@@ -20,7 +20,7 @@ MAX_STEPS = 150_000
 
 
 @attrs.frozen(eq=False)
-class Examples:
+class Labels:
     """States that a teacher has been asked about.
 
     Attributes:
@@ -41,29 +41,28 @@ class Examples:
     @classmethod
     def of(
         cls, teacher: Playable, simulator: Simulator, states: Floats, masks: Sequence[Bools | None]
-    ) -> "Examples":
+    ) -> "Labels":
         """Ask the teacher about flattened observations, each with its legal actions."""
         spaces = simulator.spaces
         if isinstance(teacher, AgentPlayer):
-            return cls(
-                spaces.without_mask(states), *_values_lost(teacher.agent, states, masks), spaces
-            )
+            actions, losses, levels = _values_lost(teacher.agent, states, masks)
+            return cls(spaces.without_mask(states), actions, losses, levels, spaces)
         observations = (spaces.observation.unflatten(state, exact=True) for state in states)
         taken = map(act_of(teacher, simulator.env, spaces), observations, masks)
         actions = np.array([spaces.action.flatten(action) for action in taken])
         return cls(spaces.without_mask(states), actions, np.zeros((*actions.shape, 0)), (), spaces)
 
     @classmethod
-    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+    def joined(cls, parts: Sequence["Labels"]) -> "Labels":
         """All of these in one."""
         arrays = zip(*((part.states, part.actions, part.losses) for part in parts), strict=True)
         states, actions, losses = map(np.concatenate, arrays)
         return attrs.evolve(parts[0], states=states, actions=actions, losses=losses)
 
-    def where(self, chosen: np.ndarray) -> "Examples":
-        """The examples that `chosen` selects."""
+    def where(self, chosen: np.ndarray) -> "Labels":
+        """The labels that `chosen` selects."""
         arrays = self.states[chosen], self.actions[chosen], self.losses[chosen]
-        return Examples(*arrays, self.levels, self.spaces)
+        return Labels(*arrays, self.levels, self.spaces)
 
     def stakes(self, axis: int) -> Floats:
         """How much the choice on this axis matters in each state."""
@@ -121,6 +120,7 @@ def trained_teacher(search: Search, steps: int) -> AgentPlayer | None:
             seed=seed,
             continuing=not simulator.kind.ends,
             masks=simulator.masked,
+            action_levels="fine",  # A search for levels would take steps that nobody counts.
         )
         before = trials.spent
         try:

@@ -169,6 +169,11 @@ def test_steps_is_a_hard_budget_with_a_trained_teacher_too(steps, continuing):
     assert 0 < Counted.steps <= steps
 
 
+def test_steps_is_a_hard_budget_where_the_teacher_needs_levels_for_its_actions():
+    orders = gym.wrappers.TransformAction(Machine(), lambda x: x[0] > 5, spaces.Box(0, 9, (1,)))
+    assert find_rule(Counted(orders), steps=6000, continuing=True).steps == Counted.steps <= 6000
+
+
 def test_ctrl_c_keeps_the_best_rule_so_far():
     calls = []
 
