@@ -2,7 +2,7 @@
 
 A score is 0 for the best constant action and 1 for the optimum. A cell has the median over the
 seeds, the worst seed in brackets, and the mean seconds of CPU that training took. Name problems to
-run only those. `ppo` needs Stable-Baselines3.
+run only those. `ppo` needs Stable-Baselines3 and SciPy, and not montecontrol.
 """
 
 import argparse
@@ -13,24 +13,26 @@ import numpy as np
 from everyday_problems import OPEN, SET_ASIDE
 from everyday_scores import owners_score, score
 
-import montecontrol
-
 PERIOD = 1000
 """PPO needs episodes, so for it a problem that never ends is cut after so many steps."""
 
 
 def agent(kind, method, seed, budgets):
     """Yield the policy after each budget of steps, as the next two do."""
+    from montecontrol import MonteCarloAgent
+
     options = {"continuing": True} if kind.continuing else {"gamma": 1}
-    learner = montecontrol.MonteCarloAgent(kind(), estimator=method, seed=seed, **options)
+    learner = MonteCarloAgent(kind(), estimator=method, seed=seed, **options)
     for steps in budgets:
         learner.train(steps=steps - learner.steps)
         yield learner.act
 
 
 def rule(kind, method, seed, budgets):
+    from montecontrol import find_rule
+
     for steps in budgets:
-        yield montecontrol.find_rule(kind(), steps=steps, continuing=kind.continuing, seed=seed)
+        yield find_rule(kind(), steps=steps, continuing=kind.continuing, seed=seed)
 
 
 def ppo(kind, method, seed, budgets):

@@ -81,7 +81,7 @@ class LeastSquares:
     error: Scalar[Floats] = array_field()
     """The root mean square of its one-step errors."""
     bounds: Floats = array_field()
-    """The lowest and highest of the latest returns. A value beyond them is an extrapolation."""
+    """The lowest and highest of the latest returns."""
     fits: Scalar[Ints] = array_field()
 
     update_every: ClassVar[int] = SEGMENT
@@ -246,7 +246,8 @@ class LeastSquares:
         past, rows, misfit = self.experience, self._rows(), self.misfit[0]
         steps = past.kinds[rows] != FINAL
         rewards, discounts = past.rewards[rows] * steps, past.discounts[rows] * steps
-        following = np.roll(best, -1).clip(*self.bounds)
+        # A value beyond all returns may be noise that would grow. Or it may lead somewhere new.
+        following = np.roll(best.clip(*self.bounds) if misfit < 0.5 else best, -1)
         if self.task.continuing:  # The discount fades as the steps grow.
             discounts *= 1 - len(steps) ** -0.5
             rewards -= np.mean((rewards + discounts * following - taken)[steps])

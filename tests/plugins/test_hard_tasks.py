@@ -129,6 +129,12 @@ def test_it_earns_the_most_per_step_whatever_is_added_to_the_rewards(estimator, 
         assert agent.estimator.average_reward[0] - bonus == pytest.approx(best, rel=0.15)
 
 
+@pytest.mark.slow
+def test_it_finds_a_goal_that_random_steps_never_reach():
+    agents = [trained(learner("MountainCar-v0", seed=seed), 100) for seed in range(3)]
+    assert np.median([agent.evaluate(10).mean for agent in agents]) > -150
+
+
 def test_exploring_does_not_carry_a_queue_away():
     """Always serving fast costs 3.19 a step."""
     agent = learner(Queue(), continuing=True)
