@@ -71,8 +71,18 @@ def _drop_guards(manifest: Json, arrays: list[np.ndarray]) -> None:
         recipes += options.values()
 
 
+def _keep_real_masks(manifest: Json, arrays: list[np.ndarray]) -> None:
+    """Under `guarded`, `planning` kept the policy's action in place of each cell's mask."""
+    if "learned_values" in manifest["columns"]:
+        for state in states_with(manifest, "legal", "known", "stand_in"):
+            manifest["columns"]["policy_values"] = manifest["table"]["values"]
+            if not manifest["settings"]["masks"]:
+                state["legal"] = stored(np.ones_like(arrays[state["legal"]["array"]]), arrays)
+
+
 STEPS: list[Step] = [
     _move_next_review,
     _never_restart,
     _drop_guards,
+    _keep_real_masks,
 ]

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from ...core import Actions, Axes, Bools, Floats, InputError, Ints, Registry, Task, default_registry
-from ...core.capabilities import has, obeys_masks
+from ...core.capabilities import declared, has, obeys_masks
 from ...core.records import Element
 from ...core.registry.specs import is_spec
 from ...envs import make_env
@@ -42,10 +42,15 @@ def start_from_rule(
     levels = _fine_levels(Axes.of(spaces.action_space)) if levels is None else levels
     actions = Actions.of(spaces.action_space, levels)
 
+    build = functools.partial((registry or default_registry()).build, "estimator")
     usual = "planning" if asked.continuing else "first-visit:recency=1"
     estimator: Any = usual if given["estimator"] is None else given["estimator"]
     if is_spec(estimator):
-        estimator = (registry or default_registry()).build("estimator", estimator)
+        estimator = build(estimator)
+    if declared(estimator, "hands_over") and not axes.discrete.all():
+        # It leaves the method to us. The cells will be coarse bins, in which a plan is confidently
+        # wrong, whereas sampled returns are not.
+        estimator = build(usual)
     if has(estimator, "kept_steps"):
         raise InputError(
             "start_from=function compares actions cell by cell, and this estimator needs features. "

@@ -36,9 +36,10 @@ class Task:
     """Episodes, a task that never ends, or a game."""
     discretizer: Any = attrs.field(default=None, repr=False)
     """The agent's own, once that has been set up."""
-    masks_show_policy: bool = False
-    """Whether each mask allows only the action of a policy that is being evaluated, as under
-    `guarded`. A cell's earlier masks are then out of date, and say nothing about the task."""
+    evaluates_policy: bool = False
+    """Whether the values are to be those of a given policy, as under `guarded`. Each mask then
+    allows only that policy's action. An estimator that needs the task's own masks declares the
+    column "policy_values" instead: the policy takes the legal action that is highest in it."""
     used_seed: set[str] = attrs.field(factory=set, repr=False)
     """Which of `seed` and `sample` have been asked for. If neither, `agent.reset` is quicker."""
 

@@ -59,6 +59,8 @@ class Guarded:
     learned: Table = array_field()
     """The estimator's table. Its arrays are columns of the agent's."""
     masks: Bools = array_field()
+    policy_values: Floats = array_field()
+    """The estimator's column of that name, which gets the agent's values; or no rows."""
 
     on_policy_only: ClassVar[bool] = True
     bootstraps: ClassVar[bool] = True
@@ -70,7 +72,8 @@ class Guarded:
     def setup(self, task: Task) -> None:
         if not ((self.baseline >= 0) & (self.baseline < task.actions)).all():
             raise InputError(f"baseline must hold actions' numbers, from 0 to {task.actions - 1}.")
-        set_up(self.estimator, attrs.evolve(task, masks_show_policy=True))
+        set_up(self.estimator, attrs.evolve(task, evaluates_policy=True))
+        self.policy_values = dict(task.columns).get("policy_values", np.zeros((0, task.actions)))
         self.masks = np.zeros((task.max_steps + 1, task.actions), bool)
         values, counts, weights, variances = (
             task.column(f"learned_{name}") for name in ("values", "counts", "weights", "variances")
@@ -100,9 +103,12 @@ class Guarded:
     def update(self, table: Table, episode: Episode) -> None:
         for t in range(len(episode.places)):
             cell = int(episode.places[t, 0])
-            if cell >= 0 and table.counts[cell, self.baseline[cell % len(self.baseline)]] == 0:
-                self.rank_actions(table, cell)  # A cell that is new.
-        self.estimator.update(self.learned, self.with_only_greedy_actions(table, episode))
+            if cell >= 0 and table.counts[cell, self.baseline[cell % len(self.baseline)]] < 1:
+                self.rank_actions(table, cell)  # The baseline's action has no return there yet.
+        if len(self.policy_values):
+            self.estimator.update(self.learned, episode)
+        else:
+            self.estimator.update(self.learned, self.with_only_greedy_actions(table, episode))
         for cell in episode.cells:
             self.rank_actions(table, int(cell))
 
@@ -141,6 +147,8 @@ class Guarded:
                 proven = min(count, learned.counts[cell, usual]) >= MIN_RETURNS and bound > base
                 value = bound if proven else min(bound, just_below)
             table.assign(cell, a, value, max(count, NO_RETURNS), learned.variances[cell, a])
+            if len(self.policy_values):
+                self.policy_values[cell, a] = value
 
     def standard_error(self, cell: int, action: int, usual: int) -> float:
         """Of the gap between the two. A few returns are taken to vary as the baseline's do."""

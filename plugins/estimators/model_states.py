@@ -36,11 +36,9 @@ class ModelStates:
     stand_in: Scalar[Ints] = array_field()
     """The state whose value stands for one that has been seen only as a time limit struck."""
     end: int = attrs.field(init=False, repr=False, default=0)
-    one_mask: bool = attrs.field(init=False, repr=False, default=False)
-    """Whether a cell has only one state, with its latest mask."""
 
     def setup(self, task: Task) -> None:
-        self.end, self.one_mask, rows = task.cells, task.masks_show_policy, task.cells + 1
+        self.end, rows = task.cells, task.cells + 1
         self.model = TransitionCounts.empty(task.cells, task.actions)
         self.legal, self.states = np.zeros((rows, task.actions), bool), np.zeros((rows, 3))
         self.durations, self.links = np.zeros(rows), np.zeros((rows, 2), np.int64)
@@ -85,7 +83,7 @@ class ModelStates:
             for a in range(len(mask)):
                 differences += int(mask[a] != self.legal[state, a])
                 offered += int(self.legal[state, a])
-            if differences == 0 or offered == 0 or self.one_mask:
+            if differences == 0 or offered == 0:
                 for a in range(len(mask)):
                     self.legal[state, a] = mask[a]
                 return state

@@ -56,6 +56,10 @@ class Planning(ModelStates):
     exploration: ExplorationBonus = array_field()
     bonuses: Floats = array_field()
     """The table's column "bonus"."""
+    policy_values: Floats = array_field()
+    """The column of that name, if it is to evaluate a given policy; or no rows."""
+    candidates: Bools = array_field()
+    """The actions among which the state that is being backed up may choose."""
     action_durations: Floats = array_field()
     """The same as `durations`, for each action of the cell that is being backed up."""
     clock: Floats = array_field()
@@ -83,6 +87,10 @@ class Planning(ModelStates):
         super().setup(task)
         self.gamma, self.continuing = task.gamma, task.continuing
         self.exploration, self.bonuses = ExplorationBonus(), task.column("bonus")
+        self.policy_values = np.zeros((0, task.actions))
+        if task.evaluates_policy:
+            self.policy_values = task.column("policy_values")
+        self.candidates = np.zeros(task.actions, bool)
         self.action_durations, self.clock = np.zeros(task.actions), np.zeros(3)
         self.cursor, self.credit = np.zeros(1, np.int64), np.zeros(1, np.int64)
         self.value_sum, self.first_reward = np.zeros(1), np.zeros(1)
@@ -176,23 +184,36 @@ class Planning(ModelStates):
     def choose(self, table: Table, cell: int, state: int) -> None:
         """Give a state the value, the duration and the bonus of its best legal actions."""
         best, best_with_bonus, any_untried = -1, -math.inf, False
-        for action in range(self.legal.shape[1]):
-            if self.legal[state, action] and self.model.rewards[cell, action, TRIES] > 0:
+        legal = self.legal[state]
+        if len(self.policy_values):
+            self.follow_policy(cell, legal)
+            legal = self.candidates
+        for action in range(len(legal)):
+            if legal[action] and self.model.rewards[cell, action, TRIES] > 0:
                 q = float(table.values[cell, action])
                 best = action if best < 0 or q > table.values[cell, best] else best
                 best_with_bonus = max(best_with_bonus, q + self.bonuses[cell, action])
-            elif self.legal[state, action]:
+            elif legal[action]:
                 any_untried = True
                 table.remember(cell, action)  # It may have a value from `start_from`.
                 self.bonuses[cell, action] = self.exploration.of_untried()
         value = float(self.states[cell, VALUE])
         if best >= 0:
-            value = self.state_value(table, cell, self.legal[state], best)
+            value = self.state_value(table, cell, legal, best)
             self.durations[state] = self.action_durations[best]
         self.states[state, VALUE], self.states[state, VISITS] = value, self.states[cell, VISITS]
         bonus = self.exploration.of_untried() if any_untried else best_with_bonus - value
         self.states[state, BONUS] = bonus
         self.exploration.note_value(value)
+
+    def follow_policy(self, cell: int, legal: Bools) -> None:
+        """Make the given policy's action the only one of the `candidates`."""
+        values, best = self.policy_values[cell], -1
+        for action in range(len(legal)):
+            if legal[action] and (best < 0 or values[action] > values[best]):
+                best = action
+        for action in range(len(legal)):
+            self.candidates[action] = action == best
 
     def state_value(self, table: Table, cell: int, mask: Bools, best: int) -> float:
         """The best action's value, averaged with those that are within noise of it.

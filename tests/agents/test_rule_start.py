@@ -150,6 +150,44 @@ def test_under_masks_it_improves_on_the_rule():
     assert agent.act(0, [1, 1, 1, 0, 1]) == 4
 
 
+class Haggle(gym.Env):
+    """Take 4 now, or go on to an offer of 10 that is legal only with this probability."""
+
+    observation_space, action_space = spaces.Discrete(2), spaces.Discrete(2)
+
+    def __init__(self, chance):
+        self.chance = chance
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.waited = False
+        return 0, {"action_mask": np.int8([1, 1])}
+
+    def step(self, action):
+        if self.waited or action == 0:
+            return 0, 10.0 * action if self.waited else 4.0, True, False, {}
+        self.waited, offered = True, self.np_random.random() < self.chance
+        return 1, 0.0, False, False, {"action_mask": np.int8([1, offered])}
+
+
+@pytest.mark.parametrize("chance", [0.2, 0.8])
+def test_planning_values_an_offer_by_how_often_it_is_legal(chance):
+    for seed in range(4):
+        options = {"estimator": "planning", "gamma": 1, "seed": seed, "engine": "python"}
+        agent = trained(MonteCarloAgent(Haggle(chance), start_from=lambda _: 0, **options), 2000)
+        assert agent.act(0) == (10 * chance > 4)
+
+
+def test_auto_does_not_spoil_a_good_rule_on_measurements():
+    def lean(observation):
+        return int(observation[2] + observation[3] > 0)
+
+    agent = MonteCarloAgent("cartpole", estimator="auto", start_from=lean, seed=1, engine="python")
+    before = agent.evaluate(10).mean
+    agent.train(steps=10_000)
+    assert agent.evaluate(10).mean >= 0.95 * before
+
+
 def test_a_rule_that_fails_is_named_with_the_observation():
     with pytest.raises(InputError, match=r"observation 0, the rule .* gave the action 7"):
         MonteCarloAgent("FrozenLake-v1", start_from=lambda _: 7).train(1)
