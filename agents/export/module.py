@@ -1,7 +1,6 @@
 """The policy as a Python module. Users' text enters it only through `repr`, or as a comment."""
 
 import ast
-import functools
 import inspect
 import math
 from collections.abc import Iterator, Sequence
@@ -70,7 +69,6 @@ def reader_source(axes: Axes, actions: Actions, axis_names: Sequence[str]) -> st
     return "\n".join([_copy_of(standalone_reader, mask_forms), "", "", *constants, ""])
 
 
-@functools.cache
 def _copy_of(*modules: ModuleType) -> str:
     """The code of these modules as one, without their imports from each other."""
     imports, bodies = set(), []

@@ -98,21 +98,22 @@ def _table(
     import pandas as pd
 
     columns, decisions, note = _rows(agent, normalization)
-    top, others, each = (
-        decisions.state_values,
-        decisions.scores.copy(),
-        np.arange(len(decisions.values)),
-    )
-    others[each, decisions.actions] = -np.inf
-    second = np.where(np.isfinite(others).any(axis=1), others.argmax(axis=1), -1)
+    top, (second, second_values) = decisions.state_values, _runners_up(decisions)
     columns |= _action_columns(agent, "action", decisions.actions) | {"value": top}
-    columns |= _action_columns(agent, "runner_up", second)
-    columns["gap"] = np.where(second < 0, np.nan, top - decisions.values[each, second])
+    columns |= _action_columns(agent, "runner_up", second) | {"gap": top - second_values}
     columns["visits"] = decisions.visits.round().astype(np.int64)
     frame, reason = pd.DataFrame(columns | {"verdict": decisions.verdicts}), lack_of_basis(agent)
     doubt = reason and f"There is no basis for calling an action sure: {reason}."
     frame.attrs["note"] = " ".join(filter(None, [note, doubt, remark]))
     return frame, decisions
+
+
+def _runners_up(decisions: Decisions) -> tuple[Ints, Floats]:
+    """For each row, the second best action and its value; -1 and NaN if there is none."""
+    others = decisions.scores.copy()
+    others[np.arange(len(others)), decisions.actions] = -np.inf
+    exists = np.isfinite(values := others.max(axis=1))
+    return np.where(exists, others.argmax(axis=1), -1), np.where(exists, values, np.nan)
 
 
 def _rankings(decisions: Decisions) -> list[list[object]]:

@@ -162,7 +162,7 @@ def test_a_masked_action_is_not_recommended_nor_waited_for(untried):
 @pytest.mark.parametrize("name", ["the default", "`first-visit`"])
 def test_sure_rows_are_optimal(name):
     right = {"Blackjack": [], "random MDPs": []}
-    for kind, env, seed in itertools.islice(BENCHMARK["problems"](0), 15):
+    for kind, env, seed in BENCHMARK["problems"](0):
         agent = MonteCarloAgent(env, seed=seed, **BENCHMARK["AGENTS"][name])
         for episodes in (3000, 27_000, 470_000)[: 3 if kind == "Blackjack" else 2]:
             verdicts, optimal = BENCHMARK["judged"](trained(agent, episodes))
