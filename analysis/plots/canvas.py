@@ -2,17 +2,23 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
 from matplotlib.gridspec import GridSpecFromSubplotSpec
+from matplotlib.patches import Rectangle
 
 from ...agents import MonteCarloAgent
-from ...core import InputError, display_name
+from ...core import Floats, InputError, display_name
 from ...support import outputs
 
+Size = tuple[float, float]
 SIZE = (6.4, 4.2)
 VALUE_COLOURS = "viridis"
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+"""Where a legend goes that must not cover the picture."""
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -31,18 +37,25 @@ def panels_in(ax: Axes, rows: int, columns: int) -> GridSpecFromSubplotSpec:
     return place.subgridspec(rows, columns)
 
 
-def save(plot: Callable[..., object], subject: object, path: str | Path) -> None:
+def draw_boxes(ax: Axes, lows: Floats, highs: Floats, **look: Any) -> None:
+    """Draw rectangles, each from an (x, y) of `lows` to that of `highs`."""
+    boxes = [Rectangle(tuple(low), *(high - low)) for low, high in zip(lows, highs, strict=True)]
+    ax.add_collection(PatchCollection(boxes, **look), autolim=False)
+
+
+def save(plot: Callable[..., object], subject: object, path: str | Path, size: Size = SIZE) -> None:
     """Draw a plot into a PNG file, without opening a window or registering with pyplot.
 
     Args:
         plot: a function such as `plot_curve`, which takes `ax`.
         subject: the first argument of `plot`.
         path: a name that ends in .png.
+        size: the width and the height, in inches.
 
     Raises:
         InputError: if the name is another, or a file that is no such picture would be replaced.
     """
-    figure = Figure(SIZE, layout="constrained")
+    figure = Figure(size, layout="constrained")
     plot(subject, ax=figure.add_subplot())
     with outputs.PICTURE.write(path) as file:
         figure.savefig(file, format="png", metadata={"Software": "montecontrol"})

@@ -1,20 +1,20 @@
 """Learning curves."""
 
+import functools
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ...agents import Experiment, History, MonteCarloAgent
 from ...core import Floats, Ints, one_of
 from ..statistics import block_means
-from .canvas import SIZE, axes_or_new, caption, panels_in, save
+from .canvas import BESIDE, SIZE, axes_or_new, caption, panels_in, save
 
 MAX_LINES, MAX_PANELS = 10, 12
 """The most variants in a panel, and the most environments in a figure."""
@@ -80,20 +80,17 @@ def plot_outcomes(rows: Sequence[Mapping[str, Any]], ax: Axes | None = None) -> 
     ax, kinds = axes_or_new(ax), {"wins": "C2", "draws": "C7", "losses": "C3"}
     for seat, style in zip(dict.fromkeys(row["seat"] for row in rows), ("-", "--"), strict=False):
         own = [row for row in rows if row["seat"] == seat]
-        x, games = (
-            [row["episodes"] for row in own],
-            [sum(row[k] for k in kinds) or 1 for row in own],
-        )
-        for kind, colour in kinds.items():
-            shares = [100 * row[kind] / count for row, count in zip(own, games, strict=True)]
+        games = np.array([[row[kind] for kind in kinds] for row in own])
+        shares = 100 * games / np.maximum(games.sum(axis=1, keepdims=True), 1)
+        for (kind, colour), y in zip(kinds.items(), shares.T, strict=True):
             label = f"{kind} as {caption(str(seat), 20)}"
-            ax.plot(x, shares, f".{style}", color=colour, label=label)
+            ax.plot([row["episodes"] for row in own], y, f".{style}", color=colour, label=label)
     ax.set(xlabel="Games of self-play", ylabel="Percent of finished games", ylim=(-3, 103))
     ax.set_xscale("symlog", linthresh=1)
     ax.set_title("Against a random player")
     if rows:
         ax.set_xlim(left=0.8 * min(row["episodes"] for row in rows))
-        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
+        ax.legend(**BESIDE, fontsize="small")
     return ax
 
 
@@ -149,12 +146,7 @@ def plot_study(
 def save_study(results: StudyCurves, path: Path, by: str) -> None:
     """`plot_study` into a PNG file, which grows with the number of panels."""
     rows, columns = _panel_grid(len(results.environments))
-
-    def plot(results: StudyCurves, ax: Axes) -> None:
-        cast(Figure, ax.figure).set_size_inches(columns * SIZE[0], rows * SIZE[1])
-        plot_study(results, ax, by)
-
-    save(plot, results, path)
+    save(functools.partial(plot_study, by=by), results, path, (columns * SIZE[0], rows * SIZE[1]))
 
 
 def _panel_grid(count: int) -> tuple[int, int]:
@@ -173,7 +165,7 @@ def _draw_panel(
         x, middle, low, high = results.greedy_curve(name) if by == "steps" else results.curve(name)
         name = results.columns[name]["method"] if several else name
         colour = colours.setdefault(name, f"C{len(colours) % MAX_LINES}")
-        lines.append((*ax.plot(x, middle, color=colour), textwrap.fill(name, 60, max_lines=2)))
+        lines += ax.plot(x, middle, color=colour, label=textwrap.fill(name, 60, max_lines=2))
         ax.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
     # The first scores may be so far off that all the later ones would lie on one line.
     size = max((abs(scores[name]) for name in best), default=0)
@@ -186,8 +178,6 @@ def _draw_panel(
     measure = "Reward per step" if per_step else "Greedy score" if by == "steps" else "Return"
     ax.set(xlabel="Environment steps" if by_steps else "Episode", ylabel=measure)
     ax.set_title(label if several else f"{TITLES[by]}: the middle half of seeds", parse_math=False)
-    # The names are set afterwards, since a legend would read $ as mathematics and hide a _name.
-    legend = ax.legend([line for line, _ in lines], ["name"] * len(lines), fontsize="small")
-    for text, (_, name) in zip(legend.get_texts(), lines, strict=True):
-        text.set(text=name, parse_math=False)
+    for text in ax.legend(handles=lines, fontsize="small").get_texts():
+        text.set_parse_math(False)
     return ax

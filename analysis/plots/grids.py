@@ -4,20 +4,19 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PatchCollection
 from matplotlib.colors import LogNorm, to_rgb
-from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from ...agents import MonteCarloAgent, readable
 from ...conformance.exact import ExactScorer
 from ...core import Grid, InputError, integer
 from ...core.capabilities import has, layout_of
-from .canvas import VALUE_COLOURS, axes_or_new, env_name
+from .canvas import BESIDE, VALUE_COLOURS, axes_or_new, draw_boxes, env_name
 from .gif import greedy_episode
 
 MAX_LETTERED_CELLS = 50 * 50  # A grid with more cells has no room for letters.
 ROUTE_STEPS = 200
+ARROWS: dict[str, Any] = {"width": 0.08, "color": "white", "edgecolor": "black", "linewidth": 0.5}
 MARKS = {"goal": "*", "pit": "X"}
 COLOURS = {"floor": "0.96", "start": "#f0c878", "goal": "#5ab464", "pit": "#c8463c", "wall": "0.25"}
 
@@ -42,31 +41,18 @@ def plot_grid(agent: MonteCarloAgent, ax: Axes | None = None) -> Axes:
     decisions = readable.decisions_at(agent, rows)
     image = ax.imshow(decisions.state_values.reshape(-1, width), VALUE_COLOURS)
     ax.figure.colorbar(image, ax=ax, label="Value")
-    row, column = np.divmod(np.arange(len(cells)), width)
+    places = np.transpose(np.divmod(np.arange(len(cells)), width)[::-1])  # Each cell's (x, y).
     floor = np.isin(cells, ["floor", "start"])
     down, right = grid.moves[decisions.actions[floor]].T
-    style: dict[str, Any] = {"color": "white", "edgecolor": "black", "linewidth": 0.5}
-    ax.quiver(
-        column[floor],
-        row[floor],
-        right,
-        -down,
-        pivot="mid",
-        scale=1.7,
-        width=0.08,
-        units="x",
-        **style,
-    )
+    ax.quiver(*places[floor].T, right, -down, pivot="mid", scale=1.7, units="x", **ARROWS)
     suboptimal = ExactScorer(agent).suboptimal_states()
     wrong = [] if suboptimal is None else [state for state in suboptimal if floor[state]]
-    for framed, half, look in (
-        (np.flatnonzero(cells == "wall"), 0.5, {"facecolor": COLOURS["wall"]}),
-        (wrong, 0.45, {"facecolor": "none", "edgecolor": "red", "linewidth": 2}),
-    ):
-        squares = [Rectangle((column[s] - half, row[s] - half), 2 * half, 2 * half) for s in framed]
-        ax.add_collection(PatchCollection(squares, match_original=False, **look))
+    walls, framed = places[cells == "wall"], places[wrong]
+    draw_boxes(ax, walls - 0.5, walls + 0.5, facecolor=COLOURS["wall"])
+    draw_boxes(ax, framed - 0.45, framed + 0.45, facecolor="none", edgecolor="red", linewidth=2)
     for state in np.flatnonzero(np.isin(cells, list(MARKS)) & (len(cells) <= MAX_LETTERED_CELLS)):
-        ax.text(column[state], row[state], MARKS[cells[state]], ha="center", va="center", size=14)
+        x, y = places[state]
+        ax.text(x, y, MARKS[cells[state]], ha="center", va="center", size=14)
     verdict = f"{len(wrong):,} suboptimal, in red" if wrong else "optimal in every cell"
     judged = f": {verdict} (gamma {agent.task.gamma:g})" * (suboptimal is not None)
     ax.set(xticks=[], yticks=[], title=f"Greedy policy{judged}")
@@ -98,7 +84,7 @@ def plot_routes(agent: MonteCarloAgent, episodes: int = 5, ax: Axes | None = Non
             rows = np.array(list(greedy_episode(agent, rollout, ROUTE_STEPS)))
             down, right = track.route(rows).T
             ax.plot(right, down, "o-", markersize=3, linewidth=1, label=f"{len(rows) - 1} steps")
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    ax.legend(**BESIDE)
     ax.set(xticks=[], yticks=[], title="Greedy episodes")
     return ax
 
