@@ -26,7 +26,7 @@ class Played:
     def trajectory(self, agent: MonteCarloAgent) -> Trajectory:
         """In the form from which an agent learns."""
         rows = [*(step.observation for step in self.steps), self.final]
-        masks = [step.legal.reshape(agent.actions.shape) for step in self.steps]
+        masks = [agent.actions.as_mask(step.legal) for step in self.steps]
         return Trajectory(
             [agent.task.axes.unflatten(row, exact=True) for row in rows],
             [agent.actions.nth(step.action) for step in self.steps],

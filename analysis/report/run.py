@@ -18,7 +18,7 @@ from ..studies.variants import portable_label
 from .boards import board_of
 from .curve import game_curve, training_curve
 from .episodes import Played, play_episodes
-from .games import shown_games
+from .games import Frame, shown_games
 from .header import run_header
 from .lesson import lesson_of
 from .maps import maps_of, shows_all, trained_for
@@ -83,15 +83,15 @@ def run_page(
     )
 
 
-def _play(agent: MonteCarloAgent) -> tuple[States, list[Played], list[dict[str, object]], int]:
+def _play(agent: MonteCarloAgent) -> tuple[States, list[Played], dict[str, list[Frame]], int]:
     """What the page learns by playing: words for states, episodes, games to show, and the cost."""
     if agent.env is not None:
         with contextlib.suppress(CopyError), agent.rollout() as rollout:
             episodes = play_episodes(agent, rollout)
             states = States(agent, board_of(agent, episodes))
             drawn = agent.task.kind.players == 1 or states.board
-            return states, episodes, [] if drawn else shown_games(states, rollout), rollout.spent
-    return States(agent, None), [], [], 0
+            return states, episodes, {} if drawn else shown_games(states, rollout), rollout.spent
+    return States(agent, None), [], {}, 0
 
 
 def _small_rule(agent: MonteCarloAgent, rows: int, steps: int | None) -> Rule | str | None:

@@ -32,7 +32,6 @@ def study_page(results: StudyResults, folder: Path | None) -> str:
         rows = [row | {"number": methods.index(row["method"])} for row in results.aggregate]
         overall = {"title": "All environments", "measure": "Normalised score", "normalised": True}
         boards.insert(0, overall | {"rows": _ranked(rows)})
-    experiments = {variant: e.table() for variant, e in results.experiments.items()}
     return render(
         "study.html",
         dotted(*results.environments, folder.resolve().name if folder else "study"),
@@ -42,8 +41,8 @@ def study_page(results: StudyResults, folder: Path | None) -> str:
         failures=results.failures[:MAX_FAILURES_SHOWN],
         facts={"Versions": ", ".join(f"{k} {v}" for k, v in results.versions.items())},
         files={
-            variant: json.dumps(table, indent=2, ensure_ascii=False, default=repr)
-            for variant, table in experiments.items()
+            variant: json.dumps(experiment.table(), indent=2, ensure_ascii=False, default=repr)
+            for variant, experiment in results.experiments.items()
         },
         data={"boards": boards},
     )

@@ -83,6 +83,20 @@ def test_a_report_keeps_within_its_steps_and_says_how_many():
     assert f"Making it took {Counted.steps:,} steps" in page.text
 
 
+def test_the_lesson_keeps_to_a_joined_mask():
+    class Switches(Counted):
+        action_space = spaces.MultiDiscrete([2, 2])
+
+        def step(self, action):
+            return self.place, 1.0, True, False, {}
+
+        def action_masks(self):
+            return np.array([True, False, False, True])
+
+    page = Page(write_report(agent_on(Switches(), 5), rule_steps=0))
+    assert "the action is (0, 1)" in page.text.replace(" ,", ",")
+
+
 def test_a_planners_changes_that_are_too_small_to_show_are_left_out():
     agent = learner("planning")
     agent.learn([Trajectory([0, 2], [0], [1], terminated=True)] * 3)
