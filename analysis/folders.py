@@ -5,7 +5,6 @@ process at a time.
 """
 
 import contextlib
-import json
 import os
 import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -18,7 +17,7 @@ import tomli_w
 from ..agents import Experiment, MonteCarloAgent
 from ..core import InputError, Registry
 from ..core.capabilities import declared
-from ..support.files import CHECKPOINT_NAME, atomic_write, read_text, remove_partial_files
+from ..support.files import CHECKPOINT_NAME, atomic_write, reading_record, remove_partial_files
 from ..support.user_modules import file_digest
 from . import output
 
@@ -88,7 +87,8 @@ def claim(
 
     def check() -> bool:
         """Raise unless the folder may be taken. Returns whether it was claimed before."""
-        recorded = _read_claim(folder)
+        with reading_record(folder / CLAIM) as lines:
+            recorded = [str(line) for line in lines or ()]
         if not recorded and (folder / layout.record).is_file():
             recorded = read_legacy_settings(folder)
         if other := sorted(set(recorded).difference(settings)):
@@ -152,15 +152,6 @@ def clear_results(folder: Path, layout: FolderLayout) -> None:
 def result_file(folder: Path, name: str) -> Path:
     """The path of a result in a claimed folder: study-NAME if the user has a file called NAME."""
     return folder / (f"study-{name}" if (folder / f".keep-{name}").exists() else name)
-
-
-def _read_claim(folder: Path) -> list[str]:
-    if not (folder / CLAIM).exists():
-        return []
-    try:
-        return [str(line) for line in json.loads(read_text(folder / CLAIM))]
-    except (ValueError, TypeError):
-        raise InputError(f"{folder / CLAIM} is damaged. Delete it to go on.") from None
 
 
 def resolved(experiment: Experiment, agent: MonteCarloAgent) -> Experiment:

@@ -11,7 +11,7 @@ import numpy as np
 from ..agents.rollouts import FunctionPolicy
 from ..core import Axes, Element, InputError, flag, integer, number, one_of
 from ..support import outputs
-from ..support.files import read_text
+from ..support.files import MALFORMED, read_text
 from ..support.spaces import from_data, to_data
 from .comparison import Comparison
 from .intervals import Score
@@ -35,13 +35,10 @@ def write_rule(path: str | Path, fields: dict[str, Any]) -> None:
     body, spaces, versus = fields["body"], fields["spaces"], fields["against_teacher"]
     if isinstance(body, FunctionPolicy):
         body = {"function": body.name, "parameters": body.parameters}
+    held = {key: to_data(getattr(spaces, key).space) for key in ("observation", "action")}
     data = fields | {
         "body": body if isinstance(body, dict) else attrs.asdict(body),
-        "spaces": attrs.asdict(spaces, recurse=False)
-        | {
-            "observation": to_data(spaces.observation.space),
-            "action": to_data(spaces.action.space),
-        },
+        "spaces": attrs.asdict(spaces, recurse=False) | held,
         "score": attrs.asdict(fields["score"]),
         "against_teacher": versus and attrs.asdict(versus),
     }
@@ -62,42 +59,26 @@ def read_rule(path: str | Path, function: Callable[..., Element] | None) -> dict
             raise ValueError("it is not a file that Rule.save wrote")
         if integer("its format", data["format"], 1) > FORMAT:
             raise ValueError("a newer montecontrol wrote it")
-        spaces, body, score, versus = (
-            _spaces(data["spaces"]),
-            data["body"],
-            data["score"],
-            data["against_teacher"],
-        )
+        spaces, body = _spaces(data["spaces"]), data["body"]
+        score, versus = data["score"], data["against_teacher"]
         fitted, examples = "function" in body, np.array(data.get("examples", ()), float)
         if fitted and function is None:
             raise ValueError(
                 f"it holds the values for the function {body['function']!r}, and no code. Pass the "
                 "function: Rule.load(path, function)"
             )
+        figures = (number(key, score[key]) for key in ("mean", "low", "high"))
         return {
             "body": _fitted(function, body) if function and fitted else _tree(body, spaces),
             "spaces": spaces,
-            "score": Score(
-                number("mean", score["mean"]),
-                number("low", score["low"]),
-                number("high", score["high"]),
-                one_of("unit", score["unit"], ("episode", "step")),
-            ),
+            "score": Score(*figures, one_of("unit", score["unit"], ("episode", "step"))),
             "steps": integer("steps", data["steps"]),
             "against_teacher": versus and Comparison(**versus | {"names": tuple(versus["names"])}),
             "interrupted": flag("interrupted", data["interrupted"]),
             "problem": str(data.get("problem", "")),
             "examples": examples.reshape(-1, len(spaces.observation)).tolist(),
         }
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        AssertionError,
-        OverflowError,
-        RecursionError,
-    ) as error:
+    except (*MALFORMED, AssertionError) as error:  # Gymnasium's spaces assert.
         cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"Cannot load a rule from {path}: {cause}.") from None
 
@@ -130,21 +111,16 @@ def _tree(data: dict[str, Any], spaces: Spaces, axis: int | None = None) -> Any:
     if "test" in data:
         tree = Split(linear(data["test"]), *(_tree(data[x], spaces, axis) for x in ("yes", "no")))
     elif axis is None:
-        integer(
-            "the formulas in a leaf", len(data["formulas"]), len(spaces.action), len(spaces.action)
-        )
+        wanted = len(spaces.action)
+        integer("the formulas in a leaf", len(data["formulas"]), wanted, wanted)
         tree = Leaf(tuple(_tree(each, spaces, n) for n, each in enumerate(data["formulas"])))
     else:
         terms, first = tuple(map(linear, data["terms"])), data.get("first_option")
-        tree = Formula(
-            terms,
-            flag("greatest", data["greatest"]),
-            first and integer("an option", first, -(2**53)),
-        )
+        first = first and integer("an option", first, -(2**53))
+        tree = Formula(terms, flag("greatest", data["greatest"]), first)
         options = spaces.bounds[axis] if first is None else (first, first + len(terms) - 1)
-        if options != spaces.bounds[axis] or not 0 < len(terms) <= (
-            MAX_OPTIONS if tree.scored else 2
-        ):
+        most = MAX_OPTIONS if tree.scored else 2
+        if options != spaces.bounds[axis] or not 0 < len(terms) <= most:
             raise ValueError("its formulas do not fit its actions")
     integer("its leaves", count_leaves(tree), 1, MAX_LEAVES)
     return tree

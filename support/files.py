@@ -1,17 +1,20 @@
 """Reads users' text files, and writes files atomically."""
 
 import contextlib
+import json
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ..core.errors import InputError
 
 CHECKPOINT_NAME = "checkpoint.npz"
 """Of the agent's file in a run's folder."""
+MALFORMED = ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError
+"""What code raises when it is given JSON of another shape than it expects."""
 
 
 def read_text(path: str | Path) -> str:
@@ -26,6 +29,19 @@ def read_text(path: str | Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+
+
+@contextlib.contextmanager
+def reading_record(path: Path, remedy: str = "Delete it to go on.") -> Iterator[Any]:
+    """Yields the contents of a JSON file that montecontrol wrote, or None if there is no file.
+
+    Raises:
+        InputError: it is not JSON, or the `with` block fails on its shape. That names the `remedy`.
+    """
+    try:
+        yield json.loads(read_text(path)) if path.exists() else None
+    except MALFORMED:
+        raise InputError(f"{path} is damaged. {remedy}") from None
 
 
 @contextlib.contextmanager

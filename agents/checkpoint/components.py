@@ -9,6 +9,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+import attrs
 import numpy as np
 
 from ...core import CheckpointError, InputError, Registry, require
@@ -42,95 +43,89 @@ def recipe_of(
     return {"class": type(component).__name__, "name": name, "package": package, "options": given}
 
 
-def rebuild(
-    kind: str,
-    recipe: Json,
-    registry: Registry,
-    decoder: Decoder,
-    earlier: Mapping[str, object] = {},
-) -> Any:
-    """Construct a component as its recipe says, with none of its state.
+@attrs.frozen
+class Rebuilder:
+    """Makes the components of one checkpoint again."""
 
-    Raises:
-        InputError: If its class is not registered, or an option was not plain data.
-    """
-    if "same_as" in recipe:
-        return earlier[recipe["same_as"]]
-    if recipe["class"] == CellsByRule.__name__:
-        raise InputError(
-            "It began from a function, which a file cannot hold. Pass it again, as in "
-            "load(path, start_from=rule)."
-        )
-    argument = "env" if kind == "environment" else kind
-    entries = [e for e in registry.entries if e.kind == kind and e.item.__name__ == recipe["class"]]
-    named = [e for e in entries if (e.name, e.package) == (recipe["name"], recipe["package"])]
-    if len(named or entries) != 1:
-        source = f" ({recipe['name']!r}, from {recipe['package']})" if recipe["name"] else ""
-        raise InputError(
-            f"It needs the {kind} {recipe['class']}{source}, which is missing. Install or register "
-            f"that plugin, or pass an object to load, as in {argument}=..."
-        )
-    given = {}
-    for key, option in recipe["options"].items():
-        if "kind" in option:
-            given[key] = rebuild(option["kind"], option, registry, decoder, earlier)
-            continue
-        try:
-            given[key] = decoder.decode(option["value"])
-        except CheckpointError:
+    registry: Registry
+    decoder: Decoder
+    components: dict[str, Any] = attrs.Factory(dict)
+    """By kind, the agent's components so far. A later recipe may refer to one."""
+
+    def rebuild(self, kind: str, recipe: Json) -> Any:
+        """Construct a component as its recipe says, with none of its state.
+
+        Raises:
+            InputError: If its class is not registered, or an option was not plain data.
+        """
+        if "same_as" in recipe:
+            return self.components[recipe["same_as"]]
+        if recipe["class"] == CellsByRule.__name__:
             raise InputError(
-                f"The option {key!r} of its {kind} was not plain data. Pass {argument}=..."
-            ) from None
-    return (named or entries)[0].item(**given)
+                "It began from a function, which a file cannot hold. Pass it again, as in "
+                "load(path, start_from=rule)."
+            )
+        argument = "env" if kind == "environment" else kind
+        offered = (entry for entry in self.registry.entries if entry.kind == kind)
+        entries = [entry for entry in offered if entry.item.__name__ == recipe["class"]]
+        named = [e for e in entries if (e.name, e.package) == (recipe["name"], recipe["package"])]
+        if len(named or entries) != 1:
+            source = f" ({recipe['name']!r}, from {recipe['package']})" if recipe["name"] else ""
+            raise InputError(
+                f"It needs the {kind} {recipe['class']}{source}, which is missing. Install or "
+                f"register that plugin, or pass an object to load, as in {argument}=..."
+            )
+        given = {}
+        for key, option in recipe["options"].items():
+            if "kind" in option:
+                given[key] = self.rebuild(option["kind"], option)
+                continue
+            try:
+                given[key] = self.decoder.decode(option["value"])
+            except CheckpointError:
+                raise InputError(
+                    f"The option {key!r} of its {kind} was not plain data. Pass {argument}=..."
+                ) from None
+        return (named or entries)[0].item(**given)
 
+    def component_for(self, kind: str, given: object, saved: Json) -> object:
+        """The component `given` to `load`; the saved one if `given` is None or just its name."""
+        name, chosen = parse_spec(given) if is_spec(given) else ("", {})
+        bare = self.registry.find(kind, name).item.__name__ if name and not chosen else ""
+        if given is None or bare == saved.get("class"):
+            return self.rebuild(kind, saved)
+        component = self.registry.build(kind, given) if is_spec(given) else given
+        require(kind, component)
+        return component
 
-def component_for(
-    kind: str,
-    given: object,
-    saved: Json,
-    registry: Registry,
-    decoder: Decoder,
-    earlier: Mapping[str, object],
-) -> object:
-    """The component `given` to `load`; the saved one if `given` is None or just its name."""
-    name, chosen = parse_spec(given) if is_spec(given) else ("", {})
-    is_bare = name and not chosen and registry.find(kind, name).item.__name__ == saved.get("class")
-    if given is None or is_bare:
-        return rebuild(kind, saved, registry, decoder, earlier)
-    component = registry.build(kind, given) if is_spec(given) else given
-    require(kind, component)
-    return component
+    def has_other_options(self, kind: str, saved: Json) -> bool:
+        """Whether the component passed to `load` has other options, and so starts without state.
 
-
-def has_other_options(
-    kind: str, components: Mapping[str, object], saved: Json, decoder: Decoder
-) -> bool:
-    """Whether the component passed to `load` has other options, and so starts without state.
-
-    Raises:
-        InputError: If the component cannot replace the saved one.
-    """
-    component = components[kind]
-    if "same_as" in saved:
-        if component is not components[saved["same_as"]]:
-            raise InputError(f"One object was its {saved['same_as']} and its {kind}. Pass one.")
-        return False
-    if type(component).__name__ != saved["class"]:
-        raise InputError(
-            f"Its {kind} is {saved['class']}, not {display_name(component)}. {INSTEAD}"
-        )
-    if saved["began_as"] and digest(component) == saved["began_as"]:
-        return False
-    others = _other_options(component, saved, decoder)
-    if saved["began_as"] and not others:  # Options not kept as attributes may differ.
-        others = sorted(parameters(type(component)).keys() - options(component).keys())
-    state = {k.lstrip("_") for k, v in saved["state"]["object"].items() if not _is_as_built(v)}
-    if others and (kind == "discretizer" or state - saved["options"].keys()):
-        raise InputError(
-            f"Its {kind}, {saved['class']}, was saved with another {' and '.join(others)}, and "
-            f"what it holds rests on that. Pass it as it was. {INSTEAD}"
-        )
-    return bool(others)
+        Raises:
+            InputError: If the component cannot replace the saved one.
+        """
+        component = self.components[kind]
+        if "same_as" in saved:
+            if component is not self.components[saved["same_as"]]:
+                raise InputError(f"One object was its {saved['same_as']} and its {kind}. Pass one.")
+            return False
+        if type(component).__name__ != saved["class"]:
+            raise InputError(
+                f"Its {kind} is {saved['class']}, not {display_name(component)}. {INSTEAD}"
+            )
+        if saved["began_as"] and digest(component) == saved["began_as"]:
+            return False
+        others = _other_options(component, saved, self.decoder)
+        if saved["began_as"] and not others:  # Options not kept as attributes may differ.
+            others = sorted(parameters(type(component)).keys() - options(component).keys())
+        held = saved["state"]["object"]
+        state = {name.lstrip("_") for name, data in held.items() if not _is_as_built(data)}
+        if others and (kind == "discretizer" or state - saved["options"].keys()):
+            raise InputError(
+                f"Its {kind}, {saved['class']}, was saved with another {' and '.join(others)}, "
+                f"and what it holds rests on that. Pass it as it was. {INSTEAD}"
+            )
+        return bool(others)
 
 
 def digest(value: object) -> str | None:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from ...core import InputError, Registry
+from ...core import InputError
 from ...core.components import display_name
 from ...core.registry.specs import Spec, is_spec, parse_spec
 from ...envs.contents import describe, is_adapter
@@ -13,8 +13,8 @@ from ...envs.gymnasium.wrappers import listed, modules_named
 from ...envs.making import is_registered, make_env
 from ..trainer.components import AgentComponents
 from .archive import Json
-from .components import rebuild, recipe_of
-from .encoding import Decoder, Encoder
+from .components import Rebuilder, recipe_of
+from .encoding import Encoder
 
 ENV_SETTINGS = ("wrappers", "reset_options")
 """The agent's settings that are saved with the environment, since they may not be plain data."""
@@ -31,18 +31,15 @@ def env_recipe(components: AgentComponents, encoder: Encoder) -> dict[str, Json]
         "title": display_name(env),
         "spec": encoder.encode(spec, "env") if describe(spec).is_plain else None,
     }
-    for key, value in zip(
-        ENV_SETTINGS, (listed(settings.wrappers), settings.reset_options), strict=True
-    ):
-        value = value or getattr(env, key, None) if is_adapter(env) else None
+    asked = {"wrappers": listed(settings.wrappers), "reset_options": settings.reset_options}
+    for key in ENV_SETTINGS:
+        value = (asked[key] or getattr(env, key, None)) if is_adapter(env) else None
         is_plain = describe(value).is_plain
         recipe[key] = {"value": encoder.encode(value or None, key)} if is_plain else {}
     return recipe
 
 
-def env_arguments(
-    recipe: Json, given: Mapping[str, Any], registry: Registry, decoder: Decoder
-) -> dict[str, Any]:
+def env_arguments(recipe: Json, given: Mapping[str, Any], rebuilder: Rebuilder) -> dict[str, Any]:
     """The agent's `env`, `wrappers` and `reset_options`: as `given` to `load`, or else as saved.
 
     Raises:
@@ -53,14 +50,14 @@ def env_arguments(
         if made[key] is None and recipe.get(key) == {} and not is_adapter(given["env"]):
             raise InputError(f"Its {key} were not plain data. Pass them as {key}=.")
         if made[key] is None and recipe.get(key):
-            made[key] = decoder.decode(recipe[key]["value"])
+            made[key] = rebuilder.decoder.decode(recipe[key]["value"])
     trusted = modules_named(given["wrappers"], given["env"])
     if modules := modules_named(made["wrappers"]) - trusted:
         raise InputError(
             f"Its wrappers, {made['wrappers']}, come from {' and '.join(sorted(modules))}, and a "
             "checkpoint imports nothing. Pass wrappers=, or --wrapper on the command line."
         )
-    spec = decoder.decode(recipe["spec"])
+    spec = rebuilder.decoder.decode(recipe["spec"])
     name = spec and parse_spec(spec)[0]
     if given["env"] is not None:
         return made | {"env": spec if is_as_saved(given["env"], spec) else given["env"]}
@@ -68,7 +65,7 @@ def env_arguments(
     if is_registered(name) and (any(made.values()) or not recipe["name"]):
         return made | {"env": spec}
     if recipe["name"]:
-        return made | {"env": rebuild("environment", recipe, registry, decoder)}
+        return made | {"env": rebuilder.rebuild("environment", recipe)}
     raise InputError(
         f"It was trained on {name or recipe['title']}, which cannot be made from a checkpoint. "
         "Pass it as env=, or with --env on the command line."

@@ -10,6 +10,7 @@ import numpy as np
 from ...core import Axes, CheckpointError, InputError, Registry, default_registry
 from ...core.capabilities import has
 from ...core.components import display_name, duplicate
+from ...support.files import MALFORMED
 from ...support.spaces import from_data
 from ..recipes.settings import Settings
 from ..trainer.components import COMPONENT_KINDS, AgentComponents, SpacesOnly
@@ -18,7 +19,7 @@ from ..trainer.rule_start import CellsByRule, Rule, require_same_rule
 from ..trainer.trainer import Trainer
 from . import archive, migrations, spaces
 from .archive import Json
-from .components import INSTEAD, component_for, has_other_options, rebuild
+from .components import INSTEAD, Rebuilder
 from .encoding import Decoder
 from .env_loading import other_configuration, restore_state
 from .env_recipe import ENV_SETTINGS, env_arguments, is_as_saved
@@ -29,8 +30,11 @@ ATTEMPTS = 8
 """How often to construct the environment in search of the saved configuration. A constructor that
 draws from only a few values may have seemed deterministic when saving."""
 
+Arguments = Mapping[str, Any]
+"""Those of `MonteCarloAgent.load`, with None for any that was not passed."""
 
-def load(path: str | Path, given: Mapping[str, Any], registry: Registry | None) -> Trainer:
+
+def load(path: str | Path, given: Arguments, registry: Registry | None) -> Trainer:
     """Make the saved agent's trainer again.
 
     Args:
@@ -44,33 +48,26 @@ def load(path: str | Path, given: Mapping[str, Any], registry: Registry | None) 
     manifest, arrays = archive.read(path)
     try:
         migrations.update(manifest, arrays)
-        return _trainer(manifest, Decoder(arrays), given, registry)
+        rebuilder = Rebuilder(registry or default_registry(), Decoder(arrays))
+        return _trainer(manifest, {**given, "registry": registry}, rebuilder)
     except InputError as error:
         raise CheckpointError(f"Cannot load {path}. {error}") from None
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise CheckpointError(
-            f"Cannot load {path}. Its contents are malformed: {error!r}"
-        ) from error
+    except MALFORMED as error:
+        raise CheckpointError(f"Cannot load {path}. It is malformed: {error!r}") from error
 
 
-def _trainer(
-    manifest: Json, decoder: Decoder, given: Mapping[str, Any], own: Registry | None
-) -> Trainer:
-    registry, learners, changed = own or default_registry(), {}, set()
-    given, rule, roomier = _set_aside(given, manifest["discretizer"], registry, decoder)
+def _trainer(manifest: Json, given: Arguments, rebuilder: Rebuilder) -> Trainer:
+    given, rule, roomier = _set_aside(given, manifest["discretizer"], rebuilder)
+    decoder, unchanged = rebuilder.decoder, []
     for kind in COMPONENT_KINDS:
-        learners[kind] = component_for(
-            kind, given[kind], manifest[kind], registry, decoder, learners
-        )
-        if given[kind] is not None and has_other_options(kind, learners, manifest[kind], decoder):
-            changed.add(kind)
-    components, obstacles = _components(manifest, decoder, given, learners, own)
-    for kind, component in components.learners.items():
-        if kind not in changed:
-            StateDecoder(decoder).decode(
-                manifest[kind]["state"], component, display_name(component)
-            )
-            components.digests[kind] = manifest[kind]["began_as"]
+        rebuilder.components[kind] = rebuilder.component_for(kind, given[kind], manifest[kind])
+        if given[kind] is None or not rebuilder.has_other_options(kind, manifest[kind]):
+            unchanged.append(kind)
+    components, obstacles = _components(manifest, given, rebuilder)
+    for kind in unchanged:
+        component = components.learners[kind]
+        StateDecoder(decoder).decode(manifest[kind]["state"], component, display_name(component))
+        components.digests[kind] = manifest[kind]["began_as"]
     _fill_table(components, manifest, decoder)
     components.age = int(manifest["age"])
     unusual = (kind for kind, spec in components.defaults.items() if spec != components.usual[kind])
@@ -92,27 +89,24 @@ def _trainer(
 
 
 def _set_aside(
-    given: Mapping[str, Any], saved: Json, registry: Registry, decoder: Decoder
-) -> tuple[Mapping[str, Any], Rule | None, object]:
+    given: Arguments, saved: Json, rebuilder: Rebuilder
+) -> tuple[Arguments, Rule | None, object]:
     """What to load with, a `start_from` to check afterwards, and a discretizer to change to."""
     passed, as_saved = given["discretizer"], {**given, "discretizer": None}
     if isinstance(passed, CellsByRule):
         return given if saved["class"] == CellsByRule.__name__ else as_saved, passed.rule, None
-    new = passed and component_for("discretizer", passed, saved, registry, decoder, {})
+    new = passed and rebuilder.component_for("discretizer", passed, saved)
     can_enlarge = has(new, "enlarge_from") and saved["name"]
-    if can_enlarge and is_roomier(new, rebuild("discretizer", saved, registry, decoder)):
+    if can_enlarge and is_roomier(new, rebuilder.rebuild("discretizer", saved)):
         return as_saved, None, duplicate(new)
     return given, None, None
 
 
 def _components(
-    manifest: Json,
-    decoder: Decoder,
-    given: Mapping[str, Any],
-    learners: dict[str, Any],
-    own: Registry | None,
+    manifest: Json, given: Arguments, rebuilder: Rebuilder
 ) -> tuple[AgentComponents, list[str] | None]:
     """New components with the saved environment, and `restore_state`'s result if it was called."""
+    decoder, learners = rebuilder.decoder, rebuilder.components
     settings = manifest["settings"] | ({"engine": given["engine"]} if given["engine"] else {})
     spec = manifest["env"] and decoder.decode(manifest["env"]["spec"])
     if not (is_remade := is_as_saved(given["env"], spec)):
@@ -120,8 +114,9 @@ def _components(
         settings |= {k: None for k, usual in manifest["usual"].items() if settings[k] == usual}
 
     def build() -> AgentComponents:
-        made = _env_arguments(manifest, decoder, given, own or default_registry())
-        built = AgentComponents.of(made.pop("env"), learners, Settings(**settings | made), own)
+        made = _env_arguments(manifest, given, rebuilder)
+        env = made.pop("env")
+        built = AgentComponents.of(env, learners, Settings(**settings | made), given["registry"])
         if spaces.outline(built.task) != manifest["spaces"]:
             raise InputError(
                 f"It was trained on other spaces than those of {display_name(built.env)}."
@@ -143,12 +138,10 @@ def _components(
     return components, obstacles
 
 
-def _env_arguments(
-    manifest: Json, decoder: Decoder, given: Mapping[str, Any], registry: Registry
-) -> dict[str, Any]:
+def _env_arguments(manifest: Json, given: Arguments, rebuilder: Rebuilder) -> dict[str, Any]:
     if manifest["env"]:
-        return env_arguments(manifest["env"], given, registry, decoder)
-    observed, acted = map(from_data, decoder.decode(manifest["own_spaces"]))
+        return env_arguments(manifest["env"], given, rebuilder)
+    observed, acted = map(from_data, rebuilder.decoder.decode(manifest["own_spaces"]))
     spaces.mark_unbounded(observed, manifest["spaces"])
     axes = Axes.of(observed)
     # Any sample will do: what components learned from the original is in their saved state.

@@ -1,5 +1,6 @@
 """Brings the manifest and the arrays of an older format up to date."""
 
+import functools
 from typing import Any
 
 import attrs
@@ -24,7 +25,7 @@ from .env_encoding import array_owners, owner_of
 from .env_loading import other_configuration
 from .env_probe import Probe
 from .env_saving import find_random_draws
-from .version_3 import from_version_3
+from .version_3 import from_version_3, stored
 
 
 def update(manifest: Json, arrays: list[np.ndarray]) -> None:
@@ -57,9 +58,7 @@ def update_discretizer(data: Json, arrays: list[np.ndarray]) -> None:
             "entry_axes": np.pad(axes.astype(np.int16), (0, dense.size - len(axes))),
             "entry_values": np.pad(dense[cells, axes], (0, dense.size - len(axes))),
         }
-        for name, array in packed.items():
-            state[name] = {"array": len(arrays)}
-            arrays.append(array)
+        state |= {name: stored(array, arrays) for name, array in packed.items()}
 
 
 def env_state(
@@ -86,9 +85,8 @@ def env_state(
         }
         if is_remade or not differing or differing <= Probe.play(components).changed():
             record["state"] = [_entry(address, {"value": saved[address]}) for address in differing]
-    return record | {
-        "layers": record["layers"] + list(named_layers(components.env))[len(record["layers"]) :]
-    }
+    record["layers"] += list(named_layers(components.env))[len(record["layers"]) :]
+    return record
 
 
 def _entry(
@@ -111,11 +109,8 @@ def _add_layers(record: Json, old: Json, nodes: Nodes) -> None:
             record["configuration"] += [[name, key, found]] * is_comparable((name, key))
         for entry in layer["state"]:
             address = (name, *entry["path"])
-            began = (
-                entry["began"]
-                if is_comparable(address)
-                else getattr(nodes.get(address), "digest", None)
-            )
+            present = nodes[address].digest if address in nodes else None
+            began = entry["began"] if is_comparable(address) else present
             if address[-1] not in IGNORED and (entry["data"] or old["rehearsals"]):
                 record["state"].append(_entry(address, entry["data"], began, entry["digest"]))
 
@@ -167,13 +162,10 @@ def _from_version_2(manifest: Json, arrays: list[np.ndarray]) -> None:
 
 
 def _from_version_1(manifest: Json, arrays: list[np.ndarray]) -> None:
-    def array(tagged: Json) -> np.ndarray:
-        return arrays[tagged["array"]]
+    def array(data: Json) -> np.ndarray:
+        return arrays[data["array"]]
 
-    def tagged(array: np.ndarray) -> dict[str, int]:
-        arrays.append(np.ascontiguousarray(array))
-        return {"array": len(arrays) - 1}
-
+    tagged = functools.partial(stored, arrays=arrays)
     history, table = manifest["history"], manifest["table"]["object"]
     history["endings"] = tagged(array(history.pop("truncated")).astype(np.int8))
     # Version 1 kept no variances. Bound them by the range of the returns, estimated from the

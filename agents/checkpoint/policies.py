@@ -37,11 +37,8 @@ def restore_policy(components: AgentComponents, snapshot: bytes) -> bool:
         state = json.loads(text.tobytes())
         values, _, _, discretizer = state["list"]
         update_discretizer(discretizer, arrays)  # It may be of an earlier format.
-        fits = arrays[values["array"]].shape == components.table.values.shape
-        if (
-            fits := fits
-            and discretizer["object"].keys() <= attributes(components.discretizer).keys()
-        ):
+        is_same_kind = discretizer["object"].keys() <= attributes(components.discretizer).keys()
+        if fits := is_same_kind and arrays[values["array"]].shape == components.table.values.shape:
             StateDecoder(Decoder(arrays)).decode(state, _policy(components))
     except (OSError, EOFError, ValueError, LookupError, zipfile.BadZipFile, zlib.error):
         raise CheckpointError("The snapshot is damaged.") from None

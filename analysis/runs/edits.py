@@ -4,7 +4,6 @@ Each `*_differences` function yields a phrase for each difference, for use in an
 """
 
 import itertools
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,9 @@ import attrs
 import gymnasium
 
 from ...agents import Experiment, MonteCarloAgent
-from ...core import InputError, Registry, display_name, is_compilable, is_spec, options, parse_spec
+from ...core import Registry, display_name, is_compilable, is_spec, options, parse_spec
 from ...envs import modules_named
-from ...support.files import read_text
+from ...support.files import reading_record
 from ...support.user_modules import file_digest, imported_modules
 from .. import output
 from ..folders import DATA, copy_path
@@ -58,12 +57,11 @@ def record_differences(current: Experiment, recorded: Experiment) -> Iterator[st
 
 def data_differences(experiment: Experiment, folder: Path, registry: Registry) -> Iterator[str]:
     """Which of the experiment's data files have been edited, or lie outside the folder."""
+    folder = folder.resolve()
     for _, file in experiment.files(registry):
-        if not file.is_relative_to(folder.resolve()):  # The folder may be someone else's.
+        if not file.is_relative_to(folder):  # The folder may be someone else's.
             yield f"its record names {file}, which is outside the folder"
-        elif file.is_relative_to(folder.resolve() / DATA) and file != folder.resolve() / copy_path(
-            file
-        ):
+        elif file.is_relative_to(folder / DATA) and file != folder / copy_path(file):
             yield f"{file} has been edited"
 
 
@@ -94,9 +92,8 @@ def checkpoint_differences(experiment: Experiment, agent: MonteCarloAgent) -> It
 
 def record_code(folder: Path, episodes: int) -> None:
     """Record the digests of the user's modules, if they differ from those that trained so far."""
-    modules = {
-        name: file_digest(vars(m)["__file__"]) for name, m in imported_modules("user").items()
-    }
+    files = {name: vars(module)["__file__"] for name, module in imported_modules("user").items()}
+    modules = {name: file_digest(file) for name, file in files.items()}
     versions = [version for version in _code_versions(folder) if version["from_episode"] < episodes]
     known = versions[-1]["modules"] if versions else {}
     if modules.items() - known.items():
@@ -107,21 +104,17 @@ def record_code(folder: Path, episodes: int) -> None:
 def code_change_notes(folder: Path) -> Iterator[str]:
     """Sentences for the summary on edits to the user's modules, which do not stop a resume."""
     for old, new in itertools.pairwise(_code_versions(folder)):
-        if names := [
-            name for name, was in old["modules"].items() if new["modules"].get(name) != was
-        ]:
-            after = new["from_episode"]
-            yield f"The code of {' and '.join(names)} changed after {after:,} episodes."
+        before, after = old["modules"], new["modules"]
+        if names := " and ".join(name for name in before if after.get(name) != before[name]):
+            yield f"The code of {names} changed after {new['from_episode']:,} episodes."
 
 
 def _code_versions(folder: Path) -> list[dict[str, Any]]:
-    try:
-        saved = json.loads(read_text(folder / CODE)) if (folder / CODE).exists() else []
+    with reading_record(folder / CODE) as saved:
         return [
-            {"from_episode": int(v["from_episode"]), "modules": dict(v["modules"])} for v in saved
+            {"from_episode": int(version["from_episode"]), "modules": dict(version["modules"])}
+            for version in saved or ()
         ]
-    except (ValueError, TypeError, LookupError):
-        raise InputError(f"{folder / CODE} is damaged. Delete it to go on.") from None
 
 
 def _is_same_env(env: Any, recorded: Any) -> bool:

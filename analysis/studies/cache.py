@@ -12,8 +12,7 @@ from typing import Any
 
 import attrs
 
-from ...core import InputError
-from ...support.files import read_text
+from ...support.files import reading_record
 from ...support.user_modules import (
     file_digest,
     file_origin,
@@ -68,15 +67,12 @@ class RunCache:
         """The saved run, or None if there is none or one of its inputs has changed."""
         if not (file := self.folder / f"{key}-{seed}.json").exists():
             return None
-        try:
-            record = json.loads(read_text(file))
+        with reading_record(file, "Delete it to repeat that run.") as record:
             used = record.pop("used")
             for kind, digest_of in self._digest_of.items():
                 if any(digest_of(name) != old_digest for name, old_digest in used[kind].items()):
                     return None
             return RunResult(**record | {"variant": variant})
-        except (ValueError, TypeError, KeyError, AttributeError):
-            raise InputError(f"{file} is damaged. Delete it to repeat that run.") from None
 
 
 class InputRecorder:
@@ -97,15 +93,8 @@ class InputRecorder:
         for module in own.values():
             self._note(vars(module)["__file__"])
         packages = (name.partition(".")[0] for name in own | imported_modules("installed"))
-        return {
-            "files": {
-                path: old_digest
-                for path, old_digest in self._read.items()
-                if path not in self._written
-            },
-            "packages": dict.fromkeys(packages),
-            "values": dict.fromkeys(own),
-        }
+        files = {path: then for path, then in self._read.items() if path not in self._written}
+        return {"files": files, "packages": dict.fromkeys(packages), "values": dict.fromkeys(own)}
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event != "open" or isinstance(arguments[0], int) or not _is_users_call():
