@@ -1,7 +1,5 @@
 """Statistics that hold up over few, skewed runs (Agarwal et al., 2021)."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,19 +12,16 @@ def interquartile_mean(scores: ArrayLike, axis: int = 0) -> Floats:
     return ranked[len(ranked) // 4 : len(ranked) - len(ranked) // 4].mean(axis=0)
 
 
-def bootstrap_interval(scores: ArrayLike, confidence: float = 0.95) -> tuple[float, float]:
-    """A percentile interval for the interquartile mean. The resampling is seeded."""
-    return pooled_interval([scores], confidence)
+def bootstrap_interval(*groups: ArrayLike) -> tuple[float, float]:
+    """A 95% percentile interval for the interquartile mean of all the groups' scores together.
 
-
-def pooled_interval(groups: Sequence[ArrayLike], confidence: float = 0.95) -> tuple[float, float]:
-    """`bootstrap_interval` for several groups together, each of which is resampled by itself."""
+    Each group is resampled by itself. The resampling is seeded.
+    """
     from scipy import stats
 
     interval = stats.bootstrap(
         [np.sort(np.asarray(scores, float)) for scores in groups],
         lambda *drawn, axis: interquartile_mean(np.concatenate(drawn, axis), axis),
-        confidence_level=confidence,
         method="percentile",
         batch=500,
         rng=np.random.default_rng(0),

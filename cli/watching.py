@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from .console import plain, say
@@ -34,31 +34,23 @@ def _frame(agent: "MonteCarloAgent") -> str:
 @contextlib.contextmanager
 def policy_view(length: "RunLength") -> Iterator[dict[str, Any]]:
     """Yield arguments for `agent.train` that redraw the policy; off a terminal, print it."""
-    if not sys.stdout.isatty():
-        yield _drawing_hooks(lambda agent: say(_frame(agent)), length, PRINTED_FRAMES)
-        return
     from rich.live import Live
     from rich.text import Text
 
-    with Live(auto_refresh=False, transient=True) as live:
-
-        def redraw(agent: "MonteCarloAgent") -> None:
-            live.update(Text(plain(_frame(agent))), refresh=True)
-            time.sleep(PAUSE_SECONDS)
-
-        yield _drawing_hooks(redraw, length, LIVE_FRAMES)
-
-
-def _drawing_hooks(
-    draw: Callable[["MonteCarloAgent"], None], length: "RunLength", frames: int
-) -> dict[str, Any]:
-    """Arguments for `agent.train` that call `draw` about `frames` times, evenly over the run."""
-    due = gap = max(1, length.total // frames)
+    is_live = sys.stdout.isatty()
+    due = gap = max(1, length.total // (LIVE_FRAMES if is_live else PRINTED_FRAMES))
+    live = Live(auto_refresh=False, transient=True)
 
     def draw_if_due(agent: "MonteCarloAgent") -> None:
         nonlocal due
-        if (done := length.done(agent)) >= due:
-            due = done + gap - done % gap
-            draw(agent)
+        if (done := length.done(agent)) < due:
+            return
+        due = done + gap - done % gap
+        if is_live:
+            live.update(Text(plain(_frame(agent))), refresh=True)
+            time.sleep(PAUSE_SECONDS)
+        else:
+            say(_frame(agent))
 
-    return {"callback": draw_if_due, "every": gap if length.unit == "episodes" else 1}
+    with live if is_live else contextlib.nullcontext():
+        yield {"callback": draw_if_due, "every": gap if length.unit == "episodes" else 1}

@@ -1,7 +1,7 @@
 """How long a run trains: a number of episodes, or of steps."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ...agents import Experiment, MonteCarloAgent
 from ...core import InputError
@@ -23,19 +23,9 @@ class RunLength(NamedTuple):
         """How far the agent has come, in this unit."""
         return agent.steps if self.unit == "steps" else agent.episodes
 
-    def train(
-        self,
-        agent: MonteCarloAgent,
-        callback: Callback | None = None,
-        every: int = 1,
-        progress: Callback | None = None,
-    ) -> None:
-        """Train until `total` is reached. The other arguments are those of `agent.train`."""
-        left = self.total - self.done(agent)
-        if self.unit == "steps":
-            agent.train(None, callback, every, progress, steps=left)
-        else:
-            agent.train(left, callback, every, progress)
+    def train(self, agent: MonteCarloAgent, **hooks: Any) -> None:
+        """Train until `total` is reached. `hooks` are further arguments of `agent.train`."""
+        agent.train(**{self.unit: self.total - self.done(agent)}, **hooks)
 
 
 def length_keys(episodes: int | None, steps: int | None) -> dict[str, int]:

@@ -107,10 +107,8 @@ class Run:
             )
             if discretizer:
                 recorded = attrs.evolve(recorded, discretizer=agent.defaults["discretizer"])
-            if recorded.seed not in (None, agent.seed):
-                differences.append(
-                    f"it ran with seed = {agent.seed}, and its file says {recorded.seed}"
-                )
+            if (seed := recorded.seed) not in (None, agent.seed):
+                differences.append(f"it ran with seed = {agent.seed}, and its file says {seed}")
         else:
             agent = _untrained_agent(folder, recorded, env, wrappers, registry)
             recorded = folders.resolved(recorded, agent)
@@ -201,9 +199,8 @@ class Run:
     def _check_resumable(self) -> None:
         if _checkpoint_stamp(self.folder) != self._checkpoint_stamp:
             raise InputError(f"{self.folder} has changed since it was opened. Open it again.")
-        differences = self._differences or [
-            *edits.data_differences(self.experiment, self.folder, self.agent.registry)
-        ]
+        edited_data = edits.data_differences(self.experiment, self.folder, self.agent.registry)
+        differences = self._differences or list(edited_data)
         if not differences and self._checkpoint_stamp and not (self.folder / ORIGINAL).is_file():
             differences = list(edits.checkpoint_differences(self.experiment, self.agent))
         if differences:
@@ -223,7 +220,7 @@ class Run:
             pause = snapshots.next_due(before)
             pause = min(pause, before + every - before % every) if callback else pause
             # Ask for all that is left and stop at `pause`: the engine compiles only for long runs.
-            length.train(agent, lambda _: True, pause, progress)
+            length.train(agent, callback=lambda _: True, every=pause, progress=progress)
             self._record_milestone()
             if callback and agent.episodes == pause and pause % every == 0 and callback(agent):
                 break

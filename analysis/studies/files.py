@@ -12,13 +12,13 @@ import attrs
 
 from ...agents import Experiment
 from ...core import InputError, Registry
-from ...support.files import read_text
+from ...support.files import MALFORMED, read_text
 from ...support.tabular.parsing import escape_text
 from .. import folders, output
 from ..folders import STUDY
 from ..runs.lengths import RunLength
 from .jobs import RunResult
-from .variants import Variant, label_environments, portable_label
+from .variants import label_environments, portable_label
 
 PICTURES = {"curves.png": "episodes", "greedy.png": "steps"}
 CURVES = {
@@ -50,7 +50,7 @@ def _recorded_setting_lines(folder: Path) -> set[str]:
     try:
         record = json.loads(read_text(folder / STUDY.record))
         return setting_lines(record["experiments"], (run["seed"] for run in record["runs"]))
-    except (ValueError, TypeError, LookupError, AttributeError):
+    except MALFORMED:
         return set()  # It may be a file of the user's own.
 
 
@@ -116,10 +116,9 @@ def read(folder: Path) -> dict[str, Any]:
         runs = [RunResult(**r, **curves.get((r["variant"], r["seed"]), {})) for r in record["runs"]]
         for run in runs:
             _check_curves(run, tables, RunLength.of(experiments[run.variant]))
-        columns = record.get("columns")
-        if not columns:
-            variants = {name: Variant(e, {"method": name}) for name, e in experiments.items()}
-            columns = {name: each.columns for name, each in label_environments(variants).items()}
+        if not (columns := record.get("columns")):
+            columns = {name: {"method": name} for name in experiments}
+            label_environments(experiments, columns)
         thresholds = {row["variant"]: row["threshold"] for row in record["variants"]}
         return {
             "runs": runs,
@@ -128,7 +127,7 @@ def read(folder: Path) -> dict[str, Any]:
             "columns": {name: columns[name] for name in experiments},
             "versions": record["versions"],
         }
-    except (ValueError, TypeError, LookupError, AttributeError, csv.Error) as error:
+    except (*MALFORMED, csv.Error) as error:
         raise InputError(
             f"The study in {folder} is damaged ({error}). Run it again to write its files anew."
         ) from None

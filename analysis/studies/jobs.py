@@ -75,9 +75,8 @@ class Job:
                 points.append((length.done(agent), agent.steps, exact))
                 return int(scorer.step_cap > 0)
             greedy = agent.evaluate(episodes)
-            points.append(
-                (length.done(agent), agent.steps, float(episode_scores(agent, greedy).mean()))
-            )
+            mean = float(episode_scores(agent, greedy).mean())
+            points.append((length.done(agent), agent.steps, mean))
             next_scoring_step = agent.steps + int(greedy.lengths[greedy.capped].sum())
             return int(greedy.capped.sum())
 
@@ -120,7 +119,7 @@ def _train_in_parts(
 ) -> None:
     every = math.ceil(length.total / parts)
     if length.unit == "episodes":
-        length.train(agent, after, every)
+        length.train(agent, callback=after, every=every)
     while (done := length.done(agent)) < length.total:
         RunLength(min(done + every, length.total), length.unit).train(agent)
         after(agent)

@@ -11,10 +11,10 @@ from ...agents import Experiment
 from ...core import Floats, Ints
 from .. import output
 from ..runs.lengths import RunLength
-from ..statistics import bootstrap_interval, chance_of_beating, interquartile_mean, pooled_interval
+from ..statistics import bootstrap_interval, chance_of_beating, interquartile_mean
 from . import files
 from .jobs import CURVE_POINTS, RunResult
-from .variants import Variant, setting_label, unnamed_differences
+from .variants import setting_label, unnamed_differences
 
 MAX_RIVALS = 50
 """Each variant is compared with at most this many of the best."""
@@ -79,9 +79,7 @@ class StudyResults:
 
         Each is a column of `table`. An estimator, for one, may bring its own improver.
         """
-        return unnamed_differences(
-            {name: Variant(each, self.columns[name]) for name, each in self.experiments.items()}
-        )
+        return unnamed_differences(self.experiments, self.columns)
 
     def finished(self, variant: str) -> list[RunResult]:
         """List a variant's runs, without the failures.
@@ -171,7 +169,9 @@ class StudyResults:
         for method, groups in methods.items():
             if len(groups) == len(self.environments) > 1:
                 pooled = np.concatenate(groups)
-                low, high = pooled_interval(groups) if min(map(len, groups)) > 1 else (None, None)
+                low, high = (
+                    bootstrap_interval(*groups) if min(map(len, groups)) > 1 else (None, None)
+                )
                 row = {"method": method, "runs": len(pooled)}
                 iqm = float(interquartile_mean(pooled))
                 rows.append(row | {"iqm": iqm, "iqm_low": low, "iqm_high": high})

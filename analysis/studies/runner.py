@@ -23,36 +23,43 @@ CLUSTER_QUEUE = 1000
 """How many runs wait on a cluster at a time."""
 
 
-@attrs.frozen
+Outcome = tuple[RunResult, Inputs | None]
+"""A run's result, and what it read if that was recorded."""
+Progress = Callable[[int, int], object]
+
+
+@attrs.define
 class Runner:
     """Submits jobs to a pool of processes or a Dask cluster, a bounded number at a time."""
 
     _executor: futures.Executor
     _queue_length: int
+    folder: Path | None
+    _progress: Progress | None
+    planned: int = 0
+    """How many runs there will be in all, if that is more than one call of `run` shows."""
+    _done: int = 0
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, workers: Workers, scheduler: str | None) -> Iterator["Runner"]:
+    def open(
+        cls, out: str | Path | None, workers: Workers, progress: Progress | None
+    ) -> Iterator["Runner"]:
         """Start or connect to the workers. The arguments are those of `Study.run`."""
         import joblib
 
-        workers = scheduler or (joblib.cpu_count() if workers is None else workers)
+        workers = joblib.cpu_count() if workers is None else workers
+        queue_length = 2 * workers if isinstance(workers, int) else CLUSTER_QUEUE
         with open_executor(workers) as executor:
-            yield cls(executor, 2 * workers if isinstance(workers, int) else CLUSTER_QUEUE)
+            yield cls(executor, queue_length, None if out is None else Path(out), progress)
 
     def prepare(self, jobs: Mapping[str, Job]) -> dict[str, tuple[str, bytes]]:
         """Each job's digest and pickle. A job that cannot be pickled is refused here, early."""
         return {name: (job_digest(job), pickling.dumps(job)) for name, job in jobs.items()}
 
-    def run(
-        self,
-        prepared: Mapping[str, tuple[str, bytes]],
-        seeds: list[int],
-        folder: Path | None,
-        progress: Callable[[int], object],
-    ) -> list[RunResult]:
+    def run(self, prepared: Mapping[str, tuple[str, bytes]], seeds: list[int]) -> list[RunResult]:
         """Every job on every seed. After each new run, `progress` is told how many are done."""
-        cache, edited = folder and RunCache(folder / "runs"), edited_modules()
+        cache, edited = self.folder and RunCache(self.folder / "runs"), edited_modules()
         pairs = [(name, seed) for seed in seeds for name in prepared]
         done = {
             (name, seed): result
@@ -60,7 +67,7 @@ class Runner:
             if cache and (result := cache.get(prepared[name][0], name, seed))
         }
 
-        def submit(name: str, seed: int) -> futures.Future[tuple[RunResult, Inputs | None]]:
+        def submit(name: str, seed: int) -> futures.Future[Outcome]:
             return self._executor.submit(_run, prepared[name][1], name, seed, edited, bool(cache))
 
         missing = [pair for pair in pairs if pair not in done]
@@ -68,15 +75,17 @@ class Runner:
             done[result.variant, result.seed] = result
             if cache and inputs:
                 cache.put(prepared[result.variant][0], result, inputs)
-            progress(len(done))
+            if self._progress:
+                self._progress(self._done + len(done), self.planned or len(pairs))
+        self._done += len(done)
         return [done[name, seed] for name in prepared for seed in seeds]
 
 
 def _as_completed(
-    submit: Callable[[str, int], futures.Future[tuple[RunResult, Inputs | None]]],
+    submit: Callable[[str, int], futures.Future[Outcome]],
     pairs: Iterable[tuple[str, int]],
     queue_length: int,
-) -> Iterator[tuple[RunResult, Inputs | None]]:
+) -> Iterator[Outcome]:
     waiting, submitted, suspects = iter(pairs), {}, []
     while True:
         for pair in itertools.islice(waiting, queue_length - len(submitted)):
@@ -105,7 +114,7 @@ _input_recorder = functools.cache(InputRecorder)
 
 def _run(
     pickled: bytes, variant: str, seed: int, edited: set[str], records_inputs: bool
-) -> tuple[RunResult, Inputs | None]:
+) -> Outcome:
     """One run, in a worker process. A user's exception may not unpickle, so it returns as text."""
     recorder = _input_recorder() if records_inputs else None
     try:

@@ -1,7 +1,7 @@
 """Variants of an experiment, each over many seeds."""
 
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,11 @@ from .. import folders, output
 from . import files
 from .jobs import Job, default_threshold
 from .results import StudyResults
-from .runner import Runner
-from .variants import Variant, expand, validate_grid, validate_seeds, validate_variants
+from .runner import Progress, Runner
+from .variants import Columns, expand, validate_grid, validate_seeds, validate_variants
 
 KEYS = ("variants", "grid", "seeds", "solved", "greedy_episodes", "scorings")
 Target = Experiment | Path | EnvLike
-Progress = Callable[[int, int], object]
 
 
 @attrs.frozen(eq=False)
@@ -80,7 +79,7 @@ class Study:
 
     def experiments(self) -> dict[str, Experiment]:
         """Each variant's experiment, by its name."""
-        return {name: variant.experiment for name, variant in self._variants().items()}
+        return self._variants()[0]
 
     def run(
         self,
@@ -105,46 +104,39 @@ class Study:
             InputError: before any run, if a variant is not valid, or `out` holds a run or a
                 different study.
         """
-        with Runner.open(workers, scheduler) as runner:
-            return self.run_on(runner, None if out is None else Path(out), progress)
+        with Runner.open(out, scheduler or workers, progress) as runner:
+            return self.run_on(runner)
 
-    def run_on(
-        self, runner: Runner, folder: Path | None, progress: Progress | None, claimed: bool = False
-    ) -> StudyResults:
+    def run_on(self, runner: Runner, claimed: bool = False) -> StudyResults:
         """Like `run`, on a given runner. `Tuning` calls it, having `claimed` the folder itself."""
-        registry, variants = self.registry or default_registry(), self._variants()
+        registry, (asked, columns) = self.registry or default_registry(), self._variants()
         jobs, thresholds, defaults = {}, {}, {}
-        for name, (experiment, columns) in variants.items():
+        for name, experiment in asked.items():
             with experiment.agent(registry) as agent:  # So bad input is refused before any run.
                 jobs[name] = Job.of(experiment, agent, self.greedy_episodes, self.scorings)
                 rules = agent.task.max_steps, agent.settings.masks, repr(agent.settings.wrappers)
-                problem = columns["environment"], rules
+                problem = columns[name]["environment"], rules
                 if self.solved is None and problem not in defaults:
                     defaults[problem] = default_threshold(agent)
             thresholds[name] = defaults.get(problem, self.solved)
         experiments = {name: job.experiment for name, job in jobs.items()}
-        columns = {name: variant.columns for name, variant in variants.items()}
-        prepared, total = runner.prepare(jobs), len(jobs) * len(self.seeds)
-        with contextlib.ExitStack() as stack:
-            if folder and not claimed:
-                stack.enter_context(files.claim(folder, experiments, self.seeds))
-            tables = files.portable_tables(experiments, folder, registry) if folder else {}
-            if folder:
-                self._write_resolved(tables, columns, folder)
-            runs = runner.run(
-                prepared, self.seeds, folder, lambda n: progress and progress(n, total)
-            )
+        prepared, folder = runner.prepare(jobs), runner.folder
+        if folder is None:
+            return StudyResults(runner.run(prepared, self.seeds), thresholds, experiments, columns)
+        with contextlib.nullcontext() if claimed else files.claim(folder, experiments, self.seeds):
+            tables = files.portable_tables(experiments, folder, registry)
+            self._write_resolved(tables, columns, folder)
+            runs = runner.run(prepared, self.seeds)
             results = StudyResults(runs, thresholds, experiments, columns)
-            if folder:
-                files.write(results, folder, tables)
+            files.write(results, folder, tables)
         return results
 
-    def _variants(self) -> dict[str, Variant]:
+    def _variants(self) -> tuple[dict[str, Experiment], Columns]:
         base = Experiment.find(self.base, self.registry).alone()
         return expand(base, self.variants, self.grid, self.fixed, len(self.seeds), self.registry)
 
     def _write_resolved(
-        self, tables: dict[str, dict[str, Any]], columns: dict[str, dict[str, Any]], folder: Path
+        self, tables: dict[str, dict[str, Any]], columns: Columns, folder: Path
     ) -> None:
         """Write resolved.toml. Keys that all variants share go at the top, to be edited once."""
         first = next(iter(tables.values()))

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,8 +18,8 @@ from .files import setting_lines
 from .jobs import Job
 from .ranges import Range, parse_ranges, usual_ranges
 from .results import StudyResults
-from .runner import Runner
-from .study import Progress, Study, Target, table_of
+from .runner import Progress, Runner
+from .study import Study, Target, table_of
 from .variants import ENVIRONMENT_KEYS, MAX_RUNS, portable_label, validate_seeds
 
 if TYPE_CHECKING:
@@ -64,10 +64,8 @@ class TuningResults:
         from scipy import stats
 
         gains = self.held_out.scores("tuned") - self.held_out.scores("start")
-        mean, reach = (
-            float(gains.mean()),
-            float(stats.t.ppf(0.975, len(gains) - 1) * stats.sem(gains)),
-        )
+        mean = float(gains.mean())
+        reach = float(stats.t.ppf(0.975, len(gains) - 1) * stats.sem(gains))
         return mean, mean - reach, mean + reach
 
     @property
@@ -167,78 +165,58 @@ class Tuning:
         Raises:
             InputError: if a range is not valid, `out` holds other work, or every trial fails.
         """
-        folder = None if out is None else Path(out)
-        searched = (self.trials + 1) * len(self.seeds)
-        total = integer("The number of runs", searched + 2 * self.held_out, 1, MAX_RUNS)
-        report_progress = progress or (lambda done, total: None)
+        runs = (self.trials + 1) * len(self.seeds) + 2 * self.held_out
+        integer("The number of runs", runs, 1, MAX_RUNS)
         base = attrs.evolve(Experiment.find(self.base, self.registry).alone(), seed=None)
         start = self._job(base, {}).experiment
         folders.as_toml(start.table())  # The result is a TOML file, so it needs specs.
         registry = self.registry or default_registry()
         ranges = parse_ranges(self.ranges) if self.ranges else usual_ranges(start, registry)
         self._check_ranges(base, ranges)
-        with contextlib.ExitStack() as stack:
-            sampler = stack.enter_context(_sampler())
-            runner = stack.enter_context(Runner.open(workers, scheduler))
-            if folder:
-                stack.enter_context(folders.claim(folder, TUNING, self._settings(start, ranges)))
-            trials = self._search(
-                base, ranges, sampler, runner, folder, lambda n: report_progress(n, total)
-            )
-            if not (scored := [trial for trial in trials if trial.score is not None]):
-                raise InputError(
-                    f"Every trial failed. With the starting settings: {trials[0].error}"
-                )
-            winner = max(scored, key=lambda trial: trial.score or 0.0)
-            variants = {"start": {}} | ({"tuned": winner.changes} if winner.number else {})
-            unseen = range(max(self.seeds) + 1, max(self.seeds) + 1 + self.held_out)
-            test = Study(base, variants, None, unseen, None, self.greedy_episodes, registry)
-            held_out = test.run_on(
-                runner, folder, lambda n, _: report_progress(searched + n, total), True
-            )
-            results = TuningResults(trials, winner, self.seeds, held_out)
-            if folder:
-                _write_results(results, folder, registry)
+        with _sampler() as sampler, Runner.open(out, scheduler or workers, progress) as runner:
+            runner.planned = runs
+            if runner.folder is None:
+                return self._search(base, ranges, sampler, runner)
+            with folders.claim(runner.folder, TUNING, self._settings(start, ranges)):
+                results = self._search(base, ranges, sampler, runner)
+                _write_results(results, runner.folder, registry)
         return results
 
     def _search(
-        self,
-        base: Experiment,
-        ranges: dict[str, Range],
-        sampler: "optuna.Study",
-        runner: Runner,
-        folder: Path | None,
-        progress: Callable[[int], object],
-    ) -> list[TuningTrial]:
-        """Run every trial. The sampler is seeded and runs are cached, so a repeat resumes."""
-        trials: list[TuningTrial] = []
-
-        def run_batch(batch: list[dict[str, Any]]) -> None:
-            jobs, errors, before = {}, {}, len(trials) * len(self.seeds)
-            numbered = list(enumerate(batch, len(trials)))
-            for number, changes in numbered:
-                try:
-                    jobs[str(number)] = self._job(base, changes)
-                except InputError as error:  # Each value is allowed, but not all together.
-                    errors[str(number)] = str(error)
-            runs = runner.run(
-                runner.prepare(jobs), self.seeds, folder, lambda n: progress(before + n)
-            )
-            errors |= {run.variant: run.error for run in runs if run.error}
-            for number, changes in numbered:
-                error = errors.get(str(number))
-                scores = np.array([run.score for run in runs if run.variant == str(number)])
-                trials.append(
-                    TuningTrial(number, changes, None if error else float(scores.mean()), error)
-                )
-
-        run_batch([{}])
+        self, base: Experiment, ranges: dict[str, Range], sampler: "optuna.Study", runner: Runner
+    ) -> TuningResults:
+        """Search and test. The sampler is seeded and runs are cached, so a repeat resumes."""
+        trials = list(self._try(base, [{}], 0, runner))
         while (left := self.trials + 1 - len(trials)) > 0:
             asked = [sampler.ask() for _ in range(min(left, self.batch))]
-            run_batch([{key: span.draw(one, key) for key, span in ranges.items()} for one in asked])
-            for one, trial in zip(asked, trials[-len(asked) :], strict=True):
+            batch = [{key: span.draw(one, key) for key, span in ranges.items()} for one in asked]
+            for one, trial in zip(asked, self._try(base, batch, len(trials), runner), strict=True):
                 sampler.tell(one, -np.inf if trial.score is None else trial.score)
-        return trials
+                trials.append(trial)
+        if not (scored := [trial for trial in trials if trial.score is not None]):
+            raise InputError(f"Every trial failed. With the starting settings: {trials[0].error}")
+        winner = max(scored, key=lambda trial: trial.score or 0.0)
+        variants = {"start": {}} | ({"tuned": winner.changes} if winner.number else {})
+        unseen = range(max(self.seeds) + 1, max(self.seeds) + 1 + self.held_out)
+        test = Study(base, variants, None, unseen, None, self.greedy_episodes, self.registry)
+        return TuningResults(trials, winner, self.seeds, test.run_on(runner, claimed=True))
+
+    def _try(
+        self, base: Experiment, batch: list[dict[str, Any]], first: int, runner: Runner
+    ) -> Iterator[TuningTrial]:
+        """Run a trial for each set of changes, side by side. They are numbered from `first`."""
+        jobs, errors = {}, {}
+        for number, changes in enumerate(batch, first):
+            try:
+                jobs[str(number)] = self._job(base, changes)
+            except InputError as error:  # Each value is allowed, but not all together.
+                errors[str(number)] = str(error)
+        runs = runner.run(runner.prepare(jobs), self.seeds)
+        errors |= {run.variant: run.error for run in runs if run.error}
+        for number, changes in enumerate(batch, first):
+            error = errors.get(str(number))
+            scores = np.array([run.score for run in runs if run.variant == str(number)])
+            yield TuningTrial(number, changes, None if error else float(scores.mean()), error)
 
     def _job(self, base: Experiment, changes: dict[str, Any]) -> Job:
         experiment = base.changed(changes, self.registry).located(self.registry)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Number
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,12 +19,8 @@ ENVIRONMENT_KEYS = ("env", "reset_options", "continuing")
 """Keys that change the environment. Scores are not comparable across their values."""
 
 ParameterGrid = dict[str, list[Any]]
-
-
-class Variant(NamedTuple):
-    experiment: Experiment
-    columns: dict[str, Any]
-    """Its `method`, its `environment`, and its value of each key of the grid."""
+Columns = dict[str, dict[str, Any]]
+"""For each variant: its `method`, its `environment`, and its value of each key of the grid."""
 
 
 def _read_once(values: Iterable[Any]) -> list[Any]:
@@ -44,9 +40,8 @@ def validate_seeds(value: int | Iterable[int]) -> list[int]:
 def validate_grid(table: Mapping[str, Any] | None) -> ParameterGrid:
     grid = {}
     for key, values in _flattened(table or {}, "grid").items():
-        grid[key] = (
-            _read_once(values) if isinstance(values, Iterable) and not is_spec(values) else []
-        )
+        is_list = isinstance(values, Iterable) and not is_spec(values)
+        grid[key] = _read_once(values) if is_list else []
         if not grid[key]:
             raise InputError(f"In the grid, {key} needs a list of values.")
     return grid
@@ -72,14 +67,14 @@ def expand(
     fixed: Mapping[str, Any],
     seeds: int,
     registry: Registry | None,
-) -> dict[str, Variant]:
+) -> tuple[dict[str, Experiment], Columns]:
     """Each variant at each point of its grid, by name. The `fixed` keys override both."""
     grids = {name: grid | changes["grid"] for name, changes in variants.items()}
     for own in grids.values():
         own |= {key: [fixed[key]] for key in own.keys() & fixed.keys()}
     if seeds * sum(math.prod(map(len, own.values())) for own in grids.values()) > MAX_RUNS:
         raise InputError(f"A study has at most {MAX_RUNS:,} runs. Use fewer values or seeds.")
-    found: dict[str, Variant] = {}
+    found, columns = {}, {}
     for name, given in variants.items():
         changes = {key: value for key, value in given.items() if key not in ("grid", "columns")}
         overridden = {
@@ -94,16 +89,16 @@ def expand(
                 raise InputError(f"The variant {label!r} is there twice, or sets the seed.")
             ours = {k: v for k, v in labels.items() if k.partition(".")[0] not in ENVIRONMENT_KEYS}
             method = _full_name(given["columns"].get("method", name), ours)
-            columns = given["columns"] | labels | {"method": method}
-            experiment = base.changed({**changes, **point, **fixed}, registry).located(registry)
-            found[label] = Variant(experiment, columns)
-    return label_environments(found)
+            columns[label] = given["columns"] | labels | {"method": method}
+            found[label] = base.changed({**changes, **point, **fixed}, registry).located(registry)
+    label_environments(found, columns)
+    return found, columns
 
 
-def label_environments(variants: dict[str, Variant]) -> dict[str, Variant]:
+def label_environments(experiments: Mapping[str, Experiment], columns: Columns) -> None:
     """Set each variant's `environment` column to a label that is unique to its environment."""
     labels: dict[Any, str] = {}
-    for experiment, columns in variants.values():
+    for name, experiment in experiments.items():
         env, options = experiment.env, experiment.reset_options
         continuing = "continuing" if experiment.continuing else ""
         problem = digest([_canonical_spec(env) if is_spec(env) else id(env), options, continuing])
@@ -111,21 +106,20 @@ def label_environments(variants: dict[str, Variant]) -> dict[str, Variant]:
             label = " ".join(f"{portable_label(env)} {options or ''} {continuing}".split())
             label = label if len(label) < 80 else f"{label[:76]}..."
             labels[problem] = _unique(label, labels.values())
-        columns["environment"] = labels[problem]
-    return variants
+        columns[name]["environment"] = labels[problem]
 
 
-def unnamed_differences(variants: Mapping[str, Variant]) -> list[str]:
+def unnamed_differences(experiments: Mapping[str, Experiment], columns: Columns) -> list[str]:
     """The keys in which variants on one environment differ, beyond what their names say.
 
     Varying one key may change others, as an estimator brings its own improver.
     """
     found: dict[tuple[str, str], set[str]] = {}
-    keys = list(dict.fromkeys(key for each in variants.values() for key in each.experiment.table()))
-    for experiment, columns in variants.values():
+    keys = list(dict.fromkeys(key for each in experiments.values() for key in each.table()))
+    for name, experiment in experiments.items():
         for key in (key for key in keys if key not in ENVIRONMENT_KEYS):
-            said = [v for k, v in columns.items() if k.partition(".")[0] == key]
-            alike = found.setdefault((key, repr([columns["environment"], said])), set())
+            said = [v for k, v in columns[name].items() if k.partition(".")[0] == key]
+            alike = found.setdefault((key, repr([columns[name]["environment"], said])), set())
             alike.add(setting_label(experiment, key))
     return list(dict.fromkeys(key for (key, _), labels in found.items() if len(labels) > 1))
 
