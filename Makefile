@@ -24,7 +24,7 @@ lint: .venv/.lint
 	$(BIN)/lint-imports
 
 docs: .venv/.docs
-	$(BIN)/sphinx-build --quiet docs build/docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/docs
 
 bench: .venv/.bench
 	$(BIN)/python benchmarks/speed.py

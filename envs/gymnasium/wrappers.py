@@ -108,7 +108,7 @@ def modules_named(*given: Any) -> set[str]:
         given: Each is an environment, a wrapper, a list of wrappers or None.
 
     Returns:
-        The `module` of each spec of the form `module:name`.
+        The names of the modules, from each spec that has one before a colon.
     """
     names = [parse_spec(each)[0] for some in given for each in listed(some) if is_spec(each)]
     return {name.partition(":")[0] for name in names if ":" in name}

@@ -151,7 +151,7 @@ class Forest:
                         self.split(table, cell)
 
     def record_errors(self, table: Table, episode: Episode, stride: int) -> None:
-        """Show the splitter every `stride`th observation, with its error."""
+        """Show the splitter one observation in every `stride`, with its error."""
         length, g, reward_per_step = len(episode.cells), episode.final_value, 0.0
         for t in range(length if self.continuing else 0):
             reward_per_step += episode.raw_rewards[t] / length

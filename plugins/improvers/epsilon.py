@@ -95,7 +95,7 @@ class EpsilonGreedy:
 class Optimistic(EpsilonGreedy):
     """Epsilon-greedy with a bonus for rarely tried actions, in cells whose best value is negative.
 
-    An action with n returns gains `optimism` x |best value| / n ** `power`. Without that, a few
+    An action with n returns gains `optimism * abs(best value) / n ** power`. Without that, a few
     returns from an early policy that loops can make the way out look bad for ever.
 
     Args:
