@@ -1,5 +1,7 @@
 """The episodes that a run's page plays. Its maps, its lesson, its rule and its games share them."""
 
+import functools
+
 import attrs
 import numpy as np
 
@@ -21,7 +23,6 @@ class Played:
     final: Floats
     """The flattened observation on which it stopped."""
     epsilon: float
-    probabilities: list[float]
 
     def trajectory(self, agent: MonteCarloAgent) -> Trajectory:
         """In the form from which an agent learns."""
@@ -33,31 +34,26 @@ class Played:
             [step.reward for step in self.steps],
             self.steps[-1].terminated,
             masks=masks if agent.settings.masks else None,
-            probabilities=self.probabilities,
+            probabilities=[self._probability(agent, step) for step in self.steps],
         )
+
+    def _probability(self, agent: MonteCarloAgent, step: Step) -> float:
+        greedy = step.action == agent.greedy_at(step.observation, step.legal)
+        return self.epsilon / step.legal.sum() + (1 - self.epsilon) * greedy
 
 
 def play_episodes(agent: MonteCarloAgent, rollout: Rollout) -> list[Played]:
     """Some greedy episodes, and then some that explore."""
     episodes, rng = [], np.random.default_rng(agent.seed)
+
+    def choose(epsilon: float, row: Floats, legal: Bools) -> int:
+        explores = rng.random() < epsilon
+        return int(rng.choice(np.flatnonzero(legal))) if explores else agent.greedy_at(row, legal)
+
     for epsilon in (0.0, EPSILON):
         stop = rollout.spent + STEPS
         for _ in range(EPISODES):
             if (limit := min(agent.task.max_steps, LONGEST, stop - rollout.spent)) > 0:
-                episodes.append(_play(agent, rollout, limit, epsilon, rng))
+                steps = list(rollout.steps(functools.partial(choose, epsilon), limit))
+                episodes.append(Played(steps, rollout.observation.copy(), epsilon))
     return episodes
-
-
-def _play(
-    agent: MonteCarloAgent, rollout: Rollout, limit: int, epsilon: float, rng: np.random.Generator
-) -> Played:
-    probabilities = []
-
-    def choose(row: Floats, legal: Bools) -> int:
-        greedy, options = agent.greedy_at(row, legal), np.flatnonzero(legal)
-        action = int(rng.choice(options)) if rng.random() < epsilon else greedy
-        probabilities.append(epsilon / len(options) + (1 - epsilon) * (action == greedy))
-        return action
-
-    steps = list(rollout.steps(choose, limit))
-    return Played(steps, rollout.observation.copy(), epsilon, probabilities)
