@@ -35,6 +35,8 @@ def values_at(x: list[float]) -> list[Any]:
         rows = [(f, POLICY.values[n]) for n, f in enumerate(found) if n in POLICY.values]
         return [sum(f * weights[a] for f, weights in rows) for a in range(len(POLICY.actions))]
     cells = found if hasattr(found, "__len__") else [found]
+    if len(cells) == 1 and cells[0] in POLICY.values:
+        return list(POLICY.values[cells[0]])
     if min(cells) < 0:
         raise ValueError(f"There is no cell for the observation {x}.")
     rows = [POLICY.values[cell] for cell in cells if cell in POLICY.values]

@@ -61,8 +61,10 @@ def is_ambiguous(shape: tuple[int, ...]) -> bool:
 
 def _by_axis(mask: Any, shape: tuple[int, ...], joined: bool) -> Iterator[Flags]:
     """Read a mask that spells out every action, or every value of every axis."""
-    axes = [numbers(mask)] if getattr(mask, "shape", None) == shape else _innermost(mask)
-    if len(axes) == 1 and len(axes[0]) == sum(shape) and (joined or not is_ambiguous(shape)):
+    is_grid = len(shape) > 1 and getattr(mask, "shape", None) == shape
+    axes = [numbers(mask)] if is_grid else _innermost(mask)
+    fits_joined = len(axes) == 1 < len(shape) and len(axes[0]) == sum(shape)
+    if fits_joined and (joined or not is_ambiguous(shape)):
         axes = [axes[0][sum(shape[:axis]) :][:size] for axis, size in enumerate(shape)]
     yield from axes
 
