@@ -5,9 +5,9 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from ..agents.compiler.dependencies import names_in
 from ..core.capabilities import optional_members
 from ..core.components import PROTOCOLS, attributes, is_a, kinds_of, signature
+from ..support.bytecode import names_in
 from .checks import CheckFailed, Example, define_check
 from .component import ComponentUnderTest
 

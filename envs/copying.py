@@ -26,6 +26,7 @@ from gymnasium.utils import EzPickle
 
 from ..core import InputError
 from ..core.components import attributes
+from ..support.bytecode import names_in
 from .layers import keep_quick, layers, stateless
 
 T = TypeVar("T")
@@ -218,9 +219,7 @@ class _LocalPickler(_EnvPickler):
     def reduce_function(self, function: types.FunctionType) -> Reduction:
         """Share a function, unless it has local state or reads a global environment."""
         code, outside = function.__code__, function.__globals__
-        envs = {
-            n: outside[n] for n in _names_used(code) if isinstance(outside.get(n), gymnasium.Env)
-        }
+        envs = {n: outside[n] for n in names_in(code) if isinstance(outside.get(n), gymnasium.Env)}
         if not (envs or (is_local(function) and (function.__closure__ or function.__defaults__))):
             return self.share(function)
         blank = functools.partial(
@@ -309,12 +308,6 @@ def _reopen(path: str, how: dict[str, Any], position: int) -> io.IOBase:
     file = open(path, **how)  # noqa: SIM115 - The copy owns it.
     file.seek(position)
     return file
-
-
-def _names_used(code: types.CodeType) -> set[str]:
-    """The global and attribute names that the code uses, nested functions included."""
-    inner = [_names_used(part) for part in code.co_consts if isinstance(part, types.CodeType)]
-    return set(code.co_names).union(*inner)
 
 
 def _fill_function(function: types.FunctionType, state: tuple[Any, ...]) -> None:

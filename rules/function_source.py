@@ -5,7 +5,6 @@ The module is made to be handed on, so it holds only the parts of a value that t
 
 import ast
 import copy
-import dis
 import inspect
 import sys
 import types
@@ -17,6 +16,7 @@ from gymnasium.spaces import Discrete
 
 from ..agents.rollouts import FunctionPolicy
 from ..core import InputError
+from ..support.bytecode import globals_in
 from ..support.randomness import seeded_global_rngs
 from ..support.user_modules import MIN_SECRET, file_origin, process_texts
 from .spaces import Spaces
@@ -66,11 +66,8 @@ def _define(name: str, value: Any, definitions: Definitions) -> None:
         text = text.removesuffix(f" as {FunctionPolicy(value).name}")
     elif isinstance(value, types.FunctionType):
         closure = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
-        used = {
-            key: value.__globals__[key]
-            for key in _global_names(value.__code__)
-            if key in value.__globals__
-        }
+        outside = value.__globals__
+        used = {key: outside[key] for key in globals_in(value.__code__) if key in outside}
         for key, held in (used | {key: cell.cell_contents for key, cell in closure}).items():
             _define(key, held, definitions)
         text = _definition(name, value)
@@ -97,13 +94,6 @@ def _statements(definitions: Definitions) -> list[str]:
 def _is_library(module: types.ModuleType) -> bool:
     file = getattr(module, "__file__", None)
     return module.__name__ != "__main__" and (file is None or file_origin(file) != "user")
-
-
-def _global_names(code: types.CodeType) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _global_names(constant)
 
 
 def _literal(name: str, value: object, source: ast.AST) -> str:

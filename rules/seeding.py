@@ -9,13 +9,14 @@ import gc
 import random
 import sys
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import attrs
 import gymnasium
 import numpy as np
 
+from ..support.bytecode import names_in
 from ..support.randomness import GLOBAL_GENERATORS, restored
 
 Generator: TypeAlias = np.random.Generator | np.random.RandomState | random.Random
@@ -88,8 +89,8 @@ def _reachable(env: object) -> list[Generator]:
                 continue
             seen[id(thing)] = thing
             if type(thing) is types.FunctionType:
-                names |= (own := set(_names_in(thing.__code__)))
-                waiting += [*(thing.__closure__ or ()), *_named(thing, sorted(own))]
+                names.update(own := names_in(thing.__code__))
+                waiting += [*(thing.__closure__ or ()), *_named(thing, own)]
             elif issubclass(type(thing), type):
                 classes |= {id(cls): cls for cls in thing.__mro__}
             elif not issubclass(type(thing), types.ModuleType | types.FrameType):
@@ -100,13 +101,6 @@ def _reachable(env: object) -> list[Generator]:
             spaces = [x for x in seen.values() if issubclass(type(x), gymnasium.Space)]
             waiting = [x.np_random for x in spaces if id(x.np_random) not in seen]
     return [thing for thing in seen.values() if issubclass(type(thing), Generator)]
-
-
-def _names_in(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _names_in(constant)
 
 
 def _named(function: types.FunctionType, names: list[str]) -> list[object]:

@@ -3,19 +3,16 @@
 Each step changes the manifest in place. `encoding` describes the tags, and `components` a recipe.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from .archive import Json
 
-Step = Callable[[Json, list[np.ndarray]], None]
-"""It is given the manifest and the arrays."""
-
 
 def from_version_3(manifest: Json, arrays: list[np.ndarray]) -> None:
     """Apply every step, in order."""
-    for step in STEPS:
+    for step in (_move_next_review, _never_restart, _drop_guards, _keep_real_masks):
         step(manifest, arrays)
 
 
@@ -78,11 +75,3 @@ def _keep_real_masks(manifest: Json, arrays: list[np.ndarray]) -> None:
             manifest["columns"]["policy_values"] = manifest["table"]["values"]
             if not manifest["settings"]["masks"]:
                 state["legal"] = stored(np.ones_like(arrays[state["legal"]["array"]]), arrays)
-
-
-STEPS: list[Step] = [
-    _move_next_review,
-    _never_restart,
-    _drop_guards,
-    _keep_real_masks,
-]

@@ -5,20 +5,18 @@ Without types it is not known which method a call will reach. So a member of any
 counts as soon as some code that counts uses its name.
 """
 
-import dis
 import enum
-import functools
 import hashlib
 import inspect
 import sys
 import types
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ...core import errors
 from ...core.components import is_strict
+from ...support.bytecode import globals_in, names_in
 from .changes import ChangeDetector
 from .layout import CompiledConstant, Layout
 
@@ -45,25 +43,6 @@ def njit_declarations(function: Any) -> tuple[list[Any], dict[str, Any], str]:
         return [], {}, "numpy"
     signatures = [] if function._can_compile else function.nopython_signatures
     return signatures, dict(function.locals), function.targetoptions.get("error_model", "python")
-
-
-def _with_nested(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _with_nested(constant)
-
-
-def names_in(code: types.CodeType) -> list[str]:
-    """The globals and attributes that the code mentions."""
-    return sorted({name for inner in _with_nested(code) for name in inner.co_names})
-
-
-@functools.lru_cache(4096)
-def globals_in(code: types.CodeType) -> list[str]:
-    """The globals that the code reads."""
-    steps = (step for inner in _with_nested(code) for step in dis.get_instructions(inner))
-    return sorted({step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
 
 
 def _dictionaries(owner: Any) -> list[Any]:

@@ -9,14 +9,13 @@ import numba
 import numpy as np
 
 from ...core.components import is_strict
+from ...support.bytecode import globals_in, names_in
 from .dependencies import (
     MISSING,
     Dependencies,
-    globals_in,
     is_known_to_numba,
     is_namespace,
     member,
-    names_in,
     njit_declarations,
 )
 from .errors import summarise

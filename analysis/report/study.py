@@ -8,8 +8,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ...core import InputError, TaskKind
-from ...support.files import read_text
+from ...core import TaskKind
+from ...support.files import reading_record
 from ..folders import TUNING
 from ..studies import StudyResults
 from ..studies.results import Curve
@@ -136,12 +136,9 @@ def _with_tuning_verdict(header: Header, folder: Path | None) -> Header:
     """For a tuning, headline its seed-by-seed test, which is sharper than two intervals."""
     if not (folder and (folder / TUNING.record).is_file()):
         return header
-    try:
-        record = json.loads(read_text(folder / TUNING.record))
+    with reading_record(folder / TUNING.record, "Run the search again.") as record:
         improved, winner = record["improved"], dict(record["winner"])
         gain, low, high = (figure(record[key], 4) for key in ("gain", "gain_low", "gain_high"))
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder / TUNING.record} is damaged. Run the search again.") from None
     detail = "No trial could be shown to beat the starting settings."
     if record["gain"] is not None:
         detail = (

@@ -15,7 +15,6 @@ from . import baselines, diagnosis
 SCORING_STEPS = 20_000
 """What a summary may take in the environment, unless training took more."""
 MAX_PRINTED_STATES = 5000
-BASELINE_KEYS = ("warning", "random_score", "constant_score", "constant_action")
 
 
 def summarize(
@@ -115,33 +114,25 @@ def _baseline_figures(
     agent: MonteCarloAgent, greedy: Evaluation | None, exact: dict[str, Any], seed: int, steps: int
 ) -> dict[str, Any]:
     if not greedy:
-        return dict.fromkeys(BASELINE_KEYS) | {"scoring_steps": getattr(greedy, "spent", 0)}
+        unknown = dict.fromkeys(("warning", "random_score", "constant_score", "constant_action"))
+        return unknown | {"scoring_steps": getattr(greedy, "spent", 0)}
     # If the step cap cut episodes, the exact return is for longer ones than the baselines play.
     exact_return = None if greedy.capped.any() else exact.get("exact_return")
-    found = baselines.measure(
-        agent, greedy, exact_return, seed, max(steps - greedy.spent, steps // 2)
-    )
-    best = exact.get("optimal_return")
-    optimal = (
-        exact_return is not None
-        and best is not None
-        and math.isclose(exact_return, best, abs_tol=1e-12)
-    )
-    action = found.constant_action
-    figures = (
-        None if optimal else diagnosis.warning(agent, greedy, found),
-        found.random.mean if found.random else None,
-        found.constant.mean if found.constant else None,
-        None if action is None else diagnosis.action_label(agent, action),
-    )
-    return dict(zip(BASELINE_KEYS, figures, strict=True)) | {
-        "scoring_steps": greedy.spent + found.spent
+    left = max(steps - greedy.spent, steps // 2)
+    found = baselines.measure(agent, greedy, exact_return, seed, left)
+    best, action = exact.get("optimal_return", math.nan), found.constant_action
+    optimal = exact_return is not None and math.isclose(exact_return, best, abs_tol=1e-12)
+    return {
+        "warning": None if optimal else diagnosis.warning(agent, greedy, found),
+        "random_score": found.random.mean if found.random else None,
+        "constant_score": found.constant.mean if found.constant else None,
+        "constant_action": None if action is None else diagnosis.action_label(agent, action),
+        "scoring_steps": greedy.spent + found.spent,
     }
 
 
 def _component_notes(agent: MonteCarloAgent) -> list[str]:
     components = {id(each): each for each in (agent.discretizer, agent.estimator, agent.improver)}
     reporting = [each for each in components.values() if has(each, "report")]
-    return [
-        line for each in reporting for line in each.report(agent.table)
-    ] + agent.actions.describe()
+    notes = [line for each in reporting for line in each.report(agent.table)]
+    return notes + agent.actions.describe()
