@@ -44,7 +44,7 @@ def test_training_is_cumulative_whatever_happens_between(recipe):
 
 
 def test_callbacks_follow_lifetime_episodes_and_can_stop_a_run():
-    agent, seen = trained(MonteCarloAgent("gridworld", seed=0), 7), []
+    agent, seen = trained(MonteCarloAgent("gridworld", seed=0, engine="python"), 7), []
     history = agent.train(10**12, lambda a: seen.append(a.episodes) or a.episodes >= 30, every=10)
     assert (seen, len(history)) == ([10, 20, 30], 23)
 

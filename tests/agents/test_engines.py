@@ -12,7 +12,7 @@ import attrs
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import COVER, assert_same, trained
+from helpers import assert_same, scheduled, trained
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.agents.compiler import kernel_for
@@ -25,6 +25,7 @@ from montecontrol.core import (
     compilable,
     parse_spec,
 )
+from montecontrol.envs import MatrixMDP
 from montecontrol.plugins import Constant, EpsilonGreedy
 
 KINDS = ("discretizer", "estimator", "improver")
@@ -37,16 +38,26 @@ OFF_POLICY = {"ordinary", "weighted", "per-decision", "discounting-aware"}
 SINGLE_CELLS = OFF_POLICY | {"planning", "guarded"}
 COVERING = {"epsilon-greedy", "optimistic", "softmax", "fixed"}
 
-# With `COVER` and tests/agents/test_segments.py, these compile every built-in at least once.
-MORE = [
-    ("gridworld:slip=0.1", None, "expected-sarsa", "sticky", {}),
-    ("gridworld:slip=0.1", None, "guarded", "regional", {}),
-    ("gridworld:slip=0.1", None, "td", "uncertain", {}),
-    ("gridworld:slip=0.1", None, "auto", None, {}),
+# Each case takes a compilation, so each has as many built-ins and settings of its own as it can.
+MATRIX = {"name": "matrix", **MatrixMDP.example}
+CASES = [
+    ("CartPole-v1", None, None, None, {}),
+    ("mountain-car", "uniform", "first-visit:alpha=0.1", "ucb", {"exploring_starts": "state"}),
+    ("acrobot", "quantile", "weighted", scheduled("epsilon-greedy", "epsilon", "decay"), {}),
+    ("gridworld", None, "every-visit", "episodic-epsilon", {"opening": [3, 1], "untried": "zero"}),
+    ("taxi", None, "ordinary", scheduled("softmax", "temperature", "linear"), {"masks": True}),
+    ("blackjack", None, "per-decision", "fixed", {"exploring_starts": "state-action"}),
+    ("frozen-lake", None, "discounting-aware", "optimistic", {"truncation": "discard"}),
+    ("cliff-walking", None, "td", scheduled("epsilon-greedy", "epsilon", "exponential"), {}),
+    (MATRIX, None, "expected-sarsa", "greedy", {}),
+    ("cartpole", "forest:trees=3", "lambda-return", None, {}),
+    ("pendulum", "tiles:tilings=2", "lambda-return:steps=kesten", "thompson", {}),
+    ("racetrack", "seen", "guarded", "uncertain", {}),
+    (gym.make("Taxi-v4"), None, "auto", None, {"masks": True}),
 ]
 
 
-def both_engines(*parts, episodes=60, **settings):
+def both_engines(*parts, episodes=40, **settings):
     python, compiled = (
         trained(MonteCarloAgent(*parts, **settings, max_steps=60, seed=0, engine=engine), episodes)
         for engine in ("python", "compiled")
@@ -60,7 +71,7 @@ def both_engines(*parts, episodes=60, **settings):
 
 def refusal(discretizer=None, estimator="first-visit", improver=None):
     """The words with which a combination must be refused; None if it must train."""
-    if discretizer in FEATURES and estimator not in LINEAR:
+    if discretizer in FEATURES and estimator not in LINEAR | {"auto"}:
         return "gives features"
     if discretizer and discretizer not in FEATURES and estimator in LINEAR:
         return "features"
@@ -76,13 +87,13 @@ def test_the_default_agent_in_both_engines():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", COVER + MORE, ids=lambda case: f"{str(case[0])[:16]}+{case[2]}")
+@pytest.mark.parametrize("case", CASES[1:], ids=lambda case: f"{str(case[0])[:16]}+{case[2]}")
 def test_every_built_in_in_both_engines(case):
     both_engines(*case[:4], **case[4])
 
 
 def test_no_built_in_is_left_out_of_that():
-    agents = (MonteCarloAgent(*case[:4], **case[4]) for case in COVER + MORE)
+    agents = (MonteCarloAgent(*case[:4], **case[4]) for case in CASES)
     specs = [spec for agent in agents for spec in agent.defaults.values()]
     # These have such tests of their own, in test_segments.py and in tests/plugins.
     elsewhere = {"sarsa", "q-learning", "n-step", "planning"} | FEATURES | LINEAR

@@ -14,9 +14,10 @@ from montecontrol.core import InputError
 
 @pytest.mark.slow
 def test_cartpole_textbook_as_published():
-    early = late = 0
+    agent, early, late = MonteCarloAgent.from_recipe("cartpole-textbook"), 0, 0
     for seed in range(100):
-        returns = MonteCarloAgent.from_recipe("cartpole-textbook", seed=seed).train(4000).returns
+        agent.reset(seed)
+        returns = agent.train(4000).returns
         early += returns[:100].max() == 200
         late += returns[2000:].mean() >= 195
     assert early >= 90
@@ -24,8 +25,11 @@ def test_cartpole_textbook_as_published():
 
 
 def optimal_seeds(recipe):
-    agents = (MonteCarloAgent.from_recipe(recipe, seed=seed) for seed in range(100))
-    return sum(not len(suboptimal_states(trained(agent, 1000))) for agent in agents)
+    agent, optimal = MonteCarloAgent.from_recipe(recipe, engine="compiled"), 0
+    for seed in range(100):
+        agent.reset(seed)
+        optimal += not len(suboptimal_states(trained(agent, 1000)))
+    return optimal
 
 
 @pytest.mark.slow
@@ -95,8 +99,8 @@ def test_a_bad_file_names_the_cause(text, message):
 
 
 @pytest.mark.slow
-def test_flags_override_the_file(cli):
-    summary = json.loads(cli("train", written(), "--episodes", 7, "--json").stdout)
+def test_flags_override_the_file(command, undrawn):
+    summary = json.loads(command("train", written(), "--episodes", 7, "--json").stdout)
     assert (summary["episodes"], summary["seed"], summary["improver"]) == (7, 1, "Softmax")
 
 
@@ -112,7 +116,7 @@ rewards = "R.npy"
 
 
 @pytest.mark.slow
-def test_the_tutorials_tensor_from_the_command_line(cli):
+def test_the_tutorials_tensor_from_the_command_line(command, undrawn):
     tensor = np.zeros((16, 16, 4))
     for state in range(16):
         for action, move in enumerate([(-1, 0), (0, -1), (1, 0), (0, 1)]):
@@ -121,7 +125,7 @@ def test_the_tutorials_tensor_from_the_command_line(cli):
     np.save("T.npy", tensor)
     np.save("R.npy", [0] + [-1] * 14 + [0])
     Path("grid.toml").write_text(TENSOR.format("next,state,action"))
-    summary = json.loads(cli("train", "grid.toml", "--json").stdout)
+    summary = json.loads(command("train", "grid.toml", "--json").stdout)
     assert summary["exact_return"] == pytest.approx(-1) == summary["optimal_return"]
     Path("grid.toml").write_text(TENSOR.format("state,next,action"))
-    assert 'would fit axes = "next,state,action"' in cli("train", "grid.toml", status=2).stderr
+    assert 'would fit axes = "next,state,action"' in command("train", "grid.toml", status=2).stderr

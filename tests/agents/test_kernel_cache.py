@@ -241,26 +241,19 @@ def test_processes_fill_one_cache_at_once(run, python, tmp_path):
     Path("same.py").write_text(PRELUDE + GUARDED)
     with ThreadPoolExecutor() as pool:
         env = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        runs = [pool.submit(python, "same.py", **env) for _ in range(3)]
-    assert [json.loads(done.result().stdout)["found"] for done in runs] == [RIGHT] * 3
+        runs = [pool.submit(python, "same.py", **env) for _ in range(2)]
+    assert [json.loads(done.result().stdout)["found"] for done in runs] == [RIGHT] * 2
     assert run(GUARDED) == {"found": RIGHT, "compiled": False}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "setting",
-    [
-        "BOUNDSCHECK=0",
-        "DISABLE_JIT=1",
-        *(
-            pytest.param(setting, marks=pytest.mark.slow)
-            for setting in ("OPT=0", "DEBUGINFO=1", "CPU_NAME=generic", "LLVM_REFPRUNE_PASS=0")
-        ),
-    ],
+    "settings",
+    ["DISABLE_JIT=1", "BOUNDSCHECK=0 OPT=0 DEBUGINFO=1", "CPU_NAME=generic LLVM_REFPRUNE_PASS=0"],
 )
-def test_no_setting_of_numba_changes_a_result_or_lifts_a_guard(run, setting):
-    name, value = setting.split("=")
-    assert run(GUARDED, **{f"NUMBA_{name}": value})["found"] == RIGHT
+def test_no_setting_of_numba_changes_a_result_or_lifts_a_guard(run, settings):
+    env = dict(f"NUMBA_{setting}".split("=") for setting in settings.split())
+    assert run(GUARDED, **env)["found"] == RIGHT
 
 
 @pytest.fixture

@@ -19,10 +19,10 @@ def answers(agent, observations, masks):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("estimator", [None, "lambda-return"])
-def test_both_engines_answer_alike(estimator):
+@pytest.mark.parametrize("parts", [(), ("forest:trees=3", "lambda-return")], ids=str)
+def test_both_engines_answer_alike(parts):
     plain, quick = (
-        trained(MonteCarloAgent("cartpole", estimator=estimator, seed=0, engine=engine), 30)
+        trained(MonteCarloAgent("cartpole", *parts, seed=0, engine=engine), 30)
         for engine in ("python", "compiled")
     )
     observations, masks = plain.task.sample(300), [None, [0, 1], None] * 100
