@@ -196,11 +196,15 @@ def test_a_terminal_is_told_of_a_compilation_but_not_of_loading(tmp_path):
         ours, theirs = os.openpty()
         arguments = "-m montecontrol.cli train gridworld --episodes 9 --engine compiled --json"
         env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-        out = subprocess.check_output([sys.executable, *arguments.split()], stderr=theirs, env=env)
-        assert json.loads(out)["engine"] == "compiled"
-        os.close(theirs)
-        with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
-            return b"Compiling" in terminal.read(10**6)
+        command, text = [sys.executable, *arguments.split()], b""
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, env=env) as child:
+            os.close(theirs)
+            # It must be read all along, or the progress bar would fill it and stop the child.
+            with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+                while more := terminal.read(10**6):
+                    text += more
+            assert json.load(child.stdout)["engine"] == "compiled"
+        return b"Compiling" in text
 
     assert shown()
     assert not shown()
