@@ -55,8 +55,10 @@ class Auto:
     1. It starts with `planning` if the space holds labels or a board, else with `least-squares`.
     2. Numbers that recur get `planning` after all if they are flags, as on a one-hot board, or a
        maze: steps whose outcome is certain, or whose rewards are nearly all the same.
-    3. It leaves `planning` for `least-squares` if observations do not recur.
-    4. It leaves `planning` for `lambda-return` if they hide part of the state.
+    3. Other numbers get `lambda-return` with a forest while the rewards only count the steps, as
+       in balancing a pole. There the forest finds the better policy.
+    4. It leaves `planning` if observations do not recur. If they hide part of the state, it leaves
+       it for `lambda-return`.
     5. If you name a discretizer or an improver, it keeps to a method that suits that discretizer.
 
     After a change, the new method learns the first 50,000 steps again.
@@ -132,9 +134,8 @@ class Auto:
 
     def learn_batch(self, batch: Batch) -> int:
         """Review the choice of method, and let the one that stays learn its own batch."""
-        is_due = batch.steps >= FIRST_REVIEW and (
-            self.plans or batch.steps <= LAST_REVIEW_OF_NUMBERS
-        )
+        last = LAST_REVIEW_OF_NUMBERS if self.in_use == "least-squares" else MAX_STEPS
+        is_due = batch.steps >= FIRST_REVIEW and (self.plans or batch.steps <= last)
         if is_due and not self.hidden_state and self._review(batch):
             return 2 * batch.steps
         due = 2 * batch.steps
@@ -147,11 +148,12 @@ class Auto:
         past, full = self.experience, self.experience.full[0]
         plan, facts = self._still_recur(batch.steps) if full else self._recur()
         plan = plan and (self.plans or _are_flags(past) or _is_a_maze(past))
-        successor = Auto("planning" if plan else "least-squares")
+        for_numbers = "lambda-return" if _only_counts_steps(past) else "least-squares"
+        successor = Auto("planning" if plan else for_numbers)
         # In a task that never ends, even a plan on a false model has done better.
         if plan and not (full or self.continuing) and _hides_state(past):
             successor = Auto("lambda-return", hidden_state=True)
-        changes = plan != self.plans and (plan or self.generalises)
+        changes = successor.method != self.in_use and (plan or self.generalises)
         if batch.hand_over and (changes or successor.hidden_state):
             batch.hand_over(successor, past.episodes())
             return True
@@ -229,6 +231,13 @@ def _is_a_maze(past: Experience) -> bool:
     tried, seen = (len(np.unique(_as_labels(rows))) for rows in (pairs, outcomes))
     is_flat = len(counts) <= FEW_REWARDS and int(counts.max()) >= SAME_REWARD * len(steps)
     return is_flat or tried == seen <= len(steps) // 2
+
+
+def _only_counts_steps(past: Experience) -> bool:
+    """Whether every step has paid the same, and so has every end."""
+    kinds, rewards = past.kinds[: past.size[0]], past.rewards[: past.size[0]]
+    ends = kinds == TERMINATED
+    return all(len(np.unique(rewards[rows])) <= 1 for rows in (ends, ~ends & (kinds != FINAL)))
 
 
 def _hides_state(past: Experience) -> bool:

@@ -92,6 +92,18 @@ def test_it_starts_by_planning_for_labels_and_boards(space, plans):
     assert agent.estimator.plans == plans
 
 
+def test_numbers_get_a_forest_only_while_the_rewards_just_count_the_steps():
+    class LateRewards(Guess):
+        def step(self, action):
+            shown, reward, *rest = super().step(action)
+            return shown, reward * (self.episodes > 200), *rest
+
+    agent = agent_for(LateRewards(spaces.Dict(reading=UNBOUNDED), measurements, 1.5))
+    for steps, method in ((130, "lambda-return"), (130, "least-squares")):
+        agent.train(steps=steps)
+        assert agent.estimator.in_use == method
+
+
 def test_the_change_does_not_depend_on_how_training_is_sliced():
     one, other = (agent_for(Guess(UNBOUNDED, counts, 1.5)) for _ in range(2))
     one.train(300)
@@ -149,7 +161,7 @@ def test_its_default_discretizer_stays_too_if_the_user_has_named_it():
 
 @pytest.mark.parametrize("estimator", ["auto", {"name": "auto"}, Auto()])
 def test_under_a_rule_it_plans_however_it_is_spelt(estimator):
-    env = Guess(UNBOUNDED, counts, 1.5)
+    env = Guess(spaces.Box(0, 3, (2,), np.int64), counts, 1.5)
     assert MonteCarloAgent(env, None, estimator, start_from=lambda x: 0).estimator.estimator.plans
 
 

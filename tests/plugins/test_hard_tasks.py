@@ -131,7 +131,10 @@ def test_it_earns_the_most_per_step_whatever_is_added_to_the_rewards(estimator, 
 
 @pytest.mark.slow
 def test_it_finds_a_goal_that_random_steps_never_reach():
-    agents = [trained(learner("MountainCar-v0", seed=seed), 100) for seed in range(3)]
+    agents = [
+        trained(learner("MountainCar-v0", None, "least-squares", seed=seed), 100)
+        for seed in range(3)
+    ]
     assert np.median([agent.evaluate(10).mean for agent in agents]) > -150
 
 
