@@ -67,11 +67,11 @@ def read_rule(path: str | Path, function: Callable[..., Element] | None) -> dict
                 f"it holds the values for the function {body['function']!r}, and no code. Pass the "
                 "function: Rule.load(path, function)"
             )
-        figures = (number(key, score[key]) for key in ("mean", "low", "high"))
+        mean, low, high = (number(key, score[key]) for key in ("mean", "low", "high"))
         return {
             "body": _fitted(function, body) if function and fitted else _tree(body, spaces),
             "spaces": spaces,
-            "score": Score(*figures, one_of("unit", score["unit"], ("episode", "step"))),
+            "score": Score(mean, low, high, one_of("unit", score["unit"], ("episode", "step"))),
             "steps": integer("steps", data["steps"]),
             "against_teacher": versus and Comparison(**versus | {"names": tuple(versus["names"])}),
             "interrupted": flag("interrupted", data["interrupted"]),
