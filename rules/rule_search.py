@@ -81,7 +81,8 @@ class RuleSearch:
     def try_imitations(self, best: Tree, teacher: Playable) -> Generator[Tree, None, Tree]:
         """Let imitations of the teacher challenge the best tree. Returns the winner."""
         search = self.search
-        distances = distilled(search, teacher, self.leaves, search.left / 3)
+        steps = min(search.left / 3, max(60_000, 400 * search.least_steps))
+        distances = distilled(search, teacher, self.leaves, steps)
         if isinstance(teacher, Leaf | Split) and count_leaves(teacher) <= self.leaves:
             self.floors.append(teacher)
             distances[teacher] = 0.0
