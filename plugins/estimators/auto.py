@@ -136,7 +136,8 @@ class Auto:
         """Review the choice of method, and let the one that stays learn its own batch."""
         last = LAST_REVIEW_OF_NUMBERS if self.in_use == "least-squares" else MAX_STEPS
         is_due = batch.steps >= FIRST_REVIEW and (self.plans or batch.steps <= last)
-        if is_due and not self.hidden_state and self._review(batch):
+        # After a change of method in the middle of the first episode, it has no steps yet.
+        if is_due and self.experience.size[0] and not self.hidden_state and self._review(batch):
             return 2 * batch.steps
         due = 2 * batch.steps
         if has(self.chosen, "learn_batch"):

@@ -104,6 +104,21 @@ def test_numbers_get_a_forest_only_while_the_rewards_just_count_the_steps():
         assert agent.estimator.in_use == method
 
 
+@pytest.mark.parametrize(
+    ("draw", "method"), [(counts, "planning"), (measurements, "lambda-return")]
+)
+def test_it_can_change_in_the_middle_of_its_first_episode(draw, method):
+    class Long(Guess):
+        def step(self, action):
+            return self.reset()[0], -1.0, self.episodes % 200 == 0, False, {}
+
+    space = UNBOUNDED if draw is counts else spaces.Dict(reading=UNBOUNDED)
+    agent = agent_for(Long(space, draw, 1.5))
+    agent.train(steps=300)
+    assert agent.estimator.in_use == method
+    assert len(agent.estimator.experience.visited()) >= 199
+
+
 def test_the_change_does_not_depend_on_how_training_is_sliced():
     one, other = (agent_for(Guess(UNBOUNDED, counts, 1.5)) for _ in range(2))
     one.train(300)
