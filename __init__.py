@@ -6,7 +6,7 @@ These short imports load on first use, so that the command line starts quickly.
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["MonteCarloAgent", "Trajectory", "compare", "find_rule", "fit_rule", "register"]
 
 if TYPE_CHECKING:
