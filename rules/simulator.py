@@ -92,8 +92,8 @@ class Simulator:
                 f"masks needs an environment with legal_actions: not {display_name(made)}."
             )
         masked, private = masked and Axes.of(made.action_space).countable, copy.deepcopy(made)
-        if has(frozen := private, "freeze"):
-            frozen.freeze()
+        if freeze := getattr(private, "freeze", None):
+            freeze()
         spaces = _spaces_of(private, masked, axis_names, action_names)
         limit = (max_steps or PERIOD) if continuing else (max_steps or own)
         return cls(private, spaces, limit, TaskKind.of(continuing=continuing), masked)

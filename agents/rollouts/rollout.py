@@ -109,8 +109,8 @@ class Rollout:
         drawn = drawn and has(env, "for_rendering")
         copied: Any = env.for_rendering() if drawn else copy.deepcopy(env)
         try:
-            if has(copied, "freeze"):
-                copied.freeze()
+            if freeze := getattr(copied, "freeze", None):
+                freeze()
             with seeded_global_rngs(seed):
                 yield cls(copied, *settings)
         finally:
