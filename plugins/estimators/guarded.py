@@ -24,7 +24,7 @@ from ...core import (
     require,
     validated_field,
 )
-from ...core.capabilities import lookback_of, set_up, supports, update_interval
+from ...core.capabilities import declared, lookback_of, set_up, update_interval
 from ..improvers.epsilon import epsilon_greedy
 from .monte_carlo import FirstVisit
 
@@ -89,8 +89,8 @@ class Guarded:
         return lookback_of(self.estimator)
 
     @property
-    def supports(self) -> list[str]:
-        return [kind for kind in ("continuing", "games") if supports(self.estimator, kind)]
+    def supports(self) -> tuple[str, ...]:
+        return declared(self.estimator, "supports")
 
     @property
     def reserve(self) -> Callable[[int], None] | None:
