@@ -109,7 +109,10 @@ class Auto:
         self.in_use = "lambda-return" if self.hidden_state else self.method or _method_for(task)
         if task.linear and self.in_use != "least-squares":
             raise InputError(f"'{self.in_use}' works with cells, and these are features.")
-        self.chosen = METHODS[self.in_use]()
+        # The value of an observation that hides state is less to be trusted than a sampled return.
+        self.chosen = (
+            LambdaReturn(lam=0.9, cut=0.2) if self.hidden_state else METHODS[self.in_use]()
+        )
         self.chosen.setup(task)
         rows = min(MAX_STEPS, MAX_NUMBERS // (len(axes) + task.actions // 8))
         self.experience = Experience.empty(rows, len(axes), task.actions)
