@@ -42,6 +42,7 @@ bench-race: .venv/.bench-learning .venv/peers/.made
 	$(BIN)/python benchmarks/race.py --peers .venv/peers/bin/python
 
 bench-learning: .venv/.bench-suites
+	$(BIN)/python benchmarks/everyday.py --set-aside --steps 20000 100000
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/learning.py --long
 	$(BIN)/python benchmarks/planning.py
