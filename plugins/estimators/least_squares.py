@@ -30,7 +30,7 @@ from ...core import (
 )
 from ...core.capabilities import has
 from .experience import FINAL, GOES_ON, Experience
-from .regression import Design, Regression, cosines, first_priors, ridge_fit
+from .regression import Design, Regression, cosines, first_priors, on_one_thread, ridge_fit
 
 SEGMENT, DRAWS = 20, 64
 FEWEST_PASSES, PASSES, SETTLED = 3, (25, 5), 0.03
@@ -125,6 +125,7 @@ class LeastSquares:
         due = min(int(each * decade) for each in ROUND_NUMBERS if each * decade > reached)
         return min(due - SEGMENT, batch.steps + memory // 4)
 
+    @on_one_thread()
     def refit(self, table: Table, rng: np.random.Generator) -> None:
         """Let the features adapt, and fit their weights."""
         design, discretizer = self._design(), self.task.discretizer
@@ -170,6 +171,7 @@ class LeastSquares:
         table.values[: len(weights)] = weights
         self.fits[0] += 1
 
+    @on_one_thread()
     def standard_errors(self, table: Table, observations: Floats, actions: Ints) -> Floats:
         if not self.fits[0]:
             return np.full((len(actions), self.task.actions), np.inf)

@@ -7,9 +7,12 @@ neighbouring actions share what they learn only as far as the returns show that 
 with equal variances, the cosines amount to independent actions.
 """
 
+import contextlib
+import functools
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ...core import Floats, Ints
 
@@ -19,6 +22,24 @@ UNKNOWNS = 1200
 """After 100,000 steps. They grow as the fourth root of the steps."""
 MIN_RIDGE = 1e-5
 """For each step, so that returns without noise still give tame weights."""
+
+
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  # It has a BLAS of its own, which must be loaded to be found.
+
+    return ThreadpoolController()
+
+
+@contextlib.contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Keep BLAS to one thread.
+
+    Its rounding depends on the number of threads, so a seed would not fix a run otherwise. Threads
+    also wait for each other, which makes a fit several times slower on a busy machine.
+    """
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 def cosines(shape: tuple[int, ...]) -> list[Floats]:

@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
+from threadpoolctl import threadpool_limits
 
 from montecontrol import MonteCarloAgent, Trajectory
 
@@ -143,3 +144,13 @@ def test_it_keeps_only_the_latest_steps():
     agent = MonteCarloAgent(Shop(), None, "least-squares:memory=1000", continuing=True, seed=0)
     agent.train(steps=3000)
     assert 900 < len(agent.estimator.kept_steps()[0]) < 1300
+
+
+def test_the_number_of_threads_changes_no_result():
+    tables = []
+    for threads in (1, 2):
+        agent = MonteCarloAgent("pendulum", estimator="least-squares", seed=0, engine="python")
+        with threadpool_limits(threads):
+            agent.train(steps=1000)
+        tables.append(agent.table.values)
+    np.testing.assert_array_equal(*tables)
