@@ -30,6 +30,7 @@ from ...core import (
 )
 from ...core.capabilities import has
 from .experience import FINAL, GOES_ON, Experience
+from .likely_actions import LikelyActions
 from .regression import Design, Regression, cosines, first_priors, on_one_thread, ridge_fit
 
 SEGMENT, DRAWS = 20, 64
@@ -119,15 +120,19 @@ class LeastSquares:
         memory = min(self.memory, MAX_NUMBERS // (len(task.axes) + task.actions // 8 + 4))
         self.experience.keep_latest(memory)
         for _ in range(FINAL_FITS if batch.final else 1):
-            self.refit(table, batch.rng)
+            self.refit(table, batch.rng, batch.final)
         reached = batch.steps + SEGMENT
         decade = 10 ** int(math.log10(reached))
         due = min(int(each * decade) for each in ROUND_NUMBERS if each * decade > reached)
         return min(due - SEGMENT, batch.steps + memory // 4)
 
     @on_one_thread()
-    def refit(self, table: Table, rng: np.random.Generator) -> None:
-        """Let the features adapt, and fit their weights."""
+    def refit(self, table: Table, rng: np.random.Generator, final: bool = False) -> None:
+        """Let the features adapt, and fit their weights.
+
+        After a `final` fit no step will put its guesses right, so it keeps to the actions that
+        were taken in like situations.
+        """
         design, discretizer = self._design(), self.task.discretizer
         rows = design.sample(rng)
         features = design.matrix(design.observations[rows])
@@ -140,6 +145,8 @@ class LeastSquares:
             design = self._design()
         features = design.matrix(design.observations[rows]).astype(float)
         regression = self._regression(design, features)
+        masks = self.experience.masks[rows]
+        likely = LikelyActions(features, design.actions[rows], masks) if final else None
 
         # Are the one-step errors noise?
         one_step = self._returns(best, taken, 0.0)
@@ -154,6 +161,7 @@ class LeastSquares:
         while True:
             done += 1
             weights, unknowns = regression.solve(returns := self._returns(best, taken, self.lam))
+            weights = likely.keep_to(weights) if likely else weights
             self.bounds[:] = returns[design.steps].min(), returns[design.steps].max()
             before, values = values, features @ weights
             has_settled = (values - before)[pairs].std() < SETTLED * self.error[0]
@@ -168,7 +176,7 @@ class LeastSquares:
         if table.counts.any():  # A greedy policy varies from fit to fit, and their mean less so.
             weights += ridge_fit(features, (old_values - values) / 2, 0.03)
         table.values[...], table.counts[...] = 0.0, 1.0
-        table.values[: len(weights)] = weights
+        table.values[: len(weights)] = likely.keep_to(weights) if likely else weights
         self.fits[0] += 1
 
     @on_one_thread()

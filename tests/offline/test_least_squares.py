@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from gymnasium import spaces
 
-from montecontrol import MonteCarloAgent
+from montecontrol import MonteCarloAgent, Trajectory
 from montecontrol.core import InputError
 from montecontrol.offline import evaluate_policy, read_log, write_log
 
@@ -38,6 +38,28 @@ def test_the_last_rows_count():
     frame = pd.DataFrame({"state": [0.5] * 800 + [9.5] * 150, "action": [0, 1] * 475})
     agent = fitted(frame.assign(reward=1.0 * (frame.action == (frame.state > 5))))
     assert [agent.act(0.5), agent.act(9.5)] == [0, 1]
+
+
+def shop_days(order, rng):
+    """Fifty days of a shop where a unit left over costs 1, and a lost sale 4."""
+    stocks, orders, rewards = [0], [], []
+    for demand in rng.poisson(5, 50):
+        orders.append(order(stocks[-1]))
+        rewards.append(min(demand - stocks[-1], 4 * (stocks[-1] - demand)))
+        stocks.append(max(stocks[-1] - demand, 0) + orders[-1])
+    return Trajectory([[stock] for stock in stocks], orders, rewards, False, truncated=True)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_it_improves_on_a_log_that_tried_few_of_the_actions(seed):
+    rng = np.random.default_rng(seed)
+    log = [shop_days(lambda _: rng.integers(3, 6), rng) for _ in range(60)]
+    stock, orders = spaces.Box(0, np.inf, (1,)), spaces.Discrete(16)
+    agent = MonteCarloAgent.for_spaces(stock, orders, estimator="least-squares", seed=seed)
+    agent.learn(log)
+    played = [shop_days(lambda stock: agent.act([stock]), rng) for _ in range(40)]
+    before, after = (np.mean([day.rewards for day in days]) for days in (log, played))
+    assert after > before + 0.5
 
 
 @pytest.mark.parametrize("rows", [1, 2, 5])
