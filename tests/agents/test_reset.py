@@ -153,7 +153,7 @@ def test_one_episode_of_the_default_agent_enters_at_most_20_modules():
     finally:
         sys.setprofile(None)
     ours = {file.relative_to(root.parent) for file in files if file.is_relative_to(root.parent)}
-    modules = sorted(str(file) for file in ours if file.parts[0] != "tests")
+    modules = sorted(str(file) for file in ours if file.parts[0] not in ("tests", ".venv"))
     assert 5 < len(modules) <= 20, modules
 
 
