@@ -1,4 +1,4 @@
-"""What checks are written with: `define_check`, `Example` and `require`."""
+"""What checks are written with: `define_check`, `Example`, `require` and `skip_if`."""
 
 from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
@@ -27,10 +27,20 @@ class NothingPassed(Exception):
     """This example fails the check only if no other example passes it."""
 
 
+class Undecided(BaseException):
+    """The example has come to a choice that was not planned. The argument counts the options."""
+
+
 def require(condition: object, message: str) -> None:
     """Fail the check unless `condition` is true. Unlike `assert`, it works under `python -O`."""
     if not condition:
         raise CheckFailed(message)
+
+
+def skip_if(condition: object, reason: str) -> None:
+    """Leave the example out if `condition` is true. A check with no example left is skipped."""
+    if condition:
+        raise CheckSkipped(reason)
 
 
 @attrs.define
@@ -44,6 +54,8 @@ class Example:
     notes: dict[str, str] = attrs.Factory(dict)
     cost: int = 1
     """For how many of the check's examples it counts. A slow one says more than 1."""
+    planned: list[int] = attrs.Factory(list)
+    """Without `data`, the index of the option that each call of `choose` is to take."""
 
     def draw(self, name: str, strategy: st.SearchStrategy[T]) -> T:
         """Draw from a Hypothesis strategy, and record the value."""
@@ -56,7 +68,11 @@ class Example:
     def choose(self, name: str, simplest_first: Iterable[T]) -> T:
         """Take one of a few options, and record it."""
         options = list(simplest_first)
-        return self.record(name, options[self.draw_unrecorded(st.integers(0, len(options) - 1))])
+        if self.data is not None:
+            return self.record(name, options[self.data.draw(st.integers(0, len(options) - 1))])
+        if not self.planned:
+            raise Undecided(len(options))
+        return self.record(name, options[self.planned.pop(0)])
 
     def record(self, name: str, value: T) -> T:
         """Show the value in the report if this example fails."""

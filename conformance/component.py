@@ -1,23 +1,20 @@
 """The component under test, and the tasks and agents in which it is tested."""
 
 import functools
-import importlib
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any
 
 import attrs
-import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space, Tuple
 
 from ..agents import MonteCarloAgent
 from ..agents.trainer.components import COMPONENT_KINDS
-from ..core import Actions, Axes, Floats, InputError, Registry, Task, compilable, one_of
+from ..core import Actions, Axes, Floats, Registry, Task, compilable
 from ..core.capabilities import declared, has, set_up
-from ..core.components import PROTOCOLS, display_name, duplicate, kind_of, kinds_of, parameters
-from ..core.registry.specs import is_spec, parse_spec
+from ..core.components import duplicate, kinds_of
+from ..core.registry.specs import is_spec
 from ..envs import make_env
-from ..envs.making import allow_local_modules
 from ..plugins import Softmax
 from .checks import CheckSkipped, Example
 
@@ -44,21 +41,15 @@ class ComponentUnderTest:
     make: Callable[[], Any]
     env: Any
     """The only environment that it is meant for, if there is one."""
-    registry: Registry
-    estimator: Any = None
+    estimator: Any
     """The estimator whose columns it reads, if there is one."""
-    like: "ComponentUnderTest | None" = None
-    """The component whose answers it must give, if there is one."""
-
-    @functools.cached_property
-    def reference(self) -> "ComponentUnderTest":
-        """`like`, to be tested as this one is."""
-        assert self.like is not None
-        return attrs.evolve(self.like, kind=self.kind, estimator=self.estimator)
+    registry: Registry
+    reference: Any = None
+    """The `ComponentUnderTest` whose answers it must give, if `like` named one."""
 
     def limit(self) -> Any:
-        """An estimator's `converges_to`; if it has none, that of the one that it is `like`."""
-        return declared(self.build(), "converges_to") or (self.like and self.like.limit())
+        """An estimator's `converges_to`; if it has none, that of its reference."""
+        return declared(self.build(), "converges_to") or (self.reference and self.reference.limit())
 
     def build(self) -> Any:
         """A fresh instance, not yet set up."""
@@ -66,36 +57,6 @@ class ComponentUnderTest:
         if self.kind == "environment" and has(made, "use_levels"):
             made.use_levels(Actions.of(made.action_space))  # pyright: ignore[reportAttributeAccessIssue]
         return made
-
-    @classmethod
-    def of(cls, given: Any, env: Any, registry: Registry, kind: str | None = None) -> Self:
-        """From an object, a class, a spec, `module:Class` or a Gymnasium environment."""
-        if isinstance(given, gymnasium.Env):
-            label = display_name(make_env(given))
-            return cls(label, "environment", lambda: make_env(given), env, registry)
-        if isinstance(given, type):
-            return cls._of_class(given, {}, env, registry)
-        if not is_spec(given):
-            return cls(display_name(given), kind_of(given), lambda: duplicate(given), env, registry)
-        (name, options), label = parse_spec(given), str(given)
-        if kind := kind or next((kind for kind in PROTOCOLS if registry.has(kind, name)), None):
-            spec = {"name": name, **(options or _example_options(registry.find(kind, name).item))}
-            return cls(label, kind, lambda: registry.build(kind, spec), env, registry)
-        known = [name for kind in PROTOCOLS for name in registry.names(kind)]
-        known += gymnasium.registry
-        if name not in known and (":" not in name or name.partition(":")[0] in known):
-            raise registry.unknown("component", name, known)
-        if name in known or (found := _import_attribute(name)) is None:
-            return cls(label, "environment", lambda: make_env(given, registry), env, registry)
-        if isinstance(found, type):
-            return attrs.evolve(cls._of_class(found, options, env, registry), name=label)
-        return attrs.evolve(cls.of(found, env, registry), name=label)
-
-    @classmethod
-    def _of_class(cls, given: type, options: dict[str, Any], env: Any, registry: Registry) -> Self:
-        make = functools.partial(given, **(options or _example_options(given)))
-        adapted = (lambda: make_env(make())) if issubclass(given, gymnasium.Env) else make
-        return cls(given.__name__, kind_of(given), adapted, env, registry)
 
     def set_up_for_example(
         self,
@@ -185,27 +146,3 @@ def _sample_uniformly(axes: Axes, count: int) -> Floats:
     """A `Task.sample` that needs no environment."""
     rows = np.random.default_rng(0).uniform(*finite_bounds(axes), (count, len(axes)))
     return np.where(axes.discrete, rows.round(), rows)
-
-
-def _example_options(cls: type) -> dict[str, Any]:
-    options = getattr(cls, "example", {})
-    for key, parameter in parameters(cls).items():
-        if parameter.default is parameter.empty and key not in options:
-            raise InputError(
-                f"{cls.__name__} needs the option {key!r}. Give it, or give the class an "
-                "`example`: a dictionary of options to check it with."
-            )
-    return options
-
-
-def _import_attribute(name: str) -> Any:
-    """The attribute that `module:name` names; None if it is a Gymnasium id."""
-    module, _, attribute = name.partition(":")
-    allow_local_modules()
-    try:
-        found = importlib.import_module(module)
-    except Exception as error:
-        raise InputError(f"Cannot import {module}: {type(error).__name__}: {error}") from None
-    if attribute in gymnasium.registry:
-        return None
-    return getattr(found, one_of(f"name in {module}", attribute, dir(found)))

@@ -14,7 +14,7 @@ from ..core.records.task_kinds import Game
 from ..envs import FiniteMDP
 from ..plugins import EpsilonGreedy, Fixed
 from . import strategies
-from .checks import CheckFailed, CheckSkipped, Example, define_check, require
+from .checks import CheckFailed, CheckSkipped, Example, define_check, require, skip_if
 from .component import ComponentUnderTest
 from .exact import policy_value, solve
 from .learner import Learner
@@ -94,8 +94,7 @@ def check_fixed_point(tested: ComponentUnderTest, example: Example) -> None:
     """Along a path with no chance in it, learned from its end backwards, the values come to its
     returns, and stay there when a time limit cuts an episode short. Action 1 is never legal."""
     estimator = tested.build()
-    if callable(tested.limit()):
-        raise CheckSkipped("It converges to values of its own.")
+    skip_if(callable(tested.limit()), "It converges to values of its own.")
     # Long paths show faults in long returns. Short segments have none, and would be slow.
     longest = 9 + 2 * ((update_interval(estimator) or LENGTHS[-1]) + lookback_of(estimator))
     per_batch = EPISODES_PER_BATCH if has(estimator, "learn_batch") else 1

@@ -11,7 +11,16 @@ from ..core import Bools, Episode, Examples, Floats, Ints, Table, Task
 from ..core.capabilities import has, overlap_of
 from ..plugins import EveryVisit
 from . import strategies
-from .checks import CheckFailed, CheckSkipped, Example, NothingPassed, define_check, require, text
+from .checks import (
+    CheckFailed,
+    CheckSkipped,
+    Example,
+    NothingPassed,
+    define_check,
+    require,
+    skip_if,
+    text,
+)
 from .component import SPACES, ComponentUnderTest
 
 STEPS = 6
@@ -98,10 +107,8 @@ def _test_observations(task: Task, example: Example) -> list[Floats]:
 @define_check(80)
 def check_in_range(tested: ComponentUnderTest, example: Example) -> None:
     """It gives a whole number from 0 to `cells - 1`, on the bounds and far beyond them too."""
-    if has(tested.build(), "features"):
-        raise CheckSkipped("It gives features.")
+    skip_if(has(tested.build(), "features"), "It gives features.")
     discretizer, task = _new_or_trained(tested, example)
-    overlaps = bool(has(discretizer, "cells_of"))
     for observation in _test_observations(task, example):
         example.record("observation", observation)
         first, cells = discretizer.cell(observation.copy()), cells_of(discretizer, observation)
@@ -109,7 +116,7 @@ def check_in_range(tested: ComponentUnderTest, example: Example) -> None:
             fits = isinstance(cell, Integral) and 0 <= int(cell) < discretizer.cells
             require(fits, f"It gave {cell!r}, and has {discretizer.cells} cells.")
         require(len(set(cells)) == len(cells), f"It gave a cell twice: {cells}.")
-        agrees = first == cells[0] or not overlaps
+        agrees = first == cells[0] or not has(discretizer, "cells_of")
         require(agrees, f"`cell` gave {first}, and `cells_of` began with {cells[0]}.")
 
 
@@ -171,8 +178,7 @@ def check_refinement_keeps_values(tested: ComponentUnderTest, example: Example) 
             )
         if (changes := changes + int((after != before).any())) == 4:
             return
-    if not changes:
-        raise CheckSkipped("No observation ever changed its cell.")
+    skip_if(not changes, "No observation ever changed its cell.")
 
 
 @define_check()
@@ -181,8 +187,7 @@ def check_keeps_apart(tested: ComponentUnderTest, example: Example) -> None:
     discretizer, task = tested.set_up_for_example(example, spaces=DISCRETE_SPACES)
     axes, size = task.axes, discretizer.cells
     capacity = size // overlap_of(discretizer)
-    if has(discretizer, "features"):
-        raise CheckSkipped("It gives features.")
+    skip_if(has(discretizer, "features"), "It gives features.")
     if not axes.countable or axes.count > min(capacity, MAX_OBSERVATIONS):
         raise CheckSkipped("It never has room for every observation.")
     if tested.env is None and not has(discretizer, "setup"):
@@ -207,8 +212,7 @@ def check_keeps_apart(tested: ComponentUnderTest, example: Example) -> None:
 def check_uses_cells(tested: ComponentUnderTest, example: Example) -> None:
     """Observations from all over a space lie in more than one cell, if only after learning."""
     discretizer, task = tested.set_up_for_example(example)
-    if discretizer.cells == overlap_of(discretizer):
-        raise CheckSkipped("It has a single cell.")
+    skip_if(discretizer.cells == overlap_of(discretizer), "It has a single cell.")
     train(discretizer, task, 30)
     if len(cells := set(places_of(discretizer, task.sample(30 * STEPS)))) == 1:
         raise NothingPassed(

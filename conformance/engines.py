@@ -13,10 +13,11 @@ from ..core import Actions, Axes, ComponentError, Floats, Table, compilable
 from ..core.capabilities import has, overlap_of
 from ..core.components import attributes, is_compilable
 from . import strategies
-from .checks import CheckSkipped, Example, define_check, require
+from .checks import CheckSkipped, Example, define_check, require, skip_if
 from .component import ComponentUnderTest
 from .discretizers import random_episodes
 from .estimators import episodes_for
+from .improvers import with_any_choice
 from .learner import Learner
 
 TOLERANCE = 1e-12
@@ -129,12 +130,11 @@ def _compare_estimator(tested: ComponentUnderTest, example: Example) -> None:
 
 
 def _compare_improver(tested: ComponentUnderTest, example: Example) -> None:
-    improver, task = tested.set_up_for_example(example)
-    choice = example.draw("choice", strategies.choices(task.actions, task.cells))
+    improver, choice = with_any_choice(tested, example)
     _compare(improver, "begin_episode", choice.episode, choice.rng)
     _compare(improver, "exploration", choice)
-    _compare(improver, "marginal", choice, np.zeros(task.actions))
-    _compare(improver, "probabilities", choice, np.zeros(task.actions))
+    _compare(improver, "marginal", choice, np.zeros(len(choice.values)))
+    _compare(improver, "probabilities", choice, np.zeros(len(choice.values)))
 
 
 def _compare_schedule(tested: ComponentUnderTest, example: Example) -> None:
@@ -154,8 +154,6 @@ COMPARISONS = {
 @define_check(15)
 def check_engines_agree(tested: ComponentUnderTest, example: Example) -> None:
     """Marked `@compilable`, it compiles, and each call gives what CPython gives, to 1e-12."""
-    if not is_compilable(tested.build()):
-        raise CheckSkipped("It is not marked @compilable.")
-    if is_switched_off():
-        raise CheckSkipped("Numba is switched off.")
+    skip_if(not is_compilable(tested.build()), "It is not marked @compilable.")
+    skip_if(is_switched_off(), "Numba is switched off.")
     COMPARISONS[tested.kind](tested, example)

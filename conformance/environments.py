@@ -12,7 +12,7 @@ from scipy.special import bdtr
 
 from ..core import Actions, Axes, Bools, Floats, Model
 from ..core.capabilities import has, obeys_masks, time_limit
-from .checks import CheckFailed, CheckSkipped, Example, define_check, require
+from .checks import CheckFailed, CheckSkipped, Example, define_check, require, skip_if
 from .component import ComponentUnderTest
 from .exact import model_of
 
@@ -54,10 +54,9 @@ def random_steps(env: Any, seed: int) -> Iterator[Step]:
             outcome = env.step(action, observation, rng)
             if not (isinstance(outcome, tuple | list) and len(outcome) == 3):
                 raise CheckFailed(f"`step` gave {outcome!r}, not (reward, terminated, truncated).")
-            yield Step(
-                before, action, tuple(observation.tolist()), float(outcome[0]), bool(outcome[1])
-            )
-            if outcome[1] or outcome[2]:
+            reward, terminated, truncated = outcome
+            yield Step(before, action, tuple(observation.tolist()), float(reward), bool(terminated))
+            if terminated or truncated:
                 break
 
 
@@ -90,6 +89,14 @@ def check_in_space(tested: ComponentUnderTest, example: Example) -> None:
         require(math.isfinite(step.reward), f"It paid {step.reward} at {step.before}.")
 
 
+def _with_model(tested: ComponentUnderTest) -> tuple[Any, Model]:
+    """A fresh environment and its model. Without one, the check is skipped."""
+    env = tested.build()
+    if (model := model_of(env)) is None:
+        raise CheckSkipped("It declares no model.")
+    return env, model
+
+
 def _outcome_probabilities(model: Model) -> dict[Any, dict[int, Counter[Any]]]:
     """By (observation, action), then by each state with that observation, then by outcome."""
     observed = [tuple(row) for row in model.observations.tolist()]
@@ -99,18 +106,15 @@ def _outcome_probabilities(model: Model) -> dict[Any, dict[int, Counter[Any]]]:
     columns = (model.pairs, model.probabilities, model.next_states, model.rewards, model.ends)
     for pair, probability, after, reward, ends in zip(*(c.tolist() for c in columns), strict=True):
         state, action = divmod(pair, model.actions)
-        declared[observed[state], action][state][observed[after], round(reward, 9), ends] += (
-            probability
-        )
+        outcome = observed[after], round(reward, 9), ends
+        declared[observed[state], action][state][outcome] += probability
     return declared
 
 
 @define_check()
 def check_model_agrees(tested: ComponentUnderTest, example: Example) -> None:
     """30,000 sampled steps fit its declared model: starts, outcomes, rewards and chances."""
-    env = tested.build()
-    if (model := model_of(env)) is None:
-        raise CheckSkipped("It declares no model.")
+    env, model = _with_model(tested)
     declared, seen = _outcome_probabilities(model), defaultdict(Counter)
     for step in itertools.islice(random_steps(env, 0), SAMPLES):
         if step.before != ():
@@ -141,11 +145,8 @@ def check_model_agrees(tested: ComponentUnderTest, example: Example) -> None:
 @define_check()
 def check_masks_agree(tested: ComponentUnderTest, example: Example) -> None:
     """Wherever it goes, the actions that it allows are those that its model calls legal."""
-    env = tested.build()
-    if (model := model_of(env)) is None or not (
-        has(env, "legal_actions") or model.legal is not None
-    ):
-        raise CheckSkipped("It declares no model, or no masks.")
+    env, model = _with_model(tested)
+    skip_if(model.legal is None and not has(env, "legal_actions"), "It has no masks.")
     legal = np.ones((model.states, model.actions), bool) if model.legal is None else model.legal
     declared = defaultdict(list)
     for observed, allowed in zip(model.observations.tolist(), legal.tolist(), strict=True):
@@ -170,11 +171,9 @@ def check_starts_anywhere(tested: ComponentUnderTest, example: Example) -> None:
     for count in range(STARTS):
         example.record("start number", count)
         env.reset_anywhere(observation, rng)
-        observed = observation.tolist()
+        observed = tuple(observation.tolist())
         require(is_in_space(axes, observed), f"It started at {observed}, outside {axes.space}.")
-        require(
-            live is None or tuple(observed) in live, f"It started at {observed}, where nobody acts."
-        )
+        require(live is None or observed in live, f"It started at {observed}, where nobody acts.")
 
 
 @define_check(needs="reset_to")

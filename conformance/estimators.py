@@ -14,7 +14,7 @@ from ..core import Batch, ComponentError, Episode, Table, Task
 from ..core.capabilities import declared, target_of
 from ..core.table import BAD_WEIGHT
 from . import strategies
-from .checks import CheckSkipped, Example, arrays_of, copy_arrays, define_check, require
+from .checks import CheckSkipped, Example, arrays_of, copy_arrays, define_check, require, skip_if
 from .component import CELLS, MAX_STEPS, ComponentUnderTest
 from .learner import Learner
 
@@ -124,8 +124,7 @@ def check_finite(tested: ComponentUnderTest, example: Example) -> None:
 def check_first_returns(tested: ComponentUnderTest, example: Example) -> None:
     """On an empty table, an episode that repeats no pair gives and counts exactly its returns."""
     estimator, task = tested.set_up_for_example(example)
-    if tested.limit() is not None:
-        raise CheckSkipped("It declares what it converges to, so it may bootstrap.")
+    skip_if(tested.limit() is not None, "It declares what it converges to, so it may bootstrap.")
     learner, shape = Learner.of(estimator, task), (task.cells, task.actions)
     drawn = example.draw_unrecorded(strategies.episodes(*shape))
     steps = (x[drawn.first_pair].tolist() for x in (drawn.cells, drawn.actions, drawn.rewards))
@@ -145,8 +144,7 @@ def check_first_returns(tested: ComponentUnderTest, example: Example) -> None:
 @define_check(10)
 def check_several_cells(tested: ComponentUnderTest, example: Example) -> None:
     """With `several_cells`, it treats alike all the cells in which an observation lies."""
-    if not declared(tested.build(), "several_cells"):
-        raise CheckSkipped("It works with single cells.")
+    skip_if(not declared(tested.build(), "several_cells"), "It works with single cells.")
     estimator, task = tested.set_up(Discrete(CELLS), 2, 0.5, overlap=2)
     episode = example.draw("episode", episodes_for(estimator, attrs.evolve(task, cells=CELLS)))
     learner = Learner.of(estimator, task)

@@ -10,62 +10,56 @@ from ..core import Choice, Floats
 from ..core.capabilities import has
 from ..core.spaces.probabilities import TOLERANCE
 from . import strategies
-from .checks import CheckSkipped, Example, arrays_of, copy_arrays, define_check, require
+from .checks import Example, arrays_of, copy_arrays, define_check, require, skip_if
 from .component import ComponentUnderTest
 
 DRAWS, SAMPLING_ERROR = 200, 0.2
 """An improver that draws is averaged over so many draws, and may then be off by so much."""
 
 
-def _begin_episode(improver: object, choice: Choice) -> None:
+def ask(improver: Any, choice: Choice, method: str = "probabilities") -> Floats:
+    """What the method writes into `out`, at the start of an episode."""
     if has(improver, "begin_episode"):
         improver.begin_episode(choice.episode, choice.rng)
-
-
-def _call_on_drawn_choice(
-    tested: ComponentUnderTest, example: Example, **task_options: Any
-) -> tuple[Choice, Choice, Floats]:
-    """Returns the choice as it was drawn and as the improver left it, and the probabilities."""
-    improver, task = tested.set_up_for_example(example, **task_options)
-    choice = example.draw("choice", strategies.choices(task.actions, task.cells))
-    given, out = copy.deepcopy(choice), np.zeros(task.actions)
-    _begin_episode(improver, given)
-    returned = improver.probabilities(given, out)
+    out = np.zeros(len(choice.values))
+    returned = getattr(improver, method)(choice, out)
     require(returned is None or out.any(), "It returned its answer instead of filling `out`.")
-    return choice, given, out
+    return out
+
+
+def with_any_choice(tested: ComponentUnderTest, example: Example, **options: Any) -> Any:
+    """An improver that is set up, and a choice for it. `options` narrow the task."""
+    improver, task = tested.set_up_for_example(example, **options)
+    return improver, example.draw("choice", strategies.choices(task.actions, task.cells))
+
+
+def _require_distribution(out: Floats) -> None:
+    require((out >= 0).all(), f"It gave {out.tolist()}.")
+    require(abs(out.sum() - 1) <= TOLERANCE, f"It gave {out.tolist()}, whose sum is {out.sum()}.")
 
 
 @define_check(60)
 def check_distribution(tested: ComponentUnderTest, example: Example) -> None:
     """Its probabilities are non-negative and sum to 1, whatever the values and the episode."""
-    out = _call_on_drawn_choice(tested, example)[2]
-    require((out >= 0).all(), f"It gave {out.tolist()}.")
-    require(abs(out.sum() - 1) <= TOLERANCE, f"It gave {out.tolist()}, whose sum is {out.sum()}.")
+    _require_distribution(ask(*with_any_choice(tested, example)))
 
 
 @define_check(30)
 def check_respects_mask(tested: ComponentUnderTest, example: Example) -> None:
     """It gives no probability to a masked action."""
-    choice, _, out = _call_on_drawn_choice(tested, example, actions=(2, 3, 4, 7))
-    if choice.mask.all():
-        raise CheckSkipped("No action was ever masked.")
+    improver, choice = with_any_choice(tested, example, actions=(2, 3, 4, 7))
+    out = ask(improver, copy_arrays(choice))
+    skip_if(choice.mask.all(), "No action was ever masked.")
     require((out[~choice.mask] == 0).all(), f"It gave {out.tolist()}.")
 
 
 @define_check(20)
 def check_inputs_untouched(tested: ComponentUnderTest, example: Example) -> None:
     """It leaves the arrays of its `choice` as they are."""
-    before, after, _ = _call_on_drawn_choice(tested, example, actions=(2, 3, 7))
-    for name, now in arrays_of(after).items():
-        require(np.array_equal(getattr(before, name), now), f"It made {name} {now.tolist()}.")
-
-
-def ask(improver: Any, choice: Choice, rng: np.random.Generator) -> Floats:
-    """The improver's probabilities at the start of an episode. It gets a copy of the choice."""
-    given, out = copy_arrays(choice)._replace(rng=rng), np.zeros(len(choice.values))
-    _begin_episode(improver, given)
-    improver.probabilities(given, out)
-    return out
+    improver, choice = with_any_choice(tested, example, actions=(2, 3, 7))
+    ask(improver, given := copy_arrays(choice))
+    for name, now in arrays_of(given).items():
+        require(np.array_equal(getattr(choice, name), now), f"It made {name} {now.tolist()}.")
 
 
 def _mean_probabilities(improver: Any, choice: Choice) -> tuple[Floats, float]:
@@ -73,7 +67,7 @@ def _mean_probabilities(improver: Any, choice: Choice) -> tuple[Floats, float]:
     total, rng = np.zeros(len(choice.values)), np.random.default_rng(0)
     unused, improver = rng.bit_generator.state, copy.deepcopy(improver)
     for _ in range(DRAWS):
-        out = ask(improver, choice, rng)
+        out = ask(improver, copy_arrays(choice)._replace(rng=rng))
         if rng.bit_generator.state == unused:
             return out, 1e-9
         total += out
@@ -106,9 +100,8 @@ def check_prefers_better(tested: ComponentUnderTest, example: Example) -> None:
         usual[best] >= as_worst[best] - max(error, other_error),
         f"Action {best} gets {usual[best]:.3g} as the best, and {as_worst[best]:.3g} as the worst.",
     )
-    masked, other_error = _mean_probabilities(
-        improver, choice._replace(mask=values > values[worst])
-    )
+    without_worst = choice._replace(mask=values > values[worst])
+    masked, other_error = _mean_probabilities(improver, without_worst)
     require(
         masked[best] >= usual[best] - max(error, other_error),
         f"The best action, {best}, gets {usual[best]:.3g}, and only {masked[best]:.3g} once action "
@@ -121,11 +114,9 @@ def check_marginal(tested: ComponentUnderTest, example: Example) -> None:
     """Its `marginal` is a distribution over the legal actions: the mean of its own draws."""
     improver, choice = _choice_without_ties(tested, example)
     choice = choice._replace(mask=example.draw("mask", strategies.masks(len(choice.mask))))
-    asked, out = copy.deepcopy(improver), np.zeros(len(choice.mask))
-    _begin_episode(asked, choice)
-    asked.marginal(copy.deepcopy(choice), out)
-    valid = (out >= 0).all() and abs(out.sum() - 1) <= TOLERANCE and not out[~choice.mask].any()
-    require(valid, f"It gave {out.tolist()}, whose sum is {out.sum()}.")
+    out = ask(copy.deepcopy(improver), copy.deepcopy(choice), "marginal")
+    _require_distribution(out)
+    require(not out[~choice.mask].any(), f"It gave {out.tolist()}.")
     mean = _mean_probabilities(improver, choice)[0]
     close = abs(mean - out).max() <= SAMPLING_ERROR
     require(close, f"It gave {out.round(3).tolist()}; its draws come to {mean.round(3).tolist()}.")

@@ -118,13 +118,12 @@ def _compare_estimators(tested: ComponentUnderTest, example: Example) -> None:
 def _compare_improvers(tested: ComponentUnderTest, example: Example) -> None:
     task = tested.set_up_for_example(example, actions=(2, 3, 4)[: 1 + example.size // 5])[1]
     choice = example.draw("choice", choices(task.actions, task.cells, small=True))
-    again = example.draw_unrecorded(st.sampled_from(SELDOM))
+    times = example.choose("times that it is asked", (1, 1, 1, 2))
 
     def answer(each: ComponentUnderTest, rng: np.random.Generator) -> Answer:
         improver = each.set_up(task.axes.space, task.actions, task.gamma)[0]
-        out = ask(improver, choice, rng)
-        if again:
-            out = ask(improver, example.record("the same, asked again", choice), rng)
+        answers = [ask(improver, copy_arrays(choice)._replace(rng=rng)) for _ in range(times)]
+        out = answers[-1]
         found = {f"The probability of action {a}": p for a, p in enumerate(out)}
         # Drawing an action is not the same as giving probabilities, but may settle a tie.
         ties = len(set(choice.values)) < task.actions or not choice.counts.all()

@@ -7,8 +7,9 @@ from typing import Any
 
 from ..core.capabilities import optional_members
 from ..core.components import PROTOCOLS, attributes, is_a, kinds_of, signature
+from ..envs.gymnasium.optional_methods import takes
 from ..support.bytecode import names_in
-from .checks import CheckFailed, Example, define_check
+from .checks import CheckFailed, Example, define_check, require
 from .component import ComponentUnderTest
 
 SIMILARITY = 0.82
@@ -24,8 +25,9 @@ def check_names(tested: ComponentUnderTest, example: Example) -> None:
     members = {name: x for kind in kinds for name, x in optional_members(kind).items()}
     methods = {name: declared for name, declared in members.items() if callable(declared)}
     for name, declared in methods.items():
-        if (own := getattr(component, name, None)) is not None:
-            _check_arguments(name, own, declared)
+        own, wanted = getattr(component, name, None), list(signature(declared).parameters)[1:]
+        fits = own is None or takes(own, len(wanted))
+        require(fits, f"`{name}` must be a method that takes ({', '.join(wanted)}).")
     optional_attributes = sorted(members.keys() - methods)
     required = [name for kind in kinds for name in PROTOCOLS[kind][1]]
     known = {*members, *required, "cells"}
@@ -55,14 +57,6 @@ def _is_reworded(name: str, own: Any, optional: str, declared: Any) -> bool:
     has, wanted = list(signature(own).parameters), list(signature(declared).parameters)[1:]
     shares = any(word.rstrip("s") in name.lower() for word in optional.split("_") if len(word) > 2)
     return shares and len(has) == len(wanted) > 1 and has[-1] == wanted[-1]
-
-
-def _check_arguments(name: str, own: Any, declared: Any) -> None:
-    wanted = list(signature(declared).parameters)[1:]
-    try:
-        signature(own).bind(*wanted)
-    except TypeError:
-        raise CheckFailed(f"`{name}` must be a method that takes ({', '.join(wanted)}).") from None
 
 
 def _names_used(cls: type) -> Iterator[str]:

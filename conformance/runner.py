@@ -26,6 +26,7 @@ from . import (
 )
 from .checks import Check, CheckFailed, CheckSkipped, Example, NothingPassed, checks_in
 from .component import ComponentUnderTest
+from .finding import find
 from .likeness import LIKE
 from .search import try_all, try_random
 
@@ -117,9 +118,8 @@ def check(
         InputError: if the component cannot be made, or a waiver has no reason or no such check.
     """
     cases = _cases(component, like, env, estimator, registry, kind)
-    waivers = _waivers(cases[0][0], waive)
     kinds = " and ".join(dict.fromkeys(tested.kind for tested, _ in cases))
-    return Report(cases[0][0].name, kinds, [_run(case, tested, waivers) for tested, case in cases])
+    return Report(cases[0][0].name, kinds, [_run(case, tested, waive) for tested, case in cases])
 
 
 def conformance_tests(
@@ -158,7 +158,7 @@ def conformance_tests(
 
     @pytest.mark.parametrize(("tested", "case"), cases)
     def test(tested: ComponentUnderTest, case: Check) -> None:
-        result = _run(case, tested, _waivers(tested, waive))
+        result = _run(case, tested, waive)
         if result.status == "failed":
             pytest.fail(str(result), pytrace=False)
         if result.status != "passed":
@@ -167,33 +167,19 @@ def conformance_tests(
     return test
 
 
-def _find(
-    given: Any, env: Any, registry: Registry | None, kind: str | None = None
-) -> tuple[ComponentUnderTest, list[str]]:
-    """The component that is meant, and its kinds."""
-    tested = ComponentUnderTest.of(given, env, registry or default_registry(), kind)
-    try:
-        return tested, [kind] if kind else [*dict.fromkeys([tested.kind, *kinds_of(tested.make())])]
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Cannot make {tested.name}: {error}") from error
-
-
 def _cases(
     given: Any, like: Any, env: Any, estimator: Any, registry: Any, kind: str | None = None
 ) -> list[tuple[ComponentUnderTest, Check]]:
     """One object may be of several kinds. It then gets the checks of each, once."""
-    tested, kinds = _find(given, env, registry, kind)
-    reference, its_kinds = (None, []) if like is None else _find(like, env, registry)
-    if not (shared := {*kinds} & {*its_kinds}) and reference:
-        raise InputError(
-            f"The {kinds[0]} {tested.name} cannot be like the {its_kinds[0]} {reference.name}."
-        )
+    context = env, estimator, registry or default_registry()
+    mine, theirs = find(given, kind, *context), {} if like is None else find(like, None, *context)
+    if theirs and not mine.keys() & theirs.keys():
+        one, other = (next(iter(by_kind.values())) for by_kind in (mine, theirs))
+        raise InputError(f"The {one.kind} {one.name} cannot be like the {other.kind} {other.name}.")
     cases: dict[Check, ComponentUnderTest] = {}
-    for each_kind in kinds:
-        of_kind = attrs.evolve(tested, kind=each_kind, estimator=estimator, like=reference)
-        comparison = [LIKE[each_kind]] if each_kind in shared else []
-        for case in (*comparison, *CHECKS[each_kind]):
-            cases.setdefault(case, of_kind)
+    for each, tested in mine.items():
+        for case in (LIKE[each], *CHECKS[each]) if each in theirs else CHECKS[each]:
+            cases.setdefault(case, attrs.evolve(tested, reference=theirs.get(each)))
     return [(tested, case) for case, tested in cases.items()]
 
 
@@ -211,15 +197,15 @@ def _waivers(tested: ComponentUnderTest, given: Mapping[str, str] | None) -> dic
     return {"fixed-point": waivers.get("converges", "")} | waivers
 
 
-def _run(case: Check, tested: ComponentUnderTest, waivers: dict[str, str]) -> Result:
-    if reason := waivers.get(case.name):
+def _run(case: Check, tested: ComponentUnderTest, waive: Mapping[str, str] | None) -> Result:
+    """Run a check unless it is waived. A failure that the reference shares does not count."""
+    if reason := _waivers(tested, waive).get(case.name):
         return Result(case.name, case.description, "waived", reason)
-    result = _search(case, tested)
-    if result.status == "failed" and tested.like and case.name != "like":
-        theirs = _run(case, tested.reference, _waivers(tested.reference, None))
-        if theirs.status in ("failed", "waived"):
-            reason = f"{tested.like.name} does not pass it either."
-            return Result(case.name, case.description, "skipped", reason)
+    result, reference = _search(case, tested), tested.reference
+    comparable = result.status == "failed" and reference and case.name != "like"
+    if comparable and _run(case, reference, None).status in ("failed", "waived"):
+        reason = f"{reference.name} does not pass it either."
+        return Result(case.name, case.description, "skipped", reason)
     return result
 
 

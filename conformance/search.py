@@ -2,14 +2,13 @@
 
 import contextlib
 import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
-import attrs
 import hypothesis
 from hypothesis import strategies as st
 from hypothesis.database import InMemoryExampleDatabase
 
-from .checks import CheckFailed, Example, T
+from .checks import CheckFailed, Example, Undecided
 
 LARGEST_SIZE = 24
 SHRINKS = 200
@@ -17,32 +16,15 @@ SHRINKS = 200
 EXAMPLE_BYTES = 2**16
 
 
-@attrs.define
-class _EnumeratedExample(Example):
-    """Takes the options at the `wanted` indices, and after those the first of each."""
+def try_all(passes: Callable[[Example], bool], planned: Sequence[int] = ()) -> bool:
+    """Try every combination of choices that begins as `planned`, and return whether all passed.
 
-    wanted: Sequence[int] = ()
-    made: list[tuple[int, int]] = attrs.Factory(list)
-
-    def choose(self, name: str, simplest_first: Iterable[T]) -> T:
-        options, turn = list(simplest_first), len(self.made)
-        index = self.wanted[turn] if turn < len(self.wanted) else 0
-        self.made.append((index, len(options)))
-        return self.record(name, options[index])
-
-
-def try_all(passes: Callable[[Example], bool]) -> None:
-    """Every combination of choices, the simplest first, so that a failure needs no shrinking."""
-    example = _EnumeratedExample(None)
-    while passes(example):
-        made = example.made
-        while made and made[-1][0] + 1 == made[-1][1]:
-            made.pop()
-        if not made:
-            return
-        example = _EnumeratedExample(
-            None, wanted=[*(index for index, _ in made[:-1]), made[-1][0] + 1]
-        )
+    The simplest come first, so a failure needs no shrinking.
+    """
+    try:
+        return passes(Example(None, planned=list(planned)))
+    except Undecided as choice:
+        return all(try_all(passes, [*planned, index]) for index in range(choice.args[0]))
 
 
 class _StopShrinking(BaseException):

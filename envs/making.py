@@ -1,9 +1,8 @@
 """Makes an `Environment` from a name, a Gymnasium environment or a PettingZoo game."""
 
-import importlib
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Protocol
 
 import gymnasium
@@ -11,7 +10,7 @@ import gymnasium
 from ..core import Environment, InputError, Registry, default_registry, require
 from ..core.components import display_name, duplicate
 from ..core.registry.specs import Spec, is_spec, parse_spec
-from ..support.user_modules import allow_local_modules
+from ..support.user_modules import import_user_module
 from .copying import CopyError, uncopyable
 from .gymnasium.adapter import OLD_API, GymEnv
 from .gymnasium.optional_methods import takes
@@ -117,6 +116,30 @@ def is_registered(name: str | None) -> bool:
     return name is not None and (name in gymnasium.registry or _game_id(name) is not None)
 
 
+def require_known(what: str, name: str, kinds: Collection[str], registry: Registry) -> None:
+    """Raise unless `name` is registered, is an id of Gymnasium or PettingZoo, or names a module.
+
+    Args:
+        what: What the message calls it.
+        name: The name in a spec.
+        kinds: The kinds under which the registry may have it.
+        registry: Where names are looked up.
+
+    Raises:
+        InputError: With the nearest name that is known.
+    """
+    if is_registered(name) or any(registry.has(kind, name) for kind in kinds):
+        return
+    if "_v" in name and GAME_ID.fullmatch(name):
+        raise InputError(
+            f"Unknown game {name!r}. pettingzoo.pprint_registry() lists them, after "
+            "pip install 'montecontrol[games]'."
+        )
+    known = [*(each for kind in kinds for each in registry.names(kind)), *gymnasium.registry]
+    if ":" not in name or name.partition(":")[0] in known:
+        raise registry.unknown(what, name, known)
+
+
 def _require_plain(native: Environment, plain: bool) -> Environment:
     """Return a native environment. Raise unless `plain`: no wrappers or reset options given."""
     if not plain:
@@ -180,21 +203,12 @@ def _from_name(spec: Spec, registry: Registry, max_steps: int | None) -> object:
     name, options = parse_spec(spec)
     if registry.has("recipe", name):
         raise InputError(f"{name!r} is a recipe. Use MonteCarloAgent.from_recipe({name!r}).")
-    known = [*registry.names("environment"), *gymnasium.registry]
+    require_known("environment", name, ["environment"], registry)
     module, _, attribute = name.rpartition(":")
-    if not is_registered(name) and (not module or name.partition(":")[0] in known):
-        if "_v" in name and GAME_ID.fullmatch(name):
-            raise InputError(
-                f"Unknown game {name!r}. pettingzoo.pprint_registry() lists them, after "
-                "pip install 'montecontrol[games]'."
-            )
-        raise registry.unknown("environment", name, known)
+    factory = getattr(import_user_module(module), attribute, None) if module else None
     try:
-        if module:
-            allow_local_modules()
-            factory = getattr(importlib.import_module(module), attribute, None)
-            if callable(factory) and attribute not in {x.name for x in gymnasium.registry.values()}:
-                return factory(**options)
+        if callable(factory) and attribute not in {x.name for x in gymnasium.registry.values()}:
+            return factory(**options)
         if attribute not in gymnasium.registry and (game := _game_id(attribute)):
             return sys.modules["pettingzoo"].make("aec", game, **options)
         limit: dict[str, Any] = {} if max_steps is None else {"max_episode_steps": max_steps}

@@ -13,6 +13,17 @@ WIDE = 1000
 """More axes than this are too many to generalise over. They are taken for a one-hot code."""
 
 
+def _parts(axes: Axes) -> list[Axes]:
+    """The axes of each part of an observation, without an action mask or an empty part."""
+    parts = [part for path, part in axes.parts if path != ("action_mask",)]
+    return [Axes.of(part) for part in parts if math.prod(part.shape or ())]
+
+
+def _is_board(part: Axes) -> bool:
+    """Whether it extends in more than one direction."""
+    return max(part.space.shape or (1,)) < len(part)
+
+
 def is_categorical(axes: Axes) -> bool:
     """Whether each observation is a case of its own, and not a measurement with neighbours.
 
@@ -22,19 +33,14 @@ def is_categorical(axes: Axes) -> bool:
     """
     if len(axes) > WIDE:
         return True
-    parts = [part for path, part in axes.parts if path != ("action_mask",)]
-    part_axes = [Axes.of(part) for part in parts if math.prod(part.shape or ())]
-    if not all(each.countable for each in part_axes):
+    parts = _parts(axes)
+    if not all(part.countable for part in parts):
         return False
-    if math.prod(each.count for each in part_axes) <= FEW_OBSERVATIONS:
+    if math.prod(part.count for part in parts) <= FEW_OBSERVATIONS:
         return True
-    graded = [
-        each
-        for each in part_axes
-        if isinstance(each.space, spaces.Box) and max(each.shape) > FEW_VALUES
-    ]
-    rows = all(max(each.space.shape or (1,)) == len(each) for each in graded)
-    return not (rows and 0 < sum(map(len, graded)) <= MAX_MEASUREMENTS)
+    boxes = [part for part in parts if isinstance(part.space, spaces.Box)]
+    graded = [box for box in boxes if max(box.shape) > FEW_VALUES]
+    return any(map(_is_board, graded)) or not 0 < sum(map(len, graded)) <= MAX_MEASUREMENTS
 
 
 def are_labels(axes: Axes) -> bool:
@@ -42,13 +48,9 @@ def are_labels(axes: Axes) -> bool:
 
     Several whole numbers with more values each, such as stock levels, are not labels.
     """
-    parts = [
-        Axes.of(part)
-        for path, part in axes.parts
-        if path != ("action_mask",) and math.prod(part.shape or ())
-    ]
+    parts = _parts(axes)
     alone = len(parts) == 1 and isinstance(parts[0].space, spaces.Discrete)
     flags = all((each.high - each.low < FEW_VALUES - 1).all() for each in parts)
     few = not axes.in_box.any() and math.prod(each.count for each in parts) <= FEW_CASES
-    board = any(max(each.space.shape or (1,)) < len(each) for each in parts)
+    board = any(map(_is_board, parts))
     return is_categorical(axes) and (alone or few or flags or board or len(axes) > MAX_MEASUREMENTS)

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import importlib
 import os
 import pickle
 import sys
@@ -13,6 +14,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..core.errors import InputError
+
 MIN_SECRET = 8
 """The fewest characters for which an environment variable's value is treated as a secret."""
 _first_seen: dict[str, tuple[object, str | None]] = {}
@@ -23,6 +26,15 @@ def allow_local_modules() -> None:
     """Let a console script import from the working directory, after every other place."""
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
+
+
+def import_user_module(name: str) -> ModuleType:
+    """Import a module that the user has named. Whatever goes wrong is an `InputError`."""
+    allow_local_modules()
+    try:
+        return importlib.import_module(name)
+    except Exception as error:
+        raise InputError(f"Cannot import {name}: {type(error).__name__}: {error}") from error
 
 
 def process_texts() -> set[str]:

@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import attrs
 import cattrs
-import gymnasium
 
 from ...core import (
     CheckpointError,
@@ -21,7 +20,7 @@ from ...core import (
     validated_field,
 )
 from ...core.registry.specs import is_spec, parse_spec
-from ...envs.making import is_registered
+from ...envs.making import require_known
 from ...support.files import CHECKPOINT_NAME, read_text
 from .defaults import defaults_for
 from .settings import Settings
@@ -106,11 +105,7 @@ class Recipe(Settings):
             return attrs.evolve(cls.of(registry.find("recipe", target).item), recipe=target)
         target = target.removesuffix(":") if isinstance(target, str) else target
         if isinstance(target, str) and ":" not in target:
-            known = [*registry.names("recipe"), *registry.names("environment"), *gymnasium.registry]
-            if target not in known and not (
-                registry.has("environment", target) or is_registered(target)
-            ):
-                raise registry.unknown("recipe or environment", target, known)
+            require_known("recipe or environment", target, ["recipe", "environment"], registry)
         return cls(env=target)
 
     def table(self) -> dict[str, Any]:

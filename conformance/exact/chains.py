@@ -16,14 +16,12 @@ MAX_MEAN_LENGTH = 1e10
 class UnboundedError(MonteControlError, ArithmeticError):
     """With no discount and no time limit, the return from the start is not finite."""
 
-    def __init__(self, state: int, why: str = "from there rewards can go on for ever") -> None:
-        super().__init__(
-            f"The value of state {state} is unbounded: {why}. Give gamma below 1, or a horizon."
-        )
-        self.state, self.why = state, why
 
-    def __reduce__(self) -> tuple[type, tuple[int, str]]:
-        return type(self), (self.state, self.why)
+def require_bounded(unbounded: Bools, why: str = "from there rewards can go on for ever") -> None:
+    """Raise an `UnboundedError` for the first state that is flagged, if any is."""
+    if unbounded.any():
+        problem = f"The value of state {unbounded.argmax()} is unbounded: {why}."
+        raise UnboundedError(f"{problem} Give gamma below 1, or a horizon.")
 
 
 @attrs.frozen(eq=False)
@@ -52,9 +50,8 @@ class Chain:
         values, gain, size = np.zeros(len(self.rewards)), self.rewards, len(self.rewards)
         step = self.moves.nnz + 5 * size
         single = np.diff(self.moves.indptr).max() <= 1
-        square = (
-            20 * step if single else size**3 / DENSE_SPEEDUP if size <= MAX_DENSE_STATES else np.inf
-        )
+        dense = size**3 / DENSE_SPEEDUP if size <= MAX_DENSE_STATES else np.inf
+        square = 20 * step if single else dense
         doubling = (square + 5 * CALL_COST) * horizon.bit_length()
         for left in range(horizon, 0, -1):
             # Most chains converge soon. Switch to repeated squaring once stepping has cost as much.

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ...core import Bools, Floats, Ints
-from .chains import UnboundedError
+from .chains import UnboundedError, require_bounded
 from .dynamics import Dynamics
 
 SWEEPS = 500
@@ -17,23 +17,21 @@ def backward_induction(dynamics: Dynamics, gamma: float, horizon: int) -> Floats
     def backed_up(values: Floats) -> Floats:
         return dynamics.action_values(values, gamma).max(axis=0)
 
-    def close(one: Floats, other: Floats, precision: float) -> bool:
-        return abs(one - other).max() <= precision * abs(one).max()
+    def close(one: Floats, other: Floats) -> bool:
+        return abs(one - other).max() <= 1e-15 * abs(one).max()
 
     values, left, period = np.zeros(len(dynamics.start)), horizon - 1, 1
     while left:
         before, values, left = values, backed_up(values), left - 1
-        if close(values, before, 1e-15):
+        if close(values, before):
             break
         # A backup is convex in the values. So if it adds the same at three points of a line, it
         # does so all the way between them, and those steps can be skipped.
         if left > 2 and horizon - left > period:
             period, gain = 2 * period, values - before
             last = values + left * gain
-            if close(values + gain, backed_up(values), 1e-15) and close(
-                last, backed_up(last - gain), 1e-15
-            ):
-                values, left = last, 0
+            if close(values + gain, backed_up(values)) and close(last, backed_up(last - gain)):
+                return dynamics.action_values(last, gamma)
     return dynamics.action_values(values, gamma)
 
 
@@ -44,12 +42,11 @@ def optimal_policy(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
     except UnboundedError:
         if (reachable := dynamics.reachable(dynamics.legal)).all():
             raise
-        values, policy = _avoiding_traps(
-            dynamics.with_only_pairs(dynamics.legal & reachable), gamma
-        )
+        from_start = dynamics.with_only_pairs(dynamics.legal & reachable)
+        values, policy = _avoiding_traps(from_start, gamma)
         values[~reachable] = np.nan
-    if (lost := np.isinf(values) & (dynamics.start > 0)).any():
-        raise UnboundedError(int(lost.argmax()), "no policy is sure to end an episode from there")
+    lost = np.isinf(values) & (dynamics.start > 0)
+    require_bounded(lost, "no policy is sure to end an episode from there")
     return values, np.where(np.isfinite(values), policy, dynamics.legal.argmax(axis=0))
 
 
@@ -89,8 +86,7 @@ def _avoiding_traps(dynamics: Dynamics, gamma: float) -> tuple[Floats, Ints]:
         policy, closed = _initial_policy(dynamics, may_idle=gamma == 1)
         if gamma < 1 or not closed.any():
             break
-        if (paying := closed & (dynamics.legal & (dynamics.rewards > 0)).any(axis=0)).any():
-            raise UnboundedError(int(paying.argmax()))
+        require_bounded(closed & (dynamics.legal & (dynamics.rewards > 0)).any(axis=0))
         safe = dynamics.sustainable(dynamics.legal & ~closed)
         traps |= ~safe.any(axis=0)
         dynamics = dynamics.with_only_pairs(safe)
@@ -105,14 +101,12 @@ def _policy_iteration(dynamics: Dynamics, gamma: float, policy: Ints) -> tuple[F
         # A policy whose episodes are too long for accurate values can still be improved on.
         if (rough := np.isnan(values := chain.values(gamma))).any():
             values = chain.values(gamma, longest=np.inf)
-        if np.isnan(values).any():
-            raise UnboundedError(int(np.isnan(values).argmax()))
+        require_bounded(np.isnan(values))
         margin, ahead, states = 1e-11 * abs(values).max(), values, np.arange(len(values))
         # Twice the margin, so that rounding errors do not cost another evaluation.
         q = dynamics.action_values(values, gamma)
         if (q.max(axis=0) <= q[policy, states] + 2 * margin).all():
-            if rough.any():
-                raise UnboundedError(int(rough.argmax()))
+            require_bounded(rough)
             return values, policy
         for _ in range(SWEEPS):
             q = dynamics.action_values(ahead, gamma)

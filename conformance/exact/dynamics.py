@@ -90,9 +90,9 @@ class Dynamics:
                 "has no reward per step. Leave continuing off."
             )
         usable = pairs & (self.ending == 0)
-        return (
-            self if (usable == self.legal).all() else self.with_only_pairs(self.sustainable(usable))
-        )
+        if (usable == self.legal).all():
+            return self
+        return self.with_only_pairs(self.sustainable(usable))
 
     def sustainable(self, pairs: Bools) -> Bools:
         """The largest subset of `pairs` that never leads to a state with no pair in the subset."""

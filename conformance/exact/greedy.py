@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -25,6 +26,7 @@ MAX_OUTCOMES = 2_000_000
 """A model with more outcomes is solved only on request, as by `solve` or `exact_return`."""
 OPERATIONS = 2_000_000_000
 """The budget for each figure: a few seconds."""
+NO_BUDGET = "`exact_return` and `solve` have no budget."
 
 
 def greedy_policy(agent: MonteCarloAgent, *, numbered: bool = False) -> NDArray[Any]:
@@ -122,10 +124,6 @@ class ExactScorer:
             self.step_cap = self._limit_when_circling
             return optimum_of(self._dynamics, 1, self.step_cap).expected_return
 
-    def _discounted_optimum_return(self) -> float:
-        """The undiscounted return of a policy that is optimal at the agent's discount."""
-        return self._return(optimum_of(self._dynamics, self.agent.task.gamma).policy)
-
     def _suboptimal_states(self) -> Ints:
         policy, task = self._greedy(), self.agent.task
         try:
@@ -207,45 +205,38 @@ def exact_figures(agent: MonteCarloAgent) -> dict[str, float | str]:
         `exact_return`, `optimal_return` and `discount_gap`; nothing if the model is not known.
         `exact_note` names those that were left out, or that depend on the cap on episode length.
     """
-    scorer = ExactScorer(agent)
+    scorer, figures = ExactScorer(agent), {}
     try:
         if model_of(agent.env) is None:
             return {}
-        model = scorer._model
+        outcomes = len(scorer._model.pairs)
     except InputError as error:
         return {"exact_note": f"No exact figures. {error}"}
-    if len(model.pairs) > MAX_OUTCOMES:
-        return {
-            "exact_note": f"No exact figures: the model has {len(model.pairs):,} outcomes, and the "
-            f"budget is {MAX_OUTCOMES:,}. `exact_return` and `solve` have no budget."
-        }
+    if outcomes > MAX_OUTCOMES:
+        why = f"the model has {outcomes:,} outcomes, and the budget is {MAX_OUTCOMES:,}"
+        return {"exact_note": f"No exact figures: {why}. {NO_BUDGET}"}
+
+    def discount_gap() -> float:
+        """What a policy that is optimal at the agent's discount loses in undiscounted return."""
+        if "optimal_return" not in figures:
+            raise OverBudget
+        policy = optimum_of(scorer._dynamics, agent.task.gamma).policy
+        return max(0.0, round(figures["optimal_return"] - scorer._return(policy), 12))
+
     wanted = {"exact_return": scorer._greedy_return, "optimal_return": scorer._optimal_return}
     if agent.task.gamma < 1:
-        wanted["discount_gap"] = scorer._discounted_optimum_return
-    figures: dict[str, float] = {}
-    capped_keys: dict[int, list[str]] = {}
+        wanted["discount_gap"] = discount_gap
+    by_cap = defaultdict(list)  # The figures under each cap on episode length; None if left out.
     for key, figure in wanted.items():
-        if key == "discount_gap" and "optimal_return" not in figures:
-            break
         if (value := scorer._attempt(figure)) is not None:
             figures[key] = value
-            capped_keys.setdefault(scorer.step_cap, []).append(key)
-    if "discount_gap" in figures:
-        gap = figures["optimal_return"] - figures["discount_gap"]
-        figures["discount_gap"] = max(0.0, round(gap, 12))
-    notes = [
-        f"A cap of {steps:,} steps decided {_in_words(keys)}: with no time limit, episodes can "
-        "go on for ever."
-        for steps, keys in capped_keys.items()
-        if steps
-    ]
-    if left_out := [key for key in wanted if key not in figures]:
-        notes.append(
-            f"Left out, past the budget of {OPERATIONS:,} operations: {_in_words(left_out)}. "
-            "`exact_return` and `solve` have no budget."
-        )
-    return {**figures, **({"exact_note": " ".join(notes)} if notes else {})}
+        by_cap[None if value is None else scorer.step_cap].append(f"the {key.replace('_', ' ')}")
+    notes = [_note(cap, " and ".join(names)) for cap, names in by_cap.items() if cap != 0]
+    return {**figures, "exact_note": " ".join(notes)} if notes else figures
 
 
-def _in_words(keys: list[str]) -> str:
-    return " and ".join(f"the {key.replace('_', ' ')}" for key in keys)
+def _note(cap: int | None, names: str) -> str:
+    if cap is None:
+        return f"Left out, past the budget of {OPERATIONS:,} operations: {names}. {NO_BUDGET}"
+    why = "with no time limit, episodes can go on for ever"
+    return f"A cap of {cap:,} steps decided {names}: {why}."

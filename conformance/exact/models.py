@@ -1,6 +1,7 @@
 """Finds an environment's model, and maps its state and action indices to the env's spaces."""
 
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -12,8 +13,8 @@ from ...core import Actions, Axes, Floats, InputError, Ints, Model
 from ...core.capabilities import has
 from ...core.components import display_name
 from ...core.errors import numbers
-from ...core.spaces.probabilities import are_distributions
 from ...envs.making import EnvLike, make_env
+from ...plugins.improvers.fixed import as_probabilities
 
 ModelLike = EnvLike | Model | None
 
@@ -84,32 +85,14 @@ class EnvModel:
 
     def probabilities(self, policy: Any) -> Floats:
         """A policy as `[state, action]` probabilities, from those or an action for each state."""
-        shape, space = (self.model.states, self.model.actions), self.actions.axes.space
-        needs = (
-            f"The policy needs, for each of {shape[0]} states, an action from {space} or a row of "
-            f"{shape[1]} probabilities."
-        )
-        if not isinstance(policy, list | tuple | range):
-            policy = np.asarray(policy)
-        if getattr(policy, "ndim", 1) == 0 or len(policy) != shape[0]:
-            raise InputError(needs)
         try:
             rows = numbers("The policy", policy)
-        except InputError:
-            rows = None
-        if rows is not None and rows.shape == shape:
-            if not (valid := are_distributions(rows)).all():
-                raise InputError(f"{needs} Row {valid.argmin()} is not a distribution.")
-            return rows / rows.sum(axis=1, keepdims=True)
-        first = which = np.arange(shape[0])
-        if rows is not None:
-            along = None if rows.ndim == 1 else 0
-            _, first, which = np.unique(rows, return_index=True, return_inverse=True, axis=along)
-        try:
-            chosen = np.array([self.actions.number(policy[state]) for state in first])
-        except InputError as error:
-            raise InputError(f"{needs} {error}") from None
-        return (chosen[which.ravel(), None] == np.arange(shape[1])).astype(float)
+        except InputError:  # Its actions may be dictionaries, or tuples of unequal parts.
+            if not isinstance(policy, Sequence | np.ndarray):
+                raise
+            rows = np.array([self.actions.axes.flatten(action) for action in policy])
+        rows = as_probabilities(rows, self.model.states, self.actions, "states")
+        return rows / rows.sum(axis=1, keepdims=True) * np.ones((self.model.states, 1))
 
 
 def _actions(model: Model, env: Any) -> Actions:

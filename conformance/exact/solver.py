@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...core import Bools, Floats, InputError, Ints, flag, integer, number
-from .chains import UnboundedError
+from .chains import require_bounded
 from .dynamic_programming import backward_induction, gain_optimal_policy, optimal_policy
 from .dynamics import Dynamics
 from .models import EnvModel, ModelLike
@@ -95,7 +95,7 @@ def policy_value(
     Args:
         env, gamma, horizon, continuing: as for `solve`.
         policy: for each state of the model, an element of the action space or a row of
-            probabilities.
+            probabilities; or one such row for all states.
 
     Returns:
         Arrays with a row for each state of the model.
@@ -122,8 +122,7 @@ def policy_value(
     chain = dynamics.markov_chain(rows)
     after = chain.values(gamma) if horizon is None else chain.values_within(horizon - 1, gamma)
     after[chain.leading_to(missing.sum(axis=0) > 0)] = np.nan
-    if (lost := np.isnan(after) & (dynamics.start > 0)).any():
-        raise UnboundedError(int(lost.argmax()))
+    require_bounded(np.isnan(after) & (dynamics.start > 0))
     q = dynamics.action_values(after, gamma)
     values = (rows * np.where(rows > 0, q, 0)).sum(axis=0)
     return Solution(values, q.T, dynamics.at_start(values))
@@ -158,8 +157,7 @@ def return_of(
         values[met] = chain.gains_and_biases()[0]
     else:
         values[met] = chain.values(1.0) if horizon is None else chain.values_within(horizon, 1.0)
-    if np.isnan(values).any():
-        raise UnboundedError(int(np.isnan(values).argmax()))
+    require_bounded(np.isnan(values))
     return dynamics.at_start(values)
 
 

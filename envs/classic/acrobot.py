@@ -65,9 +65,7 @@ class Acrobot(ClassicControl):
         self.show(observation)
 
     def reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
-        for axis, limit in enumerate((math.pi, math.pi, MAX_SPIN_1, MAX_SPIN_2)):
-            self.state[axis] = uniform(-limit, limit, rng)
-        self.show(observation)
+        self.start_within((math.pi, math.pi, MAX_SPIN_1, MAX_SPIN_2), observation, rng)
 
     def reset_to(self, observation: Floats, rng: np.random.Generator) -> None:
         for link in range(2):

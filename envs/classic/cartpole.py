@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from ...core import CompileTimeConstant, Floats, compilable, integer, validated_field
-from .twins import ClassicControl, uniform
+from .twins import ClassicControl
 
 GRAVITY, FORCE, TICK = 9.8, 10.0, 0.02
 POLE_MASS, TOTAL_MASS, HALF_LENGTH = 0.1, 1.1, 0.5
@@ -34,14 +34,10 @@ class CartPole(ClassicControl):
     action_names: ClassVar[tuple[str, ...]] = ("left", "right")
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
-        for axis in range(4):
-            self.state[axis] = uniform(-0.05, 0.05, rng)
-        self.show(observation)
+        self.start_within((0.05, 0.05, 0.05, 0.05), observation, rng)
 
     def reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
-        for axis, limit in enumerate((MAX_POSITION, 2.0, MAX_ANGLE, 2.0)):
-            self.state[axis] = uniform(-limit, limit, rng)
-        self.show(observation)
+        self.start_within((MAX_POSITION, 2.0, MAX_ANGLE, 2.0), observation, rng)
 
     def step(
         self, action: int, observation: Floats, rng: np.random.Generator

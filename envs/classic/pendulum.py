@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from ...core import Actions, Floats, array_field, compilable, integer, validated_field
-from .twins import ClassicControl, uniform
+from .twins import ClassicControl
 
 GRAVITY, TICK, MAX_SPIN = 10.0, 0.05, 8.0
 
@@ -36,14 +36,10 @@ class Pendulum(ClassicControl):
         self.turns, self.efforts = (3 * torques).astype(float), (0.001 * torques**2).astype(float)
 
     def reset(self, observation: Floats, rng: np.random.Generator) -> None:
-        self.state[0] = uniform(-math.pi, math.pi, rng)
-        self.state[1] = uniform(-1.0, 1.0, rng)
-        self.show(observation)
+        self.start_within((math.pi, 1.0), observation, rng)
 
     def reset_anywhere(self, observation: Floats, rng: np.random.Generator) -> None:
-        self.state[0] = uniform(-math.pi, math.pi, rng)
-        self.state[1] = uniform(-MAX_SPIN, MAX_SPIN, rng)
-        self.show(observation)
+        self.start_within((math.pi, MAX_SPIN), observation, rng)
 
     def reset_to(self, observation: Floats, rng: np.random.Generator) -> None:
         self.state[0], self.state[1] = math.atan2(observation[1], observation[0]), observation[2]

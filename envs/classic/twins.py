@@ -52,6 +52,12 @@ class ClassicControl:
         for axis in range(len(observation)):
             observation[axis] = np.float32(self.state[axis])
 
+    def start_within(self, limits: Any, observation: Floats, rng: np.random.Generator) -> None:
+        """Draw each part of the state uniformly, from minus its limit to plus it, and show it."""
+        for axis, limit in enumerate(limits):
+            self.state[axis] = uniform(-limit, limit, rng)
+        self.show(observation)
+
     def reset_to(self, observation: Floats, rng: np.random.Generator) -> None:
         for axis in range(len(observation)):
             self.state[axis] = observation[axis]

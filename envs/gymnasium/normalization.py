@@ -87,15 +87,9 @@ def inherit_normalization(old: object, new: object) -> None:
 
 def wrappers_to_apply(env: object) -> list[str]:
     """The wrappers that an exported policy still needs around its environment, innermost first."""
-    carried = (*TRANSPARENT, *NORMALIZERS)
-    wrappers = [
-        layer for layer in adapted_layers(env)[::-1] if isinstance(layer, gymnasium.Wrapper)
-    ]
-    return [
-        type(layer).__name__
-        for layer in wrappers
-        if not isinstance(layer, (*carried, gymnasium.RewardWrapper))
-    ]
+    not_needed = (*TRANSPARENT, *NORMALIZERS, gymnasium.RewardWrapper)
+    wrappers = [x for x in adapted_layers(env)[::-1] if isinstance(x, gymnasium.Wrapper)]
+    return [type(wrapper).__name__ for wrapper in wrappers if not isinstance(wrapper, not_needed)]
 
 
 def adapted_layers(env: object) -> list[Any]:

@@ -2,7 +2,6 @@
 
 import array
 import contextlib
-import importlib
 import io
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,9 +10,8 @@ import cloudpickle
 import gymnasium
 import numpy as np
 
-from ...core import InputError, Spec, is_spec, parse_spec
-from ...core.errors import unknown_name_error
-from ...support.user_modules import allow_local_modules
+from ...core import InputError, Spec, is_spec, one_of, parse_spec
+from ...support.user_modules import import_user_module
 from ..contents import GENERATORS
 from ..layers import layers, stateless
 
@@ -138,11 +136,8 @@ def wrap(env: GymnasiumEnv, wrappers: Wrappers) -> GymnasiumEnv:
 def _named(name: str) -> Callable[..., object]:
     """The wrapper that one of Gymnasium's names, or a `module:name`, refers to."""
     module, _, attribute = name.rpartition(":")
-    if not module and name not in gymnasium.wrappers.__all__:
-        raise unknown_name_error("wrapper", name, set(gymnasium.wrappers.__all__) - {"vector"})
-    if module:
-        allow_local_modules()
-    try:
-        return getattr(importlib.import_module(module or "gymnasium.wrappers"), attribute)
-    except Exception as error:
-        raise InputError(f"Cannot import {name}: {type(error).__name__}: {error}") from error
+    if not module:
+        known = set(gymnasium.wrappers.__all__) - {"vector"}
+        return getattr(gymnasium.wrappers, one_of("wrapper", name, known))
+    imported = import_user_module(module)
+    return getattr(imported, one_of(f"wrapper in {module}", attribute, dir(imported)))

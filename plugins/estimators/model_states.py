@@ -1,6 +1,6 @@
 """The states of a planner's model, each of which is a cell together with a mask."""
 
-from typing import Any, Self
+from typing import Self
 
 import attrs
 import numpy as np
@@ -12,6 +12,8 @@ MAX_MASKS = 256
 """Of one cell. A further mask counts as the one of these that is most like it."""
 VALUE, BONUS, VISITS = range(3)
 CELL, NEXT = range(2)
+BY_STATE = ("legal", "states", "durations", "links")
+"""The arrays that have a row for each state."""
 
 
 @attrs.define(eq=False)
@@ -49,15 +51,8 @@ class ModelStates:
     def enlarge_from(self, smaller: Self) -> None:
         """The new cells go before the state `end`, so that it and all later states move up."""
         end, added = smaller.end, self.end - smaller.end
-        held: tuple[Any, ...] = (
-            smaller.legal,
-            smaller.states,
-            smaller.durations,
-            smaller.links,
-        )
-        self.legal, self.states, self.durations, self.links = (
-            np.insert(x, [end] * added, 0, axis=0) for x in held
-        )
+        for name in BY_STATE:
+            setattr(self, name, np.insert(getattr(smaller, name), [end] * added, 0, axis=0))
         self.links[self.links[:, NEXT] > 0, NEXT] += added
         outcomes = smaller.model.outcomes
         self.model.outcomes = np.where(outcomes < 2 * end, outcomes, outcomes + 2 * added)
@@ -70,10 +65,8 @@ class ModelStates:
         used = int(self.state_count[0])
         if len(self.legal) < min(used + 2 * steps, most):  # A step has a state at either end.
             rows = min(used + used // 8 + 4 * steps, most)
-            held: tuple[Any, ...] = self.legal, self.states, self.durations, self.links
-            self.legal, self.states, self.durations, self.links = (
-                grown(x, used, rows) for x in held
-            )
+            for name in BY_STATE:
+                setattr(self, name, grown(getattr(self, name), used, rows))
 
     def state_of(self, cell: int, mask: Bools) -> int:
         """The number of the cell's state with this mask, which is added if it is new."""

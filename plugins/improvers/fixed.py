@@ -30,6 +30,37 @@ ILLEGAL = (
 )
 
 
+def as_probabilities(policy: Floats, count: int, actions: Actions, places: str) -> Floats:
+    """Read a policy that is given as an array.
+
+    Args:
+        policy: For each place, a flattened action or a row of probabilities; or one row for all.
+        count: How many places there are.
+        actions: The numbered actions.
+        places: What messages call them: "cells" or "states".
+
+    Returns:
+        The probability of each action, in a row for each place or in one row for all.
+
+    Raises:
+        InputError: If it has another shape, an unknown action, or a row that is no distribution.
+    """
+    axes = actions.axes
+    if policy.shape in ((count, actions.count), (1, actions.count)):
+        valid = are_distributions(policy)
+        if not valid.all():
+            raise InputError(f"Row {valid.argmin()} of the policy is not a distribution.")
+        return policy
+    if policy.shape[:1] != (count,) or policy.size != count * len(axes):
+        raise InputError(
+            f"The policy needs, for each of {count} {places}, an action from {axes.space} or a row "
+            f"of {actions.count} probabilities; or one row for all. It has shape {policy.shape}."
+        )
+    distinct, which = np.unique(policy.reshape(count, -1), axis=0, return_inverse=True)
+    numbers = np.array([actions.number(axes.unflatten(row, exact=True)) for row in distinct])
+    return (numbers[which.ravel(), None] == np.arange(actions.count)).astype(float)
+
+
 @compilable(strict=True)
 @attrs.define(eq=False)
 class Fixed:
@@ -49,25 +80,10 @@ class Fixed:
     unchanging: ClassVar[bool] = True
 
     def setup(self, task: Task) -> None:
-        cells, actions = task.cells, task.actions
-        rows = np.full((1, actions), 1 / actions) if self.policy is None else np.array(self.policy)
-        action_set = task.action_set or Actions.of(Discrete(actions))
-        shaped = rows.shape == (cells, len(action_set.axes)) != (cells, actions)
-        if rows.shape == (cells,) or shaped:
-            distinct, which = np.unique(rows.reshape(cells, -1), axis=0, return_inverse=True)
-            numbers = [
-                action_set.number(action_set.axes.unflatten(row, exact=True)) for row in distinct
-            ]
-            rows = (np.array(numbers)[which.ravel(), None] == np.arange(actions)).astype(float)
-        if rows.shape not in ((cells, actions), (1, actions)):
-            raise InputError(
-                f"A fixed policy needs {cells} actions, one for each cell, or probabilities "
-                f"of shape ({cells}, {actions}) or (1, {actions}). It has shape {rows.shape}."
-            )
-        valid = are_distributions(rows)
-        if not valid.all():
-            raise InputError(f"Row {valid.argmin()} of the fixed policy is not a distribution.")
-        self.rows = rows
+        uniform = np.full((1, task.actions), 1 / task.actions)
+        policy = uniform if self.policy is None else np.array(self.policy)
+        actions = task.action_set or Actions.of(Discrete(task.actions))
+        self.rows = as_probabilities(policy, task.cells, actions, "cells")
 
     def probabilities(self, choice: Choice, out: Floats) -> None:
         row, possible = choice.cell if len(self.rows) > 1 else 0, False

@@ -50,6 +50,15 @@ def test_figure_4_1():
     values = policy_value("gridworld:goal_reward=-1", np.full((16, 4), 0.25)).values
     half = [0, -14, -20, -22, -14, -18, -20, -20]
     assert values == pytest.approx(half + half[::-1])
+    assert policy_value("gridworld:goal_reward=-1", [[0.25] * 4]).values == pytest.approx(values)
+
+
+@pytest.mark.parametrize(
+    "policy", [dict.fromkeys(range(16), 0), None, "up", [0] * 15, [0.5] * 16, [[0.5] * 4] * 16]
+)
+def test_a_policy_that_does_not_fit_is_refused(policy):
+    with pytest.raises(InputError):
+        policy_value("gridworld", policy, 0.9)
 
 
 def test_figure_5_2():
@@ -116,8 +125,9 @@ def test_no_model():
 
 
 def test_an_unbounded_error_crosses_processes():
-    error = UnboundedError(3, "so")
-    assert str(pickle.loads(pickle.dumps(error))) == str(error)
+    with pytest.raises(UnboundedError) as caught:
+        solve(endless_loop())
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
 def test_states_that_cannot_be_reached_do_not_block():
