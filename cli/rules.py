@@ -15,7 +15,7 @@ from .options import flag, takes
 
 if TYPE_CHECKING:
     from ..envs import EnvLike
-    from ..rules.comparing import PolicyLike
+    from ..rules.arguments import PolicyLike
 
 
 POLICY = "A run's folder, a saved rule (.json), an exported policy (.py) or module:function."

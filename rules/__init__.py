@@ -1,9 +1,9 @@
 """Small rules that a person can read, found and compared by rollouts on common random numbers.
 
-`comparing`, `fitting` and `finding` hold the three calls. They play policies through `trials`,
-which hands out seeds and counts steps, in a `simulator`. `search` races and tunes candidates.
-A found rule is a `tree`. `rule_search` gets it by `distilling` a teacher or `growing` a smaller
-one, then `tuning` and `simplifying`. It runs as the lines that `printing` writes.
+`comparing`, `fitting` and `finding` hold the three calls. `arguments` gives them a `simulator`, in
+which `trials` hands out seeds and counts steps. `search` races and tunes candidates, and `running`
+scores the winner. A found rule is a `tree`. `rule_search` gets it by `distilling` a teacher or
+`growing` a smaller one, then `tuning` and `simplifying`. `printing` writes the lines that run.
 """
 
 from .comparing import compare

@@ -9,7 +9,6 @@ import numpy as np
 from ..core import Floats
 from ..support.text import printable
 from .intervals import mean_interval, rounded_to
-from .simulator import Simulator
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,18 +40,6 @@ class Comparison:
     paired: bool = True
     independent: bool = True
     texts: Sequence[str | None] = (None, None)
-
-    @classmethod
-    def of(
-        cls,
-        returns: Floats,
-        simulator: Simulator,
-        names: tuple[str, str],
-        texts: tuple[str | None, str | None] = (None, None),
-    ) -> "Comparison":
-        """From a row of returns for each of the two, as the simulator played them."""
-        unit, paired, independent = simulator.kind.unit, simulator.paired, simulator.repeatable
-        return cls(returns[0], returns[1], unit, names, paired, independent, texts)
 
     @property
     def mean(self) -> float:
@@ -86,9 +73,8 @@ class Comparison:
         None where that mean is too near 0 for a percentage to mean anything.
         """
         base = abs(self.baseline_mean)
-        if base <= 2 * (
-            mean_interval(self.baseline_returns, self.independent)[1] - self.baseline_mean
-        ):
+        base_high = mean_interval(self.baseline_returns, self.independent)[1]
+        if base <= 2 * (base_high - self.baseline_mean):
             return None
         # The delta method: the baseline's mean is uncertain too.
         ratio = self.gain / self.baseline_mean
@@ -124,8 +110,7 @@ class Comparison:
         ax.set_ylabel("runs" if self.unit == "step" else "episodes")
         ax.yaxis.set_major_locator(ticker.MaxNLocator(integer=True))
         ax.legend()
-        figure = ax.get_figure()
-        return figure.figure  # pyright: ignore[reportOptionalMemberAccess]
+        return ax.get_figure(root=True)  # pyright: ignore[reportReturnType]
 
     def __str__(self) -> str:
         policy, baseline = map(printable, self.names)
@@ -134,15 +119,13 @@ class Comparison:
         if not self._differences.any():
             return f"{policy} and {baseline} scored alike on every seed: {mean} per {self.unit}."
         sign, verb = (1, "gains") if self.gain >= 0 else (-1, "loses")
-        gain, low, high = self._rounded(
-            abs(self.gain), *sorted((sign * self.low, sign * self.high))
-        )
+        ends = sorted((sign * self.low, sign * self.high))
+        gain, low, high = self._rounded(abs(self.gain), *ends)
         share = ""
         if percent := self.percent:
             ends = sorted((sign * percent[1], sign * percent[2]))
-            share = ", or {}% ({} to {}),".format(
-                *rounded_to(percent[2] - percent[0], abs(percent[0]), *ends)
-            )
+            figures = rounded_to(percent[2] - percent[0], abs(percent[0]), *ends)
+            share = ", or {}% ({} to {}),".format(*figures)
         doubt = ", which may be chance" if self.low <= 0 <= self.high else ""
         note = "" if self.paired else UNPAIRED
         return (
@@ -150,8 +133,7 @@ class Comparison:
             f"{'over' if sign > 0 else 'to'} {baseline}: {mean} against {base}{doubt}.{note}"
         )
 
-    def __repr__(self) -> str:
-        return str(self)
+    __repr__ = __str__
 
     @property
     def _differences(self) -> Floats:

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..agents import MonteCarloAgent
 from ..core import Floats
 from .growing import plain_directions
-from .policies import AgentPlayer, Playable
+from .policies import Playable
 from .search import Search
 from .significance import challenged
 from .teachers import Labels
@@ -46,16 +47,16 @@ def distilled(search: Search, teacher: Playable, leaves: int, steps: float) -> d
     In each round the trees play, the teacher labels the states that they reach, and new trees are
     fitted to all the labels so far. So they learn to recover from their own mistakes.
     """
-    trials, rounds, players, asked = search.trials, [], [teacher], []
-    stop, spaces = trials.spent + steps / 2, trials.simulator.spaces
-    actions = teacher.agent.actions.count if isinstance(teacher, AgentPlayer) else 0
+    rounds, players, asked = [], [teacher], []
+    stop, spaces = search.spent + steps / 2, search.spaces
+    actions = teacher.actions.count if isinstance(teacher, MonteCarloAgent) else 0
     count = min(MAX_LABELS, MAX_NUMBERS // (actions + len(spaces.observation)))
-    while not rounds or (len(rounds) < ROUNDS and trials.spent < stop):
+    while not rounds or (len(rounds) < ROUNDS and search.spent < stop):
         for player in players:
             record = visit(search, player, min(steps / 5 / ROUNDS, 4 * MAX_LABELS) / len(players))
-            drawn = trials.rng.permutation(len(record.states))[: count // len(players) + 1]
+            drawn = search.rng.permutation(len(record.states))[: count // len(players) + 1]
             states, masks = np.array(record.states)[drawn], [record.masks[i] for i in drawn]
-            asked.append(Labels.of(teacher, trials.simulator, states, masks))
+            asked.append(Labels.of(search, teacher, states, masks))
         rounds.append(players := list(_imitations(Labels.joined(asked), leaves)))
     labels, axes, trees = Labels.joined(asked), range(len(spaces.action)), []
     each = 0.8 * steps / sum(map(count_leaves, rounds[-1]))
@@ -181,9 +182,7 @@ def _refitted(tree: Tree, labels: Labels, axes: Sequence[int]) -> Tree:
     return Split(test, *(_refitted(*side, axes) for side in sides))
 
 
-def _logistic(
-    states: Floats, wanted: np.ndarray, stakes: Floats, options: Any
-) -> list[LinearExpression]:
+def _logistic(states: Floats, wanted: Any, stakes: Floats, options: Any) -> list[LinearExpression]:
     """A score for each option, which is highest where it is wanted, above all at high stakes.
 
     Of two options only the second gets one, since the first's is 0.

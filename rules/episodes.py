@@ -4,12 +4,11 @@ import copy
 import functools
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-import attrs
 import numpy as np
 
-from ..agents import agent_policy
+from ..agents import MonteCarloAgent, agent_policy
 from ..agents.rollouts import Chooser, Outcome, Rollout
 from ..core import (
     Actions,
@@ -23,7 +22,7 @@ from ..core import (
 )
 from ..core.capabilities import has
 from ..envs import GymEnv
-from .policies import AgentPlayer, Playable, act_of
+from .policies import Playable, act_of
 from .seeding import Generators
 from .spaces import Spaces
 from .tree import Tree
@@ -33,8 +32,7 @@ MAX_LEVELS = 10_000
 """The actions that a native environment is offered, where they are continuous."""
 
 
-@attrs.frozen
-class EpisodeBatch:
+class EpisodeBatch(NamedTuple):
     """Episodes that several policies are to play on the same random numbers.
 
     Attributes:
@@ -144,12 +142,10 @@ class NativeEpisodes:
         return outcomes
 
     def _chooser_of(self, policy: Playable) -> Chooser:
-        if isinstance(policy, AgentPlayer) and not (
-            policy.agent.actions.levels or self.actions.levels
-        ):
-            return agent_policy(policy.agent, self.env)  # It numbers the actions as we do.
-        act, masked = act_of(policy, self.env, self.spaces), self.tree.masked
         unflatten, actions, tree = self.spaces.observation.unflatten, self.actions, self.tree
+        if isinstance(policy, MonteCarloAgent) and not (policy.actions.levels or actions.levels):
+            return agent_policy(policy, self.env)  # It numbers the actions as we do.
+        act, masked = act_of(policy, self.env, self.spaces), tree.masked
 
         def choose(observation: Floats, legal: Bools) -> int:
             action = act(unflatten(observation, exact=True), legal if masked else None)

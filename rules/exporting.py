@@ -1,6 +1,7 @@
 """Writes a found rule as a Python module of a few lines, which needs only the standard library."""
 
 import builtins
+import inspect
 import keyword
 import re
 import unicodedata
@@ -28,7 +29,7 @@ def tree_source(tree: Tree, spaces: Spaces) -> str:
     inputs, outputs = names[: len(spaces.observation)], names[len(spaces.observation) :]
     printer = Printer(spaces, inputs, outputs)
     lines = [*printer.reading(tree), *printer.lines(tree)]
-    helpers = [source for name, source in HELPERS.items() if f"{name}(" in "".join(lines)]
+    helpers = [inspect.getsource(HELPERS[x]) for x in HELPERS if f"{x}(" in "".join(lines)]
     masking = list(_masking(spaces, outputs))
     whole = [f"int({n})" if d else n for n, d in zip(outputs, spaces.action.discrete, strict=True)]
     action = _element(spaces.action.space, iter(whole))
@@ -73,8 +74,8 @@ def _element(space: Space[object], values: Iterator[str]) -> str:
         return f"({', '.join(_element(part, values) for part in space.spaces)},)"
 
     def nested(shape: tuple[int, ...]) -> str:
-        return (
-            f"[{', '.join(nested(shape[1:]) for _ in range(shape[0]))}]" if shape else next(values)
-        )
+        if not shape:
+            return next(values)
+        return f"[{', '.join(nested(shape[1:]) for _ in range(shape[0]))}]"
 
     return nested(space.shape or ())

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core import InputError, display_name, integer
+from ..agents import MonteCarloAgent
+from ..core import InputError, integer
 from ..envs import EnvLike
 from ..support.executors import Workers
-from .comparing import PolicyLike, load_policy, playable, simulator_for
-from .comparison import Comparison
-from .intervals import Score
+from .arguments import PolicyLike, load_policy, playable, require_own_units, simulator_for
 from .rule import Rule
 from .rule_search import RuleSearch
-from .search import Search, search_and_score
+from .running import run_search
+from .search import Search
 from .spaces import Spaces
 from .tree import MAX_LEAVES
-from .trials import WORTH_COMPILING, Progress, Trials, progress_bar
-from .visits import at_random, examples_of
+from .trials import WORTH_COMPILING, Progress, progress_bar
+from .visits import at_random
 
 MAX_AXES = 500
 
@@ -67,26 +67,21 @@ def find_rule(
         ComponentError: if a teacher's function raises or gives an illegal action.
     """
     leaves, steps = integer("leaves", leaves, 1, MAX_LEAVES), integer("steps", steps, 1, 2**53)
-    given = None if teacher is None else load_policy("teacher", teacher, env)
-    policies = [] if given is None else [given]
-    simulator = simulator_for(env, policies, continuing, max_steps, masks, axis_names, action_names)
-    simulator.compiles, spaces = steps >= WORTH_COMPILING, simulator.spaces
-    _require_searchable(spaces)
-    simulator.require_own_units()
-    player = None if given is None else playable(given, simulator)
-    with (
-        Trials.open(simulator, integer("seed", seed), workers, steps) as trials,
-        progress_bar(progress, steps, "Finding a rule") as trials.on_progress,
-    ):
-        search, rivals = Search(trials), [player] if player else []
-        first, stages = player or at_random(search), RuleSearch(search, leaves).improvements(player)
-        tree, returns, interrupted = search_and_score(search, first, stages, rivals)
-        examples = examples_of(search, tree, steps)
-    score, versus = Score.of(returns[0], simulator), None
-    if player:
-        versus = Comparison.of(returns, simulator, ("the rule", "its teacher"))
-    problem = display_name(simulator.env)
-    return Rule(tree, spaces, score, trials.spent, versus, interrupted, problem, examples)
+    given = [] if teacher is None else [load_policy("teacher", teacher, env)]
+    simulator = simulator_for(env, given, continuing, max_steps, masks)
+    if given and isinstance(agent := given[0], MonteCarloAgent):
+        axis_names = axis_names or agent.settings.axis_names
+        if not agent.actions.levels:
+            action_names = action_names or agent.settings.action_names
+    simulator.spaces = simulator.spaces.renamed(axis_names, action_names)
+    simulator.compiles = steps >= WORTH_COMPILING
+    _require_searchable(simulator.spaces)
+    require_own_units(simulator.env)
+    player = playable(given[0], simulator) if given else None
+    with Search.open(simulator, seed, workers, steps) as search:
+        stages = RuleSearch(search, leaves).improvements(player)
+        with progress_bar(progress, steps, "Finding a rule") as search.on_progress:
+            return run_search(search, player or at_random(search), stages, player)
 
 
 def _require_searchable(spaces: Spaces) -> None:

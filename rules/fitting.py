@@ -5,31 +5,30 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from numbers import Integral
 
-import attrs
 import numpy as np
 
 from ..agents.rollouts import FunctionPolicy
-from ..core import Bools, Element, Floats, InputError, display_name, integer, number
+from ..core import Element, Floats, InputError, integer, number
 from ..envs import EnvLike
 from ..support.executors import Workers
-from .intervals import Score
+from .arguments import require_own_units, simulator_for
 from .rule import Rule
-from .search import Search, search_and_score
+from .running import run_search
+from .search import Search
 from .significance import PairedTest
 from .simplifying import shortest
-from .simulator import Simulator
-from .trials import Progress, Trials, progress_bar
-from .visits import examples_of
+from .trials import Progress, progress_bar
 
 TOLERANCES = 0.03, 0.01, 0.003, 0.001, 1e-4, 1e-6
 """How far rounding may move a real parameter, as a share of its range."""
 MAX_CANDIDATES = 256
+Ranges = Mapping[str, tuple[float, float]]
 
 
 def fit_rule(
     env: EnvLike,
     function: Callable[..., Element],
-    ranges: Mapping[str, tuple[float, float]],
+    ranges: Ranges,
     steps: int = 300_000,
     seed: int = 0,
     *,
@@ -66,48 +65,33 @@ def fit_rule(
         ComponentError: if the function raises or gives an illegal action. It names the parameters
             and the observation.
     """
-    family, steps = Family.of(function, ranges), integer("steps", steps, 1, 2**53)
-    simulator = Simulator.of(env, (), continuing, max_steps, masks)
-    simulator.require_own_units()
-    with (
-        Trials.open(simulator, integer("seed", seed), workers, steps) as trials,
-        progress_bar(progress, steps, "Fitting the rule") as trials.on_progress,
-    ):
-        search, middle = Search(trials), family.at(np.full(len(family.names), 0.5))
-        best, returns, interrupted = search_and_score(search, middle, _improvements(search, family))
-        examples = examples_of(search, best, steps)
-    score = Score.of(returns[0], simulator)
-    problem = display_name(simulator.env)
-    return Rule(best, simulator.spaces, score, trials.spent, None, interrupted, problem, examples)
+    family, steps = Family(function, ranges), integer("steps", steps, 1, 2**53)
+    simulator = simulator_for(env, (), continuing, max_steps, masks)
+    require_own_units(simulator.env)
+    with Search.open(simulator, seed, workers, steps) as search:
+        middle = family.at(np.full(len(ranges), 0.5))
+        with progress_bar(progress, steps, "Fitting the rule") as search.on_progress:
+            return run_search(search, middle, _improvements(search, family))
 
 
-@attrs.frozen(eq=False)
 class Family:
-    """A function with the ranges of its parameters. A point in the unit cube picks their values."""
+    """A function with the ranges of its parameters. A point in the unit cube picks their values.
 
-    function: Callable[..., Element]
-    names: list[str]
-    low: Floats
-    high: Floats
-    whole: Bools
+    Raises:
+        InputError: unless the function takes an observation and these parameters.
+    """
 
-    @classmethod
-    def of(
-        cls, function: Callable[..., Element], ranges: Mapping[str, tuple[float, float]]
-    ) -> "Family":
-        """Raises `InputError` unless the function takes an observation and these parameters."""
+    def __init__(self, function: Callable[..., Element], ranges: Ranges) -> None:
         if not (isinstance(ranges, Mapping) and ranges):
-            raise InputError(
-                f"ranges must be a dictionary such as {{'level': (0, 40)}}, not {ranges!r}."
-            )
+            raise InputError(f"ranges must be a dict such as {{'level': (0, 40)}}, not {ranges!r}.")
         for name, ends in ranges.items():
             if not (isinstance(ends, tuple | list) and len(ends) == 2):
                 raise InputError(f"The range of {name} must be (low, high), not {ends!r}.")
             number(f"The high end of {name}", ends[1], number(f"The low end of {name}", ends[0]))
         FunctionPolicy(function, dict.fromkeys(ranges, 0)).checked()
-        low, high = np.array(list(ranges.values()), float).T
-        whole = [all(isinstance(end, Integral) for end in ends) for ends in ranges.values()]
-        return cls(function, list(ranges), low, high, np.array(whole))
+        self.function, self.names = function, list(ranges)
+        self.low, self.high = np.array(list(ranges.values()), float).T
+        self.whole = np.array([all(isinstance(x, Integral) for x in ranges[n]) for n in ranges])
 
     def at(self, point: Floats, tolerance: float = TOLERANCES[-1]) -> FunctionPolicy:
         """The function at a point, with real values rounded. Whole ones get equal shares."""
@@ -122,10 +106,8 @@ class Family:
 
     def point_of(self, player: FunctionPolicy) -> Floats:
         """Where these values lie."""
-        values, widths = (
-            np.array(list(player.parameters.values())),
-            self.high - self.low + self.whole,
-        )
+        values = np.array(list(player.parameters.values()))
+        widths = self.high - self.low + self.whole
         return (values - self.low + self.whole / 2) / np.where(widths > 0, widths, 1)
 
     def neighbours(self, point: Floats) -> list[Floats]:
@@ -141,7 +123,7 @@ def _improvements(search: Search, family: Family) -> Iterator[FunctionPolicy]:
     from scipy.stats import qmc
 
     count, dimensions = min(search.affordable(search.left / 4), MAX_CANDIDATES), len(family.names)
-    points = qmc.Halton(dimensions, rng=search.trials.rng).random(count)
+    points = qmc.Halton(dimensions, rng=search.rng).random(count)
     candidates = [family.at(point) for point in points]
     best = candidates[0]
     for best in search.leaders(candidates, search.left / 4):

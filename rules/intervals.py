@@ -6,7 +6,6 @@ import attrs
 import numpy as np
 
 from ..core import Floats
-from .simulator import Simulator
 
 BLOCKS = 10
 
@@ -64,12 +63,6 @@ class Score:
     low: float
     high: float
     unit: str
-
-    @classmethod
-    def of(cls, returns: Floats, simulator: Simulator) -> "Score":
-        """From episodes or runs, in the order in which the simulator played them."""
-        low, high = mean_interval(returns, simulator.repeatable)
-        return cls(float(returns.mean()), low, high, simulator.kind.unit)
 
     def __str__(self) -> str:
         mean, low, high = rounded_to(self.high - self.mean, self.mean, self.low, self.high)

@@ -1,15 +1,14 @@
 """Every kind of policy, as one kind of function: from an observation and a mask to an action."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
-import attrs
 import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..agents import MonteCarloAgent, agent_policy
 from ..agents.rollouts import FunctionPolicy
-from ..core import Bools, Element, Environment, InputError
+from ..core import Bools, Element, InputError
 from .printing import as_function
 from .spaces import Spaces
 from .tree import Tree
@@ -18,15 +17,7 @@ Act: TypeAlias = Callable[[Element, Bools | None], Element]
 """Takes an observation and a flag for each legal action, or None if all are legal."""
 
 
-class Player(Protocol):
-    """A policy that is neither a tree nor a user's function. It can be sent to another process."""
-
-    def act_in(self, env: Environment, spaces: Spaces, /) -> Act:
-        """The function that chooses its actions in this environment."""
-        ...
-
-
-Playable: TypeAlias = Tree | FunctionPolicy | Player
+Playable: TypeAlias = Tree | FunctionPolicy | MonteCarloAgent | Act
 
 
 def act_of(policy: Playable, env: Any, spaces: Spaces) -> Act:
@@ -35,7 +26,13 @@ def act_of(policy: Playable, env: Any, spaces: Spaces) -> Act:
         return as_function(policy, spaces)
     if isinstance(policy, FunctionPolicy):
         return _checked_function(policy, spaces)
-    return policy.act_in(env, spaces)
+    if not isinstance(policy, MonteCarloAgent):
+        return policy
+    choose, actions = agent_policy(policy, env), policy.actions
+    flatten, everything = spaces.observation.flatten, actions.mask(None)
+    return lambda observation, legal: actions.nth(
+        choose(flatten(observation), everything if legal is None else legal)
+    )
 
 
 def _checked_function(policy: FunctionPolicy, spaces: Spaces) -> Act:
@@ -57,18 +54,3 @@ def _checked_function(policy: FunctionPolicy, spaces: Spaces) -> Act:
         return action
 
     return act
-
-
-@attrs.frozen
-class AgentPlayer:
-    """An agent's greedy policy."""
-
-    agent: MonteCarloAgent
-
-    def act_in(self, env: Environment, spaces: Spaces) -> Act:
-        """The agent's choice, with the observation statistics that it was trained under."""
-        choose, actions = agent_policy(self.agent, env), self.agent.actions
-        flatten, everything = spaces.observation.flatten, actions.mask(None)
-        return lambda observation, legal: actions.nth(
-            choose(flatten(observation), everything if legal is None else legal)
-        )

@@ -11,28 +11,36 @@ import attrs
 import numpy as np
 from gymnasium.spaces import Discrete
 
+from ..agents.rollouts import FunctionPolicy
 from ..core import Bools, Element, Floats
 from ..support.text import plain, printable, short
 from .spaces import Spaces
 from .tree import Formula, Leaf, LinearExpression, Split, Tree, count_leaves, linears_of, values_at
 
-HELPERS = {
-    "clip": "def clip(value, low, high):\n"
-    "    return low if value < low else high if value > high else value\n",
-    "argmax": "def argmax(*scores):\n    return scores.index(max(scores))\n",
-    "argmin": "def argmin(*scores):\n    return scores.index(min(scores))\n",
-}
-"""The source of each function that a rule's lines may call, beyond Python's own."""
-_HELPERS_CODE = compile("".join(HELPERS.values()), "<rule>", "exec")
+
+def clip(value: float, low: float, high: float) -> float:
+    return low if value < low else high if value > high else value
+
+
+def argmax(*scores: float) -> int:
+    return scores.index(max(scores))
+
+
+def argmin(*scores: float) -> int:
+    return scores.index(min(scores))
+
+
+HELPERS: dict[str, Any] = {"clip": clip, "argmax": argmax, "argmin": argmin}
+"""What a rule's lines may call, beyond Python's own functions. An export copies their source."""
 ACT = """\
 def act(observation, legal):
     try:
         {reading}
     except Exception:  # It is not quite as its space says, such as a list for an array.
-        [{inputs}] = flatten(observation).tolist()
+        {axes} = spaces.observation.flatten(observation).tolist()
     {lines}
     action = {action}
-    return action if legal is None else made_legal(action, legal)
+    return action if legal is None else spaces.made_legal(action, legal)
 """
 
 
@@ -40,32 +48,20 @@ def as_function(tree: Tree, spaces: Spaces) -> Callable[[Element, Bools | None],
     """Runs the tree's lines. An action that is masked becomes the nearest legal one."""
     inputs = [f"x{axis}" for axis in range(len(spaces.observation))]
     outputs = [f"a{axis}" for axis in range(len(spaces.action))]
-    printer, flat = (
-        Printer(spaces, inputs, outputs),
-        spaces.observation.space.shape == (len(inputs),),
-    )
-    source = ACT.format(
-        reading=f"[{', '.join(inputs)}] = observation.tolist()"
-        if flat
-        else "; ".join(printer.reading(tree)) or "pass",
-        inputs=", ".join(inputs),
-        lines="\n    ".join(printer.lines(tree)),
-        action="int(a0)"
-        if type(spaces.action.space) is Discrete
-        else f"build([{', '.join(outputs)}])",
-    )
-    scope: dict[str, Any] = {
-        "flatten": spaces.observation.flatten,
-        "build": spaces.build_action,
-        "made_legal": spaces.made_legal,
-    }
-    exec(_HELPERS_CODE, scope)
-    exec(source, scope)
+    printer, axes = Printer(spaces, inputs, outputs), f"[{', '.join(inputs)}]"
+    flat = spaces.observation.space.shape == (len(inputs),)
+    reading = f"{axes} = observation.tolist()" if flat else "; ".join(printer.reading(tree))
+    whole = type(spaces.action.space) is Discrete
+    action = "int(a0)" if whole else f"build([{', '.join(outputs)}])"
+    lines = "\n    ".join(printer.lines(tree))
+    scope: dict[str, Any] = HELPERS | {"spaces": spaces, "build": spaces.build_action}
+    exec(ACT.format(reading=reading or "pass", axes=axes, lines=lines, action=action), scope)
     return scope["act"]
 
 
-def source_of(function: object) -> str | None:
+def source_of(policy: object) -> str | None:
     """A named function's lines. A lambda's are left out, since its line may hold anything else."""
+    function = policy.function if isinstance(policy, FunctionPolicy) else None
     if inspect.isfunction(function) and function.__name__.isidentifier():
         with contextlib.suppress(OSError):
             return textwrap.dedent(inspect.getsource(function)).rstrip()
@@ -75,8 +71,7 @@ def source_of(function: object) -> str | None:
 def worked(tree: Tree, spaces: Spaces, row: Floats) -> list[str]:
     """The statements that run at a flat observation, with its numbers in them, and each result."""
     names = {f"a{axis}": printable(name) for axis, name in enumerate(spaces.action_axis_names)}
-    printer, scope = Printer(spaces, list(map(_number, row.tolist())), list(names)), {}
-    exec(_HELPERS_CODE, scope)
+    printer, scope = Printer(spaces, list(map(_number, row.tolist())), list(names)), {**HELPERS}
 
     def follow(statements: list[ast.stmt]) -> Iterator[str]:
         for statement in statements:
@@ -145,9 +140,8 @@ class Printer:
         if not (labels := self.spaces.action_names):
             return ""
         row = self.spaces.clipped(values_at(leaf, np.zeros((1, len(self.inputs)))))[0]
-        return (
-            f"  # {printable(labels[self.spaces.numbered.number(self.spaces.build_action(row))])}"
-        )
+        number = self.spaces.numbered.number(self.spaces.build_action(row))
+        return f"  # {printable(labels[number])}"
 
     def _formula(self, formula: Formula, axis: int) -> str:
         (low, high), whole = self.spaces.bounds[axis], self.spaces.action.discrete[axis]

@@ -61,10 +61,7 @@ class Rule:
             ComponentError: if a fitted function raises or gives an illegal action.
         """
         spaces, legal = self.spaces, None
-        if not (
-            isinstance(self.body, FunctionPolicy)
-            or np.isfinite(spaces.observation.flatten(observation)).all()
-        ):
+        if self.leaves and not np.isfinite(spaces.observation.flatten(observation)).all():
             raise InputError(f"An observation must be finite, not {observation!r}.")
         if action_mask is not None or spaces.masked:
             legal = read_legal(spaces.numbered, observation, action_mask, spaces.masked)
@@ -72,7 +69,7 @@ class Rule:
 
     __call__ = act
 
-    @property
+    @functools.cached_property
     def leaves(self) -> int | None:
         """How many a found rule has. None for a fitted one."""
         return None if isinstance(self.body, FunctionPolicy) else count_leaves(self.body)
@@ -94,8 +91,7 @@ class Rule:
     @property
     def source(self) -> str:
         """`text` and, before it, the lines of a fitted rule's function, if they are known."""
-        function = self.body.function if isinstance(self.body, FunctionPolicy) else None
-        return "\n\n".join(filter(None, [source_of(function), self.text]))
+        return "\n\n".join(filter(None, [source_of(self.body), self.text]))
 
     def explain(self, observation: Element) -> list[str]:
         """Work a found rule through by hand, with an observation's numbers in place of its names.
@@ -118,7 +114,7 @@ class Rule:
         Args:
             path: by custom, a name that ends in .json, by which `compare` knows a rule.
         """
-        write_rule(path, {"text": self.text} | attrs.asdict(self, recurse=False))
+        write_rule(path, self)
 
     @classmethod
     def load(cls, path: str | Path, function: Callable[..., Element] | None = None) -> "Rule":
@@ -173,8 +169,7 @@ class Rule:
             notes.append("The search was interrupted, so a better or smaller rule may exist.")
         return "\n".join([self.text, *(f"# {note}" for note in notes)])
 
-    def __repr__(self) -> str:
-        return str(self)
+    __repr__ = __str__
 
     def __getstate__(self) -> dict[str, object]:
         return attrs.asdict(self, recurse=False)

@@ -36,9 +36,8 @@ class RuleSearch:
     """
 
     def __init__(self, search: Search, leaves: int) -> None:
-        self.search, self.leaves, self.rng = search, leaves, search.trials.rng
-        self.spaces = search.trials.simulator.spaces
-        self.formulas = bool(quantities(self.spaces).any())
+        self.search, self.leaves, self.rng = search, leaves, search.rng
+        self.spaces = search.spaces
         self.winners: list[Tree] = []
         self.floors: list[Tree] = []
         self.states: Floats = np.zeros((0, len(self.spaces.observation)))
@@ -49,13 +48,13 @@ class RuleSearch:
         choices = self.rng.permutation(action_choices(self.spaces, self.rng))
         constants = [Leaf.constant(action, len(self.spaces.observation)) for action in choices]
         best = search.race(constants[: search.affordable(search.left / 5)], search.left / 50)
-        search.plainest, self.floors = best, [best]
+        search.baseline, self.floors = best, [best]
         yield self.adopt(best, epsilon=0.1)
 
-        if self.formulas:
+        if quantities(self.spaces).any():
             # The first scales come from a poor rule, so they are measured again on the way.
             for share, spread in (0.02, 0.7), (0.05, 0.4):
-                best = tuned(search, best, self.states, share * search.left, spread, terms=True)
+                best = tuned(search, best, self.states, share * search.left, spread, any_axis=True)
                 yield self.adopt(best)
 
         if teacher := policy or trained_teacher(search, int(0.45 * search.left)):
@@ -95,12 +94,11 @@ class RuleSearch:
         yield self.adopt(best := challenged(search, favourite, [best, *distances], search.left / 8))
         small = pruned(search, best, self.winners, self.states, search.left / 25)
         if count_leaves(small) > FEW_LEAVES:
-            small = min(
-                (x for x in distances if count_leaves(x) <= FEW_LEAVES), key=distances.__getitem__
-            )
+            few_leaves = [tree for tree in distances if count_leaves(tree) <= FEW_LEAVES]
+            small = min(few_leaves, key=distances.__getitem__)
         # An imitation may be a poor local optimum. Only a small tree has few enough parameters for
         # a wide search.
-        far = tuned(search, small, self.states, search.left / 4, 0.3, tests=True, terms=True)
+        far = tuned(search, small, self.states, search.left / 4, 0.3, any_axis=True)
         self.winners.append(far)
         yield self.adopt(best := challenged(search, best, [far], search.left / 12))
         return best
@@ -116,16 +114,14 @@ class RuleSearch:
         bends = [with_second_terms(tree, states, greatest) for greatest in (False, True)]
         starts.append(search.race(bends, steps / 20))  # The tree itself, if nothing can bend.
         each = 0.5 * steps / len(starts)
-        results = [
-            tuned(search, start, states, each, 0.15, tests=True, terms=True) for start in starts
-        ]
+        results = [tuned(search, start, states, each, 0.15, any_axis=True) for start in starts]
         return challenged(search, tree, [*starts[:-1], *results], 0.3 * steps)
 
     def adopt(self, tree: Tree, epsilon: float = 0.02) -> Tree:
         """Make a tree the best so far, see which states it visits, and return it rounded."""
         if tree not in self.winners:
             self.winners.append(tree)
-        steps = min(self.search.trials.budget / 300, 4000)
+        steps = min(self.search.budget / 300, 4000)
         record = visit(self.search, tree, steps, epsilon)
         self.states = self.spaces.without_mask(np.array(record.states))
         return rounded(tree, self.states, self.spaces, TOLERANCES[-1])

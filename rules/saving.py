@@ -24,26 +24,28 @@ from .tree import (
     LinearExpression,
     Split,
     count_leaves,
+    has_scores,
 )
 
 KIND, FORMAT = "montecontrol rule", 2
 """Format 2 added scores, and tests within a leaf. A file of format 1 reads as it is."""
 
 
-def write_rule(path: str | Path, fields: dict[str, Any]) -> None:
+def write_rule(path: str | Path, rule: Any) -> None:
     """Write the fields of a `Rule`, and its `text` for people to read."""
-    body, spaces, versus = fields["body"], fields["spaces"], fields["against_teacher"]
-    if isinstance(body, FunctionPolicy):
-        body = {"function": body.name, "parameters": body.parameters}
-    held = {key: to_data(getattr(spaces, key).space) for key in ("observation", "action")}
-    data = fields | {
-        "body": body if isinstance(body, dict) else attrs.asdict(body),
-        "spaces": attrs.asdict(spaces, recurse=False) | held,
-        "score": attrs.asdict(fields["score"]),
-        "against_teacher": versus and attrs.asdict(versus),
-    }
-    text = json.dumps({"kind": KIND, "format": FORMAT} | data, default=_encode_array)
-    outputs.RULE.write_text(path, f"{text}\n")
+    data = {"kind": KIND, "format": FORMAT, "text": rule.text} | _as_data(rule)
+    outputs.RULE.write_text(path, json.dumps(data, default=_as_data) + "\n")
+
+
+def _as_data(part: Any) -> Any:
+    """A part of a rule, in terms that JSON has. An array is text, since JSON has no infinity."""
+    if isinstance(part, FunctionPolicy):
+        return {"function": part.name, "parameters": part.parameters}
+    if isinstance(part, Axes):
+        return to_data(part.space)
+    if isinstance(part, np.ndarray):
+        return {"array": part.astype(str).tolist(), "dtype": part.dtype.name}
+    return part.item() if isinstance(part, np.generic) else attrs.asdict(part, recurse=False)
 
 
 def read_rule(path: str | Path, function: Callable[..., Element] | None) -> dict[str, Any]:
@@ -61,15 +63,10 @@ def read_rule(path: str | Path, function: Callable[..., Element] | None) -> dict
             raise ValueError("a newer montecontrol wrote it")
         spaces, body = _spaces(data["spaces"]), data["body"]
         score, versus = data["score"], data["against_teacher"]
-        fitted, examples = "function" in body, np.array(data.get("examples", ()), float)
-        if fitted and function is None:
-            raise ValueError(
-                f"it holds the values for the function {body['function']!r}, and no code. Pass the "
-                "function: Rule.load(path, function)"
-            )
+        examples = np.array(data.get("examples", ()), float)
         mean, low, high = (number(key, score[key]) for key in ("mean", "low", "high"))
         return {
-            "body": _fitted(function, body) if function and fitted else _tree(body, spaces),
+            "body": _fitted(function, body) if "function" in body else _tree(body, spaces),
             "spaces": spaces,
             "score": Score(mean, low, high, one_of("unit", score["unit"], ("episode", "step"))),
             "steps": integer("steps", data["steps"]),
@@ -88,12 +85,16 @@ def _spaces(data: dict[str, Any]) -> Spaces:
     names, labels = (tuple(map(str, data[key])) for key in ("axis_names", "action_names"))
     if len(names) != len(observation) or (labels and len(labels) != action.count):
         raise ValueError("its names do not fit its spaces")
-    return Spaces(
-        observation, action, names, labels, *(flag(k, data[k]) for k in ("masked", "joined_masks"))
-    )
+    masked, joined = (flag(key, data[key]) for key in ("masked", "joined_masks"))
+    return Spaces(observation, action, names, labels, masked, joined)
 
 
-def _fitted(function: Callable[..., Element], data: dict[str, Any]) -> FunctionPolicy:
+def _fitted(function: Callable[..., Element] | None, data: dict[str, Any]) -> FunctionPolicy:
+    if function is None:
+        raise ValueError(
+            f"it holds the values for the function {data['function']!r}, and no code. Pass the "
+            "function: Rule.load(path, function)"
+        )
     for name, value in data["parameters"].items():
         number(name, value)
     return FunctionPolicy(function, data["parameters"]).checked()
@@ -119,18 +120,11 @@ def _tree(data: dict[str, Any], spaces: Spaces, axis: int | None = None) -> Any:
         first = first and integer("an option", first, -(2**53))
         tree = Formula(terms, flag("greatest", data["greatest"]), first)
         options = spaces.bounds[axis] if first is None else (first, first + len(terms) - 1)
-        most = MAX_OPTIONS if tree.scored else 2
+        most = MAX_OPTIONS if has_scores(tree) else 2
         if options != spaces.bounds[axis] or not 0 < len(terms) <= most:
             raise ValueError("its formulas do not fit its actions")
     integer("its leaves", count_leaves(tree), 1, MAX_LEAVES)
     return tree
-
-
-def _encode_array(array: np.ndarray | np.generic) -> object:
-    """As text, since JSON has no infinity."""
-    if isinstance(array, np.generic):
-        return array.item()
-    return {"array": array.astype(str).tolist(), "dtype": array.dtype.name}
 
 
 def _decode_array(data: dict[str, Any]) -> object:

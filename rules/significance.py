@@ -12,7 +12,7 @@ from .search import P, Search
 TRIALS = 8
 """How many policies a `PairedTest` expects to play."""
 SMALL_LOSS = 0.08
-"""What a simpler policy may lose, as a share of what the best gains over the plainest."""
+"""What a simpler policy may lose, as a share of what the best gains over the search's baseline."""
 
 
 def standard_error(values: Floats) -> float:
@@ -27,15 +27,13 @@ def challenged(search: Search, best: P, rivals: Sequence[P], steps: float, ties:
     """
     if not (rivals := [rival for rival in dict.fromkeys(rivals) if rival != best]):
         return best
-    stop, rival = search.trials.spent + steps, search.race(rivals, steps / 2)
+    stop, rival = search.spent + steps, search.race(rivals, steps / 2)
     gains = np.zeros(0)
     for share in 0.1, 0.25, 0.5:  # A clear difference needs few steps.
-        returns = search.trials.play(
-            [best, rival], search.batch(share * (stop - search.trials.spent))
-        )
+        returns = search.play([best, rival], search.batch(share * (stop - search.spent)))
         gains = np.append(gains, returns[1] - returns[0])
         clear = len(gains) > 10 and abs(gains.mean()) > 4 * standard_error(gains)
-        if clear or search.trials.spent >= stop:
+        if clear or search.spent >= stop:
             break
     return rival if gains.mean() > standard_error(gains) or (ties and not gains.any()) else best
 
@@ -44,12 +42,12 @@ class PairedTest(Generic[P]):
     """Tests simpler policies against the best, all on the same fresh seeds, in about `steps`."""
 
     def __init__(self, search: Search, best: P, steps: float) -> None:
-        self.trials, self.stop = search.trials, search.trials.spent + steps
-        self.trials.play([best], search.batch(1))  # Its episodes may be longer than the last.
-        self.batch, before = search.batch(steps / TRIALS), self.trials.spent
-        self.returns = {best: self.trials.play([best], self.batch)[0]}
-        self.best, self.cost = self.returns[best], self.trials.spent - before
-        plain = self.trials.play([search.plainest], self.batch) if search.plainest else 0
+        self.search, self.stop = search, search.spent + steps
+        search.play([best], search.batch(1))  # Its episodes may be longer than the last.
+        self.batch, before = search.batch(steps / TRIALS), search.spent
+        self.returns = {best: search.play([best], self.batch)[0]}
+        self.best, self.cost = self.returns[best], search.spent - before
+        plain = search.play([search.baseline], self.batch) if search.baseline else 0
         self.allowed = SMALL_LOSS * abs((self.best - plain).mean())
 
     def first_as_good(self, policies: Iterable[P]) -> P | None:
@@ -59,9 +57,9 @@ class PairedTest(Generic[P]):
         """
         for policy in policies:
             if policy not in self.returns:
-                if self.trials.spent + self.cost > self.stop:
+                if self.search.spent + self.cost > self.stop:
                     return None
-                self.returns[policy] = self.trials.play([policy], self.batch)[0]
+                self.returns[policy] = self.search.play([policy], self.batch)[0]
             losses = self.best - self.returns[policy]
             error = standard_error(losses)
             if losses.mean() <= error and max(losses.mean(), 0) + 2 * error <= self.allowed:

@@ -1,10 +1,9 @@
 """Makes a tree as small and its numbers as round as they can be without a measurable loss."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-import attrs
 import numpy as np
 
 from ..core import Floats
@@ -18,6 +17,7 @@ from .tree import (
     Split,
     Tree,
     children_of,
+    has_scores,
     places,
     size,
     values_at,
@@ -30,31 +30,32 @@ TOLERANCES = 0.6, 0.3, 0.15, 0.07, 0.03, 0.01
 """How far rounding one number may move a test or an action, as a share of its spread."""
 
 
-def pruned(
-    search: Search, tree: Tree, others: Sequence[Tree], states: Floats, steps: float
-) -> Tree:
+def pruned(search: Search, tree: Tree, others: list[Tree], states: Floats, steps: float) -> Tree:
     """The smallest tree that is as good as `tree`, among `others` and what is left of it."""
-    spaces, test = search.trials.simulator.spaces, PairedTest[Tree](search, tree, steps)
+    test = PairedTest[Tree](search, tree, steps)
     latest = {size(other)[:2]: other for other in others if size(other) < size(tree)}
     smaller = sorted(latest.values(), key=size)[-4:]
-    return _cut_back(test, test.first_as_good(smaller) or tree, states, spaces)
+    return _cut_back(test, test.first_as_good(smaller) or tree, states)
 
 
 def round_coefficients(search: Search, tree: Tree, states: Floats, steps: float) -> Tree:
     """The tree with the fewest digits and terms that leave it as good."""
-    spaces, test = search.trials.simulator.spaces, PairedTest[Tree](search, tree, steps)
-    versions = [rounded(tree, states, spaces, tolerance) for tolerance in TOLERANCES]
-    tree = test.first_as_good(versions[:-1]) or versions[-1]
-    return _cut_back(test, tree, states, spaces)
+    test = PairedTest[Tree](search, tree, steps)
+    versions = [rounded(tree, states, search.spaces, tolerance) for tolerance in TOLERANCES]
+    return _cut_back(test, test.first_as_good(versions[:-1]) or versions[-1], states)
 
 
-def _cut_back(test: PairedTest[Tree], tree: Tree, states: Floats, spaces: Spaces) -> Tree:
+def _cut_back(test: PairedTest[Tree], tree: Tree, states: Floats) -> Tree:
     """Take one part away after another, trying first those that change the fewest actions."""
-    while True:
-        smaller = _by_likeness(_one_part_less(tree, states, spaces), tree, states, spaces)
-        if (accepted := test.first_as_good(smaller[:2])) is None:
-            return tree
-        tree = accepted
+    spaces = test.search.spaces
+    usual, scales = spaces.clipped(values_at(tree, states)), action_scales(tree, states, spaces)
+
+    def change(other: Tree) -> float:
+        gaps = np.abs(spaces.clipped(values_at(other, states)) - usual)
+        return float(np.minimum(gaps / np.where(scales > 0, scales, 1), 1).mean())
+
+    smaller = test.first_as_good(sorted(_one_part_less(tree, states, spaces), key=change)[:2])
+    return _cut_back(test, smaller, states) if smaller else tree
 
 
 def rounded(tree: Tree, states: Floats, spaces: Spaces, tolerance: float) -> Tree:
@@ -88,11 +89,8 @@ def rounded(tree: Tree, states: Floats, spaces: Spaces, tolerance: float) -> Tre
 
 def shortest(value: float, slack: float) -> float:
     """The number with the fewest significant digits that is within `slack` of `value`."""
-    candidates = (
-        0.0,
-        float(f"{round(value):.1g}"),
-        *(float(f"{value:.{digits}g}") for digits in range(1, 18)),
-    )
+    by_digits = [float(f"{value:.{digits}g}") for digits in range(1, 18)]
+    candidates = 0.0, float(f"{round(value):.1g}"), *by_digits
     return next(short for short in candidates if abs(short - value) <= slack)
 
 
@@ -102,9 +100,8 @@ def _tidied(tree: Tree, spaces: Spaces, axis: int = 0) -> Any:
         return Leaf(tuple(_tidied(each, spaces, n) for n, each in enumerate(tree.formulas)))
     if isinstance(tree, Formula):
         if any(any(term.weights) for term in tree.terms):
-            return (
-                tree if tree.scored else attrs.evolve(tree, terms=tuple(dict.fromkeys(tree.terms)))
-            )
+            distinct = tuple(dict.fromkeys(tree.terms))
+            return tree if has_scores(tree) else Formula(distinct, tree.greatest)
         value = values_at(tree, np.zeros((1, len(spaces.observation))))[0]
         value = spaces.clipped(value)[axis] if spaces.action.discrete[axis] else value[0]
         return Formula.constant(value, len(spaces.observation))
@@ -122,21 +119,10 @@ def _one_part_less(tree: Tree, states: Floats, spaces: Spaces) -> Iterator[Tree]
     for node, branch, here, axis in places(tree, states):
         smaller = list(children_of(node)) if isinstance(node, Split) else []
         if isinstance(node, Formula) and any(any(term.weights) for term in node.terms):
-            if len(node.terms) > 1 and not node.scored:
+            if len(node.terms) > 1 and not has_scores(node):
                 smaller += [Formula((term,)) for term in node.terms]
             values = spaces.clipped(values_at(node, here if len(here) else states))[:, axis]
             usual = float(np.quantile(values, 0.5, method="nearest"))
             constant = shortest(usual, 1e-3 * np.ptp(spaces.bounds[axis or 0]))
             smaller.append(Formula.constant(constant, states.shape[1]))
         yield from (with_node(tree, branch, each) for each in smaller)
-
-
-def _by_likeness(trees: Iterable[Tree], model: Tree, states: Floats, spaces: Spaces) -> list[Tree]:
-    """The trees, ordered by how little their actions differ from those of `model`."""
-    usual, scales = spaces.clipped(values_at(model, states)), action_scales(model, states, spaces)
-
-    def distance(tree: Tree) -> float:
-        gaps = np.abs(spaces.clipped(values_at(tree, states)) - usual)
-        return float(np.minimum(gaps / np.where(scales > 0, scales, 1), 1).mean())
-
-    return sorted(trees, key=distance)

@@ -6,25 +6,19 @@ import functools
 from collections.abc import Iterator, Sequence
 
 import attrs
-import gymnasium
 import numpy as np
 
-from ..agents import MonteCarloAgent, readable
 from ..agents.rollouts import Outcome, Rollout
 from ..core import (
-    Axes,
     ComponentError,
     Environment,
     Floats,
-    InputError,
     TaskKind,
     display_name,
-    flag,
-    integer,
 )
-from ..core.capabilities import has, obeys_masks, time_limit
-from ..envs import EnvLike, GymEnv, make_env
-from .episodes import EpisodeBatch, Episodes, GymnasiumEpisodes, NativeEpisodes, reset
+from ..core.capabilities import has
+from ..envs import GymEnv
+from .episodes import EpisodeBatch, Episodes, GymnasiumEpisodes, NativeEpisodes
 from .policies import Playable
 from .seeding import Generators
 from .spaces import Spaces
@@ -57,54 +51,6 @@ class Simulator:
     repeatable: bool = False
     paired: bool = False
     generators: Generators = attrs.field(default=Generators(), repr=False)
-
-    @classmethod
-    def of(
-        cls,
-        env: EnvLike,
-        agents: Sequence[MonteCarloAgent] = (),
-        continuing: bool | None = None,
-        max_steps: int | None = None,
-        masks: bool | None = None,
-        axis_names: Sequence[str] | None = None,
-        action_names: Sequence[str] | None = None,
-    ) -> "Simulator":
-        """What is not given is taken from the first of `agents`, or else from the environment."""
-        max_steps = None if max_steps is None else integer("max_steps", max_steps, 1)
-        if agents and continuing is None:
-            continuing = agents[0].settings.continuing
-        continuing = continuing is not None and flag("continuing", continuing)
-        made = _single_player_env(env, max_steps, continuing)
-        own, has_masks = time_limit(made) or None, bool(has(made, "legal_actions"))
-        for agent in agents:
-            _require_same_spaces(agent, made)
-        if agents:
-            settings = agents[0].settings
-            max_steps = max_steps or own or settings.max_steps
-            masks = settings.masks and has_masks if masks is None else masks
-            axis_names = axis_names or settings.axis_names
-            action_names = action_names or (
-                None if agents[0].actions.levels else settings.action_names
-            )
-        masked = obeys_masks(made) if masks is None else flag("masks", masks)
-        if masked and not has_masks:
-            raise InputError(
-                f"masks needs an environment with legal_actions: not {display_name(made)}."
-            )
-        masked, private = masked and Axes.of(made.action_space).countable, copy.deepcopy(made)
-        if freeze := getattr(private, "freeze", None):
-            freeze()
-        spaces = _spaces_of(private, masked, axis_names, action_names)
-        limit = (max_steps or PERIOD) if continuing else (max_steps or own)
-        return cls(private, spaces, limit, TaskKind.of(continuing=continuing), masked)
-
-    def require_own_units(self) -> None:
-        """Raise `InputError` if observations are scaled by statistics that a rule cannot carry."""
-        if any(isinstance(x, gymnasium.wrappers.NormalizeObservation) for x in _wrappers(self.env)):
-            raise InputError(
-                "A rule reads observations in their own units, so give the environment without "
-                "NormalizeObservation. A teacher that was trained with it brings its statistics."
-            )
 
     def check(self, policies: Sequence[Playable], batch: EpisodeBatch, enough: float) -> int:
         """Find out, on spare copies, whether seeding works. Returns the steps that this took.
@@ -180,8 +126,9 @@ class Simulator:
     def __getstate__(self) -> dict[str, object]:
         return {**attrs.asdict(self, recurse=False), "generators": Generators()}
 
-    def find_generators(self) -> None:
-        """In another process they must be found anew."""
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """In another process the generators must be found anew."""
+        vars(self).update(state)
         self.generators = _generators_of(self._episodes)
 
     def _play_each(
@@ -225,70 +172,3 @@ def _close(*envs: Environment) -> None:
     for env in envs:
         if has(env, "close"):
             env.close()
-
-
-def _single_player_env(env: EnvLike, max_steps: int | None, continuing: bool) -> Environment:
-    made = make_env(env, max_steps=max_steps, continuing=continuing)
-    if TaskKind.of(made).players > 1:
-        raise InputError(f"{display_name(made)} is a game of two players, and rules are for one.")
-    twin = isinstance(env, str) and env in gymnasium.registry and not isinstance(made, GymEnv)
-    if twin and not Axes.of(made.action_space).countable:
-        # A twin offers only levels of a continuous action, where its original takes any.
-        original = gymnasium.make(str(env), max_episode_steps=max_steps)
-        return GymEnv(original, owned=True, continuing=continuing)
-    return made
-
-
-def _require_same_spaces(agent: MonteCarloAgent, env: Environment) -> None:
-    observed, acts = agent.task.axes, agent.actions.axes.space
-    if observed.paths != Axes.of(env.observation_space).paths or acts != env.action_space:
-        raise InputError(
-            f"The agent observes {observed.space} and acts in {acts}, but {display_name(env)} has "
-            f"{env.observation_space} and {env.action_space}. If the agent's environment has "
-            "wrappers, pass `agent.env`."
-        )
-    if missing := _changing_wrappers(agent.env) - _changing_wrappers(env):
-        raise InputError(
-            f"The agent was trained under {', '.join(sorted(missing))}, which changes what it sees "
-            "or does. Put that on the environment, or pass `agent.env`."
-        )
-
-
-def _changing_wrappers(env: Environment | None) -> set[str]:
-    """Of those that change observations or actions, all but the one that an agent carries."""
-    kinds = gymnasium.ObservationWrapper, gymnasium.ActionWrapper
-    names = {type(layer).__name__ for layer in _wrappers(env) if isinstance(layer, kinds)}
-    return names - {"NormalizeObservation"}
-
-
-def _wrappers(env: Environment | None) -> Iterator[object]:
-    layer = env.adapted if isinstance(env, GymEnv) else None
-    while isinstance(layer, gymnasium.Wrapper):
-        yield layer
-        layer = layer.env
-
-
-def _spaces_of(
-    env: Environment, masked: bool, axes: Sequence[str] | None, labels: Sequence[str] | None
-) -> Spaces:
-    observation, action = Axes.of(env.observation_space), Axes.of(env.action_space)
-    count = action.count if action.countable else 0
-    if axes is not None and (isinstance(axes, str) or len(axes) != len(observation)):
-        raise InputError(f"axis_names needs a list of {len(observation):,} names, not {axes!r}.")
-    if labels is not None and (isinstance(labels, str) or len(labels) != count):
-        raise InputError(f"action_names needs a list of {count:,} names, not {labels!r}.")
-    names = [str(name) for name in labels or getattr(env, "action_names", None) or ()]
-    joined = False
-    if isinstance(env, GymEnv):
-        with Rollout.on_copy(env, 1, seed=0) as rollout:
-            rollout.reset()  # The adapter checks the API.
-            masked = masked and rollout.env.mask_of(*reset(rollout.env, 0)) is not None
-        joined = env.joined_masks
-    return Spaces(
-        observation,
-        action,
-        tuple(readable.axis_names(observation, env, axes and list(axes))),
-        tuple(names) if len(names) == count else (),
-        masked,
-        joined,
-    )

@@ -78,6 +78,13 @@ class Spaces:
         wanted = ["action"] if count == 1 else [f"action[{axis}]" for axis in range(count)]
         return distinct(wanted, self.axis_names)
 
+    def renamed(self, axes: Sequence[str] | None, actions: Sequence[str] | None) -> "Spaces":
+        """With the user's names for the axes of an observation, and for the actions, if given."""
+        count = self.action.count if self.action.countable else 0
+        names = _names("axis_names", axes, len(self.observation)) or self.axis_names
+        labels = _names("action_names", actions, count) or self.action_names
+        return attrs.evolve(self, axis_names=tuple(distinct(names)), action_names=labels)
+
     def without_mask(self, states: Floats) -> Floats:
         """The states with 0 on the axes of an action mask, so that no rule comes to use those."""
         is_mask = [path[:1] == ("action_mask",) for path in self.observation.paths]
@@ -124,9 +131,7 @@ class Spaces:
         if legal[number]:
             return action
         if not legal.any():
-            raise ComponentError(
-                "The environment allows no action, though the episode has not ended."
-            )
+            raise ComponentError("The environment allows no action, yet the episode has not ended.")
         return self.numbered.nth(nearest_legal(number, legal, self.numbered.shape))
 
     def checked(self, action: object) -> Element:
@@ -143,3 +148,9 @@ class Spaces:
             if not inside or value - value != 0 or (axes.discrete[axis] and value % 1):
                 raise InputError(f"The action {action!r} is not in {axes.space}.")
         return self.build_action(values)
+
+
+def _names(argument: str, given: Sequence[str] | None, count: int) -> tuple[str, ...]:
+    if given is not None and (isinstance(given, str) or len(given) != count):
+        raise InputError(f"{argument} needs a list of {count:,} names, not {given!r}.")
+    return tuple(map(str, given or ()))

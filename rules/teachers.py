@@ -1,6 +1,7 @@
 """A policy to imitate, and what it says about some states: its action, and what others lose."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -8,15 +9,15 @@ import numpy as np
 from ..agents import MonteCarloAgent
 from ..core import Bools, Floats
 from ..envs import Normalization
-from .policies import AgentPlayer, Playable, act_of
+from .policies import Playable, act_of
 from .search import Search
-from .simulator import Simulator
 from .spaces import Spaces
 
 MAX_ACTIONS = 1000
 """With more actions than this, an agent learns too slowly to be worth its steps as a teacher."""
 MAX_STEPS = 150_000
 """A teacher's steps cost more time than a rule's, and more would hardly change its imitation."""
+Masks = Sequence[Bools | None]
 
 
 @attrs.frozen(eq=False)
@@ -39,16 +40,13 @@ class Labels:
     spaces: Spaces
 
     @classmethod
-    def of(
-        cls, teacher: Playable, simulator: Simulator, states: Floats, masks: Sequence[Bools | None]
-    ) -> "Labels":
+    def of(cls, search: Search, teacher: Playable, states: Floats, masks: Masks) -> "Labels":
         """Ask the teacher about flattened observations, each with its legal actions."""
-        spaces = simulator.spaces
-        if isinstance(teacher, AgentPlayer):
-            actions, losses, levels = _values_lost(teacher.agent, states, masks)
-            return cls(spaces.without_mask(states), actions, losses, levels, spaces)
+        spaces = search.spaces
+        if isinstance(teacher, MonteCarloAgent):
+            return cls(spaces.without_mask(states), *_values_lost(teacher, states, masks), spaces)
         observations = (spaces.observation.unflatten(state, exact=True) for state in states)
-        taken = map(act_of(teacher, simulator.env, spaces), observations, masks)
+        taken = map(act_of(teacher, search.simulator.env, spaces), observations, masks)
         actions = np.array([spaces.action.flatten(action) for action in taken])
         return cls(spaces.without_mask(states), actions, np.zeros((*actions.shape, 0)), (), spaces)
 
@@ -79,10 +77,11 @@ class Labels:
         return np.sqrt(np.abs(taken - self.actions[:, axis]) / max(high - low, 1e-300))
 
 
-def _values_lost(
-    agent: MonteCarloAgent, states: Floats, masks: Sequence[Bools | None]
-) -> tuple[Floats, Floats, list[Floats]]:
-    """An action that was never tried, or is not legal, counts as the worst that was tried."""
+def _values_lost(agent: MonteCarloAgent, states: Floats, masks: Masks) -> tuple[Any, Any, Any]:
+    """The `actions`, `losses` and `levels` of an agent's labels.
+
+    An action that was never tried, or is not legal, counts as the worst that was tried.
+    """
     asked = [agent.values_at(row) for row in Normalization.of(agent.env).apply(states)]
     values, counts = np.moveaxis(np.array(asked), 1, 0)
     actions, shape = agent.actions, agent.actions.shape
@@ -92,25 +91,20 @@ def _values_lost(
         lost = np.where(known, values.max(axis=1, keepdims=True) - values, 0)
     lost = np.where(known, lost, lost.max(axis=1, keepdims=True)).reshape(-1, *shape)
     best, rows = np.unravel_index(values.argmax(axis=1), shape), np.arange(len(states))
-    levels = [
-        np.asarray(actions.levels.get(a, actions.axes.low[a] + np.arange(n)))
-        for a, n in enumerate(shape)
-    ]
-    losses = np.zeros((len(states), len(shape), max(shape)))
+    levels, losses = [], np.zeros((len(states), len(shape), max(shape)))
     for axis, count in enumerate(shape):
-        losses[:, axis, :count] = np.moveaxis(lost, axis + 1, -1)[
-            rows, *best[:axis], *best[axis + 1 :]
-        ]
+        levels.append(actions.levels.get(axis, actions.axes.low[axis] + np.arange(count)))
+        others = *best[:axis], *best[axis + 1 :]
+        losses[:, axis, :count] = np.moveaxis(lost, axis + 1, -1)[rows, *others]
     return np.stack([each[at] for each, at in zip(levels, best, strict=True)], 1), losses, levels
 
 
-def trained_teacher(search: Search, steps: int) -> AgentPlayer | None:
+def trained_teacher(search: Search, steps: int) -> MonteCarloAgent | None:
     """An agent that has learned from so many of the search's steps; None with too many actions."""
-    trials, simulator = search.trials, search.trials.simulator
-    axes = simulator.spaces.action
+    simulator, axes = search.simulator, search.spaces.action
     if np.where(axes.in_box, 5, axes.high - axes.low + 1).prod() > MAX_ACTIONS:
         return None
-    seed = int(trials.rng.integers(2**31))
+    seed = int(search.rng.integers(2**31))
     with simulator.seeded(seed):
         agent = MonteCarloAgent(
             simulator.env,
@@ -122,12 +116,9 @@ def trained_teacher(search: Search, steps: int) -> AgentPlayer | None:
             masks=simulator.masked,
             action_levels="fine",  # A search for levels would take steps that nobody counts.
         )
-        before = trials.spent
+        before, steps = search.spent, min(steps, MAX_STEPS)
         try:
-            agent.train(
-                steps=min(steps, MAX_STEPS),
-                progress=lambda _: trials.on_progress(before + agent.steps),
-            )
+            agent.train(steps=steps, progress=lambda _: search.on_progress(before + agent.steps))
         finally:
-            trials.spent += agent.steps
-    return AgentPlayer(agent)
+            search.spent += agent.steps
+    return agent

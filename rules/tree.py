@@ -53,11 +53,6 @@ class Formula:
         """The formula that gives `value` at every observation of so many `axes`."""
         return cls((LinearExpression.of([0] * axes, value),))
 
-    @property
-    def scored(self) -> bool:
-        """Whether its terms are the scores of options."""
-        return self.first_option is not None
-
 
 @attrs.frozen
 class Leaf:
@@ -94,6 +89,11 @@ class Place(NamedTuple):
     """Those that reach it."""
     axis: int | None
     """The axis of the action that it decides, if it lies within a leaf."""
+
+
+def has_scores(node: Tree) -> bool:
+    """Whether it is a formula whose terms are the scores of options."""
+    return isinstance(node, Formula) and node.first_option is not None
 
 
 def children_of(node: Tree) -> tuple[Tree, ...]:
@@ -179,19 +179,11 @@ def values_at(tree: Tree, states: Floats) -> Floats:
 
 def count_leaves(tree: Tree) -> int:
     """One more than its tests, where a choice by scores counts as a test."""
-    return 1 + sum(
-        isinstance(x, Split) or (isinstance(x, Formula) and x.scored) for x in nodes(tree)
-    )
+    return 1 + sum(isinstance(node, Split) or has_scores(node) for node in nodes(tree))
 
 
 def size(tree: Tree) -> tuple[int, int, int]:
     """Orders trees from the smallest: by their leaves or options, their terms and their weights."""
-    linears = linears_of(tree)
-    options = max(
-        (len(x.terms) for x in nodes(tree) if isinstance(x, Formula) and x.scored), default=0
-    )
-    return (
-        max(count_leaves(tree), options),
-        len(linears),
-        sum(w != 0 for x in linears for w in x.weights),
-    )
+    options = [len(linears_in(node)) for node in nodes(tree) if has_scores(node)]
+    weights = [linear.weights for linear in linears_of(tree)]
+    return max([count_leaves(tree), *options]), len(weights), int(np.count_nonzero(weights))

@@ -7,7 +7,17 @@ import numpy as np
 
 from ..core import Actions, Bools, Floats, Ints, compilable
 from .spaces import nearest_legal
-from .tree import MAX_LEAVES, MAX_OPTIONS, Formula, Split, Tree, for_axis, linears_in, nodes
+from .tree import (
+    MAX_LEAVES,
+    MAX_OPTIONS,
+    Formula,
+    Split,
+    Tree,
+    for_axis,
+    has_scores,
+    linears_in,
+    nodes,
+)
 
 YES, NO, TERMS, SIGN, SCORED = range(5)
 
@@ -49,14 +59,12 @@ class TreeArrays:
             node = 0
             while self.nodes[axis, node, YES] > 0:
                 left = self.add(0.0, axis, node, 0, observation)
-                node = self.nodes[
-                    axis, node, YES if left <= -self.linears[axis, node, 0, last] else NO
-                ]
+                side = YES if left <= -self.linears[axis, node, 0, last] else NO
+                node = self.nodes[axis, node, side]
             value, best, sign = 0.0, 0, self.nodes[axis, node, SIGN]
             for term in range(self.nodes[axis, node, TERMS]):
-                other = self.add(
-                    self.linears[axis, node, term, last], axis, node, term, observation
-                )
+                constant = self.linears[axis, node, term, last]
+                other = self.add(constant, axis, node, term, observation)
                 if term == 0 or sign * other > sign * value:
                     value, best = other, term
             if self.nodes[axis, node, SCORED]:
@@ -85,7 +93,7 @@ def _as_arrays(tree: Tree, axes: int) -> list[tuple[Ints, Floats]]:
         terms = [[(*x.weights, x.constant) for x in linears_in(node)] for node in listed]
         for number, node in enumerate(listed):
             if isinstance(node, Formula):
-                rows.append((0, 0, len(node.terms), 1 if node.greatest else -1, node.scored))
+                rows.append((0, 0, len(node.terms), 1 if node.greatest else -1, has_scores(node)))
             elif isinstance(node, Split):
                 rows.append((number + 1, number + 1 + len(list(nodes(node.yes))), 0, 0, 0))
         most = max(map(len, terms))

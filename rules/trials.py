@@ -5,16 +5,15 @@ import functools
 import itertools
 import math
 import pickle
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
-from typing import TypeAlias
+from typing import Any, Self, TypeAlias
 
 import attrs
 import cloudpickle
 import numpy as np
 
-from ..core import Floats, InputError, display_name
+from ..core import Floats, InputError, display_name, integer
 from ..support.executors import Workers, open_executor
 from .episodes import EpisodeBatch
 from .policies import Playable
@@ -50,7 +49,8 @@ class Trials:
         spent: the steps that have been taken.
         unfinished: how many episodes were cut before their end or their time limit.
         length: the mean steps of an episode in the last batch.
-        lengths: the steps of the shortest and of the longest whole episode so far.
+        shortest: the steps of the shortest whole episode so far.
+        longest: those of the longest.
         recent_longest: the longest episode's steps, halved at each batch that has no longer one.
         on_progress: is told `spent` after each batch.
     """
@@ -64,18 +64,17 @@ class Trials:
     spent: int = 0
     unfinished: int = 0
     length: float = PERIOD
-    lengths: tuple[float, float] = (math.inf, 0)
+    shortest: float = math.inf
+    longest: float = 0
     recent_longest: float = 0
     on_progress: Callable[[int], object] = lambda spent: None
     _packed: bytes | None = None
 
     @classmethod
     @contextlib.contextmanager
-    def open(
-        cls, simulator: Simulator, seed: int, workers: Workers, budget: int = sys.maxsize
-    ) -> Iterator["Trials"]:
+    def open(cls, simulator: Simulator, seed: int, workers: Workers, budget: int) -> Iterator[Self]:
         """Trials whose workers and simulator are closed with the `with` block."""
-        rng, here = np.random.default_rng(seed), workers is None or workers == 1
+        rng, here = np.random.default_rng(integer("seed", seed)), workers is None or workers == 1
         with contextlib.closing(simulator), open_executor(None if here else workers) as executor:
             jobs = workers if isinstance(workers, int) else CLUSTER_JOBS
             first = int(rng.integers(SEEDS))
@@ -93,22 +92,21 @@ class Trials:
         enough = min(CHECKED_STEPS / 5, self.left / 1000)
         self.spent += self.simulator.check(list(dict.fromkeys(policies)), batch, enough)
 
-    def episodes(self, count: int, limit: int | None = None) -> EpisodeBatch:
-        """So many episodes on fresh seeds, cut at the time limit or else at `limit` steps."""
+    def episodes(self, count: int, limit: int | None = None, warm_up: int = 0) -> EpisodeBatch:
+        """So many episodes on fresh seeds, cut at `limit` steps or else at the time limit.
+
+        In a continuing task they are runs of `limit` steps, the first `warm_up` of them unscored.
+        """
         seeds = tuple((self._seed + STRIDE * i) % SEEDS for i in range(count))
         self._seed += STRIDE * count
-        return EpisodeBatch(seeds, limit or self.simulator.max_steps or MAX_EPISODE_STEPS)
-
-    def runs(self, count: int, steps: int, warm_up: int) -> EpisodeBatch:
-        """So many runs of a continuing task on fresh seeds, each of `steps` with its warm-up."""
-        return EpisodeBatch(self.episodes(count).seeds, steps, warm_up)
+        return EpisodeBatch(seeds, limit or self.simulator.max_steps or MAX_EPISODE_STEPS, warm_up)
 
     def play(self, policies: Sequence[Playable], batch: EpisodeBatch, here: bool = False) -> Floats:
         """Score every policy on every episode of the batch. Equal policies play once.
 
         Args:
             policies: what plays.
-            batch: from `episodes` or `runs`.
+            batch: from `episodes`.
             here: whether to keep the work in this process, for a policy that records.
 
         Returns:
@@ -120,23 +118,22 @@ class Trials:
         distinct, seeds, parts = list(dict.fromkeys(policies)), batch.seeds, []
         while seeds:
             # Workers cannot see what the others spend, so each episode gets an equal allowance.
-            count = max(1, min(len(seeds), self.sure_to_fit(batch) // len(distinct)))
-            parts.append(self._scores(distinct, attrs.evolve(batch, seeds=seeds[:count]), here))
+            count = max(1, min(len(seeds), self.sure_to_fit(batch.limit) // len(distinct)))
+            parts.append(self._scores(distinct, batch._replace(seeds=seeds[:count]), here))
             seeds = seeds[count:]
         scores = np.concatenate(parts, axis=1)
         return scores[[distinct.index(policy) for policy in policies]]
 
-    def sure_to_fit(self, batch: EpisodeBatch) -> int:
-        """How many such episodes the budget allows, even if they run much longer than any yet."""
-        longest = 2 * self.lengths[1] or math.inf
-        return self.left // int(min(batch.limit, longest))
+    def sure_to_fit(self, limit: int) -> int:
+        """How many episodes with this limit the budget allows, even if they get much longer."""
+        return self.left // int(min(limit, 2 * self.longest or math.inf))
 
     def _scores(self, policies: Sequence[Playable], batch: EpisodeBatch, here: bool) -> Floats:
         allowed = min(batch.limit, self.left // (len(policies) * len(batch.seeds)))
         ends = self.simulator.kind.ends
         if allowed < (1 if ends else batch.limit):
             raise OutOfSteps
-        job = attrs.evolve(batch, limit=allowed)
+        job = batch._replace(limit=allowed)
         outcomes = self.simulator.play(policies, job) if here else self._spread(policies, job)
         totals, steps, ended = outcomes[..., 0], outcomes[..., 1], outcomes[..., 2:].any(axis=-1)
         self.spent += int(steps.sum())
@@ -150,8 +147,8 @@ class Trials:
         self.length = float(steps.mean() if whole.any() else max(steps.mean(), self.length))
         if whole.any():
             self.recent_longest = max(steps[whole].max(), self.recent_longest / 2)
-            shortest, longest = self.lengths
-            self.lengths = min(shortest, steps[whole].min()), max(longest, steps[whole].max())
+            self.shortest = min(self.shortest, steps[whole].min())
+            self.longest = max(self.longest, steps[whole].max())
         return totals
 
     def _spread(self, policies: Sequence[Playable], batch: EpisodeBatch) -> Floats:
@@ -159,19 +156,17 @@ class Trials:
         if self._executor is None or not self.simulator.repeatable:
             return self.simulator.play(policies, batch)
         self._packed = self._packed or cloudpickle.dumps(self.simulator)
+        submit = functools.partial(self._executor.submit, _play_packed, self._packed)
         by_seed = len(batch.seeds) > len(policies)
-        count = len(batch.seeds) if by_seed else len(policies)
-        edges = np.unique(np.linspace(0, count, self._jobs + 1).astype(int))
-        futures = [
-            self._executor.submit(
-                _play_packed,
-                self._packed,
-                policies if by_seed else policies[start:stop],
-                attrs.evolve(batch, seeds=batch.seeds[start:stop]) if by_seed else batch,
-            )
-            for start, stop in itertools.pairwise(edges)
-        ]
-        return np.concatenate([future.result() for future in futures], axis=int(by_seed))
+        if by_seed:
+            jobs = [submit(policies, batch._replace(seeds=x)) for x in self._shares(batch.seeds)]
+        else:
+            jobs = [submit(some, batch) for some in self._shares(policies)]
+        return np.concatenate([job.result() for job in jobs], axis=int(by_seed))
+
+    def _shares(self, items: Sequence[Any]) -> list[Any]:
+        edges = np.unique(np.linspace(0, len(items), self._jobs + 1).astype(int))
+        return [items[start:stop] for start, stop in itertools.pairwise(edges)]
 
 
 def never_ended(simulator: Simulator, steps: int) -> InputError:
@@ -198,8 +193,5 @@ def _play_packed(simulator: bytes, policies: Sequence[Playable], batch: EpisodeB
     return _unpacked(simulator).play(policies, batch)
 
 
-@functools.lru_cache(maxsize=1)
-def _unpacked(packed: bytes) -> Simulator:
-    simulator = pickle.loads(packed)
-    simulator.find_generators()
-    return simulator
+_unpacked = functools.lru_cache(maxsize=1)(pickle.loads)
+"""A worker keeps its simulator from one job to the next."""

@@ -16,9 +16,9 @@ from rule_tasks import Newsvendor, up_to
 from montecontrol.agents.rollouts import FunctionPolicy
 from montecontrol.core import Axes, InputError
 from montecontrol.rules import Rule, Score
+from montecontrol.rules.arguments import simulator_for
 from montecontrol.rules.episodes import EpisodeBatch
 from montecontrol.rules.simplifying import rounded
-from montecontrol.rules.simulator import Simulator
 from montecontrol.rules.spaces import Spaces
 from montecontrol.rules.tree import Formula, Leaf, LinearExpression, Split, values_at
 from montecontrol.rules.tree_arrays import TreeArrays
@@ -108,7 +108,7 @@ def test_rounding_with_no_tolerance_changes_no_action(tree):
 def test_compiled_rollouts_equal_those_of_cpython(env):
     found = []
     for compiles in (False, True):
-        simulator = Simulator.of(env)
+        simulator = simulator_for(env)
         simulator.compiles, axes = compiles, len(simulator.spaces.observation)
         terms = LinearExpression.of([-0.5] * axes, 30.5), LinearExpression.of([0.3] * axes, 2)
         tree = Split(
