@@ -3,7 +3,7 @@
 from .evaluation import evaluate_policy
 from .improvement import improve
 from .log import Log
-from .proposal import TablePolicy
+from .proposed_policy import TablePolicy
 from .reading import read_log
 from .results import Estimate, Improvement, MethodEstimate
 from .writing import write_log

@@ -1,81 +1,61 @@
 """Sorts a log's rows into episodes, finds how each one ended, and checks that its rows follow."""
 
 from collections.abc import Mapping
+from typing import Any
 
-import attrs
 import numpy as np
 import pandas as pd
 
 from ..core import Bools, Floats, InputError, Ints
 from ..support.tabular.columns import DataColumn, Factorized, factorize, is_blank
 from .labels import LabelIndex, is_text
-from .schema import Schema
+from .schema import FLAGS
 
 MAX_STEPS = 100_000
 
 
-@attrs.frozen(eq=False)
 class Episodes:
-    """The episodes, sorted by id, so that the order of the table's rows changes no result."""
+    """The episodes, sorted by id, so that the order of the table's rows changes no result.
 
-    order: Ints | None
-    """The row indices, episode after episode; None if the rows are already in that order."""
-    is_last: Bools
-    """Whether each row, in that order, is its episode's last."""
-    truncated: Bools
-    """Whether each episode was cut short of its end."""
-    notes: tuple[str, ...]
+    Args:
+        roles: the table's column for each role that it has, as in `Schema.roles`.
 
-    @classmethod
-    def read(cls, columns: Mapping[str, DataColumn], schema: Schema) -> "Episodes":
-        """Groups and orders the rows. It refuses a repeated step, and a row after the end."""
-        flags = _read_flags(columns, schema)
-        ids = columns[schema.episode].ids() if schema.episode else _ids(columns, schema, flags)
-        times = _read_times(columns[schema.step]) if schema.step else None
-        order = _sort_rows(ids, times)
-        ids = ids if order is None else ids[order]
-        episodes = cls(order, np.append(ids[1:] != ids[:-1], True), np.zeros(0, bool), ())
-        if (longest := episodes.lengths.max()) > MAX_STEPS:
+    Attributes:
+        order: indexes a column of the table, to give its entries episode after episode.
+        is_last: whether each row, in that order, is its episode's last.
+        lengths: the number of steps in each episode.
+        truncated: whether each episode was cut short of its end.
+        notes: caveats for any estimate from these episodes.
+
+    Raises:
+        InputError: an episode is too long, repeats a step, or has a row after its end.
+    """
+
+    def __init__(self, roles: Mapping[str, DataColumn]) -> None:
+        flags = {role: _read_flag(role, roles[role]) for role in FLAGS if role in roles}
+        count = len(roles["reward"])
+        ids = roles["episode"].ids() if "episode" in roles else _ids_from_flags(flags, count)
+        times = _read_times(roles["step"]) if "step" in roles else None
+        self.order = _sort_rows(ids, times)
+        self._rows: Any = pd.RangeIndex(count)[self.order]  # The table's row for each sorted one.
+        ids = ids[self.order]
+        self.is_last = np.append(ids[1:] != ids[:-1], True)
+        self.lengths = np.diff(np.flatnonzero(self.is_last), prepend=-1)
+        if (longest := self.lengths.max()) > MAX_STEPS:
             raise InputError(
-                f"{columns[schema.reward].title} has an episode of {longest:,} steps, and the "
-                f"limit is {MAX_STEPS:,}. Is {schema.episode!r} the column that tells the episodes "
-                "apart?"
+                f"{roles['reward'].title} has an episode of {longest:,} steps, and the limit is "
+                f"{MAX_STEPS:,}. Does episode= name the column that tells the episodes apart?"
             )
-        notes = ()
-        if schema.step and times is not None:
-            notes = episodes._check_steps(columns[schema.step], episodes.sort(times))
-        for name, raised in flags.items():
-            ends = episodes.sort(raised)[1:] if name == schema.first else episodes.sort(raised)[:-1]
-            if (early := ends & ~episodes.is_last[:-1]).any():
-                row = episodes.row(early.argmax() + 1)
-                raise columns[name].error(row, "this row comes after its episode's end")
+        self.notes = () if times is None else self._check_steps(roles["step"], times[self.order])
+        for role, raised in flags.items():
+            ends = raised[self.order][1:] if role == "first" else raised[self.order][:-1]
+            if (early := ends & ~self.is_last[:-1]).any():
+                row = self._rows[early.argmax() + 1]
+                raise roles[role].error(row, "this row comes after its episode's end")
 
-        last_rows = episodes.last_rows
-        at_end = {name: raised[last_rows] for name, raised in flags.items()}
-        if schema.terminated:
-            truncated = ~at_end[schema.terminated]
-        else:
-            truncated = at_end[schema.truncated] if schema.truncated else last_rows < 0
-            truncated = truncated | ~at_end[schema.done] if schema.done else truncated
-        return attrs.evolve(episodes, truncated=truncated, notes=notes)
-
-    @property
-    def lengths(self) -> Ints:
-        """The steps of each episode."""
-        return np.diff(np.flatnonzero(self.is_last), prepend=-1)
-
-    @property
-    def last_rows(self) -> Ints:
-        """The place in the table of each episode's last row."""
-        return np.flatnonzero(self.is_last) if self.order is None else self.order[self.is_last]
-
-    def sort(self, column: np.ndarray) -> np.ndarray:
-        """Returns a column of the table, episode after episode."""
-        return column if self.order is None else column[self.order]
-
-    def row(self, place: int | np.integer) -> int:
-        """Returns the place in the table of a row of a sorted column."""
-        return int(place if self.order is None else self.order[place])
+        at_end = {role: raised[self.order][self.is_last] for role, raised in flags.items()}
+        ended = at_end.get("done", np.ones(len(self.lengths), bool))
+        self.truncated = ~at_end.get("terminated", ended & ~at_end.get("truncated", np.False_))
 
     def read_next(self, column: DataColumn, successor: DataColumn, labels: Factorized) -> Floats:
         """Checks that each next value is the next row's own, and returns each episode's final one.
@@ -88,15 +68,14 @@ class Episodes:
             after = np.array([index.find(text) if text else np.nan for text in texts])[codes]
         else:
             before, after = labels.values[labels.codes], successor.numbers_or_nan()
-        before, after = self.sort(before)[1:], self.sort(after)
+        before, after = before[self.order][1:], after[self.order]
         places = np.flatnonzero((before != after[:-1]) & ~self.is_last[:-1])
-        rows = places if self.order is None else self.order[places]
         # One of the two may have been float32, unless they are whole numbers.
         close = np.isclose(before[places], after[places], 1e-6 * (before.dtype.kind == "f"), 0)
-        if len(places := places[~close & ~is_blank(successor.entries.iloc[rows])]):
-            following = self.row(places[0] + 1)
+        if len(places := places[~close & ~is_blank(successor.entries.iloc[self._rows[places]])]):
+            following = self._rows[places[0] + 1]
             raise successor.error(
-                self.row(places[0]),
+                self._rows[places[0]],
                 f"it is {{}}, but the episode's next row, {column.row(following)}, has "
                 f"{column.entry(following)}. If episodes are interleaved, or one starts anew, name "
                 "the column that tells them apart with episode=. If the rows do follow each other, "
@@ -108,38 +87,25 @@ class Episodes:
         """Refuses a repeated step. Returns a note if steps that mostly count up skip a number."""
         odd = np.flatnonzero((times[1:] != times[:-1] + 1) & ~self.is_last[:-1]) + 1
         if len(repeated := odd[times[odd] == times[odd - 1]]):
-            raise column.error(self.row(repeated[0]), "its episode has the step {} already")
+            raise column.error(self._rows[repeated[0]], "its episode has the step {} already")
         if not 0 < len(odd) < np.count_nonzero(~self.is_last) / 2:
             return ()
         return (
             f"The steps skip a number {len(odd):,} times, first at row "
-            f"{column.row(self.row(odd[0]))}. If rows are missing, so are rewards.",
+            f"{column.row(self._rows[odd[0]])}. If rows are missing, so are rewards.",
         )
 
 
-def _read_flags(columns: Mapping[str, DataColumn], schema: Schema) -> dict[str, Bools]:
-    arguments = dict.fromkeys([schema.terminated, schema.done, schema.first], "terminated")
-    return {
-        name: columns[name].flags(f". If it does not end episodes, give {argument}=None")
-        for name, argument in (arguments | {schema.truncated: "truncated"}).items()
-        if name
-    }
+def _read_flag(role: str, column: DataColumn) -> Bools:
+    argument = "truncated" if role == "truncated" else "terminated"
+    return column.flags(f". If it does not end episodes, give {argument}=None")
 
 
-def _ids(columns: Mapping[str, DataColumn], schema: Schema, flags: dict[str, Bools]) -> Ints:
-    """Numbers the episodes of a log without ids, by its flags. With none, each row is one."""
-    reward = columns[schema.reward]
-    if flags:
-        ends = [np.roll(it, -1) if name == schema.first else it for name, it in flags.items()]
-        is_last = np.any(ends, axis=0)
-        return is_last.cumsum() - is_last
-    if schema.next_observation:
-        raise InputError(
-            f"{reward.title} has {[*schema.next_observation.values()]}, so a row seems to be a "
-            "step of a longer episode. Name the column that ends one, with terminated=. If each "
-            "row is a whole episode, give next_prefix=None, or --column next_prefix="
-        )
-    return np.arange(len(reward))
+def _ids_from_flags(flags: Mapping[str, Bools], rows: int) -> Ints:
+    """Numbers the episodes of a log without ids. With no flags either, each row is one."""
+    ends = [np.roll(raised, -1) if role == "first" else raised for role, raised in flags.items()]
+    is_last = np.any(ends, axis=0) if ends else np.ones(rows, bool)
+    return is_last.cumsum() - is_last
 
 
 def _read_times(column: DataColumn) -> np.ndarray:
@@ -160,11 +126,11 @@ def _read_times(column: DataColumn) -> np.ndarray:
     return dates.tz_localize(None).to_numpy().astype(np.int64)[codes]
 
 
-def _sort_rows(ids: np.ndarray, times: np.ndarray | None) -> Ints | None:
-    """Returns the row indices by episode and then by time, or None if already in that order."""
+def _sort_rows(ids: np.ndarray, times: np.ndarray | None) -> Ints | slice:
+    """Returns the rows by episode and then by time; as a slice, if they already stand so."""
     in_order = (ids[1:] >= ids[:-1]).all()
     if in_order and (times is None or ((times[1:] >= times[:-1]) | (ids[1:] != ids[:-1])).all()):
-        return None
+        return slice(None)
     keys, rows = factorize(ids).codes, len(ids)
     if times is not None:
         ranks, distinct = factorize(times)

@@ -10,10 +10,10 @@ from scipy import sparse
 from ..core import Floats, Ints
 from ..core.returns import discounted_return
 from ..support.tabular.columns import factorize, factorize_rows
-from .fitted_model import LoggedTransitions
+from .fitted_model import FittedModel, LoggedTransitions
 from .intervals import betting_bound, score_bound, standard_error
 from .packed_steps import PackedSteps
-from .settings import EvaluationSettings, Returns
+from .settings import EvaluationSettings
 from .weights import BehaviourPolicy, ImportanceWeights
 
 LOWER, UPPER = -1, 1
@@ -27,57 +27,38 @@ SIGNIFICANT = 2.5
 CONFOUNDED = "the log has no probabilities, and whoever chose may have known more than it shows"
 
 
-@attrs.frozen(eq=False, slots=False)
 class OffPolicyEstimator:
     """Off-policy estimates and confidence bounds for one target policy.
 
     Use it under `np.errstate(all="ignore")`: weights may be 0, or overflow. In its bounds, `side`
     is `LOWER` or `UPPER`, `risk` is the probability that the bound is wrong, and `gain` asks for a
     bound on the policy's value less the behaviour's.
+
+    Args:
+        settings: which return is estimated.
+        steps: the logged steps. If they have no probabilities, each action's is estimated as its
+            share of its state's rows.
+        states: the state of each context.
+        target: the policy's probabilities, `[context, action]`.
     """
 
-    settings: EvaluationSettings
-    steps: PackedSteps
-    """The logged steps, with behaviour probabilities, logged or estimated."""
-    states: Ints
-    """The state of each context."""
-    target: Floats
-    """The policy's probabilities, `[context, action]`."""
-
-    @classmethod
-    def of(
-        cls, settings: EvaluationSettings, steps: PackedSteps, states: Ints, target: Floats
-    ) -> "OffPolicyEstimator":
-        """Missing probabilities are estimated as each action's share of its state's rows."""
+    def __init__(
+        self, settings: EvaluationSettings, steps: PackedSteps, states: Ints, target: Floats
+    ) -> None:
         # The model tells apart the contexts of a state in which the policy mostly differs.
         states = factorize_rows([states, factorize(target.argmax(axis=1)).codes], len(states)).codes
-        estimator = cls(settings, steps, states, target)
-        if steps.probabilities is not None:
-            return estimator
-        shares = estimator.behaviour.probabilities.ravel()[estimator.behaviour.pairs]
-        return attrs.evolve(estimator, steps=attrs.evolve(steps, probabilities=shares))
-
-    @cached_property
-    def shape(self) -> tuple[int, int]:
-        """The numbers of states and of actions."""
-        return int(self.states.max()) + 1, self.target.shape[1]
-
-    @cached_property
-    def behaviour(self) -> BehaviourPolicy:
-        return BehaviourPolicy.of(self.steps, self.states, self.shape)
-
-    @cached_property
-    def returns(self) -> Returns:
-        return self.settings.returns(self.steps)
-
-    @cached_property
-    def weights(self) -> ImportanceWeights:
-        return ImportanceWeights.of(self.steps, self.behaviour, self.target, self.returns.logged)
+        self.behaviour = BehaviourPolicy(steps, states, (int(states.max()) + 1, target.shape[1]))
+        if steps.probabilities is None:
+            shares = self.behaviour.probabilities.ravel()[self.behaviour.pairs]
+            steps = attrs.evolve(steps, probabilities=shares)
+        self.settings, self.steps, self.states, self.target = settings, steps, states, target
+        self.returns = settings.returns(steps)
+        self.weights = ImportanceWeights(steps, self.behaviour, target, self.returns.logged)
 
     @cached_property
     def model_value(self) -> float:
         """The policy's value in the fitted model, from the logged starts."""
-        q = self._transitions.fit().action_values(lambda _: self._state_policy, self.settings)
+        q = FittedModel(self._transitions).action_values(lambda _: self._state_policy)
         episodes = self.steps.episodes
         starts = np.bincount(self.steps.contexts[:episodes], minlength=len(self.target))
         return float((self._by_state(starts / episodes) * q).sum())
@@ -91,8 +72,8 @@ class OffPolicyEstimator:
         Q and V come from the other half of the episodes, so D is unbiased however wrong they are.
         """
         steps, target, gamma = self.steps, self.target, self.settings.gamma
-        models = [self._transitions.fit(without_fold=fold) for fold in (0, 1)]
-        backups = [model.backups(lambda _: self._state_policy, gamma) for model in models]
+        models = [FittedModel(self._transitions, without_fold=fold) for fold in (0, 1)]
+        backups = [model.backups(lambda _: self._state_policy) for model in models]
         d = np.zeros(steps.episodes)
         for size, rows in reversed(steps.batches):
             q, folds = np.stack(list(map(next, backups))), self._folds[:size]
@@ -190,7 +171,8 @@ class OffPolicyEstimator:
     def confounded_bound(self, side: int, risk: float, gain: bool = False) -> float:
         """A bound that holds whatever the behaviour's probabilities were, by taking all as 1."""
         certain = attrs.evolve(self.steps, probabilities=np.ones(len(self.steps.rewards)))
-        return self._exact_bound(attrs.evolve(self, steps=certain).weights.final, side, risk, gain)
+        weights = ImportanceWeights(certain, self.behaviour, self.target, self.returns.logged)
+        return self._exact_bound(weights.final, side, risk, gain)
 
     def _exact_bound(self, weights: Floats, side: int, risk: float, gain: bool = False) -> float:
         """A `betting_bound`. It needs bounds, and weights no larger than the true ones."""
@@ -211,8 +193,8 @@ class OffPolicyEstimator:
 
     @cached_property
     def _transitions(self) -> LoggedTransitions:
-        folds = self._folds == 1
-        return LoggedTransitions.of(self.settings, self.steps, self.states, self.shape, folds)
+        shape = self.behaviour.counts.shape
+        return LoggedTransitions(self.settings, self.steps, self.states, shape, self._folds)
 
     @cached_property
     def _state_policy(self) -> Floats:
@@ -224,7 +206,7 @@ class OffPolicyEstimator:
     def _by_state(self, weights: Floats) -> Floats:
         """Sums the policy's probabilities over each state's contexts, with a weight for each."""
         places = (self.states, np.arange(len(self.states)))
-        return sparse.csr_array((weights, places), (self.shape[0], len(self.states))) @ self.target
+        return sparse.csr_array((weights, places)) @ self.target
 
 
 def _percent(share: float) -> str:

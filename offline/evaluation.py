@@ -59,12 +59,12 @@ def evaluate_policy(
         InputError: an argument is out of range, a logged return lies outside `bounds`, or the
             policy does not fit the log's observations and actions.
     """
-    settings = EvaluationSettings.of(log, gamma, bounds, confidence, truncation, unconfounded)
-    aggregation = StateAggregation.fit(log, log.steps, discretizer)
+    settings = EvaluationSettings(log, gamma, bounds, confidence, truncation, unconfounded)
+    aggregation = StateAggregation(log, log.steps, discretizer)
     target = target_probabilities(log, policy, progress)
-    risk, notes = (1 - settings.confidence) / 2, settings.notes(log)
+    risk, notes = (1 - settings.confidence) / 2, settings.notes()
     with np.errstate(all="ignore"):
-        estimator = OffPolicyEstimator.of(settings, log.steps, aggregation.states_by_mask, target)
+        estimator = OffPolicyEstimator(settings, log.steps, aggregation.states_by_mask, target)
         low, high = (estimator.bound(side, risk) for side in (LOWER, UPPER))
         estimates, reason = _estimates(estimator, risk), estimator.why_not_normal
         unbiased = estimates["weighted" if reason else "doubly robust"].value
@@ -125,14 +125,16 @@ def _recommend(model: float, unbiased: float, low: float, high: float) -> float:
 
 def _departures(aggregation: StateAggregation, estimator: OffPolicyEstimator) -> pd.DataFrame:
     """The 1,000 likeliest states and actions that the policy takes and the log lacks."""
-    rates, coarse_states = estimator.departures, np.empty(estimator.shape[0], np.int64)
-    coarse_states[estimator.states] = aggregation.states
+    rates, actions = estimator.departures, (*aggregation.log.actions, "(not in the log)")
     pairs = np.flatnonzero(rates)
     pairs = pairs[np.argsort(-rates.ravel()[pairs], kind="stable")[:1000]]
-    actions = (*aggregation.log.actions, "(not in the log)")
-    visits = estimator.behaviour.counts.sum(axis=1)
-    rows = [
-        (*aggregation.describe(int(coarse_states[s])), actions[a], visits[s], rates[s, a])
-        for s, a in zip(*np.divmod(pairs, rates.shape[1]), strict=True)
-    ]
-    return pd.DataFrame(rows, columns=aggregation.headings(["action", "visits", "per_episode"]))
+    states, taken = np.divmod(pairs, len(actions))
+    # The estimator's states are parts of the aggregation's.
+    whole_states = np.empty(len(rates), np.int64)
+    whole_states[estimator.states] = aggregation.states
+    return aggregation.table(
+        whole_states[states],
+        action=[actions[action] for action in taken],
+        visits=estimator.behaviour.counts.sum(axis=1)[states],
+        per_episode=rates[states, taken],
+    )

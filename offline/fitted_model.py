@@ -3,11 +3,10 @@
 import itertools
 from collections.abc import Callable, Iterator
 
-import attrs
 import numpy as np
 from scipy import sparse
 
-from ..core import Bools, Floats, InputError, Ints
+from ..core import Floats, InputError, Ints
 from ..core.returns import discounted_return
 from ..support.tabular.columns import factorize
 from .packed_steps import PackedSteps
@@ -18,22 +17,94 @@ MAX_WORK = 10**10
 ENDED, WENT_ON, CENSORED = 0, 1, 2
 """Successors that are not states: the episode's end; an unlogged state; or either of the two."""
 
+Shape = tuple[int, int]
+"""The numbers of states and of actions."""
 PolicyOfValues = Callable[[Floats], Floats]
 """From action values to probabilities, both `[state, action]`."""
 
 
-@attrs.frozen(eq=False)
+class LoggedTransitions:
+    """Each distinct (state, action, what came next, fold) of a log, with sums over its rows.
+
+    Rows are weighted by inverse probability. That has no effect where a pair's probability is
+    constant, and corrects for a behaviour that depended on more than the state.
+
+    Args:
+        settings: says which episodes are unfinished.
+        steps: the logged steps.
+        states: the state of each context.
+        shape: the numbers of states and of actions.
+        folds: the half of the log, 0 or 1, to which each episode belongs.
+
+    Attributes:
+        pairs: for each transition, `state * actions + action`.
+        successors: its next state, or the number of states plus `ENDED`, `WENT_ON` or `CENSORED`.
+        folds: its half of the log.
+        counts, weights, weighted_rewards: sums over its rows.
+    """
+
+    def __init__(
+        self,
+        settings: EvaluationSettings,
+        steps: PackedSteps,
+        states: Ints,
+        shape: Shape,
+        folds: Ints,
+    ) -> None:
+        self.settings, self.shape = settings, shape
+        count, actions = shape
+        successors = count + np.where(settings.unfinished(steps), WENT_ON, ENDED)
+        if not settings.tail:
+            # The longest episodes may have met a time limit, for which the model has its horizon.
+            successors[steps.lengths == steps.longest] = count + CENSORED
+        keys = np.empty(len(steps.rewards), np.int64)
+        for size, rows in reversed(steps.batches):
+            here = states.take(steps.contexts[rows])
+            pairs = here * actions + steps.actions[rows]
+            keys[rows] = (pairs * (count + 3) + successors[:size]) * 2 + folds[:size]
+            successors[:size] = here
+        codes, distinct = factorize(keys)
+        if (len(distinct) + count * actions) * steps.longest > MAX_WORK:
+            raise InputError(
+                f"A model of {count:,} states and {actions:,} actions over {steps.longest:,} "
+                "steps is too large. Give a discretizer with fewer cells."
+            )
+        self.pairs, self.successors = np.divmod(distinct // 2, count + 3)
+        self.folds, self.counts = distinct % 2, np.bincount(codes)
+        self.weights = np.bincount(codes, steps.inverse_probabilities)
+        self.weighted_rewards = np.bincount(codes, steps.inverse_probabilities * steps.rewards)
+
+
 class FittedModel:
-    """A tabular model. Its arrays are `[state, action]`."""
+    """The model of all the logged episodes, or of those outside one fold.
 
-    counts: Floats
-    """How often each action was taken."""
-    rewards: Floats
-    """The mean reward of each action."""
-    transitions: sparse.csr_array
-    """`[pair, next state]`: probabilities. What a row lacks of 1 is the probability of an end."""
+    Attributes:
+        counts: `[state, action]`, how often each action was taken.
+        rewards: `[state, action]`, the mean reward.
+        transitions: `[pair, next state]`, probabilities. What a row lacks of 1 is that of an end.
+    """
 
-    def backups(self, policy: PolicyOfValues, gamma: float) -> Iterator[Floats]:
+    def __init__(self, logged: LoggedTransitions, without_fold: int | None = None) -> None:
+        (states, actions), kept = logged.shape, logged.folds != without_fold
+
+        def by_pair(amounts: np.ndarray) -> np.ndarray:
+            return np.bincount(logged.pairs, amounts * kept, states * actions)
+
+        weights, known = logged.weights, kept & (logged.successors < states)
+        followed = by_pair(weights * known)
+        went_on = followed + by_pair(weights * (logged.successors == states + WENT_ON))
+        total = by_pair(weights * (logged.successors < states + CENSORED))
+        # A step to an unlogged state is shared among the pair's known successors, in proportion.
+        pairs = logged.pairs[known]
+        probabilities = weights[known] / total[pairs] * (went_on[pairs] / followed[pairs])
+        places = (pairs, logged.successors[known])
+        rewards = by_pair(logged.weighted_rewards) / np.maximum(by_pair(weights), 1)
+        self.settings = logged.settings
+        self.counts = by_pair(logged.counts).reshape(logged.shape)
+        self.rewards = rewards.reshape(logged.shape)
+        self.transitions = sparse.csr_array((probabilities, places), (len(total), states))
+
+    def backups(self, policy: PolicyOfValues) -> Iterator[Floats]:
         """Yields the action values with one step to go, then two, and so on.
 
         An action that a state never shows is worth the state's logged mix of actions, and a state
@@ -44,7 +115,7 @@ class FittedModel:
         values, unvisited = np.zeros(len(visits)), visits == 0
         while True:
             expected = (self.transitions @ values).reshape(tried.shape)
-            q = discounted_return(self.rewards, gamma, expected)  # pyright: ignore
+            q = discounted_return(self.rewards, self.settings.gamma, expected)  # pyright: ignore
             q = np.where(tried, q, np.einsum("sa,sa->s", mix, q)[:, None])
             before, values = values, np.einsum("sa,sa->s", policy(q), q)
             q[unvisited] = values[unvisited] = shares @ values
@@ -52,83 +123,7 @@ class FittedModel:
                 yield from itertools.repeat(q)
             yield q
 
-    def action_values(self, policy: PolicyOfValues, settings: EvaluationSettings) -> Floats:
+    def action_values(self, policy: PolicyOfValues) -> Floats:
         """Returns the action values at an episode's start."""
-        backups = self.backups(policy, settings.gamma)
-        return next(itertools.islice(backups, settings.horizon - 1, None))
-
-
-@attrs.frozen(eq=False)
-class LoggedTransitions:
-    """Each distinct (state, action, what came next, fold) of a log, with sums over its rows.
-
-    Rows are weighted by inverse probability. That has no effect where a pair's probability is
-    constant, and corrects for a behaviour that depended on more than the state.
-    """
-
-    shape: tuple[int, int]
-    """The numbers of states and of actions."""
-    pairs: Ints
-    successors: Ints
-    """The next state, or the number of states plus `ENDED`, `WENT_ON` or `CENSORED`."""
-    folds: Ints
-    counts: Floats
-    weights: Floats
-    weighted_rewards: Floats
-
-    @classmethod
-    def of(
-        cls,
-        settings: EvaluationSettings,
-        steps: PackedSteps,
-        states: Ints,
-        shape: tuple[int, int],
-        folds: Bools | None = None,
-    ) -> "LoggedTransitions":
-        """Counts the steps. `states` has the state of each context, and `folds` each episode's."""
-        count, actions = shape
-        successors = count + np.where(settings.unfinished(steps), WENT_ON, ENDED)
-        if not settings.tail:
-            # The longest episodes may have met a time limit, for which the model has its horizon.
-            successors[steps.lengths == steps.longest] = count + CENSORED
-        keys = np.empty(len(steps.rewards), np.int64)
-        for size, rows in reversed(steps.batches):
-            here = states.take(steps.contexts[rows])
-            keys[rows] = (
-                (here * actions + steps.actions[rows]) * (count + 3) + successors[:size]
-            ) * 2
-            if folds is not None:
-                keys[rows] += folds[:size]
-            successors[:size] = here
-        codes, distinct = factorize(keys)
-        if (len(distinct) + count * actions) * steps.longest > MAX_WORK:
-            raise InputError(
-                f"A model of {count:,} states and {actions:,} actions over {steps.longest:,} "
-                "steps is too large. Give a discretizer with fewer cells."
-            )
-        weights = steps.inverse_probabilities
-        sums = [
-            np.bincount(codes, it).astype(float) for it in (None, weights, weights * steps.rewards)
-        ]
-        return cls(shape, *np.divmod(distinct // 2, count + 3), distinct % 2, *sums)
-
-    def fit(self, without_fold: int | None = None) -> FittedModel:
-        """Returns the model of all the episodes, or of those outside one fold."""
-        count, kept = self.shape[0], self.folds != without_fold
-        weights, known = self.weights * kept, kept & (self.successors < count)
-        followed = self._by_pair(weights * known).ravel()
-        went_on = followed + self._by_pair(weights * (self.successors == count + WENT_ON)).ravel()
-        total = self._by_pair(weights * (self.successors < count + CENSORED)).ravel()
-        # A step to an unlogged state is shared among the pair's known successors, in proportion.
-        pairs = self.pairs[known]
-        probabilities = weights[known] / total[pairs] * (went_on[pairs] / followed[pairs])
-        places = (pairs, self.successors[known])
-        return FittedModel(
-            self._by_pair(self.counts * kept),
-            self._by_pair(self.weighted_rewards * kept) / np.maximum(self._by_pair(weights), 1),
-            sparse.csr_array((probabilities, places), (len(total), count)),
-        )
-
-    def _by_pair(self, amounts: np.ndarray) -> Floats:
-        sums = np.bincount(self.pairs, amounts, self.shape[0] * self.shape[1])
-        return sums.astype(float, copy=False).reshape(self.shape)
+        horizon = self.settings.log.steps.longest + self.settings.tail
+        return next(itertools.islice(self.backups(policy), horizon - 1, None))

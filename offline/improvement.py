@@ -5,13 +5,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ..core import Discretizer, Floats, Spec, integer
+from ..core import Discretizer, Spec, integer
 from .aggregation import StateAggregation
 from .estimator import CONFOUNDED, LOWER, MIN_SAMPLE_SIZE, OffPolicyEstimator
 from .log import Log
 from .packed_steps import PackedSteps
 from .policies import Progress
-from .proposal import TEMPERATURES, Proposer, TablePolicy
+from .proposal import TEMPERATURES, Proposer
+from .proposed_policy import TablePolicy
 from .results import Improvement
 from .settings import EvaluationSettings, Truncation
 
@@ -19,7 +20,6 @@ SAMPLE_SIZE_MARGIN = 2.5
 """A candidate needs this multiple of the minimum effective sample size, as the test's varies."""
 GAIN_MARGIN = 0.2
 """A candidate's lower bound must exceed this share of its estimated gain, for the same reason."""
-CHANGES = ["action", "instead_of", "before", "after", "advantage", "error", "tries", "tries_other"]
 
 
 def improve(
@@ -53,8 +53,8 @@ def improve(
     Raises:
         InputError: an argument is out of range, or a logged return lies outside `bounds`.
     """
-    settings = EvaluationSettings.of(log, gamma, bounds, confidence, truncation, unconfounded)
-    risk, notes = 1 - settings.confidence, settings.notes(log)
+    settings = EvaluationSettings(log, gamma, bounds, confidence, truncation, unconfounded)
+    risk, notes = 1 - settings.confidence, settings.notes()
     result = partial(
         Improvement,
         confidence=settings.confidence,
@@ -65,11 +65,10 @@ def improve(
     if not held_out.any():
         return result(reason="one episode cannot be halved", notes=tuple(notes))
     training, testing = log.steps.select(~held_out), log.steps.select(held_out)
-    aggregation = StateAggregation.fit(log, training, discretizer)
 
     with np.errstate(all="ignore"):
-        proposer = Proposer.fit(settings, training, aggregation)
-        policy = _choose_candidate(settings, training, aggregation, proposer, progress)
+        proposer = Proposer(settings, training, StateAggregation(log, training, discretizer))
+        policy = _choose_candidate(settings, training, proposer, progress)
         if policy is None:
             reason = "in no state does one action seem better than another"
             return result(reason=reason, notes=tuple(notes))
@@ -89,7 +88,7 @@ def improve(
             reason=None if accepted else reason,
             tested=testing.episodes,
             effective_sample_size=test.weights.effective_sample_size,
-            changes=_changes(proposer, policy) if accepted else pd.DataFrame(),
+            changes=proposer.changes(policy) if accepted else pd.DataFrame(),
             notes=tuple(notes),
         )
 
@@ -98,23 +97,18 @@ def _estimator(
     settings: EvaluationSettings, steps: PackedSteps, policy: TablePolicy
 ) -> OffPolicyEstimator:
     states = policy.aggregation.states_by_mask
-    return OffPolicyEstimator.of(settings, steps, states, policy.by_context())
+    return OffPolicyEstimator(settings, steps, states, policy.by_context())
 
 
 def _choose_candidate(
-    settings: EvaluationSettings,
-    steps: PackedSteps,
-    aggregation: StateAggregation,
-    proposer: Proposer,
-    progress: Progress | None,
+    settings: EvaluationSettings, steps: PackedSteps, proposer: Proposer, progress: Progress | None
 ) -> TablePolicy | None:
     """Returns the boldest candidate likely to pass the test, or else that with the best bound."""
     best = policy = None
     needed = SAMPLE_SIZE_MARGIN * min(MIN_SAMPLE_SIZE, steps.episodes / 4)
-    for done, probabilities in enumerate(proposer.candidates()):
+    for done, policy in enumerate(proposer.candidates()):
         if progress:
             progress(done, len(TEMPERATURES))
-        policy = TablePolicy(aggregation, probabilities)
         trial = _estimator(settings, steps, policy)
         if trial.weights.effective_sample_size < needed:
             continue
@@ -124,29 +118,3 @@ def _choose_candidate(
         if not best or low > best[0]:
             best = low, policy
     return best[1] if best else policy
-
-
-def _changes(proposer: Proposer, policy: TablePolicy) -> pd.DataFrame:
-    """The states that changed, those that matter most first."""
-    aggregation, actions = policy.aggregation, policy.aggregation.log.actions
-    values, errors, counts = proposer.values, proposer.errors, proposer.counts.astype(int)
-    moved: Floats = policy.probabilities - proposer.baseline
-    changed = np.flatnonzero(moved.max(axis=1) > 1e-9)
-    changed = changed[np.argsort(-((moved * values).sum(axis=1) * counts.sum(axis=1))[changed])]
-    rows = [
-        (
-            *aggregation.describe(state),
-            actions[new],
-            actions[old],
-            proposer.baseline[state, new],
-            policy.probabilities[state, new],
-            values[state, new] - values[state, old],
-            np.hypot(errors[state, new], errors[state, old]),
-            counts[state, new],
-            counts[state, old],
-        )
-        for state, new, old in zip(
-            changed, moved[changed].argmax(axis=1), moved[changed].argmin(axis=1), strict=True
-        )
-    ]
-    return pd.DataFrame(rows, columns=aggregation.headings(CHANGES))

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import attrs
@@ -81,7 +81,9 @@ class Log:
             return map(self.axes.unflatten, self.flat)
         flat = (labels[codes].tolist() for labels, codes in self._columns())
         parts = [zip(*islice(flat, n), strict=True) if n else next(flat) for n in self.vector_sizes]
-        return iter(parts[0] if len(parts) == 1 else zip(*parts, strict=True) if parts else [()])
+        if not parts:
+            return repeat((), len(self.codes))
+        return iter(parts[0]) if len(parts) == 1 else zip(*parts, strict=True)
 
     def encode(self, observation: Any) -> Element:
         """Translates an observation for an agent that `agent()` made.
@@ -173,7 +175,7 @@ class Log:
     def flat(self) -> Floats:
         """`[context, column]`: the observations as numbers. Text is its place in `labels`."""
         parts = [codes if is_text(labels) else labels[codes] for labels, codes in self._columns()]
-        return np.column_stack(parts or [0]).astype(float)
+        return np.column_stack(parts or [np.zeros(len(self.codes))]).astype(float)
 
     def flatten(self, observation: Any) -> Floats:
         """Returns an observation as a row of `flat`, with -1 for text that the log never shows."""

@@ -5,84 +5,88 @@ import json
 import math
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
 from gymnasium import spaces
 
-from ..core import Actions, Axes, Bools, InputError, unknown_name_error
-from ..support.tabular.reader import TableReader, open_frame
+from ..core import Actions, Axes, InputError, unknown_name_error
+from ..support.tabular.reader import open_frame
 from .actions import format_masks
 
 Keys = tuple[str, ...]
 """Leads to an array within an episode, such as ("observations", "position")."""
-Load = Callable[[Keys], Any]
-"""Returns an episode's array, a dictionary of them for a Tuple or a Dict, or else None."""
+Episode = dict[Keys, np.ndarray]
+"""An episode's arrays. Those of observations and masks have a row more than it has steps."""
+Names = Mapping[Keys, list[str]]
+"""For each array, the names of the columns that it becomes."""
+Wanted = Callable[[Keys], bool]
+"""Says whether an array, or anything in a group of arrays, is to be loaded."""
 PER_STEP = {"rewards": "reward", "terminations": "terminated", "truncations": "truncated"}
 MASKS: tuple[Keys, ...] = (("infos", "action_mask"), ("observations", "action_mask"))
 
 
-class MinariTable(NamedTuple):
-    """A data set as a table with a row for each step, and what its spaces add to that."""
+class MinariData:
+    """A data set as a table with a row for each step, and what its spaces add to that.
 
-    table: TableReader
-    observation: list[str]
-    """The columns that were chosen."""
-    axes: Axes | None
-    """The axes of the chosen columns' space; None if single columns were chosen."""
-    actions: range | None
-    """All the actions, if they are Discrete."""
-    action_keys: tuple[str, ...]
+    Args:
+        data: the folder that holds metadata.json.
+        chosen: the keys or columns of the observation to load; None for all of it.
+        with_masks: whether to load the action masks, if there are any.
+
+    Attributes:
+        table: the steps.
+        observation: the names of the chosen columns.
+        axes: the axes of their space; None if single columns were chosen.
+        actions: all the actions, if they are Discrete.
+        action_keys: the keys of an action, if it is a Dict.
+    """
+
+    def __init__(self, data: Path, chosen: list[str] | None, with_masks: bool) -> None:
+        metadata = json.loads((data / "metadata.json").read_text(encoding="utf-8"))
+        observation_space = _parse_space(json.loads(metadata["observation_space"]))
+        space = Axes.of(_parse_space(json.loads(metadata["action_space"]))).space
+        observed = _name_columns(observation_space, "observation")
+        self.observation, self.axes = _choose_columns(observation_space, observed, chosen)
+        observed = {keys: it for keys, it in observed.items() if set(it) & set(self.observation)}
+        per_step = _name_columns(space, "action") | {(k,): [name] for k, name in PER_STEP.items()}
+        needed = [*observed, *per_step, *(MASKS if with_masks else ())]
+
+        @functools.cache
+        def wanted(keys: Keys) -> bool:
+            return any(keys[: len(other)] == other[: len(keys)] for other in needed)
+
+        form = metadata.get("data_format", "hdf5")
+        episodes = _read_hdf5(data, wanted) if form == "hdf5" else _read_arrow(data, form, wanted)
+        if not episodes or len(episodes) != metadata.get("total_episodes", len(episodes)):
+            declared = metadata.get("total_episodes", "some")
+            raise InputError(f"it should hold {declared} episodes, and has {len(episodes):,}.")
+        frame = _as_frame(episodes, observed, per_step)
+        if with_masks and any(map(_mask_parts, episodes.values())):
+            frame["legal_actions"] = _read_masks(episodes, Actions.of(space))
+        row_name = "{0[0]} of episode {0[1]}".format
+        self.table = attrs.evolve(open_frame(str(data), frame), row_name=row_name)
+        self.action_keys = tuple(sorted(space.spaces)) if isinstance(space, spaces.Dict) else ()
+        self.actions = None
+        if isinstance(space, spaces.Discrete):
+            self.actions = range(int(space.start), int(space.start + space.n))
 
 
-def read_minari(folder: Path, chosen: list[str] | None, with_masks: bool) -> MinariTable:
-    """Loads the steps, with the `chosen` keys or columns of the observation, or all of it."""
+def read_minari(folder: Path, chosen: list[str] | None, with_masks: bool) -> MinariData:
+    """Loads a data set, and turns whatever is wrong with it into an `InputError`."""
     data = folder if (folder / "metadata.json").is_file() else folder / "data"
     if not (data / "metadata.json").is_file():
         raise InputError(f"{folder} is no Minari data set: it has no data/metadata.json.")
     try:
-        metadata = json.loads((data / "metadata.json").read_text(encoding="utf-8"))
-        observation_space = _parse_space(json.loads(metadata["observation_space"]))
-        action_space = _parse_space(json.loads(metadata["action_space"]))
-        Axes.of(action_space)
-        observed = _name_columns(observation_space, "observation")
-        acted = _name_columns(action_space, "action")
-        names, axes = _choose_columns(observation_space, observed, chosen)
-        observed = {keys: it for keys, it in observed.items() if not set(it).isdisjoint(names)}
-        data_format = metadata.get("data_format", "hdf5")
-        stored = (
-            _hdf5_episodes(data) if data_format == "hdf5" else _arrow_episodes(data, data_format)
-        )
-        numbering = functools.cache(lambda: Actions.of(action_space))
-        tables = []
-        for number, load in stored:
-            tables.append(episode := _episode_table(number, load, observed, acted))
-            if with_masks and (masks := [it for it in map(load, MASKS) if it is not None]):
-                episode["legal_actions"] = _read_masks(masks[0], numbering(), len(episode["step"]))
-        fullest = max(tables, key=len, default=())
-        columns = {name: np.concatenate([it[name] for it in tables]) for name in fullest}
+        return MinariData(data, chosen, with_masks)
     except ImportError as error:
-        raise InputError(
-            f"Reading {folder} needs {error.name}: install the minari extra."
-        ) from None
+        raise InputError(f"{folder} needs {error.name}: install the minari extra.") from None
     except KeyError as error:
         raise InputError(f"The Minari data set {folder} lacks {error}.") from None
     except (OSError, TypeError, ValueError) as error:
         raise InputError(f"Cannot read the Minari data set {folder}: {error}") from None
-    if not tables or len(tables) != metadata.get("total_episodes", len(tables)):
-        declared = metadata.get("total_episodes", "some")
-        raise InputError(f"{folder} should hold {declared} episodes, and has {len(tables):,}.")
-    if "legal_actions" in columns:
-        columns["legal_actions"] = format_masks(numbering(), list(columns["legal_actions"]))
-    frame = pd.DataFrame(columns).set_index(["step", "episode"], drop=False)
-    table = attrs.evolve(open_frame(str(folder), frame), row_name="{0[0]} of episode {0[1]}".format)
-    actions = None
-    if isinstance(action_space, spaces.Discrete):
-        actions = range(int(action_space.start), int(action_space.start + action_space.n))
-    keys = tuple(sorted(action_space.spaces)) if isinstance(action_space, spaces.Dict) else ()
-    return MinariTable(table, names, axes, actions, keys)
 
 
 def _parse_space(stored: dict[str, Any]) -> spaces.Space[Any]:
@@ -109,12 +113,10 @@ def _parse_space(stored: dict[str, Any]) -> spaces.Space[Any]:
 
 def _leaves(space: spaces.Space[Any], keys: Keys) -> Iterator[tuple[Keys, int]]:
     """Yields each array of numbers with its size, in the order that `Axes` gives them."""
-    if isinstance(space, spaces.Dict):
-        for key in sorted(space.spaces):
-            yield from _leaves(space[key], (*keys, key))
-    elif isinstance(space, spaces.Tuple):
-        for place, part in enumerate(space.spaces):
-            yield from _leaves(part, (*keys, str(place)))
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        parts = sorted(space.items()) if isinstance(space, spaces.Dict) else enumerate(space)
+        for key, part in parts:
+            yield from _leaves(part, (*keys, str(key)))
     elif space.shape is not None:
         yield keys, math.prod(space.shape)
 
@@ -129,7 +131,7 @@ def _name_columns(space: spaces.Space[Any], stem: str) -> dict[Keys, list[str]]:
 
 
 def _choose_columns(
-    space: spaces.Space[Any], columns: Mapping[Keys, list[str]], chosen: list[str] | None
+    space: spaces.Space[Any], columns: Names, chosen: list[str] | None
 ) -> tuple[list[str], Axes | None]:
     """Returns the names of the chosen columns and, if they make a whole space, its axes."""
     names = [name for part in columns.values() for name in part]
@@ -148,94 +150,89 @@ def _choose_columns(
         raise InputError(f"{error} Or choose from {choices} with observation=.") from None
 
 
-def _hdf5_episodes(data: Path) -> Iterator[tuple[int, Load]]:
+def _read_hdf5(data: Path, wanted: Wanted) -> dict[int, Episode]:
     import h5py
 
-    def load(item: Any, keys: Keys = ()) -> Any:
-        if isinstance(item, h5py.Dataset):
-            return None if keys else item[()]
-        parts = {name.removeprefix("_index_"): name for name in item}
-        if keys:
-            return load(item[parts[keys[0]]], keys[1:]) if keys[0] in parts else None
-        return {key: load(item[name]) for key, name in parts.items()}
+    def arrays(group: Any, above: Keys = ()) -> Iterator[tuple[Keys, np.ndarray]]:
+        for name in group:
+            if wanted(keys := (*above, name.removeprefix("_index_"))):
+                item = group[name]
+                yield from (
+                    arrays(item, keys) if isinstance(item, h5py.Group) else [(keys, item[()])]
+                )
 
     with h5py.File(data / "main_data.hdf5", "r") as file:
-        for name, group in file.items():
-            yield int(name.removeprefix("episode_")), lambda keys, it=group: load(it, keys)
+        return {int(name.removeprefix("episode_")): dict(arrays(it)) for name, it in file.items()}
 
 
-def _arrow_episodes(data: Path, data_format: str) -> Iterator[tuple[int, Load]]:
-    import pyarrow as pa
-    from pyarrow import dataset
+def _read_arrow(data: Path, form: str, wanted: Wanted) -> dict[int, Episode]:
+    from pyarrow import dataset, types
 
-    def load(array: Any, keys: Keys = (), field: Any = None) -> Any:
-        if pa.types.is_struct(array.type):
-            fields = {it.name: it for it in array.type}
-            if not keys:
-                return {name: load(array.field(name), (), it) for name, it in fields.items()}
-            part = array.field(keys[0]) if keys[0] in fields else None
-            if field is None and part is not None and keys[0] in ("actions", *PER_STEP):
-                part = part[:-1]  # These end with a row of padding.
-            return None if part is None else load(part, keys[1:], fields[keys[0]])
-        if keys:
-            return None
-        flat = array.flatten() if pa.types.is_nested(array.type) else array
-        shape = (field.metadata or {}).get(b"shape") or b"-1"
-        return flat.to_numpy(zero_copy_only=False).reshape(len(array), *map(int, shape.split(b",")))
+    def arrays(struct: Any, above: Keys = ()) -> Iterator[tuple[Keys, np.ndarray]]:
+        for field, array in zip(struct.type, struct.flatten(), strict=True):
+            keys = (*above, field.name)
+            if types.is_struct(field.type):
+                yield from arrays(array, keys)
+            elif wanted(keys):
+                flat = array.flatten() if types.is_nested(field.type) else array
+                shape = map(int, ((field.metadata or {}).get(b"shape") or b"-1").split(b","))
+                rows = flat.to_numpy(zero_copy_only=False).reshape(len(array), *shape)
+                # What has a row for each step is padded to the length of the observations.
+                yield keys, rows[:-1] if keys[0] in ("actions", *PER_STEP) else rows
 
-    for folder in data.iterdir():
-        if folder.name.isdigit():
-            files = dataset.dataset(
-                folder, format=data_format, ignore_prefixes=["_", ".", "metadata"]
-            )
-            rows = files.to_table(use_threads=False).to_struct_array().combine_chunks()
-            yield int(folder.name), lambda keys, it=rows: load(it, keys)
+    def read(folder: Path) -> Episode:
+        files = dataset.dataset(folder, format=form, ignore_prefixes=["_", ".", "metadata"])
+        return dict(arrays(files.to_table(use_threads=False).to_struct_array().combine_chunks()))
+
+    return {int(folder.name): read(folder) for folder in data.iterdir() if folder.name.isdigit()}
 
 
-def _episode_table(
-    number: int,
-    load: Load,
-    observed: Mapping[Keys, list[str]],
-    acted: Mapping[Keys, list[str]],
-) -> dict[str, np.ndarray]:
-    """Returns the columns of one episode."""
+def _as_frame(episodes: dict[int, Episode], observed: Names, per_step: Names) -> pd.DataFrame:
+    """Joins the episodes into one table, whose index is (step, episode)."""
+    lengths = [len(episode["rewards",]) for episode in episodes.values()]
+    for (number, episode), length in zip(episodes.items(), lengths, strict=True):
+        for keys in [*per_step, *observed]:
+            if len(episode[keys]) != length + (keys in observed):
+                raise InputError(
+                    f"episode {number} has {len(episode[keys])} {keys[0]}, {length} rewards. It "
+                    "needs an action and a reward for each step, and one observation more."
+                )
 
-    def read(names: Mapping[Keys, list[str]]) -> dict[str, np.ndarray]:
-        columns = {}
+    def join(names: Names, rows: slice, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
         for keys, part in names.items():
-            if (array := load(keys)) is None:
-                raise KeyError("/".join(keys))
-            columns |= zip(part, np.reshape(array, (len(array), len(part))).T, strict=True)
-        return columns
+            joined = np.concatenate([episode[keys][rows] for episode in episodes.values()])
+            columns = joined.reshape(sum(lengths), len(part)).T
+            yield from zip([prefix + name for name in part], columns, strict=True)
 
-    observations, actions = read(observed), read(acted)
-    table = actions | read({(theirs,): [ours] for theirs, ours in PER_STEP.items()})
-    length, lengths = len(table["action_0"]), {len(it) for it in observations.values()}
-    if set(map(len, table.values())) != {length} or lengths - {length + 1}:
-        raise InputError(
-            f"episode {number} has {length} actions, {len(table['reward'])} rewards and "
-            f"{max(lengths, default=0)} observations. It needs one observation more than of the "
-            "others."
-        )
-    table |= {"episode": np.full(length, number), "step": np.arange(length)}
-    for name, column in observations.items():
-        table |= {name: column[:-1], f"next_{name}": column[1:]}
-    return table
+    table = {"episode": np.repeat(list(episodes), lengths)}
+    table["step"] = np.concatenate([np.arange(length) for length in lengths])
+    table.update(join(per_step, slice(None)))
+    table.update(join(observed, slice(-1)))
+    table.update(join(observed, slice(1, None), "next_"))
+    return pd.DataFrame(table).set_index(["step", "episode"], drop=False)
 
 
-def _read_masks(stored: Any, actions: Actions, length: int) -> Bools:
-    """Returns the legal actions at each of an episode's steps."""
+def _mask_parts(episode: Episode) -> list[np.ndarray]:
+    """An episode's masks: one array, an array for each part of an action, or none."""
+    in_infos, observed = ([keys for keys in episode if keys[:2] == place] for place in MASKS)
+    return [episode[keys] for keys in sorted(in_infos or observed, key=_numbers_in_order)]
+
+
+def _numbers_in_order(keys: Keys) -> list[str]:
+    """A sort key by which part 10 of a tuple comes after part 9."""
+    return [key.zfill(9) if key.isdigit() else key for key in keys]
+
+
+def _read_masks(episodes: dict[int, Episode], actions: Actions) -> np.ndarray:
+    """Returns the entries of a column legal_actions."""
+    legal = []
     try:
-        if len(masks := _by_step(stored)) != length + 1:
-            raise InputError(f"an episode has {length} actions and {len(masks)} action masks.")
-        return np.array(list(map(actions.mask, masks[:-1])), bool).reshape(length, actions.count)
+        for number, episode in episodes.items():
+            parts, length = _mask_parts(episode), len(episode["rewards",])
+            masks = parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
+            if len(masks) != length + 1:
+                raise InputError(f"episode {number} has {length} actions and {len(masks)} masks.")
+            legal += map(actions.mask, masks[:-1])
     except InputError as error:
         raise InputError(f"{error} To do without the masks, give legal=None.") from None
-
-
-def _by_step(masks: Any) -> list[Any]:
-    """Turns an array of masks, or a dictionary of such arrays, into a mask for each step."""
-    if not isinstance(masks, dict):
-        return list(masks)
-    keys = sorted(masks, key=lambda key: key.zfill(9) if key.isdigit() else key)
-    return list(zip(*(_by_step(masks[key]) for key in keys), strict=True))
+    return format_masks(actions, legal)

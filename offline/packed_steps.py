@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import attrs
 import numpy as np
 
 from ..core import Bools, Floats, Ints
 from ..core.returns import discounted_return
-
-BLOCK = 4096
-"""The number of episodes packed at a time, which keeps the work in the processor's cache."""
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -34,27 +32,19 @@ class PackedSteps:
 
     @classmethod
     def pack(
-        cls, lengths: Ints, truncated: Bools, columns: Sequence[np.ndarray], order: Ints | None
+        cls, lengths: Ints, truncated: Bools, columns: Sequence[np.ndarray]
     ) -> tuple["PackedSteps", Ints]:
-        """Packs the contexts, actions, rewards and perhaps probabilities of a table's rows.
+        """Packs contexts, actions, rewards and perhaps probabilities, given episode after episode.
 
-        `order` lists the rows episode after episode, or is None if they are already so ordered.
         Returns the steps, and each episode's index among them.
         """
         by_length = np.argsort(-lengths, kind="stable")
         places = np.empty_like(by_length)
         places[by_length] = np.arange(len(lengths))
-        packed = [np.empty_like(column) for column in columns]
-        steps, ends = cls(lengths[by_length], truncated[by_length], *packed), lengths.cumsum()
-        for first in range(0, len(lengths), BLOCK):
-            block = slice(first, first + BLOCK)
-            counts, starts = lengths[block], ends[block] - lengths[block]
-            rows = slice(starts[0], ends[block][-1])
-            times = np.arange(rows.start, rows.stop) - starts.repeat(counts)
-            targets = steps.offsets[times] + places[block].repeat(counts)
-            for column, out in zip(columns, packed, strict=True):
-                out[targets] = column[rows if order is None else order[rows]]
-        return steps, places
+        starts = (lengths.cumsum() - lengths)[by_length]
+        rows = np.concatenate([starts[:size] + t for t, size in enumerate(_batch_sizes(lengths))])
+        packed = [column.take(rows) for column in columns]
+        return cls(lengths[by_length], truncated[by_length], *packed), places
 
     @property
     def episodes(self) -> int:
@@ -66,20 +56,16 @@ class PackedSteps:
         return int(self.lengths[0])
 
     @cached_property
-    def batch_sizes(self) -> Ints:
-        """How many episodes reach each step."""
-        return np.bincount(self.lengths)[:0:-1].cumsum()[::-1]
-
-    @cached_property
     def offsets(self) -> Ints:
-        """The first row of each step."""
-        return self.batch_sizes.cumsum() - self.batch_sizes
+        """The first row of each step, and then the number of rows."""
+        return np.append(0, _batch_sizes(self.lengths).cumsum())
 
     @cached_property
     def batches(self) -> list[tuple[int, slice]]:
         """For each step, how many episodes reach it, and their rows."""
-        pairs = zip(self.batch_sizes.tolist(), self.offsets.tolist(), strict=True)
-        return [(size, slice(offset, offset + size)) for size, offset in pairs]
+        return [
+            (stop - start, slice(start, stop)) for start, stop in pairwise(self.offsets.tolist())
+        ]
 
     @cached_property
     def inverse_probabilities(self) -> Floats:
@@ -97,7 +83,12 @@ class PackedSteps:
 
     def select(self, kept: Bools) -> "PackedSteps":
         """Returns the steps of the episodes that are `kept`."""
-        rows = np.concatenate([kept[:size] for size in self.batch_sizes])
+        rows = np.concatenate([kept[:size] for size, _ in self.batches])
         columns = (self.contexts, self.actions, self.rewards, self.probabilities)
         selected: list[np.ndarray] = [column[rows] for column in columns if column is not None]
         return PackedSteps(self.lengths[kept], self.truncated[kept], *selected)
+
+
+def _batch_sizes(lengths: Ints) -> Ints:
+    """How many of the episodes reach each step."""
+    return np.bincount(lengths)[:0:-1].cumsum()[::-1]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..core import Floats, InputError, Ints, one_of
-from ..support.tabular.columns import DataColumn, factorize_rows
+from ..support.tabular.columns import Columns, DataColumn, factorize_rows
 from ..support.tabular.reader import open_table
 from .actions import read_actions, read_masks
 from .episodes import Episodes
@@ -89,14 +89,13 @@ def read_log(
         actions = minari.actions if actions is None and acted == ["action"] else actions
     else:
         table = open_table(source, [*(observed or ()), *acted, reward, episode])
-    optional = {"step": step, "probability": probability, "legal": legal}
-    optional |= {"terminated": terminated, "truncated": truncated}
-    schema = Schema.find(table, observed, acted, reward, episode, optional, next_prefix)
+    roles = {"episode": episode, "step": step, "reward": reward, "probability": probability}
+    roles |= {"terminated": terminated, "truncated": truncated, "legal": legal}
+    schema = Schema(table, observed, acted, roles, next_prefix)
     if decimal is not None:
         one_of("decimal mark", decimal, (".", ","))
-    log = _build_log(
-        table.read(schema.column_types(types or {}), decimal), schema, actions, not minari
-    )
+    columns = table.read(schema.column_types(types or {}), decimal)
+    log = _build_log(columns, schema, actions, refuse_illegal=not minari)
     return attrs.evolve(log, axes=minari.axes, action_keys=minari.action_keys) if minari else log
 
 
@@ -105,13 +104,10 @@ def _as_list(names: str | Sequence[str]) -> list[str]:
 
 
 def _build_log(
-    columns: dict[str, DataColumn],
-    schema: Schema,
-    declared_actions: Sequence[Any] | None,
-    refuse_illegal: bool,
+    columns: Columns, schema: Schema, declared_actions: Sequence[Any] | None, refuse_illegal: bool
 ) -> Log:
-    rewards, legal = columns[schema.reward], columns[schema.legal] if schema.legal else None
-    episodes = Episodes.read(columns, schema)
+    roles = {role: columns[name] for role, name in schema.roles.items()}
+    episodes, legal = Episodes(roles), roles.get("legal")
     acted = [part for name in schema.action for part in columns[name].parts()]
     taken, actions = read_actions(acted, legal, declared_actions)
     names, sizes, codes, labels, finals = [], [], [], [], []
@@ -135,18 +131,19 @@ def _build_log(
     contexts, context_codes = factorize_rows(codes, len(taken))
     if len(context_codes) * len(actions) > MAX_PAIRS:
         raise InputError(
-            f"{rewards.title} has {len(context_codes):,} distinct observations and "
+            f"{acted[0].title} has {len(context_codes):,} distinct observations and "
             f"{len(actions):,} actions, and the limit is {MAX_PAIRS:,} pairs. Round the "
             "observations, or use fewer."
         )
-    rows = [contexts.astype(np.int32), taken, rewards.numbers()]
-    rows += [_read_probabilities(columns[schema.probability])] if schema.probability else []
-    steps, places = PackedSteps.pack(episodes.lengths, episodes.truncated, rows, episodes.order)
+    rows = [contexts.astype(np.int32), taken, roles["reward"].numbers()]
+    rows += [_read_probabilities(roles["probability"])] if "probability" in roles else []
+    rows = [column[episodes.order] for column in rows]
+    steps, places = PackedSteps.pack(episodes.lengths, episodes.truncated, rows)
     # Many logs leave the next observation blank after an episode's end.
-    complete = 0 < len(finals) == len(labels) and np.isfinite(finals).all()
-    named_parts = len(schema.action) == len(acted) > 1 and not all(
-        map(ACTION.fullmatch, schema.action)
-    )
+    has_finals = 0 < len(finals) == len(labels) and np.isfinite(finals).all()
+    has_finals &= not any(map(is_text, labels))
+    numbered_parts = all(map(ACTION.fullmatch, schema.action))
+    named_parts = len(schema.action) == len(acted) > 1 and not numbered_parts
     return Log(
         columns=tuple(names),
         vector_sizes=tuple(sizes),
@@ -156,12 +153,8 @@ def _build_log(
         masks=None if masks is None else masks[context_codes[:, -1]],
         steps=steps,
         places=places,
-        final_observations=np.transpose(finals)
-        if complete and not any(map(is_text, labels))
-        else None,
-        action_names=_name_actions(columns[schema.action_name], taken)
-        if schema.action_name
-        else {},
+        final_observations=np.transpose(finals) if has_finals else None,
+        action_names=_name_actions(roles["action_name"], taken) if "action_name" in roles else {},
         action_keys=tuple(schema.action) if named_parts else (),
         notes=episodes.notes,
     )

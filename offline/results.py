@@ -13,7 +13,7 @@ import pandas as pd
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from .proposal import TablePolicy
+    from .proposed_policy import TablePolicy
 
 SHOWN_ROWS = 10
 """The number of rows of a table that are printed."""

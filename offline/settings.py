@@ -1,12 +1,13 @@
 """The checked arguments of `evaluate_policy` and `improve`, and the returns that they define."""
 
 import math
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import attrs
 import numpy as np
 
-from ..core import Bools, Floats, InputError, flag, number, one_of
+from ..core import Bools, Floats, InputError, flag, number, one_of, validated_field
 from .log import Log
 from .packed_steps import PackedSteps
 
@@ -27,62 +28,43 @@ class Returns(NamedTuple):
     most: Floats
 
 
-@attrs.frozen(eq=False, kw_only=True)
+def _check_bounds(name: str, given: Any) -> tuple[float, float]:
+    if np.shape(given) != (2,):
+        raise InputError(f"{name} must be the least and the greatest return, not {given!r}.")
+    low, high = (number(f"Each of the {name}", end) for end in given)
+    if not low < high:
+        raise InputError(f"The first of the {name} must be below the second: {given!r}.")
+    return low, high
+
+
+@attrs.frozen(eq=False, slots=False)
 class EvaluationSettings:
-    """Which return is estimated, within what bounds, and at what confidence level."""
+    """Which return is estimated from a log, within what bounds, and at what confidence level."""
 
-    gamma: float
-    bounds: tuple[float, float] | None
-    confidence: float
-    time_limit: float
-    """An episode that is truncated after this many steps is over. Any sooner, it is unfinished."""
-    tail: int
-    """How many steps beyond the longest episode the fitted model looks: 0 if they are over."""
-    horizon: int
-    """The total number of steps that the fitted model looks ahead."""
-    reward_range: tuple[float, float]
-    """The least and the most that a step of an unfinished episode is taken to bring."""
-    estimated_probabilities: bool
-    unconfounded: bool
+    log: Log
+    gamma: float = validated_field(1.0, number, 0, 1)
+    bounds: tuple[float, float] | None = validated_field(None, _check_bounds)
+    confidence: float = validated_field(0.95, number, 0.5, 0.9999)
+    truncation: Truncation | None = validated_field(None, one_of, ("terminal", "bootstrap"))
+    unconfounded: bool = validated_field(False, flag)
 
-    @classmethod
-    def of(
-        cls,
-        log: Log,
-        gamma: float,
-        bounds: tuple[float, float] | None,
-        confidence: float,
-        truncation: str | None,
-        unconfounded: bool,
-    ) -> "EvaluationSettings":
-        """Checks the arguments, and works out what truncation means in this log."""
-        if not isinstance(log, Log):
-            raise InputError(f"Give the Log that read_log makes, not a {type(log).__name__}.")
-        steps, gamma = log.steps, number("gamma", gamma, 0, 1)
-        cut_share = steps.truncated[steps.lengths == steps.longest].mean()
-        if truncation is None:
-            # Only episodes that were cut at the greatest length are a sign of a time limit.
-            time_limit = steps.longest if gamma == 1 and cut_share else math.inf
-        else:
-            choice = one_of("truncation", truncation, ("terminal", "bootstrap"))
-            time_limit = 0 if choice == "terminal" else math.inf
-        tail = 0
-        if cut_share > MIN_CUT_SHARE and time_limit == math.inf:
-            fading = (
-                math.log(1e-9) / math.log(gamma) if 0 < gamma < 1 else 10 * steps.longest * gamma
-            )
-            tail = int(min(fading, MAX_TAIL))
-        return cls(
-            gamma=gamma,
-            bounds=_check_bounds(bounds),
-            confidence=number("confidence", confidence, 0.5, 0.9999),
-            time_limit=time_limit,
-            tail=tail,
-            horizon=steps.longest + tail,
-            reward_range=(min(float(steps.rewards.min()), 0), max(float(steps.rewards.max()), 0)),
-            estimated_probabilities=steps.probabilities is None,
-            unconfounded=flag("unconfounded", unconfounded),
-        )
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.log, Log):
+            raise InputError(f"Give the Log that read_log makes, not a {type(self.log).__name__}.")
+
+    @cached_property
+    def tail(self) -> int:
+        """How many steps beyond the longest episodes the fitted model looks: 0 if they are over."""
+        steps, gamma = self.log.steps, self.gamma
+        if self.unfinished(steps)[steps.lengths == steps.longest].mean() <= MIN_CUT_SHARE:
+            return 0
+        fading = math.log(1e-9) / math.log(gamma) if 0 < gamma < 1 else 10 * steps.longest * gamma
+        return int(min(fading, MAX_TAIL))
+
+    @property
+    def estimated_probabilities(self) -> bool:
+        """Whether the log lacks the behaviour's probabilities."""
+        return self.log.steps.probabilities is None
 
     @property
     def may_be_confounded(self) -> bool:
@@ -90,8 +72,13 @@ class EvaluationSettings:
         return self.estimated_probabilities and not self.unconfounded
 
     def unfinished(self, steps: PackedSteps) -> Bools:
-        """Whether each episode had more to earn when the log ended."""
-        return steps.truncated & (steps.lengths < self.time_limit)
+        """Whether each episode was cut short while it could still have earned more.
+
+        By default, with no discount, those cut at the log's greatest length met a time limit.
+        """
+        if self.truncation is None and self.gamma == 1:
+            return steps.truncated & (steps.lengths < self.log.steps.longest)
+        return steps.truncated & (self.truncation != "terminal")
 
     def returns(self, steps: PackedSteps) -> Returns:
         """Each episode's logged return, and the least and most that it could have come to."""
@@ -107,21 +94,21 @@ class EvaluationSettings:
         least, most = returns.copy(), returns.copy()
         if self.gamma < 1:
             remaining = self.gamma ** steps.lengths[unfinished] / (1 - self.gamma)
-            least[unfinished] += remaining * self.reward_range[0]
-            most[unfinished] += remaining * self.reward_range[1]
+            least[unfinished] += remaining * self.log.steps.rewards.min(initial=0)
+            most[unfinished] += remaining * self.log.steps.rewards.max(initial=0)
         else:
             least[unfinished], most[unfinished] = low, high
         return Returns(returns, np.clip(least, low, high), np.clip(most, low, high))
 
-    def notes(self, log: Log) -> list[str]:
+    def notes(self) -> list[str]:
         """Caveats that apply to any estimate from this log."""
-        notes, unfinished = list(log.notes), np.count_nonzero(self.unfinished(log.steps))
-        if limited := np.count_nonzero(log.steps.truncated) - unfinished:
+        notes, unfinished = list(self.log.notes), np.count_nonzero(self.unfinished(self.log.steps))
+        if limited := np.count_nonzero(self.log.steps.truncated) - unfinished:
             notes.append(f"Returns count up to the time limit, which {limited:,} episodes met.")
         if unfinished:
             notes.append(
-                f"{unfinished:,} episodes are unfinished. The interval allows for what they had "
-                "yet to earn; of the other figures, only the fitted model counts it."
+                f"{unfinished:,} episodes are unfinished. The interval allows for the rewards that "
+                "would have followed; of the other figures, only the fitted model counts them."
             )
         if self.bounds is None:
             notes.append(
@@ -134,14 +121,3 @@ class EvaluationSettings:
                 "no log can show."
             )
         return notes
-
-
-def _check_bounds(given: tuple[float, float] | None) -> tuple[float, float] | None:
-    if given is None:
-        return None
-    if np.shape(given) != (2,):
-        raise InputError(f"bounds must be the least and the greatest return, not {given!r}.")
-    low, high = (number("Each of the bounds", end) for end in given)
-    if not low < high:
-        raise InputError(f"The first of the bounds must be below the second: {given!r}.")
-    return low, high

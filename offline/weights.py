@@ -3,120 +3,103 @@
 import math
 from functools import cached_property
 
-import attrs
 import numpy as np
 
-from ..core import Bools, Floats, Ints
+from ..core import Floats, Ints
 from .packed_steps import PackedSteps
 
 NEARLY_ONE = 0.995
 """Probabilities that sum to this leave no room for another action, once rounding is allowed for."""
 
 
-@attrs.frozen(eq=False)
 class BehaviourPolicy:
-    """The logged policy in each state. `counts` and `probabilities` are `[state, action]`."""
+    """The logged policy in each state, from its probabilities or else from its frequencies.
 
-    pairs: Ints
-    """The number of each row's state and action."""
-    counts: Ints
-    probabilities: Floats
-    """Nonzero only for logged actions. Exact where a pair's logged probability is constant."""
+    Args:
+        steps: the logged steps.
+        states: the state of each context.
+        shape: the numbers of states and of actions.
 
-    @classmethod
-    def of(cls, steps: PackedSteps, states: Ints, shape: tuple[int, int]) -> "BehaviourPolicy":
-        """Estimates the policy, from frequencies if need be. `states` has each context's state."""
-        pairs = (states * shape[1]).take(steps.contexts)
-        pairs += steps.actions
-        counts = np.bincount(pairs, minlength=math.prod(shape)).reshape(shape)
+    Attributes:
+        pairs: for each row, `state * actions + action`.
+        counts: `[state, action]`, how many rows each pair has.
+        probabilities: `[state, action]`, nonzero only for logged actions. They are exact where a
+            pair's logged probability is constant.
+        unsupported: `[state, action]`, the actions with probability 0, as opposed to those that are
+            absent by chance.
+    """
+
+    def __init__(self, steps: PackedSteps, states: Ints, shape: tuple[int, int]) -> None:
+        self.pairs = (states * shape[1]).take(steps.contexts) + steps.actions
+        self.counts = counts = np.bincount(self.pairs, minlength=math.prod(shape)).reshape(shape)
         if steps.probabilities is None:
-            return cls(pairs, counts, counts / np.maximum(counts.sum(axis=1), 1)[:, None])
-        inverses = np.bincount(pairs, steps.inverse_probabilities, counts.size).reshape(shape)
-        return cls(pairs, counts, counts / np.maximum(inverses, 1))
-
-    @property
-    def unsupported(self) -> Bools:
-        """The actions with probability 0, as opposed to those that are absent by chance."""
-        complete = self.probabilities.sum(axis=1, keepdims=True) >= NEARLY_ONE
-        return (self.counts == 0) & (complete | ~self.counts.any(axis=0))
-
-
-@attrs.frozen(eq=False, slots=False, kw_only=True)
-class ImportanceWeights:
-    """With ratio(t) = target / behaviour, an episode weighs ratio(0) ... ratio(t) at step t."""
-
-    ratios: Floats
-    """The importance ratio of each row."""
-    log_weights: Floats
-    """The logarithm of each episode's final weight, since the weight itself may overflow."""
-    occupancy: Floats
-    """How often an episode of the target policy meets each context."""
-    pair_weights: Floats
-    """`[state, action]`: the mean weight of its rows."""
-    pair_returns: Floats
-    """`[state, action]`: the mean return of their episodes, by those weights; else NaN."""
-    overruled: float
-    """How often an episode of the target policy departs from an action that was certain."""
-    expected_cube: float
-    """The mean cube of the final weight of the target's episodes, were steps independent."""
-
-    @classmethod
-    def of(
-        cls, steps: PackedSteps, behaviour: BehaviourPolicy, target: Floats, returns: Floats
-    ) -> "ImportanceWeights":
-        """`steps` must have probabilities. `target` is `[context, action]`."""
-        assert steps.probabilities is not None
-        ratios, occupancy = np.empty(len(steps.rewards)), np.zeros(len(target))
-        weights, log_weights = np.ones(steps.episodes), np.zeros(steps.episodes)
-        pair_weights, pair_returns = np.zeros((2, behaviour.counts.size))
-        overruled, expected_cube, ended, running = 0.0, 1.0, 0.0, steps.episodes
-        for size, rows in steps.batches:
-            contexts, weight, logged = (
-                steps.contexts[rows],
-                weights[:size],
-                steps.probabilities[rows],
+            chances = counts.sum(axis=1, keepdims=True)
+        else:
+            chances = np.bincount(self.pairs, steps.inverse_probabilities, counts.size).reshape(
+                shape
             )
+        self.probabilities = counts / np.maximum(chances, 1)
+        complete = self.probabilities.sum(axis=1, keepdims=True) >= NEARLY_ONE
+        self.unsupported = (counts == 0) & (complete | ~counts.any(axis=0))
+
+
+class ImportanceWeights:
+    """With ratio(t) = target / behaviour, an episode weighs ratio(0) ... ratio(t) at step t.
+
+    Args:
+        steps: the logged steps, which must have probabilities.
+        behaviour: the policy that took them.
+        target: the probabilities of the policy to be judged, `[context, action]`.
+        returns: each episode's return.
+
+    Attributes:
+        ratios: the importance ratio of each row.
+        final: each episode's weight at its last step, which may overflow.
+        relative: the final weights divided by the largest, which cannot overflow.
+        effective_sample_size: Kish's (sum of weights)^2 / (sum of squared weights), or 0.
+        occupancy: how often an episode of the target policy meets each context.
+        pair_weights: `[state, action]`, the mean weight of the pair's rows.
+        pair_returns: `[state, action]`, the mean return of their episodes by those weights, or NaN.
+        overruled: how often an episode of the target policy departs from an action that the
+            behaviour took with probability 1.
+    """
+
+    def __init__(
+        self, steps: PackedSteps, behaviour: BehaviourPolicy, target: Floats, returns: Floats
+    ) -> None:
+        assert steps.probabilities is not None
+        self.ratios, occupancy = np.empty(len(steps.rewards)), np.zeros(len(target))
+        weights, log_weights = np.ones(steps.episodes), np.zeros(steps.episodes)
+        pair_weights, pair_returns = np.zeros((2, *behaviour.counts.shape))
+        overruled, self._expected_cube, ended, running = 0.0, 1.0, 0.0, steps.episodes
+        for size, rows in steps.batches:
+            contexts, logged = steps.contexts[rows], steps.probabilities[rows]
+            weight = weights[:size]
             wanted = target.ravel()[contexts * target.shape[1] + steps.actions[rows]]
             if (certain := logged >= 1).any():
                 overruled += float(weight[certain] @ (1 - wanted[certain]))
             np.add.at(occupancy, contexts, weight)
-            ratios[rows] = ratio = wanted / logged
+            self.ratios[rows] = ratio = wanted / logged
             log_weights[:size] += np.log(ratio)
             ended += running - weight.sum()  # An episode that is over keeps its weight.
             weight *= ratio
             if (running := weight.sum()) + ended > 0:
                 cubes = weight @ (ratio * ratio * ratio)
-                expected_cube *= float((cubes + ended) / (running + ended))
-            np.add.at(pair_weights, behaviour.pairs[rows], weight)
-            np.add.at(pair_returns, behaviour.pairs[rows], weight * returns[:size])
-        shape = behaviour.counts.shape
-        return cls(
-            ratios=ratios,
-            log_weights=log_weights,
-            occupancy=occupancy / steps.episodes,
-            pair_weights=pair_weights.reshape(shape) / np.maximum(behaviour.counts, 1),
-            pair_returns=(pair_returns / pair_weights).reshape(shape),
-            overruled=overruled / steps.episodes,
-            expected_cube=expected_cube,
-        )
-
-    @cached_property
-    def final(self) -> Floats:
-        """Each episode's weight at its last step."""
-        return np.exp(self.log_weights)
-
-    @cached_property
-    def relative(self) -> Floats:
-        """The final weights divided by the largest, which cannot overflow."""
-        return np.nan_to_num(np.exp(self.log_weights - self.log_weights.max()))
+                self._expected_cube *= float((cubes + ended) / (running + ended))
+            np.add.at(pair_weights.ravel(), behaviour.pairs[rows], weight)
+            np.add.at(pair_returns.ravel(), behaviour.pairs[rows], weight * returns[:size])
+        self.final = np.exp(log_weights)
+        self.relative = relative = np.nan_to_num(np.exp(log_weights - log_weights.max()))
+        self.effective_sample_size = float(relative.sum() ** 2 / max(relative @ relative, 1))
+        self.occupancy, self.overruled = occupancy / steps.episodes, overruled / steps.episodes
+        self.pair_weights = pair_weights / np.maximum(behaviour.counts, 1)
+        self.pair_returns = pair_returns / pair_weights
 
     @cached_property
     def heavy_weight(self) -> float:
-        """A high weight among the target's episodes: the cube root of its mean cube."""
-        observed_cube = self.final**3 @ self.relative / self.relative.sum()
-        return float(max(self.expected_cube, observed_cube)) ** (1 / 3)
+        """A high final weight among the target's episodes: the cube root of the mean cube.
 
-    @cached_property
-    def effective_sample_size(self) -> float:
-        """Kish's (sum of weights)^2 / (sum of squared weights); 0 where there is no weight."""
-        return float(self.relative.sum() ** 2 / max(self.relative @ self.relative, 1))
+        That mean is the one that the log shows or, if larger, the one that independent steps give.
+        """
+        observed_cube = self.final**3 @ self.relative / self.relative.sum()
+        return float(max(self._expected_cube, observed_cube)) ** (1 / 3)

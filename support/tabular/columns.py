@@ -330,3 +330,7 @@ class DataColumn:
             if usual != written[code]:
                 problem = f"{{}} is written {usual!r} elsewhere. Spell it in one way{advice}"
                 self.refuse(codes == code, problem)
+
+
+Columns = dict[str, DataColumn]
+"""Loaded columns, by name."""

@@ -14,7 +14,7 @@ import pandas as pd
 
 from ...core.errors import InputError, unknown_name_error
 from . import parsing
-from .columns import ColumnType, DataColumn, is_blank
+from .columns import Columns, ColumnType, DataColumn, is_blank
 from .csv_files import MAX_ROWS, CsvFile, open_text
 
 Loaded = tuple[pd.DataFrame, str | None]
@@ -76,9 +76,7 @@ class TableReader:
             raise InputError(f"{self.title} has {count} columns called {name!r}.")
         return self.names.index(key)
 
-    def read(
-        self, types: Mapping[str, ColumnType], decimal: str | None = None
-    ) -> dict[str, DataColumn]:
+    def read(self, types: Mapping[str, ColumnType], decimal: str | None = None) -> Columns:
         """Loads some columns, without the rows in which all of them are blank.
 
         Args:

@@ -288,3 +288,10 @@ def test_an_action_that_was_only_ever_legal():
     assert log.legal.tolist() == [[True, True, False], [True, True, True]]
     with pytest.raises(InputError, match=r"'buy\|Sell' names what is not one of the actions"):
         read_log(frame.assign(legal_actions="buy|Sell"), episode=None)
+
+
+def test_a_log_with_no_observation_asks_the_policy_under_each_mask():
+    frame = pd.DataFrame({"action": [0, 1] * 200, "probability": 0.5, "reward": [0, 1] * 200})
+    log = read_log(frame.assign(legal_actions=["0|1"] * 200 + ["0|1|2"] * 200), [], episode=None)
+    assert evaluate_policy(log, lambda nothing: 1).value == pytest.approx(1)
+    assert len(list(log.trajectories())) == 400
