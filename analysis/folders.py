@@ -7,7 +7,7 @@ process at a time.
 import contextlib
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,13 +26,13 @@ DATA = "data"
 CLAIM = ".claim.json"
 """Lists the settings of the study or tuning that a folder is for."""
 TABLES = ("runs.csv", "variants.csv", "comparisons.csv", "aggregate.csv")
-"""Results that are never read back. If the user has a file of that name, ours is study-NAME."""
+"""A study's tables that are never read back. Beside a user's file NAME, ours is study-NAME."""
+CURVES = ("curves.csv", "curves.png", "greedy.csv", "greedy.png")
 
 
 class FolderLayout(NamedTuple):
     """The names of the files that a run, a study or a tuning writes in its folder."""
 
-    kind: str
     record: str
     """The file that marks a folder as being of this kind."""
     results: tuple[str, ...]
@@ -45,32 +45,16 @@ class FolderLayout(NamedTuple):
 
 
 RUN = FolderLayout(
-    "run",
-    "experiment.toml",
-    ("summary.json", "curve.csv", "curve.png"),
-    (CHECKPOINT_NAME, ".experiment.toml", "code.json", "snapshots"),
+    record="experiment.toml",
+    results=("summary.json", "curve.csv", "curve.png"),
+    others=(CHECKPOINT_NAME, ".experiment.toml", "code.json", "snapshots"),
 )
-STUDY = FolderLayout(
-    "study",
-    "study.json",
-    (
-        *("study.json", "resolved.toml", "curves.png", "greedy.png"),
-        *("runs.csv", "variants.csv", "comparisons.csv", "curves.csv", "greedy.csv"),
-        "aggregate.csv",
-    ),
-)
-TUNING = FolderLayout(
-    "tuning", "tuning.json", ("tuning.json", "best.toml", "trials.csv", *STUDY.results)
-)
+STUDY = FolderLayout("study.json", ("study.json", "resolved.toml", *TABLES, *CURVES))
+TUNING = FolderLayout("tuning.json", ("tuning.json", "best.toml", "trials.csv", *STUDY.results))
 
 
 @contextlib.contextmanager
-def claim(
-    folder: Path,
-    layout: FolderLayout,
-    settings: Collection[str] = (),
-    read_legacy_settings: Callable[[Path], Collection[str]] = lambda folder: (),
-) -> Iterator[None]:
+def claim(folder: Path, layout: FolderLayout, settings: Collection[str] = ()) -> Iterator[None]:
     """Take a folder for a run, a study or a tuning: hold its lock, and clear its old results.
 
     Args:
@@ -78,45 +62,36 @@ def claim(
         layout: the files that will be written.
         settings: one string for each setting. A folder is reused only if every setting recorded
             there is among these.
-        read_legacy_settings: reads those strings from a folder of an earlier release, which has no
-            `CLAIM` file.
 
     Raises:
         InputError: if any other file would be replaced, or another process has the lock.
     """
-
-    def check() -> bool:
-        """Raise unless the folder may be taken. Returns whether it was claimed before."""
-        with reading_record(folder / CLAIM) as lines:
-            recorded = [str(line) for line in lines or ()]
-        if not recorded and (folder / layout.record).is_file():
-            recorded = read_legacy_settings(folder)
-        if other := sorted(set(recorded).difference(settings)):
-            raise InputError(
-                f"{folder} holds other work, which had {other[0]}. Choose another folder, or "
-                "delete that one."
-            )
-        replaceable = layout.names if recorded else ()
-        for name in (RUN.record, TUNING.record, STUDY.record, *layout.names):
-            if name in TABLES and os.path.lexists(folder / name):
-                name = f"study-{name}"
-            if name.removeprefix("study-") not in replaceable and os.path.lexists(folder / name):
-                resume = f", or finish that run with: montecontrol resume {output.quoted(folder)}"
-                advice = resume if name == RUN.record else "."
-                raise InputError(f"{folder} already holds {name}. Choose another folder{advice}")
-        return bool(recorded)
-
-    check()  # Before the lock too, so that a refusal leaves no file behind.
+    _check_free(folder, layout, settings)  # Before the lock too, so a refusal leaves no file.
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder, layout):
-        if not check():
-            for name in set(TABLES) & set(layout.names):
-                if os.path.lexists(folder / name):
-                    (folder / f".keep-{name}").touch()
+        for name in _check_free(folder, layout, settings):
+            (folder / f".keep-{name}").touch()
         if settings:
             output.write_json(folder / CLAIM, sorted(settings))
         clear_results(folder, layout)
         yield
+
+
+def _check_free(folder: Path, layout: FolderLayout, settings: Collection[str]) -> list[str]:
+    """Raise unless the folder may be claimed. Returns the user's files with a table's name."""
+    with reading_record(folder / CLAIM) as lines:
+        recorded = set(map(str, lines or ()))
+    if other := min(recorded.difference(settings), default=None):
+        raise InputError(f"{folder} holds other work, which had {other}. Choose another folder.")
+    ours = layout.names if recorded else ()
+    names = (RUN.record, TUNING.record, STUDY.record, *layout.names)
+    taken = [name for name in names if name not in ours and os.path.lexists(folder / name)]
+    for name in (f"study-{name}" if name in TABLES else name for name in taken):
+        if os.path.lexists(folder / name):
+            resume = f", or finish that run with: montecontrol resume {output.quoted(folder)}"
+            advice = resume if name == RUN.record else "."
+            raise InputError(f"{folder} already holds {name}. Choose another folder{advice}")
+    return taken
 
 
 @contextlib.contextmanager
@@ -168,19 +143,16 @@ def copy_path(file: Path) -> Path:
     return Path(DATA, (file_digest(file) or "")[:8], file.name)
 
 
-def with_files_copied(
-    experiment: Experiment, folder: Path, registry: Registry | None
-) -> Experiment:
-    """Copy an experiment's files into a folder. The result names the copies by relative paths."""
-    for key, file in list(experiment.files(registry)):
-        copy = folder / (relative := copy_path(file))
-        if not (copy.is_file() and copy_path(copy) == relative):
-            with file.open("rb") as data:
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                with atomic_write(copy) as written:
-                    shutil.copyfileobj(data, written)
-        experiment = experiment.changed({key: relative.as_posix()})
-    return experiment
+def portable_table(given: Experiment, folder: Path, registry: Registry | None) -> dict[str, Any]:
+    """Copy an experiment's files into a folder. Returns its keys, naming the copies relatively."""
+    copies = {}
+    for key, file in given.files(registry):
+        copies[key] = copy_path(file).as_posix()
+        if file_digest(copy := folder / copies[key]) != file_digest(file):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            with file.open("rb") as data, atomic_write(copy) as written:
+                shutil.copyfileobj(data, written)
+    return given.changed(copies).table()
 
 
 def as_toml(table: Mapping[str, Any]) -> str:

@@ -2,14 +2,16 @@
 
 import csv
 import io
+import itertools
 import json
 import platform
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from ..support.files import atomic_write
 from ..support.tabular.parsing import escape_text
@@ -30,20 +32,12 @@ def write_json(path: Path, data: object, indent: int | None = 2) -> None:
     write_text(path, json.dumps(data, indent=indent, default=repr) + "\n")
 
 
-def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a CSV file without escaping. No heading or cell may hold a user's text."""
-    with atomic_write(path) as file:
-        text = io.TextIOWrapper(file, "utf-8", newline="")
-        writer = csv.writer(text)
-        writer.writerow(header)
-        writer.writerows(rows)
-        text.detach()
-
-
-def write_table(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a CSV file, escaping text so that no spreadsheet reads it as a formula."""
-    cells = ([escape_text(c) if isinstance(c, str) else c for c in row] for row in rows)
-    write_csv(path, map(escape_text, header), cells)
+def write_table(path: Path, header: Collection[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    """Write the `header` keys of each row as CSV. No spreadsheet will read a cell as a formula."""
+    writer = csv.writer(text := io.StringIO())
+    for cells in itertools.chain([header], (map(row.get, header) for row in rows)):
+        writer.writerow(escape_text(cell) if isinstance(cell, str) else cell for cell in cells)
+    write_text(path, text.getvalue())
 
 
 def quoted(path: Path) -> str:

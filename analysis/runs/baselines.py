@@ -56,8 +56,6 @@ class Baselines(NamedTuple):
     constant: BaselineScore | None = None
     constant_action: int | None = None
     """The best constant action's number. Where it is illegal, a random legal action is taken."""
-    masked: bool = False
-    """Whether any action was ever seen to be illegal."""
     spent: int = 0
     """The steps that were taken to find these scores."""
 
@@ -99,7 +97,7 @@ def measure(
         spent += again.spent
         if len(again) > len(greedy):
             ours = BaselineScore.of(episode_scores(agent, again), again.lengths)
-    return Baselines(ours, random, constant, action if constant else None, player.masked, spent)
+    return Baselines(ours, random, constant, action if constant else None, spent)
 
 
 @attrs.define
@@ -109,7 +107,6 @@ class _BaselinePlayer:
     limit: int
     scores_cut_episodes: bool
     """False if `limit` is only a safeguard: an episode that reaches it then has no score."""
-    masked: bool = False
 
     def score(self, action: int | None, rival: BaselineScore) -> BaselineScore | None:
         """The score of always taking `action` or, with None, of acting at random."""
@@ -157,10 +154,9 @@ class _BaselinePlayer:
         """An episode's score and length. The score is NaN if it circled; None if steps ran out."""
 
         def choose(row: Floats, legal: Bools) -> int:
-            allowed = legal.nonzero()[0]
-            self.masked = self.masked or len(allowed) < len(legal)
             if action is not None and legal[action]:
                 return action
+            allowed = legal.nonzero()[0]
             return int(allowed[self.rng.integers(len(allowed))])
 
         if not self.rollout.left:
@@ -169,6 +165,5 @@ class _BaselinePlayer:
         if not outcome.ended and outcome.steps < limit:
             return None
         total = outcome.total if outcome.ended or self.scores_cut_episodes else math.nan
-        return float(
-            self.rollout.kind.scores(np.array(total), np.array(outcome.steps))
-        ), outcome.steps
+        score = self.rollout.kind.scores(np.array(total), np.array(outcome.steps))
+        return float(score), outcome.steps

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...agents import History, MonteCarloAgent
+from ...agents import History, MonteCarloAgent, readable
+from ...support.text import short
 from .baselines import Baselines, BaselineScore
 
 MIN_EPISODES = 20
@@ -38,27 +39,18 @@ def warning(agent: MonteCarloAgent, greedy: History, baselines: Baselines) -> st
     """A warning with the likely cause, if the agent fails to beat a baseline; otherwise None."""
     ours, rivals = baselines.greedy, {"acting at random": baselines.random}
     if baselines.constant_action is not None:
-        where = " where it is legal" if baselines.masked else ""
-        action = action_label(agent, baselines.constant_action)
+        where = " where it is legal" if agent.settings.masks else ""
+        action = readable.names(agent).actions[baselines.constant_action]
         rivals[f"always taking the action {action}{where}"] = baselines.constant
-    unbeaten = {name: score for name, score in rivals.items() if score and not ours.beats(score)}
-    if not unbeaten:
+    verdicts = {}
+    for name, score in rivals.items():
+        if score and not ours.beats(score):
+            how = "worse" if score.beats(ours) else "no better"
+            verdicts[f"{how} than {name} ({_as_text(score)})"] = score
+    if not verdicts:
         return None
-    verdicts = [
-        f"{'worse' if score.beats(ours) else 'no better'} than {name} ({_as_text(score)})"
-        for name, score in unbeaten.items()
-    ]
-    best = max(unbeaten.values())
-    cause = next(_likely_causes(agent, greedy, baselines, best))
+    cause = next(_likely_causes(agent, greedy, baselines, max(verdicts.values())))
     return f"The policy scores {_as_text(ours)}: {', and '.join(verdicts)}. {cause}"
-
-
-def action_label(agent: MonteCarloAgent, number: int) -> str:
-    """An action's name, or else the action itself."""
-    if names := agent.settings.action_names or getattr(agent.env, "action_names", None):
-        return str(names[number])
-    row = [f"{value:.6g}" for value in agent.actions.row(number)]
-    return row[0] if len(row) == 1 else f"({', '.join(row)})"
 
 
 def _likely_causes(
@@ -86,7 +78,7 @@ def _likely_causes(
         )
     if gamma < 0.95 and gamma**rival.length < 0.1:
         yield f"At gamma = {gamma:g}, it hardly sees the later rewards of an episode. Raise gamma."
-    if not baselines.masked and (counts[counts.any(axis=1)] == 0).mean() > 0.5:
+    if not agent.settings.masks and (counts[counts.any(axis=1)] == 0).mean() > 0.5:
         yield (
             f"Most of the {agent.task.actions:,} actions were never tried in the cells that it "
             "met. Offer fewer, or train for longer."
@@ -132,10 +124,5 @@ def _other_estimator(agent: MonteCarloAgent) -> str:
 
 
 def _as_text(score: BaselineScore) -> str:
-    return _rounded(score.mean, 4) + (
-        f" +/- {_rounded(score.standard_error, 2)}" if score.standard_error else ""
-    )
-
-
-def _rounded(value: float, figures: int) -> str:
-    return f"{float(f'{value:.{figures}g}'):,.12g}"
+    error = f" +/- {short(float(f'{score.standard_error:.2g}'))}" if score.standard_error else ""
+    return short(score.mean) + error

@@ -68,13 +68,13 @@ def data_differences(experiment: Experiment, folder: Path, registry: Registry) -
 def checkpoint_differences(experiment: Experiment, agent: MonteCarloAgent) -> Iterator[str]:
     """How the record differs from the checkpoint. Format 1 kept no second copy of the record."""
     table, registry = experiment.table(), agent.registry
-    located = {key.removeprefix("env.") for key, _ in experiment.files(registry)}
-    recorded_spec = agent.env_spec or experiment.env
-    specs = [parse_spec(spec) for spec in (experiment.env, recorded_spec)]
-    current, recorded = (
-        (_id(n), {k: v for k, v in o.items() if k not in located}) for n, o in specs
-    )
-    if current != recorded:
+    files = {key.removeprefix("env.") for key, _ in experiment.files(registry)}
+
+    def without_files(spec: Any) -> tuple[str, dict[str, Any]]:
+        name, given = parse_spec(spec)
+        return _id(name), {key: value for key, value in given.items() if key not in files}
+
+    if without_files(experiment.env) != without_files(agent.env_spec or experiment.env):
         yield f"it ran on {agent.env_spec!r}, and its file says {experiment.env!r}"
         return
     with experiment.agent(registry, env=agent.env) as fresh:
@@ -94,27 +94,24 @@ def record_code(folder: Path, episodes: int) -> None:
     """Record the digests of the user's modules, if they differ from those that trained so far."""
     files = {name: vars(module)["__file__"] for name, module in imported_modules("user").items()}
     modules = {name: file_digest(file) for name, file in files.items()}
-    versions = [version for version in _code_versions(folder) if version["from_episode"] < episodes]
-    known = versions[-1]["modules"] if versions else {}
+    versions = [(start, digests) for start, digests in _code_versions(folder) if start < episodes]
+    known = versions[-1][1] if versions else {}
     if modules.items() - known.items():
-        versions.append({"from_episode": episodes, "modules": known | modules})
-    output.write_json(folder / CODE, versions)
+        versions.append((episodes, known | modules))
+    output.write_json(folder / CODE, [{"from_episode": n, "modules": then} for n, then in versions])
 
 
 def code_change_notes(folder: Path) -> Iterator[str]:
     """Sentences for the summary on edits to the user's modules, which do not stop a resume."""
-    for old, new in itertools.pairwise(_code_versions(folder)):
-        before, after = old["modules"], new["modules"]
+    for (_, before), (episodes, after) in itertools.pairwise(_code_versions(folder)):
         if names := " and ".join(name for name in before if after.get(name) != before[name]):
-            yield f"The code of {names} changed after {new['from_episode']:,} episodes."
+            yield f"The code of {names} changed after {episodes:,} episodes."
 
 
-def _code_versions(folder: Path) -> list[dict[str, Any]]:
+def _code_versions(folder: Path) -> list[tuple[int, dict[str, Any]]]:
+    """From which episode each version of the code trained, and its digest of each module."""
     with reading_record(folder / CODE) as saved:
-        return [
-            {"from_episode": int(version["from_episode"]), "modules": dict(version["modules"])}
-            for version in saved or ()
-        ]
+        return [(int(each["from_episode"]), dict(each["modules"])) for each in saved or ()]
 
 
 def _is_same_env(env: Any, recorded: Any) -> bool:

@@ -93,25 +93,22 @@ class Run:
         if (stamp := _checkpoint_stamp(folder)) and (folder / ORIGINAL).is_file():
             recorded = Experiment.read(folder / ORIGINAL, registry)
         env, wrappers = edits.with_recorded_options(recorded, env, wrappers)
-        differences = [
-            *edits.record_differences(now, recorded),
-            *edits.argument_differences(recorded, env, wrappers),
-        ]
-        recorded = attrs.evolve(
-            recorded, episodes=now.episodes, steps=now.steps, engine=engine or now.engine
-        )
-        if stamp:
-            given = {"registry": registry, "engine": recorded.engine, "wrappers": wrappers}
-            agent = MonteCarloAgent.load(
-                folder / CHECKPOINT_NAME, env, discretizer=discretizer, **given
-            )
-            if discretizer:
-                recorded = attrs.evolve(recorded, discretizer=agent.defaults["discretizer"])
-            if (seed := recorded.seed) not in (None, agent.seed):
-                differences.append(f"it ran with seed = {agent.seed}, and its file says {seed}")
-        else:
-            agent = _untrained_agent(folder, recorded, env, wrappers, registry)
-            recorded = folders.resolved(recorded, agent)
+        differences = list(edits.record_differences(now, recorded))
+        differences += edits.argument_differences(recorded, env, wrappers)
+        engine = engine or now.engine
+        recorded = attrs.evolve(recorded, episodes=now.episodes, steps=now.steps, engine=engine)
+        if not stamp:  # It stopped before its first checkpoint.
+            named, wrappers = modules_named(env, wrappers), wrappers or recorded.wrappers
+            env = recorded.env if env in (None, parse_spec(recorded.env)[0]) else env
+            _check_can_begin(folder, recorded, modules_named(env, wrappers) - named, registry)
+            agent = recorded.agent(registry, env=env, wrappers=wrappers)
+            return cls(folder, folders.resolved(recorded, agent), agent, None, differences)
+        given = {"engine": recorded.engine, "wrappers": wrappers, "discretizer": discretizer}
+        agent = MonteCarloAgent.load(folder / CHECKPOINT_NAME, env, registry=registry, **given)
+        if discretizer:
+            recorded = attrs.evolve(recorded, discretizer=agent.defaults["discretizer"])
+        if recorded.seed not in (None, agent.seed):
+            differences.append(f"it ran with seed = {agent.seed}, not {recorded.seed}")
         return cls(folder, recorded, agent, stamp, differences)
 
     def finish(
@@ -161,7 +158,7 @@ class Run:
                 folders.clear_results(self.folder, RUN)
                 edits.record_code(self.folder, agent.episodes)
             try:
-                self._train(length, save_if_due, callback, integer("every", every, 1))
+                self._train(save_if_due, callback, integer("every", every, 1))
             finally:
                 self._save()
             summary = summarize(agent)
@@ -210,14 +207,13 @@ class Run:
                 f"--start-from {output.quoted(self.folder)}"
             )
 
-    def _train(
-        self, length: RunLength, progress: Callback, callback: Callback | None, every: int
-    ) -> None:
-        agent = self.agent
+    def _train(self, progress: Callback, callback: Callback | None, every: int) -> None:
+        """Train to the end, pausing for each snapshot and for the user's `callback`."""
+        agent, length = self.agent, RunLength.of(self.experiment)
         self._record_milestone()
         while length.done(agent) < length.total:
             before = agent.episodes
-            pause = snapshots.next_due(before)
+            pause = next(milestone for milestone in snapshots.MILESTONES if milestone > before)
             pause = min(pause, before + every - before % every) if callback else pause
             # Ask for all that is left and stop at `pause`: the engine compiles only for long runs.
             length.train(agent, callback=lambda _: True, every=pause, progress=progress)
@@ -226,7 +222,7 @@ class Run:
                 break
 
     def _record_milestone(self) -> None:
-        if snapshots.is_due(self.agent):
+        if self.agent.episodes in snapshots.MILESTONES and not self.agent.history.extra_steps:
             snapshots.save(self.agent, self.folder)
             if self.agent.task.kind.players > 1:
                 curves.record_outcomes(self.agent, self.folder)
@@ -238,38 +234,25 @@ class Run:
             self._checkpoint_stamp = _checkpoint_stamp(self.folder)
 
     def _write_record(self) -> None:
-        experiment = folders.with_files_copied(self.experiment, self.folder, self.agent.registry)
+        table = folders.portable_table(self.experiment, self.folder, self.agent.registry)
         for name in (RUN.record, ORIGINAL):
-            output.write_text(self.folder / name, folders.as_toml(experiment.table()))
+            output.write_text(self.folder / name, folders.as_toml(table))
         # From now on the experiment names the copies of its files, as the originals may change.
         self.experiment = Experiment.read(self.folder / RUN.record, self.agent.registry)
 
 
-def _untrained_agent(
-    folder: Path,
-    recorded: Experiment,
-    env: EnvLike | None,
-    wrappers: Sequence[Any] | None,
-    registry: Registry,
-) -> MonteCarloAgent:
-    """The agent of a run that stopped before training. Only modules the user names are imported."""
+def _check_can_begin(folder: Path, run: Experiment, unnamed: set[str], registry: Registry) -> None:
+    """Refuse a folder with no checkpoint if it once had one, or would import `unnamed` modules."""
     if any((folder / name).exists() for name in (*RUN.results, edits.CODE, snapshots.FOLDER)):
         raise InputError(
             f"The run in {folder} has been trained, but its {CHECKPOINT_NAME} is gone. Put it "
-            "back, or train again: "
-            f"montecontrol train {output.quoted(folder / RUN.record)} --out NEW"
+            f"back, or train again from its {RUN.record}, with another --out."
         )
-    if problem := next(edits.data_differences(recorded, folder, registry), None):
-        raise InputError(f"The run in {folder} cannot begin: {problem}.")
-    name = parse_spec(recorded.env)[0]
-    if env is None and modules_named(name):
-        raise InputError(f"The run is on {name}. Pass it as env=, or with --env.")
-    if wrappers is None and modules_named(recorded.wrappers) - modules_named(env):
-        raise InputError(
-            f"The run has the wrappers {recorded.wrappers}. Name them, as with --wrapper."
-        )
-    env = recorded.env if env is None or env == name else env
-    return recorded.agent(registry, env=env, wrappers=wrappers or recorded.wrappers)
+    problems = list(edits.data_differences(run, folder, registry))
+    for module in sorted(unnamed):
+        problems.append(f"it needs the module {module}, so name that with --env or --wrapper")
+    if problems:
+        raise InputError(f"The run in {folder} cannot begin: {'; '.join(problems)}.")
 
 
 def _checkpoint_stamp(folder: Path) -> tuple[int, int] | None:

@@ -1,11 +1,12 @@
 """How good an agent is, as plain data."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
 
-from ...agents import Evaluation, MonteCarloAgent
+from ...agents import Evaluation, MonteCarloAgent, readable
 from ...conformance.exact import exact_figures, greedy_policy, model_of
 from ...core import display_name, integer, parse_spec
 from ...core.capabilities import has
@@ -82,6 +83,12 @@ def summarize(
     }
 
 
+def notes_of(summary: Mapping[str, Any]) -> list[str]:
+    """A summary's notes for a reader, without those that its warning has said."""
+    notes = *summary["notes"], summary.get("exact_note", "")
+    return [note for note in notes if note not in (summary["warning"] or "")]
+
+
 def format_policy(agent: MonteCarloAgent) -> str | None:
     """The greedy policy as text, if the environment can draw it."""
     env, drawer = agent.env, agent.env
@@ -126,7 +133,7 @@ def _baseline_figures(
         "warning": None if optimal else diagnosis.warning(agent, greedy, found),
         "random_score": found.random.mean if found.random else None,
         "constant_score": found.constant.mean if found.constant else None,
-        "constant_action": None if action is None else diagnosis.action_label(agent, action),
+        "constant_action": None if action is None else readable.names(agent).actions[action],
         "scoring_steps": greedy.spent + found.spent,
     }
 

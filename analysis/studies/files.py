@@ -1,17 +1,18 @@
 """Writes a study's results as files in a folder, and reads them back."""
 
-import contextlib
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import attrs
 
 from ...agents import Experiment
-from ...core import InputError, Registry
+from ...core import InputError
 from ...support.files import MALFORMED, read_text
 from ...support.tabular.parsing import escape_text
 from .. import folders, output
@@ -20,143 +21,105 @@ from ..runs.lengths import RunLength
 from .jobs import RunResult
 from .variants import label_environments, portable_label
 
-PICTURES = {"curves.png": "episodes", "greedy.png": "steps"}
 CURVES = {
-    "curves": ("curve_episodes", "curve_returns"),
-    "greedy": ("greedy_steps", "greedy_scores"),
+    "curves": attrgetter("curve_episodes", "curve_returns"),
+    "greedy": attrgetter("greedy_steps", "greedy_scores"),
 }
-"""By file, the fields of a `RunResult` that it holds."""
+"""By the name of their file, the x and the y values of a run's two curves."""
+Experiments = Mapping[str, Experiment]
 
 
-def claim(
-    folder: Path, experiments: Mapping[str, Experiment], seeds: Iterable[int]
-) -> contextlib.AbstractContextManager[None]:
+def claim(folder: Path, variants: Experiments, seeds: Iterable[int]) -> AbstractContextManager:
     """Take a folder that is free, or whose study has no other variants or seeds than these."""
-    tables = {name: attrs.asdict(each, recurse=False) for name, each in experiments.items()}
-    return folders.claim(folder, STUDY, setting_lines(tables, seeds), _recorded_setting_lines)
+    settings = {f"the seed {seed}" for seed in seeds} | setting_lines(variants)
+    return folders.claim(folder, STUDY, settings)
 
 
-def setting_lines(tables: Mapping[str, Mapping[str, Any]], seeds: Iterable[int]) -> set[str]:
+def setting_lines(experiments: Experiments) -> set[str]:
     """The `settings` for `folders.claim`. The engine is left out, as it changes no result."""
-    return {f"the seed {seed}" for seed in seeds} | {
+    return {
         f"{key} = {portable_label(value)} in {name!r}"
-        for name, table in tables.items()
-        for key, value in table.items()
+        for name, experiment in experiments.items()
+        for key, value in attrs.asdict(experiment, recurse=False).items()
         if key not in ("engine", "folder", "recipe")
     }
 
 
-def _recorded_setting_lines(folder: Path) -> set[str]:
-    try:
-        record = json.loads(read_text(folder / STUDY.record))
-        return setting_lines(record["experiments"], (run["seed"] for run in record["runs"]))
-    except MALFORMED:
-        return set()  # It may be a file of the user's own.
-
-
-def portable_tables(
-    experiments: Mapping[str, Experiment], folder: Path, registry: Registry | None
-) -> dict[str, dict[str, Any]]:
-    """Copy the experiments' files into the folder, and return tables that name the copies."""
-    return {
-        name: folders.with_files_copied(experiment, folder, registry).table()
-        for name, experiment in experiments.items()
-    }
-
-
 def write(results: Any, folder: Path, tables: Mapping[str, Mapping[str, Any]]) -> None:
-    """Write `StudyResults` into a claimed folder. study.json goes last, as a mark of completion."""
+    """Write `StudyResults` into a claimed folder. study.json goes last, as a mark of completion.
+
+    `tables` has each variant's settings, as `folders.portable_table` gives them.
+    """
     from ..plots.curves import save_study
 
-    data, runs = results.as_dict(), results.runs
-    labels = list(dict.fromkeys(key for columns in results.columns.values() for key in columns))
+    data, labels = results.as_dict(), [key for each in results.columns.values() for key in each]
 
-    def write_with_columns(name: str, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    def write_csv(name: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         """Write NAME.csv. Each row starts with a variant, whose `columns` are appended."""
-        header = list(header)
-        more = [key for key in labels if key not in header]
-        whole = ([*row, *map(results.columns[row[0]].get, more)] for row in map(list, rows))
-        output.write_table(folders.result_file(folder, f"{name}.csv"), [*header, *more], whole)
+        whole = (results.columns[row[0]] | dict(zip(header, row, strict=True)) for row in rows)
+        file = folders.result_file(folder, f"{name}.csv")
+        output.write_table(file, dict.fromkeys([*header, *labels]), whole)
 
-    def points(x: str, y: str) -> Iterator[tuple[Any, ...]]:
-        for run in runs:
-            for point in zip(getattr(run, x), getattr(run, y), strict=True):
-                yield run.variant, run.seed, *point
-
-    keys = [key for key in results.table[0] if key != "beats"]
+    for name in ("runs", "variants"):
+        keys = [key for key in data[name][0] if key != "beats"]
+        write_csv(name, keys, ([row[key] for key in keys] for row in data[name]))
     pairs = ((row["variant"], *pair) for row in results.table for pair in row["beats"].items())
-    write_with_columns("runs", data["runs"][0], (run.values() for run in data["runs"]))
-    write_with_columns("variants", keys, (map(row.get, keys) for row in results.table))
-    write_with_columns("comparisons", ("variant", "rival", "chance_of_beating"), pairs)
+    write_csv("comparisons", ("variant", "rival", "chance_of_beating"), pairs)
+    if rows := results.aggregate:
+        output.write_table(folders.result_file(folder, "aggregate.csv"), rows[0], rows)
+
     unit = "steps" if all(map(results.by_steps, tables)) else "episode"
     value = "per_step" if all(table.get("continuing") for table in tables.values()) else "return"
-    write_with_columns("curves", ("variant", "seed", unit, value), points(*CURVES["curves"]))
-    write_with_columns("greedy", ("variant", "seed", "steps", "score"), points(*CURVES["greedy"]))
-    if rows := results.aggregate:
-        file = folders.result_file(folder, "aggregate.csv")
-        output.write_table(file, rows[0], (row.values() for row in rows))
-    for name, by in PICTURES.items():
-        save_study(results, folder / name, by)
+    for name, axes in {"curves": (unit, value), "greedy": ("steps", "score")}.items():
+        curves = ((run, zip(*CURVES[name](run), strict=True)) for run in results.runs)
+        points = ((run.variant, run.seed, *point) for run, curve in curves for point in curve)
+        write_csv(name, ("variant", "seed", *axes), points)
+    save_study(results, folder / "curves.png", by="episodes")
+    save_study(results, folder / "greedy.png", by="steps")
     record = {"experiments": tables, "columns": results.columns, "versions": results.versions}
     output.write_json(folder / STUDY.record, data | record)
 
 
-def read(folder: Path) -> dict[str, Any]:
+def read(folder: Path) -> tuple[Any, ...]:
     """Read a finished study's folder, as the arguments of `StudyResults`."""
     if not (folder / STUDY.record).is_file():
         raise InputError(f"{folder} holds no finished study: it has no {STUDY.record}.")
     try:
         record = json.loads(read_text(folder / STUDY.record))
-        experiments = {
-            name: attrs.evolve(Experiment.of(table), folder=folder.resolve())
-            for name, table in record["experiments"].items()
-        }
-        tables = list(CURVES) if "columns" in record else ["curves"]  # Format 1 has neither.
-        curves = _read_curves(folder, tables, experiments)
-        runs = [RunResult(**r, **curves.get((r["variant"], r["seed"]), {})) for r in record["runs"]]
-        for run in runs:
-            _check_curves(run, tables, RunLength.of(experiments[run.variant]))
-        if not (columns := record.get("columns")):
+        runs, experiments = [RunResult(**run) for run in record["runs"]], {}
+        for name, table in record["experiments"].items():
+            experiments[name] = attrs.evolve(Experiment.of(table), folder=folder.resolve())
+        rows = {row["variant"]: row for row in record["variants"]}
+        thresholds = {name: rows[name]["threshold"] for name in experiments}
+        _read_curves(folder / "curves.csv", runs, experiments)
+        if "columns" in record:
+            _read_curves(folder / "greedy.csv", runs, experiments)
+            columns = {name: record["columns"][name] for name in experiments}
+        else:  # Format 1.
             columns = {name: {"method": name} for name in experiments}
             label_environments(experiments, columns)
-        thresholds = {row["variant"]: row["threshold"] for row in record["variants"]}
-        return {
-            "runs": runs,
-            "thresholds": {name: thresholds[name] for name in experiments},
-            "experiments": experiments,
-            "columns": {name: columns[name] for name in experiments},
-            "versions": record["versions"],
-        }
+        return runs, thresholds, experiments, columns, record["versions"]
     except (*MALFORMED, csv.Error) as error:
-        raise InputError(
-            f"The study in {folder} is damaged ({error}). Run it again to write its files anew."
-        ) from None
+        raise InputError(f"The study in {folder} is damaged ({error}). Run it again.") from None
 
 
-def _read_curves(
-    folder: Path, tables: list[str], variants: Iterable[str]
-) -> dict[tuple[str, int], dict[str, Any]]:
-    # Format 2 left a name that starts with an apostrophe as it was.
-    names = {name: name for name in variants} | {escape_text(name): name for name in variants}
-    found: dict[tuple[str, int], dict[str, Any]] = {}
-    for table in tables:
-        lines = csv.reader(io.StringIO(read_text(folder / f"{table}.csv")))
-        header = next(lines, [])
-        for row in filter(None, lines):
-            try:
-                variant, seed, x, y, *_ = (cell for cell, _ in zip(row, header, strict=True))
-                curves = found.setdefault((names[variant], int(seed)), {})
-                curves.setdefault(CURVES[table][0], []).append(int(x))
-                curves.setdefault(CURVES[table][1], []).append(float(y))
-            except (ValueError, LookupError):
-                raise ValueError(f"{table}.csv has changed at line {lines.line_num}") from None
-    return found
-
-
-def _check_curves(run: RunResult, tables: list[str], length: RunLength) -> None:
-    """Raise ValueError unless a finished run's curves are in order and reach its end."""
-    for table, end in zip(tables, (length.total, run.steps), strict=False):
-        points = getattr(run, CURVES[table][0])
-        has_none = run.error or (table == "curves" and run.episodes == 0)
-        if not has_none and (points[-1:] != [end] or points != sorted(points)):
-            raise ValueError(f"{table}.csv lacks part of {run.variant!r}, seed {run.seed}")
+def _read_curves(file: Path, runs: list[RunResult], experiments: Experiments) -> None:
+    """Fill in one curve of each run. Raises ValueError unless each is in order and complete."""
+    curve_of, lines = CURVES[file.stem], csv.reader(io.StringIO(read_text(file)))
+    spellings = str, escape_text  # Format 2 left a name that starts with an apostrophe as it was.
+    by_name = {(spelt(run.variant), run.seed): run for spelt in spellings for run in runs}
+    header = next(lines, [])
+    for row in filter(None, lines):
+        try:
+            variant, seed, x, y, *_ = (cell for cell, _ in zip(row, header, strict=True))
+            xs, ys = curve_of(by_name[variant, int(seed)])
+            xs.append(int(x))
+            ys.append(float(y))
+        except (ValueError, LookupError):
+            raise ValueError(f"{file.name} has changed at line {lines.line_num}") from None
+    for run in runs:
+        length, xs = RunLength.of(experiments[run.variant]), curve_of(run)[0]
+        end = length.total if file.stem == "curves" else run.steps
+        has_none = run.error or (file.stem == "curves" and run.episodes == 0)
+        if not has_none and (xs[-1:] != [end] or xs != sorted(xs)):
+            raise ValueError(f"{file.name} lacks part of {run.variant!r}, seed {run.seed}")

@@ -1,18 +1,18 @@
 """What `tune` may try for each option."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from ...agents import Experiment
 from ...core import InputError, Registry, flag, is_spec, number, one_of, parse_spec
+from .variants import flattened
 
 if TYPE_CHECKING:
     import optuna
 
-EXCLUSIVE_OPTIONS = {"alpha": ("recency", {"low": 0.003, "high": 1.0})}
-"""option: (the option that it excludes, its own range). If set, it is searched instead."""
+ALPHA = {"low": 0.003, "high": 1.0}
 GAMMA = [0.9, 0.97, 0.99, 0.997, 0.999]
 
 
@@ -57,18 +57,15 @@ class Range:
         return next(x for x in rounded if abs(x - drawn) <= grain and low <= x <= high)
 
 
-def parse_ranges(table: Any, prefix: str = "") -> dict[str, Range]:
+def parse_ranges(table: Any) -> dict[str, Range]:
     """The ranges by dotted key. TOML reads `improver.epsilon = ...` as a nested table."""
-    if not isinstance(table, Mapping):
-        raise InputError(f"ranges must be a table of keys and their ranges, not {table!r}.")
-    found = {}
-    for key, given in table.items():
-        inner = given.values() if isinstance(given, Mapping) else [None]
-        if all(isinstance(value, Mapping | list | tuple) for value in inner):
-            found |= parse_ranges(given, f"{prefix}{key}.")
-        else:
-            found[prefix + key] = Range.of(prefix + key, given)
-    return found
+    given = flattened(table, "ranges", _is_interval)
+    return {key: Range.of(key, span) for key, span in given.items()}
+
+
+def _is_interval(table: Mapping[str, Any]) -> bool:
+    """Whether a table gives one range's ends, and not the ranges of a component's options."""
+    return not all(isinstance(value, Mapping | list | tuple) for value in table.values())
 
 
 def usual_ranges(experiment: Experiment, registry: Registry) -> dict[str, Range]:
@@ -77,8 +74,10 @@ def usual_ranges(experiment: Experiment, registry: Registry) -> dict[str, Range]
     # A warm start brings its own cells.
     for kind in ("discretizer", "estimator", "improver")[experiment.start_from is not None :]:
         if spec := getattr(experiment, kind):  # `auto` leaves the others open.
-            found |= dict(_declared_ranges(kind, kind, spec, registry))
-    if not found:  # A continuing task has no discount, and `planning` has nothing to tune.
+            found[kind] = _declared_ranges(kind, spec, registry)
+    if not parse_ranges(
+        found
+    ):  # A continuing task has no discount, and `planning` has nothing to tune.
         estimators = (entry for entry in registry.entries if entry.kind == "estimator")
         kinds = {entry.name: getattr(entry.item, "supports", ()) for entry in estimators}
         # One that only wraps another, as `guarded` does, has a property there.
@@ -87,19 +86,16 @@ def usual_ranges(experiment: Experiment, registry: Registry) -> dict[str, Range]
     return parse_ranges(found)
 
 
-def _declared_ranges(
-    key: str, kind: str, spec: Any, registry: Registry
-) -> Iterator[tuple[str, Any]]:
+def _declared_ranges(kind: str, spec: Any, registry: Registry) -> dict[str, Any]:
+    """A component's ranges by option. An option that is a schedule has the schedule's instead."""
     name, options = parse_spec(spec)
-    declared = dict(getattr(registry.find(kind, name).item, "tunable", {}))
-    for option, (excluded, span) in EXCLUSIVE_OPTIONS.items():
-        if options.get(option) and declared.pop(excluded, None):
-            declared[option] = span
-    for option, span in declared.items():
-        value, inner = options.get(option), f"{key}.{option}"
+    ranges = dict(getattr(registry.find(kind, name).item, "tunable", {}))
+    if options.get("alpha") and ranges.pop("recency", None):  # The two exclude each other.
+        ranges["alpha"] = ALPHA
+    for option, span in ranges.items():
+        value = options.get(option)
         if value and is_spec(value) and registry.has("schedule", schedule := parse_spec(value)[0]):
-            yield from _declared_ranges(inner, "schedule", value, registry)
+            ranges[option] = _declared_ranges("schedule", value, registry)
             if "start" in registry.find("schedule", schedule).options:
-                yield f"{inner}.start", span
-        else:
-            yield inner, span
+                ranges[option]["start"] = span
+    return ranges

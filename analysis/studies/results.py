@@ -9,7 +9,7 @@ import numpy as np
 
 from ...agents import Experiment
 from ...core import Floats, Ints
-from .. import output
+from .. import folders, output
 from ..runs.lengths import RunLength
 from ..statistics import bootstrap_interval, chance_of_beating, interquartile_mean
 from . import files
@@ -46,7 +46,7 @@ class StudyResults:
         Raises:
             InputError: if the study is unfinished, or one of its files is damaged.
         """
-        return cls(**files.read(Path(folder)))
+        return cls(*files.read(Path(folder)))
 
     def write(self, folder: str | Path) -> None:
         """Write tidy CSV and JSON, and the curves as pictures.
@@ -57,8 +57,10 @@ class StudyResults:
         Raises:
             InputError: if the folder holds a run or a different study.
         """
-        with files.claim(folder := Path(folder), self.experiments, {run.seed for run in self.runs}):
-            files.write(self, folder, files.portable_tables(self.experiments, folder, None))
+        folder, variants = Path(folder), self.experiments
+        with files.claim(folder, variants, {run.seed for run in self.runs}):
+            tables = {k: folders.portable_table(each, folder, None) for k, each in variants.items()}
+            files.write(self, folder, tables)
 
     @property
     def failures(self) -> list[RunResult]:
@@ -165,17 +167,8 @@ class StudyResults:
             for name in filter(self.finished, self.environments[environment]):
                 short = (high - self.scores(name)) / (1 if np.isclose(low, high) else high - low)
                 methods.setdefault(self.columns[name]["method"], []).append(1 - short)
-        rows = []
-        for method, groups in methods.items():
-            if len(groups) == len(self.environments) > 1:
-                pooled = np.concatenate(groups)
-                low, high = (
-                    bootstrap_interval(*groups) if min(map(len, groups)) > 1 else (None, None)
-                )
-                row = {"method": method, "runs": len(pooled)}
-                iqm = float(interquartile_mean(pooled))
-                rows.append(row | {"iqm": iqm, "iqm_low": low, "iqm_high": high})
-        return rows
+        complete = [name for name in methods if len(methods[name]) == len(self.environments) > 1]
+        return [{"method": name, **_statistics(*methods[name])} for name in complete]
 
     def as_dict(self) -> dict[str, Any]:
         """Everything but the curves, as plain data."""
@@ -205,22 +198,27 @@ class StudyResults:
 
     def _row(self, name: str) -> dict[str, Any]:
         scores, threshold, runs = self.scores(name), self.thresholds[name], self._by_variant[name]
-        low, high = bootstrap_interval(scores) if len(scores) > 1 else (None, None)
         solved = scores >= threshold if threshold is not None else np.zeros(0)
         return {
             "variant": name,
-            "runs": len(scores),
+            **_statistics(scores),
             "failed": len(runs) - len(scores),
-            "iqm": float(interquartile_mean(scores)) if len(scores) else None,
-            "iqm_low": low,
-            "iqm_high": high,
             "threshold": threshold,
             "solved": float(solved.mean()) if len(solved) else None,
             "capped": sum(run.capped for run in runs),
             "environment": self.columns[name]["environment"],
+            "method": self.columns[name]["method"],
             **{key: setting_label(self.experiments[name], key) for key in self.differences},
             "beats": {},
         }
+
+
+def _statistics(*groups: Floats) -> dict[str, Any]:
+    """The count of the scores, their interquartile mean and its interval, given enough."""
+    pooled = np.concatenate(groups)
+    iqm = float(interquartile_mean(pooled)) if len(pooled) else None
+    low, high = bootstrap_interval(*groups) if min(map(len, groups)) > 1 else (None, None)
+    return {"runs": len(pooled), "iqm": iqm, "iqm_low": low, "iqm_high": high}
 
 
 def _band(curves: list[tuple[list[int], list[float]]]) -> Curve:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import itertools
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent import futures
 from pathlib import Path
 
@@ -25,6 +25,7 @@ CLUSTER_QUEUE = 1000
 
 Outcome = tuple[RunResult, Inputs | None]
 """A run's result, and what it read if that was recorded."""
+Submit = Callable[[str, int], futures.Future[Outcome]]
 Progress = Callable[[int, int], object]
 
 
@@ -60,12 +61,10 @@ class Runner:
     def run(self, prepared: Mapping[str, tuple[str, bytes]], seeds: list[int]) -> list[RunResult]:
         """Every job on every seed. After each new run, `progress` is told how many are done."""
         cache, edited = self.folder and RunCache(self.folder / "runs"), edited_modules()
-        pairs = [(name, seed) for seed in seeds for name in prepared]
-        done = {
-            (name, seed): result
-            for name, seed in pairs
-            if cache and (result := cache.get(prepared[name][0], name, seed))
-        }
+        pairs, done = [(name, seed) for seed in seeds for name in prepared], {}
+        for name, seed in pairs:
+            if cache and (result := cache.get(prepared[name][0], name, seed)):
+                done[name, seed] = result
 
         def submit(name: str, seed: int) -> futures.Future[Outcome]:
             return self._executor.submit(_run, prepared[name][1], name, seed, edited, bool(cache))
@@ -81,14 +80,11 @@ class Runner:
         return [done[name, seed] for name in prepared for seed in seeds]
 
 
-def _as_completed(
-    submit: Callable[[str, int], futures.Future[Outcome]],
-    pairs: Iterable[tuple[str, int]],
-    queue_length: int,
-) -> Iterator[Outcome]:
+def _as_completed(submit: Submit, pairs: list[tuple[str, int]], queue: int) -> Iterator[Outcome]:
+    """Run each pair of a variant and a seed, with at most `queue` of them submitted at a time."""
     waiting, submitted, suspects = iter(pairs), {}, []
     while True:
-        for pair in itertools.islice(waiting, queue_length - len(submitted)):
+        for pair in itertools.islice(waiting, queue - len(submitted)):
             submitted[submit(*pair)] = pair
         if not submitted:
             break
@@ -98,7 +94,7 @@ def _as_completed(
                 raise ConnectionError("The Dask scheduler has gone, or cancelled the study.")
             if (error := future.exception()) is None:
                 yield future.result()
-            elif (killed := type(error).__name__ == "KilledWorker") and queue_length > 1:
+            elif (killed := type(error).__name__ == "KilledWorker") and queue > 1:
                 suspects.append(pair)
             elif killed or isinstance(error, futures.BrokenExecutor):
                 yield RunResult(*pair, error="Its worker process died."), None

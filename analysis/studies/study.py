@@ -124,7 +124,7 @@ class Study:
         if folder is None:
             return StudyResults(runner.run(prepared, self.seeds), thresholds, experiments, columns)
         with contextlib.nullcontext() if claimed else files.claim(folder, experiments, self.seeds):
-            tables = files.portable_tables(experiments, folder, registry)
+            tables = {k: folders.portable_table(experiments[k], folder, registry) for k in jobs}
             self._write_resolved(tables, columns, folder)
             runs = runner.run(prepared, self.seeds)
             results = StudyResults(runs, thresholds, experiments, columns)
@@ -135,19 +135,15 @@ class Study:
         base = Experiment.find(self.base, self.registry).alone()
         return expand(base, self.variants, self.grid, self.fixed, len(self.seeds), self.registry)
 
-    def _write_resolved(
-        self, tables: dict[str, dict[str, Any]], columns: Columns, folder: Path
-    ) -> None:
+    def _write_resolved(self, tables: dict[str, Any], columns: Columns, folder: Path) -> None:
         """Write resolved.toml. Keys that all variants share go at the top, to be edited once."""
-        first = next(iter(tables.values()))
+        first, variants = next(iter(tables.values())), {}
         with contextlib.suppress(InputError):  # Objects have no TOML; study.json describes them.
             folders.as_toml(tables)
             shared = {k: v for k, v in first.items() if all(t.get(k) == v for t in tables.values())}
-            variants = {
-                name: {k: v for k, v in table.items() if k not in shared}
-                | {"columns": {k: v for k, v in columns[name].items() if k != "environment"}}
-                for name, table in tables.items()
-            }
+            for name, table in tables.items():
+                own = variants[name] = {k: v for k, v in table.items() if k not in shared}
+                own["columns"] = {k: v for k, v in columns[name].items() if k != "environment"}
             study = {key: getattr(self, key) for key in KEYS[2:] if getattr(self, key) is not None}
             file = {"env": first["env"]} | shared | {"study": study | {"variants": variants}}
             output.write_text(folder / "resolved.toml", folders.as_toml(file))

@@ -1,6 +1,5 @@
 """Searches an experiment's options, then tests the winner on seeds that the search never saw."""
 
-import contextlib
 import functools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -28,6 +27,8 @@ if TYPE_CHECKING:
 KEYS = ("ranges", "trials", "seeds", "held_out", "greedy_episodes", "batch")
 ROUNDING = 1e-9
 """A gain below this share of the scores is taken to be rounding error."""
+Batch = dict[str, dict[str, Any]]
+"""By the number of a trial, the keys that it changes."""
 
 
 @attrs.frozen
@@ -172,8 +173,10 @@ class Tuning:
         folders.as_toml(start.table())  # The result is a TOML file, so it needs specs.
         registry = self.registry or default_registry()
         ranges = parse_ranges(self.ranges) if self.ranges else usual_ranges(start, registry)
-        self._check_ranges(base, ranges)
-        with _sampler() as sampler, Runner.open(out, scheduler or workers, progress) as runner:
+        for key, span in ranges.items():
+            self._check_range(base, key, span)
+        sampler = _sampler()
+        with Runner.open(out, scheduler or workers, progress) as runner:
             runner.planned = runs
             if runner.folder is None:
                 return self._search(base, ranges, sampler, runner)
@@ -186,11 +189,12 @@ class Tuning:
         self, base: Experiment, ranges: dict[str, Range], sampler: "optuna.Study", runner: Runner
     ) -> TuningResults:
         """Search and test. The sampler is seeded and runs are cached, so a repeat resumes."""
-        trials = list(self._try(base, [{}], 0, runner))
+        trials = list(self._try(base, {"0": {}}, runner))
         while (left := self.trials + 1 - len(trials)) > 0:
             asked = [sampler.ask() for _ in range(min(left, self.batch))]
-            batch = [{key: span.draw(one, key) for key, span in ranges.items()} for one in asked]
-            for one, trial in zip(asked, self._try(base, batch, len(trials), runner), strict=True):
+            drawn = [{key: span.draw(one, key) for key, span in ranges.items()} for one in asked]
+            batch = {str(number): changes for number, changes in enumerate(drawn, len(trials))}
+            for one, trial in zip(asked, self._try(base, batch, runner), strict=True):
                 sampler.tell(one, -np.inf if trial.score is None else trial.score)
                 trials.append(trial)
         if not (scored := [trial for trial in trials if trial.score is not None]):
@@ -201,75 +205,65 @@ class Tuning:
         test = Study(base, variants, None, unseen, None, self.greedy_episodes, self.registry)
         return TuningResults(trials, winner, self.seeds, test.run_on(runner, claimed=True))
 
-    def _try(
-        self, base: Experiment, batch: list[dict[str, Any]], first: int, runner: Runner
-    ) -> Iterator[TuningTrial]:
-        """Run a trial for each set of changes, side by side. They are numbered from `first`."""
-        jobs, errors = {}, {}
-        for number, changes in enumerate(batch, first):
-            try:
-                jobs[str(number)] = self._job(base, changes)
-            except InputError as error:  # Each value is allowed, but not all together.
-                errors[str(number)] = str(error)
+    def _try(self, base: Experiment, batch: Batch, runner: Runner) -> Iterator[TuningTrial]:
+        """Run a trial for each set of changes, side by side."""
+        jobs, errors = self._jobs(base, batch)  # Each value is allowed, but maybe not all together.
         runs = runner.run(runner.prepare(jobs), self.seeds)
         errors |= {run.variant: run.error for run in runs if run.error}
-        for number, changes in enumerate(batch, first):
-            error = errors.get(str(number))
-            scores = np.array([run.score for run in runs if run.variant == str(number)])
-            yield TuningTrial(number, changes, None if error else float(scores.mean()), error)
+        for number, changes in batch.items():
+            scores = np.array([run.score for run in runs if run.variant == number])
+            score = None if number in errors else float(scores.mean())
+            yield TuningTrial(int(number), changes, score, errors.get(number))
+
+    def _jobs(self, base: Experiment, batch: Batch) -> tuple[dict[str, Job], dict[str, str]]:
+        """A job for each set of changes that is valid, and an error's message for each other."""
+        jobs, errors = {}, {}
+        for number, changes in batch.items():
+            try:
+                jobs[number] = self._job(base, changes)
+            except InputError as error:
+                errors[number] = str(error)
+        return jobs, errors
 
     def _job(self, base: Experiment, changes: dict[str, Any]) -> Job:
         experiment = base.changed(changes, self.registry).located(self.registry)
         with experiment.agent(self.registry) as agent:
             return Job.of(experiment, agent, self.greedy_episodes, scorings=0)
 
-    def _check_ranges(self, base: Experiment, ranges: dict[str, Range]) -> None:
+    def _check_range(self, base: Experiment, key: str, span: Range) -> None:
         """Refuse a key that must not be tuned, or a range whose choices or ends all fail."""
-        for key, span in ranges.items():
-            if key.partition(".")[0] in (*ENVIRONMENT_KEYS, "max_steps", "seed"):
-                raise InputError(
-                    f"{key} cannot be tuned: it would pick an easier problem, or luck."
-                )
-            errors = []
-            for value in span.values:
-                try:
-                    self._job(base, {key: value})
-                    break
-                except InputError as error:
-                    errors.append(error)
-            else:
-                raise InputError(f"In the range of {key}: {errors[0]}")
+        if key.partition(".")[0] in (*ENVIRONMENT_KEYS, "max_steps", "seed"):
+            raise InputError(f"{key} cannot be tuned: it would pick an easier problem, or luck.")
+        jobs, errors = self._jobs(base, {str(n): {key: x} for n, x in enumerate(span.values)})
+        if not jobs:
+            raise InputError(f"In the range of {key}: {errors['0']}")
 
     def _settings(self, start: Experiment, ranges: dict[str, Range]) -> set[str]:
         """The `settings` for `folders.claim`. A search with more trials has a superset of them."""
         search = {f"the range of {key}": span.values for key, span in ranges.items()}
         search |= {"the search's seeds": self.seeds, "batch": self.batch}
-        return (
-            setting_lines({"the starting settings": attrs.asdict(start, recurse=False)}, [])
-            | {f"{key} = {portable_label(value)}" for key, value in search.items()}
-            | {f"a trial {number + 1}" for number in range(self.trials)}
-            | {f"a held-out seed {number + 1}" for number in range(self.held_out)}
-        )
+        lines = {f"{key} = {portable_label(value)}" for key, value in search.items()}
+        lines |= {f"a trial {number + 1}" for number in range(self.trials)}
+        lines |= {f"a held-out seed {number + 1}" for number in range(self.held_out)}
+        return lines | setting_lines({"the starting settings": start})
 
 
 def _write_results(results: TuningResults, folder: Path, registry: Registry) -> None:
-    keys = list(results.trials[-1].changes)
-    rows = ([t.number, *map(t.changes.get, keys), t.score, t.error] for t in results.trials)
-    output.write_table(folder / "trials.csv", ["trial", *keys, "score", "error"], rows)
-    best = folders.with_files_copied(results.best, folder, registry).table()
+    rows = ({"trial": each.number} | each.changes | attrs.asdict(each) for each in results.trials)
+    header = ["trial", *results.trials[-1].changes, "score", "error"]
+    output.write_table(folder / "trials.csv", header, rows)
+    best = folders.portable_table(results.best, folder, registry)
     output.write_text(folder / "best.toml", folders.as_toml(best))
     output.write_json(folder / TUNING.record, results.as_dict() | {"best": best})
 
 
-@contextlib.contextmanager
-def _sampler() -> Iterator["optuna.Study"]:
+def _sampler() -> "optuna.Study":
     try:
         import optuna
     except ImportError:
         raise InputError('Tuning needs Optuna. In the clone: pip install ".[tune]"') from None
     verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
-        yield optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
-    finally:
-        optuna.logging.set_verbosity(verbosity)
+    optuna.logging.set_verbosity(optuna.logging.WARNING)  # Or it announces the new study.
+    sampler = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
+    optuna.logging.set_verbosity(verbosity)
+    return sampler

@@ -3,15 +3,14 @@
 import itertools
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from numbers import Number
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...agents import Experiment
 from ...core import InputError, Registry, display_name, integer, is_spec, parse_spec
+from ...support.text import plain
 from .pickling import digest
 
 MAX_RUNS = 1_000_000
@@ -39,7 +38,7 @@ def validate_seeds(value: int | Iterable[int]) -> list[int]:
 
 def validate_grid(table: Mapping[str, Any] | None) -> ParameterGrid:
     grid = {}
-    for key, values in _flattened(table or {}, "grid").items():
+    for key, values in flattened(table or {}, "grid", _is_named).items():
         is_list = isinstance(values, Iterable) and not is_spec(values)
         grid[key] = _read_once(values) if is_list else []
         if not grid[key]:
@@ -56,7 +55,7 @@ def validate_variants(table: Mapping[str, Mapping[str, Any]] | None) -> dict[str
         own = {"grid": validate_grid(changes.pop("grid", None))}
         own["columns"] = dict(_require_table(changes.pop("columns", {}), f"{what}'s columns"))
         whole_values = {key: changes.pop(key) for key in ("reset_options",) if key in changes}
-        variants[str(name)] = _flattened(changes, what) | whole_values | own
+        variants[str(name)] = flattened(changes, what, _is_named) | whole_values | own
     return variants
 
 
@@ -77,13 +76,11 @@ def expand(
     found, columns = {}, {}
     for name, given in variants.items():
         changes = {key: value for key, value in given.items() if key not in ("grid", "columns")}
-        overridden = {
-            key: _label(value) if isinstance(value, Number) else portable_label(value)
-            for key, value in fixed.items()
-            if key not in grids[name] and _name_would_mislead(given, key, value, variants.values())
-        }
-        for point, labels in _points(grids[name]):
-            labels = overridden | labels
+        overridden = _overridden(changes | given["columns"], fixed)
+        axes = {key: _by_label(values) for key, values in grids[name].items()}
+        for chosen in itertools.product(*axes.values()):
+            labels = overridden | dict(zip(axes, chosen, strict=True))
+            point = {key: values[labels[key]] for key, values in axes.items()}
             label = _full_name(name, labels)
             if label in found or "seed" in changes | point:
                 raise InputError(f"The variant {label!r} is there twice, or sets the seed.")
@@ -139,36 +136,24 @@ def portable_label(value: Any) -> str:
         return f"[{', '.join(map(portable_label, value))}]"
     if isinstance(value, str | Path) and os.path.isabs(value):
         return os.path.basename(value)
-    return str(_label(value))
+    if hasattr(value, "step") or " at 0x" in repr(value):  # An environment, or another object.
+        return getattr(getattr(value, "spec", None), "id", None) or display_name(value)
+    return str(value)
 
 
-def _name_would_mislead(
-    variant: Mapping[str, Any], key: str, value: Any, variants: Iterable[Mapping[str, Any]]
-) -> bool:
-    """Whether a variant's name implies another value of `key` than the fixed `value`.
-
-    It does if the key is one of the variant's columns, or sets the variant apart from the others.
-    """
-    if key in variant["columns"]:
-        return variant["columns"][key] != _label(value)
-    own = digest(variant.get(key, value))
-    return own != digest(value) and any(digest(other.get(key)) != own for other in variants)
+def _overridden(own: Mapping[str, Any], fixed: Mapping[str, Any]) -> dict[str, str]:
+    """The labels of the `fixed` values that replace a variant's `own`, and so join its name."""
+    labels = {key: portable_label(value) for key, value in fixed.items() if key in own}
+    return {key: label for key, label in labels.items() if label != portable_label(own[key])}
 
 
-def _points(grid: ParameterGrid) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Each point's values, and its labels."""
-    axes = []
-    for values in grid.values():
-        labels: list[Any] = []
-        for value in values:
-            label = _label(value)
-            # Objects with one label are numbered. A plain value given twice is refused later.
-            plain = is_spec(value) or isinstance(value, Number | list | tuple | None)
-            labels.append(label if plain else _unique(label, labels))
-        axes.append(list(zip(values, labels, strict=True)))
-    for pairs in itertools.product(*axes):
-        values, shown = ([pair[side] for pair in pairs] for side in (0, 1))
-        yield dict(zip(grid, values, strict=True)), dict(zip(grid, shown, strict=True))
+def _by_label(values: list[Any]) -> dict[Any, Any]:
+    """One key's values in a grid, by their labels. A number or a string is its own label."""
+    labelled = {}
+    for value in values:
+        label = plain(value) if isinstance(value, Number | str) else portable_label(value)
+        labelled[_unique(label, labelled)] = value
+    return labelled
 
 
 def _require_table(table: Any, what: str) -> Mapping[str, Any]:
@@ -177,15 +162,20 @@ def _require_table(table: Any, what: str) -> Mapping[str, Any]:
     return table
 
 
-def _flattened(table: Any, what: str) -> dict[str, Any]:
-    """Nested tables as dotted keys, such as improver.epsilon. A table with a `name` is a spec."""
+def flattened(table: Any, what: str, is_value: Callable[[Any], bool]) -> dict[str, Any]:
+    """Nested tables as dotted keys, such as improver.epsilon, down to those that are values."""
     flat = {}
     for key, value in _require_table(table, what).items():
-        if isinstance(value, Mapping) and "name" not in value:
-            flat |= {f"{key}.{k}": v for k, v in _flattened(value, what).items()}
+        if isinstance(value, Mapping) and not is_value(value):
+            flat |= {f"{key}.{k}": v for k, v in flattened(value, what, is_value).items()}
         else:
             flat[key] = value
     return flat
+
+
+def _is_named(table: Mapping[str, Any]) -> bool:
+    """Whether a table is a whole spec, and not some options of one."""
+    return "name" in table
 
 
 def _canonical_spec(spec: Any) -> Any:
@@ -197,19 +187,7 @@ def _full_name(name: str, labels: Mapping[str, Any]) -> str:
     return " ".join([name, *(f"{key}={label}" for key, label in labels.items())]).strip() or "base"
 
 
-def _unique(label: str, taken: Iterable[str]) -> str:
-    taken = set(taken)
+def _unique(label: Any, taken: Container[Any]) -> Any:
+    """The label, with a number such as #2 if it is taken."""
     numbered = itertools.chain([label], (f"{label} #{n}" for n in itertools.count(2)))
     return next(choice for choice in numbered if choice not in taken)
-
-
-def _label(value: Any) -> Any:
-    """A number as it is, and anything else as text."""
-    if isinstance(value, Mapping) and "name" in value:
-        name, options = parse_spec(value)
-        return ":".join(filter(None, [name, ",".join(f"{k}={v}" for k, v in options.items())]))
-    if isinstance(value, Number):
-        return np.asarray(value).tolist()
-    if hasattr(value, "step") or " at 0x" in repr(value):
-        return getattr(getattr(value, "spec", None), "id", None) or display_name(value)
-    return str(value)
