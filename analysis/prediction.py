@@ -37,9 +37,7 @@ from ..core.capabilities import declared, has, obeys_masks, time_limit
 from ..envs import EnvLike, make_env
 from ..plugins import Fixed
 
-PolicyLike = (
-    MonteCarloAgent | Callable[..., Any] | Mapping[Any, Any] | ArrayLike | PolicyImprover | Spec
-)
+PolicyLike = MonteCarloAgent | Callable | Mapping | ArrayLike | PolicyImprover | Spec
 
 LONGEST_EPISODE = 100_000
 """Episodes are played past the time limit, up to so many steps."""
@@ -107,18 +105,16 @@ class Prediction:
     def _estimates(self) -> tuple[Estimates, Estimates]:
         self.check_not_truncated()
         agent, estimator = self.agent, self.agent.estimator
-        v, q = (
-            estimator.estimates(agent.table)
-            if has(estimator, "estimates")
-            else _estimates_from_q(agent)
-        )
+        if has(estimator, "estimates"):
+            v, q = estimator.estimates(agent.table)
+        else:
+            v, q = _estimates_from_q(agent)
         if not isinstance(initial := agent.settings.untried, str):
             v.values[v.counts == 0] = initial
         # The errors hold only if every return comes from one distribution.
         bootstrapped = agent.settings.truncation == "bootstrap" and agent.history.truncated.any()
-        if declared(agent.target or agent.improver, "unchanging") and not bootstrapped:
-            return v, q
-        v, q = (attrs.evolve(x, standard_errors=np.full_like(x.values, np.nan)) for x in (v, q))
+        if bootstrapped or not declared(agent.target or agent.improver, "unchanging"):
+            v, q = (attrs.evolve(x, standard_errors=np.full_like(x.values, np.nan)) for x in (v, q))
         return v, q
 
 
@@ -158,37 +154,24 @@ def predict(
             episode does not end.
     """
     registry, gamma = registry or default_registry(), number("gamma", gamma, 0, 1)
-    environment = make_env(
-        env, registry, None, settings.get("reset_options"), settings.get("wrappers")
-    )
-    given_agent = policy if isinstance(policy, MonteCarloAgent) else None
+    wrappers, reset_options = settings.get("wrappers"), settings.get("reset_options")
+    environment = make_env(env, registry, None, reset_options, wrappers)
     if "discretizer" not in settings:
         if not Axes.of(environment.observation_space).countable:
             raise InputError("Prediction on continuous observations needs a fixed `discretizer`.")
         settings["discretizer"] = "identity"
     if settings.get("action_levels") is None:  # Skip the search for a grid of actions.
-        settings["action_levels"] = given_agent.settings.action_levels if given_agent else "all"
+        is_agent = isinstance(policy, MonteCarloAgent)
+        settings["action_levels"] = policy.settings.action_levels if is_agent else "all"
     default_truncation = settings.get("truncation") is None
     if limit_raised := default_truncation and settings.get("max_steps") is None:
-        extra_steps = (
-            LONGEST_EPISODE
-            if gamma == 1
-            else math.log(NEGLIGIBLE_DISCOUNT) / math.log(max(gamma, NEGLIGIBLE_DISCOUNT))
-        )
-        limit = time_limit(environment) or 1000
-        settings["max_steps"] = max(limit, min(limit + round(extra_steps), LONGEST_EPISODE))
-    target = _as_improver(policy, environment, settings, registry, strict=True)
-    on_policy = behaviour is None
-    agent = MonteCarloAgent(
-        env,
-        estimator=_with_target(estimator, target, on_policy, registry),
-        improver=target
-        if on_policy
-        else _as_improver(behaviour, environment, settings, registry, strict=False),
-        gamma=gamma,
-        registry=registry,
-        **settings,
-    )
+        settings["max_steps"] = _raised_limit(time_limit(environment) or 1000, gamma)
+    target = improver = _as_improver(policy, environment, settings, registry, strict=True)
+    if behaviour is not None:
+        improver = _as_improver(behaviour, environment, settings, registry, strict=False)
+    estimator = _with_target(estimator, target, behaviour is not None, registry)
+    parts: dict[str, Any] = {"estimator": estimator, "improver": improver}
+    agent = MonteCarloAgent(env, gamma=gamma, registry=registry, **parts, **settings)
     prediction = Prediction(agent, whole_episodes=default_truncation and gamma == 1)
     check_cells = _cell_check(agent)
     try:
@@ -200,14 +183,20 @@ def predict(
     return prediction
 
 
-def _with_target(
-    given: Any, target: PolicyImprover, on_policy: bool, registry: Registry
-) -> ReturnEstimator:
+def _raised_limit(limit: int, gamma: float) -> int:
+    """A step limit so far past the environment's that the rewards beyond it no longer count."""
+    if gamma == 1:
+        return max(limit, LONGEST_EPISODE)
+    fading = math.log(NEGLIGIBLE_DISCOUNT) / math.log(max(gamma, NEGLIGIBLE_DISCOUNT))
+    return max(limit, min(limit + round(fading), LONGEST_EPISODE))
+
+
+def _with_target(given: Any, target: PolicyImprover, off_policy: bool, registry: Registry) -> Any:
     """A new estimator, from a spec or an object, with `target` as its target policy."""
     estimator = registry.build("estimator", given) if is_spec(given) else duplicate(given)
     if hasattr(estimator, "target"):
         object.__setattr__(estimator, "target", duplicate(target))
-    elif not on_policy:
+    elif off_policy:
         raise InputError(
             f"The estimator {display_name(estimator)} has no `target`, so it cannot learn from "
             "another policy's episodes. Use 'ordinary', 'weighted' or 'per-decision'."
@@ -239,10 +228,10 @@ def _as_improver(
     given: Any, env: Environment, settings: dict[str, Any], registry: Registry, strict: bool
 ) -> PolicyImprover:
     given = given.act if isinstance(given, MonteCarloAgent) else given
-    if _is_dictionary(given):
-        given = functools.partial(_look_up, given)
-    if is_spec(given):
+    if isinstance(given, str) or (isinstance(given, Mapping) and "name" in given):
         return registry.build("improver", given)
+    if isinstance(given, Mapping):  # From observations to actions.
+        given = functools.partial(_look_up, given)
     if hasattr(given, "probabilities"):
         return given
     if not callable(given):
@@ -252,21 +241,13 @@ def _as_improver(
     axes = Axes.of(env.observation_space)
     actions = Actions.of(env.action_space, settings["action_levels"])
     masked = obeys_masks(env) if settings.get("masks") is None else settings["masks"]
-    improver, all_legal = (
-        _FunctionImprover(FunctionPolicy(given), axes, actions),
-        actions.mask(None),
-    )
+    improver = _FunctionImprover(FunctionPolicy(given), axes, actions)
     if masked and improver.policy.takes_mask:
         return improver
     rows = Table.zeros(axes.count, actions.count).values  # It refuses a space that is too large.
     for cell in range(axes.count):
-        rows[cell] = improver.distribution(axes.nth(cell), all_legal)
+        rows[cell] = improver.distribution(axes.nth(cell), np.ones(actions.count, bool))
     return Fixed(rows, strict)
-
-
-def _is_dictionary(given: object) -> bool:
-    """Whether a policy maps observations to actions. A mapping with a "name" is a spec instead."""
-    return isinstance(given, Mapping) and "name" not in given
 
 
 def _look_up(policy: Mapping[Any, Any], observation: Element) -> Any:
@@ -298,15 +279,13 @@ def _estimates_from_q(agent: MonteCarloAgent) -> tuple[Estimates, Estimates]:
     V weighs each action by the target policy or, without one, by how often it was taken.
     """
     table, counts = agent.table, agent.table.counts
-    if agent.target is None:
-        shares = counts
-    else:
-        shares = np.broadcast_to(getattr(agent.target, "rows", np.nan), counts.shape)
+    shares = counts if agent.target is None else getattr(agent.target, "rows", np.nan)
+    shares = np.broadcast_to(shares, counts.shape)
     with np.errstate(invalid="ignore"):
         q = np.where(counts > 0, table.values, np.nan)
         v = np.where(shares == 0, 0, shares * q).sum(axis=1) / shares.sum(axis=1)
-    v, q = (
-        Estimates(x, n, np.full_like(x, np.nan), np.full_like(x, np.nan))
-        for x, n in ((v, counts.sum(axis=1)), (q, counts.copy()))
-    )
-    return v, q
+    return _without_errors(v, counts.sum(axis=1)), _without_errors(q, counts.copy())
+
+
+def _without_errors(values: Floats, counts: Floats) -> Estimates:
+    return Estimates(values, counts, np.full_like(values, np.nan), np.full_like(values, np.nan))

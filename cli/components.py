@@ -18,10 +18,7 @@ if TYPE_CHECKING:
     from ..core import Registration
 
 
-Names = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="NAME...", help="A spec, module:Class or a Gymnasium id."),
-]
+NAMES = typer.Argument(metavar="NAME...", help="A spec, module:Class or a Gymnasium id.")
 
 
 @o.JSON
@@ -72,40 +69,39 @@ def _format_option(name: str, default: object) -> str:
 @flag("--env", str, "ENV", "The environment to check the component on.")
 @flag("--estimator", str, "SPEC", "For an improver that needs one estimator's statistics.")
 @flag("--waive", list[str], "CHECK=REASON", "Skip a check, and say why. May be repeated.")
-def check(names: Names = None, waive: Sequence[str] = (), **flags: Any) -> None:
+def check(names: Annotated[list[str] | None, NAMES] = None, **flags: Any) -> None:
     """Property-test components against their contracts. Exits 1 if a check fails."""
     from hypothesis.configuration import set_hypothesis_home_dir
 
-    reasons = {name: reason for name, _, reason in (w.partition("=") for w in waive)}
-    with tempfile.TemporaryDirectory() as scratch:
-        set_hypothesis_home_dir(scratch)  # Or it leaves a .hypothesis folder behind.
-        failed = _run_checks(names or [], flags.pop("all", False), waive=reasons, **flags)
-    raise typer.Exit(int(failed))
-
-
-def _run_checks(names: list[str], every: bool, **options: Any) -> bool:
-    """Check each component and print its report. Returns whether any failed."""
-    from .. import conformance
     from ..core import InputError, default_registry
 
-    registry = default_registry()
-    if bool(names) == every:
+    if bool(names) == flags.pop("all", False):
         raise InputError("Name a component, as in `montecontrol check softmax`, or give --all.")
-    entries = [entry for entry in registry.entries if entry.kind != "recipe"]
-    subjects = [(e.full_name, e.kind) for e in entries] if every else [(n, None) for n in names]
-    failed = list(registry.problems) if every else []
-    for name, kind in subjects:
-        try:
-            report = conformance.check(name, kind=kind, **options)
-        except InputError as error:
-            if not every:
-                raise
-            report = None
-            say(f"{name} ({kind})\nFAILED  {error}\n")
-        else:
-            say(f"{report}\n")
-        if not report:
-            failed.append(name)
+    flags["waive"] = dict(text.partition("=")[::2] for text in flags.get("waive", ()))
+    subjects, failed = [(name, None) for name in names or ()], []
+    if not names:
+        registry = default_registry()
+        subjects = [(e.full_name, e.kind) for e in registry.entries if e.kind != "recipe"]
+        failed += registry.problems
+    with tempfile.TemporaryDirectory() as scratch:
+        set_hypothesis_home_dir(scratch)  # Or it leaves a .hypothesis folder behind.
+        failed += [name for name, kind in subjects if not _passes(name, kind, flags)]
     passed = f"No promise was broken ({len(subjects)} checked)."
     say(f"Failed: {', '.join(failed)}" if failed else passed)
-    return bool(failed)
+    raise typer.Exit(1 if failed else 0)
+
+
+def _passes(name: str, kind: str | None, options: dict[str, Any]) -> bool:
+    """Check a component and print its report. `kind` is None for one that the user named."""
+    from .. import conformance
+    from ..core import InputError
+
+    try:
+        report = conformance.check(name, kind=kind, **options)
+    except InputError as error:
+        if kind is None:
+            raise
+        say(f"{name} ({kind})\nFAILED  {error}\n")
+        return False
+    say(f"{report}\n")
+    return bool(report)

@@ -103,9 +103,8 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         except (MonteControlError, OSError) as error:
             say(f"Error: {error}", err=True)
             misplaced = FileExistsError | FileNotFoundError | NotADirectoryError | PermissionError
-            raise typer.Exit(
-                2 if isinstance(error, InputError | CompileError | misplaced) else 1
-            ) from None
+            is_bad_input = isinstance(error, InputError | CompileError | misplaced)
+            raise typer.Exit(2 if is_bad_input else 1) from None
         except KeyboardInterrupt as stop:
             say(" ".join(["Interrupted.", *getattr(stop, "__notes__", ())]), err=True)
             sys.stdout.flush()

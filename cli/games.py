@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
 
 
 @flag("--player", str, "NAME", "Whose moves you make; the first player's.")
-@takes(o.SEED, o.ENV)
-def play(folder: o.Folder, player: str = "", seed: int | None = None, **flags: Any) -> None:
+@takes(o.FOLDER, o.SEED, o.ENV)
+def play(folder: Path, player: str = "", seed: int | None = None, **flags: Any) -> None:
     """Play a game against a run's agent. Type a move and Enter, or q to leave."""
     import secrets
 
@@ -33,11 +34,11 @@ def play(folder: o.Folder, player: str = "", seed: int | None = None, **flags: A
     seat = players.index(one_of("player", player or players[0], players))
     lead, ended = 0.0, False
     with agent.rollout(secrets.randbits(32) if seed is None else seed) as rollout:
-        game = rollout.env
+        draw = getattr(rollout.env, "as_text", lambda: None)
+        axes = getattr(rollout.env, "own_axes", agent.task.axes)  # Without the axis of the seat.
 
         def ask(row: "Floats", legal: "Bools") -> int:
-            say()
-            say(_position(agent, game, row, legal))
+            say("\n" + (draw() or "\n".join(_lines(axes.unflatten(row[: len(axes)]), legal))))
             return _read_move(agent, labels, legal)
 
         say(f"You are {players[seat]}.")
@@ -47,7 +48,7 @@ def play(folder: o.Folder, player: str = "", seed: int | None = None, **flags: A
             ended = move.terminated
             if move.seat != seat:
                 say(f"{players[move.seat]} plays {labels[move.action]}.")
-        say(f"\n{text}" if (text := _as_text(game)) else "")
+        say(f"\n{text}" if (text := draw()) else "")
     result = "You win." if lead > 0 else "You lose." if lead < 0 else "It is a draw."
     say(result if ended else "A limit has cut the game short.")
 
@@ -71,18 +72,6 @@ def _read_move(agent: "MonteCarloAgent", labels: Sequence[str], legal: "Bools") 
         except (ValueError, OverflowError):
             pass
         say(f"{answer!r} is not a legal move.")
-
-
-def _as_text(game: Any) -> str | None:
-    return game.as_text() if hasattr(game, "as_text") else None
-
-
-def _position(agent: "MonteCarloAgent", game: Any, row: "Floats", legal: "Bools") -> str:
-    """As the game draws itself, or else the mover's observation."""
-    from ..envs import GameEnv
-
-    axes = game.own_axes if isinstance(game, GameEnv) else agent.task.axes
-    return _as_text(game) or "\n".join(_lines(axes.unflatten(row[: len(axes)]), legal))
 
 
 def _lines(observation: Any, legal: "Bools", name: str = "") -> Iterator[str]:

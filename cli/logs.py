@@ -1,5 +1,6 @@
 """The commands `log evaluate` and `log improve`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,15 +12,13 @@ from .options import flag, takes
 from .runs import saved_agent
 
 if TYPE_CHECKING:
-    from ..offline import Estimate, Improvement, Log
+    from ..offline import Log
 
 ROLES = ("episode", "step", "action", "reward", "probability", "terminated", "truncated", "legal")
 ROLES += ("next_prefix",)
 
-File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="CSV, JSON lines, Parquet or a Minari folder.")
-]
 READING = takes(
+    o.argument("file", Path, "FILE", "CSV, JSON lines, Parquet or a Minari folder."),
     flag("--observation", list[str], "COLUMNS", "What decisions were based on, such as stock,day."),
     flag(
         "--column",
@@ -41,48 +40,52 @@ ESTIMATING = takes(
     flag("--unconfounded", bool, "", "Vouch that actions depended only on the observation."),
     flag("--picture", Path, "FILE", "Draw the result in this PNG file."),
 )
-Policy = Annotated[
-    Path, typer.Option(metavar="PATH", help="A run's folder, a saved agent or a CSV table.")
-]
+Policy = Annotated[Path, typer.Option(metavar="PATH", help="A run, a saved agent or a CSV table.")]
 
 
 @takes(o.ENV, o.JSON, READING, ESTIMATING)
-def evaluate(file: File, policy: Policy, picture: Path | None = None, **flags: Any) -> None:
+def evaluate(file: Path, policy: Policy, env: str | None = None, **flags: Any) -> None:
     """Estimate a policy's mean return from a log, with a confidence interval."""
     from ..offline import evaluate_policy
-    from ..support import outputs
 
-    if picture:
-        outputs.PICTURE.check(picture)
-    with progress_bar("Evaluating") as update:
-        log, env = _read_log(file, flags), flags.pop("env", None)
-        is_agent = policy.is_dir() or policy.suffix == ".npz"
-        judged = saved_agent(policy, env) if is_agent else policy
-        estimate = evaluate_policy(log, judged, progress=update, **flags)
-    _print_result(estimate, picture)
+    judged = saved_agent(policy, env) if policy.is_dir() or policy.suffix == ".npz" else policy
+    _work_on_log(lambda log, **options: evaluate_policy(log, judged, **options), file, **flags)
 
 
 @flag("--seed", int, "S", "Fixes how the log is halved; 0 by default.")
 @flag("--out", Path, "FILE", "Write the policy, if accepted, as a CSV table.")
 @takes(o.JSON, READING, ESTIMATING)
-def improve(file: File, out: Path | None = None, picture: Path | None = None, **flags: Any) -> None:
+def improve(file: Path, out: Path | None = None, **flags: Any) -> None:
     """Look for a policy that is safely better than the logged behaviour."""
     from .. import offline
     from ..support import outputs
 
-    if picture:
-        outputs.PICTURE.check(picture)
     if out:
         outputs.POLICY_TABLE.check(out, file)
-    with progress_bar("Improving") as update:
-        log = _read_log(file, flags)
-        result = offline.improve(log, progress=update, **flags)
-    _print_result(result, picture)
+    result = _work_on_log(offline.improve, file, **flags)
     if out and result.policy:
         result.policy.export(out)
         say(f"The policy is in {out}")
     elif out:
         say(f"Nothing was written to {out}.")
+
+
+def _work_on_log(work: Callable[..., Any], file: Path, **flags: Any) -> Any:
+    """Read a log, call `work` with it and the other flags, and print and draw the result."""
+    from ..support import outputs
+
+    if picture := flags.pop("picture", None):
+        outputs.PICTURE.check(picture)
+    with progress_bar("Estimating") as update:
+        log = _read_log(file, flags)
+        result = work(log, progress=update, **flags)
+    say_result(result.to_dict(), [result])
+    if picture:
+        from ..analysis.plots.canvas import save
+
+        save(type(result).plot, result, picture)
+        say(f"The picture is in {picture}")
+    return result
 
 
 def _read_log(file: Path, flags: dict[str, Any]) -> "Log":
@@ -93,9 +96,8 @@ def _read_log(file: Path, flags: dict[str, Any]) -> "Log":
     names = o.given(decimal=flags.pop("decimal", None))
     names["types"] = dict(text.rpartition("=")[::2] for text in flags.pop("type", ()))
     if actions := flags.pop("actions", None):
-        names["actions"] = [
-            int(it) if it.removeprefix("-").isdecimal() else it for it in actions.split(",")
-        ]
+        listed = actions.split(",")
+        names["actions"] = [int(x) if x.removeprefix("-").isdecimal() else x for x in listed]
     if "observation" in flags:
         names["observation"] = list(filter(None, ",".join(flags.pop("observation")).split(",")))
     for given in flags.pop("column", ()):
@@ -105,12 +107,3 @@ def _read_log(file: Path, flags: dict[str, Any]) -> "Log":
             raise InputError(f"--column needs the column's name, as in {role}=NAME.")
         names[role] = name.split(",") if role == "action" else name or None
     return read_log(file, **names)
-
-
-def _print_result(result: "Estimate | Improvement", picture: Path | None) -> None:
-    say_result(result.to_dict(), [result])
-    if picture:
-        from ..analysis.plots.canvas import save
-
-        save(type(result).plot, result, picture)
-        say(f"The picture is in {picture}")

@@ -26,8 +26,17 @@ def flag(name: str, kind: Any, metavar: str, help: str, **limits: Any) -> Flags:
     """
     key = name.partition("/")[0].removeprefix("--").replace("-", "_")
     option = typer.Option(name, metavar=metavar, help=help, show_default=False, **limits)
-    annotation = Annotated[kind | None, option]
-    added = Parameter(key, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    return _parameter(key, Annotated[kind | None, option], default=None)
+
+
+def argument(name: str, kind: type, metavar: str, help: str) -> Flags:
+    """Declare a positional argument, as `flag` does a flag. They are taken from the top down."""
+    return _parameter(name, Annotated[kind, typer.Argument(metavar=metavar, help=help)])
+
+
+def _parameter(key: str, annotation: Any, default: Any = Parameter.empty) -> Flags:
+    """Puts a parameter into the signature that Typer reads, in place of any of that name."""
+    added = Parameter(key, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
     def add_to(command: Command) -> Command:
         present = signature(command).parameters.values()
@@ -43,10 +52,8 @@ def takes(*groups: Flags) -> Flags:
     return lambda command: functools.reduce(lambda made, add: add(made), groups[::-1], command)
 
 
-Target = Annotated[
-    str, typer.Argument(help="A recipe, a TOML file, a registered environment or a Gymnasium id.")
-]
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `train --out` wrote.")]
+TARGET = argument("target", str, "TARGET", "A recipe, TOML file, environment or Gymnasium id.")
+FOLDER = argument("folder", Path, "DIR", "A folder that `train --out` wrote.")
 
 SEED = flag("--seed", int, "S", "Fixes every random draw.")
 WRAPPER = flag("--wrapper", list[str], "SPEC", "A wrapper for the environment. May be repeated.")
@@ -54,9 +61,7 @@ SCHEDULER = flag("--scheduler", str, "ADDRESS", "Run on the Dask cluster at this
 OUT = flag("--out", Path, "DIR", "Keep the results in this folder.")
 ENV = flag("--env", str, "ENV", "The run's environment, as module:Id, if it is your own.")
 JSON = flag("--json", bool, "", "Print one JSON object and nothing else.")
-DISCRETIZER = flag(
-    "--discretizer", str, "SPEC", "How observations map to cells, such as adaptive:cells=512."
-)
+DISCRETIZER = flag("--discretizer", str, "SPEC", "The cells, such as adaptive:cells=512.")
 
 LENGTH = takes(
     flag("--episodes", int, "N", "How many episodes to train for, in total."),

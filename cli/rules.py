@@ -3,9 +3,8 @@
 import importlib
 import runpy
 import signal
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -19,9 +18,7 @@ if TYPE_CHECKING:
 
 
 POLICY = "A run's folder, a saved rule (.json), an exported policy (.py) or module:function."
-Environment = Annotated[
-    str, typer.Argument(metavar="ENV", help="A registered environment or a Gymnasium id.")
-]
+ENVIRONMENT = o.argument("env", str, "ENV", "A registered environment or a Gymnasium id.")
 PLAYING = takes(
     flag("--seed", int, "S", "Fixes every random draw; 0 by default."),
     flag("--workers", int, "N", "How many processes; by default, this one."),
@@ -29,16 +26,13 @@ PLAYING = takes(
 )
 
 
+@ENVIRONMENT
+@o.argument("policy", str, "POLICY", POLICY)
+@o.argument("baseline", str, "BASELINE", "Another, such as the rule in use today.")
 @flag("--episodes", int, "N", "How many each plays; 200 by default.")
 @flag("--plot", Path, "FILE", "Draw the gains into a PNG file.")
 @takes(o.JSON, o.TASK, PLAYING)
-def compare(
-    env: Environment,
-    policy: Annotated[str, typer.Argument(help=POLICY)],
-    baseline: Annotated[str, typer.Argument(help="Another, such as the rule in use today.")],
-    plot: Path | None = None,
-    **flags: Any,
-) -> None:
+def compare(env: str, policy: str, baseline: str, plot: Path | None = None, **flags: Any) -> None:
     """Play two policies on the same seeds, and say what the first gains, with a 95% interval."""
     import attrs
 
@@ -64,16 +58,14 @@ def compare(
 @flag("--out", list[Path], "FILE", "Save it (.json) or export it (.py). Repeat it.")
 @flag("--leaves", int, "N", "The most it may have; 8 by default.")
 @flag("--steps", int, "N", "The most to take in the environment.")
-@takes(o.JSON, o.TASK, PLAYING)
-def rule(
-    env: Environment, teacher: str = "", fit: str = "", out: Sequence[Path] = (), **flags: Any
-) -> None:
+@takes(ENVIRONMENT, o.JSON, o.TASK, PLAYING)
+def rule(env: str, teacher: str = "", fit: str = "", **flags: Any) -> None:
     """Find a small rule, or fit the numbers in your own. Ctrl-C keeps the best so far."""
     from .. import rules
     from ..core import InputError
     from ..support import outputs
 
-    usage = "NAME=LOW:HIGH, such as level=0:40"
+    out, usage = flags.pop("out", []), "NAME=LOW:HIGH, such as level=0:40"
     ranges = dict(o.parse_range(text, ":", usage) for text in flags.pop("range", ()))
     if bool(fit) != bool(ranges) or (fit and (teacher or "leaves" in flags)):
         raise InputError("--fit needs a --range, and takes neither --teacher nor --leaves.")
@@ -95,14 +87,13 @@ def rule(
         raise typer.Exit(128 + signal.SIGINT)
 
 
-def _simulation(
-    env: str, wrapper: list[str] | None = None, scheduler: str | None = None, **options: Any
-) -> "tuple[EnvLike, dict[str, Any]]":
+def _simulation(env: str, wrapper: Any = None, **flags: Any) -> "tuple[EnvLike, dict[str, Any]]":
     """The environment and the keyword arguments for `compare`, `find_rule` or `fit_rule`."""
     from ..envs import make_env
 
-    made = make_env(env, max_steps=options.get("max_steps"), wrappers=wrapper) if wrapper else env
-    return made, options | o.given(workers=scheduler)
+    made = make_env(env, max_steps=flags.get("max_steps"), wrappers=wrapper) if wrapper else env
+    workers = o.given(workers=flags.pop("scheduler", None))
+    return made, flags | workers
 
 
 def _policy(text: str) -> "PolicyLike":

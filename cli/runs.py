@@ -4,9 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from . import options as o
 from . import watching
@@ -19,26 +17,18 @@ if TYPE_CHECKING:
     from ..analysis.runs.lengths import RunLength
 
 
-CHECKPOINTS = flag(
-    "--checkpoint-every", float, "SECONDS", "The time between checkpoints; 2 by default.", min=0
-)
-File = Annotated[Path, typer.Argument(metavar="FILE", help="Its name ends in .py or .csv.")]
+CHECKPOINTS = flag("--checkpoint-every", float, "SECONDS", "Between saves; 2 by default.", min=0)
 
 
-@takes(o.SEED, o.OUT, CHECKPOINTS, o.JSON, o.LENGTH, o.AGENT, o.TASK)
+@takes(o.TARGET, o.SEED, o.OUT, CHECKPOINTS, o.JSON, o.LENGTH, o.AGENT, o.TASK)
 @flag("--watch", bool, "", "Redraw a grid's policy as it learns.")
-def train(
-    target: o.Target,
-    out: Path | None = None,
-    checkpoint_every: float = 2.0,
-    watch: bool = False,
-    **flags: Any,
-) -> None:
+def train(target: str, out: Path | None = None, watch: bool = False, **flags: Any) -> None:
     """Train an agent, and say how good it is."""
     from ..agents import Experiment
     from ..analysis import Run, summarize
     from ..analysis.runs.lengths import RunLength
 
+    checkpoint_every = flags.pop("checkpoint_every", 2.0)
     experiment = Experiment.find(target).changed(o.experiment_changes(flags))
     if watch:
         watching.require_grid(experiment.agent())
@@ -51,12 +41,12 @@ def train(
         else:
             length.train(agent, **hooks)
             summary = summarize(agent)
-    say_result(summary, _summary_lines(agent, summary, out))
+    _say_summary(agent, summary, out)
 
 
-@takes(o.ENV, o.WRAPPER, CHECKPOINTS, o.JSON, o.LENGTH)
+@takes(o.FOLDER, o.ENV, o.WRAPPER, CHECKPOINTS, o.JSON, o.LENGTH)
 @flag("--discretizer", str, "SPEC", "For a full seen, more: seen:cells=N.")
-def resume(folder: o.Folder, checkpoint_every: float = 2.0, **flags: Any) -> None:
+def resume(folder: Path, checkpoint_every: float = 2.0, **flags: Any) -> None:
     """Finish a run from its last checkpoint, or with --episodes or --steps make it longer."""
     from ..analysis import Run
     from ..analysis.runs.lengths import RunLength, length_keys
@@ -66,22 +56,21 @@ def resume(folder: o.Folder, checkpoint_every: float = 2.0, **flags: Any) -> Non
     length = RunLength.of(run.experiment.changed(longer))
     with _showing_progress(run.agent, length, folder) as hooks:
         summary = run.finish(checkpoint_seconds=checkpoint_every, **longer, **hooks)
-    say_result(summary, _summary_lines(run.agent, summary, folder))
+    _say_summary(run.agent, summary, folder)
 
 
 @flag("--episodes", int, "N", "Greedy episodes to play; 100 by default.")
-@takes(o.SEED, o.ENV, o.WRAPPER, o.JSON)
-def evaluate(folder: o.Folder, episodes: int = 100, seed: int | None = None, **flags: Any) -> None:
+@takes(o.FOLDER, o.SEED, o.ENV, o.WRAPPER, o.JSON)
+def evaluate(folder: Path, episodes: int = 100, seed: int | None = None, **flags: Any) -> None:
     """Score the greedy policy of a run, or of a saved agent."""
     from ..analysis import summarize
 
     agent = saved_agent(folder, **flags)
-    summary = summarize(agent, episodes, seed)
-    say_result(summary, _summary_lines(agent, summary))
+    _say_summary(agent, summarize(agent, episodes, seed), None)
 
 
-@takes(o.ENV, o.WRAPPER, o.OUT)
-def show(folder: o.Folder, out: Path | None = None, **flags: Any) -> None:
+@takes(o.FOLDER, o.ENV, o.WRAPPER, o.OUT)
+def show(folder: Path, out: Path | None = None, **flags: Any) -> None:
     """Draw every picture that applies to a run, and a GIF of its greedy agent."""
     from ..analysis import plots
 
@@ -92,8 +81,9 @@ def show(folder: o.Folder, out: Path | None = None, **flags: Any) -> None:
         say(path)
 
 
-@takes(o.ENV, o.WRAPPER)
-def export(folder: o.Folder, file: File, **flags: Any) -> None:
+@takes(o.FOLDER, o.ENV, o.WRAPPER)
+@o.argument("file", Path, "FILE", "Its name ends in .py or .csv.")
+def export(folder: Path, file: Path, **flags: Any) -> None:
     """Write a run's policy as a module that needs only the standard library, or as a table."""
     from ..core import InputError
 
@@ -129,21 +119,18 @@ def _showing_progress(
             with progress_bar("Training") as update:
                 yield {"progress": lambda agent: update(length.done(agent), length.total)}
     except KeyboardInterrupt as stop:
-        stop.add_note(
-            f"{length.done(agent):,} {length.unit} were finished, with seed {agent.seed}."
-        )
+        stop.add_note(f"{length.done(agent):,} {length.unit} were finished (seed {agent.seed}).")
         if folder:
             stop.add_note(f"To go on: montecontrol resume {quoted(folder)}")
         raise
 
 
-def _summary_lines(
-    agent: "MonteCarloAgent", summary: dict[str, Any], folder: Path | None = None
-) -> Iterator[str]:
+def _say_summary(agent: "MonteCarloAgent", summary: dict[str, Any], folder: Path | None) -> None:
     from ..analysis.runs.summary import format_policy
 
-    yield describe(summary, agent.task.kind)
+    parts = [describe(summary, agent.task.kind)]
     if (policy := format_policy(agent)) and len(policy) < 10_000:
-        yield f"\n{policy}"
+        parts.append(policy)
     if folder:
-        yield f"\nThe checkpoint and the learning curve are in {folder}"
+        parts.append(f"The checkpoint and the learning curve are in {folder}")
+    say_result(summary, ["\n\n".join(parts)])

@@ -1,6 +1,6 @@
 """The commands `study` and `tune`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,8 +20,8 @@ FIGURES = ("Runs", "IQM", "95% interval")
 @flag("--vary", list[str], "KEY=VALUE", "A value to try, such as estimator=first-visit. Repeat it.")
 @flag("--seeds", int, "N", "How many seeds; 10 by default.")
 @flag("--solved", float, "X", "A run counts as solved if its final score is at least X.")
-@takes(WORKERS, o.SCHEDULER, o.OUT, o.JSON, o.LENGTH, o.AGENT, o.TASK)
-def study(target: o.Target, vary: Sequence[str] = (), **flags: Any) -> None:
+@takes(o.TARGET, WORKERS, o.SCHEDULER, o.OUT, o.JSON, o.LENGTH, o.AGENT, o.TASK)
+def study(target: str, vary: Sequence[str] = (), **flags: Any) -> None:
     """Compare variants of an experiment over many seeds. Exits 1 if a run failed."""
     from ..analysis import Study
     from ..core import InputError
@@ -30,19 +30,15 @@ def study(target: o.Target, vary: Sequence[str] = (), **flags: Any) -> None:
     changes, grid = o.experiment_changes(flags), _parse_grid(vary)
     if both := sorted(changes.keys() & grid.keys()):
         raise InputError(f"{both[0]} is both varied and set by a flag. Give one or the other.")
-    study = Study.of(target, **changes, **o.given(grid=grid or None))
-    with progress_bar("Runs") as update:
-        results = study.run(progress=update, **running)
-    say_result(results.as_dict(), _study_lines(results, running.get("out")))
-    _exit_if_failed(results)
+    _run(Study.of(target, **changes, **o.given(grid=grid or None)), _study_lines, running)
 
 
 @flag("--range", list[str], "KEY=LOW..HIGH", "A range to search, such as gamma=0.9..1. Repeat it.")
 @flag("--trials", int, "N", "How many settings to try; 40 by default.")
 @flag("--seeds", int, "N", "How many seeds score each trial; 5 by default.")
 @flag("--held-out", int, "N", "How many new seeds test the winner; 20 by default.")
-@takes(WORKERS, o.SCHEDULER, o.OUT, o.JSON, o.LENGTH, o.AGENT, o.TASK)
-def tune(target: o.Target, **flags: Any) -> None:
+@takes(o.TARGET, WORKERS, o.SCHEDULER, o.OUT, o.JSON, o.LENGTH, o.AGENT, o.TASK)
+def tune(target: str, **flags: Any) -> None:
     """Search for better options, and test the winner on seeds that the search never saw."""
     from ..agents import Experiment
     from ..analysis import Tuning
@@ -52,11 +48,8 @@ def tune(target: o.Target, **flags: Any) -> None:
     for text in flags.pop("range", ()):
         key, (low, high) = o.parse_range(text, "..", "KEY=LOW..HIGH, as in gamma=0.9..0.999")
         search.setdefault("ranges", {})[key] = {"low": low, "high": high}
-    tuning = Tuning.of(Experiment.find(target).changed(o.experiment_changes(flags)), **search)
-    with progress_bar("Runs") as update:
-        results = tuning.run(progress=update, **running)
-    say_result(results.as_dict(), _tuning_lines(results, running.get("out")))
-    _exit_if_failed(results.held_out)
+    base = Experiment.find(target).changed(o.experiment_changes(flags))
+    _run(Tuning.of(base, **search), _tuning_lines, running)
 
 
 def _taken(flags: dict[str, Any], *keys: str) -> dict[str, Any]:
@@ -64,10 +57,15 @@ def _taken(flags: dict[str, Any], *keys: str) -> dict[str, Any]:
     return {key: flags.pop(key) for key in keys if key in flags}
 
 
-def _exit_if_failed(results: "StudyResults") -> None:
-    for run in results.failures:
+def _run(work: Any, lines: Callable[..., Iterator[str]], flags: dict[str, Any]) -> None:
+    """Run a study or a tuning, and print its results. Exits 1 if a run that counts has failed."""
+    with progress_bar("Runs") as update:
+        results = work.run(progress=update, **flags)
+    say_result(results.as_dict(), lines(results, flags.get("out")))
+    failures = getattr(results, "held_out", results).failures
+    for run in failures:
         say(f"Failed: {run.variant}, seed {run.seed}: {run.error}", err=True)
-    raise typer.Exit(int(bool(results.failures)))
+    raise typer.Exit(1 if failures else 0)
 
 
 def _tuning_lines(results: "TuningResults", out: Path | None) -> Iterator[str]:
@@ -114,19 +112,12 @@ def _parse_grid(vary: Sequence[str]) -> dict[str, list[Any]]:
 def _study_lines(results: "StudyResults", out: Path | None) -> Iterator[str]:
     from ..core import TaskKind
 
-    rows = {row["variant"]: row for row in results.table}
     several = len(results.environments) > 1
-    for environment, names in results.environments.items():
+    for environment in results.environments:
         if several:
             yield f"\n{environment}"
-        shown = [results.columns[name]["method"] if several else name for name in names]
-        own = [rows[name] for name in names]
-        yield from _ranking(own, shown)
-        if keys := [key for key in results.differences if len({row[key] for row in own}) > 1]:
-            yield "All else that differs between them:"
-            values = ([row[key][:90] + "..." * (len(row[key]) > 90) for key in keys] for row in own)
-            lines = [[name, *texts] for name, texts in zip(shown, values, strict=True)]
-            yield table(("Variant", *keys), lines)
+        rows = [row for row in results.table if row["environment"] == environment]
+        yield from _ranking(rows, "method" if several else "variant", results.differences)
     if results.aggregate:
         yield "\nAll environments, each scaled from its lowest score (0) to its highest (1)"
         lines = [[row["method"], *_figures(row)] for row in results.aggregate]
@@ -134,23 +125,27 @@ def _study_lines(results: "StudyResults", out: Path | None) -> Iterator[str]:
     continuing = all(each.continuing for each in results.experiments.values())
     score = TaskKind.of(continuing=continuing).score_name
     yield f"IQM: the interquartile mean of the greedy {score}. Beats: the chance of a higher one."
-    if capped := sum(row["capped"] for row in rows.values()):
+    if capped := sum(row["capped"] for row in results.table):
         yield f"Our step cap cut {capped:,} episodes, as no time limit is declared. See max_steps."
     if out:
         yield f"The tables and curves are in {out}"
 
 
-def _ranking(rows: list[dict[str, Any]], names: list[str]) -> Iterator[str]:
+def _ranking(rows: list[dict[str, Any]], name: str, differences: list[str]) -> Iterator[str]:
+    """The tables of one environment's variants, which go by their column `name`."""
     ranked = sorted((row for row in rows if row["runs"]), key=lambda row: -row["iqm"])
-    rivals = ranked[:4] if len(ranked) > 1 else []
-    beats = [f"Beats {rows.index(rival) + 1}" for rival in rivals]
-    lines = []
-    for name, row in zip(names, rows, strict=True):
+    rivals, lines = ranked[:4] if len(ranked) > 1 else [], []
+    for row in rows:
         shares = [row["solved"], *(row["beats"].get(rival["variant"]) for rival in rivals)]
-        lines.append([name, *_figures(row), *(_number(share, ".0%") for share in shares)])
+        lines.append([row[name], *_figures(row), *(_number(share, ".0%") for share in shares)])
+    beats = [f"Beats {rows.index(rival) + 1}" for rival in rivals]
     yield table(("Variant", *FIGURES, "Solved", *beats), lines)
     if thresholds := sorted({row["threshold"] for row in rows} - {None}):
         yield f"Solved: the share of seeds that reach {' or '.join(map(_number, thresholds))}."
+    if keys := [key for key in differences if len({row[key] for row in rows}) > 1]:
+        yield "All else that differs between them:"
+        values = ([row[key][:90] + "..." * (len(row[key]) > 90) for key in keys] for row in rows)
+        yield table(("Variant", *keys), ([r[name], *v] for r, v in zip(rows, values, strict=True)))
 
 
 def _figures(row: dict[str, Any]) -> list[str]:

@@ -12,11 +12,11 @@ Rows = Iterator[tuple[str, str]]
 
 def describe(summary: Mapping[str, Any], kind: "TaskKind") -> str:
     """Any warning, then a row for each figure, then the notes."""
-    warning = summary["warning"] or ""
-    figures = *_training_rows(summary, kind), *_score_rows(summary, kind)
-    rows = [f"{name:16}{text}" for name, text in figures]
-    notes = [n for n in (*summary["notes"], summary.get("exact_note")) if n and n not in warning]
-    return "\n".join([*([warning, ""] if warning else []), *rows, *notes])
+    from ..analysis.runs.summary import notes_of
+
+    warning = [summary["warning"], ""] if summary["warning"] else []
+    rows = *_training_rows(summary, kind), *_score_rows(summary, kind)
+    return "\n".join([*warning, *(f"{name:16}{text}" for name, text in rows), *notes_of(summary)])
 
 
 def _training_rows(s: Mapping[str, Any], kind: "TaskKind") -> Rows:
@@ -61,9 +61,6 @@ def _score_rows(s: Mapping[str, Any], kind: "TaskKind") -> Rows:
     if known and (gap := s["optimal_return"] - s["exact_return"]) > 1e-9:
         perfect = f"a policy that is perfect at this discount falls {s['discount_gap']:.3g} short"
         yield "Gap", f"{gap:.3g}; {perfect}"
-    scores = {
-        "at random": s["random_score"],
-        f"always taking {s['constant_action']}": s["constant_score"],
-    }
-    if known := [f"{score:.6g} {name}" for name, score in scores.items() if score is not None]:
+    names = {"random_score": "at random", "constant_score": f"always taking {s['constant_action']}"}
+    if known := [f"{s[key]:.6g} {name}" for key, name in names.items() if s[key] is not None]:
         yield "Baselines", ", ".join(known)

@@ -5,13 +5,13 @@ import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from ...agents import Experiment, History, MonteCarloAgent
+from ...agents import History, MonteCarloAgent
 from ...core import Floats, Ints, one_of
 from ..statistics import block_means
 from .canvas import BESIDE, SIZE, axes_or_new, caption, panels_in, save
@@ -94,27 +94,8 @@ def plot_outcomes(rows: Sequence[Mapping[str, Any]], ax: Axes | None = None) -> 
     return ax
 
 
-class StudyCurves(Protocol):
-    """What `plot_study` reads of a study's results."""
-
-    @property
-    def environments(self) -> dict[str, list[str]]: ...
-    @property
-    def table(self) -> list[dict[str, Any]]: ...
-    @property
-    def columns(self) -> dict[str, dict[str, Any]]: ...
-    @property
-    def experiments(self) -> dict[str, Experiment]: ...
-    def by_steps(self, variant: str) -> bool: ...
-    def curve(self, variant: str) -> tuple[Ints, Floats, Floats, Floats]: ...
-    def greedy_curve(self, variant: str) -> tuple[Ints, Floats, Floats, Floats]: ...
-
-
 def plot_study(
-    results: StudyCurves,
-    ax: Axes | None = None,
-    by: str = "episodes",
-    environment: str | None = None,
+    results: Any, ax: Axes | None = None, by: str = "episodes", environment: str | None = None
 ) -> Axes | list[Axes]:
     """Draw a study's ten best variants: the interquartile mean, and the middle half of the seeds.
 
@@ -137,13 +118,11 @@ def plot_study(
     if len(labels) == 1:
         return _draw_panel(results, ax, by, labels[0], {})
     figure, places, colours = ax.figure, panels_in(ax, *_panel_grid(len(labels))), {}
-    axes = [figure.add_subplot(places[number]) for number in range(len(labels))]
-    return [
-        _draw_panel(results, a, by, label, colours) for a, label in zip(axes, labels, strict=True)
-    ]
+    axes = {label: figure.add_subplot(places[number]) for number, label in enumerate(labels)}
+    return [_draw_panel(results, axes[label], by, label, colours) for label in labels]
 
 
-def save_study(results: StudyCurves, path: Path, by: str) -> None:
+def save_study(results: Any, path: Path, by: str) -> None:
     """`plot_study` into a PNG file, which grows with the number of panels."""
     rows, columns = _panel_grid(len(results.environments))
     save(functools.partial(plot_study, by=by), results, path, (columns * SIZE[0], rows * SIZE[1]))
@@ -154,21 +133,20 @@ def _panel_grid(count: int) -> tuple[int, int]:
     return math.ceil(min(count, MAX_PANELS) / columns), columns
 
 
-def _draw_panel(
-    results: StudyCurves, ax: Axes, by: str, label: str, colours: dict[str, str]
-) -> Axes:
-    scores = {row["variant"]: row["iqm"] for row in results.table if row["runs"]}
-    names = [name for name in results.environments[label] if name in scores]
-    best, lines = set(sorted(names, key=lambda name: -scores[name])[:MAX_LINES]), []
-    several = len(results.environments) > 1
+def _draw_panel(results: Any, ax: Axes, by: str, label: str, colours: dict[str, str]) -> Axes:
+    """Draw one environment's curves. `colours` keeps each method's colour from panel to panel."""
+    rows = {row["variant"]: row for row in results.table if row["runs"]}
+    names = [name for name in results.environments[label] if name in rows]
+    best = sorted(names, key=lambda name: -rows[name]["iqm"])[:MAX_LINES]
+    several, lines = len(results.environments) > 1, []
     for name in filter(best.__contains__, names):
         x, middle, low, high = results.greedy_curve(name) if by == "steps" else results.curve(name)
-        name = results.columns[name]["method"] if several else name
+        name = rows[name]["method"] if several else name
         colour = colours.setdefault(name, f"C{len(colours) % MAX_LINES}")
         lines += ax.plot(x, middle, color=colour, label=textwrap.fill(name, 60, max_lines=2))
         ax.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
     # The first scores may be so far off that all the later ones would lie on one line.
-    size = max((abs(scores[name]) for name in best), default=0)
+    size = max((abs(rows[name]["iqm"]) for name in best), default=0)
     if 0 < LOG_SCALE_RATIO * size < max(map(abs, ax.get_ylim())):
         ax.set_yscale("symlog", linthresh=10 ** math.ceil(math.log10(size)))
         ax.yaxis.set_major_formatter("{x:,g}")

@@ -5,17 +5,14 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-import attrs
 import numpy as np
 
 from ...agents import MonteCarloAgent
 from ...conformance.exact import model_of
 from ...core.capabilities import layout_of
+from ..runs.summary import notes_of
 from ..studies.jobs import default_threshold
-from .rendering import Header, Tile, counted, earnings, figure, percent
-
-NEARLY, FAR = 0.95, 0.5
-"""Shares of the way from the better baseline to the threshold, at which the judgement changes."""
+from .rendering import Header, counted, earnings, figure, percent
 
 
 def run_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
@@ -28,36 +25,26 @@ def run_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
     else:
         header = _score_header(agent, summary)
     if not agent.table.counts.any():
-        header = attrs.evolve(header, headline="This agent has not been trained.")
-    warning = summary["warning"] or ""
-    notes = [
-        note for note in (summary.get("exact_note", ""), *summary["notes"]) if note not in warning
-    ]
-    return attrs.evolve(header, warnings=[warning] if warning else [], notes=notes)
+        header.headline = "This agent has not been trained."
+    header.warnings, header.notes = list(filter(None, [summary["warning"]])), notes_of(summary)
+    return header
 
 
 def _game_header(outcomes: Mapping[str, Mapping[str, int]]) -> Header:
-    total = sum(map(Counter, outcomes.values()), Counter())
-    tiles = [
-        (
-            f"As {name}",
-            f"won {_some(seat['wins'])} of {sum(seat.values()):,}",
-            f"Drew {_some(seat['draws'])}, and lost {_some(seat['losses'])}",
-        )
-        for name, seat in outcomes.items()
-    ]
-    detail = f"It played from both sides, and drew {_some(total['draws'])}. "
+    total, tiles = Counter(), []
+    for name, seat in outcomes.items():
+        total.update(seat)
+        rest = f"Drew {_some(seat['draws'])}, and lost {_some(seat['losses'])}"
+        tiles.append((f"As {name}", f"won {_some(seat['wins'])} of {sum(seat.values()):,}", rest))
+    detail = f"It learned by self-play. Tested from both sides, it drew {_some(total['draws'])}. "
     if total["unfinished"]:
         detail += f"A time limit stopped {counted(total['unfinished'], 'game')}. "
-    if not total["losses"] and (games := total.total()) > 3:  # The rule of three, at 95%.
-        detail += f"So few games cannot rule out that it loses up to 1 in {games // 3:,}. "
-    return Header(
-        f"Against a random player it won {_some(total['wins'])} and lost {_some(total['losses'])} "
-        f"of {counted(total.total(), 'game')}.",
-        f"{detail}It learned by playing itself. A strong opponent may find mistakes that a random "
-        "one does not.",
-        tiles,
-    )
+    if not total["losses"] and total.total() > 3:  # The rule of three, at 95%.
+        detail += f"So few games cannot rule out that it loses up to 1 in {total.total() // 3:,}. "
+    detail += "A strong opponent may find mistakes that a random one does not."
+    record = f"won {_some(total['wins'])} and lost {_some(total['losses'])}"
+    games = counted(total.total(), "game")
+    return Header(f"Against a random player it {record} of {games}.", detail, tiles)
 
 
 def _some(count: int) -> str:
@@ -73,7 +60,7 @@ def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
     def shown(value: float) -> str:
         return percent(value) if success else figure(value, 4)
 
-    judgement = _judgement(score, [random, constant], threshold, best)
+    judgement = _judgement(score, threshold, best)
     if not (judgement or summary["warning"]) and random is not None and score > random:
         judgement = "Better than chance"
 
@@ -91,9 +78,7 @@ def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
         ("Counts as solved", threshold, ""),
         ("Best possible", best, ""),
     ]
-    tiles: list[Tile] = [
-        (k, shown(value), why) for k, value, why in candidates if value is not None
-    ]
+    tiles = [(label, shown(value), why) for label, value, why in candidates if value is not None]
 
     detail = ["The task never ends, so the long-run reward per step counts."] * (not kind.ends)
     if best is not None and judgement != "Optimal":
@@ -106,36 +91,21 @@ def _score_header(agent: MonteCarloAgent, summary: Mapping[str, Any]) -> Header:
         detail.append(_time_limit_remark(agent, summary))
     lost = summary.get("discount_gap", 0)
     if best is not None and lost > 0.1 * (best - score) > 0 and shown(best - lost) != shown(best):
-        detail.append(
-            f"The agent discounts later rewards (gamma {agent.task.gamma:g}), so even perfect "
-            f"learning would give {shown(best - lost)}."
-        )
-    if not math.isclose(summary["own_return"], summary["greedy_return"]):
-        detail.append(
-            "Wrappers change the rewards: in the environment's own, an episode earns "
-            f"{figure(summary['own_return'], 4)}."
-        )
+        discounts = f"The agent discounts later rewards (gamma {agent.task.gamma:g})"
+        detail.append(f"{discounts}, so even perfect learning would give {shown(best - lost)}.")
+    if not math.isclose(own := summary["own_return"], summary["greedy_return"]):
+        detail.append(f"Before wrappers change the rewards, an episode earns {figure(own, 4)}.")
     does = rate if success else f"earns {earnings(score, kind.unit)}"
     headline = f"{judgement}: it {does}." if judgement else f"It {does}."
     return Header(headline, " ".join(detail), tiles)
 
 
-def _judgement(
-    score: float, baselines: list[float | None], threshold: float | None, best: float | None
-) -> str:
+def _judgement(score: float, threshold: float | None, best: float | None) -> str:
     if best is not None and math.isclose(score, best, rel_tol=1e-9, abs_tol=1e-12):
         return "Optimal"
     if threshold is None:
         return ""
-    if score >= threshold:
-        return "Solved"
-    baseline = max((x for x in baselines if x is not None and x < threshold), default=None)
-    if baseline is None:
-        return "Not yet solved"
-    share = (score - baseline) / (threshold - baseline)
-    # Against a very low baseline even a poor policy has a high share, so check the gap too.
-    nearly = share >= NEARLY and threshold - score <= 0.25 * abs(threshold)
-    return "Nearly solved" if nearly else "Not yet solved" if share >= FAR else "Far from solved"
+    return "Solved" if score >= threshold else "Not yet solved"
 
 
 def _word_for_success(agent: MonteCarloAgent) -> str | None:

@@ -34,7 +34,7 @@ class Lesson:
     updates: list[Update]
     """The updates that are shown."""
     expected: dict[int, float]
-    """With features, the value of each shown step's action before the episode."""
+    """The value of each shown step's action before the episode."""
 
     def sources(self, update: Update) -> list[int]:
         """The visits whose return is the update's target."""
@@ -69,21 +69,13 @@ def lesson_of(states: States, given: Trajectory | None, episodes: list[Played]) 
         return f"No episode could be learned from. {error}"
     if not trace.actions:
         return "The episode was cut short, and this agent learned nothing from it."
-    shown, names = _both_ends(range(len(trace.actions))), readable.names(agent).actions
-    updates = [u for u in trace.updates if set(u.steps) & set(shown) and _is_visible(u)]
-    return Lesson(
-        origin,
-        trace,
-        bool(given.terminated),
-        {t: states.parts(trace.observations[t], trace.actions[t]) for t in shown},
-        [names[action] for action in trace.actions],
-        _both_ends(updates),
-        {
-            t: agent.values_at(trace.observations[t])[0][trace.actions[t]]
-            for t in shown
-            if agent.task.linear
-        },
-    )
+    names, parts, expected = readable.names(agent).actions, {}, {}
+    for t in _both_ends(range(len(trace.actions))):
+        parts[t] = states.parts(trace.observations[t], trace.actions[t])
+        expected[t] = agent.values_at(trace.observations[t])[0][trace.actions[t]]
+    actions = [names[action] for action in trace.actions]
+    updates = _both_ends([u for u in trace.updates if parts.keys() & u.steps and _is_visible(u)])
+    return Lesson(origin, trace, bool(given.terminated), parts, actions, updates, expected)
 
 
 def _dullness(agent: MonteCarloAgent, episode: Played) -> tuple[float, ...]:

@@ -16,6 +16,8 @@ from .states import descriptions
 
 Snapshots = Callable[[], Iterable[tuple[int, MonteCarloAgent]]]
 
+Data = dict[str, Any]
+
 MAX_ENTRIES = 120_000
 """Action values in all the maps together: about 2 MB."""
 LISTED = 6
@@ -46,9 +48,7 @@ class View:
     starts: Sequence[int] = ()
 
 
-def maps_of(
-    agent: MonteCarloAgent, snapshots: Snapshots, sample: Floats, scored: bool
-) -> dict[str, Any]:
+def maps_of(agent: MonteCarloAgent, snapshots: Snapshots, sample: Floats, scored: bool) -> Data:
     """The maps as page/map.js reads them. With `scored`, each moment has its exact return."""
     earlier = [episodes for episodes, _ in snapshots() if episodes < agent.episodes]
     quick = agent.task.overlap == 1
@@ -64,13 +64,19 @@ def maps_of(
     model = model_of(agent.env) if scored else None
     scored = model is not None and model.states <= MAX_SCORED_STATES
 
-    frames, scores, agents = [], [], (a for episodes, a in snapshots() if episodes in kept)
-    for snapshot in itertools.chain(agents, [agent]):
-        frames.append([_frame(snapshot, view.rows) for view in views])
+    shown = [attrs.asdict(view, filter=attrs.filters.exclude("rows")) for view in views]
+    scores, past = [], (snapshot for episodes, snapshot in snapshots() if episodes in kept)
+    for snapshot in itertools.chain(past, [agent]):
         scores.append(ExactScorer(snapshot).greedy_return() if scored else None)
+        for view, data in zip(views, shown, strict=True):
+            data.setdefault("frames", []).append(_frame(snapshot, view.rows))
     everywhere = readable.decisions_at(agent, np.vstack([view.rows for view in views]))
     names, verdicts = readable.names(agent), map(readable.VERDICTS.index, everywhere.verdicts)
-    listed = {a for moment in frames for frame in moment for point in frame for a in point[::3]}
+    for view, data in zip(views, shown, strict=True):
+        data["verdicts"] = list(itertools.islice(verdicts, len(view.rows)))
+        if len(names.axes) == 1 and view.downwards:  # One axis is laid out in two dimensions.
+            data |= {"axis": names.axes[0], "states": view.rows[:, 0].tolist()}
+    listed = {a for data in shown for frame in data["frames"] for at in frame for a in at[::3]}
     arrows = ["↑←↓→"["^<v>".index(arrow)] for arrow in grid.arrows] if grid else []
     return {
         "actions": {action: names.actions[action] for action in sorted(listed)},
@@ -80,12 +86,7 @@ def maps_of(
         "scores": scores,
         "counted": not agent.task.linear,
         "verdicts": readable.VERDICTS,
-        "views": [
-            attrs.asdict(view, filter=attrs.filters.exclude("rows"))
-            | {"frames": own, "verdicts": list(itertools.islice(verdicts, len(view.rows)))}
-            | _state_numbers(agent, view)
-            for view, own in zip(views, zip(*frames, strict=True), strict=True)
-        ],
+        "views": shown,
     }
 
 
@@ -106,13 +107,6 @@ def shows_all(agent: MonteCarloAgent) -> bool:
 def _small_axes(agent: MonteCarloAgent) -> list[int]:
     space = agent.task.axes
     return np.flatnonzero(space.discrete & (space.high - space.low < FEW_VALUES)).tolist()
-
-
-def _state_numbers(agent: MonteCarloAgent, view: View) -> dict[str, Any]:
-    """Where one axis is laid out in two dimensions, its name and its value in each square."""
-    if len(agent.task.axes) > 1 or not view.downwards:
-        return {}
-    return {"axis": readable.names(agent).axes[0], "states": view.rows[:, 0].tolist()}
 
 
 def _views(agent: MonteCarloAgent, sample: Floats) -> Iterator[View]:
@@ -175,14 +169,12 @@ def _described_views(agent: MonteCarloAgent) -> list[View]:
     for state, each in zip(states, described, strict=True):
         held = ", ".join(f"{key} = {each[key]}" for key in others)
         planes.setdefault(held, {})[each[down], each[across]] = state
-    x, y = _axis(across, columns), _axis(down, rows)
-    squares = list(itertools.product(rows, columns))
-    if any(len(plane) < len(squares) for plane in planes.values()):
+    if any(len(plane) < len(rows) * len(columns) for plane in planes.values()):
         return []
-    views = [
-        View(held, np.array([[plane[square]] for square in squares]), x, y, held, downwards=True)
-        for held, plane in planes.items()
-    ]
+    x, y, views = _axis(across, columns), _axis(down, rows), []
+    for held, plane in planes.items():
+        in_order = np.array([[plane[square]] for square in sorted(plane)])
+        views.append(View(held, in_order, x, y, held, downwards=True))
     return [view for view in views if readable.decisions_at(agent, view.rows).known.any()]
 
 
@@ -191,15 +183,12 @@ def _grid_view(agent: MonteCarloAgent, grid: Grid) -> View:
     height, width = grid.cells.shape
     stride = next(k for k in itertools.count(1) if grid.cells[::k, ::k].size <= MAX_GRID)
     cells, every = grid.kinds[::stride, ::stride].ravel(), f" (one in {stride})" * (stride > 1)
-    return View(
-        "the grid",
-        grid.observations(agent.task.axes)[::stride, ::stride].reshape(len(cells), -1),
-        _axis(f"column{every}", range(0, width, stride)),
-        _axis(f"row{every}", range(0, height, stride)),
-        downwards=True,
-        ground={n: kind for n, kind in enumerate(cells.tolist()) if kind not in ("floor", "start")},
-        starts=np.flatnonzero(cells == "start")[:100].tolist(),
-    )
+    rows = grid.observations(agent.task.axes)[::stride, ::stride].reshape(len(cells), -1)
+    x = _axis(f"column{every}", range(0, width, stride))
+    y = _axis(f"row{every}", range(0, height, stride))
+    ground = {n: kind for n, kind in enumerate(cells.tolist()) if kind not in ("floor", "start")}
+    starts = np.flatnonzero(cells == "start")[:100].tolist()
+    return View("the grid", rows, x, y, downwards=True, ground=ground, starts=starts)
 
 
 def _axis(name: str, ticks: Iterable[float], discrete: bool = True) -> dict[str, Any]:

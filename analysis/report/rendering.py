@@ -15,7 +15,7 @@ Tile = tuple[str, str, str]
 """A figure at the top of a page: its label, its value and a remark."""
 
 
-@attrs.frozen
+@attrs.define
 class Header:
     """What a page says first. The warnings stand above the headline; the notes are folded away."""
 

@@ -28,7 +28,7 @@ MAX_STATES = 20_000
 """The most states at which a rule is checked against its agent."""
 
 
-def rule_page(rule: Rule, name: str | None) -> str:
+def rule_page(rule: Rule, name: str) -> str:
     """The rule's lines, its score, and what it loses against its teacher if it had one."""
     score, against = rule.score, rule.against_teacher
     kind = f"A rule of {rule.leaves} cases" if (rule.leaves or 0) > 1 else "The rule"
@@ -42,18 +42,18 @@ def rule_page(rule: Rule, name: str | None) -> str:
         [*tiles, ("Steps spent", f"{rule.steps:,}", "To find and to score it")],
         ["The search was interrupted, so a better rule may exist."] * rule.interrupted,
     )
-    spaces, axes = rule.spaces, rule.spaces.action
+    spaces = rule.spaces
     observations = [spaces.observation.unflatten(np.array(row)) for row in rule.examples]
+    chosen = [_action_in_words(rule, rule.act(observation)) for observation in observations]
     return render(
         "rule.html",
         dotted(rule.problem, "a rule", name),
         header,
         rule=rule,
-        parts=list(zip(spaces.action_axis_names, spaces.bounds, axes.discrete, strict=True)),
-        decisions=[
-            [*map(short, row), _action_in_words(rule, rule.act(observation))]
-            for row, observation in zip(rule.examples, observations, strict=True)
-        ],
+        parts=list(
+            zip(spaces.action_axis_names, spaces.bounds, spaces.action.discrete, strict=True)
+        ),
+        decisions=[[*map(short, row), x] for row, x in zip(rule.examples, chosen, strict=True)],
         working=observations and rule.explain(observations[len(observations) // 2]),
         comparison=against,
         data={"gains": _histogram(against)} if against else {},
@@ -77,10 +77,9 @@ def comparison_page(comparison: Comparison) -> str:
         headline = f"No {'clear ' * bool(gains.any())}difference between {first} and {second}."
     detail = f"Each played {counted(len(gains), 'time')}, with different luck."
     if comparison.paired:
-        detail = (
-            f"Of {counted(len(gains), 'test')}, {first} did better in {(gains > 0).sum():,}, worse "
-            f"in {(gains < 0).sum():,}, and the same in {(gains == 0).sum():,}."
-        )
+        better, worse, same = (gains > 0).sum(), (gains < 0).sum(), (gains == 0).sum()
+        record = f"did better in {better:,}, worse in {worse:,}, and the same in {same:,}"
+        detail = f"Of {counted(len(gains), 'test')}, {first} {record}."
     tiles: list[Tile] = [
         (first, figure(comparison.mean, 4), f"Earned {per}"),
         (second, figure(comparison.baseline_mean, 4), f"Earned {per}"),
@@ -123,10 +122,8 @@ def _reversed(comparison: Comparison) -> Comparison:
 
 def _loss_in_words(against: Comparison, teacher: str) -> str:
     """What is lost by following a rule in place of its teacher, and the most that may be."""
-    played = (
-        f"In a test, the rule averaged {earnings(against.mean, against.unit)} and {teacher} "
-        f"{figure(against.baseline_mean, 4)}."
-    )
+    ours, theirs = earnings(against.mean, against.unit), figure(against.baseline_mean, 4)
+    played = f"In a test, the rule averaged {ours} and {teacher} {theirs}."
     if against.low > 0:
         return f"{played} So the rule does better."
     if against.low == against.high == 0:

@@ -35,10 +35,7 @@ MAX_GAME_AXES = 5
 
 
 def run_page(
-    subject: Run | MonteCarloAgent,
-    name: str | None,
-    episode: Trajectory | None,
-    rule_steps: int | None,
+    subject: Run | MonteCarloAgent, name: str, episode: Trajectory | None, rule_steps: int | None
 ) -> str:
     """The whole page. The arguments are those of `write_report`."""
     run, agent = (subject, subject.agent) if isinstance(subject, Run) else (None, subject)
@@ -54,16 +51,16 @@ def run_page(
     snapshots = run.snapshots if run else tuple
     sample = np.array([step.observation for played in episodes for step in played.steps])
     curve = game_curve(run.outcomes() if run else []) if game else training_curve(agent, summary)
-    players = list(readable.names(agent).players.values())
+    points, players = states.points(table), list(readable.names(agent).players.values())
     data = {
         "map": mapped and maps_of(agent, snapshots, sample, "exact_return" in summary),
         "decisions": len(table) and table_of(states, table, episodes),
-        "board": states.board and states.points(table) is not None and len(table) and players,
+        "board": states.board and points is not None and len(table) and players,
         "curve": curve,
         "lesson": not isinstance(lesson, str),
     }
     rule = _small_rule(agent, len(table), rule_steps)
-    found = isinstance(rule, Rule)
+    remarks = isinstance(rule, Rule) and beside_its_agent(rule, agent, points, episodes)
     return render(
         "run.html",
         dotted(summary["env"], name, f"after {trained_for(agent)}"),
@@ -73,7 +70,7 @@ def run_page(
         shares_values=not readable.has_own_cells(agent),
         rule=rule,
         rule_leads=not shows_all(agent),
-        rule_remarks=beside_its_agent(rule, agent, states.points(table), episodes) if found else [],
+        rule_remarks=remarks,
         lesson=lesson,
         games=games,
         steps_taken=spent + summary["scoring_steps"],
@@ -113,8 +110,6 @@ def _small_rule(agent: MonteCarloAgent, rows: int, steps: int | None) -> Rule | 
 def _settings(agent: MonteCarloAgent) -> dict[str, str]:
     kinds = "discretizer", "estimator", "improver"
     specs = {kind: agent.registry.spec_of(getattr(agent, kind)) for kind in kinds}
-    return {
-        key: portable_label(value)[:1000]
-        for key, value in (specs | attrs.asdict(agent.settings, recurse=False)).items()
-        if value is not None and not key.endswith("_names")
-    }
+    settings = specs | attrs.asdict(agent.settings, recurse=False)
+    shown = [key for key in settings if settings[key] is not None and not key.endswith("_names")]
+    return {key: portable_label(settings[key])[:1000] for key in shown}

@@ -1,11 +1,11 @@
 """The page of a study: a ranking and curves for each environment, and their aggregate."""
 
+import functools
 import json
 import math
 from pathlib import Path
 from typing import Any
 
-import attrs
 import numpy as np
 
 from ...core import TaskKind
@@ -29,62 +29,50 @@ def study_page(results: StudyResults, folder: Path | None) -> str:
     methods = list(dict.fromkeys(columns["method"] for columns in results.columns.values()))
     boards = [_leaderboard(results, label, methods) for label in results.environments]
     if results.aggregate:
-        rows = [row | {"number": methods.index(row["method"])} for row in results.aggregate]
         overall = {"title": "All environments", "measure": "Normalised score", "normalised": True}
-        boards.insert(0, overall | {"rows": _ranked(rows)})
+        boards.insert(0, overall | {"rows": _ranked(results.aggregate, methods)})
+    dump = functools.partial(json.dumps, indent=2, ensure_ascii=False, default=repr)
     return render(
         "study.html",
         dotted(*results.environments, folder.resolve().name if folder else "study"),
-        _with_tuning_verdict(_header(results, boards), folder),
+        _header(results, boards, folder),
         scales=results.scales,
         differences=results.differences,
         failures=results.failures[:MAX_FAILURES_SHOWN],
         facts={"Versions": ", ".join(f"{k} {v}" for k, v in results.versions.items())},
-        files={
-            variant: json.dumps(experiment.table(), indent=2, ensure_ascii=False, default=repr)
-            for variant, experiment in results.experiments.items()
-        },
+        files={name: dump(each.table()) for name, each in results.experiments.items()},
         data={"boards": boards},
     )
 
 
 def _leaderboard(results: StudyResults, label: str, methods: list[str]) -> Row:
     """The ranking and the curves of one environment, as page/boards.js reads them."""
-    points, rows = max(10, MAX_POINTS // (2 * len(results.table))), []
-    for row in (row for row in results.table if row["environment"] == label):
-        variant = row["variant"]
-        method = results.columns[variant]["method"]
-        more = {
-            "method": method,
-            "number": methods.index(method),
-            "scores": list(map(rounded, results.scores(variant))),
-            "greedy": _curve(results.greedy_curve(variant), points),
-            "training": _curve(results.curve(variant), points),
-        }
-        rows.append(row | more)
-    rows = _ranked(rows)
-    for row in rows:
-        row["beats_first"] = row.pop("beats").get(rows[0]["variant"])
-    thresholds = sorted({row["threshold"] for row in rows} - {None})
-    kind = TaskKind.of(continuing=any(results.experiments[x["variant"]].continuing for x in rows))
+    points = max(10, MAX_POINTS // (2 * len(results.table)))
+    rows = _ranked([row for row in results.table if row["environment"] == label], methods)
+    names = [row["variant"] for row in rows]
+    for name, row in zip(names, rows, strict=True):
+        row["scores"] = list(map(rounded, results.scores(name)))
+        row["greedy"] = _curve(results.greedy_curve(name), points)
+        row["training"] = _curve(results.curve(name), points)
+        row["beats_first"] = row.pop("beats").get(names[0])
+    kind = TaskKind.of(continuing=results.experiments[names[0]].continuing)
     return {
         "title": label,
         "rows": rows,
-        "thresholds": thresholds,
+        "thresholds": sorted({row["threshold"] for row in rows} - {None}),
         "normalised": False,
         "measure": kind.score_name.capitalize(),
-        "by_steps": any(results.by_steps(row["variant"]) for row in rows),
+        "by_steps": any(map(results.by_steps, names)),
     }
 
 
-def _ranked(rows: list[Row]) -> list[Row]:
-    """The rows, best first, each with its `rank`. Equal scores share a rank."""
-    scores = [row["iqm"] for row in rows if row["iqm"] is not None]
-
-    def rank(ours: float) -> int:
-        return 1 + sum(other > ours and not math.isclose(other, ours) for other in scores)
-
-    rows = [row | {"rank": None if row["iqm"] is None else rank(row["iqm"])} for row in rows]
+def _ranked(rows: list[Row], methods: list[str]) -> list[Row]:
+    """Copies of the rows, best first, with their method's `number` and a `rank` that ties share."""
+    scores = [row["iqm"] for row in rows if row["runs"]]
+    rows = [row | {"number": methods.index(row["method"]), "rank": None} for row in rows]
+    for row in rows:
+        if (ours := row["iqm"]) is not None:
+            row["rank"] = 1 + sum(x > ours and not math.isclose(x, ours) for x in scores)
     return sorted(rows, key=lambda row: row["rank"] or math.inf)
 
 
@@ -96,57 +84,56 @@ def _curve(columns: Curve, points: int) -> dict[str, list[float | None]] | None:
     return {k: list(map(rounded, column[kept])) for k, column in zip(names, columns, strict=True)}
 
 
-def _header(results: StudyResults, boards: list[Row]) -> Header:
-    board, warnings = boards[0], []
+def _header(results: StudyResults, boards: list[Row], folder: Path | None) -> Header:
+    best = [row for row in boards[0]["rows"] if row["runs"]]
+    figures = [(row["method"], figure(row["iqm"], 4), _spread(row)) for row in best[:3]]
+    if len(boards) > 1 and not results.aggregate:
+        words, figures = ("No variant finished on every environment.", "Each is ranked below."), []
+    elif folder and (folder / TUNING.record).is_file():
+        words = _tuning_verdict(folder / TUNING.record)
+    else:
+        seeds = min((row["runs"] for row in results.table if row["runs"]), default=0)
+        words = _verdict(best, boards[0]["measure"].lower(), seeds)
+    warnings = []
     if failed := len(results.failures):
         warnings.append(f"{counted(failed, 'run')} failed, and the scores leave out what failed.")
     if capped := sum(row["capped"] or 0 for row in results.table):
         warnings.append(f"{counted(capped, 'episode')} had to be cut: no time limit is declared.")
-    if len(boards) > 1 and not board["normalised"]:
-        detail = "Each environment has its own ranking below."
-        return Header("No variant finished on every environment.", detail, [], warnings)
-    if not (ranked := [row for row in board["rows"] if row["runs"]]):
-        return Header("No run finished.", "The errors are below.", [], warnings)
-    score = board["measure"].lower()
-    figures = [(row["method"], figure(row["iqm"], 4), _spread(row)) for row in ranked[:3]]
-    best, *others = ranked
-    if not others:
-        detail = f"That is the interquartile mean over {counted(best['runs'], 'run')}."
-        return Header(f"The {score} is {figure(best['iqm'], 4)}.", detail, figures, warnings)
-    seeds = min(row["runs"] for row in results.table if row["runs"])
-    lead = f"{best['method']} has the highest {score}"
-    if all(row["rank"] == 1 for row in others):
-        words = "The variants are level.", f"Each has a {score} of {figure(best['iqm'], 4)}."
-    elif tied := [row["method"] for row in others if row["rank"] == 1]:
-        rivals = tied[0] if len(tied) == 1 else f"{len(tied):,} others"
-        words = "There is a tie for first place.", f"{best['method']} is level with {rivals}."
-    elif seeds < ENOUGH_SEEDS:
-        few = f"{counted(seeds, 'seed')} cannot tell that from luck. Run {ENOUGH_SEEDS} or more"
-        words = "There are too few seeds to name a winner.", f"{lead}, but {few}."
-    elif close := [row["method"] for row in others if row["iqm_high"] >= best["iqm_low"]]:
-        rivals = f"that of {close[0]}" if len(close) == 1 else f"those of {len(close):,} others"
-        words = "No variant is clearly best.", f"{lead}, but its 95% interval meets {rivals}."
-    else:
-        clear = f"It has the highest {score}, and its 95% interval is above every other."
-        words = f"{best['method']} is clearly best.", clear
     return Header(*words, figures, warnings)
 
 
-def _with_tuning_verdict(header: Header, folder: Path | None) -> Header:
-    """For a tuning, headline its seed-by-seed test, which is sharper than two intervals."""
-    if not (folder and (folder / TUNING.record).is_file()):
-        return header
-    with reading_record(folder / TUNING.record, "Run the search again.") as record:
-        improved, winner = record["improved"], dict(record["winner"])
-        gain, low, high = (figure(record[key], 4) for key in ("gain", "gain_low", "gain_high"))
-    detail = "No trial could be shown to beat the starting settings."
-    if record["gain"] is not None:
-        detail = (
-            f"The search chose {', '.join(f'{key}={value}' for key, value in winner.items())}. On "
-            f"seeds that it never saw, that gains {gain} (95% interval: {low} to {high})."
-        )
-    headline = "Tuning improved the score." if improved else "Tuning found no clear gain."
-    return attrs.evolve(header, headline=headline, detail=detail)
+def _verdict(ranked: list[Row], score: str, seeds: int) -> tuple[str, str]:
+    """A headline and its reason, which claim no more than so many `seeds` show."""
+    if not ranked:
+        return "No run finished.", "The errors are below."
+    best, *others = ranked
+    if not others:
+        basis = f"That is the interquartile mean over {counted(best['runs'], 'run')}."
+        return f"The {score} is {figure(best['iqm'], 4)}.", basis
+    if all(row["rank"] == 1 for row in others):
+        return "The variants are level.", f"Each has a {score} of {figure(best['iqm'], 4)}."
+    if tied := [row["method"] for row in others if row["rank"] == 1]:
+        rivals = tied[0] if len(tied) == 1 else f"{len(tied):,} others"
+        return "There is a tie for first place.", f"{best['method']} is level with {rivals}."
+    lead = f"{best['method']} has the highest {score}"
+    if seeds < ENOUGH_SEEDS:
+        few = f"{counted(seeds, 'seed')} cannot tell that from luck. Run {ENOUGH_SEEDS} or more"
+        return "There are too few seeds to name a winner.", f"{lead}, but {few}."
+    if close := [row["method"] for row in others if row["iqm_high"] >= best["iqm_low"]]:
+        rivals = f"that of {close[0]}" if len(close) == 1 else f"those of {len(close):,} others"
+        return "No variant is clearly best.", f"{lead}, but its 95% interval meets {rivals}."
+    return f"{best['method']} is clearly best.", f"{lead}, and its 95% interval is above the rest."
+
+
+def _tuning_verdict(file: Path) -> tuple[str, str]:
+    """A tuning's own seed-by-seed test, which is sharper than two intervals."""
+    with reading_record(file, "Run the search again.") as record:
+        headline = "improved the score" if record["improved"] else "found no clear gain"
+        if record["gain"] is None:
+            return f"Tuning {headline}.", "No trial could be shown to beat the starting settings."
+        winner = ", ".join(f"{key}={value}" for key, value in record["winner"].items())
+        gain = f"{figure(record['gain'], 4)} ({interval(record['gain_low'], record['gain_high'])})"
+    return f"Tuning {headline}.", f"The search chose {winner}. On unseen seeds, that gains {gain}."
 
 
 def _spread(row: Row) -> str:

@@ -15,8 +15,6 @@ from ..studies import StudyResults
 if TYPE_CHECKING:
     from ...rules import Comparison, Rule
 
-REPORT = "report.html"
-
 
 def write_report(
     source: "MonteCarloAgent | Run | StudyResults | Rule | Comparison | str | Path",
@@ -53,44 +51,41 @@ def write_report(
     from .study import study_page
 
     rule_steps = None if rule_steps is None else integer("rule_steps", rule_steps)
+    origin = source.folder if isinstance(source, Run) else None
     if isinstance(source, str | Path):
-        source_path, source = Path(source), _open(Path(source), env, wrappers)
-    else:
-        source_path = source.folder if isinstance(source, Run) else None
-    if out is None:
-        out = (
-            source_path.with_suffix(".html")
-            if source_path and source_path.is_file()
-            else source_path or Path()
-        )
-    path = Path(out) if Path(out).suffix.lower() in (".html", ".htm") else Path(out, REPORT)
-    if path.parent.is_file():
-        raise InputError(f"{path.parent} is a file. Give a folder, or a name that ends in .html.")
-    name = source_path.resolve().name if source_path else None
+        origin, source = Path(source), _open(Path(source), env, wrappers)
+    if episode is not None and not isinstance(source, Run | MonteCarloAgent):
+        raise InputError("Only an agent or a run can learn from `episode`.")
+    path, name = _page_path(out, origin), origin.resolve().name if origin else ""
     match source:
         case Run() | MonteCarloAgent():
             page = run_page(source, name, episode, rule_steps)
-        case StudyResults() | Rule() | Comparison() if episode is not None:
-            raise InputError("Only an agent or a run can learn from `episode`.")
         case StudyResults():
-            page = study_page(source, source_path)
+            page = study_page(source, origin)
         case Rule():
             page = rule_page(source, name)
         case Comparison():
             page = comparison_page(source)
         case _:
-            raise InputError(
-                "A report is of an agent, a run, a study's results, a rule or a comparison, not "
-                f"{source!r}."
-            )
+            raise InputError(f"A report needs an agent, a run, results or a rule, not {source!r}.")
     path.parent.mkdir(parents=True, exist_ok=True)
     outputs.PAGE.write_text(path, page)
     return path
 
 
-def _open(
-    path: Path, env: EnvLike | None, wrappers: Sequence[Any] | None
-) -> "MonteCarloAgent | Run | StudyResults | Rule":
+def _page_path(out: str | Path | None, origin: Path | None) -> Path:
+    """Where the page goes, given the file or folder that its subject was read from, if any."""
+    if out is None and origin and origin.is_file():
+        return origin.with_suffix(".html")
+    path = Path(out or origin or ".")
+    path = path if path.suffix.lower() in outputs.PAGE.suffixes else path / "report.html"
+    if path.parent.is_file():
+        raise InputError(f"{path.parent} is a file. Give a folder, or a name that ends in .html.")
+    return path
+
+
+def _open(path: Path, env: EnvLike | None, wrappers: Sequence[Any] | None) -> Any:
+    """The rule, agent, run or study's results that are saved at a path."""
     from ...rules import Rule
 
     if path.is_file():
@@ -102,7 +97,4 @@ def _open(
         return Run.open(path, env, wrappers=wrappers)
     if (path / STUDY.record).is_file():
         return StudyResults.read(path)
-    raise InputError(
-        f"{path} holds no run and no finished study: it has neither {RUN.record} nor "
-        f"{STUDY.record}."
-    )
+    raise InputError(f"{path} holds no run ({RUN.record}) and no finished study ({STUDY.record}).")

@@ -37,7 +37,7 @@ def test_the_judgement_is_exact_where_the_model_is_known():
     assert Page(write_report(agent)).headline == "Solved: it earns 99.5 an episode."
     agent.table.values[0, 0] = 300
     page = Page(write_report(agent))
-    assert page.headline == "Far from solved: it earns 0 an episode."
+    assert page.headline == "Not yet solved: it earns 0 an episode."
     assert page.text.index(summarize(agent)["warning"]) < page.text.index(page.headline)
     assert Page(write_report(agent_on(bandit, 0))).headline == "This agent has not been trained."
 
@@ -45,7 +45,7 @@ def test_the_judgement_is_exact_where_the_model_is_known():
 def test_otherwise_it_is_the_greedy_mean_against_the_threshold():
     agent = agent_on("CartPole-v1", 5)
     page = Page(write_report(agent, rule_steps=5))
-    assert page.headline == f"Far from solved: it earns {agent.evaluate().mean:.4g} an episode."
+    assert page.headline == f"Not yet solved: it earns {agent.evaluate().mean:.4g} an episode."
     assert "Counts as solved 475" in page.text
     assert "No rule was found" in page.text
 
