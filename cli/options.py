@@ -61,7 +61,7 @@ SCHEDULER = flag("--scheduler", str, "ADDRESS", "Run on the Dask cluster at this
 OUT = flag("--out", Path, "DIR", "Keep the results in this folder.")
 ENV = flag("--env", str, "ENV", "The run's environment, as module:Id, if it is your own.")
 JSON = flag("--json", bool, "", "Print one JSON object and nothing else.")
-DISCRETIZER = flag("--discretizer", str, "SPEC", "The cells, such as adaptive:cells=512.")
+DISCRETIZER = flag("--discretizer", str, "SPEC", "How observations map to cells, such as forest.")
 
 LENGTH = takes(
     flag("--episodes", int, "N", "How many episodes to train for, in total."),

@@ -201,14 +201,15 @@ class StudyResults:
         solved = scores >= threshold if threshold is not None else np.zeros(0)
         return {
             "variant": name,
-            **_statistics(scores),
+            "runs": len(scores),
             "failed": len(runs) - len(scores),
+            **_statistics(scores),
             "threshold": threshold,
             "solved": float(solved.mean()) if len(solved) else None,
             "capped": sum(run.capped for run in runs),
             "environment": self.columns[name]["environment"],
-            "method": self.columns[name]["method"],
             **{key: setting_label(self.experiments[name], key) for key in self.differences},
+            "method": self.columns[name]["method"],
             "beats": {},
         }
 
