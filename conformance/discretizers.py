@@ -109,6 +109,7 @@ def check_in_range(tested: ComponentUnderTest, example: Example) -> None:
     """It gives a whole number from 0 to `cells - 1`, on the bounds and far beyond them too."""
     skip_if(has(tested.build(), "features"), "It gives features.")
     discretizer, task = _new_or_trained(tested, example)
+    overlaps = bool(has(discretizer, "cells_of"))
     for observation in _test_observations(task, example):
         example.record("observation", observation)
         first, cells = discretizer.cell(observation.copy()), cells_of(discretizer, observation)
@@ -116,7 +117,7 @@ def check_in_range(tested: ComponentUnderTest, example: Example) -> None:
             fits = isinstance(cell, Integral) and 0 <= int(cell) < discretizer.cells
             require(fits, f"It gave {cell!r}, and has {discretizer.cells} cells.")
         require(len(set(cells)) == len(cells), f"It gave a cell twice: {cells}.")
-        agrees = first == cells[0] or not has(discretizer, "cells_of")
+        agrees = first == cells[0] or not overlaps
         require(agrees, f"`cell` gave {first}, and `cells_of` began with {cells[0]}.")
 
 

@@ -127,15 +127,12 @@ class ImportanceSampling:
         log_weight = 0.0
         for t in range(len(episode.cells) - 1, -1, -1):
             cell, action = episode.cells[t], episode.actions[t]
+            of_pair, of_state = self.terms[t, 0], self.terms[t, 1]
             if self.every_visit or episode.first_pair[t]:
-                self.average_in(
-                    table, self.pair_moments, cell, action, self.terms[t, 0], log_weight
-                )
+                self.average_in(table, self.pair_moments, cell, action, of_pair, log_weight)
             log_weight += log_ratio(episode, t)
             if self.every_visit or episode.first_cell[t]:
-                self.average_in(
-                    self.states, self.state_moments, cell, 0, self.terms[t, 1], log_weight
-                )
+                self.average_in(self.states, self.state_moments, cell, 0, of_state, log_weight)
             log_weight = self.previous_log_weight(log_weight, episode.gamma)
 
     def average_in(

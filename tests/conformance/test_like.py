@@ -2,9 +2,12 @@
 
 import homework
 import pytest
+from broken import ExploresMaskedActions
 
 from montecontrol.conformance import CHECKS, check, search
+from montecontrol.conformance.improvers import check_respects_mask
 from montecontrol.core import InputError
+from montecontrol.plugins import FirstVisit
 
 
 @pytest.fixture
@@ -54,6 +57,14 @@ def test_what_cannot_be_compared_is_not_alike(only_like):
             raise ValueError("No space will do.")
 
     assert "No space will do" in check(Fussy, like="uniform:bins=4").failures[0].detail
+
+
+def test_a_reference_excuses_no_failure_of_a_kind_that_it_is_not(only_like, monkeypatch):
+    class Both(FirstVisit):
+        probabilities = ExploresMaskedActions.probabilities
+
+    monkeypatch.setitem(CHECKS, "improver", [check_respects_mask])
+    assert [each.check for each in check(Both, like="first-visit").failures] == ["respects-mask"]
 
 
 def test_both_must_be_of_one_kind():
