@@ -11,6 +11,7 @@ import gymnasium
 import numpy as np
 
 from ...core import InputError, Spec, is_spec, one_of, parse_spec
+from ...core.errors import unknown_name_error
 from ...support.user_modules import import_user_module
 from ..contents import GENERATORS
 from ..layers import layers, stateless
@@ -140,4 +141,6 @@ def _named(name: str) -> Callable[..., object]:
         known = set(gymnasium.wrappers.__all__) - {"vector"}
         return getattr(gymnasium.wrappers, one_of("wrapper", name, known))
     imported = import_user_module(module)
-    return getattr(imported, one_of(f"wrapper in {module}", attribute, dir(imported)))
+    if not hasattr(imported, attribute):
+        raise unknown_name_error(f"wrapper in {module}", attribute, dir(imported))
+    return getattr(imported, attribute)
