@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self
 
 import attrs
 import gymnasium
@@ -39,7 +39,7 @@ from .recipes.settings import EngineName, Settings, Starts, Truncation, Untried
 from .rollouts import Rollout
 from .trainer.arguments import Arguments
 from .trainer.chunks import Goal
-from .trainer.components import SpacesOnly, random_seed
+from .trainer.components import COMPONENT_KINDS, SpacesOnly, random_seed
 from .trainer.engine import Engine
 from .trainer.history import NO_GOAL, History
 from .trainer.progress import progress_bar
@@ -51,38 +51,6 @@ if TYPE_CHECKING:
 
 MOST = 2**53
 """The most episodes or steps that one call may ask for."""
-
-
-class LearningOptions(TypedDict, total=False):
-    """The arguments of `MonteCarloAgent` that need no environment."""
-
-    discretizer: Discretizer | Spec | None
-    estimator: ReturnEstimator | Spec | None
-    improver: PolicyImprover | Spec | None
-    gamma: float | None
-    truncation: Truncation | None
-    untried: Untried | None
-    max_steps: int | None
-    seed: int | None
-    engine: EngineName
-    continuing: bool | None
-    action_levels: ActionLevels | None
-    axis_names: Sequence[str] | None
-    action_names: Sequence[str] | None
-    start_from: "MonteCarloAgent | Rule | None"
-    registry: Registry | None
-
-
-class AgentOptions(LearningOptions, total=False):
-    """All the arguments of `MonteCarloAgent`."""
-
-    env: EnvLike
-    restarts: bool | None
-    exploring_starts: Starts | None
-    opening: Sequence[Element] | None
-    masks: bool | None
-    reset_options: Mapping[str, Any] | None
-    wrappers: Wrappers
 
 
 class MonteCarloAgent:
@@ -154,41 +122,18 @@ class MonteCarloAgent:
         start_from: "MonteCarloAgent | Rule | None" = None,
         registry: Registry | None = None,
     ) -> None:
-        if not (isinstance(start_from, MonteCarloAgent | None) or callable(start_from)):
+        arguments = locals()
+        asked = Settings(**{name: arguments[name] for name in attrs.fields_dict(Settings)})
+        given = {kind: arguments[kind] for kind in COMPONENT_KINDS}
+        if isinstance(start_from, MonteCarloAgent):
+            start = start_from._trainer.components
+        elif start_from is None or callable(start_from):
+            start = start_from
+        else:
             raise InputError(
                 "start_from must be an agent, such as MonteCarloAgent.load gives, or a function "
                 "from an observation to an action."
             )
-        old = start_from.settings if isinstance(start_from, MonteCarloAgent) else Settings()
-        if continuing is not None and continuing != bool(old.continuing):
-            old = attrs.evolve(old, gamma=None)
-        heritable: dict[str, Any] = {
-            "continuing": continuing,
-            "restarts": restarts,
-            "gamma": gamma,
-            "untried": untried,
-            "action_levels": action_levels,
-            "axis_names": axis_names,
-            "action_names": action_names,
-        }
-        asked = Settings(
-            **{key: getattr(old, key) if v is None else v for key, v in heritable.items()},
-            truncation=truncation,
-            max_steps=max_steps,
-            seed=seed,
-            engine=engine,
-            exploring_starts=exploring_starts,
-            opening=opening,
-            masks=masks,
-            reset_options=reset_options,
-            wrappers=wrappers,
-        )
-        given = {"discretizer": discretizer, "estimator": estimator, "improver": improver}
-        start = (
-            start_from._trainer.components
-            if isinstance(start_from, MonteCarloAgent)
-            else start_from
-        )
         self._trainer = Trainer.new(Arguments(env, given, asked, start, registry))
 
     @classmethod
@@ -198,7 +143,7 @@ class MonteCarloAgent:
         action_space: gymnasium.Space[Any],
         *,
         sample: Sequence[Element] | np.ndarray | None = None,
-        **arguments: Unpack[LearningOptions],
+        **arguments: Any,
     ) -> Self:
         """Make an agent with no environment, for your own loop: see `explore` and `learn`.
 
@@ -217,7 +162,7 @@ class MonteCarloAgent:
         return cls(SpacesOnly(observation_space, action_space, sample), **arguments)
 
     @classmethod
-    def from_recipe(cls, recipe: str | Path, **changes: Unpack[AgentOptions]) -> Self:
+    def from_recipe(cls, recipe: str | Path, **changes: Any) -> Self:
         """Make the agent of a recipe or of an experiment's file.
 
         Args:
@@ -364,7 +309,7 @@ class MonteCarloAgent:
         if not (type(amount) is int and 0 <= amount <= MOST and every == 1):
             amount, every = integer(unit, amount, 0, MOST), integer("every", every, 1)
         trainer = self._trainer
-        trainer.prepare_to_train()
+        trainer.prepare(plays=True)
         before, first = trainer.progress(), getattr(trainer, unit)
         job = Goal(**{unit: first + amount})
         with progress_bar(amount, unit) if progress is True else nullcontext() as show:

@@ -139,7 +139,7 @@ def _greedy_policy_circles(trainer: Trainer, model: Model) -> bool:
         return False
     chosen = np.zeros_like(legal)
     for state in np.flatnonzero(model.live & legal.any(axis=1)):
-        chosen[state, trainer.greedy_at(model.observations[state], legal[state])] = True
+        chosen[state, trainer.queries.greedy_at(model.observations[state], legal[state])] = True
     return model.circles(chosen)
 
 
@@ -156,12 +156,12 @@ def evaluate_against(
     components, history = trainer.components, History.zeros(episodes)
     limit, seats = components.settings.max_steps, np.arange(episodes) % 2
     longest = limit or _limit_after_training(trainer)
+    ours = trainer.queries.greedy_at
     other = _opponent_policy(opponent, components, generator(seed, EVALUATION, 1))
     with rollout_of(components, seed, steps) as rollout:
         for number, seat in enumerate(seats.tolist()):
-            policies = (other, trainer.greedy_at) if seat else (trainer.greedy_at, other)
             over = False
-            for move in rollout.steps(policies, longest):
+            for move in rollout.steps((other, ours) if seat else (ours, other), longest):
                 history.returns[number] += move.reward if move.seat == seat else -move.reward
                 history.lengths[number] += 1
                 cut = TRUNCATED if move.truncated or limit else CAPPED

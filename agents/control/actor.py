@@ -120,7 +120,6 @@ class Actor:
             return policy.table.best(buffer.places[t], self.mask, self.untried_competes)
         slot = policy.lookup_probabilities(buffer, t)
         if t == 0:
-            buffer.exploration[0] = policy.first_exploration[0]
             if buffer.number[0] == 0 and self.opening_action >= 0:
                 if not self.mask[self.opening_action]:
                     raise ComponentError(messages.ILLEGAL_OPENING)

@@ -13,16 +13,12 @@ from ...core import (
     Choice,
     CompileTimeConstant,
     ComponentError,
-    Discretizer,
     Floats,
     Ints,
-    PolicyImprover,
     Scalar,
     Table,
-    Task,
     compilable,
 )
-from ...core.capabilities import declared, has
 from ...core.spaces.probabilities import TOLERANCE
 from . import messages
 from .buffer import EpisodeBuffer, scalar
@@ -35,12 +31,6 @@ LARGEST_FLOAT = sys.float_info.max
 class Absent:
     """Stands in for the optional methods that a component lacks, so the loop never has to ask."""
 
-    def admit(self, observation: Floats) -> None:
-        pass
-
-    def cell(self, observation: Floats) -> int:
-        return 0
-
     def exploration(self, choice: Choice) -> float:
         return math.nan
 
@@ -51,77 +41,49 @@ class Absent:
 ABSENT = Absent()
 
 
+@compilable(strict=True)
 @attrs.frozen(eq=False)
 class Locator:
-    """Asks the discretizer for an observation's cells, and checks that they are in the table."""
+    """Asks the discretizer for an observation's cells, and checks that they are in the table.
 
-    cells: int
+    A method that the discretizer lacks is None. The flags say which to call, and the compiler drops
+    the branches that they rule out.
+    """
+
+    cell: Callable[..., int]
+    cells_of: Callable[[Floats, Ints], None]
     admit: Callable[..., None]
+    cells: int
     adds_cells: CompileTimeConstant[bool]
-
-    @staticmethod
-    def of(discretizer: Discretizer, task: Task) -> "Locator":
-        adds = has(discretizer, "admit")
-        shared = task.cells, discretizer.admit if adds else ABSENT.admit, adds
-        if has(discretizer, "cells_of"):
-            return SeveralCells(*shared, discretizer.cells_of)
-        if declared(task.discretizer, "takes_mask"):
-            admit = discretizer.admit if adds else ABSENT.nothing
-            return CellWithMask(task.cells, admit, adds, discretizer.cell)
-        return OneCell(*shared, ABSENT.cell if task.linear else discretizer.cell)
+    overlaps: CompileTimeConstant[bool]
+    takes_mask: CompileTimeConstant[bool]
+    linear: CompileTimeConstant[bool]
 
     def locate(self, observation: Floats, mask: Bools, places: Ints, t: int) -> bool:
         """Fill `places[t]`, and say whether the discretizer's answer is in the table."""
-        raise NotImplementedError
-
-    def add_cell(self, observation: Floats, mask: Bools) -> None:
-        """Let the discretizer give a new observation a cell of its own."""
-        self.admit(observation)
-
-
-@compilable(strict=True)
-@attrs.frozen(eq=False)
-class OneCell(Locator):
-    """For a discretizer that puts each observation in one cell."""
-
-    cell: Callable[[Floats], int]
-
-    def locate(self, observation: Floats, mask: Bools, places: Ints, t: int) -> bool:
-        found = self.cell(observation)
+        if self.overlaps:
+            out, valid = places[t], True
+            self.cells_of(observation, out)
+            for cell in out:
+                valid &= 0 <= cell < self.cells
+            return valid
+        if self.linear:
+            found = 0
+        elif self.takes_mask:
+            found = self.cell(observation, mask)
+        else:
+            found = self.cell(observation)
         if not (0 <= found < self.cells and found == int(found)):
             return False
         places[t, 0] = found
         return True
 
-
-@compilable(strict=True)
-@attrs.frozen(eq=False)
-class CellWithMask(Locator):
-    """For a discretizer whose cell depends on the legal actions too."""
-
-    cell: Callable[..., int]
-
-    def locate(self, observation: Floats, mask: Bools, places: Ints, t: int) -> bool:
-        places[t, 0] = found = int(self.cell(observation, mask))
-        return 0 <= found < self.cells
-
     def add_cell(self, observation: Floats, mask: Bools) -> None:
-        self.admit(observation, mask)
-
-
-@compilable(strict=True)
-@attrs.frozen(eq=False)
-class SeveralCells(Locator):
-    """For a discretizer whose cells overlap."""
-
-    cells_of: Callable[[Floats, Ints], None]
-
-    def locate(self, observation: Floats, mask: Bools, places: Ints, t: int) -> bool:
-        out, valid = places[t], True
-        self.cells_of(observation, out)
-        for cell in out:
-            valid &= 0 <= cell < self.cells
-        return valid
+        """Let the discretizer give a new observation a cell of its own."""
+        if self.adds_cells and self.takes_mask:
+            self.admit(observation, mask)
+        elif self.adds_cells:
+            self.admit(observation)
 
 
 @compilable(strict=True)
@@ -135,8 +97,6 @@ class Policy:
     exploration: Callable[[Choice], float]
     table: Table
     rng: np.random.Generator
-    averaged: bool
-    """Whether to ask for the probabilities on average over the improver's own random draws."""
     untried_rank: float
     """Whether untried actions stand just above the tried ones (1), below them (-1), or at their
     initial value (0)."""
@@ -162,52 +122,11 @@ class Policy:
     variances: CompileTimeConstant[Floats]
     mask: CompileTimeConstant[Bools]
 
+    averaged: bool = False
+    """Whether to ask for the probabilities on average over the improver's own random draws."""
     slots_used: Scalar[Ints] = attrs.Factory(lambda: scalar(0))
-    first_exploration: Scalar[Floats] = attrs.Factory(lambda: scalar(0.0))
-    """The improver's `exploration` at the episode's first step."""
     answer_refused: Scalar[Bools] = attrs.Factory(lambda: scalar(False))
     """Whether `answer` was no distribution, so that the message can name this improver."""
-
-    @classmethod
-    def of(
-        cls,
-        improver: PolicyImprover,
-        task: Task,
-        table: Table,
-        rng: np.random.Generator,
-        untried_rank: float,
-        masked: bool,
-        averaged: bool = False,
-        cached: bool = True,
-    ) -> "Policy":
-        """The improver's policy over this table."""
-        every_step = (
-            declared(improver, "every_step") or task.overlap > 1 or task.linear or not cached
-        )
-        cells = 1 if every_step else task.cells
-        shape = min(cells, task.max_steps + 1), task.actions
-        return cls(
-            improver.probabilities,
-            improver.marginal if has(improver, "marginal") else improver.probabilities,
-            improver.begin_episode if has(improver, "begin_episode") else ABSENT.nothing,
-            improver.exploration if has(improver, "exploration") else ABSENT.exploration,
-            table,
-            rng,
-            averaged,
-            untried_rank,
-            masked,
-            every_step,
-            slot_of_cell=np.zeros(cells, np.int32),
-            cell_of_slot=np.zeros(shape[0], np.int64),
-            probabilities=np.zeros(shape),
-            cumulative=np.zeros(shape),
-            masks=np.zeros(shape, bool),
-            answer=np.zeros(task.actions),
-            values=np.zeros(task.actions),
-            counts=np.zeros(task.actions),
-            variances=np.zeros(task.actions),
-            mask=np.zeros(task.actions, bool),
-        )
 
     def begin(self, number: int) -> None:
         """Start an episode."""
@@ -232,8 +151,8 @@ class Policy:
                 return slot
         choice = self.build_choice(buffer, t)
         self.ask_improver(choice, slot, buffer.masks[t])
-        if t == 0:
-            self.first_exploration[0] = self.exploration(choice)
+        if t == 0 and buffer.length[0] == 0:  # The actor is choosing the episode's first action.
+            buffer.exploration[0] = self.exploration(choice)
         return slot
 
     def draw(self, slot: int) -> int:

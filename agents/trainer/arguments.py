@@ -13,6 +13,10 @@ from .components import AgentComponents
 from .rule_start import Rule, start_from_rule
 from .warm_start import warm_start
 
+INHERITED_OPTIONS = ("continuing", "restarts", "gamma", "untried", "action_levels")
+INHERITED_NAMES = ("axis_names", "action_names")
+"""The settings that `start_from=agent` brings, unless they are given."""
+
 
 @attrs.frozen(eq=False)
 class Arguments:
@@ -26,12 +30,12 @@ class Arguments:
 
     def build(self) -> AgentComponents:
         """New components, which have learned nothing but what `start_from` brings."""
-        shared = self.env, self.given, self.asked, self.registry
-        if isinstance(self.start_from, AgentComponents):
-            return warm_start(self.start_from, *shared)
-        if self.start_from is not None:
-            return start_from_rule(self.start_from, *shared)
-        return AgentComponents.of(*shared)
+        start, env, given, registry = self.start_from, self.env, self.given, self.registry
+        if isinstance(start, AgentComponents):
+            return warm_start(start, env, given, _inherit(self.asked, start.settings), registry)
+        if start is not None:
+            return start_from_rule(start, env, given, self.asked, registry)
+        return AgentComponents.of(env, given, self.asked, registry)
 
     def for_copy(self, made_env: Environment) -> "Arguments | None":
         """What a copy or a pickle of the agent can keep. It shares nothing with the user."""
@@ -50,3 +54,10 @@ class Arguments:
         as_it_is = self.lends_env(components.env) and not self.asked.wrappers
         remade = has(components.env, "adapted") and not as_it_is
         return not (components.task.used_seed or searched or remade or self.start_from)
+
+
+def _inherit(asked: Settings, old: Settings) -> Settings:
+    if asked.continuing not in (None, bool(old.continuing)):
+        old = attrs.evolve(old, gamma=None)  # That discount was for another kind of task.
+    unset = [name for name in INHERITED_OPTIONS + INHERITED_NAMES if getattr(asked, name) is None]
+    return attrs.evolve(asked, **{name: getattr(old, name) for name in unset})

@@ -11,14 +11,15 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from ...core import ComponentError
 from ...core.components import is_compilable
+from ..control.buffer import TERMINATED
 from ..control.learner import WHOLE_EPISODES
 from ..control.loop import Loop
 from . import error_messages
 from .components import AgentComponents
 from .engine import Engine, nested
 from .history import NO_GOAL, EpisodeRecorder
-from .position import drop_episode
 from .table_audit import TableAudit
 
 
@@ -45,69 +46,91 @@ class ChunkRunner:
     def _all_compilable(self) -> bool:
         return all(map(is_compilable, nested(*self.components.learners.values())))
 
-    def run(
-        self, stop: Goal, job: Goal, plays: bool = True, learns: bool = True, once: bool = False
-    ) -> None:
-        """Run one chunk.
+    def run(self, stop: Goal, job: Goal, learns: bool = True) -> None:
+        """Play one chunk.
 
         Args:
             stop: the chunk ends here, or before.
             job: where the whole job ends, from which the engine judges whether to compile.
-            plays: whether the actor plays. Else the steps are in the buffer already.
             learns: whether the learner learns.
-            once: go round the loop just once, as for `play` and `learn`.
         """
-        loop, recorder, engine = self.loop, self.recorder, self.engine
-        first, audit = int(recorder.episodes[0]), self.audit if learns else None
-        loop.plays, loop.learns, recorder.plays = plays, learns, plays
-        recorder.keeps_history = learns or not once
-        recorder.episode_goal[0] = min(stop.episodes, recorder.make_room(job.episodes))
-        recorder.step_goal[0] = stop.steps
-        room = self._reserve_memory(0 if once else engine.budget) if learns else NO_GOAL
-        run = engine.runner(loop, *((0, 0) if engine.compiled else self._work_ahead(job)))
-        budget = 1 if once else min(engine.budget, room)
-        if audit and not once:
+        engine = self.engine
+        room = self._reserve_memory(engine.budget) if learns else NO_GOAL
+        self.loop.plays, self.loop.learns, self.recorder.keeps_history = True, learns, True
+        run, budget = self._prepare(stop, job), engine.budget
+        if self.audit:
             # In CPython a small table can be swept after each episode, which names the episode.
-            budget = min(max(budget * engine.compiled, audit.steps(engine.compiled)), room)
-        recorder.chunk_steps[0], started = budget, time.perf_counter()
-        if engine.compiled and not plays and self._learns_natively:
-            error = self._attempt(run, audit)
-        else:
-            with holding_interrupts(self._finishes_segment), np.errstate(all="ignore"):
-                error = self._attempt(run, audit)
-        steps = budget - int(recorder.chunk_steps[0])
-        engine.count(int(recorder.episodes[0]) - first, steps, time.perf_counter() - started)
-        if error:
-            raise error
+            budget = max(budget * engine.compiled, self.audit.steps(engine.compiled))
+        self._run(run, min(budget, room))
+
+    def run_once(self, plays: bool) -> None:
+        """Either play one episode, or learn from the steps that are in the buffer."""
+        if not plays:
+            self._reserve_memory(0)
+        self.loop.plays, self.loop.learns, self.recorder.keeps_history = plays, not plays, not plays
+        goal = Goal(self.recorder.episodes.item() + 1)
+        self._run(self._prepare(goal, goal), 1)
+
+    def drop_episode(self) -> None:
+        """Forget the episode in the buffer. What has been learned from it stays."""
+        buffer = self.loop.buffer
+        buffer.ending[0] = TERMINATED
+        buffer.length[0] = buffer.learned[0] = self.recorder.unfinished_steps[0] = 0
+        self.loop.learner.first_visits.forget()
 
     def abandon_episode(self) -> None:
-        """Drop the episode under way. The next begins with a reset."""
-        drop_episode(self.loop)
-        self.recorder.unfinished_steps[0], self.loop.actor.needs_reset[0] = 0, True
+        """Drop the episode under way, and let the next begin with a reset."""
+        self.drop_episode()
+        self.loop.actor.needs_reset[0] = True
 
-    def _attempt(self, run: Callable[[], None], audit: TableAudit | None) -> BaseException | None:
-        """Run the loop, and return the error that stopped it, once its traces are cleared up."""
-        error = None
+    def _prepare(self, stop: Goal, job: Goal) -> Callable[[], None]:
+        """Tell the recorder where to stop, and ask the engine what is to run the loop."""
+        recorder, engine = self.recorder, self.engine
+        recorder.episode_goal[0] = min(stop.episodes, recorder.make_room(job.episodes))
+        recorder.step_goal[0] = stop.steps
+        return engine.runner(self.loop, *((0, 0) if engine.compiled else self._work_ahead(job)))
+
+    def _run(self, run: Callable[[], None], steps: int) -> None:
+        """Go round the loop until it has taken about so many steps, or reached its goal."""
+        recorder, engine = self.recorder, self.engine
+        recorder.chunk_steps[0] = steps
+        first, started = recorder.episodes.item(), time.perf_counter()
+        try:
+            if engine.compiled and not self.loop.plays and self._learns_natively:
+                self._run_safely(run)
+            else:
+                with holding_interrupts(self._finishes_segment), np.errstate(all="ignore"):
+                    self._run_safely(run)
+        finally:
+            taken = steps - recorder.chunk_steps.item()
+            engine.count(recorder.episodes.item() - first, taken, time.perf_counter() - started)
+
+    def _run_safely(self, run: Callable[[], None]) -> None:
+        """If the loop fails, or leaves an invalid number in the table, take that back and raise."""
+        audit = self.audit if self.loop.learns else None
         try:
             if audit:
                 audit.begin()
             run()
-        except BaseException as raised:
-            error = self._explain(raised) if isinstance(raised, Exception) else raised
+        except BaseException as error:
+            if isinstance(error, Exception):
+                self._explain(error)
             self.components.table.undo()
             self.recorder.streams.rewind()
             self.abandon_episode()
-        if audit and (stray := audit.repair()):
-            where = f"Found after episode {self.recorder.episodes[0] - 1}."
-            return error_messages.explain(stray, {}, where)
-        return error
+            raise
+        finally:
+            if audit and (stray := audit.repair()):
+                raise ComponentError(
+                    f"{stray} Found after episode {self.recorder.episodes[0] - 1}."
+                )
 
-    def _explain(self, error: Exception) -> Exception:
+    def _explain(self, error: Exception) -> None:
         components = self.components
         if self.engine.compiled:
             compiled = nested(components.env, *components.learners.values())
             error_messages.name_compiled_plugins(error, compiled)
-        return error_messages.explain_loop_error(error, components, self.loop)
+        error_messages.explain_loop_error(error, components, self.loop)
 
     def _reserve_memory(self, steps: int) -> int:
         """Let an estimator that grows make room, and return how many steps the chunk may have."""
@@ -167,5 +190,5 @@ def holding_interrupts(must_wait: Callable[[], bool] = lambda: True) -> Iterator
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    for number in held:
-        handlers[number](number, None)
+        for number in held:
+            handlers[number](number, None)

@@ -1,20 +1,16 @@
 """Refuses, by name, components that do not suit each other or the task."""
 
-from ...core import Discretizer, InputError, PolicyImprover, ReturnEstimator, Task
+from ...core import InputError, PolicyImprover, ReturnEstimator, Task
 from ...core.capabilities import declared, supports, target_of, update_interval
 from ...core.components import display_name
 from ..recipes.settings import Settings
 
 
 def check_compatible(
-    task: Task,
-    settings: Settings,
-    discretizer: Discretizer,
-    estimator: ReturnEstimator,
-    improver: PolicyImprover,
+    task: Task, settings: Settings, estimator: ReturnEstimator, improver: PolicyImprover
 ) -> None:
     """Raise an `InputError` that names the cause, unless they can learn the task together."""
-    name = display_name(estimator)
+    name, discretizer = display_name(estimator), task.discretizer
     if target_of(estimator) is not None and declared(improver, "on_policy_only"):
         raise InputError(
             f"The improver {display_name(improver)} cannot cover the target policy of the "

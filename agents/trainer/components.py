@@ -78,17 +78,17 @@ class SpacesOnly:
 
 @attrs.define(eq=False)
 class AgentComponents:
-    """An agent's environment, three components, table and settings, which all fit each other."""
+    """An agent's environment, three components, table and settings, which all fit each other.
+
+    Making one sets up a copy of each of the `originals`, and allocates an empty table. So does
+    `attrs.evolve`.
+    """
 
     env: Environment
     env_spec: Spec | None
     settings: Settings
+    axes: Axes
     actions: Actions
-    task: Task
-    discretizer: Discretizer
-    estimator: ReturnEstimator
-    improver: PolicyImprover
-    table: Table
     usual: dict[str, Spec]
     """What it got, or would have got, for a component that is not named."""
     named: list[str]
@@ -103,6 +103,12 @@ class AgentComponents:
     digests: dict[str, str | None] = attrs.Factory(dict)
     """Of the originals, where a checkpoint knew them from before the agent's first episode."""
 
+    task: Task = attrs.field(init=False)
+    discretizer: Discretizer = attrs.field(init=False)
+    estimator: ReturnEstimator = attrs.field(init=False)
+    improver: PolicyImprover = attrs.field(init=False)
+    table: Table = attrs.field(init=False)
+
     @classmethod
     def of(
         cls, env: Any, given: Mapping[str, Any], asked: Settings, registry: Registry | None
@@ -110,60 +116,44 @@ class AgentComponents:
         """`given` holds, for each of `COMPONENT_KINDS`, an object, a spec or None."""
         options = asked.max_steps, asked.reset_options, asked.wrappers
         made = make_env(env, registry, *options, continuing=bool(asked.continuing))
-        axes = Axes.of(made.observation_space)
+        axes, kind = Axes.of(made.observation_space), TaskKind.of(made, asked.continuing)
         seed = random_seed() if asked.seed is None else asked.seed
-        levels = asked.action_levels
+        levels, known = asked.action_levels, registry or default_registry()
         if levels is None and Axes.of(made.action_space).in_box.any():
-            kind, known = TaskKind.of(made, asked.continuing), registry or default_registry()
             levels = default_levels(axes, kind, given.get("estimator"), known)
         actions, levels = choose_actions(made, levels, asked.max_steps, seed)
         baseline = Baseline.of(made)
-        usual, originals = _choose(
-            given, made, axes, actions, asked, registry or default_registry()
-        )
+        usual, originals = _choose(given, known, axes, actions, kind)
         untried: Any = usual.pop("untried", "first")
         asked = attrs.evolve(asked, seed=seed, action_levels=levels)
         if asked.continuing and asked.restarts is None:
             asked = attrs.evolve(asked, restarts=may_run_away(axes, originals["discretizer"]))
         settings = asked.resolved(made, axes, actions, untried)
         _try_opening(made, settings, actions)
-        task = _task(made, settings, axes, actions)
-        task, (discretizer, estimator, improver), table = _set_up(task, originals, settings)
-        return cls(
-            made,
-            copy.deepcopy(env) if is_spec(env) else None,
-            settings,
-            actions,
-            task,
-            discretizer,
-            estimator,
-            improver,
-            table,
-            usual,
-            [kind for kind in COMPONENT_KINDS if given.get(kind) is not None],
-            originals,
-            baseline,
-            registry,
-        )
+        spec = copy.deepcopy(env) if is_spec(env) else None
+        named = [name for name in COMPONENT_KINDS if given.get(name) is not None]
+        return cls(made, spec, settings, axes, actions, usual, named, originals, baseline, registry)
+
+    def __attrs_post_init__(self) -> None:
+        memo: dict[int, Any] = {}
+        for kind in COMPONENT_KINDS:
+            setattr(self, kind, duplicate(self.originals[kind], memo))
+        try:
+            self.task = self._set_up(self._task_without_cells())
+        except MemoryError as error:
+            raise InputError(f"The components need more memory than there is: {error}") from None
+        self.table = self._empty_table()
 
     def with_estimator(self, estimator: ReturnEstimator) -> "AgentComponents":
         """The same agent with this estimator, its default companions and an empty table."""
-        axes, settings, given = self.task.axes, self.settings, {"estimator": estimator}
-        usual, originals = _choose(given, self.env, axes, self.actions, settings, self.registry)
-        return attrs.evolve(self.with_originals(originals), usual=usual, age=0, digests={})
-
-    def with_originals(self, originals: dict[str, Any]) -> "AgentComponents":
-        """The same agent with these components, newly set up, and an empty table."""
-        task = _task(self.env, self.settings, self.task.axes, self.actions)
-        task, copies, table = _set_up(task, originals, self.settings)
-        learners = dict(zip(COMPONENT_KINDS, copies, strict=True))
-        return attrs.evolve(self, task=task, table=table, originals=originals, **learners)
+        problem = self.axes, self.actions, self.task.kind
+        usual, originals = _choose({"estimator": estimator}, self.registry, *problem)
+        return attrs.evolve(self, originals=originals, usual=usual, age=0, digests={})
 
     def reseed(self, seed: int) -> None:
         """Change the seed, where no component's `setup` has used it."""
-        self.settings = settings = attrs.evolve(self.settings, seed=seed)
-        sample = _sampler(self.env, settings, self.task.axes, self.actions)
-        self.task = attrs.evolve(self.task, seed=seed, sample=sample)
+        self.settings = attrs.evolve(self.settings, seed=seed)
+        self.task = attrs.evolve(self.task, seed=seed, sample=self._sampler())
 
     @property
     def defaults(self) -> dict[str, Spec]:
@@ -190,6 +180,58 @@ class AgentComponents:
     def has_env(self) -> bool:
         return type(self.env) is not SpacesOnly
 
+    def _task_without_cells(self) -> Task:
+        """What the discretizer is told. It has yet to decide the cells."""
+        settings, actions = self.settings, self.actions
+        most = MAX_BUFFER_NUMBERS // (len(self.axes) + 10 + actions.count // 8) - 1
+        if settings.max_steps and settings.max_steps > most:
+            raise InputError(
+                f"Episodes of {settings.max_steps:,} steps are too long to keep. "
+                f"Give a max_steps of at most {most:,}."
+            )
+        return Task(
+            self.axes,
+            actions.count,
+            settings.gamma,
+            settings.max_steps or min(MAX_EPISODE_STEPS, most),
+            self._sampler(),
+            seed=settings.seed or 0,
+            action_set=actions,
+            kind=TaskKind.of(self.env, settings.continuing),
+        )
+
+    def _sampler(self) -> Callable[[int], Floats]:
+        if isinstance(self.env, SpacesOnly):
+            return GivenSample(self.axes, self.env.sample)
+        return Sampler(self.env, self.settings, self.actions.count)
+
+    def _set_up(self, task: Task) -> Task:
+        """Set up each component in turn, and return the task with its cells and columns."""
+        discretizer, done = self.discretizer, set()
+        set_up(discretizer, task, done)
+        of = f"of the discretizer {display_name(discretizer)}"
+        cells = integer(f"The `cells` {of}", getattr(discretizer, "cells", None), 1)
+        overlap = integer(f"The `overlap` {of}", overlap_of(discretizer), 1, cells)
+        check_table_size(cells, task.actions)
+        task = attrs.evolve(task, cells=cells, overlap=overlap, discretizer=discretizer)
+        set_up(self.estimator, task, done)
+        check_compatible(task, self.settings, self.estimator, self.improver)
+        set_up(self.improver, task, done)
+        return task
+
+    def _empty_table(self) -> Table:
+        task, estimator = self.task, self.estimator
+        # The plainest strict estimators change only the pairs that an episode visits.
+        anywhere = may_write_anywhere(estimator) or update_interval(estimator) or task.columns
+        undo_capacity = task.cells * task.actions if anywhere else task.max_steps * task.overlap
+        features = task.discretizer.features if task.linear else None
+        if features and not all(map(is_compilable, nested(self.discretizer))):
+            features = Callback(features)
+        table = Table.zeros(task.cells, task.actions, task.columns, undo_capacity, features)
+        if self.settings.initial_value:  # Zeros that are never written take no memory.
+            table.values[...] = self.settings.initial_value
+        return table
+
 
 def may_write_anywhere(component: object) -> bool:
     """Whether it is, or holds, a component that has not promised to keep the strict rules."""
@@ -202,12 +244,7 @@ def random_seed() -> int:
 
 
 def _choose(
-    given: Mapping[str, Any],
-    env: Environment,
-    axes: Axes,
-    actions: Actions,
-    asked: Settings,
-    registry: Registry,
+    given: Mapping[str, Any], registry: Registry, axes: Axes, actions: Actions, task_kind: TaskKind
 ) -> tuple[dict[str, Spec], dict[str, Any]]:
     """The defaults, and a private copy of each component. One that is given twice stays one."""
     memo: dict[int, Any] = {}
@@ -220,73 +257,13 @@ def _choose(
         built.append(component)
         return duplicate(component, memo)
 
-    problem = axes, actions, TaskKind.of(env, asked.continuing)
+    problem = axes, actions, task_kind
     estimator = make("estimator", defaults(*problem))
     discretizer = make("discretizer", defaults(*problem, estimator))
     usual = defaults(*problem, estimator, discretizer)
     usual.pop("action_levels", None)
     chosen = discretizer, estimator, make("improver", usual)
     return usual, dict(zip(COMPONENT_KINDS, chosen, strict=True))
-
-
-def _task(env: Environment, settings: Settings, axes: Axes, actions: Actions) -> Task:
-    """What components are told, but for the cells, which the discretizer has yet to decide."""
-    most = MAX_BUFFER_NUMBERS // (len(axes) + 10 + actions.count // 8) - 1
-    if settings.max_steps and settings.max_steps > most:
-        raise InputError(
-            f"Episodes of {settings.max_steps:,} steps are too long to keep. "
-            f"Give a max_steps of at most {most:,}."
-        )
-    return Task(
-        axes,
-        actions.count,
-        settings.gamma,
-        settings.max_steps or min(MAX_EPISODE_STEPS, most),
-        _sampler(env, settings, axes, actions),
-        seed=settings.seed or 0,
-        action_set=actions,
-        kind=TaskKind.of(env, settings.continuing),
-    )
-
-
-def _sampler(
-    env: Environment, settings: Settings, axes: Axes, actions: Actions
-) -> Callable[[int], Floats]:
-    alone = isinstance(env, SpacesOnly)
-    return GivenSample(axes, env.sample) if alone else Sampler(env, settings, actions.count)
-
-
-def _set_up(
-    task: Task, originals: Mapping[str, Any], settings: Settings
-) -> tuple[Task, list[Any], Table]:
-    """The task with its cells and columns, a copy of each component set up for it, and a table."""
-    memo: dict[int, Any] = {}
-    discretizer, estimator, improver = copies = [
-        duplicate(originals[kind], memo) for kind in COMPONENT_KINDS
-    ]
-    done: set[int] = set()
-    try:
-        set_up(discretizer, task, done)
-        of = f"of the discretizer {display_name(discretizer)}"
-        cells = integer(f"The `cells` {of}", getattr(discretizer, "cells", None), 1)
-        overlap = integer(f"The `overlap` {of}", overlap_of(discretizer), 1, cells)
-        check_table_size(cells, task.actions)
-        task = attrs.evolve(task, cells=cells, overlap=overlap, discretizer=discretizer)
-        set_up(estimator, task, done)
-        check_compatible(task, settings, discretizer, estimator, improver)
-        set_up(improver, task, done)
-    except MemoryError as error:
-        raise InputError(f"The components need more memory than there is: {error}") from None
-    # The plainest strict estimators change only the pairs that an episode visits.
-    anywhere = may_write_anywhere(estimator) or update_interval(estimator) or task.columns
-    undo_capacity = cells * task.actions if anywhere else task.max_steps * overlap
-    features = discretizer.features if task.linear else None
-    if features and not all(map(is_compilable, nested(discretizer))):
-        features = Callback(features)
-    table = Table.zeros(cells, task.actions, task.columns, undo_capacity, features)
-    if settings.initial_value:  # Zeros that are never written take no memory.
-        table.values[...] = settings.initial_value
-    return task, copies, table
 
 
 def _try_opening(env: Environment, settings: Settings, actions: Actions) -> None:

@@ -18,7 +18,7 @@ def is_roomier(new: Any, old: Any) -> bool:
 
 def enlarged(old: AgentComponents, discretizer: object) -> AgentComponents:
     """The same agent with a roomier discretizer. `old` must not be used afterwards."""
-    new = old.with_originals(old.originals | {"discretizer": discretizer})
+    new = attrs.evolve(old, originals=old.originals | {"discretizer": discretizer})
     rows = old.task.cells
     for kind, component in new.learners.items():
         take_over(component, old.learners[kind], (rows, new.task.cells))

@@ -40,10 +40,10 @@ class History:
 
     def part(self, episodes: slice, extra_steps: int = 0, extra_reward: float = 0.0) -> "History":
         """A view of these episodes, which cannot be written to."""
-        views = [getattr(self, name)[episodes] for name in COLUMNS]
-        for view in views:
-            view.setflags(write=False)
-        returns, lengths, endings, epsilon = views
+        returns, lengths = self.returns[episodes], self.lengths[episodes]
+        endings, epsilon = self.endings[episodes], self.epsilon[episodes]
+        for view in (returns, lengths, endings, epsilon):
+            view.setflags(False)
         return History(returns, lengths, endings, epsilon, extra_steps, extra_reward)
 
     def __getitem__(self, episodes: slice) -> "History":
@@ -110,8 +110,6 @@ class EpisodeRecorder:
     """What is left of the chunk. Unlike `step_goal`, it never stops a segment half-way."""
     next_batch: Ints = attrs.Factory(lambda: scalar(NO_GOAL))
     """The loop also stops after the first update that reaches so many steps."""
-    plays: bool = True
-    """Whether the episodes are the actor's, and so tell how long an episode may be."""
     keeps_history: bool = True
     """False for an episode that is only played, for a user."""
 
@@ -147,24 +145,25 @@ class EpisodeRecorder:
             history.epsilon[row] = buffer.exploration[0]
             self.episodes[0] += 1
             self.steps[0] += length
-        if self.plays:
+        if buffer.from_actor[0]:  # Only its episodes tell how long an episode may be.
             self.step_limit.note(length, buffer.ending[0])
         self.streams.mark()
 
     def make_room(self, goal: int) -> int:
         """Grow the history if it is full, and return how many episodes it now has room for."""
-        if self.first_row[0] + (done := int(self.episodes[0])) == (rows := len(self.history)):
+        done, rows = self.episodes.item(), len(self.history.returns)
+        if self.first_row.item() + done == rows:
             more = max(done // 2, min(goal - done, 2**20), min(2 * rows, 2**16), MIN_ROWS)
             old, self.history = self.finished, History.zeros(done + more)
             self.first_row[0] = 0
             for name in COLUMNS:
                 getattr(self.history, name)[:done] = getattr(old, name)
-        return len(self.history) - int(self.first_row[0])
+        return len(self.history.returns) - self.first_row.item()
 
     def since(self, episode: int, extra_steps: int = 0, extra_reward: float = 0.0) -> History:
         """The history of the finished episodes from that one on."""
-        first = int(self.first_row[0])
-        rows = slice(first + episode, first + int(self.episodes[0]))
+        first = self.first_row.item()
+        rows = slice(first + episode, first + self.episodes.item())
         return self.history.part(rows, extra_steps, extra_reward)
 
     @property

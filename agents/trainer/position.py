@@ -3,7 +3,6 @@
 import attrs
 import numpy as np
 
-from ..control.buffer import TERMINATED
 from ..control.loop import Loop
 
 Position = dict[str, np.ndarray]
@@ -42,13 +41,6 @@ def carry_over(old: Loop, new: Loop) -> None:
     if not buffer.is_over():
         new.learner.locate_steps(buffer, 0, int(buffer.length[0]))
         new.policy.begin(int(buffer.number[0]))
-
-
-def drop_episode(loop: Loop) -> None:
-    """Forget the episode in the buffer. What has been learned from it stays."""
-    loop.buffer.ending[0] = TERMINATED
-    loop.buffer.length[0] = loop.buffer.learned[0] = 0
-    loop.learner.first_visits.forget()
 
 
 def _counters(loop: Loop) -> Position:

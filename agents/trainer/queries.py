@@ -12,7 +12,7 @@ import operator
 import threading
 import time
 import types
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
 import attrs
@@ -42,7 +42,7 @@ from .components import AgentComponents
 from .engine import Engine, nested
 from .history import EpisodeRecorder
 from .random_streams import RandomStreams
-from .wiring import untried_rank
+from .wiring import build_locator, build_policy
 
 Query = TypeVar("Query", bound=Runnable)
 
@@ -192,7 +192,7 @@ class Queries:
         self.row, self.mask = np.zeros(len(task.axes)), np.ones(task.actions, bool)
         self.axes, self.players = task.axes, players_of(components.env)
         self.greedy = GreedyQuery(
-            Locator.of(components.discretizer, task),
+            build_locator(components.discretizer, task),
             components.table,
             components.settings.untried != "first",
             self.row,
@@ -203,13 +203,15 @@ class Queries:
         self.greedy_runner = QueryRunner(self.greedy, engine, components.discretizer)
 
     def act(self, observation: Element, action_mask: Mask, player: Hashable) -> int:
-        """The number of the greedy action."""
+        """The number of the greedy action. In a game the mover may be unknown, if both agree."""
         with self.lock:
-            self._read_mask(observation, action_mask)
             if player is None and not self.players:
                 self._read(observation, None)
+                self._read_mask(observation, action_mask)
                 return self._ask_greedy()
-            actions = {self._ask_greedy() for _ in self._seats(observation, player)}
+            rows = self._seats(observation, player)
+            self._read_mask(observation, action_mask)
+            actions = {self.greedy_at(row, self.mask) for row in rows}
             if len(actions) > 1:
                 raise InputError(f"{list(self.players)} move differently here. {WHOSE_TURN}")
             return actions.pop()
@@ -256,8 +258,9 @@ class Queries:
     def cells(self, row: Floats) -> Ints:
         """The cells of a flattened observation."""
         with self.lock:
-            self.mask.fill(True)
-            return self._cells(row).copy()
+            self.row[...], self.mask[...] = row, True
+            self._ask_greedy()
+            return self.greedy.places[0].copy()
 
     def values_at(self, row: Floats) -> tuple[Floats, Floats]:
         """Each action's value and mean count at a flattened observation."""
@@ -284,26 +287,19 @@ class Queries:
             except (TypeError, ValueError, LookupError):
                 self.axes.flatten(observation)  # It words the error.
                 raise
-        if len(list(self._seats(observation, player))) > 1:
+        rows = self._seats(observation, player)
+        if len(rows) > 1:
             raise InputError(
                 f"Both of {list(self.players)} have met this observation. {WHOSE_TURN}"
             )
+        self.row[...] = rows[0]
 
-    def _seats(self, observation: Element, player: Hashable) -> Iterator[None]:
-        """Put a game's observation in `row` with each seat that it may belong to, in turn."""
-        components = self.components
-        rows = read_seats(components.task.axes, components.env, observation, player)
-        if len(rows) > 1:
-            met = [row for row in rows if components.table.counts[self._cells(row)].any()]
-            rows = met or rows[:1]
-        for row in rows:
-            self.row[...] = row
-            yield
-
-    def _cells(self, row: Floats) -> Ints:
-        self.row[...] = row
-        self._ask_greedy()
-        return self.greedy.places[0]
+    def _seats(self, observation: Element, player: Hashable) -> list[Floats]:
+        """A game's observation as a row, with each seat that it may belong to."""
+        rows = read_seats(self.axes, self.components.env, observation, player)
+        if len(rows) == 1:
+            return rows
+        return [row for row in rows if self.values_at(row)[1].any()] or rows[:1]
 
     def _ask_greedy(self) -> int:
         self.greedy_runner.run()
@@ -360,10 +356,8 @@ class Queries:
     ) -> QueryRunner[BehaviourQuery]:
         components, recorder = self.components, self.recorder
         task = components.task if draws else attrs.evolve(components.task, max_steps=0)
-        untried = untried_rank(components.settings)
-        policy = Policy.of(
-            improver, task, components.table, rng, untried, True, averaged=not draws, cached=draws
-        )
+        policy = build_policy(components, improver, rng, cached=draws)
+        policy = attrs.evolve(policy, masked=True, averaged=not draws)
         buffer, locator = EpisodeBuffer.of(task, masked=True), self.greedy.locator
         query = BehaviourQuery(
             locator, policy, buffer, recorder.streams, recorder.episodes, draws, self.row, self.mask

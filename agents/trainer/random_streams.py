@@ -4,6 +4,7 @@ import ctypes
 
 import attrs
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ...core import compilable
@@ -14,45 +15,46 @@ STATE_WORDS = 5  # SFC64's four, and the half word that it keeps between 32-bit 
 Words = NDArray[np.uint64]
 
 
-def generator(seed: int, *purpose: int) -> np.random.Generator:
+def generator(seed: int, *purpose: int) -> Generator:
     """A generator that is independent of those for any other purpose."""
-    return np.random.Generator(_bits(seed, *purpose))
+    return Generator(_bits(seed, *purpose))
 
 
 def _bits(seed: int, *purpose: int) -> np.random.SFC64:
     return np.random.SFC64(np.random.SeedSequence(seed, spawn_key=purpose))
 
 
-def _state_words(rng: np.random.Generator) -> Words:
+def _state_words(rng: Generator) -> Words:
     """A view of the generator's state. Compiled code can copy this, but cannot read `.state`."""
     address = rng.bit_generator.ctypes.state_address
     return np.ctypeslib.as_array((ctypes.c_uint64 * STATE_WORDS).from_address(address))
 
 
 @compilable(strict=True)
-@attrs.define(eq=False)
+@attrs.frozen(eq=False)
 class RandomStreams:
     """The generators of the environment, the policy and the estimator, which can be rewound."""
 
-    env: np.random.Generator
-    policy: np.random.Generator
-    estimator: np.random.Generator
-    states: tuple[Words, Words, Words] = attrs.field(init=False)
-    marked: Words = attrs.field(init=False)
+    env: Generator
+    policy: Generator
+    estimator: Generator
+    states: tuple[Words, ...]
+    marked: Words
 
     @classmethod
     def of(cls, seed: int, purpose: int) -> "RandomStreams":
-        return cls(*(generator(seed, purpose, stream) for stream in range(3)))
+        return cls.around(*(generator(seed, purpose, stream) for stream in range(3)))
 
-    def __attrs_post_init__(self) -> None:
-        env, policy, estimator = map(_state_words, self.generators)
-        self.states, self.marked = (env, policy, estimator), np.array([env, policy, estimator])
+    @classmethod
+    def around(cls, env: Generator, policy: Generator, estimator: Generator) -> "RandomStreams":
+        states = tuple(map(_state_words, (env, policy, estimator)))
+        return cls(env, policy, estimator, states, np.array(states))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return RandomStreams, self.generators
+        return RandomStreams.around, self.generators
 
     @property
-    def generators(self) -> tuple[np.random.Generator, ...]:
+    def generators(self) -> tuple[Generator, ...]:
         return self.env, self.policy, self.estimator
 
     def reseed(self, seed: int, purpose: int) -> None:

@@ -25,10 +25,12 @@ class Snapshot:
     Attributes:
         is_whole: False if they hold more than `most_bytes` in arrays, or something whose state
             cannot be seen, such as a function or an object written in C.
+        arrays: All the arrays that they hold.
     """
 
     def __init__(self, *owners: object, most_bytes: float = math.inf) -> None:
         self.is_whole, self._room = True, most_bytes
+        self.arrays: list[np.ndarray] = []
         self._seen: dict[int, object] = {}
         self._steps: list[Callable[[], object]] = []
         self._save(owners)
@@ -43,6 +45,7 @@ class Snapshot:
             return
         self._seen[id(value)], steps, held = value, self._steps, ()
         if isinstance(value, np.ndarray):
+            self.arrays.append(value)
             self._room -= value.nbytes
             self.is_whole &= self._room >= 0 and not value.dtype.hasobject
             if value.flags.writeable and self._room >= 0:

@@ -7,7 +7,7 @@ with a plugin, the whole table is swept after each chunk for numbers that are no
 import attrs
 import numpy as np
 
-from ...core import ComponentError, Floats, Table
+from ...core import Floats, Table
 from ...core.capabilities import has
 from ...core.components import display_name
 from .components import AgentComponents, may_write_anywhere
@@ -46,19 +46,19 @@ class TableAudit:
         for name, array in self.table.arrays.items():
             np.copyto(self.before[name], array)
 
-    def repair(self) -> ComponentError | None:
-        """Put back whatever no longer makes sense, and return the error that says so."""
-        error = None
+    def repair(self) -> str | None:
+        """Put back each number that is no longer valid, and return a message on the first."""
+        message = None
         for name, array in self.table.arrays.items():
             least = 0 if name in ("counts", "weights") else -np.inf
-            if not (np.isfinite(array.sum()) and array.min() >= least):
-                before = self.before[name]
-                bad = ~(np.isfinite(array) & (array >= least)) & (array != before)
-                if bad.any():
-                    place = np.argwhere(bad)[0]
-                    error = error or ComponentError(
-                        f"The {self.suspects} wrote {array[tuple(place)]} into the table's {name}, "
-                        f"in cell {place[0]}. That has been taken back."
-                    )
-                    array[bad] = before[bad]
-        return error
+            if np.isfinite(array.sum()) and array.min() >= least:
+                continue
+            before = self.before[name]
+            bad = ~(np.isfinite(array) & (array >= least)) & (array != before)
+            if bad.any():
+                message = message or (
+                    f"The {self.suspects} wrote {array[bad][0]} into the table's {name}, in cell "
+                    f"{np.argwhere(bad)[0, 0]}. That has been taken back."
+                )
+                array[bad] = before[bad]
+        return message

@@ -1,5 +1,6 @@
 """The trainer: an agent's components and history, and the loop that takes them further."""
 
+import copy
 import functools
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
@@ -9,7 +10,6 @@ import numpy as np
 
 from ...core import (
     Bools,
-    Floats,
     InputError,
     Model,
     ReturnEstimator,
@@ -25,13 +25,12 @@ from .chunks import ChunkRunner, Goal, holding_interrupts
 from .components import NO_ENVIRONMENT, AgentComponents
 from .engine import Engine
 from .history import COLUMNS, NO_GOAL, EpisodeRecorder, History
-from .position import Position, carry_over, drop_episode, get_position, live_position, set_position
+from .position import Position, carry_over, get_position, live_position, set_position
 from .queries import Queries
 from .random_streams import TRAINING, RandomStreams
 from .snapshot import Snapshot
 from .table_audit import TableAudit
-from .trajectories import FlatTrajectory, check_trajectories, trajectory_of
-from .unpickling import unshare
+from .trajectories import FlatTrajectory, TrajectoryReader, trajectory_of
 from .wiring import build_loop
 
 Progress = tuple[int, int, float]
@@ -92,9 +91,13 @@ class Trainer:
     def queries(self) -> Queries:
         return Queries(self.components, self.recorder, self.engine)
 
+    @functools.cached_property
+    def reader(self) -> TrajectoryReader:
+        return TrajectoryReader(self.components)
+
     @property
     def episodes(self) -> int:
-        return int(self.recorder.episodes[0])
+        return self.recorder.episodes.item()
 
     @property
     def steps(self) -> int:
@@ -102,8 +105,8 @@ class Trainer:
 
     def progress(self) -> Progress:
         """Where it stands, for `history_since`."""
-        steps = int(self.recorder.unfinished_steps[0])
-        return self.episodes, steps, float(self._position_entry("total")) if steps else 0.0
+        steps = self.recorder.unfinished_steps.item()
+        return self.episodes, steps, self.runner.loop.buffer.total.item() if steps else 0.0
 
     def history_since(self, earlier: Progress = (0, 0, 0.0)) -> History:
         """What has been added since then, the episode under way included."""
@@ -113,20 +116,19 @@ class Trainer:
     @property
     def in_episode(self) -> bool:
         """Whether the environment is to be stepped next without a reset."""
-        if not (self._saved_position or "runner" in vars(self)):
-            return False
-        playing = self.recorder.unfinished_steps[0] and self._position_entry("from_actor")
-        return bool(playing or not self._position_entry("needs_reset"))
+        loop = self.runner.loop
+        playing = self.recorder.unfinished_steps[0] and loop.buffer.from_actor[0]
+        return bool(playing or not loop.actor.needs_reset[0])
 
     def reset(self, seed: int) -> "Trainer":
         """The trainer of a new agent with this seed: this one, if it can be put back in place."""
         if self.arguments is None:
             raise InputError(NO_ARGUMENTS)
         if self._start:
-            recorder, loop = self.recorder, self.runner.loop
+            recorder = self.recorder
             recorder.first_row[0] += recorder.episodes[0]
-            if not loop.buffer.is_over():
-                drop_episode(loop)
+            if not self.runner.loop.buffer.is_over():
+                self.runner.drop_episode()
             self._start.restore()
             recorder.streams.reseed(seed, TRAINING)
             self.components.reseed(seed)
@@ -154,46 +156,45 @@ class Trainer:
         """Drop the episode under way, so that the next step begins with a reset."""
         self.runner.abandon_episode()
 
-    def prepare_to_train(self) -> None:
-        self._require_env()
-        self._learn_batch()  # Ctrl-C may have come just before one.
-        self._drop_episode(of_actor=False)
+    def prepare(self, plays: bool) -> None:
+        """Make ready for the actor's steps or, unless it `plays`, for a user's.
+
+        Neither can finish an episode that the other has begun, so such an episode is dropped.
+        """
+        if plays and not self.components.has_env:
+            raise InputError(NO_ENVIRONMENT)
+        if self.recorder.batch_is_due(self.runner.loop.buffer):  # Ctrl-C came just before it.
+            self._after_learning()
+        if self.recorder.unfinished_steps.item() and self.runner.loop.buffer.from_actor[0] != plays:
+            self.runner.drop_episode()
 
     def train(self, stop: Goal, job: Goal) -> None:
         """Play and learn for one chunk, which ends at `stop` or before, of this `job`."""
         if self.steps < SETTLING_STEPS and self.recorder.next_batch[0] != NO_GOAL:
             stop = job = Goal(stop.episodes, min(stop.steps, SETTLING_STEPS))
         self.runner.run(stop, job)
-        self._values_changed()
-        self._learn_batch()
+        self._after_learning()
 
     def play(self) -> Trajectory:
         """One episode of the behaviour policy, which is not learned from."""
-        self._require_env()
-        self._learn_batch()
-        self._drop_episode(of_actor=bool(self.runner.loop.buffer.from_actor[0]))
-        goal = Goal(self.episodes + 1)
-        self.runner.run(goal, goal, learns=False, once=True)
+        self.prepare(plays=True)
+        if not self.runner.loop.buffer.is_over():
+            self.runner.drop_episode()
+        self.runner.run_once(plays=True)
         return trajectory_of(self.runner.loop.buffer, self.components)
 
     def learn(self, trajectories: Iterable[Trajectory]) -> History:
         """Learn from a user's trajectories. A collection is checked whole first."""
-        self._learn_batch()
-        self._drop_episode(of_actor=True)
-        before, is_new = self.progress(), self.steps == 0
-        checked = check_trajectories(trajectories, self.components, self.runner.loop.buffer)
-        for trajectory in list(checked) if isinstance(trajectories, Collection) else checked:
+        self.prepare(plays=False)
+        before, is_collection = self.progress(), isinstance(trajectories, Collection)
+        may_be_log = not (is_collection and len(trajectories) == 1) and self.steps == 0
+        checked = self.reader.read(trajectories, self.runner.loop.buffer)
+        for trajectory in list(checked) if is_collection else checked:
             self._learn_flat(trajectory)
-            self._values_changed()
-            self._learn_batch()
-        is_single = isinstance(trajectories, Collection) and len(trajectories) == 1
-        if is_new and self.steps and not (is_single or self.components.has_env):
-            self._learn_batch(final=True)
+            self._after_learning()
+        if may_be_log and self.steps and not self.components.has_env:
+            self._after_learning(final=True)
         return self.history_since(before)
-
-    def greedy_at(self, row: Floats, mask: Bools) -> int:
-        """The number of the best legal action for a flattened observation."""
-        return self.queries.greedy_at(row, mask)
 
     def close(self) -> None:
         if has(self.components.env, "close"):
@@ -208,7 +209,7 @@ class Trainer:
             "step_limit": recorder.step_limit.state.tolist(),
             "unfinished_steps": int(recorder.unfinished_steps[0]),
             "next_batch": int(recorder.next_batch[0]),
-            "position": self._position(),
+            "position": get_position(self.runner.loop),
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -226,23 +227,30 @@ class Trainer:
 
     def __getstate__(self) -> dict[str, Any]:
         arguments = self.arguments and self.arguments.for_copy(self.components.env)
-        own = {"_saved_position": self._position(), "arguments": arguments, "_start": None}
+        position = get_position(self.runner.loop)
+        own = {"_saved_position": position, "arguments": arguments, "_start": None}
         return attrs.asdict(self, recurse=False) | own
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        unshare(self.components, self.recorder)
+        """joblib and Dask hand large arrays over as read-only views. An agent needs its own."""
+        arrays = Snapshot(state["components"], state["recorder"], most_bytes=0).arrays
+        borrowed = [x for x in arrays if isinstance(x, np.memmap) or not x.flags.writeable]
+        replacements = {id(array): np.array(array) for array in borrowed}
+        vars(self).update(copy.deepcopy(state, replacements) if borrowed else state)
 
     def _learn_flat(self, trajectory: FlatTrajectory | None) -> None:
         while trajectory is not None:
-            goal = Goal(self.episodes + 1)
             trajectory = trajectory.append_to(self.runner.loop.buffer, self.components.task)
-            self.runner.run(goal, goal, plays=False, once=True)
+            self.runner.run_once(plays=False)
 
-    def _learn_batch(self, final: bool = False) -> None:
-        """Run the estimator's batch, if it is due or `final`."""
-        if not (final or self.recorder.batch_is_due(self.runner.loop.buffer)):
-            return
+    def _after_learning(self, final: bool = False) -> None:
+        """Let `explore` see the new values, and run a batch if it is due or `final`."""
+        if "queries" in vars(self):
+            self.queries.clear_cache()
+        if final or self.recorder.batch_is_due(self.runner.loop.buffer):
+            self._learn_batch(final)
+
+    def _learn_batch(self, final: bool) -> None:
         successors: list[AgentComponents] = []
 
         def hand_over(estimator: ReturnEstimator, episodes: Iterable[StoredEpisode]) -> None:
@@ -259,37 +267,14 @@ class Trainer:
                 due = run_batch(successors[-1], self.recorder, None, final)
                 self._change_to(successors[-1])
             self.recorder.next_batch[0] = due
-            self._values_changed()
-
-    def _values_changed(self) -> None:
-        if "queries" in vars(self):
-            self.queries.clear_cache()
 
     def _change_to(self, components: AgentComponents) -> None:
         """Go on with other components, from the same place in the environment."""
         old, self._start = self.runner.loop, None
         self.components, self.engine.compiled, self._saved_position = components, False, None
-        for scratch in ("runner", "queries"):
+        for scratch in ("runner", "queries", "reader"):
             vars(self).pop(scratch, None)
         carry_over(old, self.runner.loop)
-
-    def _position(self) -> Position | None:
-        return get_position(self.runner.loop) if "runner" in vars(self) else self._saved_position
-
-    def _position_entry(self, name: str) -> float:
-        loop = self.runner.loop
-        return getattr(loop.actor if name == "needs_reset" else loop.buffer, name)[0]
-
-    def _drop_episode(self, of_actor: bool) -> None:
-        """The actor cannot finish an episode that a user began with `learn`, nor the reverse."""
-        loop = self.runner.loop
-        if not loop.buffer.is_over() and loop.buffer.from_actor[0] == of_actor:
-            drop_episode(loop)
-            self.recorder.unfinished_steps[0] = 0
-
-    def _require_env(self) -> None:
-        if not self.components.has_env:
-            raise InputError(NO_ENVIRONMENT)
 
 
 def model_if_unlimited(components: AgentComponents) -> Model | None:

@@ -1,11 +1,12 @@
 """Builds the loop from an agent's components, and allocates its scratch arrays."""
 
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import attrs
 import numpy as np
+from numpy.random import Generator
 
-from ...core import Environment, compilable
+from ...core import Environment, PolicyImprover, Task, compilable
 from ...core.capabilities import declared, has, lookback_of, update_interval
 from ...core.components import attributes, is_compilable
 from ..compiler import Callback
@@ -42,7 +43,7 @@ def build_loop(
     masked, starts = bool(settings.masks), None if greedy else settings.exploring_starts
     opening_observation, opening_action = settings.first_step(components.actions)
     buffer = EpisodeBuffer.of(task, masked)
-    locator = Locator.of(_as_called(components.discretizer, components), task)
+    locator = build_locator(_as_called(components.discretizer, components), task)
     actor = Actor(
         _env_functions(env, settings),
         recorder.streams.env,
@@ -60,9 +61,48 @@ def build_loop(
         kind=task.kind,
         restarts=bool(settings.restarts) and not greedy,
     )
-    improver, rng = _as_called(components.improver, components), recorder.streams.policy
-    policy = Policy.of(improver, task, components.table, rng, untried_rank(settings), masked)
+    improver = _as_called(components.improver, components)
+    policy = build_policy(components, improver, recorder.streams.policy)
     return Loop(actor, policy, _learner(components, recorder, buffer, locator), buffer, recorder)
+
+
+def build_locator(discretizer: Any, task: Task) -> Locator:
+    """`discretizer` is the task's own, or its `CalledBack`."""
+    methods: Any = [getattr(discretizer, name, None) for name in ("cell", "cells_of", "admit")]
+    adds_cells, overlaps = has(discretizer, "admit"), has(discretizer, "cells_of")
+    takes_mask = bool(declared(task.discretizer, "takes_mask"))
+    return Locator(*methods, task.cells, adds_cells, overlaps, takes_mask, task.linear)  # pyright: ignore[reportCallIssue]
+
+
+def build_policy(
+    components: AgentComponents, improver: PolicyImprover, rng: Generator, cached: bool = True
+) -> Policy:
+    """The improver's policy over the agent's table."""
+    task, settings = components.task, components.settings
+    every_step = declared(improver, "every_step") or task.overlap > 1 or task.linear or not cached
+    cells = 1 if every_step else task.cells
+    shape = min(cells, task.max_steps + 1), task.actions
+    return Policy(
+        improver.probabilities,
+        improver.marginal if has(improver, "marginal") else improver.probabilities,
+        improver.begin_episode if has(improver, "begin_episode") else ABSENT.nothing,
+        improver.exploration if has(improver, "exploration") else ABSENT.exploration,
+        components.table,
+        rng,
+        untried_rank=float(settings.untried == "first"),
+        masked=bool(settings.masks),
+        every_step=every_step,
+        slot_of_cell=np.zeros(cells, np.int32),
+        cell_of_slot=np.zeros(shape[0], np.int64),
+        probabilities=np.zeros(shape),
+        cumulative=np.zeros(shape),
+        masks=np.zeros(shape, bool),
+        answer=np.zeros(task.actions),
+        values=np.zeros(task.actions),
+        counts=np.zeros(task.actions),
+        variances=np.zeros(task.actions),
+        mask=np.zeros(task.actions, bool),
+    )
 
 
 def _learner(
@@ -97,23 +137,18 @@ def _learner(
     )
 
 
-def _target(components: AgentComponents, rng: np.random.Generator, buffer: EpisodeBuffer) -> Target:
-    settings, improver = components.settings, _as_called(components.improver, components)
-    shared, rank = (components.task, components.table, rng), untried_rank(settings)
-    masked, off_policy = bool(settings.masks), components.target is not None
+def _target(components: AgentComponents, rng: Generator, buffer: EpisodeBuffer) -> Target:
+    improver = _as_called(components.improver, components)
     # On-policy, it is asked only for the bootstrap, so a cache would be wasted.
-    behaviour = Policy.of(improver, *shared, rank, masked, averaged=True, cached=off_policy)
+    behaviour = build_policy(components, improver, rng, cached=components.target is not None)
+    behaviour = attrs.evolve(behaviour, averaged=True)
     if components.target is None:
         return Target(behaviour, behaviour, False, buffer.behaviour)
     # A target that preferred an untried move into a wall would never end an episode, so that move
     # would never get a return. Like `act`, it prefers what has been tried.
-    target = Policy.of(_as_called(components.target, components), *shared, -rank, masked)
+    target = build_policy(components, _as_called(components.target, components), rng)
+    target = attrs.evolve(target, untried_rank=-target.untried_rank)
     return Target(target, behaviour, True, np.zeros(len(buffer.actions)))
-
-
-def untried_rank(settings: Settings) -> float:
-    """The behaviour's `Policy.untried_rank`."""
-    return float(settings.untried == "first")
 
 
 def _env_functions(env: Environment, settings: Settings) -> EnvFunctions:

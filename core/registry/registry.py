@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any
 
 import attrs
 import numpy as np
@@ -15,14 +15,12 @@ import pluggy
 
 from ..components import KINDS, PROTOCOLS, is_a, kinds_of, options, parameters, require, signature
 from ..errors import InputError, PluginWarning, one_of, unknown_name_error
-from ..protocols import Discretizer, Environment, PolicyImprover, ReturnEstimator, Schedule
 from . import hookspecs
 from .options import component_kind, convert_option
 from .specs import Spec, is_spec, parse_spec
 
 BUILT_IN = "montecontrol"
 HOOKS = {f"register_{kind}s": kind for kind in KINDS}
-Component = Environment | Discretizer | ReturnEstimator | PolicyImprover | Schedule
 
 
 @attrs.frozen
@@ -34,6 +32,16 @@ class Registration:
     package: str
     item: Any
     """The class; for a recipe, the dictionary."""
+
+    def __attrs_post_init__(self) -> None:
+        kind, name, item = self.kind, self.name, self.item
+        if not (isinstance(name, str) and re.fullmatch(r"\w[\w.-]*", name)):
+            raise InputError(f"The name {name!r} must consist of letters, digits, - _ and dots.")
+        if not isinstance(item, Mapping if kind == "recipe" else type):
+            wanted = "a dictionary" if kind == "recipe" else "a class"
+            raise InputError(f"The {kind} {name!r} must be {wanted}, not {item!r}.")
+        if kind != "recipe":
+            require(kind, item, as_class=True)
 
     @property
     def full_name(self) -> str:
@@ -91,7 +99,10 @@ class Registry:
                 self._report(package, f"has a faulty hook, {hook.name}: {error}")
                 continue
             for name, item in offered:
-                self._register_from_hook(Registration(kind, name, package, item))
+                try:
+                    self._register_from_hook(Registration(kind, name, package, item))
+                except InputError as error:
+                    self._report(package, f"offers something unusable. {error}")
 
     def register(self, name: str, item: type | Mapping[str, object]) -> None:
         """Give a name to a component class or a recipe.
@@ -103,20 +114,15 @@ class Registry:
         Raises:
             InputError: If the name is malformed or in use, or the class follows no protocol.
         """
+        package, title = getattr(item, "__module__", "__main__"), getattr(item, "__qualname__", "")
         for kind in ["recipe"] if isinstance(item, Mapping) else kinds_of(item):
-            self._register(Registration(kind, name, getattr(item, "__module__", "__main__"), item))
-
-    def _register(self, entry: Registration) -> None:
-        kind, name, item = entry.kind, entry.name, entry.item
-        _validate(entry)
-        for rival in self._named(kind, name):
-            # Running a notebook's cell again replaces the class that it defined before.
-            if rival.package != entry.package or _qualified_name(rival.item) != _qualified_name(
-                item
-            ):
-                raise InputError(f"The {kind} name {name!r} is in use by {rival.package}.")
-            self.entries.remove(rival)
-        self.entries.append(entry)
+            entry = Registration(kind, name, package, item)
+            for rival in self._named(kind, name):
+                # Running a notebook's cell again replaces the class that it defined before.
+                if rival.package != package or getattr(rival.item, "__qualname__", "") != title:
+                    raise InputError(f"The {kind} name {name!r} is in use by {rival.package}.")
+                self.entries.remove(rival)
+            self.entries.append(entry)
 
     def names(self, kind: str) -> list[str]:
         """The registered names of a kind, such as "improver", with the built-ins first."""
@@ -167,19 +173,7 @@ class Registry:
                 spec[key] = value.tolist() if isinstance(value, np.ndarray) else value
         return {"name": entry.name if entry else type(component).__name__, **spec}
 
-    @overload
-    def build(self, kind: Literal["environment"], spec: Spec) -> Environment: ...
-    @overload
-    def build(self, kind: Literal["discretizer"], spec: Spec) -> Discretizer: ...
-    @overload
-    def build(self, kind: Literal["estimator"], spec: Spec) -> ReturnEstimator: ...
-    @overload
-    def build(self, kind: Literal["improver"], spec: Spec) -> PolicyImprover: ...
-    @overload
-    def build(self, kind: Literal["schedule"], spec: Spec) -> Schedule: ...
-    @overload
-    def build(self, kind: str, spec: Spec) -> Component: ...
-    def build(self, kind: str, spec: Spec) -> Component:
+    def build(self, kind: str, spec: Spec) -> Any:
         """Make a component from a spec.
 
         Args:
@@ -224,11 +218,6 @@ class Registry:
         return [e for e in self.entries if e.kind == kind and name in (e.name, e.full_name)]
 
     def _register_from_hook(self, entry: Registration) -> None:
-        try:
-            _validate(entry)
-        except InputError as error:
-            self._report(entry.package, f"offers something unusable. {error}")
-            return
         if rivals := self._named(entry.kind, entry.name):
             self._report(
                 entry.package,
@@ -240,20 +229,6 @@ class Registry:
     def _report(self, package: str, problem: str) -> None:
         self.problems.append(f"The plugin package {package!r} {problem}")
         warnings.warn(self.problems[-1], PluginWarning, stacklevel=2)
-
-
-def _validate(entry: Registration) -> None:
-    if not (isinstance(entry.name, str) and re.fullmatch(r"\w[\w.-]*", entry.name)):
-        raise InputError(f"The name {entry.name!r} must consist of letters, digits, - _ and dots.")
-    if not isinstance(entry.item, Mapping if entry.kind == "recipe" else type):
-        wanted = "a dictionary" if entry.kind == "recipe" else "a class"
-        raise InputError(f"The {entry.kind} {entry.name!r} must be {wanted}, not {entry.item!r}.")
-    if entry.kind != "recipe":
-        require(entry.kind, entry.item, as_class=True)
-
-
-def _qualified_name(item: object) -> str:
-    return getattr(item, "__qualname__", "")
 
 
 @functools.cache
