@@ -173,9 +173,8 @@ def predict(
     parts: dict[str, Any] = {"estimator": estimator, "improver": improver}
     agent = MonteCarloAgent(env, gamma=gamma, registry=registry, **parts, **settings)
     prediction = Prediction(agent, whole_episodes=default_truncation and gamma == 1)
-    check_cells = _cell_check(agent)
     try:
-        agent.train(episodes, progress=lambda _: (prediction.check_not_truncated(), check_cells()))
+        agent.train(episodes, progress=_checker(prediction))
     except ComponentError as error:
         if limit_raised and time_limit(environment):
             error.add_note(f"Episodes were played past the time limit. {TRUNCATION_HINT}")
@@ -258,19 +257,21 @@ def _look_up(policy: Mapping[Any, Any], observation: Element) -> Any:
         raise InputError(f"The policy has no entry for the observation {key!r}.") from None
 
 
-def _cell_check(agent: MonteCarloAgent) -> Callable[[], None]:
-    """Returns a function that raises InputError if the discretizer has changed its cells since."""
+def _checker(prediction: Prediction) -> Callable[[MonteCarloAgent], None]:
+    """A function for training to call, which refuses a truncated episode and cells that change."""
     refusal = "Prediction needs single cells that stay as they are: 'uniform' or 'quantile'."
+    agent = prediction.agent
     if agent.task.overlap > 1:
         raise InputError(refusal)
     probes = agent.task.sample(100) if has(agent.discretizer, "refine") else ()
     cells = [agent.cell_of_row(row) for row in probes]
 
-    def refuse() -> None:
+    def check(agent: MonteCarloAgent) -> None:
+        prediction.check_not_truncated()
         if cells != [agent.cell_of_row(row) for row in probes]:
             raise InputError(refusal)
 
-    return refuse
+    return check
 
 
 def _estimates_from_q(agent: MonteCarloAgent) -> tuple[Estimates, Estimates]:

@@ -1,6 +1,6 @@
 """The command `play`: a person against an agent, in the terminal."""
 
-import json
+import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -54,24 +54,19 @@ def play(folder: Path, player: str = "", seed: int | None = None, **flags: Any) 
 
 
 def _read_move(agent: "MonteCarloAgent", labels: Sequence[str], legal: "Bools") -> int:
-    """Ask until the answer is a legal move's label, or else the move itself as JSON."""
-    allowed = {plain(labels[number]): number for number in legal.nonzero()[0].tolist()}
-    while True:
-        try:
-            answer = input(f"Your move ({', '.join(allowed)}): ").strip()
-        except EOFError:
-            answer = None
-        if answer in allowed:
-            return allowed[answer]
-        if answer in (None, "q"):
-            say("You left the game.")
-            raise typer.Exit
-        try:
-            if answer not in labels and legal[number := agent.actions.number(json.loads(answer))]:
-                return number
-        except (ValueError, OverflowError):
-            pass
-        say(f"{answer!r} is not a legal move.")
+    """Ask until the answer is a legal move's label, or else the move itself."""
+    from ..support.text import short
+
+    numbers = {short(agent.actions.nth(number)): number for number in range(len(labels))}
+    numbers |= {plain(label): number for number, label in enumerate(labels)}
+    prompt = f"Your move ({', '.join(plain(labels[n]) for n in legal.nonzero()[0])}): "
+    with contextlib.suppress(EOFError):
+        while (answer := input(prompt).strip()) != "q" or answer in numbers:
+            if answer in numbers and legal[numbers[answer]]:
+                return numbers[answer]
+            say(f"{answer!r} is not a legal move.")
+    say("You left the game.")
+    raise typer.Exit
 
 
 def _lines(observation: Any, legal: "Bools", name: str = "") -> Iterator[str]:

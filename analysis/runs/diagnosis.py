@@ -26,12 +26,10 @@ def notes(agent: MonteCarloAgent, greedy: History | None) -> Iterator[str]:
                 "Give max_steps to choose it."
             )
         if played and all(each.truncated.all() for each in played):
-            yield f"Every {agent.task.kind.entry} was cut short. " + (
-                "Raise the limit on its moves, or end it with a result."
-                if agent.task.kind.players > 1
-                else "If the task has no end, give continuing=True (--continuing), to learn the "
-                "most reward per step."
-            )
+            remedy = "If the task has no end, give continuing=True (--continuing)."
+            if agent.task.kind.players > 1:
+                remedy = "Raise the limit on its moves, or end it with a result."
+            yield f"Every {agent.task.kind.entry} was cut short. {remedy}"
     yield from _training_problems(agent, greedy)
 
 
