@@ -32,12 +32,18 @@ def write_json(path: Path, data: object, indent: int | None = 2) -> None:
     write_text(path, json.dumps(data, indent=indent, default=repr) + "\n")
 
 
+def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    """Write rows as they come, without escaping. No cell may hold a user's text."""
+    with atomic_write(path) as file:
+        text = io.TextIOWrapper(file, "utf-8", newline="")
+        csv.writer(text).writerows(rows)
+        text.detach()
+
+
 def write_table(path: Path, header: Collection[str], rows: Iterable[Mapping[str, Any]]) -> None:
     """Write the `header` keys of each row as CSV. No spreadsheet will read a cell as a formula."""
-    writer = csv.writer(text := io.StringIO())
-    for cells in itertools.chain([header], (map(row.get, header) for row in rows)):
-        writer.writerow(escape_text(cell) if isinstance(cell, str) else cell for cell in cells)
-    write_text(path, text.getvalue())
+    lines = itertools.chain([header], (map(row.get, header) for row in rows))
+    write_csv(path, ([escape_text(x) if isinstance(x, str) else x for x in line] for line in lines))
 
 
 def quoted(path: Path) -> str:

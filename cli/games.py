@@ -59,7 +59,7 @@ def _read_move(agent: "MonteCarloAgent", labels: Sequence[str], legal: "Bools") 
 
     numbers = {short(agent.actions.nth(number)): number for number in range(len(labels))}
     numbers |= {plain(label): number for number, label in enumerate(labels)}
-    prompt = f"Your move ({', '.join(plain(labels[n]) for n in legal.nonzero()[0])}): "
+    prompt = f"Your move ({', '.join(plain(labels[n]) for n in legal.nonzero()[0].tolist())}): "
     with contextlib.suppress(EOFError):
         while (answer := input(prompt).strip()) != "q" or answer in numbers:
             if answer in numbers and legal[numbers[answer]]:

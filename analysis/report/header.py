@@ -36,11 +36,12 @@ def _game_header(outcomes: Mapping[str, Mapping[str, int]]) -> Header:
         total.update(seat)
         rest = f"Drew {_some(seat['draws'])}, and lost {_some(seat['losses'])}"
         tiles.append((f"As {name}", f"won {_some(seat['wins'])} of {sum(seat.values()):,}", rest))
-    detail = f"It learned by self-play. Tested from both sides, it drew {_some(total['draws'])}. "
+    detail = f"It played from both sides, and drew {_some(total['draws'])}. "
     if total["unfinished"]:
         detail += f"A time limit stopped {counted(total['unfinished'], 'game')}. "
     if not total["losses"] and total.total() > 3:  # The rule of three, at 95%.
         detail += f"So few games cannot rule out that it loses up to 1 in {total.total() // 3:,}. "
+    detail += "It learned by playing itself. "
     detail += "A strong opponent may find mistakes that a random one does not."
     record = f"won {_some(total['wins'])} and lost {_some(total['losses'])}"
     games = counted(total.total(), "game")

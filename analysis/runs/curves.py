@@ -3,13 +3,14 @@
 import functools
 import json
 import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from ...agents import MonteCarloAgent
-from ...support.files import atomic_write, read_text
+from ...agents import History, MonteCarloAgent
+from ...support.files import read_text
 from .. import output
 from . import snapshots
 
@@ -27,7 +28,7 @@ def write(agent: MonteCarloAgent, folder: Path, unit: Literal["episodes", "steps
         output.write_table(folder / "curve.csv", COLUMNS, rows)
         plots.save(plots.plot_outcomes, rows, folder / "curve.png")
     else:
-        _write_history(agent, folder / "curve.csv")
+        output.write_csv(folder / "curve.csv", _history_rows(agent.history))
         plots.save(functools.partial(plots.plot_curve, by=unit), agent, folder / "curve.png")
 
 
@@ -52,15 +53,10 @@ def _outcomes_now(agent: MonteCarloAgent) -> list[dict[str, Any]]:
     return [{"episodes": agent.episodes, "seat": seat, **each} for seat, each in outcomes.items()]
 
 
-def _write_history(agent: MonteCarloAgent, path: Path) -> None:
-    """Write a row for each episode of training."""
-    import pandas as pd
-
-    history = agent.history
-    table = pd.DataFrame({"return": history.returns, "length": history.lengths})
-    table["truncated"] = history.truncated.astype(np.int8)
-    table["epsilon"] = history.epsilon.astype(float).round(7)
-    table["steps"] = history.lengths.cumsum(dtype=np.int64)
-    table["per_step"] = history.returns / history.lengths
-    with atomic_write(path) as file:
-        table.to_csv(file, index_label="episode", na_rep="nan", lineterminator="\r\n")
+def _history_rows(history: History) -> Iterator[Sequence[object]]:
+    """The headings of curve.csv, and then a row for each episode of training."""
+    yield "episode", "return", "length", "truncated", "epsilon", "steps", "per_step"
+    returns, lengths, epsilon = history.returns, history.lengths, history.epsilon.astype(float)
+    columns = np.arange(len(history)), returns, lengths, history.truncated * 1, epsilon.round(7)
+    columns += lengths.cumsum(dtype=np.int64), returns / lengths
+    yield from zip(*(column.data for column in columns), strict=True)  # Python's own numbers.
