@@ -35,7 +35,7 @@ def normalization_of(env: Any) -> Normalization:
         InputError: If another wrapper has gathered state that bears on observations, or changes
             them after `NormalizeObservation`.
     """
-    stack, normalizer = adapted_layers(env), normalizer_of(env)
+    stack = adapted_layers(env)
     snapshots: list[dict[str, bytes]] = getattr(env, "initial_attributes", [])
     for depth, initial in enumerate(snapshots):
         now = snapshot(stack[depth])
@@ -48,10 +48,7 @@ def normalization_of(env: Any) -> Normalization:
                 "keeps nothing between episodes. If it has no bearing on the policy, name it in "
                 "the wrapper's `stateless_attributes`."
             )
-    if (
-        normalizer is not None
-        and (later := _wrapper_altering_normalized(env, normalizer)) is not None
-    ):
+    if (later := _wrapper_altering_normalized(env)) is not None:
         raise InputError(
             f"The wrapper {type(later).__name__} changes observations once NormalizeObservation "
             "has scaled them, so the policy cannot carry the running statistics. Train with "
@@ -78,9 +75,11 @@ def _state_affects_observations(env: Any, depth: int, initial: dict[str, bytes])
     return False
 
 
-def _wrapper_altering_normalized(env: Any, normalizer: Any) -> object | None:
-    """The first wrapper, from `normalizer` outwards, that alters the normalized observations."""
-    stack = adapted_layers(env)
+def _wrapper_altering_normalized(env: Any) -> object | None:
+    """The first wrapper, from `NormalizeObservation` outwards, that alters what that shows."""
+    stack, normalizer = adapted_layers(env), normalizer_of(env)
+    if normalizer is None:
+        return None
     depth = stack.index(normalizer)
     for layer in stack[:depth][::-1]:
         if isinstance(layer, gymnasium.ObservationWrapper):

@@ -76,7 +76,7 @@ def integer(name: str, value: Any, low: float = 0, high: float = math.inf) -> in
 
 def flag(name: str, value: Any) -> bool:
     """`value`, if it is true or false."""
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, (bool, np.bool_)):
         raise InputError(f"{name} must be true or false, not {value!r}.")
     return bool(value)
 

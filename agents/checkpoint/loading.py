@@ -78,7 +78,7 @@ def _trainer(manifest: Json, given: Arguments, rebuilder: Rebuilder) -> Trainer:
     trainer = Trainer.of(enlarged(components, roomier) if roomier else components)
     trainer.set_state(decoder.decode(manifest["trainer"]))
     if trainer.in_episode and obstacles != []:
-        trainer.abandon_episode()
+        trainer.runner.abandon_episode()
         if obstacles:
             warnings.warn(
                 f"The episode that was under way cannot go on, because of "

@@ -18,11 +18,8 @@ def explain_loop_error(error: Exception, components: AgentComponents, loop: Loop
     behaviour, target = learner.target.behaviour, learner.target.policy
     t = _first_invalid_step(loop) if str(error) == messages.BAD_UPDATE else int(buffer.step[0])
     playing = loop.plays and not (loop.learns and learner.update_is_due(buffer))
-    facts = {
+    facts = components.learners | {
         "env": components.env,
-        "discretizer": components.discretizer,
-        "estimator": components.estimator,
-        "improver": components.improver,
         "target_improver": components.target,
         "observation": loop.actor.observation if playing else buffer.observations[t],
         "reward": buffer.rewards[t],
@@ -31,13 +28,10 @@ def explain_loop_error(error: Exception, components: AgentComponents, loop: Loop
     for name, policy in {"behaviour": behaviour, "target": target}.items():
         slot = 0 if policy.every_step else policy.slot_of_cell[buffer.cells[t]]
         facts[name] = policy.probabilities[slot]
-    for policy, improver in (
-        (loop.policy, components.improver),
-        (behaviour, components.improver),
-        (target, components.target),
-    ):
+    for policy in (loop.policy, behaviour, target):
         if policy.answer_refused[0]:
-            facts |= {"asked": improver, "answer": policy.answer}
+            asked = components.improver if policy in (loop.policy, behaviour) else components.target
+            facts |= {"asked": asked, "answer": policy.answer}
             policy.answer_refused[0] = False
     return explain(error, facts, f"Stopped in episode {buffer.number[0]}, step {t}.")
 

@@ -7,12 +7,12 @@ answer there. It runs in CPython at first, and as machine code once it has been 
 import contextlib
 import copy
 import functools
+import gc
 import math
 import operator
 import threading
 import time
-import types
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Generic, TypeVar
 
 import attrs
@@ -30,7 +30,7 @@ from ...core import (
     Table,
     compilable,
 )
-from ...core.components import attributes, display_name, is_compilable, is_strict
+from ...core.components import display_name, is_compilable, is_strict
 from ...core.records import Element
 from ..compiler import Kernel, is_switched_off, kernel_for
 from ..compiler.kernels import Runnable
@@ -130,20 +130,25 @@ class BehaviourQuery:
 
 
 class QueryRunner(Generic[Query]):
-    """Runs a query in CPython until machine code is worth its wait, and then as that."""
+    """Runs a query in CPython until machine code is worth its wait, and then as that.
+
+    The machine code is valid until a field of a component is replaced, which each call checks.
+    `gc.get_referents` lists all those fields several times as quickly as reading them by name.
+    """
 
     def __init__(self, query: Query, engine: Engine, *components: object) -> None:
         self.query, self.engine, self.components = query, engine, components
         self.kernel: Kernel | None = None
-        self.read_fields: Callable[[], tuple[object, ...]] = tuple
-        self.fields: tuple[object, ...] = ()
-        """The components', as the kernel took them. Nothing else in a query is ever replaced."""
+        self.owners: list[object] = []
+        """The components and their dictionaries. Nothing else in a query is ever changed."""
+        self.fields: list[object] = []
+        """What those held when the kernel was made."""
         self.calls, self.seconds = 0, 0.0
         self.next_review = math.inf if engine.mode == "python" else FIRST_REVIEW
 
     def run(self) -> None:
         if (kernel := self.kernel) is not None:
-            if all(map(operator.is_, self.read_fields(), self.fields)):
+            if all(map(operator.is_, gc.get_referents(*self.owners), self.fields)):
                 return kernel.call()  # pyright: ignore[reportOptionalCall]
             self.kernel, self.next_review = None, self.calls + FIRST_REVIEW
         started = time.perf_counter()
@@ -153,7 +158,6 @@ class QueryRunner(Generic[Query]):
         if self.calls >= self.next_review:
             self.next_review = 2 * self.calls
             self._review()
-        return None
 
     def _review(self) -> None:
         """Change over to machine code, if that is possible and worth it by now."""
@@ -165,20 +169,12 @@ class QueryRunner(Generic[Query]):
         if self.engine.compiled or (kernel.layout.strict and self._is_worthwhile(kernel)):
             with contextlib.suppress(CompileError):  # Training says why, and CPython will do here.
                 kernel.compile()
-                self.read_fields = _field_reader(parts)
-                self.kernel, self.fields = kernel, self.read_fields()
+                self.owners = parts + [vars(part) for part in parts if hasattr(part, "__dict__")]
+                self.kernel, self.fields = kernel, gc.get_referents(*self.owners)
 
     def _is_worthwhile(self, kernel: Kernel) -> bool:
         loads = self.seconds >= WORTH_LOADING and kernel.cached
         return self.seconds >= WORTH_COMPILING or loads or kernel.ready
-
-
-def _field_reader(parts: list[object]) -> Callable[[], tuple[object, ...]]:
-    """Reads all their fields in one call, since `act` and `explore` do so every time."""
-    holder = types.SimpleNamespace(**{f"part{i}": part for i, part in enumerate(parts)})
-    paths = [f"{key}.{name}" for key, part in vars(holder).items() for name in attributes(part)]
-    # With fewer than two names, a getter would give no tuple.
-    return functools.partial(operator.attrgetter("part0", "part0", *paths), holder)
 
 
 class Queries:

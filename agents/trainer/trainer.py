@@ -152,10 +152,6 @@ class Trainer:
         if not has(components.env, "adapted"):  # A user's object is stepped as it is.
             yield components.env
 
-    def abandon_episode(self) -> None:
-        """Drop the episode under way, so that the next step begins with a reset."""
-        self.runner.abandon_episode()
-
     def prepare(self, plays: bool) -> None:
         """Make ready for the actor's steps or, unless it `plays`, for a user's.
 

@@ -21,7 +21,7 @@ from ...core import (
 from ...core.capabilities import update_interval
 from ...core.components import display_name
 from ...core.errors import numbers
-from ...core.spaces.masks import is_ambiguous
+from ...core.spaces.mask_forms import is_ambiguous
 from ..control.buffer import CAPPED, RUNNING, TERMINATED, TRUNCATED, EpisodeBuffer
 from ..observations import holds_mask, legal_in_rows
 from .components import AgentComponents
@@ -104,6 +104,7 @@ class TrajectoryReader:
     def __init__(self, components: AgentComponents) -> None:
         self.components, self.axes, self.actions = components, components.axes, components.actions
         self.has_own_masks = components.settings.masks and holds_mask(self.axes)
+        self.off_policy = components.target is not None
         self.remembers = self.axes.countable and self.axes.count <= MAX_REMEMBERED
         self.checked_rows: set[tuple[float, ...]] = set()
         space = self.actions.axes.space
@@ -204,7 +205,7 @@ class TrajectoryReader:
 
     def _behaviour(self, given: Trajectory) -> Floats | None:
         if given.probabilities is None:
-            if self.components.target is not None:
+            if self.off_policy:
                 raise InputError(
                     "An off-policy estimator needs the trajectory's `probabilities`: for each "
                     "step, the chance with which its action was taken, as in agent.probabilities."

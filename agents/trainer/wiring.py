@@ -170,7 +170,6 @@ class CalledBack:
                 callback = vars(self)[name] = Callback(method)
                 callback.returns = returns
         self.every_step = declared(component, "every_step")
-        self.overlap = declared(component, "overlap")
 
 
 def _as_called(component: T, components: AgentComponents) -> T:

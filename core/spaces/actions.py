@@ -12,7 +12,8 @@ from gymnasium import spaces
 from ..errors import InputError
 from .arrays import Bools, Floats
 from .axes import Axes
-from .masks import Mask, read_mask, write_mask
+from .mask_forms import is_ambiguous, split_mask
+from .masks import Mask, action_parts, combine, is_flags
 
 ActionLevels = int | Literal["all", "fine"] | Sequence[float] | Sequence[Sequence[float]]
 """The values that each axis of a Box offers: how many even levels, ends included; the levels
@@ -152,12 +153,37 @@ class Actions:
         return (np.arange(self.count) == self.number(answer)).astype(float)
 
     def mask(self, given: Any) -> Bools:
-        """Which actions are legal, from a mask in any form that `read_mask` takes."""
-        return read_mask(given, self.shape, self.axes, self.joined_masks)
+        """Read a user's mask as one flag for each action.
+
+        Args:
+            given: A flag for each action, flat or in an array of `shape`; a mask for each axis;
+                or whatever the space's own `sample` takes. None allows all.
+
+        Returns:
+            A new array, in the order of the actions' numbers.
+
+        Raises:
+            InputError: If it fits no form, or is flat, fits two, and `joined_masks` does not
+                settle it.
+        """
+        shape, axes = self.shape, self.axes
+        if given is None:
+            return np.ones(self.count, bool)
+        if (is_flags(given, shape) or is_flags(given, (self.count,))) and not is_ambiguous(shape):
+            return given.astype(bool).ravel()
+        try:
+            by_axis = split_mask(given, shape, action_parts(axes), self.joined_masks, axes.space)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        return combine(by_axis).ravel()
 
     def as_mask(self, legal: Bools) -> Mask:
         """The reverse of `mask`: a new mask, in a form that is not ambiguous, for a user's code."""
-        return write_mask(legal, self.shape)
+        if not is_ambiguous(self.shape):
+            return legal.copy()
+        grid, axes = legal.reshape(self.shape), set(range(len(self.shape)))
+        by_axis: list[Any] = [grid.any(axis=tuple(axes - {axis})) for axis in sorted(axes)]
+        return tuple(by_axis) if np.array_equal(combine(by_axis), grid) else grid.copy()
 
     def describe(self) -> list[str]:
         """Lines for a summary, which say what the levels are. None if there are no levels."""

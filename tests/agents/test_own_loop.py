@@ -152,6 +152,13 @@ def test_a_bad_trajectory_is_refused_by_name_and_changes_nothing(changes, messag
     assert_same(agent, before)
 
 
+def test_an_observation_on_which_an_episode_ended_is_checked_when_one_acts_there():
+    agent = MonteCarloAgent.for_spaces(spaces.Discrete(3), spaces.Discrete(2, start=1), seed=0)
+    agent.learn(attrs.evolve(GOOD, observations=[0, 1, 7]))
+    with pytest.raises(InputError, match=r"observations\[1\] .* not in Discrete"):
+        agent.learn(attrs.evolve(GOOD, observations=[0, 7, 1]))
+
+
 def test_off_policy_learning_from_a_log_needs_its_probabilities():
     both = spaces.Discrete(3), spaces.Discrete(2, start=1)
     estimator = {"name": "ordinary", "target": "fixed:policy=[2,2,2]"}

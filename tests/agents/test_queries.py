@@ -3,12 +3,13 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import attrs
 import numpy as np
 import pytest
 from helpers import trained
 
 from montecontrol import MonteCarloAgent
-from montecontrol.core import InputError, default_registry
+from montecontrol.core import InputError, compilable, default_registry
 from montecontrol.plugins import Constant
 
 
@@ -38,6 +39,25 @@ def test_both_engines_answer_alike(parts):
     np.testing.assert_equal(
         answers(quick, observations, masks), answers(plain, observations, masks)
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("slots", [True, False])
+def test_machine_code_notices_a_replaced_field(slots):
+    @compilable
+    @attrs.define(slots=slots)
+    class Always:
+        action: int = 0
+
+        def probabilities(self, choice, out):
+            out[self.action] = 1
+
+    agent = MonteCarloAgent("gridworld", improver=Always(), max_steps=5, engine="compiled")
+    agent.train(1)
+    assert {agent.explore(1) for _ in range(200)} == {0}
+    assert agent._trainer.queries._explorer.kernel is not None
+    agent.improver.action = 2
+    assert agent.explore(1, first=True) == 2
 
 
 @pytest.mark.parametrize("name", default_registry().names("improver"))

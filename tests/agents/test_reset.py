@@ -137,6 +137,16 @@ def test_a_pickled_agent_can_be_reset(name):
     assert_same(agent, new)
 
 
+def test_an_agent_whose_arrays_arrive_read_only_trains_on():
+    agent, buffers = MonteCarloAgent("gridworld", estimator="planning", seed=0, engine="python"), []
+    agent.train(3)
+    pickled = pickle.dumps(agent, 5, buffer_callback=buffers.append)
+    received = pickle.loads(pickled, buffers=[bytes(each.raw()) for each in buffers])
+    for each in (agent, received):
+        each.train(20)
+    assert_same(agent, received)
+
+
 def test_an_agent_that_lacks_its_arguments_says_so():
     MonteCarloAgent("gridworld").save("agent.npz")
     for agent in MonteCarloAgent.load("agent.npz"), copy.deepcopy(MonteCarloAgent(**normalized())):
