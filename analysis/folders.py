@@ -54,7 +54,9 @@ TUNING = FolderLayout("tuning.json", ("tuning.json", "best.toml", "trials.csv", 
 
 
 @contextlib.contextmanager
-def claim(folder: Path, layout: FolderLayout, settings: Collection[str] = ()) -> Iterator[None]:
+def claim(
+    folder: Path, layout: FolderLayout, settings: Collection[str] = (), legacy: Collection[str] = ()
+) -> Iterator[None]:
     """Take a folder for a run, a study or a tuning: hold its lock, and clear its old results.
 
     Args:
@@ -62,36 +64,37 @@ def claim(folder: Path, layout: FolderLayout, settings: Collection[str] = ()) ->
         layout: the files that will be written.
         settings: one string for each setting. A folder is reused only if every setting recorded
             there is among these.
+        legacy: the settings of the work in a folder of an earlier release, which has no `CLAIM`.
 
     Raises:
         InputError: if any other file would be replaced, or another process has the lock.
     """
-    _check_free(folder, layout, settings)  # Before the lock too, so a refusal leaves no file.
+
+    def check() -> list[str]:
+        """Raise unless the folder may be taken. Returns the user's files with a table's name."""
+        with reading_record(folder / CLAIM) as lines:
+            recorded = set(map(str, lines or legacy))
+        if other := min(recorded.difference(settings), default=None):
+            raise InputError(f"{folder} holds other work, which had {other}. Use another folder.")
+        ours = layout.names if recorded else ()
+        names = (RUN.record, TUNING.record, STUDY.record, *layout.names)
+        taken = [name for name in names if name not in ours and os.path.lexists(folder / name)]
+        for name in (f"study-{name}" if name in TABLES else name for name in taken):
+            if os.path.lexists(folder / name):
+                resume = f", or finish that run with: montecontrol resume {output.quoted(folder)}"
+                advice = resume if name == RUN.record else "."
+                raise InputError(f"{folder} already holds {name}. Choose another folder{advice}")
+        return taken
+
+    check()  # Before the lock too, so that a refusal leaves no file behind.
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder, layout):
-        for name in _check_free(folder, layout, settings):
+        for name in check():
             (folder / f".keep-{name}").touch()
         if settings:
             output.write_json(folder / CLAIM, sorted(settings))
         clear_results(folder, layout)
         yield
-
-
-def _check_free(folder: Path, layout: FolderLayout, settings: Collection[str]) -> list[str]:
-    """Raise unless the folder may be claimed. Returns the user's files with a table's name."""
-    with reading_record(folder / CLAIM) as lines:
-        recorded = set(map(str, lines or ()))
-    if other := min(recorded.difference(settings), default=None):
-        raise InputError(f"{folder} holds other work, which had {other}. Choose another folder.")
-    ours = layout.names if recorded else ()
-    names = (RUN.record, TUNING.record, STUDY.record, *layout.names)
-    taken = [name for name in names if name not in ours and os.path.lexists(folder / name)]
-    for name in (f"study-{name}" if name in TABLES else name for name in taken):
-        if os.path.lexists(folder / name):
-            resume = f", or finish that run with: montecontrol resume {output.quoted(folder)}"
-            advice = resume if name == RUN.record else "."
-            raise InputError(f"{folder} already holds {name}. Choose another folder{advice}")
-    return taken
 
 
 @contextlib.contextmanager

@@ -31,18 +31,27 @@ Experiments = Mapping[str, Experiment]
 
 def claim(folder: Path, variants: Experiments, seeds: Iterable[int]) -> AbstractContextManager:
     """Take a folder that is free, or whose study has no other variants or seeds than these."""
-    settings = {f"the seed {seed}" for seed in seeds} | setting_lines(variants)
-    return folders.claim(folder, STUDY, settings)
+    tables = {name: attrs.asdict(each, recurse=False) for name, each in variants.items()}
+    return folders.claim(folder, STUDY, setting_lines(tables, seeds), _recorded_lines(folder))
 
 
-def setting_lines(experiments: Experiments) -> set[str]:
+def setting_lines(tables: Mapping[str, Mapping[str, Any]], seeds: Iterable[int] = ()) -> set[str]:
     """The `settings` for `folders.claim`. The engine is left out, as it changes no result."""
-    return {
+    return {f"the seed {seed}" for seed in seeds} | {
         f"{key} = {portable_label(value)} in {name!r}"
-        for name, experiment in experiments.items()
-        for key, value in attrs.asdict(experiment, recurse=False).items()
+        for name, table in tables.items()
+        for key, value in table.items()
         if key not in ("engine", "folder", "recipe")
     }
+
+
+def _recorded_lines(folder: Path) -> set[str]:
+    """The `setting_lines` of a study of format 1 or 2, which did not list them."""
+    try:
+        record = json.loads(read_text(folder / STUDY.record))
+        return setting_lines(record["experiments"], (run["seed"] for run in record["runs"]))
+    except MALFORMED:  # There is no such file, or it is the user's own.
+        return set()
 
 
 def write(results: Any, folder: Path, tables: Mapping[str, Mapping[str, Any]]) -> None:

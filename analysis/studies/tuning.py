@@ -245,7 +245,7 @@ class Tuning:
         lines = {f"{key} = {portable_label(value)}" for key, value in search.items()}
         lines |= {f"a trial {number + 1}" for number in range(self.trials)}
         lines |= {f"a held-out seed {number + 1}" for number in range(self.held_out)}
-        return lines | setting_lines({"the starting settings": start})
+        return lines | setting_lines({"the starting settings": attrs.asdict(start, recurse=False)})
 
 
 def _write_results(results: TuningResults, folder: Path, registry: Registry) -> None:

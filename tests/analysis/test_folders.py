@@ -79,7 +79,7 @@ def test_a_study_may_be_extended_but_not_replaced():
 
 def test_a_study_of_an_earlier_release_is_not_replaced():
     shutil.copytree(SAVED / "version-2/study", "out")
-    assert_refused(STUDY.run, "already holds study.json")
+    assert_refused(STUDY.run, "holds other work")
 
 
 @pytest.mark.slow
