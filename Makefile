@@ -33,6 +33,7 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/processes.py
 	$(BIN)/python benchmarks/waiting.py
 	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/short_runs.py
 	$(BIN)/python benchmarks/rules.py speed
 	$(BIN)/python benchmarks/analysis.py
 	$(BIN)/python benchmarks/logs_speed.py

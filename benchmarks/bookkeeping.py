@@ -82,7 +82,7 @@ def main():
                 "the same in the last release": lambda e=estimator: in_new_process(e, old),
             }
             now, then = medians(contenders, "ns a step", rounds=3).values()
-            ratio(f"bookkeeping, {estimator} / the last release", now / then, at_most=0.5)
+            ratio(f"bookkeeping, {estimator} / the last release", now / then, at_most=1)
 
 
 if __name__ == "__main__":

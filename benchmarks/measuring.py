@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 ROUNDS = 5
-RELEASE = "47c777c"
+RELEASE = "d0f4a87"
 
 
 def on_one_core():

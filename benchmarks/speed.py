@@ -47,16 +47,19 @@ class PlainDiscretizer:
         return ((a * 6 + b) * 6 + c) * 6 + d
 
 
-def train(episodes, env="CartPole-v1", **changes):
-    """The baselines' own task and method, but for the `changes`."""
-    settings = {
+def settings(episodes):
+    """The method that the baselines use."""
+    return {
         "discretizer": Uniform(6, -BOUNDS, BOUNDS, outer=True),
         "estimator": "every-visit",
         "improver": EpsilonGreedy(Linear(EPSILON, 0, episodes)),
         "gamma": 1,
         "engine": "compiled",
     }
-    return speed(MonteCarloAgent(env, **settings | changes, seed=0), episodes=episodes)
+
+
+def train(episodes, env="CartPole-v1", **changes):
+    return speed(MonteCarloAgent(env, **settings(episodes) | changes, seed=0), episodes=episodes)
 
 
 def speed(agent, **job):
