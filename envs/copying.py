@@ -93,6 +93,17 @@ def is_local(function: types.FunctionType) -> bool:
     return "<" in function.__qualname__
 
 
+def is_view(obj: object) -> bool:
+    """Whether it is a view of another array, from which it can be made again by an offset."""
+    base = obj.base if type(obj) is np.ndarray and obj.size else None
+    return type(base) is np.ndarray and base.flags.forc and not base.dtype.hasobject
+
+
+def count_arguments(count: "itertools.count[Any]") -> str:
+    """The text of the arguments that would make such a counter. Only its `repr` shows them."""
+    return repr(count).removeprefix("count(").removesuffix(")")
+
+
 def is_window(obj: object) -> bool:
     """Whether the object is only for rendering: pygame's, or part of a Matplotlib figure."""
     artist = sys.modules.get("matplotlib.artist")
@@ -160,8 +171,8 @@ class _EnvPickler(cloudpickle.Pickler):
         if type(obj) in LOCKS:
             return LOCKS[type(obj)], ()
         if type(obj) is itertools.count:  # Python 3.14 no longer pickles it.
-            return itertools.count, ast.literal_eval(repr(obj).removeprefix("count")[:-1] + ",)")
-        if _is_view(obj):
+            return itertools.count, ast.literal_eval(f"({count_arguments(obj)},)")
+        if is_view(obj):
             offset = obj.ctypes.data - obj.base.ctypes.data
             return np.ndarray, (obj.shape, obj.dtype, obj.base, offset, obj.strides)
         if isinstance(obj, FILES):
@@ -208,7 +219,7 @@ class _LocalPickler(_EnvPickler):
         return super().reducer_override(obj)
 
     def reduce(self, obj: Any) -> Reduction:
-        if hasattr(type(obj), "__deepcopy__") and not _is_view(obj):
+        if hasattr(type(obj), "__deepcopy__") and not is_view(obj):
             return self.share(copy.deepcopy(obj, self.deepcopies))
         reduction = super().reduce(obj)
         return self.share(obj) if isinstance(reduction, str) else reduction  # A global, by name.
@@ -267,11 +278,6 @@ class _LocalUnpickler(pickle.Unpickler):
 
 def _shared(number: int) -> None:
     """Stands, in the pickle, for a look-up among the shared objects."""
-
-
-def _is_view(obj: object) -> bool:
-    base = obj.base if type(obj) is np.ndarray and obj.size else None
-    return type(base) is np.ndarray and base.flags.forc and not base.dtype.hasobject
 
 
 def _reduce_ezpickle(obj: Any) -> Reduction:

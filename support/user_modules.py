@@ -64,17 +64,21 @@ def file_origin(file: str) -> Literal["python", "installed", "user"]:
     return "python" if any(path.resolve().is_relative_to(h.resolve()) for h in homes) else "user"
 
 
+def module_origin(module: object) -> Literal["python", "installed", "user"] | None:
+    """The `file_origin` of a module. None if it has no file, or is no module."""
+    # Only `vars` is safe: reading an attribute of a lazy module would import it.
+    file = vars(module).get("__file__") if issubclass(type(module), ModuleType) else None
+    return file_origin(file) if isinstance(file, str) else None
+
+
 def imported_modules(origin: Literal["installed", "user"]) -> dict[str, ModuleType]:
     """By name, the imported modules of that origin, without montecontrol and the main script."""
-    found = {}
-    for name, module in list(sys.modules.items()):
-        # Only `vars` is safe: reading an attribute of a lazy module would import it.
-        names = vars(module) if issubclass(type(module), ModuleType) else {}
-        file, package = names.get("__file__"), name.partition(".")[0]
-        counts = names.get("__name__") == name and package not in ("montecontrol", "__main__")
-        if counts and isinstance(file, str) and file_origin(file) == origin:
-            found[name] = module
-    return found
+    return {
+        name: module
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] not in ("montecontrol", "__main__")
+        if module_origin(module) == origin and vars(module).get("__name__") == name
+    }
 
 
 def import_locations(package: str) -> list[str]:

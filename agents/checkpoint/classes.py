@@ -8,6 +8,7 @@ from typing import TypeGuard
 
 from ...core.components import attributes
 from ...envs.contents import CONTAINERS, is_transparent
+from ...support.user_modules import module_origin
 
 BUILT_IN: tuple[type, ...] = (
     *(int, float, list, tuple, set, frozenset, dict, types.SimpleNamespace),
@@ -26,11 +27,12 @@ def own_classes(stack: list[object]) -> list[type]:
     named = {name for name in list(sys.modules) if _package(name) in packages}
     named |= {type(layer).__module__ for layer in stack}
     held = [x for name in sorted(named) for x in attributes(sys.modules.get(name)).values()]
-    held += [x for m in held if _is_users_module(m) for x in vars(m).values()]
+    held += [x for module in held if module_origin(module) == "user" for x in vars(module).values()]
     held += [type(layer) for layer in stack]
     held += [x for cls in held if _is_class(cls) for x in vars(cls).values()]
-    classes = {id(x): x for x in held if _is_class(x) and not _is_standard(x.__module__)}.values()
-    return [*BUILT_IN, *(c for c in classes if can_rebuild(c) or issubclass(c, tuple | enum.Enum))]
+    classes = {id(x): x for x in held if _is_class(x)}.values()
+    own = (cls for cls in classes if _package(cls.__module__) not in sys.stdlib_module_names)
+    return [*BUILT_IN, *(c for c in own if can_rebuild(c) or issubclass(c, tuple | enum.Enum))]
 
 
 def can_rebuild(cls: type) -> bool:
@@ -53,13 +55,3 @@ def _is_class(value: object) -> TypeGuard[type]:
 
 def _package(module: str) -> str:
     return module.partition(".")[0]
-
-
-def _is_standard(module: str) -> bool:
-    return _package(module) in sys.stdlib_module_names
-
-
-def _is_users_module(value: object) -> bool:
-    if type(value) is not types.ModuleType or _is_standard(value.__name__):
-        return False
-    return "-packages" not in (vars(value).get("__file__") or "-packages")

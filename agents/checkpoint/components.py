@@ -17,8 +17,8 @@ from ...core.components import PROTOCOLS, display_name, duplicate, is_a, options
 from ...core.registry.specs import is_spec, parse_spec
 from ..trainer.rule_start import CellsByRule
 from .archive import Json
-from .encoding import AS_BUILT, Decoder, Encoder
-from .state_encoding import StateDecoder
+from .decoding import Decoder
+from .encoding import Encoder
 
 INSTEAD = "To carry its values over to other settings, use start_from=."
 
@@ -118,9 +118,8 @@ class Rebuilder:
         others = _other_options(component, saved, self.decoder)
         if saved["began_as"] and not others:  # Options not kept as attributes may differ.
             others = sorted(parameters(type(component)).keys() - options(component).keys())
-        held = saved["state"]["object"]
-        state = {name.lstrip("_") for name, data in held.items() if not _is_as_built(data)}
-        if others and (kind == "discretizer" or state - saved["options"].keys()):
+        learned = _saved_attributes(saved["state"]) - saved["options"].keys()
+        if others and (kind == "discretizer" or learned):
             raise InputError(
                 f"Its {kind}, {saved['class']}, was saved with another {' and '.join(others)}, "
                 f"and what it holds rests on that. Pass it as it was. {INSTEAD}"
@@ -140,8 +139,12 @@ def digest(value: object) -> str | None:
     return found.hexdigest()
 
 
-def _is_as_built(data: Json) -> bool:
-    return isinstance(data, dict) and "as_built" in data
+def _saved_attributes(state: Json) -> set[str]:
+    """The attributes of a component whose values the file holds, without leading underscores."""
+    # Up to format 3, a state had neither a number nor a class.
+    held = state["object"] if "object" in state else state["first"][1]["new"]["attributes"]
+    rebuilt = {name for name, data in held.items() if isinstance(data, dict) and "as_built" in data}
+    return {name.lstrip("_") for name in held.keys() - rebuilt}
 
 
 def _other_options(component: object, recipe: Json, decoder: Decoder) -> list[str]:
@@ -156,9 +159,9 @@ def _other_options(component: object, recipe: Json, decoder: Decoder) -> list[st
             same = same and not _other_options(value, option, decoder)
         else:
             try:
-                saved = StateDecoder(decoder).decode(option["value"], duplicate(value))
+                saved = decoder.decode(option["value"], duplicate(value))
             except CheckpointError:
-                saved = AS_BUILT
+                saved = {"as_built": None}
             same = digest(saved) == digest(value) or (
                 np.isscalar(value) and np.isscalar(saved) and saved == value
             )

@@ -1,32 +1,21 @@
-"""Encodes an environment's state as JSON and arrays, keeping aliasing and leaving out secrets.
+"""Encodes an environment's state as `state_encoding` does, but leaves out what may be secret.
 
-Unlike a component, an environment makes objects as it runs and shares them between attributes. So
-an object is saved once and then referred to, and one of the environment's own classes is made anew.
-What the environment had from the start, text above all, is saved only as a reference to it.
+What the environment had from the start, text above all, is saved only as a reference to it. A load
+finds it again in the new environment.
 
-Tags, beside `encoding`'s for arrays, scalars and generators:
-    first, again: [a number, the value] where a mutable value first occurs; later, that number.
+Tags, beside `state_encoding`'s:
     at: The address of something that is not state.
     text: The digest of text that the new environment or the process has too.
-    new: A mutable container or an object: its `class`, `attributes` and `items`.
-    frozen, member, class: A class's name, with a tuple's items, an enum's value or nothing.
+    class: A class's name.
     method: [the object, the method's name].
-    view: [the array that owns the memory, shape, offset, strides].
-    items, element: [dtype, shape, items] of an array of text or objects; a scalar, as an array.
-    bytes, as_text: Latin-1 text; [the name of a type in `VALUES`, its text].
 """
 
 import collections
-import datetime
-import decimal
-import enum
-import fractions
 import functools
 import inspect
 import itertools
 import os
 import types
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import attrs
@@ -49,38 +38,21 @@ from ...envs.contents import (
 )
 from ...support.user_modules import process_texts
 from .archive import Json
-from .classes import BUILT_IN, assign_attribute, can_rebuild, own_classes
-from .encoding import Decoder, Encoder
-from .state_encoding import StateDecoder
+from .classes import assign_attribute, can_rebuild, own_classes
+from .decoding import Decoder
+from .state_encoding import StateEncoder, Where
 
 Owners = dict[tuple[int, np.dtype[Any]], np.ndarray]
 """By (`id` of the base array, dtype), the array that owns a block of memory."""
 
 MAX_DEPTH = 80
 """The deepest nesting of objects. JSON that is nested much deeper overflows Python's stack."""
-VALUES: dict[type, tuple[Callable[[Any], str], Callable[[str], object]]] = {
-    datetime.date: (str, datetime.date.fromisoformat),
-    datetime.datetime: (str, datetime.datetime.fromisoformat),
-    datetime.timedelta: (
-        lambda span: str(span // span.resolution),
-        lambda text: datetime.timedelta(microseconds=int(text)),
-    ),
-    decimal.Decimal: (str, decimal.Decimal),
-    fractions.Fraction: (str, fractions.Fraction),
-    complex: (str, complex),
-    itertools.count: (
-        lambda count: repr(count)[len("count(") : -1],
-        lambda text: itertools.count(*map(int, text.split(","))),
-    ),
-}
-"""For each of these types, how to write a value as text and how to read it."""
 
 
 @attrs.define
-class EnvEncoder:
+class EnvEncoder(StateEncoder):
     """Encodes the parts of one environment's state."""
 
-    encoder: Encoder
     addresses: dict[int, Address]
     """By `id`, where each object that is not state can be found."""
     owners: Owners
@@ -88,65 +60,55 @@ class EnvEncoder:
     """The classes available when loading: `own_classes`, and those with baseline instances."""
     known_texts: set[str]
     """Strings that a new environment also has. They are saved as digests."""
-    hidden_texts: set[str] = attrs.Factory(set)
+    hidden_texts: set[str]
     """Strings that may be secret and cannot be recovered. A value that holds one is not saved."""
-    numbers: dict[int, int] = attrs.Factory(dict)
-    """By `id`, the number of each object that has been saved."""
+    keeps_text: bool = False
+    """Whether the value in hand was declared as state, so that all its strings are saved."""
     clear_text: int = 0
     """The number of characters saved verbatim so far."""
     relies_on_new_env: bool = False
     """Whether a string or function was left out, for the load to find in the new environment."""
 
-    def attempt(self, value: object, declared: bool = False) -> Json | None:
-        """Encode as `{"value": ...}`, or None if impossible. `declared` state keeps its strings."""
-        count, numbers = len(self.encoder.arrays), len(self.numbers)
+    def attempt(self, value: object, keeps_text: bool = False) -> Json | None:
+        """Encode as `{"value": ...}`. If that is impossible, leave no trace and return None."""
+        arrays, numbers, self.keeps_text = len(self.plain.arrays), len(self.numbers), keeps_text
         try:
-            return {"value": self._encode(value, declared, 0)}
+            return {"value": self.encode(value, ())}
         except CheckpointError:
-            del self.encoder.arrays[count:]
+            del self.plain.arrays[arrays:]
             self.numbers = dict(itertools.islice(self.numbers.items(), numbers))
             return None
 
-    def _encode(self, value: Any, declared: bool, depth: int) -> Json:
-        def inner(item: object) -> Json:
-            return self._encode(item, declared, depth + 1)
-
-        if type(value) is str:
-            return value if declared else self._text(value)
-        if type(value) in SCALARS or (isinstance(value, np.generic) and value.dtype.kind in "biuf"):
-            return self.encoder.encode(value, "")
+    def encode(self, value: Any, where: Where) -> Json:
+        if type(value) is str and not self.keeps_text:
+            return self._text(value)
         if id(value) in self.addresses:
             return {"at": self.addresses[id(value)]}
-        if id(value) in self.numbers:
-            return {"again": self.numbers[id(value)]}
-        if depth > MAX_DEPTH:
+        if len(where) > MAX_DEPTH:
             raise CheckpointError("It is nested too deeply.")
-        if type(value) is bytes:
-            return {"bytes": inner(value.decode("latin-1"))}
-        if type(value) in VALUES and not getattr(value, "tzinfo", None):
-            data = {"as_text": [type(value).__name__, VALUES[type(value)][0](value)]}
-            return self._first(value, lambda: data) if isinstance(value, Iterator) else data
-        if isinstance(value, enum.Enum):
-            return {"member": [self._name(type(value)), inner(value.value)]}
         if isinstance(value, type):
-            return {"class": self._name(value)}
-        if isinstance(value, types.MethodType) and _is_named_method(value):
-            self._name(type(value.__self__))
-            return {"method": [inner(value.__self__), value.__name__]}
-        if isinstance(value, tuple | frozenset) and not attributes(value).keys() - {"_fields"}:
-            return {"frozen": [self._name(type(value)), [inner(item) for item in value]]}
-        if isinstance(value, np.generic):
-            return {"element": self._array(np.asarray(value), inner)}
-        if type(value) is np.ndarray:
-            return self._first(value, lambda: self._array(value, inner))
-        if isinstance(value, GENERATORS):
-            return self._first(value, lambda: self.encoder.encode(value, ""))
-        return self._first(value, lambda: {"new": self._object(value, inner)})
+            return {"class": self.name_of_class(value)}
+        if _is_named_method(value):
+            self.name_of_class(type(value.__self__))
+            return {"method": [self.encode(value.__self__, (*where, "")), value.__name__]}
+        return super().encode(value, where)
 
-    def _first(self, value: object, encode: Callable[[], Json]) -> Json:
-        """Encode a mutable value's first occurrence, numbering it first to allow for cycles."""
-        self.numbers[id(value)] = number = len(self.numbers)
-        return {"first": [number, encode()]}
+    def name_of_class(self, cls: type) -> str:
+        if class_name(cls) not in self.class_names:
+            raise CheckpointError("A load would not find its class.")
+        return class_name(cls)
+
+    def attributes_of(self, value: object, where: Where) -> dict[str, Any]:
+        if not can_rebuild(type(value)):
+            raise CheckpointError("A load could not make it.")
+        held = attributes(value)
+        if isinstance(value, dict) and not isinstance(held.get("default_factory"), type | None):
+            del held["default_factory"]  # A function is taken from the new environment.
+            self.relies_on_new_env = True
+        return held
+
+    def owner_of(self, array: Any) -> np.ndarray:
+        return owner_of(array, self.owners)
 
     def _text(self, text: str) -> Json:
         if len(text) > 1 and text in self.known_texts:
@@ -157,57 +119,42 @@ class EnvEncoder:
         self.clear_text += len(text)
         return text
 
-    def _array(self, array: np.ndarray, inner: Callable[[object], Json]) -> Json:
-        owner = owner_of(array, self.owners)
-        if owner is not array:
-            offset = array.ctypes.data - owner.ctypes.data
-            return {"view": [inner(owner), array.shape, offset, array.strides]}
-        if array.dtype.kind in "OSU":
-            items = [inner(item) for item in array.ravel().tolist()]
-            return {"items": [array.dtype.str, array.shape, items]}
-        return self.encoder.encode(array, "")
-
-    def _object(self, value: Any, inner: Callable[[object], Json]) -> Json:
-        if not can_rebuild(type(value)):
-            raise CheckpointError("It cannot be seen into.")
-        held, made = attributes(value), {"class": self._name(type(value))}
-        if isinstance(value, collections.deque):
-            made["maxlen"] = inner(value.maxlen)
-        if not isinstance(held.get("default_factory"), type | None) and isinstance(value, dict):
-            del held["default_factory"]  # A function is taken from the new environment.
-            self.relies_on_new_env = True
-        items = itertools.chain(*value.items()) if isinstance(value, dict) else value
-        return made | {
-            "attributes": {name: inner(item) for name, item in held.items()},
-            "items": [inner(item) for item in items] if isinstance(value, CONTAINERS) else None,
-        }
-
-    def _name(self, cls: type) -> str:
-        if class_name(cls) not in self.class_names:
-            raise CheckpointError("A load would not find its class.")
-        return class_name(cls)
-
 
 @attrs.define(slots=False)
-class EnvDecoder:
-    """Decodes `EnvEncoder`'s output for a new environment. Values must come in the same order."""
+class EnvDecoder(Decoder):
+    """Decodes `EnvEncoder`'s output for a new environment. A file must plant no code in it."""
 
-    decoder: Decoder
     nodes: Nodes
     """A scan of the new environment."""
-    objects: dict[int, object] = attrs.Factory(dict)
+
+    def decode(self, data: Json, present: Any = None, where: str = "It", number: int = 0) -> Any:
+        """As `Decoder.decode`. Raises LookupError if the environment lacks what is referred to."""
+        match data:
+            case {"at": address}:
+                return self._locate(tuple(address))
+            case {"text": found}:
+                return self._texts[found]
+            case {"array": number}:  # A copy, since the file may serve several environments.
+                return np.array(self.arrays[number])
+            case {"class": name}:
+                if (cls := self.find_class(name, None, where)) in self._own_classes:
+                    return cls
+            case {"method": [holder, name]}:
+                method = getattr(self.decode(holder), name)
+                if _is_named_method(method) and type(method.__self__) in self._own_classes:
+                    return method
+        return super().decode(data, present, where, number)
+
+    def may_fill(self, present: object) -> bool:
+        """Only a generator, which an opaque object may refer to. The rest may be configuration."""
+        return isinstance(present, GENERATORS) and super().may_fill(present)
+
+    def available_classes(self) -> list[type]:
+        return [*self._own_classes, *(type(node.value) for node in self.nodes.values())]
 
     @functools.cached_property
     def _own_classes(self) -> list[type]:
         return own_classes([node.value for at, node in self.nodes.items() if len(at) == 1])
-
-    @functools.cached_property
-    def _classes(self) -> dict[str, type]:
-        """By full name and, since a script may later be imported as a module, by bare name too."""
-        classes = [*self._own_classes, *(type(node.value) for node in self.nodes.values())]
-        return {cls.__qualname__: cls for cls in classes[::-1]} | {
-            class_name(c): c for c in classes
-        }
 
     @functools.cached_property
     def _texts(self) -> dict[str, str]:
@@ -216,107 +163,6 @@ class EnvDecoder:
         code = [member.__code__ if inspect.isfunction(member) else member for member in members]
         found = texts_in([*(node.value for node in self.nodes.values()), *code])
         return {digest(text): text for text in {*found, *process_texts()}}
-
-    def decode(self, data: Json, present: Any = None, number: int | None = None) -> Any:
-        """Decode a value to replace `present`, which is altered only if it is a generator.
-
-        Raises:
-            LookupError: If the environment lacks something that the data refers to.
-        """
-        if not isinstance(data, dict):
-            return data
-        [(tag, content)] = data.items()
-        match tag:
-            case "at":
-                return self._locate(tuple(content))
-            case "again":
-                return self.objects[content]
-            case "first":
-                self.objects[content[0]] = value = self.decode(content[1], present, content[0])
-                return value
-            case "text":
-                return self._texts[content]
-            case "bytes":
-                return self.decode(content).encode("latin-1")
-            case "as_text":
-                return {cls.__name__: read for cls, (_, read) in VALUES.items()}[content[0]](
-                    content[1]
-                )
-            case "member":
-                return self._class(content[0], enum.Enum)(self.decode(content[1]))
-            case "class":
-                return self._require_own(self._class(content))
-            case "method":
-                method = getattr(holder := self.decode(content[0]), content[1])
-                self._require_own(type(holder))
-                if not (inspect.ismethod(method) and _is_named_method(method)):
-                    raise LookupError(content[1])
-                return method
-            case "frozen":
-                cls = self._class(content[0], tuple | frozenset)
-                base: Any = tuple if issubclass(cls, tuple) else frozenset
-                return base.__new__(cls, [self.decode(item) for item in content[1]])
-            case "element":
-                return self.decode(content)[()]
-            case "view":
-                owner = self.decode(content[0])
-                if owner.dtype.hasobject:
-                    raise LookupError(tag)
-                return np.ndarray(content[1], owner.dtype, owner, content[2], content[3])
-            case "items":
-                items = map(self.decode, content[2])
-                return np.fromiter(items, content[0], len(content[2])).reshape(content[1])
-            case "new":
-                return self._object(content, present, number)
-            case "array":
-                return np.array(self.decoder.decode(data))
-            case "generator" | "random_state" | "random":
-                # Restore into the existing generator: an opaque object may hold a reference to it.
-                made = self.decoder.decode(data)
-                kinds = [type(getattr(rng, "bit_generator", rng)) for rng in (made, present)]
-                is_free = not any(present is other for other in self.objects.values())
-                return (
-                    self.decoder.decode(data, present) if is_free and len({*kinds}) == 1 else made
-                )
-        return StateDecoder(self.decoder).decode(data, _format_2_template(present))
-
-    def _object(self, content: Json, present: object, number: int | None) -> object:
-        cls = self._class(content["class"])
-        if not can_rebuild(cls):
-            raise LookupError(cls)
-        base: Any = next((b for b in cls.__mro__ if b in BUILT_IN), object)
-        made: Any = base.__new__(cls)
-        self.objects[number or 0] = made
-        if isinstance(made, collections.deque):
-            collections.deque.__init__(made, (), content["maxlen"])
-        if (
-            isinstance(made, collections.defaultdict)
-            and "default_factory" not in content["attributes"]
-        ):
-            made.default_factory = attributes(present)["default_factory"]
-        for name, item in content["attributes"].items():
-            assign_attribute(made, name, self.decode(item))
-        items = [self.decode(item) for item in content["items"] or ()]
-        if isinstance(made, dict):
-            for key, item in zip(items[::2], items[1::2], strict=True):
-                base.__setitem__(made, key, item)
-        elif isinstance(made, set):
-            set.update(made, items)
-        elif items:
-            base.extend(made, items)
-        return made
-
-    def _class(self, name: str, kind: Any = object) -> Any:
-        cls = self._classes.get(name) or self._classes[name.partition(":")[2]]
-        if not issubclass(cls, kind):
-            raise LookupError(name)
-        return cls
-
-    def _require_own(self, cls: type) -> type:
-        """Return `cls` if it is one of `own_classes`. A file must not plant any other code."""
-        if cls not in self._own_classes:
-            raise LookupError(cls)
-        return cls
 
     def _locate(self, address: Address) -> object:
         if address in self.nodes or not address:
@@ -376,19 +222,8 @@ def _base(array: np.ndarray) -> np.ndarray:
     return array.base if type(array.base) is np.ndarray else array
 
 
-def _is_named_method(method: types.MethodType) -> bool:
-    """Whether the method can be looked up on its object by name, and is not a dunder method."""
-    is_named = getattr(type(method.__self__), method.__name__, None) is method.__func__
-    return is_named and not method.__name__.startswith("__")
-
-
-def _format_2_template(present: Any) -> Any:
-    """A template for decoding values of the older checkpoint format 2.
-
-    It is an empty copy of a dict or deque, an enum member or named tuple as it is, or else None.
-    """
-    if isinstance(present, dict | collections.deque):
-        present = present.copy()
-        present.clear()
-        return present
-    return present if isinstance(present, enum.Enum) or hasattr(present, "_make") else None
+def _is_named_method(value: Any) -> bool:
+    """Whether it is a method that can be looked up on its object by name, and is not special."""
+    if not isinstance(value, types.MethodType) or value.__name__.startswith("__"):
+        return False
+    return getattr(type(value.__self__), value.__name__, None) is value.__func__

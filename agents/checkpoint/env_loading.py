@@ -26,7 +26,7 @@ from ...envs.contents import (
 from ...envs.layers import stateless
 from ..trainer.components import AgentComponents
 from .archive import Json
-from .encoding import Decoder
+from .decoding import Decoder
 from .env_encoding import EnvDecoder, assign
 from .env_probe import STEPS, Probe, differences, remove
 from .env_saving import (
@@ -206,8 +206,8 @@ class _Restorer:
         for (layer, name), value in self.rebuilt.items():
             assign(named_layers(env)[layer], name, copy.deepcopy(value))
         fixed, present = self._scan(env)
-        decoder, wanted = EnvDecoder(self.decoder, present | fixed), {e.address for e in given}
-        lost = []
+        decoder = EnvDecoder(self.decoder.arrays, present | fixed)
+        wanted, lost = {entry.address for entry in given}, []
         for entry in self.entries:
             address, data = entry.address, entry.data or {}
             old = present[address].value if address in wanted and address in present else None

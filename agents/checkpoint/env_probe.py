@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import hashlib
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -49,23 +50,31 @@ class Probe:
 
     def changed(self) -> set[Address]:
         """The addresses that the episodes changed. A replaced object counts as one address."""
-        before, found = self.contents[0], set()
-        for after in self.contents[1:]:
-            for address in differences(before, after):
-                holders = [address[:end] for end in range(2, len(address))]
-                both = [holder for holder in holders if holder in before and holder in after]
-                replaced = (h for h in both if before[h].value is not after[h].value)
-                found.add(next(replaced, address))
-        return found
+        first, *later = self.contents
+        return {at for nodes in later for at in differences(first, nodes, operator.is_not)}
 
 
 NOT_PLAYED = Probe(None, [{}, {}, {}])
 
 
-def differences(one: Nodes, other: Nodes) -> set[Address]:
-    """The addresses at which two scans differ."""
-    shared = one.keys() & other.keys()
-    return (one.keys() ^ other.keys()) | {a for a in shared if one[a].digest != other[a].digest}
+def differences(
+    one: Nodes, other: Nodes, counts_whole: Callable[[object, object], bool] = lambda *_: False
+) -> set[Address]:
+    """The addresses at which two scans differ.
+
+    Args:
+        one: A scan.
+        other: Another.
+        counts_whole: Is given what each scan has at an address that holds a difference. If it
+            says so, that address stands for all the differences within it.
+    """
+    shared, found = one.keys() & other.keys(), set()
+    for address in one.keys() | other.keys():
+        if address not in shared or one[address].digest != other[address].digest:
+            holders = [address[:end] for end in range(2, len(address)) if address[:end] in shared]
+            whole = (at for at in holders if counts_whole(one[at].value, other[at].value))
+            found.add(next(whole, address))
+    return found
 
 
 def remove(env: object, address: Address) -> None:

@@ -149,10 +149,7 @@ def find_random_draws(components: AgentComponents) -> set[Address]:
         ):
             scans.append(scan(other)[0])
     for one, other in itertools.pairwise(scans):
-        for address in differences(one, other):
-            holders = (address[:end] for end in range(2, len(address)))
-            containers = (h for h in holders if h in one and isinstance(one[h].value, CONTAINERS))
-            drawn.add(next(containers, address))
+        drawn |= differences(one, other, lambda value, _: isinstance(value, CONTAINERS))
     for nodes in scans if drawn else ():
         baseline.drawn_texts |= baseline.texts - {*texts_in(n.value for n in nodes.values())}
     baseline.texts -= baseline.drawn_texts
@@ -219,9 +216,9 @@ def _read_by_reset(
         is_new = len(address) == 2 and baseline.digests.get(address, NONE) == NONE
         if not is_new or node.parts is not None or isinstance(node.value, GENERATORS | FILES):
             return False
-        scratch = attrs.evolve(encoder, encoder=Encoder(), numbers={})
+        scratch = attrs.evolve(encoder, plain=Encoder())
         data = scratch.attempt(node.value)
-        size = len(repr(data)) + sum(array.nbytes for array in scratch.encoder.arrays)
+        size = len(repr(data)) + sum(array.nbytes for array in scratch.plain.arrays)
         is_worth_omitting = data is None or size >= MIN_DATA or scratch.clear_text >= MIN_SECRET
         return is_worth_omitting and node.digest not in ("", UNSEEN)
 

@@ -20,11 +20,10 @@ from ..trainer.trainer import Trainer
 from . import archive, migrations, spaces
 from .archive import Json
 from .components import INSTEAD, Rebuilder
-from .encoding import Decoder
+from .decoding import Decoder
 from .env_loading import other_configuration, restore_state
 from .env_recipe import ENV_SETTINGS, env_arguments, is_as_saved
 from .saving import TABLE_FIELDS
-from .state_encoding import StateDecoder
 
 ATTEMPTS = 8
 """How often to construct the environment in search of the saved configuration. A constructor that
@@ -66,7 +65,7 @@ def _trainer(manifest: Json, given: Arguments, rebuilder: Rebuilder) -> Trainer:
     components, obstacles = _components(manifest, given, rebuilder)
     for kind in unchanged:
         component = components.learners[kind]
-        StateDecoder(decoder).decode(manifest[kind]["state"], component, display_name(component))
+        Decoder(decoder.arrays).decode(manifest[kind]["state"], component, display_name(component))
         components.digests[kind] = manifest[kind]["began_as"]
     _fill_table(components, manifest, decoder)
     components.age = int(manifest["age"])

@@ -20,11 +20,12 @@ from ...envs.contents import (
 )
 from ..trainer.components import COMPONENT_KINDS, AgentComponents
 from .archive import Json
-from .encoding import Decoder
+from .decoding import Decoder
 from .env_encoding import array_owners, owner_of
 from .env_loading import other_configuration
 from .env_probe import Probe
 from .env_saving import find_random_draws
+from .state_encoding import view_of
 from .version_3 import from_version_3, stored
 
 
@@ -139,8 +140,7 @@ def _link_entries(entries: list[Json], nodes: Nodes) -> None:
             numbers[id(value)] = number, _ = len(numbers), entry["digest"]
             entry["data"] = {"value": {"first": [number, entry["data"]["value"]]}}
         elif isinstance(value, np.ndarray) and owner is not value:
-            layout = [value.shape, value.ctypes.data - owner.ctypes.data, value.strides]
-            entry["data"] = {"value": {"view": [{"again": number}, *layout]}}
+            entry["data"] = {"value": view_of(value, owner, {"again": number})}
         elif digest == entry["digest"]:
             entry["data"] = {"value": {"again": number}}
 

@@ -10,9 +10,9 @@ import numpy as np
 from ...core import CheckpointError
 from ...core.components import attributes
 from ..trainer.components import AgentComponents
-from .encoding import Decoder, Encoder
+from .decoding import Decoder
+from .encoding import Encoder
 from .migrations import update_discretizer
-from .state_encoding import StateDecoder
 
 
 def policy_snapshot(components: AgentComponents, max_bytes: float) -> bytes | None:
@@ -39,7 +39,7 @@ def restore_policy(components: AgentComponents, snapshot: bytes) -> bool:
         update_discretizer(discretizer, arrays)  # It may be of an earlier format.
         is_same_kind = discretizer["object"].keys() <= attributes(components.discretizer).keys()
         if fits := is_same_kind and arrays[values["array"]].shape == components.table.values.shape:
-            StateDecoder(Decoder(arrays)).decode(state, _policy(components))
+            Decoder(arrays).decode(state, _policy(components))
     except (OSError, EOFError, ValueError, LookupError, zipfile.BadZipFile, zlib.error):
         raise CheckpointError("The snapshot is damaged.") from None
     return fits

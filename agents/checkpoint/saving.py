@@ -15,7 +15,7 @@ from .components import digest, recipe_of
 from .encoding import Encoder
 from .env_recipe import ENV_SETTINGS, env_recipe
 from .env_saving import save_state
-from .state_encoding import StateEncoder
+from .state_encoding import ComponentEncoder
 
 TABLE_FIELDS = ("values", "counts", "weights", "visits", "variances")
 
@@ -54,10 +54,10 @@ def _component_records(components: AgentComponents, encoder: Encoder) -> dict[st
     earlier: dict[str, object] = {}
     for kind, component in components.learners.items():
         known, title = components.digests, display_name(component)
-        saved_elsewhere = (*components.task.columns.values(), *earlier.values())
+        saved_elsewhere = {*map(id, components.task.columns.values()), *map(id, earlier.values())}
         records[kind] = recipe_of(component, components.registry, encoder, earlier) | {
             "began_as": known[kind] if kind in known else digest(components.originals[kind]),
-            "state": StateEncoder(encoder.arrays).encode(component, title, saved_elsewhere),
+            "state": ComponentEncoder(encoder, saved_elsewhere).encode(component, (title,)),
         }
         earlier[kind] = component
     return records

@@ -1,184 +1,169 @@
-"""Encodes a component's state so that it comes back as it was, or is refused by name.
+"""Encodes the state of a component or an environment, so that it comes back as it was.
 
-`encoding` keeps values alone. This adds the class of each, and which of them are one object.
+Unlike `encoding`, this keeps the class of each value. An object is saved once and then referred to,
+so what was shared is shared again.
 
-Tags, beside `encoding`'s:
-    again: The `id` of an object that occurred before.
+Tags, beside `encoding`'s for arrays, scalars and generators:
+    first, again: [a number, the value] where an object first occurs; later, that number.
+    new: A mutable container or an object: its `class`, `attributes` and `items`. A deque also has
+        a `maxlen`, and a subclass of ndarray its `array`.
+    frozen, member: A class's name, with a tuple's items or an enum's value.
     view: [the array that owns the memory, shape, offset, strides].
-
-Keys that may stand beside a tag:
-    class: The name of the value's class; of a function, its own name. Where it is missing, as
-        before format 4, a value takes the class of the one that it replaces.
-    id: A number for an object that occurs again.
-    maxlen: That of a deque.
-    attributes: Those of a container's subclass, such as a `defaultdict`'s factory.
+    items, element: [dtype, shape, items] of an array of text or objects; a scalar, as an array.
+    bytes, as_text: Latin-1 text; [the name of a type in `AS_TEXT`, its text].
+    as_built: The name of a function or the like, which a component's constructor must make again.
 """
 
 import collections
-import copy
+import datetime
+import decimal
 import enum
-from collections.abc import Sequence
+import fractions
+import itertools
+import types
+from collections.abc import Callable
+from pathlib import PurePath
 from typing import Any
 
 import attrs
 import numpy as np
 
-from ...core import CheckpointError
 from ...core.components import attributes
-from ...envs.contents import CONTAINERS, SCALARS
+from ...envs.contents import CONTAINERS, GENERATORS, SCALARS, class_name, describe
+from ...envs.copying import count_arguments, is_view
 from .archive import Json
-from .classes import BUILT_IN, assign_attribute, own_classes
-from .encoding import ADVICE, REBUILT, Decoder, Encoder
+from .encoding import REBUILT, Encoder, is_numpy_number, whole_state
 
-NOTES = {"class", "id", "maxlen", "attributes"}
-UNCHANGING = ("as_built", "enum", "tuple", "frozenset")
-"""The tags of values for which it does not matter whether two are one object."""
-FILLED = ("list", "set", "dict", "object")
-"""The tags of values that exist before their parts are decoded, since those may lead back."""
-OLD_CLASSES = {"list": list | collections.deque, "tuple": tuple, "dict": dict, "set": set}
-"""By tag, what a value with no `class` may have been."""
+Where = tuple[str, ...]
+"""The way to a value, in pieces: a title, then ".name" for each attribute and "" for each item."""
+
+AS_TEXT: dict[type, tuple[Callable[[Any], str], Callable[[str], object]]] = {
+    datetime.date: (str, datetime.date.fromisoformat),
+    datetime.datetime: (str, datetime.datetime.fromisoformat),
+    datetime.timedelta: (
+        lambda span: str(span // span.resolution),
+        lambda text: datetime.timedelta(microseconds=int(text)),
+    ),
+    decimal.Decimal: (str, decimal.Decimal),
+    fractions.Fraction: (str, fractions.Fraction),
+    complex: (str, complex),
+    itertools.count: (count_arguments, lambda text: itertools.count(*map(int, text.split(",")))),
+}
+"""For each of these types, how to write a value as text and how to read it."""
+WITH_CONTENTS = list | set | dict | collections.deque | types.SimpleNamespace | np.ndarray
+"""The classes written in C whose whole state can be read all the same."""
 
 
 @attrs.define
-class StateEncoder(Encoder):
-    """Encodes one component."""
+class StateEncoder:
+    """Encodes values that may share objects. They must be decoded in the same order."""
 
-    earlier: dict[int, tuple[object, dict[str, Json]]] = attrs.Factory(dict)
-    """By `id`, each mutable object so far, with its JSON."""
-    repeats: int = 0
+    plain: Encoder
+    """Collects the arrays."""
+    numbers: dict[int, tuple[int, object]] = attrs.field(factory=dict, init=False)
+    """By `id`, the number of each object so far, and the object, so that its `id` stays in use."""
 
-    def encode(self, value: Any, where: str, inside: tuple[object, ...] = ()) -> Json:
-        if type(value) in SCALARS:
-            return value
-        if id(value) in self.earlier:
-            self.repeats += 1
-            return {"again": self.earlier[id(value)][1].setdefault("id", self.repeats)}
-        if isinstance(value, int | float | str) and not isinstance(value, enum.Enum | np.generic):
-            raise CheckpointError(f"Cannot save {where}, a {type(value).__name__}. {ADVICE}")
-        data: dict[str, Json] = {}
-        self.earlier[id(value)] = value, data  # Before its parts, which may lead back to it.
-        data |= self._view(value) or super().encode(value, where, inside)
-        if data.keys() & UNCHANGING:
-            del self.earlier[id(value)]
-        data["class"] = _name_of(value)
-        if isinstance(value, collections.deque):
-            data["maxlen"] = value.maxlen
-        if isinstance(value, CONTAINERS | np.ndarray) and (held := attributes(value)):
-            data["attributes"] = {
-                k: self.encode(x, f"{where}.{k}", inside) for k, x in held.items()
-            }
-        return data
-
-    def _view(self, value: Any) -> Json:
-        base = value.base if type(value) is np.ndarray and value.size else None
-        is_held = type(base) is np.ndarray and id(base) in self.earlier
-        if base is not None and is_held and base.flags.forc and base.dtype == value.dtype:
-            offset = value.ctypes.data - base.ctypes.data
-            return {"view": [self.encode(base, ""), value.shape, offset, value.strides]}
-        return None
-
-
-@attrs.define(slots=False)
-class StateDecoder:
-    """Gives `StateEncoder`'s output to one component, which was constructed and set up afresh."""
-
-    decoder: Decoder
-    shared: dict[int | None, object] = attrs.Factory(dict)
-    """By their `id` in the file, the objects that occur again."""
-    filled: dict[int, object] = attrs.Factory(dict)
-    """By `id`, the objects that have their state, and so cannot take another's."""
-    classes: dict[str, type] = attrs.Factory(lambda: {cls.__name__: cls for cls in BUILT_IN})
-
-    def decode(self, data: Json, present: Any, where: str = "It") -> Any:
-        """Decode a value, into `present` if that is of its class.
+    def encode(self, value: Any, where: Where) -> Json:
+        """Encode a value and all that it holds.
 
         Raises:
-            CheckpointError: If the value can neither be made nor be found in `present`.
+            CheckpointError: If it holds something that cannot be saved, such as a lock.
         """
-        if not isinstance(data, dict):
-            return data
-        [tag] = data.keys() - NOTES
-        if tag == "again":
-            return self.shared[data[tag]]
-        if name := data.get("class"):
-            fits = _name_of(present) == name and id(present) not in self.filled
+        if type(value) in SCALARS:
+            return value
+        if id(value) in self.numbers:
+            return {"again": self.numbers[id(value)][0]}
+        if is_numpy_number(value):
+            return self.plain.encode(value, "")
+        if isinstance(value, np.generic):
+            return {"element": self._array(np.asarray(value), where)}
+        if type(value) is bytes:
+            return {"bytes": self.encode(value.decode("latin-1"), where)}
+        if isinstance(value, enum.Enum):
+            return {"member": [self.name_of_class(type(value)), self.encode(value.value, where)]}
+        if isinstance(value, tuple | frozenset) and not attributes(value).keys() - {"_fields"}:
+            return {"frozen": [self.name_of_class(type(value)), self._items(value, where)]}
+        number = len(self.numbers)
+        self.numbers[id(value)] = number, value  # Before its parts, which may lead back to it.
+        if type(value) is np.ndarray:
+            data = self._array(value, where)
+        elif isinstance(value, GENERATORS):
+            data = self.plain.encode(value, "".join(where))
+        elif type(value) in AS_TEXT and not getattr(value, "tzinfo", None):
+            data = {"as_text": [type(value).__name__, AS_TEXT[type(value)][0](value)]}
         else:
-            fits = isinstance(present, OLD_CLASSES.get(tag, object))
-            present = copy.copy(present) if tag in ("list", "set") else present  # It may be shared.
-        value = self._value(tag, data, present if fits else None, where)
-        if name and _name_of(value) != name:
-            raise _refusal(name, where)
-        if tag not in UNCHANGING:
-            self.filled[id(value)] = value
-        self.shared[data.get("id")] = value
-        if tag in FILLED:
-            self._fill(value, tag, data, where)
-        held = attributes(value) if tag == "object" or "attributes" in data else {}
-        for key, item in data.get("object", data.get("attributes", {})).items():
-            assign_attribute(value, key, self.decode(item, held.get(key), f"{where}.{key}"))
-        return value
+            data = {"new": self._object(value, where)}
+        return {"first": [number, data]}
 
-    def _value(self, tag: str, data: Json, present: Any, where: str) -> Any:
-        """The whole value, or for the `FILLED` tags the object that is to be filled."""
-        content, name = data[tag], data.get("class", tag)
-        if tag == "view":
-            base = self.decode(content[0], None, where)
-            return np.ndarray(content[1], base.dtype, base, content[2], content[3])
-        if tag not in (*FILLED, *UNCHANGING):
-            value = self.decoder.decode({tag: content}, present)
-            return value[()] if name == "element" else value
-        cls: Any = self._class(name, where) if present is None else type(present)
-        base: Any = next((each for each in cls.__mro__ if each in BUILT_IN), object)
-        if tag == "enum":
-            return cls[content]
-        if tag in ("tuple", "frozenset"):
-            return base.__new__(cls, self._items(content, present, where))
-        if present is None:
-            return cls if tag == "as_built" else base.__new__(cls)
-        return present
+    def name_of_class(self, cls: type) -> str:
+        """The name by which a load is to find a class."""
+        return class_name(cls)
 
-    def _fill(self, value: Any, tag: str, data: Json, where: str) -> None:
-        if tag == "dict":
-            old = dict(value)
-            value.clear()
-            for saved_key, item in data[tag]:
-                key = self.decode(saved_key, None, where)
-                value[key] = self.decode(item, old.get(key), where)
-        elif isinstance(value, collections.deque):
-            items = self._items(data[tag], value, where)
-            collections.deque.__init__(value, items, data.get("maxlen", value.maxlen))
-        elif tag != "object":
-            base: Any = {"list": list, "set": set}[tag]
-            base.__init__(value, self._items(data[tag], value, where))
+    def attributes_of(self, value: object, where: Where) -> dict[str, Any]:
+        """The attributes to save of an object or a container."""
+        if isinstance(value, WITH_CONTENTS):
+            return attributes(value)
+        return whole_state(value, "".join(where))
 
-    def _items(self, content: list[Json], present: Any, where: str) -> list[Any]:
-        old = dict(enumerate(present if isinstance(present, Sequence) else ()))
-        return [self.decode(item, old.get(place), where) for place, item in enumerate(content)]
+    def owner_of(self, array: Any) -> np.ndarray:
+        """The array of which this one is to be saved as a view, or else itself."""
+        is_saved = is_view(array) and id(array.base) in self.numbers
+        return array.base if is_saved and array.base.dtype == array.dtype else array
 
-    def _class(self, name: str, where: str) -> type:
-        """A container, or a class from the code of the objects so far. Nothing is imported."""
-        if (bare := name.removesuffix("()")) not in self.classes:
-            objects = [*{type(each): each for each in self.filled.values()}.values()]
-            self.classes |= {cls.__name__: cls for cls in own_classes(objects)[::-1]}
-        if bare not in self.classes:
-            raise _refusal(name, where)
-        return self.classes[bare]
+    def _items(self, items: Any, where: Where) -> list[Json]:
+        inside = (*where, "")
+        return [self.encode(item, inside) for item in items]
+
+    def _array(self, array: np.ndarray, where: Where) -> Json:
+        owner = self.owner_of(array)
+        if owner is not array:
+            return view_of(array, owner, self.encode(owner, where))
+        if array.dtype.kind in "OSU":
+            items = self._items(array.ravel().tolist(), where)
+            return {"items": [array.dtype.str, array.shape, items]}
+        return self.plain.encode(array, "".join(where))
+
+    def _object(self, value: Any, where: Where) -> Json:
+        held = self.attributes_of(value, where)
+        made: Json = {"class": self.name_of_class(type(value))}
+        made["attributes"] = {k: self.encode(item, (*where, f".{k}")) for k, item in held.items()}
+        if isinstance(value, CONTAINERS):
+            items = itertools.chain(*value.items()) if isinstance(value, dict) else value
+            made["items"] = self._items(items, where)
+        if isinstance(value, collections.deque):
+            made["maxlen"] = value.maxlen
+        if isinstance(value, np.ndarray):
+            made["array"] = self.plain.encode(value, "".join(where))
+        return made
 
 
-def _name_of(value: object) -> str:
-    """What a value must be again after a load."""
-    if isinstance(value, np.generic):
-        return "scalar" if value.dtype.kind in "biuf" and value.itemsize <= 8 else "element"
+@attrs.define
+class ComponentEncoder(StateEncoder):
+    """Encodes one component, without what its constructor and `setup` make again."""
+
+    saved_elsewhere: set[int]
+    """The `id` of each of the table's columns, and of the components before this one."""
+
+    def encode(self, value: Any, where: Where) -> Json:
+        if isinstance(value, REBUILT) or id(value) in self.saved_elsewhere:
+            return {"as_built": built_name(value)}
+        if isinstance(value, enum.Enum) and not describe(value.value).is_plain:
+            return {"enum": value.name}
+        return super().encode(value, where)
+
+
+def built_name(value: object) -> str:
+    """The name of what is not saved. A load checks that the constructor has made the same."""
+    if isinstance(value, type):
+        return value.__qualname__
     if isinstance(value, range):
         return repr(value)
-    if isinstance(value, REBUILT):
-        return f"{name}()" if (name := getattr(value, "__name__", None)) else "as_built"
-    return "array" if type(value) is np.ndarray else type(value).__name__
+    if name := getattr(value, "__name__", None):
+        return f"{name}()"
+    return "a path" if isinstance(value, PurePath) else f"a {type(value).__name__}"
 
 
-def _refusal(name: str, where: str) -> CheckpointError:
-    what = "an object" if name in ("as_built", "object", "enum") else name
-    return CheckpointError(
-        f"{where} held {what}, which a file cannot hold, and which the constructor and `setup` do "
-        f"not put there. {ADVICE}"
-    )
+def view_of(array: np.ndarray, owner: np.ndarray, encoded_owner: Json) -> Json:
+    """An array, encoded by its place in the memory of another."""
+    offset = array.ctypes.data - owner.ctypes.data
+    return {"view": [encoded_owner, array.shape, offset, array.strides]}

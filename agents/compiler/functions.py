@@ -50,8 +50,7 @@ class CompiledFunctions:
         key = given, (strict := strict or is_strict(function))
         if key in self._dispatchers:
             return self._dispatchers[key]
-        declared = ([], {}, "numpy") if function is given else njit_declarations(given)
-        signatures, local_types, error_model = declared
+        signatures, local_types, error_model = njit_declarations(given)
         code, names = function.__code__, {"__name__": function.__module__}
         cells = tuple(types.CellType() for _ in code.co_freevars)
         copy = types.FunctionType(code, names, function.__name__, function.__defaults__, cells)

@@ -54,9 +54,9 @@ class Callback(functools.partial[Any]):
 
 @attrs.frozen
 class CompiledConstant:
-    """A value that is compiled into the machine code. It is compared as text, so 1 is not 1.0."""
+    """A value that is compiled into the machine code. Data is compared as text: 1 is not 1.0."""
 
-    value: Any = attrs.field(eq=repr)
+    value: Any = attrs.field(eq=lambda value: value if callable(value) else repr(value))
 
 
 class Layout(NamedTuple):
@@ -137,8 +137,7 @@ def _write(
     if is_strict(type(owners[-1])) or not _is_constant(value):
         return Layout("unsupported")
     changes.track_content(repr, value)
-    constant = value if callable(value) else CompiledConstant(lists_to_tuples(value))
-    return Layout("constant", constant, strict=False)
+    return Layout("constant", CompiledConstant(lists_to_tuples(value)), strict=False)
 
 
 def _write_object(

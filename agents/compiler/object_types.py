@@ -1,6 +1,7 @@
 # pyright: reportAttributeAccessIssue=false, reportIncompatibleMethodOverride=false
 """Numba types for compilable objects and their methods. Each value is a pointer into the block."""
 
+import functools
 import inspect
 import itertools
 from typing import Any
@@ -29,7 +30,7 @@ class ObjectType(types.Type):
     def __init__(self, layout: Layout, functions: CompiledFunctions) -> None:
         self.object_layout, self.cls, self.functions = layout, layout.detail, functions
         self.fields = {name: (offset, field) for name, offset, field in layout.fields}
-        self.members: dict[str, Any] = {}
+        self.member = functools.cache(self._find_member)
         super().__init__(f"{self.cls.__name__}_{next(_numbers):016x}")
 
     @classmethod
@@ -37,12 +38,6 @@ class ObjectType(types.Type):
         if layout not in functions.object_types:
             functions.object_types[layout] = cls(layout, functions)
         return functions.object_types[layout]
-
-    def member(self, name: str) -> Any:
-        """A field's layout, or else what the class defines."""
-        if name not in self.members:
-            self.members[name] = self._find(name)
-        return self.members[name]
 
     def field(self, block: Any, offset: int, name: str, numba_type: Any) -> Field | None:
         """The field of that name, if it is read from the block. This object lies at `offset`."""
@@ -53,17 +48,13 @@ class ObjectType(types.Type):
                 return Field(block, offset, Layout("method"), numba_type)
         return None
 
-    def _find(self, name: str) -> Any:
+    def _find_member(self, name: str) -> Any:
+        """A field's layout, or else what the class defines."""
         if name in self.fields:
             layout = self.fields[name][1]
             if layout.kind != "constant":
                 return layout
-            value = layout.detail
-            return CompiledConstant(
-                self.functions.as_constant(
-                    value.value if isinstance(value, CompiledConstant) else value
-                )
-            )
+            return CompiledConstant(self.functions.as_constant(layout.detail.value))
         if not hasattr(self.cls, name) or inspect.ismemberdescriptor(getattr(self.cls, name)):
             raise TypingError(f"{self.cls.__name__} has no attribute {name!r}.")
         found = inspect.getattr_static(self.cls, name)

@@ -18,7 +18,8 @@ from users import Walker
 
 from montecontrol.agents import MonteCarloAgent
 from montecontrol.agents.checkpoint import archive
-from montecontrol.agents.checkpoint.encoding import Decoder, Encoder
+from montecontrol.agents.checkpoint.decoding import Decoder
+from montecontrol.agents.checkpoint.encoding import Encoder
 from montecontrol.core import CheckpointError, Registry
 from montecontrol.plugins import epsilon_greedy
 
