@@ -9,11 +9,12 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing.templates import signature
 
-from .fields import struct_member
+from .fields import BITS, struct_member
 from .indexing import REAL, ArrayVariable, is_numeric
 
 SCALARS = (types.boolean, types.int64, types.float64)
 RANDOM = (types.NumPyRandomGeneratorType, "random")
+NEXT_DOUBLE = ir.FunctionType(ir.DoubleType(), [cgutils.voidptr_t])
 
 
 class BuiltinCall(NamedTuple):
@@ -63,10 +64,7 @@ def _length(lower: Any, call: Any) -> Any:
 def _random(lower: Any, call: Any) -> Any:
     context, builder, rng_type = lower.context, lower.builder, lower.typeof(call.func.name).this
     bits = struct_member(context, builder, rng_type, lower.loadvar(call.func.name), "bit_generator")
-    bits_type = types.NumPyRandomBitGeneratorType("bit_generator")
     names = ("state", "fnptr_next_double")
-    state, draw = (struct_member(context, builder, bits_type, bits, name) for name in names)
-    draw = builder.inttoptr(
-        draw, ir.FunctionType(ir.DoubleType(), [cgutils.voidptr_t]).as_pointer()
-    )
-    return builder.call(draw, [builder.inttoptr(state, cgutils.voidptr_t)])
+    state, draw = (struct_member(context, builder, BITS, bits, name) for name in names)
+    function = builder.inttoptr(draw, NEXT_DOUBLE.as_pointer())
+    return builder.call(function, [builder.inttoptr(state, cgutils.voidptr_t)])

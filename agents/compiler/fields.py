@@ -1,6 +1,6 @@
 """Emits the LLVM code that reads a field from the block of words that `layout` wrote."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -9,76 +9,53 @@ from numba.core import cgutils, types
 from .layout import Layout
 
 FLAG, WORD = ir.IntType(1), ir.IntType(64)
+BITS = types.NumPyRandomBitGeneratorType("bit_generator")
+BIT_GENERATOR_WORDS = ("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")
 
 
-class Field(NamedTuple):
-    """Where a field lies in a block. Nothing is emitted until it is read."""
+def load_field(context: Any, builder: Any, address: Any, layout: Layout, numba_type: Any) -> Any:
+    """The value of the field at `address`, as Numba holds it. That of an object is its address."""
 
-    block: Any
-    offset: int
-    layout: Layout
-    numba_type: Any
-
-    def load(self, context: Any, builder: Any) -> Any:
-        """Its value as Numba holds it. That of an object is its address in the block."""
-        match self.layout.kind:
-            case "object" | "method":
-                return builder.gep(self.block, [WORD(8 * self.offset)], inbounds=True)
-            case "bool" if self.layout.known is not None:
-                return FLAG(self.layout.known)
-            case "bool":
-                return builder.trunc(self._word(builder, 0), FLAG)
-            case "array":
-                return self._array(context, builder)
-            case "rng":
-                return self._generator(context, builder)
-            case "tuple":
-                items = [
-                    Field(self.block, self.offset + offset, layout, item).load(context, builder)
-                    for (_, offset, layout), item in zip(
-                        self.layout.fields, self.numba_type, strict=True
-                    )
-                ]
-                return context.make_tuple(builder, self.numba_type, items)
-        return self._word(builder, 0, context.get_value_type(self.numba_type))
-
-    def array_member(self, context: Any, builder: Any, name: str) -> Any:
-        """An array's "data", its Python object as "parent", or its "meminfo", which is null."""
-        if name == "data":
-            return self._word(builder, 1, context.get_data_type(self.numba_type.dtype).as_pointer())
-        pointer = cgutils.voidptr_t
-        return self._word(builder, 0, pointer) if name == "parent" else pointer(None)
-
-    def length(self, builder: Any, axis: int) -> Any:
-        """The length of an array's axis."""
-        if axis == self.numba_type.ndim - 1 and self.layout.known is not None:
-            return WORD(self.layout.known)
-        length = self._word(builder, 2 + axis)
-        length.set_metadata("range", builder.module.add_metadata([WORD(0), WORD(2**62)]))
-        return length
-
-    def _word(self, builder: Any, index: int, llvm_type: Any = WORD) -> Any:
-        address = builder.gep(self.block, [WORD(8 * (self.offset + index))], inbounds=True)
-        word = builder.load(builder.bitcast(address, llvm_type.as_pointer()))
+    def word(index: int, llvm_type: Any = WORD) -> Any:
+        pointer = builder.bitcast(word_address(builder, address, index), llvm_type.as_pointer())
+        value = builder.load(pointer)
         # Nothing writes to the block, which lets LLVM move these reads out of loops.
-        word.set_metadata("invariant.load", builder.module.add_metadata([]))
-        return word
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return value
 
-    def _array(self, context: Any, builder: Any) -> Any:
-        axes = range(self.numba_type.ndim)
-        shape = [self.length(builder, axis) for axis in axes]
-        strides = [self._word(builder, 2 + len(axes) + axis) for axis in axes]
-        parent, data = (self.array_member(context, builder, name) for name in ("parent", "data"))
-        return make_array(context, builder, self.numba_type, data, shape, strides, parent=parent)
+    match layout.kind:
+        case "object" | "method":
+            return address
+        case "bool":
+            return builder.trunc(word(0), FLAG) if layout.known is None else FLAG(layout.known)
+        case "array":
+            axes = range(numba_type.ndim)
+            shape = [word(2 + axis) for axis in axes]
+            for length in shape:
+                length.set_metadata("range", builder.module.add_metadata([WORD(0), WORD(2**62)]))
+            if layout.known is not None:
+                shape[-1] = WORD(layout.known)
+            strides = [word(2 + len(axes) + axis) for axis in axes]
+            data = word(1, context.get_data_type(numba_type.dtype).as_pointer())
+            parent = word(0, cgutils.voidptr_t)
+            return make_array(context, builder, numba_type, data, shape, strides, parent=parent)
+        case "rng":
+            members = {name: word(index) for index, name in enumerate(BIT_GENERATOR_WORDS, 1)}
+            bits = make_struct(context, builder, BITS, **members, state_address=members["state"])
+            parent = word(0, cgutils.voidptr_t)
+            return make_struct(context, builder, numba_type, parent=parent, bit_generator=bits)
+        case "tuple":
+            items = [
+                load_field(context, builder, word_address(builder, address, offset), item, kind)
+                for (_, offset, item), kind in zip(layout.fields, numba_type, strict=True)
+            ]
+            return context.make_tuple(builder, numba_type, items)
+    return word(0, context.get_value_type(numba_type))
 
-    def _generator(self, context: Any, builder: Any) -> Any:
-        state, *draws = (self._word(builder, index) for index in (1, 2, 3, 4))
-        names = ("fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")
-        members = dict(zip(names, draws, strict=True), state=state, state_address=state)
-        bits_type = types.NumPyRandomBitGeneratorType("bit_generator")
-        bits = make_struct(context, builder, bits_type, **members)
-        parent = self._word(builder, 0, cgutils.voidptr_t)
-        return make_struct(context, builder, self.numba_type, parent=parent, bit_generator=bits)
+
+def word_address(builder: Any, address: Any, words: int) -> Any:
+    """The address that lies so many words further on in the block."""
+    return builder.gep(address, [WORD(8 * words)], inbounds=True) if words else address
 
 
 def make_struct(context: Any, builder: Any, numba_type: Any, **members: Any) -> Any:

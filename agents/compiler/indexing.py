@@ -38,7 +38,7 @@ def stored_type(array_type: Any, index_type: Any, value_type: Any) -> Any:
 
 
 class ArrayVariable(NamedTuple):
-    """A variable that holds an array. Of a field, only the words that are asked for are read."""
+    """A variable that holds an array."""
 
     lower: Any
     variable: ir.Var
@@ -48,16 +48,12 @@ class ArrayVariable(NamedTuple):
         return self.lower.typeof(self.variable.name)
 
     def length(self, axis: int) -> Any:
-        field = self.lower.field(self.variable.name)
-        return field.length(self.lower.builder, axis) if field else self.member("shape", axis)
+        return self.member("shape", axis)
 
     def member(self, *path: Any) -> Any:
         """A member of Numba's structure for the array, such as "data"."""
-        context, builder = self.lower.context, self.lower.builder
-        if (field := self.lower.field(self.variable.name)) and len(path) == 1:
-            return field.array_member(context, builder, *path)
-        value = self.lower.loadvar(self.variable.name)
-        return struct_member(context, builder, self.numba_type, value, *path)
+        lower, value = self.lower, self.lower.loadvar(self.variable.name)
+        return struct_member(lower.context, lower.builder, self.numba_type, value, *path)
 
     def checked(self, index: ir.Var) -> list[Any]:
         """The integers in an index, each within its axis. Others raise IndexError."""

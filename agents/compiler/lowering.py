@@ -1,5 +1,5 @@
 # pyright: reportAttributeAccessIssue=false, reportIncompatibleMethodOverride=false
-"""Emits short LLVM code for the commonest operations: reading a field, indexing and counting.
+"""Emits short LLVM code for the commonest operations: indexing, arithmetic and counting.
 
 Numba's own takes a hundred instructions over `self.values[cell, action]`, and compiling is slow in
 proportion. Whatever is not known here is left to it.
@@ -16,16 +16,15 @@ from numba.core.registry import cpu_target
 from numpy.lib.stride_tricks import as_strided
 
 from . import builtin_calls, indexing
-from .fields import WORD, Field, make_struct, struct_member
+from .fields import WORD, make_struct, struct_member
 
 RANGE, RANGE_ITERATOR = types.range_state64_type, types.range_iter64_type
 
 
 class CompactLower(Lower):
-    """Lowers one function. A variable that only names a field gets no code until it is used."""
+    """Lowers one function: turns its typed steps into LLVM instructions."""
 
     def init(self) -> None:
-        self.field = functools.cache(self._find_field)
         self._error_blocks: dict[object, Any] = {}
         self._singly_assigned_vars, self._blk_local_varmap = set(), {}
         if self.context.enable_nrt:
@@ -40,18 +39,12 @@ class CompactLower(Lower):
 
     def lower_inst(self, step: Any) -> None:
         match step:
-            case ir.Assign(target=ir.Var(name=name)) | ir.Del(value=name) if self.field(name):
-                pass
             case ir.Assign(target=ir.Var(name=name)):
                 self.storevar(self.lower_assign(self.typeof(name), step), name)
             case ir.SetItem() | ir.StaticSetItem() if indexing.lower_setitem(self, step):
                 pass
             case _:
                 super().lower_inst(step)
-
-    def loadvar(self, name: str) -> Any:
-        field = self.field(name)
-        return field.load(self.context, self.builder) if field else super().loadvar(name)
 
     def lower_expr(self, result_type: Any, expr: Any) -> Any:
         context, builder = self.context, self.builder
@@ -108,19 +101,6 @@ class CompactLower(Lower):
         onward = builder.append_basic_block()
         builder.cbranch(condition, onward, self._error_blocks[key]).set_weights([2000, 1])
         builder.position_at_end(onward)
-
-    def _find_field(self, name: str) -> Field | None:
-        """The field that a variable stands for throughout the function, if there is one."""
-        numba_type = self.typeof(name)
-        match () if self.generator_info else self.func_ir._definitions[name]:
-            case [ir.Arg(index=index)] if hasattr(numba_type, "object_layout"):
-                return Field(self.fnargs[index], 0, numba_type.object_layout, numba_type)
-            case [ir.Var(name=other)] if self.typeof(other) == numba_type:
-                return self.field(other)
-            case [ir.Expr(op="getattr") as read] if owner := self.field(read.value.name):
-                if owner.layout.kind == "object":
-                    return owner.numba_type.field(owner.block, owner.offset, read.attr, numba_type)
-        return None
 
     def _range_iterator(self, bounds: Any) -> Any:
         context, builder = self.context, self.builder

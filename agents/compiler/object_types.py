@@ -17,7 +17,7 @@ from numba.extending import register_model as model_of
 
 from .callbacks import SCALARS, CallbackType
 from .errors import UnsupportedCode
-from .fields import Field
+from .fields import load_field, word_address
 from .functions import CompiledFunctions
 from .layout import CompiledConstant, Layout
 
@@ -38,15 +38,6 @@ class ObjectType(types.Type):
         if layout not in functions.object_types:
             functions.object_types[layout] = cls(layout, functions)
         return functions.object_types[layout]
-
-    def field(self, block: Any, offset: int, name: str, numba_type: Any) -> Field | None:
-        """The field of that name, if it is read from the block. This object lies at `offset`."""
-        match self.member(name):
-            case Layout() as layout:
-                return Field(block, offset + self.fields[name][0], layout, numba_type)
-            case MethodType() as method if not isinstance(method, PropertyType):
-                return Field(block, offset, Layout("method"), numba_type)
-        return None
 
     def _find_member(self, name: str) -> Any:
         """A field's layout, or else what the class defines."""
@@ -145,5 +136,7 @@ def _lower_getattr(context: Any, builder: Any, owner: ObjectType, address: Any, 
     if isinstance(member, CompiledConstant):
         constant = context.get_constant_generic(builder, result, member.value)
         return impl_ret_borrowed(context, builder, result, constant)
-    field = owner.field(address, 0, name, result)
-    return field and field.load(context, builder)
+    if isinstance(member, MethodType):
+        return address
+    field = word_address(builder, address, owner.fields[name][0])
+    return load_field(context, builder, field, member, result)
