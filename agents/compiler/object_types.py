@@ -20,6 +20,7 @@ from .errors import UnsupportedCode
 from .fields import load_field, word_address
 from .functions import CompiledFunctions
 from .layout import CompiledConstant, Layout
+from .pipeline import attribute_type
 
 _numbers = itertools.count()
 
@@ -129,7 +130,7 @@ def _type_of(layout: Layout, functions: CompiledFunctions) -> Any:
 
 @lower_getattr_generic(ObjectType)
 def _lower_getattr(context: Any, builder: Any, owner: ObjectType, address: Any, name: str) -> Any:
-    member, result = owner.member(name), context.typing_context.resolve_getattr(owner, name)
+    member, result = owner.member(name), attribute_type(owner, name)
     if isinstance(member, PropertyType):
         call = member.get_call_type(context.typing_context, (), {})
         return context.get_function(member, call)(builder, [address])

@@ -143,11 +143,11 @@ class _TypingContext(typing.Context):
         return super().resolve_setitem(target, index, value)
 
     def resolve_getattr(self, owner: Any, name: str) -> Any:
-        return _cached_attribute(owner, name) or super().resolve_getattr(owner, name)
+        return attribute_type(owner, name) or super().resolve_getattr(owner, name)
 
 
 _TYPING = _TypingContext(cpu_target.typing_context)
-_cached_attribute = functools.lru_cache(4096)(cpu_target.typing_context.resolve_getattr)
+attribute_type = functools.lru_cache(4096)(cpu_target.typing_context.resolve_getattr)
 
 
 @functools.lru_cache(4096)
