@@ -9,6 +9,7 @@ import numpy as np
 from ..core import Actions, Bools, InputError, Ints
 from ..support.tabular.columns import DataColumn, as_integers_if_whole, factorize_rows
 from ..support.tabular.parsing import normalize_spelling, parse_flag
+from ..support.text import plain
 from .labels import LabelIndex
 
 MAX_ACTIONS = 10_000
@@ -36,9 +37,7 @@ def read_actions(
         if len(parts) > 1 and all(set(action) == {0, 1} and sum(action) == 1 for action in actions):
             actions = list(map(tuple, np.eye(len(parts), dtype=int).tolist()))
     else:
-        actions = [
-            action.item() if isinstance(action, np.generic) else action for action in declared
-        ]
+        actions = list(map(plain, declared))
     index = LabelIndex(actions)
     if len(set(index.labels)) < len(actions):
         raise InputError(f"actions names an action twice: {actions}.")

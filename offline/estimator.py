@@ -48,12 +48,9 @@ class OffPolicyEstimator:
         # The model tells apart the contexts of a state in which the policy mostly differs.
         states = factorize_rows([states, factorize(target.argmax(axis=1)).codes], len(states)).codes
         self.behaviour = BehaviourPolicy(steps, states, (int(states.max()) + 1, target.shape[1]))
-        if steps.probabilities is None:
-            shares = self.behaviour.probabilities.ravel()[self.behaviour.pairs]
-            steps = attrs.evolve(steps, probabilities=shares)
         self.settings, self.steps, self.states, self.target = settings, steps, states, target
         self.returns = settings.returns(steps)
-        self.weights = ImportanceWeights(steps, self.behaviour, target, self.returns.logged)
+        self.weights = ImportanceWeights(self.behaviour, target, self.returns.logged)
 
     @cached_property
     def model_value(self) -> float:
@@ -171,7 +168,8 @@ class OffPolicyEstimator:
     def confounded_bound(self, side: int, risk: float, gain: bool = False) -> float:
         """A bound that holds whatever the behaviour's probabilities were, by taking all as 1."""
         certain = attrs.evolve(self.steps, probabilities=np.ones(len(self.steps.rewards)))
-        weights = ImportanceWeights(certain, self.behaviour, self.target, self.returns.logged)
+        behaviour = BehaviourPolicy(certain, self.states, self.behaviour.counts.shape)
+        weights = ImportanceWeights(behaviour, self.target, self.returns.logged)
         return self._exact_bound(weights.final, side, risk, gain)
 
     def _exact_bound(self, weights: Floats, side: int, risk: float, gain: bool = False) -> float:
@@ -193,8 +191,7 @@ class OffPolicyEstimator:
 
     @cached_property
     def _transitions(self) -> LoggedTransitions:
-        shape = self.behaviour.counts.shape
-        return LoggedTransitions(self.settings, self.steps, self.states, shape, self._folds)
+        return LoggedTransitions(self.settings, self.behaviour, self._folds)
 
     @cached_property
     def _state_policy(self) -> Floats:

@@ -9,16 +9,14 @@ from scipy import sparse
 from ..core import Floats, InputError, Ints
 from ..core.returns import discounted_return
 from ..support.tabular.columns import factorize
-from .packed_steps import PackedSteps
 from .settings import EvaluationSettings
+from .weights import BehaviourPolicy
 
 MAX_WORK = 10**10
 """The limit on (state-action pairs + transitions) times the steps of the longest episode."""
 ENDED, WENT_ON, CENSORED = 0, 1, 2
 """Successors that are not states: the episode's end; an unlogged state; or either of the two."""
 
-Shape = tuple[int, int]
-"""The numbers of states and of actions."""
 PolicyOfValues = Callable[[Floats], Floats]
 """From action values to probabilities, both `[state, action]`."""
 
@@ -31,9 +29,7 @@ class LoggedTransitions:
 
     Args:
         settings: says which episodes are unfinished.
-        steps: the logged steps.
-        states: the state of each context.
-        shape: the numbers of states and of actions.
+        behaviour: the logged steps, by state and action.
         folds: the half of the log, 0 or 1, to which each episode belongs.
 
     Attributes:
@@ -44,25 +40,19 @@ class LoggedTransitions:
     """
 
     def __init__(
-        self,
-        settings: EvaluationSettings,
-        steps: PackedSteps,
-        states: Ints,
-        shape: Shape,
-        folds: Ints,
+        self, settings: EvaluationSettings, behaviour: BehaviourPolicy, folds: Ints
     ) -> None:
-        self.settings, self.shape = settings, shape
-        count, actions = shape
+        self.settings, self.shape = settings, behaviour.counts.shape
+        steps, (count, actions) = behaviour.steps, self.shape
         successors = count + np.where(settings.unfinished(steps), WENT_ON, ENDED)
         if not settings.tail:
             # The longest episodes may have met a time limit, for which the model has its horizon.
             successors[steps.lengths == steps.longest] = count + CENSORED
         keys = np.empty(len(steps.rewards), np.int64)
         for size, rows in reversed(steps.batches):
-            here = states.take(steps.contexts[rows])
-            pairs = here * actions + steps.actions[rows]
+            pairs = behaviour.pairs[rows]
             keys[rows] = (pairs * (count + 3) + successors[:size]) * 2 + folds[:size]
-            successors[:size] = here
+            successors[:size] = pairs // actions
         codes, distinct = factorize(keys)
         if (len(distinct) + count * actions) * steps.longest > MAX_WORK:
             raise InputError(
@@ -71,8 +61,8 @@ class LoggedTransitions:
             )
         self.pairs, self.successors = np.divmod(distinct // 2, count + 3)
         self.folds, self.counts = distinct % 2, np.bincount(codes)
-        self.weights = np.bincount(codes, steps.inverse_probabilities)
-        self.weighted_rewards = np.bincount(codes, steps.inverse_probabilities * steps.rewards)
+        self.weights = np.bincount(codes, behaviour.inverses)
+        self.weighted_rewards = np.bincount(codes, behaviour.inverses * steps.rewards)
 
 
 class FittedModel:

@@ -67,11 +67,6 @@ class PackedSteps:
             (stop - start, slice(start, stop)) for start, stop in pairwise(self.offsets.tolist())
         ]
 
-    @cached_property
-    def inverse_probabilities(self) -> Floats:
-        """One over each row's probability; 1 if there are none."""
-        return np.ones(len(self.rewards)) if self.probabilities is None else 1 / self.probabilities
-
     def returns(self, gamma: float, ratios: Floats | None = None) -> Floats:
         """Each episode's return or, with an importance ratio for each row, its per-decision one."""
         g = np.zeros(self.episodes)

@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,14 @@ import numpy as np
 import pandas as pd
 
 from ..core import Bools, InputError, Ints
-from ..support.tabular.columns import ColumnType, DataColumn, Factorized, factorize_rows, is_blank
+from ..support.tabular.columns import (
+    Columns,
+    ColumnType,
+    DataColumn,
+    Factorized,
+    factorize_rows,
+    is_blank,
+)
 from ..support.tabular.parsing import normalize_name, normalize_spelling, parse_numbers
 from ..support.tabular.reader import TableReader, open_table
 from .labels import LabelIndex, as_hashable, is_text
@@ -42,7 +49,8 @@ def read_policy_table(log: Log, source: str | Path | pd.DataFrame) -> list[Distr
     types: dict[str, ColumnType] = dict.fromkeys(names, "text")
     columns = table.read({**types, **_action_columns(log, others)})
     observed, rows = [columns.pop(name) for name in names], len(next(iter(columns.values())))
-    rules = factorize_rows([_entries(column).codes for column in observed], rows).codes
+    entries = [column.filled_texts(f". For any value, write {WILDCARD}") for column in observed]
+    rules = factorize_rows([texts.codes for texts in entries], rows).codes
     first_rows = np.unique(rules, return_index=True)[1]
     labels = _match_names(log, columns)
     distributions = _read_distributions(log, columns, labels, rules)
@@ -53,7 +61,7 @@ def read_policy_table(log: Log, source: str | Path | pd.DataFrame) -> list[Distr
     answers = [distributions[rule] if rule >= 0 else unknown for rule in chosen.tolist()]
     if log.masks is not None and "ranking" in columns and table.has("verdict"):
         # Where its action is illegal, an agent goes down its ranking, and then through the rest.
-        rankings = _read_json_lists(columns["ranking"].select(first_rows))
+        rankings = _read_json(columns["ranking"].select(first_rows), list)
         rest = [*labels.values(), *log.action_index.labels]
         for context in np.flatnonzero(chosen >= 0):
             ranked = (labels.get(it, it) for it in map(as_hashable, rankings[chosen[context]]))
@@ -112,13 +120,6 @@ def _action_columns(log: Log, present: set[str]) -> dict[str, ColumnType]:
     if "probability" in present:
         types["probability"] = "number"
     return {**types, "action": "text"}
-
-
-def _entries(column: DataColumn) -> Factorized:
-    texts = column.texts()
-    problem = f"the entry is missing. For any value, write {WILDCARD}"
-    column.refuse((texts.values == "")[texts.codes], problem)
-    return texts
 
 
 def _label_ranges(log: Log, axis: int, column: DataColumn, texts: Factorized) -> Ints:
@@ -192,7 +193,7 @@ def _report_gaps(log: Log, table: TableReader, missing: Ints) -> None:
 
 
 def _read_distributions(
-    log: Log, columns: dict[str, DataColumn], labels: dict[Hashable, Hashable], rules: Ints
+    log: Log, columns: Columns, labels: dict[Hashable, Hashable], rules: Ints
 ) -> list[Distribution]:
     """Returns the probabilities of each rule. `labels` turns the table's actions into the log's."""
     if "action" in columns:
@@ -215,7 +216,7 @@ def _read_distributions(
     return distributions
 
 
-def _match_names(log: Log, columns: dict[str, DataColumn]) -> dict[Hashable, Hashable]:
+def _match_names(log: Log, columns: Columns) -> dict[Hashable, Hashable]:
     """Returns how the log writes each action that the table gives a name, in the agent's order."""
     names: dict[Hashable, str] = {}
     for role in ("action", "runner_up"):
@@ -224,16 +225,13 @@ def _match_names(log: Log, columns: dict[str, DataColumn]) -> dict[Hashable, Has
             names |= zip(_elements(log, columns, role), texts[codes], strict=True)
     names.pop(UNKNOWN_ACTION, None)
     if "all_actions" in columns:
-        pairs = itertools.chain.from_iterable(_read_json_lists(columns["all_actions"]))
-        try:
-            names = {as_hashable(action): name for action, name in pairs} or names
-        except (TypeError, ValueError):
-            raise columns["all_actions"].error(0, "pairs are needed, not {}") from None
+        listed = _read_json(columns["all_actions"], lambda it: {as_hashable(a): n for a, n in it})
+        names = max(listed, key=len) or names  # Only one row has the list.
     labels = match_actions(log, [*names], [*names.values()]) if names else []
     return dict(zip(names, labels, strict=True))
 
 
-def _elements(log: Log, columns: dict[str, DataColumn], role: str) -> list[Hashable]:
+def _elements(log: Log, columns: Columns, role: str) -> list[Hashable]:
     """Returns each row's action: text, a number, or the parts of a list or dictionary in JSON."""
     texts, logged = columns[role].texts(), log.action_index.labels
     numbers = np.full(len(texts.values), np.nan)
@@ -252,12 +250,12 @@ def _elements(log: Log, columns: dict[str, DataColumn], role: str) -> list[Hasha
     return [distinct[code] for code in texts.codes.tolist()]
 
 
-def _read_json_lists(column: DataColumn) -> list[list[Any]]:
-    """Returns the list that each row holds; an empty one for a blank."""
-    (codes, texts), lists = column.texts(), []
+def _read_json(column: DataColumn, convert: Callable[[list[Any]], Any]) -> list[Any]:
+    """Returns what `convert` makes of the list that each row holds. A blank is an empty list."""
+    (codes, texts), found = column.texts(), []
     for code, text in enumerate(texts):
         try:
-            lists.append(list(json.loads(text or "[]")))
+            found.append(convert(json.loads(text or "[]")))
         except (TypeError, ValueError):
-            column.refuse(codes == code, "a list in JSON is needed, not {}")
-    return [lists[code] for code in codes.tolist()]
+            column.refuse(codes == code, "a list as `export` writes it is needed, not {}")
+    return [found[code] for code in codes.tolist()]

@@ -42,7 +42,7 @@ class Proposer:
     ) -> None:
         states, shape = aggregation.states, (aggregation.count + 1, len(aggregation.log.actions))
         behaviour, one_fold = BehaviourPolicy(steps, states, shape), np.zeros(steps.episodes, int)
-        model = FittedModel(LoggedTransitions(settings, steps, states, shape, one_fold))
+        model = FittedModel(LoggedTransitions(settings, behaviour, one_fold))
         self.aggregation, self.counts = aggregation, behaviour.counts
         # Only the actions that a state shows, since no test could vouch for others.
         visited = self.counts.any(axis=1, keepdims=True)

@@ -3,7 +3,6 @@
 import html
 import json
 import math
-import textwrap
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -28,19 +27,11 @@ class _Printable:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return "\n".join(
-            part if isinstance(part, str) else f"\n{_head_as_text(part).to_string(index=False)}\n"
-            for part in self._blocks()
-        ).strip()
+        return "\n".join(map(_as_text, self._blocks())).strip()
 
     def _repr_html_(self) -> str:
-        blocks = [
-            f"<p>{html.escape(it)}</p>"
-            if isinstance(it, str)
-            else _head_as_text(it).to_html(index=False)
-            for it in self._blocks()
-        ]
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
+        blocks = "".join(map(_as_html, self._blocks()))
+        return f'<div class="tex2jax_ignore mathjax_ignore">{blocks}</div>'
 
     def to_dict(self) -> dict[str, Any]:
         """Returns the fields, fit for JSON: what is unbounded or undefined is None."""
@@ -118,10 +109,11 @@ class Estimate(_Printable):
         Returns:
             Those axes.
         """
-        rows = [(name, it.value, it.low, it.high) for name, it in self.estimates.items()]
-        rows.insert(0, ("recommended", self.value, self.low, self.high))
-        mark = ("logged behaviour", self.behaviour)
-        return _plot_intervals(rows, mark, str(self._blocks()[0]), "Mean return", ax)
+        from .plots import plot_intervals
+
+        shown = {"recommended": self, **self.estimates}
+        rows = {name: (it.value, it.low, it.high) for name, it in shown.items()}
+        return plot_intervals(rows, self.behaviour, str(self._blocks()[0]), "Mean return", ax)
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -179,8 +171,10 @@ class Improvement(_Printable):
         Returns:
             Those axes.
         """
-        rows, mark = [("proposal", self.gain, self.low, math.inf)], ("logged behaviour", 0)
-        return _plot_intervals(rows, mark, str(self._blocks()[0]), "Gain in mean return", ax)
+        from .plots import plot_intervals
+
+        rows = {"proposal": (self.gain, self.low, math.inf)}
+        return plot_intervals(rows, 0, str(self._blocks()[0]), "Gain in mean return", ax)
 
 
 def _percent(share: float) -> str:
@@ -199,7 +193,19 @@ def _titled(title: str, table: pd.DataFrame) -> list[Block]:
     return [f"{title}{cut}:", table] if len(table) else []
 
 
-def _head_as_text(table: pd.DataFrame) -> pd.DataFrame:
+def _as_text(block: Block) -> str:
+    return block if isinstance(block, str) else f"\n{_head(block).to_string(index=False)}\n"
+
+
+def _as_html(block: Block) -> str:
+    if isinstance(block, str):
+        return f"<p>{html.escape(block)}</p>"
+    return _head(block).to_html(index=False)
+
+
+def _head(table: pd.DataFrame) -> pd.DataFrame:
+    """A table's first rows, as text."""
+
     def text(entry: object) -> str:
         if isinstance(entry, float):
             return "" if math.isnan(entry) else _format_number(entry)
@@ -215,36 +221,3 @@ def _for_json(item: Any) -> object:
     if isinstance(item, pd.DataFrame):
         return [dict(zip(item, row, strict=True)) for row in item.itertuples(index=False)]
     return item.item() if isinstance(item, np.number | np.bool_) else str(item)
-
-
-def _plot_intervals(
-    rows: list[tuple[str, float, Any, Any]],
-    mark: tuple[str, float],
-    title: str,
-    label: str,
-    ax: "Axes | None",
-) -> "Axes":
-    """Draws rows of (name, value, low, high), the first in colour. An arrow shows what runs off."""
-    from ..analysis.plots.canvas import axes_or_new
-
-    axes = axes_or_new(ax)
-    near = [x for x in (mark[1], *rows[0][1:]) if x is not None and math.isfinite(x)]
-    span = max(near) - min(near) or abs(near[0]) or 1
-    # One wild estimate must not squeeze the others into a point.
-    near += [x for row in rows for x in row[1:] if x is not None and abs(x - near[0]) < 3 * span]
-    left, right = min(near) - 0.15 * span, max(near) + 0.15 * span
-    for y, (_, value, low, high) in enumerate(rows):
-        style = {"color": "C0" if y == 0 else "0.45", "clip_on": False}
-        points = [value]
-        if low is not None and high is not None:
-            axes.plot([max(low, left), min(high, right)], [y, y], lw=1.5 if y else 3, **style)
-            points += [end for end in (low, high) if not left <= end <= right]
-        for x in points:
-            shape = "<" if x < left else ">" if x > right else "o"
-            axes.plot(min(max(x, left), right), y, shape, markersize=6 if y else 9, **style)
-    axes.axvline(mark[1], color="C1", linestyle="--", label=mark[0])
-    axes.set_yticks(range(len(rows)), [row[0] for row in rows])
-    axes.set(xlim=(left, right), ylim=(len(rows) - 0.3, -1.1), xlabel=label)
-    axes.set_title(textwrap.fill(title, 70), fontsize="medium")
-    axes.legend(loc="upper right", framealpha=1)
-    return axes

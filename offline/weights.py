@@ -13,7 +13,7 @@ NEARLY_ONE = 0.995
 
 
 class BehaviourPolicy:
-    """The logged policy in each state, from its probabilities or else from its frequencies.
+    """Logged steps by state and action, and the policy that took them.
 
     Args:
         steps: the logged steps.
@@ -22,23 +22,28 @@ class BehaviourPolicy:
 
     Attributes:
         pairs: for each row, `state * actions + action`.
+        inverses: for each row, one over its logged probability; 1 if the log has none.
         counts: `[state, action]`, how many rows each pair has.
         probabilities: `[state, action]`, nonzero only for logged actions. They are exact where a
-            pair's logged probability is constant.
+            pair's logged probability is constant. If the log has none, they are frequencies.
+        taken: for each row, the probability of its action, logged or else by frequency.
         unsupported: `[state, action]`, the actions with probability 0, as opposed to those that are
             absent by chance.
     """
 
     def __init__(self, steps: PackedSteps, states: Ints, shape: tuple[int, int]) -> None:
-        self.pairs = (states * shape[1]).take(steps.contexts) + steps.actions
+        self.steps, self.pairs = steps, (states * shape[1]).take(steps.contexts) + steps.actions
         self.counts = counts = np.bincount(self.pairs, minlength=math.prod(shape)).reshape(shape)
         if steps.probabilities is None:
-            chances = counts.sum(axis=1, keepdims=True)
-        else:
-            chances = np.bincount(self.pairs, steps.inverse_probabilities, counts.size).reshape(
-                shape
+            self.probabilities = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+            self.taken, self.inverses = (
+                self.probabilities.take(self.pairs),
+                np.ones(len(self.pairs)),
             )
-        self.probabilities = counts / np.maximum(chances, 1)
+        else:
+            self.taken, self.inverses = steps.probabilities, 1 / steps.probabilities
+            visits = np.bincount(self.pairs, self.inverses, counts.size).reshape(shape)
+            self.probabilities = counts / np.maximum(visits, 1)
         complete = self.probabilities.sum(axis=1, keepdims=True) >= NEARLY_ONE
         self.unsupported = (counts == 0) & (complete | ~counts.any(axis=0))
 
@@ -47,8 +52,7 @@ class ImportanceWeights:
     """With ratio(t) = target / behaviour, an episode weighs ratio(0) ... ratio(t) at step t.
 
     Args:
-        steps: the logged steps, which must have probabilities.
-        behaviour: the policy that took them.
+        behaviour: the logged steps, and the policy that took them.
         target: the probabilities of the policy to be judged, `[context, action]`.
         returns: each episode's return.
 
@@ -64,17 +68,14 @@ class ImportanceWeights:
             behaviour took with probability 1.
     """
 
-    def __init__(
-        self, steps: PackedSteps, behaviour: BehaviourPolicy, target: Floats, returns: Floats
-    ) -> None:
-        assert steps.probabilities is not None
+    def __init__(self, behaviour: BehaviourPolicy, target: Floats, returns: Floats) -> None:
+        steps = behaviour.steps
         self.ratios, occupancy = np.empty(len(steps.rewards)), np.zeros(len(target))
         weights, log_weights = np.ones(steps.episodes), np.zeros(steps.episodes)
         pair_weights, pair_returns = np.zeros((2, *behaviour.counts.shape))
         overruled, self._expected_cube, ended, running = 0.0, 1.0, 0.0, steps.episodes
         for size, rows in steps.batches:
-            contexts, logged = steps.contexts[rows], steps.probabilities[rows]
-            weight = weights[:size]
+            contexts, logged, weight = steps.contexts[rows], behaviour.taken[rows], weights[:size]
             wanted = target.ravel()[contexts * target.shape[1] + steps.actions[rows]]
             if (certain := logged >= 1).any():
                 overruled += float(weight[certain] @ (1 - wanted[certain]))

@@ -1,4 +1,4 @@
-"""Infers the order of the axes of a model's arrays, and raises if it is ambiguous."""
+"""Infers the order of the axes of a model's transitions, and raises if it is ambiguous."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -6,42 +6,38 @@ from typing import Any
 
 import numpy as np
 
-from ...core import Bools, Floats, InputError
+from ...core import Bools, InputError
 from ...core.spaces.probabilities import sum_to_one
 from ...core.table import check_table_size
-from .model_arrays import AXES, ModelArray, SparseEntries, is_table, shape_of
+from .model_arrays import AXES, ModelArray, Sizes, Table, is_table, nonzero_entries, shape_of
 
 UsedPairs = Callable[[int, int], Bools]
 """Maps (states, actions) to `[state, action]` flags: the legal pairs of non-terminal states."""
+Transitions = tuple[Table, Sizes]
+"""A row for each transition, and the axes that they were given with."""
 
 
-def read_transitions(
-    given: Any, axes: Sequence[str] | None, used: UsedPairs
-) -> tuple[SparseEntries, list[str]]:
-    """Returns the probabilities, and the order of their axes: `axes`, or the only one that fits."""
+def read_transitions(given: Any, axes: Sequence[str] | None, used: UsedPairs) -> Transitions:
+    """Reads the probabilities with their axes in the order `axes`, or the only one that fits."""
     if is_table(given):
         states = 1 + int(max(given["state"].max(), given["next"].max()))
         sizes = {"state": states, "action": 1 + int(given["action"].max()), "next": states}
         check_table_size(states, sizes["action"])
-        entries = SparseEntries.from_table(given, "probability", sizes)
-        if problem := _find_problem(entries, used(states, sizes["action"])):
+        if problem := _find_problem(given, used(states, sizes["action"])):
             raise InputError(f"The table of transitions {problem}.")
-        return entries, list(axes or AXES)
+        return given, {axis: sizes[axis] for axis in (*(axes or ()), *AXES)}
     shape = shape_of(given)
     if len(shape) not in (2, 3) or len(axes or AXES) != 3 or 0 in shape:
         raise InputError(
             'transitions needs three axes, and axes must name them, as in "next,state,action". '
             f"The shape is {shape} and axes is {axes}."
         )
-    if axes and isinstance(stated := _read_in_order(given, axes, used), SparseEntries):
-        return stated, list(axes)
+    if axes and not isinstance(stated := _read_in_order(given, axes, used), str):
+        return stated
     readings = {order: _read_in_order(given, order, used) for order in itertools.permutations(AXES)}
-    fitting = {
-        order: found for order, found in readings.items() if isinstance(found, SparseEntries)
-    }
+    fitting = {order: found for order, found in readings.items() if not isinstance(found, str)}
     if not axes and len(fitting) == 1:
-        order, entries = fitting.popitem()
-        return entries, list(order)
+        return next(iter(fitting.values()))
     choices = " or ".join(f'axes = "{",".join(order)}"' for order in fitting)
     if not axes and fitting:
         raise InputError(f"transitions fits {choices}. Say which is meant.")
@@ -52,8 +48,8 @@ def read_transitions(
     raise InputError(f"Read as [{', '.join(order)}], transitions {readings[order]}.{advice}")
 
 
-def _read_in_order(given: ModelArray, axes: Sequence[str], used: UsedPairs) -> SparseEntries | str:
-    """Returns the entries with their axes in this order, or why that does not fit."""
+def _read_in_order(given: ModelArray, axes: Sequence[str], used: UsedPairs) -> Transitions | str:
+    """Returns the transitions with their axes in this order, or why that does not fit."""
     shape = shape_of(given)
     if len(shape) == 2:
         rows, states = shape
@@ -64,14 +60,14 @@ def _read_in_order(given: ModelArray, axes: Sequence[str], used: UsedPairs) -> S
     if sizes["state"] != sizes["next"]:
         return f"has {sizes['state']} states but {sizes['next']} next states"
     check_table_size(sizes["state"], sizes["action"])
-    entries = SparseEntries.from_array(given, sizes)
-    return _find_problem(entries, used(sizes["state"], sizes["action"])) or entries
+    places, values = nonzero_entries(given)
+    table = dict(zip(axes, np.unravel_index(places, shape), strict=True), probability=values)
+    return _find_problem(table, used(sizes["state"], sizes["action"])) or (table, sizes)
 
 
-def _find_problem(entries: SparseEntries, used: Bools) -> str | None:
+def _find_problem(table: Table, used: Bools) -> str | None:
     """Says which used row is no probability distribution, if any. A row of zeros passes."""
-    pairs = entries.indices["state"] * used.shape[1] + entries.indices["action"]
-    probabilities = entries.values
+    pairs, probabilities = table["state"] * used.shape[1] + table["action"], table["probability"]
     negative = np.bincount(pairs, probabilities < 0, used.size) > 0
     sums = np.bincount(pairs, probabilities, used.size)
     wrong = used.ravel() & (negative | ~(sum_to_one(pairs, probabilities, used.size) | (sums == 0)))
@@ -81,48 +77,3 @@ def _find_problem(entries: SparseEntries, used: Bools) -> str | None:
     if negative[first]:
         return f"has a negative probability {where}"
     return f"sums to {sums[first]:.8g}, not 1, {where}"
-
-
-def read_rewards(
-    given: Any, stated: Sequence[str] | None, axes: Sequence[str], transitions: SparseEntries
-) -> Floats:
-    """Returns the reward of each transition. The rewards' axes are `stated`, or follow `axes`."""
-    if is_table(given):
-        table = SparseEntries.from_table(given, "reward", transitions.sizes)
-        same_rows = all(
-            np.array_equal(table.indices.get(a, ()), transitions.indices[a]) for a in AXES
-        )
-        return table.values if same_rows else table.values_at(transitions)
-    shape = shape_of(given)
-    pair = [axis for axis in axes if axis != "next"]
-    # MDP toolboxes keep rewards as [state, action], whatever the order of their transitions.
-    usual = {0: [[]], 1: [["next"]], 2: [pair, ["state", "action"]]}.get(len(shape), [axes])
-    for orders in [[stated]] if stated else [usual, [["action", "state"]], [["next"]], [axes]]:
-        sized = [{axis: transitions.sizes[axis] for axis in order} for order in orders]
-        found = [
-            SparseEntries.from_array(given, s).values_at(transitions)
-            for s in sized
-            if _shape_fits(shape, [*s.values()])
-        ]
-        if found and not np.array_equal(found[0], found[-1], equal_nan=True):
-            raise InputError(
-                "With as many actions as states, rewards can be read two ways. Give "
-                'reward_axes = "state,action" or reward_axes = "action,state".'
-            )
-        if found:
-            return found[0]
-    order = stated or usual[0]
-    raise InputError(
-        f"Read as [{', '.join(order)}], rewards must have the shape "
-        f"{tuple(transitions.sizes[axis] for axis in order)}, not {shape}. State their order in "
-        "reward_axes."
-    )
-
-
-def _shape_fits(shape: tuple[int, ...], sizes: list[int]) -> bool:
-    """A vector may be a matrix of one row or column, and three axes may be stacked in two."""
-    if len(shape) == 2 and len(sizes) == 1:
-        return sorted(shape) == [1, *sizes]
-    if len(shape) == 2 and len(sizes) == 3:
-        return shape == (sizes[0] * sizes[1], sizes[2])
-    return shape == tuple(sizes)

@@ -1,6 +1,7 @@
 """Blackjack with an endless deck (Sutton & Barto, example 5.1)."""
 
 import functools
+import itertools
 from collections import defaultdict
 from typing import Any, ClassVar, NamedTuple
 
@@ -69,11 +70,9 @@ def blackjack_model(sab: bool = True, natural: bool = False) -> Model:
         stick = [(chance, here, reward, True) for reward, chance in payouts.items()]
         hit = [(p, number[h, shown], -float(h.total > 21), h.total > 21) for p, h in drawn]
         table.append([stick, hit])
-    for first in CARDS:
-        for second in CARDS:
-            for shown in CARDS:
-                hand = Hand().plus(first).plus(second, second=True)
-                start[number[hand, shown]] += CARDS[first] * CARDS[second] * CARDS[shown]
+    for first, second, shown in itertools.product(CARDS, repeat=3):
+        hand = Hand().plus(first).plus(second, second=True)
+        start[number[hand, shown]] += CARDS[first] * CARDS[second] * CARDS[shown]
     observations = [(hand.total, shown, hand.usable_ace) for hand, shown in states]
     return Model.from_table(table, start, observations=observations)
 

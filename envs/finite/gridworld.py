@@ -1,13 +1,14 @@
 """Grids with goals, walls, pits and slip."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from ...core import Grid, InputError, Model, compilable, integer, number, validated_field
-from ...core.capabilities.grid import FLOOR, GOAL, LEGEND, MOVES, PIT, START, WALL
+from ...core import Floats, Grid, InputError, Model, compilable, integer, number, validated_field
+from ...core.capabilities.grid import FLOOR, GOAL, LEGEND, PIT, START, WALL
 from ...core.table import check_table_size
 from .sampled import OnGrid
 from .text_maps import legend_option, read_map
@@ -63,28 +64,32 @@ class GridWorld(OnGrid):
         """Returns the model of every move."""
         if self.map is not None:  # A checkpoint holds the rows, not the name of their file.
             self.map = read_map(self.map, self.legend, LEGEND)[0]
-        cells = self.grid_layout().cells
-        flat, here = cells.ravel(), np.arange(cells.size)
-        still = np.isin(flat, [GOAL, PIT, WALL])
-        row, column = np.divmod(here, cells.shape[1])
-        moves = np.array([MOVES[arrow] for arrow in self.arrows])
-        there = np.ravel_multi_index(
-            (row[:, None] + moves[:, 0], column[:, None] + moves[:, 1]), cells.shape, mode="clip"
-        )
-        there = np.where(still[:, None] | (flat[there] == WALL), here[:, None], there)
-        turns = [0, 1, -1] if self.slip else [0]
-        next_states = there[:, (np.arange(4)[:, None] + turns) % 4].ravel()
-        probabilities = np.tile(
-            [1 - self.slip, self.slip / 2, self.slip / 2][: len(turns)], there.size
-        )
-        pairs = np.repeat(np.arange(there.size), len(turns))
-        cell_rewards = np.select(
-            [flat == GOAL, flat == PIT], [self.goal_reward, self.pit_reward], self.step_reward
-        )
-        start = flat == (START if START in flat else FLOOR)
-        if not start.any():
-            raise InputError("The grid has no cell to start from.")
-        rewards = np.where(still[pairs // 4], 0, cell_rewards[next_states])
-        return Model(
-            4, pairs, probabilities, next_states, rewards, still[next_states], start / start.sum()
-        )
+        grid = self.grid_layout()
+        kinds = [grid.cells == GOAL, grid.cells == PIT]
+        rewards = np.select(kinds, [self.goal_reward, self.pit_reward], self.step_reward)
+        return grid_model(grid, rewards, self.slip)
+
+
+def grid_model(grid: Grid, rewards: Floats, slip: float = 0, wind: Sequence[int] = (0,)) -> Model:
+    """The model of walking on a grid, in four directions that are listed in turn.
+
+    Args:
+        grid: the cells, and the direction of each action.
+        rewards: `[row, column]`, what entering each cell pays.
+        slip: the probability that a move goes to one side instead.
+        wind: how many rows upwards a move from each column is blown; or one number for all.
+    """
+    cells, here = grid.cells.ravel(), np.arange(grid.cells.size)[:, None]
+    if not (start := cells == (START if START in cells else FLOOR)).any():
+        raise InputError("The grid has no cell to start from.")
+    (row, column), (down, right) = np.indices(grid.cells.shape), grid.moves.T
+    aimed = np.subtract(row, wind).reshape(-1, 1) + down, column.reshape(-1, 1) + right
+    there = np.ravel_multi_index(aimed, grid.cells.shape, mode="clip")
+    still = np.isin(cells, [GOAL, PIT, WALL])
+    there = np.where(still[here] | (cells[there] == WALL), here, there)
+    turns = {0: 1 - slip, 1: slip / 2, -1: slip / 2} if slip else {0: 1.0}
+    after = there[:, (np.arange(4)[:, None] + list(turns)) % 4].ravel()
+    pairs = np.arange(there.size).repeat(len(turns))
+    probabilities = np.tile(list(turns.values()), there.size)
+    paid = np.where(still[pairs // 4], 0, rewards.ravel()[after])
+    return Model(4, pairs, probabilities, after, paid, still[after], start / start.sum())

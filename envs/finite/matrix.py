@@ -23,8 +23,9 @@ from ...core import (
 from ...core.capabilities.model import flags
 from ...core.errors import numbers
 from ...support.array_files import array_option
-from .axis_order import read_rewards, read_transitions
+from .axis_order import read_transitions
 from .model_arrays import AXES, ModelArray, is_table, load_model_array
+from .model_rewards import read_rewards
 from .sampled import Masked
 
 
@@ -102,16 +103,13 @@ class MatrixMDP(Masked):
     def build(self) -> Model:
         """Returns the model that the options describe."""
         given = self._load_arrays()
-        transitions, axes = read_transitions(given, self.axes, self._used_pairs)
-        rewards = read_rewards(
-            given if self.rewards is None else self.rewards, self.reward_axes, axes, transitions
-        )
-        done = np.zeros(len(rewards), bool)
-        if is_table(given) and "terminated" in given:
-            done = flags("The column terminated", given["terminated"])
-        states, actions = transitions.sizes["state"], transitions.sizes["action"]
-        state, action, next_state = (transitions.indices[axis] for axis in AXES)
-        kept = self._used_pairs(states, actions)[state, action] & (transitions.values > 0)
+        table, sizes = read_transitions(given, self.axes, self._used_pairs)
+        paid = given if self.rewards is None else self.rewards
+        rewards = read_rewards(paid, self.reward_axes, table, sizes)
+        done = flags("The column terminated", table.get("terminated", np.zeros(len(rewards))))
+        states, actions = sizes["state"], sizes["action"]
+        state, action, next_state = (table[axis] for axis in AXES)
+        kept = self._used_pairs(states, actions)[state, action] & (table["probability"] > 0)
         rows = np.flatnonzero(kept)[np.lexsort((next_state[kept], action[kept], state[kept]))]
         state, action, next_state = state[rows], action[rows], next_state[rows]
         rewards, done = rewards[rows], done[rows]
@@ -126,7 +124,7 @@ class MatrixMDP(Masked):
         return Model(
             actions,
             np.append((state * actions + action)[live], idle),
-            np.append(transitions.values[rows][live], np.ones(len(idle))),
+            np.append(table["probability"][rows][live], np.ones(len(idle))),
             np.append(next_state[live], idle // actions),
             np.append(rewards[live], np.zeros(len(idle))),
             np.append((ends[next_state] | done)[live], np.ones(len(idle), bool)),
@@ -142,9 +140,8 @@ class MatrixMDP(Masked):
                 raise InputError("The option rewards is required.")
             self.rewards = source
         if self.rewards is not None:
-            self.rewards = load_model_array(
-                "rewards", self.rewards, _same_file(source, self.rewards)
-            )
+            shared = _same_file(source, self.rewards)
+            self.rewards = load_model_array("rewards", self.rewards, shared)
         return given
 
     def _used_pairs(self, states: int, actions: int) -> Bools:

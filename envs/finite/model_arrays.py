@@ -1,12 +1,10 @@
 """Loads the transitions or rewards of a model: an array, sparse matrices, a table or a file."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import attrs
 import numpy as np
 
 from ...core import Floats, InputError, Ints, integers
@@ -23,6 +21,10 @@ COLUMN_NAMES = {
     "terminated": "terminated terminal terminals terminations isterminal done dones ends",
 }
 
+Sizes = dict[str, int]
+"""The length of each axis of an array, in the order of the axes."""
+Table = dict[str, Any]
+"""Columns, under the keys of `COLUMN_NAMES`."""
 ModelArray = Floats | dict[str, Any]
 """An array; a sparse one, as its `shape`, flat `places` and `values`; or the columns of a table
 with a row for each transition. A checkpoint can hold each."""
@@ -75,12 +77,8 @@ def _stack_sparse(name: str, matrices: Sequence[Any], shape: tuple[int, ...]) ->
 def _find_columns(cells: Sequence[str]) -> dict[str, int]:
     """Returns the place of each known column, if these cells are a table's header."""
     words = [re.sub(r"\(.*\)|[^a-z']", "", cell.lower()) for cell in cells]
-    found = [
-        (key, i)
-        for key in COLUMN_NAMES
-        for i, w in enumerate(words)
-        if w in COLUMN_NAMES[key].split()
-    ]
+    meanings = {word: key for key, names in COLUMN_NAMES.items() for word in names.split()}
+    found = [(meanings[word], place) for place, word in enumerate(words) if word in meanings]
     places = dict(found)
     if len(places.keys() & AXES) < 2 and not {"next", "reward"} <= places.keys():
         return {}
@@ -92,20 +90,18 @@ def _find_columns(cells: Sequence[str]) -> dict[str, int]:
 def _checked_table(name: str, given: Mapping[str, Any]) -> ModelArray:
     if given.keys() == {"shape", "places", "values"}:
         return dict(given)
-    keys = list(given)
-    places = _find_columns(list(map(str, keys)))
-    columns = {key: numbers(f"The column {key}", given[keys[i]]) for key, i in places.items()}
+    places, stored = _find_columns(list(map(str, given))), list(given.values())
+    columns: Table = {key: numbers(f"The column {key}", stored[i]) for key, i in places.items()}
     needed = [*AXES, "probability"] if name == "transitions" else ["reward"]
     if missing := [key for key in needed if key not in columns]:
         raise InputError(f"The table of {name} has no column {missing[0]!r}.")
     if {column.shape for column in columns.values()} != {(max(1, columns[needed[0]].size),)}:
         raise InputError(f"The table of {name} needs rows, and as many in each column.")
-    indices = {
-        axis: integers(f"The column {axis}", columns[axis]) for axis in AXES if axis in places
-    }
-    if any(index.min() < 0 for index in indices.values()):
-        raise InputError(f"The table of {name} has a negative state or action. Count from 0.")
-    return columns | indices
+    for axis in sorted(columns.keys() & AXES):
+        columns[axis] = integers(f"The column {axis}", columns[axis])
+        if columns[axis].min() < 0:
+            raise InputError(f"The table of {name} has a negative state or action. Count from 0.")
+    return columns
 
 
 def is_table(given: ModelArray) -> bool:
@@ -118,48 +114,9 @@ def shape_of(given: ModelArray) -> tuple[int, ...]:
     return tuple(given["shape"]) if isinstance(given, dict) else given.shape
 
 
-@attrs.frozen(eq=False)
-class SparseEntries:
-    """The entries of an array in coordinate form, with its axes named from `AXES`."""
-
-    sizes: dict[str, int]
-    indices: dict[str, Ints]
-    values: Floats
-
-    @classmethod
-    def from_array(cls, given: ModelArray, sizes: dict[str, int]) -> "SparseEntries":
-        """Takes the entries that are not 0. The array is reshaped to `sizes`, in that order."""
-        if isinstance(given, dict):
-            places, values = given["places"], given["values"]
-        else:
-            places = np.flatnonzero(given)
-            values = given.ravel()[places]
-        indices = np.unravel_index(places, tuple(sizes.values())) if sizes else ()
-        return cls(sizes, dict(zip(sizes, indices, strict=True)), values)
-
-    @classmethod
-    def from_table(cls, columns: Any, column: str, sizes: Mapping[str, int]) -> "SparseEntries":
-        """Takes one column of a table, indexed by those of `AXES` that the table has."""
-        indices = {axis: columns[axis] for axis in AXES if axis in columns}
-        for axis, index in indices.items():
-            if index.max() >= sizes[axis]:
-                raise InputError(f"A {column} has the {axis} {index.max()}, which does not exist.")
-        return cls({axis: sizes[axis] for axis in indices}, indices, columns[column])
-
-    def values_at(self, other: "SparseEntries") -> Floats:
-        """Returns the value at each of the other's indices; 0 where there is none."""
-        keys, wanted = self._keys(self), self._keys(other)
-        order = np.argsort(keys)
-        keys, values = np.append(keys[order], math.prod(self.sizes.values())), self.values[order]
-        if (twice := (keys[1:-1] == keys[:-2]) & (values[1:] != values[:-1])).any():
-            row = order[twice.argmax()]
-            where = ", ".join(f"{axis} {index[row]}" for axis, index in self.indices.items())
-            raise InputError(f"There are two rewards for {where}.")
-        found = np.searchsorted(keys, wanted)
-        return np.where(keys[found] == wanted, np.append(values, 0)[found], 0)
-
-    def _keys(self, entries: "SparseEntries") -> Ints:
-        keys = np.zeros(len(entries.values), np.int64)
-        for axis, size in self.sizes.items():
-            keys = keys * size + entries.indices[axis]
-        return keys
+def nonzero_entries(given: ModelArray) -> tuple[Ints, Floats]:
+    """The flat places and the values of the entries that a dense or sparse array has."""
+    if isinstance(given, dict):
+        return given["places"], given["values"]
+    places = np.flatnonzero(given)
+    return places, given.ravel()[places]

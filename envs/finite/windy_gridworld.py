@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ...core import Grid, Model, compilable
-from ...core.capabilities.grid import GOAL, MOVES, START
+from .gridworld import grid_model
 from .sampled import OnGrid
 
 MAP = ["." * 10] * 3 + ["S......G.."] + ["." * 10] * 3
@@ -32,20 +32,5 @@ class WindyGridWorld(OnGrid):
 
     def build(self) -> Model:
         grid = self.grid_layout()
-        row, column = np.indices(grid.cells.shape).reshape(2, -1, 1)
-        down, right = np.array([MOVES[arrow] for arrow in grid.arrows]).T
-        blown = row + down - np.take(WIND, column), column + right
-        after = np.array(np.ravel_multi_index(blown, grid.cells.shape, mode="clip"))
-        cells = grid.cells.ravel()
-        goal = cells == GOAL
-        after[goal] = goal.argmax()
-        return Model(
-            actions=len(grid.arrows),
-            pairs=np.arange(after.size),
-            probabilities=np.ones(after.size),
-            next_states=after.ravel(),
-            rewards=np.where(goal, 0.0, -1.0).repeat(len(grid.arrows)),
-            ends=goal[after].ravel(),
-            start=cells == START,
-            observations=np.hstack([row, column]),
-        )
+        model = grid_model(grid, np.full(grid.cells.shape, -1.0), wind=WIND)
+        return attrs.evolve(model, observations=list(np.ndindex(grid.cells.shape)))

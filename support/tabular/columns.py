@@ -25,6 +25,10 @@ MAX_EXACT = 2**53
 MAX_LABELS = 32
 """A column of fractions with more distinct values than this holds measurements."""
 NOT_ONE_VALUE = "one value is needed, not {}. Give each part a column or a row"
+AMBIGUOUS = (
+    "the mark in {} may be a decimal one or stand between thousands. Say which: start the file "
+    'with a line "decimal=," or "decimal=." or, for a log, give decimal= or --decimal'
+)
 _MISSING = re.compile(r"(?i)n/?a|nan|null|-?inf(inity)?|#.*|\\N")
 
 
@@ -105,6 +109,7 @@ class DataColumn:
     title: str
     """The table's name in messages."""
     name: str
+    """Empty if the entries come from several columns, which `row_name` then tells apart."""
     type: ColumnType
     entries: "pd.Series[Any]"
     """The raw entries. The index holds the rows' numbers in the file."""
@@ -130,7 +135,8 @@ class DataColumn:
     def error(self, place: int | np.integer, problem: str) -> InputError:
         """The error for one entry, which the first `{}` in `problem` stands for."""
         problem = problem.replace("{}", self.entry(place), 1)
-        return InputError(f"{self.title}, row {self.row(place)}, column {self.name!r}: {problem}.")
+        column = f", column {self.name!r}" if self.name else ""
+        return InputError(f"{self.title}, row {self.row(place)}{column}: {problem}.")
 
     def refuse(self, where: Bools, problem: str) -> None:
         """Raises the `error` for the first row at which `where` is true, if there is one."""
@@ -158,6 +164,13 @@ class DataColumn:
         merged, texts = pd.factorize(np.array(texts, object))
         return Factorized(merged[codes], texts)
 
+    def filled_texts(self, advice: str = "") -> Factorized:
+        """Like `texts`, but refuses a blank. `advice` ends that error."""
+        texts = self.texts()
+        if (blank := texts.values == "").any():
+            self.refuse(blank[texts.codes], f"the entry is missing{advice}")
+        return texts
+
     def parts(self) -> list["DataColumn"]:
         """For a column of lists, a flat column for each place in them. Else the column itself."""
         if (parts := self._split()) is None:
@@ -171,10 +184,8 @@ class DataColumn:
             InputError: a number can be read in two ways.
         """
         if (decimal := self._decimal(written := texts.values.tolist())) is None:
-            for code, text in enumerate(written):
-                if parsing.is_ambiguous(text, self.separator or ","):
-                    row = self.row((texts.codes == code).argmax())
-                    raise parsing.ambiguous_number_error(self.title, row, self.name, text)
+            doubts = [parsing.is_ambiguous(text, self.separator or ",") for text in written]
+            self.refuse(np.take(doubts, texts.codes), AMBIGUOUS)
         return parsing.parse_numbers(written, decimal or ".")
 
     def numbers_or_nan(self) -> Floats:
@@ -209,10 +220,10 @@ class DataColumn:
                 problem = "{} is too long for a float, so ids may have merged. Load them as text"
                 self.refuse(~(np.spacing(abs(ids)) <= 1), problem)
             return ids
-        codes, texts = self._filled_texts()
+        codes, texts = self.filled_texts()
         written, decimal = texts.tolist(), self.decimal or "."
         keys: list[Any] = written
-        if np.isfinite(parsing.parse_number(written[0], decimal)):
+        if np.isfinite(parsing.parse_number(min(written), decimal)):
             numbers = parsing.parse_numbers(written, decimal)
             if np.isfinite(numbers).all() and not find_merged(written, numbers):
                 return numbers[codes]
@@ -238,11 +249,9 @@ class DataColumn:
                 values = pd.Index(values).to_numpy(object)
             elif values.dtype.kind in "iu" and abs(values.astype(float)).max() >= MAX_EXACT:
                 # They are ids, which would merge as floats. In a CSV file they stay as written.
-                values = np.array(
-                    [str(x) if self.separator else x for x in values.tolist()], object
-                )
+                values = (values.astype(str) if self.separator else values).astype(object)
         else:
-            texts = self._filled_texts()
+            texts = self.filled_texts()
             if self.type == "label" and all(map(parsing.VECTOR.fullmatch, texts.values)):
                 raise self.error(0, f"{{}} may be a label or a vector. {self._ask('vector')}")
             typed_text = self.separator is None and isinstance(entries.iloc[0], str)
@@ -285,12 +294,6 @@ class DataColumn:
         if pd.api.types.infer_dtype(self.entries).startswith(("mixed", "unknown")):
             scalar = self.entries.map(pd.api.types.is_scalar).to_numpy(bool)
             self.refuse(~scalar, NOT_ONE_VALUE)
-
-    def _filled_texts(self) -> Factorized:
-        texts = self.texts()
-        if (blank := texts.values == "").any():
-            self.refuse(blank[texts.codes], "the entry is missing")
-        return texts
 
     def _infer_labels(self, texts: Factorized) -> np.ndarray:
         """The distinct texts as flags or as numbers, if all are and none merge; else as text."""

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
-import attrs
 import numpy as np
 import pandas as pd
 
@@ -45,6 +44,8 @@ if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
     # Otherwise these versions round floats, and miss a row that is too long at a chunk's start.
     OPTIONS |= {"float_precision": "round_trip", "low_memory": False}
 
+Loaded = tuple[pd.DataFrame, str | None]
+"""Some columns, labelled by their places in the header, and the decimal mark if it is known."""
 CountNames = Callable[[list[str]], int]
 """Says how many cells of a line are names that the table's header would have."""
 
@@ -67,26 +68,19 @@ def open_text(path: Path) -> Iterator[TextIO]:
         ) from None
 
 
-@attrs.frozen(eq=False)
 class CsvFile:
-    """Text with separated cells. Its first lines may declare `sep=;` or `decimal=,`."""
+    """Text with separated cells. Its first lines may declare `sep=;` or `decimal=,`.
 
-    path: Path
-    header: list[str]
-    separator: str
-    skipped: int
-    """The number of lines above the first row of data: declarations, titles and the header."""
-    width: int
-    """The most cells on any of the first lines."""
-    decimal: str | None
-    """The decimal mark, if the file declares one."""
+    The header is the first line with the most names that `count_names` knows. Without any such
+    line it is empty, and the separator is one that most lines have.
 
-    @classmethod
-    def open(cls, path: Path, count_names: CountNames) -> "CsvFile":
-        """Finds the separator and the header: the first line with the most known names.
+    Attributes:
+        skipped: the number of lines above the first row of data: declarations, titles, the header.
+        width: the most cells on any of the first lines.
+        decimal: the decimal mark, if the file declares one.
+    """
 
-        Without any such line the header is empty, and the separator is one that most lines have.
-        """
+    def __init__(self, path: Path, count_names: CountNames) -> None:
         with open_text(path) as file:
             lines = list(itertools.islice(file, TITLE_LINES))
             found = list(itertools.takewhile(bool, map(parsing.DECLARATION.fullmatch, lines)))
@@ -98,11 +92,11 @@ class CsvFile:
             separators = dict.fromkeys(declared.get("sep") or [*usual[:1], *SEPARATORS.strip(" ")])
             rows = {s: _split(lines, s) for s in separators}
         scores = {(s, i): count_names(row) for s in rows for i, row in rows[s].items()}
-        separator, line = max(scores, key=scores.__getitem__)
-        header = rows[separator][line] if scores[separator, line] else []
-        width = max(1, *(len(row) for end, row in rows[separator].items() if end >= line))
-        skipped = len(found) + (line if header else 0)
-        return cls(path, header, separator, skipped, width, declared.get("decimal"))
+        self.separator, line = best = max(scores, key=scores.__getitem__)
+        self.header = rows[self.separator][line] if scores[best] else []
+        self.width = max(1, *(len(row) for end, row in rows[self.separator].items() if end >= line))
+        self.skipped = len(found) + (line if self.header else 0)
+        self.path, self.decimal = path, declared.get("decimal")
 
     def cells(self, **options: Any) -> pd.DataFrame:
         """Returns a row for every line below the header, blank or not, indexed by line number.
@@ -122,9 +116,7 @@ class CsvFile:
                 raise InputError(f"Line {line} of {self.path} has more entries than its header.")
         return frame
 
-    def load(
-        self, types: Mapping[int, ColumnType], decimal: str | None
-    ) -> tuple[pd.DataFrame, str | None]:
+    def load(self, types: Mapping[int, ColumnType], decimal: str | None) -> Loaded:
         """Loads text as categories, which keep it as written at the speed of numbers.
 
         That is slow for a column of many values, so where the first rows show plain numbers it is

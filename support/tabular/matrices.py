@@ -3,13 +3,16 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError
 from ...core.spaces.arrays import Floats
 from . import parsing
+from .columns import DataColumn
 from .csv_files import CsvFile
 
 
@@ -28,7 +31,7 @@ def read_columns(
     Raises:
         InputError: the file cannot be read, or an entry is no number.
     """
-    file = CsvFile.open(path, lambda cells: len(find_columns(cells)))
+    file = CsvFile(path, lambda cells: len(find_columns(cells)))
     if not (positions := find_columns(file.header)):
         return {}
     cells = _filled_rows(file)
@@ -42,7 +45,7 @@ def read_matrix(path: Path) -> Floats:
     Raises:
         InputError: the file cannot be read, or an entry is no number.
     """
-    file = CsvFile.open(path, lambda cells: 0)
+    file = CsvFile(path, lambda cells: 0)
     cells = _filled_rows(file)
     cells = cells.loc[:, (cells.to_numpy() != "").any(axis=0)]
     rows = cells.to_numpy()
@@ -81,22 +84,20 @@ def _filled_rows(file: CsvFile) -> pd.DataFrame:
 
 
 def _parse(file: CsvFile, cells: pd.DataFrame) -> Floats:
-    codes, found = pd.factorize(cells.to_numpy().ravel())
-    texts = found.tolist()
-    decimal = file.decimal or parsing.find_decimal(texts, file.path)
-    numbers = parsing.parse_numbers(texts, decimal or ".")
-    for code, text in enumerate(texts):
-        ambiguous = not decimal and parsing.is_ambiguous(text, file.separator)
-        if ambiguous or (np.isnan(numbers[code]) and text.lower() != "nan"):
-            row, place = divmod(int((codes == code).argmax()), cells.shape[1])
-            line, column = cells.index[row], int(cells.columns[place]) + 1
-            if ambiguous:
-                raise parsing.ambiguous_number_error(file.path, line, column, text)
-            raise InputError(
-                f"Line {line} of {file.path} has {repr(text) if text else 'nothing'} in column "
-                f"{column}, where a plain number belongs, such as 0.25 or 1000."
-            )
-    return numbers[codes].reshape(cells.shape)
+    """The cells' numbers, among which may be NaN and infinity."""
+
+    def name_cell(place: Any) -> str:
+        row, column = divmod(place, cells.shape[1])
+        return f"{cells.index[row]}, column {cells.columns[column] + 1}"
+
+    entries = pd.Series(cells.to_numpy().ravel(), dtype=object)
+    column = DataColumn(str(file.path), "", "number", entries, file.separator, name_cell)
+    texts = column.texts()
+    decimal = file.decimal or parsing.find_decimal(texts.values, file.path)
+    numbers = attrs.evolve(column, decimal=decimal).parse(texts)
+    wrong = np.isnan(numbers) & [text.lower() != "nan" for text in texts.values]
+    column.refuse(wrong[texts.codes], "a plain number, such as 0.25 or 1000, is needed, not {}")
+    return numbers[texts.codes].reshape(cells.shape)
 
 
 def _is_index_heading(heading: str, place: int) -> bool:

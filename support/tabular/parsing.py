@@ -138,12 +138,3 @@ def is_ambiguous(text: str, separator: str) -> bool:
     """
     found = _AMBIGUOUS.fullmatch(text)
     return found is not None and (found[1] == "," or separator != ",")
-
-
-def ambiguous_number_error(title: object, line: object, column: object, text: str) -> InputError:
-    """The error for a number that `is_ambiguous`."""
-    return InputError(
-        f"Line {line} of {title} has {text!r} in column {column!r}, where the mark may be a "
-        'decimal one or stand between thousands. Say which is the decimal mark: put "decimal=," or '
-        '"decimal=." on a first line of the file or, for a log, give decimal= or --decimal.'
-    )

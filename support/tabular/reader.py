@@ -1,10 +1,11 @@
 """Opens a DataFrame, or a file of CSV, Parquet or JSON lines, and loads its columns by name."""
 
 import contextlib
+import importlib.util
 import itertools
 import json
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,7 @@ import pandas as pd
 from ...core.errors import InputError, unknown_name_error
 from . import parsing
 from .columns import Columns, ColumnType, DataColumn, is_blank
-from .csv_files import MAX_ROWS, CsvFile, open_text
-
-Loaded = tuple[pd.DataFrame, str | None]
-"""Some columns, labelled by their places in the header, and the decimal mark if it is known."""
+from .csv_files import MAX_ROWS, CsvFile, Loaded, open_text
 
 
 def open_table(source: object, names: Iterable[object]) -> "TableReader":
@@ -40,9 +38,7 @@ def open_table(source: object, names: Iterable[object]) -> "TableReader":
     if path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson")):
         return open_frame(f"The JSON file {path}", _read_json_lines(path))
     known = set(map(parsing.normalize_name, names))
-    file = CsvFile.open(
-        path, lambda cells: any(cells) + len(known.intersection(map(parsing.normalize_name, cells)))
-    )
+    file = CsvFile(path, lambda row: any(row) + len(known & set(map(parsing.normalize_name, row))))
     return TableReader(str(path), file.header, file.load, file.separator)
 
 
@@ -97,12 +93,8 @@ class TableReader:
             raise InputError(f"{self.title} has no rows.")
         if blank.any():
             frame = frame.loc[~blank].infer_objects()
-        columns = {
-            name: DataColumn(
-                self.title, name, kind, frame[positions[name]], self.separator, self.row_name
-            )
-            for name, kind in types.items()
-        }
+        make = partial(DataColumn, self.title, separator=self.separator, row_name=self.row_name)
+        columns = {name: make(name, kind, frame[positions[name]]) for name, kind in types.items()}
         if decimal is None:
             numbers = [c for c in columns.values() if c.type == "number"]
             texts = (c.texts().values for c in numbers if c.entries.dtype.kind == "O")
@@ -125,12 +117,8 @@ def open_frame(title: str, frame: pd.DataFrame) -> TableReader:
 
 def require_pyarrow(path: str | Path) -> None:
     """Raises an `InputError` that names the extra, unless Parquet can be read and written."""
-    try:
-        import pyarrow.parquet  # noqa: F401
-    except ImportError:
-        raise InputError(
-            f"{path} is Parquet, which needs pyarrow: install the parquet extra, or use CSV."
-        ) from None
+    if not importlib.util.find_spec("pyarrow"):
+        raise InputError(f"{path} is Parquet, which needs pyarrow: install the parquet extra.")
 
 
 def _check_size(title: str, rows: int) -> None:

@@ -205,13 +205,13 @@ def test_matrices_in_csv(rewards):
 @pytest.mark.parametrize(
     ("rewards", "message"),
     [
-        ("0;0\n0;1.000\n4;2\n", r"Line 2 of rewards.csv has '1\.000'"),
-        ('0,0\n0,"1,000"\n4,2\n', "Line 2 of rewards.csv has '1,000'"),
-        ("0,0\n0\n4,2\n", "Line 2 of rewards.csv has nothing in column 2"),
+        ("0;0\n0;1.000\n4;2\n", r"rewards.csv, row 2, column 2: the mark in '1\.000'"),
+        ('0,0\n0,"1,000"\n4,2\n', "rewards.csv, row 2, column 2: the mark in '1,000'"),
+        ("0,0\n0\n4,2\n", "rewards.csv, row 2, column 2: .* not a blank"),
         ("state,wait,cut\n2,4,2\n0,0,0\n1,0,1\n", "count the rows in order"),
         ("state,action,reward\n1,1,1\n1,1,2\n", "two rewards for state 1, action 1"),
         ("state,action,reward\n1,2,1\n", "action 2, which does not exist"),
-        ("state,wait,cut\n0,n/a,0\n1,0,1\n2,4,2\n", "Line 2 of rewards.csv has 'n/a'"),
+        ("state,wait,cut\n0,n/a,0\n1,0,1\n2,4,2\n", "rewards.csv, row 2, column 2: .* not 'n/a'"),
         ("", "no rows of numbers"),
     ],
 )

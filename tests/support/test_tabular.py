@@ -54,7 +54,7 @@ def test_columns_and_matrices_agree_on_numbers(cells, numbers):
 def test_an_ambiguous_number_is_refused_until_its_mark_is_declared(cell):
     text = f"x;y\n800;1\n{cell};2\n"
     for read in (lambda: column(text, "number").numbers(), lambda: read_matrix(Path("table.csv"))):
-        with pytest.raises(InputError, match=rf"Line 3 .*'{cell}'.*decimal=,"):
+        with pytest.raises(InputError, match=rf"row 3, .*'{cell}'.*decimal=,"):
             read()
     for mark in ".,":
         value = 1.25 if mark in cell else 1250
@@ -133,6 +133,12 @@ def test_long_ids_do_not_merge():
         column(pd.DataFrame({"x": np.array(ids, float)}), "text").ids()
 
 
+def test_ids_have_one_order_whichever_comes_first():
+    for written in (["x", "10", "9"], ["10", "9", "x"]):
+        ids = column("x\n" + "\n".join(written), "text").ids()
+        assert [written[row] for row in ids.argsort()] == ["9", "10", "x"]
+
+
 ROWS = SAMPLE_ROWS + 10
 
 
@@ -174,12 +180,12 @@ def test_long_files_are_read_exactly_and_strictly():
 
 def test_a_matrix_does_not_lose_an_empty_column():
     Path("matrix.csv").write_text("state,wait,cut\n0,1,\n1,2,\n")
-    with pytest.raises(InputError, match=r"Line 2 of matrix.csv has nothing in column 3"):
+    with pytest.raises(InputError, match=r"matrix.csv, row 2, column 3: .* not a blank"):
         read_matrix(Path("matrix.csv"))
 
 
 def test_parquet_names_its_extra(monkeypatch):
     Path("table.parquet").touch()
-    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(InputError, match="parquet extra"):
         column(Path("table.parquet"), "text")
