@@ -16,7 +16,6 @@ from .significance import challenged
 from .teachers import Labels
 from .tree import (
     MAX_OPTIONS,
-    Branch,
     Formula,
     Leaf,
     LinearExpression,
@@ -35,7 +34,8 @@ MAX_LABELS = 2500
 """New states that the teacher is asked about, in a round."""
 MAX_NUMBERS = 400_000
 """In those states and their losses, which matters where there are hundreds of actions or axes."""
-MAX_PAIRED_AXES = 8
+MAX_PAIRED_AXES, MAX_CASE_AXES = 8, 16
+"""With more axes than these, it takes too long to try each pair, or each as the first test."""
 ANGLES = np.pi / 8 * np.array([1, 2, 3, 5, 6, 7])
 
 
@@ -64,6 +64,8 @@ def distilled(search: Search, teacher: Playable, leaves: int, steps: float) -> d
         share = each * count_leaves(kind[-1])
         rivals = kind[::-1][: int(share / search.least_steps / 6)]
         trees.append(challenged(search, kind[-1], rivals, share))
+    if leaves >= 4 and (cases := list(_two_cases(labels))):
+        trees.append(min(cases, key=lambda tree: _losses(tree, labels, axes).sum()))
     plain = Leaf.constant(np.median(labels.actions, axis=0), labels.states.shape[1])
     most = _losses(plain, labels, axes).sum() or 1
     return {tree: _losses(tree, labels, axes).sum() / most for tree in trees}
@@ -76,7 +78,7 @@ def _imitations(labels: Labels, leaves: int) -> Iterator[Tree]:
     for count in sorted({min(count, leaves) for count in (1, 2, 4, 8, leaves)}):
         yield _refitted(_refitted(greedy[:count][-1], labels, axes), labels, axes)
     if 1 < len(axes) < leaves:
-        own = [_refitted([*_grown(labels, [axis], 2)][-1], labels, [axis]) for axis in axes]
+        own = [_one_test(labels, [axis]) for axis in axes]
         yield Leaf(tuple(for_axis(tree, 0) for tree in own))
     # Many unlabelled actions are amounts, unless there is about an axis for each to be scored by.
     most = min(labels.states.shape[1] + 1 if quantities(labels.spaces)[0] else np.inf, MAX_OPTIONS)
@@ -84,6 +86,25 @@ def _imitations(labels: Labels, leaves: int) -> Iterator[Tree]:
         options = actions.low[0] + np.arange(actions.count)
         scores = _logistic(labels.states, labels.actions[:, 0], labels.stakes(0), options)
         yield Leaf((Formula(tuple(scores), True, int(options[0])),))
+
+
+def _two_cases(labels: Labels) -> Iterator[Tree]:
+    """Trees in which a quartile of one axis tells two cases apart, and each has a test of its own.
+
+    A greedy tree misses these, since their first test explains nothing until the others are there.
+    """
+    labels = labels.where(np.arange(0, len(labels.states), len(labels.states) // MAX_LABELS + 1))
+    axes, singles = range(len(labels.spaces.action)), plain_directions(labels.states)[0]
+    for weights in singles if len(singles) <= MAX_CASE_AXES else ():
+        values = labels.states @ weights
+        for cut in np.setdiff1d(np.quantile(values, [0.25, 0.5, 0.75]), values.max()):
+            yes, no = (_one_test(labels.where(x), axes) for x in (values <= cut, values > cut))
+            yield Split(LinearExpression.of(weights, -cut), yes, no)
+
+
+def _one_test(labels: Labels, axes: Sequence[int]) -> Tree:
+    """The best tree of two leaves, or a leaf if no test helps."""
+    return _refitted([*_grown(labels, axes, 2)][-1], labels, axes)
 
 
 def _losses(tree: Tree, labels: Labels, axes: Sequence[int]) -> Floats:
@@ -120,18 +141,17 @@ def _line(states: Floats, wanted: Floats, low: float, high: float) -> LinearExpr
 def _grown(labels: Labels, axes: Sequence[int], leaves: int) -> Iterator[Tree]:
     """Greedy trees of one leaf, of two and so on, whose tests are of one axis or two."""
     directions, tree = _directions(labels.states), _best_leaf(labels, axes)
-    ends: dict[Branch, tuple[float, LinearExpression | None, Labels]] = {}
-    ends[()] = *_best_test(labels, axes, tree, directions), labels
-    while True:
-        yield tree
-        _, test, here = ends.pop(branch := max(ends, key=lambda each: ends[each][0]))
-        if test is None or len(ends) + 1 == leaves:
+    tests, new = {}, {(): (tree, labels)}
+    yield tree
+    for _ in range(leaves - 1):
+        for branch, (leaf, here) in new.items():
+            tests[branch] = *_best_test(here, axes, leaf, directions), here
+        _, test, here = tests.pop(branch := max(tests, key=lambda each: tests[each][0]))
+        if test is None:
             return
-        yes, children = test.at(here.states) <= 0, []
-        for number, side in enumerate((here.where(yes), here.where(~yes))):
-            children.append(leaf := _best_leaf(side, axes))
-            ends[*branch, number] = *_best_test(side, axes, leaf, directions), side
-        tree = with_node(tree, branch, Split(test, *children))
+        sides = here.where(test.at(here.states) <= 0), here.where(test.at(here.states) > 0)
+        new = {(*branch, n): (_best_leaf(side, axes), side) for n, side in enumerate(sides)}
+        yield (tree := with_node(tree, branch, Split(test, *(leaf for leaf, _ in new.values()))))
 
 
 def _best_test(

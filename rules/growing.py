@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from ..core import Floats
-from .spaces import Spaces
+from .spaces import Spaces, repeated_axes
 from .tree import Formula, Leaf, LinearExpression, Split, Tree, places, values_at, with_node
 from .visits import action_choices
 
@@ -19,7 +19,7 @@ def plain_directions(states: Floats) -> list[Floats]:
     They are each axis alone and, among axes of like size, the sum of all and each difference.
     """
     spread = states.std(axis=0)
-    varying = np.flatnonzero(spread > 0)
+    varying = np.flatnonzero((spread > 0) & ~repeated_axes(states))
     single = np.zeros((len(varying), len(spread)))
     single[np.arange(len(varying)), varying] = 1
     if not 2 <= len(varying) <= 20:

@@ -29,6 +29,16 @@ def nearest_legal(number: int, legal: Bools, shape: Sequence[int] | np.ndarray) 
     return nearest
 
 
+def repeated_axes(states: Floats) -> Bools:
+    """For each axis, whether it only repeats an earlier one, with another scale or offset.
+
+    Such an axis tells a rule nothing. It would only share out a weight, and slow the tuning.
+    """
+    with np.errstate(all="ignore"):  # A constant axis has no correlation.
+        scores = (states - states.mean(axis=0)) / states.std(axis=0)
+        return np.tril(abs(scores.T @ scores) / len(states) > 1 - 1e-9, -1).any(axis=1)
+
+
 @attrs.frozen(eq=False)
 class Spaces:
     """An environment's two spaces, with the names that a rule prints.

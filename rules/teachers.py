@@ -11,7 +11,7 @@ from ..core import Bools, Floats
 from ..envs import Normalization
 from .policies import Playable, act_of
 from .search import Search
-from .spaces import Spaces
+from .spaces import Spaces, repeated_axes
 
 MAX_ACTIONS = 1000
 """With more actions than this, an agent learns too slowly to be worth its steps as a teacher."""
@@ -52,9 +52,10 @@ class Labels:
 
     @classmethod
     def joined(cls, parts: Sequence["Labels"]) -> "Labels":
-        """All of these in one."""
+        """All of these in one, with 0 on each axis that only repeats another."""
         arrays = zip(*((part.states, part.actions, part.losses) for part in parts), strict=True)
         states, actions, losses = map(np.concatenate, arrays)
+        states[:, repeated_axes(states)] = 0
         return attrs.evolve(parts[0], states=states, actions=actions, losses=losses)
 
     def where(self, chosen: np.ndarray) -> "Labels":

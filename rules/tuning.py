@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core import Bools, Floats
 from .search import Search
-from .spaces import Spaces
+from .spaces import Spaces, repeated_axes
 from .tree import (
     LinearExpression,
     Place,
@@ -86,12 +86,13 @@ def _coordinates(
     about its scale. Weights turn about the mean state of their node, and so leave the mean alone.
     """
     scales, origins, bases = action_scales(tree, states, spaces) * quantities(spaces), [], []
+    offered = any_axis & ~repeated_axes(states)
     for node, _, here, axis in linear_places(tree, states):
         (centre, spread), rows = centre_and_spread(here, states), relative_numbers(node)
         largest = np.linalg.norm(rows[:, :-1] * spread, axis=1).max()
         scale = largest if compares(node) else scales[axis]
         for row in rows:
-            free = np.flatnonzero((spread > 0) & ((row[:-1] != 0) | any_axis))
+            free = np.flatnonzero((spread > 0) & ((row[:-1] != 0) | offered))
             basis = np.zeros((len(free) + 1, len(row)))
             basis[np.arange(len(free)), free] = 1 / spread[free]
             basis[:, -1] = *(-centre[free] / spread[free]), 1
