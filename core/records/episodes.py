@@ -49,8 +49,8 @@ class Trajectory:
         return len(self.actions)
 
     def __repr__(self) -> str:
-        ending = "terminated" if self.terminated else "truncated"
-        return f"Trajectory({len(self)} steps, {ending})"
+        otherwise = "truncated" if self.truncated else "not over"
+        return f"Trajectory({len(self)} steps, {'terminated' if self.terminated else otherwise})"
 
 
 @attrs.frozen(eq=False)

@@ -186,3 +186,10 @@ def test_an_estimator_sees_how_the_episode_ended(truncation):
     assert saw.masks.tolist() == [[True, True], [False, True]]
     saw = trained(MonteCarloAgent(env, None, Looks()), 1).estimator.saw
     assert (saw.terminated, saw.bootstraps, saw.places[-1, 0]) == (True, False, -1)
+
+
+@pytest.mark.parametrize(
+    ("terminated", "ending"), [(True, "terminated"), (False, "truncated"), (None, "not over")]
+)
+def test_a_trajectory_shows_how_it_ended(terminated, ending):
+    assert repr(Trajectory([0, 1, 2], [0, 0], [0, 0], terminated)).endswith(f"2 steps, {ending})")
