@@ -42,11 +42,6 @@ def kinds_of(component: object) -> list[str]:
     return kinds
 
 
-def kind_of(component: object) -> str:
-    """The first kind whose methods it has."""
-    return kinds_of(component)[0]
-
-
 def require(kind: str, component: object, *, as_class: bool = False) -> None:
     """Raise an `InputError` unless it is an object, or `as_class` a class, of this kind."""
     if isinstance(component, type) and not as_class:

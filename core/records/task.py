@@ -1,14 +1,17 @@
 """What a component is told about the problem, before it learns."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 
+from ..errors import InputError, integer, one_of
 from ..spaces.actions import Actions
 from ..spaces.arrays import Floats
 from ..spaces.axes import Axes
-from ..table.columns import DeclaredColumns, Per, Split
+from ..table.columns import SPLITS, Column, DeclaredColumns, Per, Split, check_room
 from .task_kinds import TaskKind
 
 
@@ -97,4 +100,18 @@ class Task:
         Raises:
             InputError: If it is too large, or the name is declared already in another way.
         """
-        return self.columns.declare(name, (self.cells, self.actions), shape, per, initial, on_split)
+        if not self.cells:
+            raise InputError("A discretizer cannot declare a column, since it decides the cells.")
+        one_of("per", per, ("pair", "cell"))
+        one_of("on_split", on_split, SPLITS)
+        if math.isnan(initial):
+            raise InputError(f"The column {name!r} cannot start as NaN, which marks a fault.")
+        entry = [integer("A column's shape", size, 1) for size in np.ravel(shape).tolist()]
+        full = (self.cells, self.actions, *entry) if per == "pair" else (self.cells, *entry)
+        if (old := self.columns.found.get(name)) is None:
+            check_room(f"The column {name!r}", *full)
+            array = np.full(full, float(initial)) if initial else np.zeros(full)
+            old = self.columns.found[name] = Column(array, per, float(initial), on_split)
+        if (old.array.shape, old.per, old.initial, old.on_split) != (full, per, initial, on_split):
+            raise InputError(f"The column {name!r} is declared twice, in different ways.")
+        return old.array

@@ -13,14 +13,13 @@ import attrs
 import numpy as np
 import pluggy
 
-from ..components import KINDS, PROTOCOLS, is_a, kinds_of, options, parameters, require, signature
+from ..components import PROTOCOLS, is_a, kinds_of, options, parameters, require, signature
 from ..errors import InputError, PluginWarning, one_of, unknown_name_error
-from . import hookspecs
+from .hooks import GROUP, HOOKS
 from .options import component_kind, convert_option
 from .specs import Spec, is_spec, parse_spec
 
 BUILT_IN = "montecontrol"
-HOOKS = {f"register_{kind}s": kind for kind in KINDS}
 
 
 @attrs.frozen
@@ -65,9 +64,7 @@ class Registry:
     def __init__(self, *, installed: bool = True) -> None:
         self.entries: list[Registration] = []
         self.problems: list[str] = []
-        points = [
-            (p.dist.name if p.dist else p.name, p) for p in entry_points(group=hookspecs.GROUP)
-        ]
+        points = [(p.dist.name if p.dist else p.name, p) for p in entry_points(group=GROUP)]
         # pluggy's own loader stops at the first plugin that raises and skips repeated names.
         for package, point in sorted(points, key=lambda pair: (pair[0] != BUILT_IN, pair[0])):
             if installed or package == BUILT_IN:
@@ -83,8 +80,7 @@ class Registry:
             plugin: A module or object with `@hookimpl` functions, such as `register_improvers`.
             package: The name by which `package/name` tells its components from others'.
         """
-        manager = pluggy.PluginManager(hookspecs.GROUP)
-        manager.add_hookspecs(hookspecs)
+        manager = pluggy.PluginManager(GROUP)
         manager.register(plugin, package)
         hooks = manager.get_hookcallers(plugin) or []
         for name in sorted(HOOKS.keys() & set(dir(plugin)) - {hook.name for hook in hooks}):

@@ -141,20 +141,23 @@ class Axes:
         return math.prod(self.shape)
 
     def write(self, element: Any, out: Floats) -> None:
-        """Flatten an element of the space into `out`."""
-        if type(element) is np.ndarray and element.shape == out.shape:
-            out[...] = element
-            return
-        for path, start, stop in self._parts:
-            part = element
-            for key in path:
-                part = part[key]
-            if stop - start == 1 and isinstance(part, (int, float, np.number)):
-                out[start] = part
-            elif type(part) is np.ndarray and part.size == stop - start:
-                out[start:stop] = part.ravel()
-            else:
-                out[start:stop] = np.asarray(part).reshape(stop - start)
+        """Flatten an element of the space into `out`. It raises as `flatten` does."""
+        try:
+            if type(element) is np.ndarray and element.shape == out.shape:
+                out[...] = element
+                return
+            for path, start, stop in self._parts:
+                part = element
+                for key in path:
+                    part = part[key]
+                if stop - start == 1 and isinstance(part, (int, float, np.number)):
+                    out[start] = part
+                elif type(part) is np.ndarray and part.size == stop - start:
+                    out[start:stop] = part.ravel()
+                else:
+                    out[start:stop] = np.asarray(part).reshape(stop - start)
+        except (TypeError, ValueError, LookupError):
+            raise InputError(f"{element!r} does not have the form of {self.space}.") from None
 
     def flatten(self, element: Any) -> Floats:
         """Turn an element of the space into a row.
@@ -169,10 +172,7 @@ class Axes:
             InputError: If the element does not have the form of the space.
         """
         out = np.empty(len(self))
-        try:
-            self.write(element, out)
-        except (TypeError, ValueError, LookupError):
-            raise InputError(f"{element!r} does not have the form of {self.space}.") from None
+        self.write(element, out)
         return out
 
     def holds(self, rows: Floats) -> Bools:

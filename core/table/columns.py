@@ -1,14 +1,14 @@
 """What components keep for each cell beside the values. The table owns all of it."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 import attrs
 import numpy as np
 
 from ..components import compilable
-from ..errors import InputError, integer, one_of, unknown_name_error
+from ..errors import InputError, unknown_name_error
 from ..spaces.arrays import CompileTimeConstant, Floats, Ints
 
 MAX_NUMBERS = 1_000_000_000
@@ -47,35 +47,9 @@ class Column:
 
 @attrs.frozen(eq=False)
 class DeclaredColumns(Mapping[str, Floats]):
-    """The columns that an agent's components have declared, by name."""
+    """The columns that an agent's components have declared with `Task.column`, by name."""
 
     found: dict[str, Column] = attrs.Factory(dict)
-
-    def declare(
-        self,
-        name: str,
-        rows: tuple[int, int],
-        shape: int | Sequence[int],
-        per: Per,
-        initial: float,
-        on_split: Split,
-    ) -> Floats:
-        """The column of this name, made if it is new. `Task.column` documents the arguments."""
-        if not rows[0]:
-            raise InputError("A discretizer cannot declare a column, since it decides the cells.")
-        one_of("per", per, ("pair", "cell"))
-        one_of("on_split", on_split, SPLITS)
-        if math.isnan(initial):
-            raise InputError(f"The column {name!r} cannot start as NaN, which marks a fault.")
-        entry = [integer("A column's shape", size, 1) for size in np.ravel(shape).tolist()]
-        full = (*(rows if per == "pair" else rows[:1]), *entry)
-        if (old := self.found.get(name)) is None:
-            check_room(f"The column {name!r}", *full)
-            array = np.full(full, float(initial)) if initial else np.zeros(full)
-            old = self.found[name] = Column(array, per, float(initial), on_split)
-        if (old.array.shape, old.per, old.initial, old.on_split) != (full, per, initial, on_split):
-            raise InputError(f"The column {name!r} is declared twice, in different ways.")
-        return old.array
 
     def __getitem__(self, name: str) -> Floats:
         if name not in self.found:

@@ -17,7 +17,7 @@ from montecontrol.analysis import solve
 from montecontrol.cli import app
 from montecontrol.conformance import CHECKS, check, conformance_tests, search, strategies
 from montecontrol.core import InputError, Registry
-from montecontrol.core.components import kind_of
+from montecontrol.core.components import kinds_of
 from montecontrol.envs import GridWorld
 
 REGISTRY = Registry(installed=False)
@@ -73,7 +73,7 @@ def case(cls, checks):
 
 @pytest.mark.parametrize(("cls", "checks"), [case(*each) for each in BROKEN])
 def test_a_mistake_is_caught(cls, checks, monkeypatch):
-    only(monkeypatch, kind_of(cls), checks.__contains__)
+    only(monkeypatch, kinds_of(cls)[0], checks.__contains__)
     monkeypatch.setattr(search, "SHRINKS", 0)
     report = check(cls)
     assert {result.check for result in report.failures} >= set(checks)
@@ -84,7 +84,7 @@ def test_every_check_catches_something():
     def identity(kind, name):
         return next(each.body for each in CHECKS[kind] if each.name == name)
 
-    caught = {identity(kind_of(cls), name) for cls, checks in BROKEN for name in checks}
+    caught = {identity(kinds_of(cls)[0], name) for cls, checks in BROKEN for name in checks}
     assert caught == {each.body for checks in CHECKS.values() for each in checks}
     assert len(BROKEN) >= 20
 

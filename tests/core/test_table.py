@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from montecontrol.core import Table
-from montecontrol.core.table.columns import DeclaredColumns
+from montecontrol.core.table.columns import Column, DeclaredColumns
 
 CELLS, ACTIONS = 3, 2
 RETURNS = st.floats(-1e3, 1e3)
@@ -55,8 +55,7 @@ def test_a_constant_step_gives_the_books_recency_weighted_average(targets, alpha
 
 @given(WRITES, WRITES)
 def test_undo_takes_back_the_open_update_and_no_more(kept, undone):
-    declared = DeclaredColumns()
-    declared.declare("extra", (CELLS, ACTIONS), (), "pair", 0.0, "copy")
+    declared = DeclaredColumns({"extra": Column(np.zeros((CELLS, ACTIONS)), "pair", 0.0, "copy")})
     table = Table.zeros(CELLS, ACTIONS, declared, undo_capacity=CELLS * ACTIONS)
     table.undo_log.open()
     apply(table, kept)
