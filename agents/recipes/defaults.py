@@ -1,10 +1,11 @@
 """The components that an agent gets when none is named, by the kind of space and the estimator."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ...core import Actions, Axes, Registry, TaskKind, default_registry
+from ...core import Actions, Axes, Registry, TaskKind, default_registry, duplicate, require
 from ...core.capabilities import has, target_of
 from ...core.registry.specs import Spec, is_spec
 from ...core.table import MAX_PAIRS
@@ -42,36 +43,49 @@ BY_KIND: dict[str, dict[str, Spec]] = {
 }
 
 
-def defaults(
-    axes: Axes,
-    actions: Actions,
-    kind: TaskKind,
-    estimator: object = None,
-    discretizer: object = None,
-) -> dict[str, Spec]:
-    """Choose the components that suit a task.
+def choose_components(
+    given: Mapping[str, Any], registry: Registry, axes: Axes, actions: Actions, task_kind: TaskKind
+) -> tuple[dict[str, Spec], dict[str, Any]]:
+    """Choose the estimator, the discretizer and the improver. Each has a say in those that follow.
 
     Args:
+        given: By kind, an object or a spec. A kind that is left out, or None, gets its default.
+        registry: Where names are looked up.
         axes: The axes of an observation.
         actions: The numbered actions.
-        kind: The kind of task.
-        estimator: The estimator, if it is known. Its own `defaults` have the last word.
-        discretizer: The discretizer, if it is known.
+        task_kind: The kind of task.
 
     Returns:
-        A spec for each of "discretizer", "estimator" and "improver".
+        By kind, the spec of the default, with "untried" if the estimator asks for one; and a
+        private copy of each component. An object that is given twice stays one.
     """
-    specs = dict(DISCRETE if is_categorical(axes) else CONTINUOUS)
+    usual = dict(DISCRETE if is_categorical(axes) else CONTINUOUS)
     if is_categorical(axes) and not (axes.countable and axes.count * actions.count <= MAX_PAIRS):
-        specs["discretizer"] = "seen"
-    specs |= BY_KIND.get(kind.name, {})
+        usual["discretizer"] = "seen"
+    usual |= BY_KIND.get(task_kind.name, {})
+    memo: dict[int, Any] = {}
+    built: list[object] = []  # While they live, their ids in the memo stay their own.
+
+    def make(kind: str, defaults: Mapping[str, Spec]) -> Any:
+        component = defaults[kind] if given.get(kind) is None else given[kind]
+        component = registry.build(kind, component) if is_spec(component) else component
+        require(kind, component)
+        built.append(component)
+        return duplicate(component, memo)
+
+    estimator = make("estimator", usual)
+    wishes = dict(estimator.defaults(axes)) if has(estimator, "defaults") else {}
+    wishes.pop("action_levels", None)
+    discretizer = make("discretizer", usual | wishes)
     if has(discretizer, "cells_of"):
-        specs["improver"] = FADING
+        usual["improver"] = FADING
     if has(discretizer, "features"):
-        specs["improver"] = "uncertain"
+        usual["improver"] = "uncertain"
     if target_of(estimator) is not None:
-        specs |= COVERING
-    return specs | dict(estimator.defaults(axes) if has(estimator, "defaults") else {})
+        usual |= COVERING
+    usual |= wishes  # The estimator has the last word.
+    improver = make("improver", usual)
+    return usual, {"discretizer": discretizer, "estimator": estimator, "improver": improver}
 
 
 def may_run_away(axes: Axes, discretizer: object) -> bool:
@@ -91,14 +105,14 @@ def default_levels(axes: Axes, kind: TaskKind, estimator: Any, registry: Registr
 
 
 def defaults_for(table: dict[str, Any], registry: Registry | None = None) -> dict[str, Spec]:
-    """The same for the keys of an experiment."""
-    registry = registry or default_registry()
-    env = make_env(table["env"], registry, None, table.get("reset_options"), table.get("wrappers"))
+    """The specs of the default components, for the keys of an experiment."""
     asked = Settings(action_levels=table.get("action_levels"), max_steps=table.get("max_steps"))
-    actions, _ = choose_actions(env, asked.action_levels, asked.max_steps, seed=0)
-    known: list[Any] = [Axes.of(env.observation_space), actions]
-    known.append(TaskKind.of(env, table.get("continuing")))
-    for kind in ("estimator", "discretizer"):  # Each has a say in the defaults that follow.
-        given = table.get(kind) or defaults(*known)[kind]
-        known.append(registry.build(kind, given) if is_spec(given) else given)
-    return defaults(*known)
+    env = make_env(table["env"], registry, None, table.get("reset_options"), table.get("wrappers"))
+    try:
+        actions, _ = choose_actions(env, asked.action_levels, asked.max_steps, seed=0)
+        problem = Axes.of(env.observation_space), actions, TaskKind.of(env, table.get("continuing"))
+    finally:
+        if has(env, "close"):
+            env.close()
+    given = table | {"improver": None}  # It has no say, and may be about to change.
+    return choose_components(given, registry or default_registry(), *problem)[0]

@@ -25,7 +25,6 @@ from ...core import (
     compilable,
     default_registry,
     integer,
-    require,
 )
 from ...core.capabilities import has, overlap_of, set_up, target_of, update_interval
 from ...core.components import display_name, duplicate, is_compilable, is_strict
@@ -36,7 +35,7 @@ from ...envs.contents import Baseline
 from ..compiler import Callback
 from ..control.time_limits import MAX_EPISODE_STEPS
 from ..recipes.action_levels import choose_actions
-from ..recipes.defaults import default_levels, defaults, may_run_away
+from ..recipes.defaults import choose_components, default_levels, may_run_away
 from ..recipes.settings import Settings
 from .compatibility import check_compatible
 from .engine import nested
@@ -73,7 +72,7 @@ class SpacesOnly:
         """Its trajectories may have masks."""
 
     def use_levels(self, actions: Actions) -> None:
-        pass
+        """Its actions may be quantities."""
 
 
 @attrs.define(eq=False)
@@ -123,7 +122,7 @@ class AgentComponents:
             levels = default_levels(axes, kind, given.get("estimator"), known)
         actions, levels = choose_actions(made, levels, asked.max_steps, seed)
         baseline = Baseline.of(made)
-        usual, originals = _choose(given, known, axes, actions, kind)
+        usual, originals = choose_components(given, known, axes, actions, kind)
         untried: Any = usual.pop("untried", "first")
         asked = attrs.evolve(asked, seed=seed, action_levels=levels)
         if asked.continuing and asked.restarts is None:
@@ -147,7 +146,7 @@ class AgentComponents:
     def with_estimator(self, estimator: ReturnEstimator) -> "AgentComponents":
         """The same agent with this estimator, its default companions and an empty table."""
         problem = self.axes, self.actions, self.task.kind
-        usual, originals = _choose({"estimator": estimator}, self.registry, *problem)
+        usual, originals = choose_components({"estimator": estimator}, self.registry, *problem)
         return attrs.evolve(self, originals=originals, usual=usual, age=0, digests={})
 
     def reseed(self, seed: int) -> None:
@@ -241,29 +240,6 @@ def may_write_anywhere(component: object) -> bool:
 def random_seed() -> int:
     """For an agent that was given none."""
     return int(np.random.SeedSequence().generate_state(1)[0])
-
-
-def _choose(
-    given: Mapping[str, Any], registry: Registry, axes: Axes, actions: Actions, task_kind: TaskKind
-) -> tuple[dict[str, Spec], dict[str, Any]]:
-    """The defaults, and a private copy of each component. One that is given twice stays one."""
-    memo: dict[int, Any] = {}
-    built: list[object] = []  # While they live, their ids in the memo stay their own.
-
-    def make(kind: str, usual: Mapping[str, Spec]) -> Any:
-        component = usual[kind] if given.get(kind) is None else given[kind]
-        component = registry.build(kind, component) if is_spec(component) else component
-        require(kind, component)
-        built.append(component)
-        return duplicate(component, memo)
-
-    problem = axes, actions, task_kind
-    estimator = make("estimator", defaults(*problem))
-    discretizer = make("discretizer", defaults(*problem, estimator))
-    usual = defaults(*problem, estimator, discretizer)
-    usual.pop("action_levels", None)
-    chosen = discretizer, estimator, make("improver", usual)
-    return usual, dict(zip(COMPONENT_KINDS, chosen, strict=True))
 
 
 def _try_opening(env: Environment, settings: Settings, actions: Actions) -> None:

@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pytest
+from gymnasium.spaces import Discrete
 from helpers import assert_same, trained
 
 from montecontrol.agents import Experiment, MonteCarloAgent
@@ -129,3 +131,24 @@ def test_the_tutorials_tensor_from_the_command_line(command, undrawn):
     assert summary["exact_return"] == pytest.approx(-1) == summary["optimal_return"]
     Path("grid.toml").write_text(TENSOR.format("state,next,action"))
     assert 'would fit axes = "next,state,action"' in command("train", "grid.toml", status=2).stderr
+
+
+def test_changing_an_option_of_a_default_closes_the_environment_that_it_looked_at():
+    closed = []
+
+    @attrs.define
+    class Closing:
+        observation_space = action_space = Discrete(2)
+
+        def reset(self, observation, rng):
+            observation[0] = 0
+
+        def step(self, action, observation, rng):
+            return 0.0, True, False
+
+        def close(self):
+            closed.append(self)
+
+    changed = Experiment(env=Closing()).changed({"estimator.recency": 1})
+    assert changed.estimator == {"name": "first-visit", "recency": 1}
+    assert len(closed) == 1
