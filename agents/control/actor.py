@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core import Bools, CompileTimeConstant, ComponentError, Floats, Scalar, TaskKind, compilable
 from . import messages
-from .buffer import TERMINATED, TRUNCATED, EpisodeBuffer, scalar
-from .policy import Locator, Policy
+from .buffer import TERMINATED, TRUNCATED, EpisodeBuffer, copy_numbers, scalar
+from .policy import ABSENT, Locator, Policy
 
 Reset = Callable[[Floats, np.random.Generator], None]
 FIRST_RESTART, RESTART_GROWTH = 100, 4
@@ -23,9 +23,9 @@ class EnvFunctions:
 
     step: Callable[[int, Floats, np.random.Generator], tuple[float, bool, bool]]
     reset: Reset
-    reset_anywhere: Reset
-    reset_to: Reset
-    legal_actions: Callable[[Floats, Bools], None]
+    reset_anywhere: Reset = ABSENT.nothing
+    reset_to: Reset = ABSENT.nothing
+    legal_actions: Callable[[Floats, Bools], None] = ABSENT.nothing
 
 
 @compilable(strict=True)
@@ -97,8 +97,7 @@ class Actor:
         buffer.begin(True, True)
         if self.kind.ends or self.needs_reset[0]:
             if buffer.number[0] == 0 and self.opening_action >= 0:
-                for axis in range(len(self.observation)):
-                    self.observation[axis] = self.opening_observation[axis]
+                copy_numbers(self.opening_observation, self.observation)
                 self.env.reset_to(self.observation, self.rng)
             elif self.starts_anywhere:
                 self.env.reset_anywhere(self.observation, self.rng)

@@ -17,6 +17,12 @@ def scalar(value: float) -> np.ndarray:
     return np.array([value])
 
 
+def copy_numbers(source: np.ndarray, out: np.ndarray) -> None:
+    """`out[:] = source`, which would allocate if it were compiled."""
+    for i in range(len(out)):
+        out[i] = source[i]
+
+
 @compilable(strict=True)
 @attrs.frozen(eq=False)
 class EpisodeBuffer:
@@ -83,12 +89,9 @@ class EpisodeBuffer:
 
     def copy_row(self, t: int, to: int) -> None:
         """Copy an observation, with its cells and its mask."""
-        for axis in range(self.observations.shape[1]):
-            self.observations[to, axis] = self.observations[t, axis]
-        for k in range(self.places.shape[1]):
-            self.places[to, k] = self.places[t, k]
-        for a in range(self.masks.shape[1]):
-            self.masks[to, a] = self.masks[t, a]
+        copy_numbers(self.observations[t], self.observations[to])
+        copy_numbers(self.places[t], self.places[to])
+        copy_numbers(self.masks[t], self.masks[to])
 
     def is_over(self) -> bool:
         return self.ending[0] != RUNNING

@@ -92,7 +92,7 @@ class Policy:
     """Asks the improver about a cell, checks its answer, and caches it until the values change."""
 
     ask_probabilities: Callable[[Choice, Floats], None]
-    ask_marginal: Callable[[Choice, Floats], None]
+    """The improver's `probabilities` or, for the mean over its own random draws, its `marginal`."""
     begin_episode: Callable[[int, np.random.Generator], None]
     exploration: Callable[[Choice], float]
     table: Table
@@ -122,8 +122,6 @@ class Policy:
     variances: CompileTimeConstant[Floats]
     mask: CompileTimeConstant[Bools]
 
-    averaged: bool = False
-    """Whether to ask for the probabilities on average over the improver's own random draws."""
     slots_used: Scalar[Ints] = attrs.Factory(lambda: scalar(0))
     answer_refused: Scalar[Bools] = attrs.Factory(lambda: scalar(False))
     """Whether `answer` was no distribution, so that the message can name this improver."""
@@ -235,10 +233,7 @@ class Policy:
         out, total, valid = self.answer, 0.0, True
         for a in range(len(out)):
             out[a] = 0.0
-        if self.averaged:
-            self.ask_marginal(choice, out)
-        else:
-            self.ask_probabilities(choice, out)
+        self.ask_probabilities(choice, out)
         for a in range(len(out)):
             probability, legal = out[a], mask[a]
             valid &= (probability >= 0) & (legal | (probability == 0))

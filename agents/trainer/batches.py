@@ -14,11 +14,6 @@ from .snapshot import Snapshot
 HandOver = Callable[[ReturnEstimator, Iterable[StoredEpisode]], None]
 
 
-def first_batch(components: AgentComponents) -> int:
-    """The step count of a new agent's first batch."""
-    return 1 if has(components.estimator, "learn_batch") else NO_GOAL
-
-
 def run_batch(
     components: AgentComponents, recorder: EpisodeRecorder, hand_over: HandOver | None, final: bool
 ) -> int:

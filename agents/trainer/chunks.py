@@ -1,6 +1,7 @@
 """Runs the loop for one chunk: a stretch of about 50 ms, between which Python has control."""
 
 import contextlib
+import functools
 import signal
 import threading
 import time
@@ -39,11 +40,10 @@ class ChunkRunner:
     recorder: EpisodeRecorder
     engine: Engine
     audit: TableAudit | None
-    _learns_natively: bool = attrs.field(init=False)
-    """Whether the compiled loop learns with no call to Python, so that no signal can stop it."""
 
-    @_learns_natively.default  # pyright: ignore[reportAttributeAccessIssue]
-    def _all_compilable(self) -> bool:
+    @functools.cached_property
+    def _learns_natively(self) -> bool:
+        """Whether the compiled loop learns with no call to Python, so no signal can stop it."""
         return all(map(is_compilable, nested(*self.components.learners.values())))
 
     def run(self, stop: Goal, job: Goal, learns: bool = True) -> None:
@@ -114,7 +114,9 @@ class ChunkRunner:
             run()
         except BaseException as error:
             if isinstance(error, Exception):
-                self._explain(error)
+                if self.engine.compiled:
+                    error_messages.name_compiled_plugins(error, self.components)
+                error_messages.explain_loop_error(error, self.components, self.loop)
             self.components.table.undo()
             self.recorder.streams.rewind()
             self.abandon_episode()
@@ -124,13 +126,6 @@ class ChunkRunner:
                 raise ComponentError(
                     f"{stray} Found after episode {self.recorder.episodes[0] - 1}."
                 )
-
-    def _explain(self, error: Exception) -> None:
-        components = self.components
-        if self.engine.compiled:
-            compiled = nested(components.env, *components.learners.values())
-            error_messages.name_compiled_plugins(error, compiled)
-        error_messages.explain_loop_error(error, components, self.loop)
 
     def _reserve_memory(self, steps: int) -> int:
         """Let an estimator that grows make room, and return how many steps the chunk may have."""

@@ -1,7 +1,7 @@
 """Fills in the blanks of the loop's error messages, which compiled code cannot do."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from ...core.components import display_name, is_compilable, is_strict
 from ..control import messages
 from ..control.loop import Loop
 from .components import AgentComponents
+from .engine import nested
 
 
-def explain_loop_error(error: Exception, components: AgentComponents, loop: Loop) -> Exception:
-    """The error to raise for one that came out of the loop, before its update is taken back."""
+def explain_loop_error(error: Exception, components: AgentComponents, loop: Loop) -> None:
+    """Complete an error that came out of the loop, before its update is taken back."""
     buffer, learner = loop.buffer, loop.learner
     behaviour, target = learner.target.behaviour, learner.target.policy
     t = _first_invalid_step(loop) if str(error) == messages.BAD_UPDATE else int(buffer.step[0])
@@ -33,14 +34,11 @@ def explain_loop_error(error: Exception, components: AgentComponents, loop: Loop
             asked = components.improver if policy in (loop.policy, behaviour) else components.target
             facts |= {"asked": asked, "answer": policy.answer}
             policy.answer_refused[0] = False
-    return explain(error, facts, f"Stopped in episode {buffer.number[0]}, step {t}.")
+    explain(error, facts, f"Stopped in episode {buffer.number[0]}, step {t}.")
 
 
-def explain(error: Exception, facts: Mapping[str, object], where: str) -> Exception:
-    """The error with each `{blank}` filled from `facts`, and `where` added."""
-    if not isinstance(error, ComponentError):
-        error.add_note(where)
-        return error
+def explain(error: Exception, facts: Mapping[str, object], where: str) -> None:
+    """Fill each `{blank}` of a `ComponentError` from `facts`, and add `where` to any error."""
 
     def fill(blank: re.Match[str]) -> str:
         fact = facts.get(blank[1], blank[0])
@@ -48,13 +46,16 @@ def explain(error: Exception, facts: Mapping[str, object], where: str) -> Except
             return np.array2string(np.asarray(fact), separator=", ", threshold=20)
         return fact if isinstance(fact, str) else display_name(fact)
 
-    error.args = (re.sub(r"{(\w+)}", fill, str(error)) + f" {where}",)
-    return error
+    if isinstance(error, ComponentError):
+        error.args = (re.sub(r"{(\w+)}", fill, str(error)) + f" {where}",)
+    else:
+        error.add_note(where)
 
 
-def name_compiled_plugins(error: Exception, components: Iterable[object]) -> None:
+def name_compiled_plugins(error: Exception, components: AgentComponents) -> None:
     """Compiled code has no traceback, so add a note on whose code was compiled."""
-    names = {display_name(c) for c in components if is_compilable(c) and not is_strict(type(c))}
+    parts = nested(components.env, *components.learners.values())
+    names = {display_name(c) for c in parts if is_compilable(c) and not is_strict(type(c))}
     if names and not isinstance(error, ComponentError):
         error.add_note(
             f"The compiled code includes {' and '.join(sorted(names))}. "

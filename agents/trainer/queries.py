@@ -30,19 +30,19 @@ from ...core import (
     Table,
     compilable,
 )
-from ...core.components import display_name, is_compilable, is_strict
+from ...core.components import display_name, is_compilable
 from ...core.records import Element
 from ..compiler import Kernel, is_switched_off, kernel_for
 from ..compiler.kernels import Runnable
-from ..control.buffer import EpisodeBuffer, scalar
+from ..control.buffer import EpisodeBuffer, copy_numbers, scalar
 from ..control.policy import Locator, Policy
 from ..observations import players_of, read_legal, read_seats
 from . import error_messages
-from .components import AgentComponents
+from .components import AgentComponents, may_write_anywhere
 from .engine import Engine, nested
 from .history import EpisodeRecorder
 from .random_streams import RandomStreams
-from .wiring import build_locator, build_policy
+from .wiring import build_locator, build_policy, marginal_of
 
 Query = TypeVar("Query", bound=Runnable)
 
@@ -118,10 +118,8 @@ class BehaviourQuery:
         if not locate(self.locator, self.row, self.mask, buffer.places, t):
             return
         buffer.number[0], buffer.limit[0] = number, t
-        for axis in range(len(self.row)):
-            buffer.observations[t, axis] = self.row[axis]
-        for a in range(len(self.mask)):
-            buffer.masks[t, a] = self.mask[a]
+        copy_numbers(self.row, buffer.observations[t])
+        copy_numbers(self.mask, buffer.masks[t])
         slot = policy.lookup_probabilities(buffer, t)
         self.action[0] = 0
         if self.draws:
@@ -202,7 +200,7 @@ class Queries:
         """The number of the greedy action. In a game the mover may be unknown, if both agree."""
         with self.lock:
             if player is None and not self.players:
-                self._read(observation, None)
+                self.axes.write(observation, self.row)
                 self._read_mask(observation, action_mask)
                 return self._ask_greedy()
             rows = self._seats(observation, player)
@@ -278,11 +276,7 @@ class Queries:
 
     def _read(self, observation: Element, player: Hashable) -> None:
         if player is None and not self.players:
-            try:
-                return self.axes.write(observation, self.row)
-            except (TypeError, ValueError, LookupError):
-                self.axes.flatten(observation)  # It words the error.
-                raise
+            return self.axes.write(observation, self.row)
         rows = self._seats(observation, player)
         if len(rows) > 1:
             raise InputError(
@@ -299,9 +293,7 @@ class Queries:
 
     def _ask_greedy(self) -> int:
         self.greedy_runner.run()
-        if (action := self.greedy.action.item()) == NO_CELL:
-            raise self._no_cell()
-        return action
+        return self._action_of(self.greedy)
 
     def _ask_behaviour(self, runner: QueryRunner[BehaviourQuery]) -> int:
         query = runner.query
@@ -310,22 +302,20 @@ class Queries:
         except Exception as error:
             query.policy.clear_cache()
             self.recorder.streams.mark()
-            if not isinstance(error, ComponentError):
-                raise
-            facts = {"asked": self.components.improver, "answer": query.policy.answer}
-            where = f"In cell {query.buffer.places[query.buffer.length[0], 0]}."
-            raise error_messages.explain(error, facts, where) from None
-        if (action := query.action.item()) == NO_CELL:
-            raise self._no_cell()
-        return action
+            if isinstance(error, ComponentError):
+                facts = {"asked": self.components.improver, "answer": query.policy.answer}
+                cell = query.buffer.places[query.buffer.length[0], 0]
+                error_messages.explain(error, facts, f"In cell {cell}.")
+            raise
+        return self._action_of(query)
 
-    def _no_cell(self) -> InputError:
-        components = self.components
-        return InputError(
-            f"The discretizer {display_name(components.discretizer)} has no cell for "
-            f"{self.row.tolist()}. An observation must be finite and lie in "
-            f"{components.task.axes.space}."
-        )
+    def _action_of(self, query: GreedyQuery | BehaviourQuery) -> int:
+        if (action := query.action.item()) == NO_CELL:
+            raise InputError(
+                f"The discretizer {display_name(self.components.discretizer)} has no cell for "
+                f"{self.row.tolist()}. An observation must be finite and lie in {self.axes.space}."
+            )
+        return action
 
     @functools.cached_property
     def _explorer(self) -> QueryRunner[BehaviourQuery]:
@@ -335,7 +325,7 @@ class Queries:
     def _strict_marginal(self) -> QueryRunner[BehaviourQuery] | None:
         """A strict improver's marginal neither draws nor changes it, so it needs no copy."""
         improver = self.components.improver
-        if not all(is_strict(type(part)) for part in nested(improver)):
+        if may_write_anywhere(improver):
             return None
         return self._behaviour(improver, np.random.default_rng(0), draws=False)
 
@@ -353,7 +343,8 @@ class Queries:
         components, recorder = self.components, self.recorder
         task = components.task if draws else attrs.evolve(components.task, max_steps=0)
         policy = build_policy(components, improver, rng, cached=draws)
-        policy = attrs.evolve(policy, masked=True, averaged=not draws)
+        ask = improver.probabilities if draws else marginal_of(improver)
+        policy = attrs.evolve(policy, masked=True, ask_probabilities=ask)
         buffer, locator = EpisodeBuffer.of(task, masked=True), self.greedy.locator
         query = BehaviourQuery(
             locator, policy, buffer, recorder.streams, recorder.episodes, draws, self.row, self.mask

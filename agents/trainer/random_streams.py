@@ -17,11 +17,7 @@ Words = NDArray[np.uint64]
 
 def generator(seed: int, *purpose: int) -> Generator:
     """A generator that is independent of those for any other purpose."""
-    return Generator(_bits(seed, *purpose))
-
-
-def _bits(seed: int, *purpose: int) -> np.random.SFC64:
-    return np.random.SFC64(np.random.SeedSequence(seed, spawn_key=purpose))
+    return Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=purpose)))
 
 
 def _state_words(rng: Generator) -> Words:
@@ -60,7 +56,7 @@ class RandomStreams:
     def reseed(self, seed: int, purpose: int) -> None:
         """Start again as `of` would, in the same generators."""
         for stream, rng in enumerate(self.generators):
-            rng.bit_generator.state = _bits(seed, purpose, stream).state
+            rng.bit_generator.state = generator(seed, purpose, stream).bit_generator.state
         self.marked[...] = self.states
 
     def mark(self) -> None:

@@ -20,7 +20,7 @@ from ...core import (
 from ...core.capabilities import declared, has
 from ..control.time_limits import StepLimit
 from .arguments import Arguments
-from .batches import first_batch, run_batch
+from .batches import run_batch
 from .chunks import ChunkRunner, Goal, holding_interrupts
 from .components import NO_ENVIRONMENT, AgentComponents
 from .engine import Engine
@@ -76,7 +76,7 @@ class Trainer:
         circles = model is not None and model.circles(legal_in_model(model, components))
         step_limit = StepLimit.of(task.max_steps, settings.max_steps is None, circles)
         recorder = EpisodeRecorder(RandomStreams.of(settings.seed or 0, TRAINING), step_limit)
-        recorder.next_batch[0] = first_batch(components)
+        recorder.next_batch[0] = 1 if has(components.estimator, "learn_batch") else NO_GOAL
         return cls(components, recorder, Engine.of(settings.engine, *components.learners.values()))
 
     @functools.cached_property
@@ -182,7 +182,8 @@ class Trainer:
     def learn(self, trajectories: Iterable[Trajectory]) -> History:
         """Learn from a user's trajectories. A collection is checked whole first."""
         self.prepare(plays=False)
-        before, is_collection = self.progress(), isinstance(trajectories, Collection)
+        before = self.progress()
+        is_collection = isinstance(trajectories, Collection)
         may_be_log = not (is_collection and len(trajectories) == 1) and self.steps == 0
         checked = self.reader.read(trajectories, self.runner.loop.buffer)
         for trajectory in list(checked) if is_collection else checked:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core import InputError, Registry
+from ...core import Axes, InputError, Registry
 from ...core.components import display_name
 from ...envs.gymnasium.normalization import inherit_normalization
 from ..recipes.settings import Settings
@@ -58,15 +58,13 @@ def warm_start(
     return new
 
 
+def _discrete_bounds(axes: Axes) -> dict[int, tuple[float, float]]:
+    return {axis: (axes.low[axis], axes.high[axis]) for axis in axes.discrete.nonzero()[0].tolist()}
+
+
 def _check_fit(old: AgentComponents, new: AgentComponents) -> None:
     was, now = old.task.axes, new.task.axes
-    fits = np.array_equal(was.discrete, now.discrete) and was.paths == now.paths
-    if not (
-        fits
-        and np.array_equal(
-            [was.low, was.high], np.where(was.discrete, [now.low, now.high], [was.low, was.high])
-        )
-    ):
+    if was.paths != now.paths or _discrete_bounds(was) != _discrete_bounds(now):
         raise InputError(
             f"start_from does not fit: its observations are {was.space}, and these are {now.space}."
         )

@@ -1,12 +1,13 @@
 """Builds the loop from an agent's components, and allocates its scratch arrays."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import attrs
 import numpy as np
 from numpy.random import Generator
 
-from ...core import Environment, PolicyImprover, Task, compilable
+from ...core import Choice, Environment, Floats, PolicyImprover, Task, compilable
 from ...core.capabilities import declared, has, lookback_of, update_interval
 from ...core.components import attributes, is_compilable
 from ..compiler import Callback
@@ -84,7 +85,6 @@ def build_policy(
     shape = min(cells, task.max_steps + 1), task.actions
     return Policy(
         improver.probabilities,
-        improver.marginal if has(improver, "marginal") else improver.probabilities,
         improver.begin_episode if has(improver, "begin_episode") else ABSENT.nothing,
         improver.exploration if has(improver, "exploration") else ABSENT.exploration,
         components.table,
@@ -103,6 +103,11 @@ def build_policy(
         variances=np.zeros(task.actions),
         mask=np.zeros(task.actions, bool),
     )
+
+
+def marginal_of(improver: PolicyImprover) -> Callable[[Choice, Floats], None]:
+    """The method that gives an improver's probabilities on average over its own random draws."""
+    return improver.marginal if has(improver, "marginal") else improver.probabilities
 
 
 def _learner(
@@ -141,7 +146,7 @@ def _target(components: AgentComponents, rng: Generator, buffer: EpisodeBuffer) 
     improver = _as_called(components.improver, components)
     # On-policy, it is asked only for the bootstrap, so a cache would be wasted.
     behaviour = build_policy(components, improver, rng, cached=components.target is not None)
-    behaviour = attrs.evolve(behaviour, averaged=True)
+    behaviour = attrs.evolve(behaviour, ask_probabilities=marginal_of(improver))
     if components.target is None:
         return Target(behaviour, behaviour, False, buffer.behaviour)
     # A target that preferred an untried move into a wall would never end an episode, so that move
@@ -155,8 +160,7 @@ def _env_functions(env: Environment, settings: Settings) -> EnvFunctions:
     """Methods that no setting calls for are left out, which spares compiling them."""
     wanted = [name for option, name in REQUIRED_METHODS.items() if getattr(settings, option)]
     called = env if is_compilable(env) else CalledBack(env)
-    methods = {name: getattr(called, name) for name in ("reset", "step", *wanted)}
-    return EnvFunctions(**dict.fromkeys(attrs.fields_dict(EnvFunctions), ABSENT.nothing) | methods)  # pyright: ignore[reportArgumentType]
+    return EnvFunctions(**{name: getattr(called, name) for name in ("reset", "step", *wanted)})
 
 
 @compilable(strict=True)
