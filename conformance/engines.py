@@ -1,7 +1,7 @@
 """Calls a component's methods in CPython and compiled, and compares all that they did."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import attrs
@@ -13,7 +13,7 @@ from ..core import Actions, Axes, ComponentError, Floats, Table, compilable
 from ..core.capabilities import has, overlap_of
 from ..core.components import attributes, is_compilable
 from . import strategies
-from .checks import CheckSkipped, Example, define_check, require, skip_if
+from .checks import Check, CheckSkipped, Example, define_check, require, skip_if
 from .component import ComponentUnderTest
 from .discretizers import random_episodes
 from .estimators import episodes_for
@@ -89,7 +89,7 @@ def _compare(component: Any, name: str, *arguments: Any) -> Floats:
     return python.result
 
 
-def _compare_environment(tested: ComponentUnderTest, example: Example) -> None:
+def compare_environment(tested: ComponentUnderTest, example: Example) -> None:
     env, rng = tested.build(), np.random.default_rng(example.draw("seed", st.integers(0, 99)))
     observation = np.zeros(len(Axes.of(env.observation_space)))
     actions = Actions.of(env.action_space).count
@@ -105,7 +105,7 @@ def _compare_environment(tested: ComponentUnderTest, example: Example) -> None:
             break
 
 
-def _compare_discretizer(tested: ComponentUnderTest, example: Example) -> None:
+def compare_discretizer(tested: ComponentUnderTest, example: Example) -> None:
     discretizer, task = tested.set_up_for_example(example)
     size = discretizer.cells
     if has(discretizer, "refine") and example.choose("refined", (False, False, False, True)):
@@ -120,7 +120,7 @@ def _compare_discretizer(tested: ComponentUnderTest, example: Example) -> None:
     _compare(discretizer, "cell", observation)
 
 
-def _compare_estimator(tested: ComponentUnderTest, example: Example) -> None:
+def compare_estimator(tested: ComponentUnderTest, example: Example) -> None:
     estimator, task = tested.set_up_for_example(example, actions=[3])
     learner = Learner.of(estimator, task)
     for name in ("episode", "next episode"):
@@ -129,7 +129,7 @@ def _compare_estimator(tested: ComponentUnderTest, example: Example) -> None:
             _compare(estimator, "update", learner.table, segment)
 
 
-def _compare_improver(tested: ComponentUnderTest, example: Example) -> None:
+def compare_improver(tested: ComponentUnderTest, example: Example) -> None:
     improver, choice = with_any_choice(tested, example)
     _compare(improver, "begin_episode", choice.episode, choice.rng)
     _compare(improver, "exploration", choice)
@@ -137,23 +137,18 @@ def _compare_improver(tested: ComponentUnderTest, example: Example) -> None:
     _compare(improver, "probabilities", choice, np.zeros(len(choice.values)))
 
 
-def _compare_schedule(tested: ComponentUnderTest, example: Example) -> None:
+def compare_schedule(tested: ComponentUnderTest, example: Example) -> None:
     episode = example.draw("episode", strategies.lifetimes())
     _compare(tested.build(), "at", episode, example.choose("visits", (0, episode)))
 
 
-COMPARISONS = {
-    "environment": _compare_environment,
-    "discretizer": _compare_discretizer,
-    "estimator": _compare_estimator,
-    "improver": _compare_improver,
-    "schedule": _compare_schedule,
-}
+def engines_agree(compare: Callable[[ComponentUnderTest, Example], None]) -> Check:
+    """The check for the kind whose methods `compare` calls. An object of two kinds gets two."""
 
+    def check_engines_agree(tested: ComponentUnderTest, example: Example) -> None:
+        """Marked `@compilable`, it compiles, and each call gives what CPython gives, to 1e-12."""
+        skip_if(not is_compilable(tested.build()), "It is not marked @compilable.")
+        skip_if(is_switched_off(), "Numba is switched off.")
+        compare(tested, example)
 
-@define_check(15)
-def check_engines_agree(tested: ComponentUnderTest, example: Example) -> None:
-    """Marked `@compilable`, it compiles, and each call gives what CPython gives, to 1e-12."""
-    skip_if(not is_compilable(tested.build()), "It is not marked @compilable.")
-    skip_if(is_switched_off(), "Numba is switched off.")
-    COMPARISONS[tested.kind](tested, example)
+    return define_check(15)(check_engines_agree)

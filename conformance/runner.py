@@ -4,6 +4,7 @@ import functools
 import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Literal
 
 import attrs
@@ -30,12 +31,18 @@ from .finding import find
 from .likeness import LIKE
 from .search import try_all, try_random
 
+
+def _checks(*modules: ModuleType, compare: Callable[..., None]) -> tuple[Check, ...]:
+    """A kind's own checks, then those for every kind, and then its comparison of the engines."""
+    return *checks_in(*modules, names, common), engines.engines_agree(compare)
+
+
 CHECKS: dict[str, tuple[Check, ...]] = {
-    "environment": checks_in(environments, names, common, engines),
-    "discretizer": checks_in(discretizers, names, common, engines),
-    "estimator": checks_in(estimators, convergence, names, common, engines),
-    "improver": checks_in(improvers, names, common, engines),
-    "schedule": checks_in(schedules, names, common, engines),
+    "environment": _checks(environments, compare=engines.compare_environment),
+    "discretizer": _checks(discretizers, compare=engines.compare_discretizer),
+    "estimator": _checks(estimators, convergence, compare=engines.compare_estimator),
+    "improver": _checks(improvers, compare=engines.compare_improver),
+    "schedule": _checks(schedules, compare=engines.compare_schedule),
 }
 
 

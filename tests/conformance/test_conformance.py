@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+import attrs
 import gymnasium as gym
 import numpy as np
 import pytest
 import sound
-from broken import BROKEN, Bins, Corridor, EpsilonCountedTwice, GlobalRandom
+from broken import BROKEN, Bins, Corridor, CubesAnInteger, EpsilonCountedTwice, GlobalRandom
 from gymnasium.spaces import Discrete
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,7 +17,7 @@ from montecontrol import MonteCarloAgent
 from montecontrol.analysis import solve
 from montecontrol.cli import app
 from montecontrol.conformance import CHECKS, check, conformance_tests, search, strategies
-from montecontrol.core import InputError, Registry
+from montecontrol.core import InputError, Registry, compilable
 from montecontrol.core.components import kinds_of
 from montecontrol.envs import GridWorld
 
@@ -82,10 +83,10 @@ def test_a_mistake_is_caught(cls, checks, monkeypatch):
 
 def test_every_check_catches_something():
     def identity(kind, name):
-        return next(each.body for each in CHECKS[kind] if each.name == name)
+        return next(each.body.__code__ for each in CHECKS[kind] if each.name == name)
 
     caught = {identity(kinds_of(cls)[0], name) for cls, checks in BROKEN for name in checks}
-    assert caught == {each.body for checks in CHECKS.values() for each in checks}
+    assert caught == {each.body.__code__ for checks in CHECKS.values() for each in checks}
     assert len(BROKEN) >= 20
 
 
@@ -129,6 +130,22 @@ def test_one_object_of_two_kinds_gets_the_checks_of_both(monkeypatch):
     assert report, str(report)
     assert {"only-visited", "respects-mask"} <= statuses(report).keys()
     assert check(sound.Both, kind="improver", waive={"converges": "It is of the other kind."})
+
+
+@pytest.mark.slow
+def test_the_engines_are_compared_for_each_kind_of_one_object(monkeypatch):
+    @compilable
+    @attrs.define
+    class Both(CubesAnInteger):
+        def update(self, table, episode):
+            table.add(episode.cells[0], episode.actions[0], episode.rewards[0])
+
+    for kind in ("estimator", "improver"):
+        only(monkeypatch, kind, lambda name: name == "engines-agree")
+    monkeypatch.setattr(search, "SHRINKS", 0)
+    as_estimator, as_improver = check(Both).results
+    assert (as_estimator.status, as_improver.status) == ("passed", "failed")
+    assert "After `probabilities`" in as_improver.detail
 
 
 @pytest.mark.slow
