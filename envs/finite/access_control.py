@@ -6,7 +6,6 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
-from gymnasium import spaces
 
 from ...core import Model, compilable, integer, number, validated_field
 from .sampled import Sampled
@@ -32,10 +31,6 @@ class AccessControl(Sampled):
 
     axis_names: ClassVar[tuple[str, ...]] = ("free_servers", "priority")
     action_names: ClassVar[tuple[str, ...]] = ("reject", "accept")
-
-    @property
-    def observation_space(self) -> spaces.MultiDiscrete:
-        return spaces.MultiDiscrete([self.servers + 1, max(PRIORITIES)], start=[0, 1])
 
     def build(self) -> Model:
         states = list(itertools.product(range(self.servers + 1), PRIORITIES))

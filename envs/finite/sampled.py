@@ -90,7 +90,14 @@ class Sampled:
 
     @property
     def observation_space(self) -> spaces.Space[Any]:
-        return spaces.Discrete(self.known.states)
+        """The smallest space that holds all of the model's observations."""
+        shown = self.known.observations
+        low, high = shown.min(axis=0), shown.max(axis=0)
+        if (shown != shown.round()).any():
+            return spaces.Box(low, high, dtype=np.float64)
+        if len(low) == 1:
+            return spaces.Discrete(int(high[0] - low[0]) + 1, start=int(low[0]))
+        return spaces.MultiDiscrete(high - low + 1, start=low)
 
     @property
     def action_space(self) -> spaces.Space[Any]:
@@ -176,13 +183,3 @@ class FiniteMDP(Masked):
 
     def build(self) -> Model:
         return self.dynamics
-
-    @property
-    def observation_space(self) -> spaces.Space[Any]:
-        shown = self.known.observations
-        low, high = shown.min(axis=0), shown.max(axis=0)
-        if (shown % 1).any():
-            return spaces.Box(low, high, dtype=np.float64)
-        if len(low) == 1:
-            return spaces.Discrete(int(high[0] - low[0]) + 1, start=int(low[0]))
-        return spaces.MultiDiscrete(high - low + 1, start=low)

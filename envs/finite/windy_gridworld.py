@@ -4,7 +4,6 @@ from typing import ClassVar
 
 import attrs
 import numpy as np
-from gymnasium import spaces
 
 from ...core import Grid, Model, compilable
 from .gridworld import grid_model
@@ -22,10 +21,6 @@ class WindyGridWorld(OnGrid):
 
     axis_names: ClassVar[tuple[str, ...]] = ("row", "column")
     action_names: ClassVar[tuple[str, ...]] = ("up", "left", "down", "right")
-
-    @property
-    def observation_space(self) -> spaces.MultiDiscrete:
-        return spaces.MultiDiscrete([len(MAP), len(WIND)])
 
     def grid_layout(self) -> Grid:
         return Grid.of(MAP, "^<v>")
