@@ -25,6 +25,7 @@ import numpy as np
 from gymnasium.utils import EzPickle
 
 from ..core.components import attributes
+from ..support.text import distinct
 from .adapter import Adapter
 from .copying import FILES, is_local, is_window
 from .layers import keep_quick, layers, stateful, stateless
@@ -99,17 +100,13 @@ def is_adapter(env: object) -> bool:
 
 
 def named_layers(env: Any) -> dict[str, Any]:
-    """The layers of an `Environment` by class name, innermost first. An adapter comes last."""
+    """The layers of an `Environment` by class name, innermost first. An adapter comes last.
+
+    A name gets a prime for each layer further in that has it too.
+    """
     stack = [*layers(env.adapted)[::-1], env] if is_adapter(env) else [env]
-    named: dict[str, Any] = {}
-    for layer in stack:
-        named[unused_name(type(layer).__name__, named)] = layer
-    return named
-
-
-def unused_name(name: str, taken: Iterable[str]) -> str:
-    """`name`, with a prime for each layer further in that has it too."""
-    return name + "'" * sum(other.rstrip("'") == name for other in taken)
+    names = distinct((type(layer).__name__ for layer in stack), suffix="'")
+    return dict(zip(names, stack, strict=True))
 
 
 def scan(

@@ -73,14 +73,12 @@ def pack_env(env: object) -> bytes:
     return _EnvPickler(env).dumps()
 
 
-def uncopyable(env: object) -> dict[tuple[int, str], list[object]]:
-    """The objects that cannot be copied, by (layer depth, attribute name)."""
-    found = {
-        (depth, name): _UncopyableFinder(env).uncopyable_in(value)
-        for depth, layer in enumerate(layers(env))
-        for name, value in attributes(layer).items()
-    }
-    return {place: things for place, things in found.items() if things}
+def uncopyable(env: object) -> Iterator[tuple[str, list[object]]]:
+    """Each "Layer.attribute" that holds objects which cannot be copied, with those objects."""
+    for layer in layers(env):
+        for name, value in attributes(layer).items():
+            if things := _UncopyableFinder(env).uncopyable_in(value):
+                yield f"{type(layer).__name__}.{name}", things
 
 
 def is_rebuilt(layer: object) -> bool:
@@ -189,9 +187,7 @@ class _EnvPickler(cloudpickle.Pickler):
     @functools.cached_property
     def names(self) -> dict[int, str]:
         """By `id`, the "Layer.attribute" that holds each uncopyable object."""
-        owners = [type(layer).__name__ for layer in layers(self.env)]
-        found = uncopyable(self.env).items()
-        return {id(x): f"{owners[depth]}.{name}" for (depth, name), xs in found for x in xs}
+        return {id(thing): name for name, things in uncopyable(self.env) for thing in things}
 
 
 class _LocalPickler(_EnvPickler):
@@ -322,15 +318,11 @@ def _fill_function(function: types.FunctionType, state: tuple[Any, ...]) -> None
 
 
 def _reduce_cell(cell: types.CellType) -> Reduction:
-    """A closure's variable is filled after it is made, since it may lead back to the closure."""
+    """A closure's variable is set afterwards, as a slot, since it may lead back to the closure."""
     try:
-        return types.CellType, (), [cell.cell_contents], None, None, _fill_cell
+        return types.CellType, (), (None, {"cell_contents": cell.cell_contents})
     except ValueError:
         return types.CellType, ()
-
-
-def _fill_cell(cell: types.CellType, contents: list[object]) -> None:
-    [cell.cell_contents] = contents
 
 
 def _is_pygame_object(obj: object) -> bool:

@@ -161,7 +161,7 @@ def _copy_native(env: Any) -> Environment:
     try:
         return duplicate(env)
     except TypeError as error:
-        names = ", ".join(name for _, name in uncopyable(env)) or "state"
+        names = ", ".join(name.partition(".")[2] for name, _ in uncopyable(env)) or "state"
         raise CopyError(
             f"An agent steps its own copy of {display_name(env)}, whose {names} cannot be copied: "
             f"{error}."

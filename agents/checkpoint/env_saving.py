@@ -36,7 +36,7 @@ from ...envs.contents import (
     texts_in,
 )
 from ...envs.copying import FILES, uncopyable
-from ...envs.layers import layers, stateful, stateless
+from ...envs.layers import stateful, stateless
 from ...support.randomness import seeded_global_rngs
 from ...support.user_modules import MIN_SECRET, process_texts
 from ..trainer.components import AgentComponents
@@ -252,5 +252,4 @@ def _entry(
 
 
 def _uncopyable_names(env: object) -> list[str]:
-    stack = layers(inner := getattr(env, "adapted", env))
-    return [f"{type(stack[depth]).__name__}.{name}" for depth, name in uncopyable(inner)]
+    return [name for name, _ in uncopyable(getattr(env, "adapted", env))]

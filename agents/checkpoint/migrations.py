@@ -16,8 +16,8 @@ from ...envs.contents import (
     is_adapter,
     named_layers,
     scan,
-    unused_name,
 )
+from ...support.text import distinct
 from ..trainer.components import COMPONENT_KINDS, AgentComponents
 from .archive import Json
 from .decoding import Decoder
@@ -104,8 +104,8 @@ def _add_layers(record: Json, old: Json, nodes: Nodes) -> None:
         return bool(node and node.is_plain and type(node.value).__module__ in ("builtins", "numpy"))
 
     record |= {"trials": old["rehearsals"], "was_used": old["layers"][0]["used"]}
-    for layer in reversed(old["layers"]):
-        record["layers"].append(name := unused_name(layer["class"], record["layers"]))
+    record["layers"] = distinct((layer["class"] for layer in reversed(old["layers"])), suffix="'")
+    for name, layer in zip(record["layers"], reversed(old["layers"]), strict=True):
         for key, found in layer["problem"].items():
             record["configuration"] += [[name, key, found]] * is_comparable((name, key))
         for entry in layer["state"]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from inspect import ismethod
 from typing import Any, ClassVar
 
 import attrs
@@ -24,9 +25,8 @@ from ...core import (
 from ...core.spaces.masks import find_mask, is_flags
 from ..adapter import Adapter
 from ..layers import layers
-from . import optional_methods
 from .drawing import drawable
-from .optional_methods import layer_with, offered
+from .optional_methods import custom_start, layer_with, offered, takes
 from .wrappers import GymnasiumEnv, Wrappers, listed, snapshot, visible_layers, wrap
 
 OLD_API = (
@@ -202,8 +202,12 @@ class GymEnv(Adapter):
         return self._custom_reset("reset_to", visible_layers(self.env))
 
     def model(self) -> Model | None:
-        """Its dynamics, if they are known."""
-        return optional_methods.model(self.env, bool(self.reset_options))
+        """Its dynamics, if it has a `model()` or is one of Gymnasium's tabular environments."""
+        method = offered(self.env, "model")
+        # Options may move the start, and the environment's own `model()` is not told of them.
+        if method is None or not takes(method, 0) or (self.reset_options and ismethod(method)):
+            return None
+        return found if isinstance(found := method(), Model) else None
 
     def grid_layout(self) -> Grid | None:
         """How its states lie on a grid, if they do."""
@@ -271,7 +275,7 @@ class GymEnv(Adapter):
     def _custom_reset(self, name: str, stack: list[Any]) -> Reset | None:
         def reset(observation: Floats, rng: np.random.Generator) -> None:
             wanted = [self._axes.unflatten(observation)] if name == "reset_to" else []
-            with optional_methods.custom_start(layer_with(layers(self.env), name), name, *wanted):
+            with custom_start(layer_with(layers(self.env), name), name, *wanted):
                 self.reset(observation, rng)
 
         return None if layer_with(stack, name) is None else reset

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from ...core import ComponentError, Model
+from ...core import ComponentError
 from ...core.components import signature
 from ..finite.blackjack import blackjack_model
 from ..finite.toy_text import cliff_grid, describe_taxi, lake_grid, table_model
@@ -46,20 +46,11 @@ def offered(env: GymnasiumEnv, name: str) -> Callable[..., Any] | None:
     return _stock_methods(stack[-1]).get(name) if layer is None else getattr(layer, name)
 
 
-def model(env: GymnasiumEnv, has_options: bool) -> Model | None:
-    """The environment's `model()`, or the model of a stock Gymnasium environment, or None.
+def _stock_methods(env: Any) -> dict[str, Callable[..., Any]]:
+    """The optional methods that Gymnasium's own tabular environments could have had.
 
     The `P` table of any other environment is not trusted, since its `step` may ignore the table.
     """
-    method = offered(env, "model")
-    # Options may move the start, and the environment's own `model()` is not told of them.
-    if method is None or not takes(method, 0) or (has_options and inspect.ismethod(method)):
-        return None
-    return found if isinstance(found := method(), Model) else None
-
-
-def _stock_methods(env: Any) -> dict[str, Callable[..., Any]]:
-    """The optional methods that Gymnasium's own tabular environments could have had."""
     from gymnasium.envs import toy_text
 
     table = {"model": partial(table_model, env)}
