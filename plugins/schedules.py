@@ -25,9 +25,22 @@ class Constant:
         return self.value
 
 
+@attrs.define
+class FromStartToEnd:
+    """A base for the schedules that move from one value towards another."""
+
+    start: float = validated_field(1.0, number)
+    end: float = validated_field(0.0, number)
+
+    def between(self, left: float) -> float:
+        """Exactly `start` when `left` is 1 and `end` when it is 0, and never outside them."""
+        start, end = self.start, self.end
+        return min(max(start * left + end * (1 - left), min(start, end)), max(start, end))
+
+
 @compilable(strict=True)
 @attrs.define
-class Linear:
+class Linear(FromStartToEnd):
     """A straight line from `start` to `end`, which then stays at `end`.
 
     Args:
@@ -37,8 +50,6 @@ class Linear:
         per_cell: Whether to count only the episodes that visited the cell.
     """
 
-    start: float = validated_field(1.0, number)
-    end: float = validated_field(0.0, number)
     episodes: float = validated_field(1000, number, 1)
     per_cell: bool = validated_field(False, flag)
 
@@ -46,12 +57,12 @@ class Linear:
 
     def at(self, episode: int, visits: int) -> float:
         done = (visits if self.per_cell else episode) / self.episodes
-        return _interpolate(self.start, self.end, max(0.0, 1 - done))
+        return self.between(max(0.0, 1 - done))
 
 
 @compilable(strict=True)
 @attrs.define
-class Exponential:
+class Exponential(FromStartToEnd):
     """After k episodes, `end` + (`start` - `end`) `rate` ** k.
 
     Args:
@@ -61,8 +72,6 @@ class Exponential:
         per_cell: Whether to count only the episodes that visited the cell.
     """
 
-    start: float = validated_field(1.0, number)
-    end: float = validated_field(0.0, number)
     rate: float = validated_field(0.999, number, 0, 1)
     per_cell: bool = validated_field(False, flag)
 
@@ -70,12 +79,12 @@ class Exponential:
 
     def at(self, episode: int, visits: int) -> float:
         count = float(visits if self.per_cell else episode)
-        return _interpolate(self.start, self.end, math.pow(self.rate, count))
+        return self.between(math.pow(self.rate, count))
 
 
 @compilable(strict=True)
 @attrs.define
-class Decay:
+class Decay(FromStartToEnd):
     """After k episodes, `end` + (`start` - `end`) / (1 + k / `scale`) ** `power`.
 
     Args:
@@ -86,8 +95,6 @@ class Decay:
         per_cell: Whether to count only the episodes that visited the cell.
     """
 
-    start: float = validated_field(1.0, number)
-    end: float = validated_field(0.0, number)
     scale: float = validated_field(1000, number, 1e-9)
     power: float = validated_field(1.0, number, 0)
     per_cell: bool = validated_field(False, flag)
@@ -100,14 +107,7 @@ class Decay:
     def at(self, episode: int, visits: int) -> float:
         count = visits if self.per_cell else episode
         left = self.scale / (self.scale + count)
-        return _interpolate(
-            self.start, self.end, left if self.power == 1 else math.pow(left, self.power)
-        )
-
-
-def _interpolate(start: float, end: float, left: float) -> float:
-    """Exactly `start` when `left` is 1 and `end` when it is 0, and never outside them."""
-    return min(max(start * left + end * (1 - left), min(start, end)), max(start, end))
+        return self.between(left if self.power == 1 else math.pow(left, self.power))
 
 
 def to_schedule(

@@ -110,7 +110,7 @@ class _Bins:
                 high = middle
         return low
 
-    def search_cell(self, observation: Floats) -> int:
+    def cell(self, observation: Floats) -> int:
         cell = 0
         for axis in range(len(observation)):
             cell = cell * self.sizes[axis] + self.search_bin(axis, observation[axis])
@@ -195,6 +195,7 @@ class Uniform(_Bins):
         self.clearance = 0.5 - float(slack) - 1e-15
 
     def cell(self, observation: Floats) -> int:
+        """By arithmetic, which is quicker than the search. Only that is exact near an edge."""
         cell, furthest = 0, 0.0
         for axis in range(len(observation)):
             place = float((observation[axis] - self.origins[axis]) * self.densities[axis])
@@ -204,7 +205,7 @@ class Uniform(_Bins):
             off = abs(place - k - 0.5)
             furthest = off if off > furthest else furthest
             cell = cell * int(self.sizes[axis]) + k
-        return cell if furthest < self.clearance else self.search_cell(observation)
+        return cell if furthest < self.clearance else _Bins.cell(self, observation)
 
 
 @compilable(strict=True)
@@ -228,6 +229,3 @@ class Quantile(_Bins):
             for axis, size in enumerate(sizes)
         ]
         self.set_edges(edges, sample.min(axis=0), sample.max(axis=0))
-
-    def cell(self, observation: Floats) -> int:
-        return self.search_cell(observation)

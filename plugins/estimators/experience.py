@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from ...core import Bools, Episode, Floats, Ints, Scalar, StoredEpisode, compilable
+from .transitions import grown
 
 GOES_ON, TERMINATED, TRUNCATED, FINAL = range(4)
 
@@ -80,11 +81,9 @@ class Experience:
             self._move(int(self.size[0]) - rows, len(self.actions))
 
     def _move(self, first: int, room: int) -> None:
-        for name in ("observations", "masks", "actions", "rewards", "discounts", "kinds"):
-            old = getattr(self, name)[first : self.size[0] + 1]
-            setattr(self, name, new := np.zeros((room, *old.shape[1:]), old.dtype))
-            new[: len(old)] = old
         self.size[0] -= first
+        for name in ("observations", "masks", "actions", "rewards", "discounts", "kinds"):
+            setattr(self, name, grown(getattr(self, name)[first:], int(self.size[0]) + 1, room))
 
     def episodes(self) -> Iterator[StoredEpisode]:
         """The whole episodes, in order."""

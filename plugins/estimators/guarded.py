@@ -1,7 +1,6 @@
 """Safe policy improvement while learning: keep to a baseline rule until there is evidence."""
 
 import math
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import attrs
@@ -24,7 +23,7 @@ from ...core import (
     require,
     validated_field,
 )
-from ...core.capabilities import declared, lookback_of, set_up, update_interval
+from ...core.capabilities import declared, set_up
 from ..improvers.epsilon import epsilon_greedy
 from .monte_carlo import FirstVisit
 
@@ -80,25 +79,15 @@ class Guarded:
         )
         self.learned = Table(values, counts, weights, np.zeros(task.cells, np.int64), variances)
 
-    @property
-    def update_every(self) -> int | None:
-        return update_interval(self.estimator)
-
-    @property
-    def lookback(self) -> int:
-        return lookback_of(self.estimator)
+    def __getattr__(self, name: str) -> Any:
+        """It learns when and what its estimator does, so those optional members are its own too."""
+        if name not in ("update_every", "lookback", "reserve", "target"):
+            raise AttributeError(name)
+        return getattr(self.estimator, name, None)
 
     @property
     def supports(self) -> tuple[str, ...]:
         return declared(self.estimator, "supports")
-
-    @property
-    def reserve(self) -> Callable[[int], None] | None:
-        return getattr(self.estimator, "reserve", None)
-
-    @property
-    def target(self) -> Any:
-        return getattr(self.estimator, "target", None)
 
     def update(self, table: Table, episode: Episode) -> None:
         for t in range(len(episode.places)):

@@ -162,7 +162,7 @@ class Sticky(Optimistic):
 
 @compilable(strict=True)
 @attrs.define
-class EpisodicEpsilon:
+class EpisodicEpsilon(EpsilonGreedy):
     """Plays each episode either greedily or by a new random deterministic policy.
 
     Args:
@@ -170,9 +170,6 @@ class EpisodicEpsilon:
         random_first: Whether the first episode always has one.
     """
 
-    epsilon: Schedule = attrs.field(
-        default=cast(Schedule, 0.1), converter=to_schedule("epsilon", 0, 1)
-    )
     random_first: bool = validated_field(False, flag)
     exploring: Bools = attrs.field(
         init=False, repr=False, eq=False, factory=lambda: np.zeros(1, bool)
@@ -180,7 +177,6 @@ class EpisodicEpsilon:
 
     # Within an episode every action but one has probability 0.
     on_policy_only: ClassVar[bool] = True
-    tunable: ClassVar[dict[str, object]] = {"epsilon": PROBABILITY_RANGE}
 
     def __attrs_post_init__(self) -> None:
         if self.epsilon.at(0, 0) != self.epsilon.at(0, 2**53):

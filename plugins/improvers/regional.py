@@ -61,10 +61,7 @@ class Regional(EpsilonGreedy):
 
     on_policy_only: ClassVar[bool] = True
     every_step: ClassVar[bool] = True
-    tunable: ClassVar[dict[str, object]] = {
-        "epsilon": PROBABILITY_RANGE,
-        "hold": PROBABILITY_RANGE,
-    }
+    tunable: ClassVar[dict[str, object]] = EpsilonGreedy.tunable | {"hold": PROBABILITY_RANGE}
 
     def setup(self, task: Task) -> None:
         self.cuts, self.origin = np.full(MAX_CUTS, -1), np.zeros(len(task.axes))

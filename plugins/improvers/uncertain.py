@@ -18,7 +18,7 @@ from ...core import (
     validated_field,
 )
 from ..schedules import to_schedule
-from .epsilon import epsilon_greedy
+from .epsilon import random_action
 from .softmax import Softmax
 
 LONGEST_HOLD, LONGEST_IF_CONTINUING = 100, 5
@@ -71,9 +71,7 @@ class Uncertain(Softmax):
     def probabilities(self, choice: Choice, out: Floats) -> None:
         held, rng = self.held, choice.rng
         if held[STEPS_LEFT] == 0 and rng.random() < self.hold_probability(choice):
-            for a in range(len(out)):
-                out[a] = rng.random()
-            epsilon_greedy(out, choice.mask, 0.0, out)
+            random_action(choice, out)
             for a in range(len(out)):
                 held[ACTION] = a if out[a] > 0 else held[ACTION]
             held[STEPS_LEFT] = int(1 / max(rng.random(), 1 / self.longest))
