@@ -95,8 +95,7 @@ class RuleSearch:
         small = pruned(search, best, self.winners, self.states, search.left / 25)
         if count_leaves(small) > FEW_LEAVES:
             few_leaves = [tree for tree in distances if count_leaves(tree) <= FEW_LEAVES]
-            nearest = min(few_leaves, key=distances.__getitem__)
-            small = challenged(search, nearest, few_leaves, search.left / 25)
+            small = min(few_leaves, key=distances.__getitem__)
         # An imitation may be a poor local optimum. Only a small tree has few enough parameters for
         # a wide search.
         far = tuned(search, small, self.states, search.left / 4, 0.3, any_axis=True)
