@@ -34,8 +34,8 @@ MAX_LABELS = 2500
 """New states that the teacher is asked about, in a round."""
 MAX_NUMBERS = 400_000
 """In those states and their losses, which matters where there are hundreds of actions or axes."""
-MAX_PAIRED_AXES, MAX_CASE_AXES = 8, 16
-"""With more axes than these, it takes too long to try each pair, or each as the first test."""
+MAX_PAIRED_AXES = 8
+"""With more axes than this, it takes too long to try each pair."""
 ANGLES = np.pi / 8 * np.array([1, 2, 3, 5, 6, 7])
 
 
@@ -64,8 +64,6 @@ def distilled(search: Search, teacher: Playable, leaves: int, steps: float) -> d
         share = each * count_leaves(kind[-1])
         rivals = kind[::-1][: int(share / search.least_steps / 6)]
         trees.append(challenged(search, kind[-1], rivals, share))
-    if leaves >= 4 and (cases := list(_two_cases(labels))):
-        trees.append(min(cases, key=lambda tree: _losses(tree, labels, axes).sum()))
     plain = Leaf.constant(np.median(labels.actions, axis=0), labels.states.shape[1])
     most = _losses(plain, labels, axes).sum() or 1
     return {tree: _losses(tree, labels, axes).sum() / most for tree in trees}
@@ -78,7 +76,7 @@ def _imitations(labels: Labels, leaves: int) -> Iterator[Tree]:
     for count in sorted({min(count, leaves) for count in (1, 2, 4, 8, leaves)}):
         yield _refitted(_refitted(greedy[:count][-1], labels, axes), labels, axes)
     if 1 < len(axes) < leaves:
-        own = [_one_test(labels, [axis]) for axis in axes]
+        own = [_refitted([*_grown(labels, [axis], 2)][-1], labels, [axis]) for axis in axes]
         yield Leaf(tuple(for_axis(tree, 0) for tree in own))
     # Many unlabelled actions are amounts, unless there is about an axis for each to be scored by.
     most = min(labels.states.shape[1] + 1 if quantities(labels.spaces)[0] else np.inf, MAX_OPTIONS)
@@ -86,25 +84,6 @@ def _imitations(labels: Labels, leaves: int) -> Iterator[Tree]:
         options = actions.low[0] + np.arange(actions.count)
         scores = _logistic(labels.states, labels.actions[:, 0], labels.stakes(0), options)
         yield Leaf((Formula(tuple(scores), True, int(options[0])),))
-
-
-def _two_cases(labels: Labels) -> Iterator[Tree]:
-    """Trees in which a quartile of one axis tells two cases apart, and each has a test of its own.
-
-    A greedy tree misses these, since their first test explains nothing until the others are there.
-    """
-    labels = labels.where(np.arange(0, len(labels.states), len(labels.states) // MAX_LABELS + 1))
-    axes, singles = range(len(labels.spaces.action)), plain_directions(labels.states)[0]
-    for weights in singles if len(singles) <= MAX_CASE_AXES else ():
-        values = labels.states @ weights
-        for cut in np.setdiff1d(np.quantile(values, [0.25, 0.5, 0.75]), values.max()):
-            yes, no = (_one_test(labels.where(x), axes) for x in (values <= cut, values > cut))
-            yield Split(LinearExpression.of(weights, -cut), yes, no)
-
-
-def _one_test(labels: Labels, axes: Sequence[int]) -> Tree:
-    """The best tree of two leaves, or a leaf if no test helps."""
-    return _refitted([*_grown(labels, axes, 2)][-1], labels, axes)
 
 
 def _losses(tree: Tree, labels: Labels, axes: Sequence[int]) -> Floats:

@@ -117,6 +117,19 @@ def test_each_part_of_an_action_gets_a_test_of_its_own():
         assert rule.act(stocks) == pytest.approx(orders(*stocks), abs=0.5)
 
 
+def test_a_rule_leaves_out_an_axis_that_repeats_another():
+    def best(x, y, *_):
+        return int(x + 2 * y > 15)
+
+    both_units = gym.wrappers.TransformObservation(
+        Aim(spaces.Discrete(2), best),
+        lambda seen: np.append(seen.astype(float), 1.8 * float(seen[0]) + 32),
+        spaces.Box(0, 50, (3,), float),
+    )
+    rule = find_rule(both_units, lambda seen: best(*seen), steps=10_000)
+    assert "axis_0" in rule.text and "axis_2" not in rule.text
+
+
 class Noisy(Aim):
     def step(self, action):
         observation, reward, *rest = super().step(action)
