@@ -123,9 +123,8 @@ def _values(agent: ReadableAgent) -> Iterator[str]:
     yield "POLICY.values = {"
     cells = np.flatnonzero((table.values if linear else table.counts).any(axis=1))
     rows = np.where((table.counts[cells] > 0) | linear, table.values[cells], np.array(None))
-    yield from (
-        f"    {cell}: {tuple(row)}," for cell, row in zip(cells, rows.tolist(), strict=True)
-    )
+    for cell, row in zip(cells, rows.tolist(), strict=True):
+        yield f"    {cell}: {tuple(row)},"
     yield "}"
 
 

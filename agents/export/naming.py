@@ -53,9 +53,8 @@ def names(agent: ReadableAgent) -> Names:
         Its `axis_names` and `action_names`, or its environment's, or else names from its spaces.
     """
     actions, settings = agent.actions, agent.settings
-    labels = _fitting(
-        settings.action_names or getattr(agent.env, "action_names", ()), actions.count
-    )
+    declared = settings.action_names or getattr(agent.env, "action_names", ())
+    labels = _fitting(declared, actions.count)
     axis, players = getattr(agent.task.kind, "player_axis", None), {}
     if axis is not None:
         seats = enumerate(players_of(agent.env) or range(2))
@@ -81,9 +80,8 @@ def axis_names(axes: Axes, env: object, given: Sequence[str] | None = None) -> l
         A different name for each: as given, or the environment's, or else from a Dict's keys.
     """
     declared = _fitting(given or getattr(env, "axis_names", ()), len(axes))
-    return distinct(
-        declared or _from_keys(own_axes(axes, env)) + ["player"] * bool(players_of(env))
-    )
+    seat = ["player"] if players_of(env) else []
+    return distinct(declared or _from_keys(own_axes(axes, env)) + seat)
 
 
 def axis_columns(agent: ReadableAgent) -> list[str]:

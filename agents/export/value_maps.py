@@ -33,6 +33,8 @@ class ValueMap:
     y: Floats
     at: Floats
     """The flattened observation at which the other axes are held."""
+    rows: Floats
+    """[y, x, axis]: the flattened observation at each point."""
     held: str
     """`at` in words, such as "day = 3"."""
     action_values: Floats
@@ -48,25 +50,23 @@ class ValueMap:
         cls, agent: ReadableAgent, axes: list[int], x: Floats, y: Floats, at: Floats
     ) -> "ValueMap":
         """Read an agent at the given ticks; the arguments are as the attributes."""
-        found, shape = decisions_at(agent, _points(axes, x, y, at)), (len(y), len(x))
-        called = names(agent)
+        shape = len(y), len(x)
+        rows = np.tile(at, (*shape, 1))
+        rows[..., axes] = np.stack(np.meshgrid(x, y), axis=-1)[..., : len(axes)]
+        found, called = decisions_at(agent, rows), names(agent)
         others = [n for n in range(len(at)) if n not in axes]
         return cls(
             axes,
             x,
             y,
             at,
+            rows,
             held=", ".join(f"{called.axes[n]} = {called.value(n, at[n])}" for n in others),
             action_values=np.where(found.counts > 0, found.values, np.nan).reshape(*shape, -1),
             counts=found.counts.reshape(*shape, -1),
             actions=np.where(found.known, found.actions, -1).reshape(shape),
             values=found.state_values.reshape(shape),
         )
-
-    @property
-    def rows(self) -> Floats:
-        """[y, x, axis]: the flattened observation at each point."""
-        return _points(self.axes, self.x, self.y, self.at).reshape(len(self.y), len(self.x), -1)
 
 
 def value_map(
@@ -112,12 +112,6 @@ def value_map(
             ticks[n] = ticks[n].round().clip(space.low[axis], space.high[axis])
     x, y, *_ = *map(np.unique, ticks), np.zeros(1)
     return ValueMap.of(agent, chosen, x, y, fixed)
-
-
-def _points(axes: list[int], x: Floats, y: Floats, at: Floats) -> Floats:
-    rows = np.tile(at, (len(x) * len(y), 1))
-    rows[:, axes] = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)[:, : len(axes)]
-    return rows
 
 
 def _axis_numbers(agent: ReadableAgent, axes: Sequence[int | str]) -> list[int]:

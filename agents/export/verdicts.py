@@ -85,9 +85,8 @@ def judge_cells(
         return np.where(few.any(axis=1), HARDLY_TRIED, NO_BASIS)
     cells, rows = cells[:, 0], np.arange(len(best))
     if has(agent.estimator, "confidence"):
-        confidence = np.where(
-            few[rows, best], np.nan, agent.estimator.confidence(agent.table, cells)
-        )
+        claimed = agent.estimator.confidence(agent.table, cells)
+        confidence = np.where(few[rows, best], np.nan, claimed)
         return np.select([confidence >= CONFIDENCE, confidence >= 0], [SURE, CLOSE], HARDLY_TRIED)
     values, weights = agent.table.values[cells], agent.table.weights[cells]
     # Where old returns weigh less, an action that was dropped long ago has few that count.
