@@ -1,7 +1,7 @@
 """Turns the arguments of `compare`, `fit_rule` and `find_rule` into policies and a simulator."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,7 +11,7 @@ from ..agents import MonteCarloAgent, readable
 from ..agents.rollouts import FunctionPolicy, Rollout
 from ..core import Axes, Element, Environment, InputError, TaskKind, display_name, flag, integer
 from ..core.capabilities import has, obeys_masks, time_limit
-from ..envs import EnvLike, GymEnv, make_env
+from ..envs import EnvLike, GymEnv, Normalization, make_env
 from ..support.files import CHECKPOINT_NAME
 from .episodes import reset
 from .policies import Playable
@@ -94,7 +94,7 @@ def simulator_for(
 
 def require_own_units(env: Environment) -> None:
     """Raise `InputError` if observations are scaled by statistics that a rule cannot carry."""
-    if any(isinstance(x, gymnasium.wrappers.NormalizeObservation) for x in _wrappers(env)):
+    if Normalization.of(env):
         raise InputError(
             "A rule reads observations in their own units, so give the environment without "
             "NormalizeObservation. A teacher that was trained with it brings its statistics."
@@ -130,16 +130,12 @@ def _require_same_spaces(agent: MonteCarloAgent, env: Environment) -> None:
 
 def _changing_wrappers(env: Environment | None) -> set[str]:
     """Of those that change observations or actions, all but the one that an agent carries."""
-    kinds = gymnasium.ObservationWrapper, gymnasium.ActionWrapper
-    names = {type(layer).__name__ for layer in _wrappers(env) if isinstance(layer, kinds)}
-    return names - {"NormalizeObservation"}
-
-
-def _wrappers(env: Environment | None) -> Iterator[object]:
-    layer = env.adapted if isinstance(env, GymEnv) else None
+    names, layer = set(), env.adapted if isinstance(env, GymEnv) else None
     while isinstance(layer, gymnasium.Wrapper):
-        yield layer
+        if isinstance(layer, gymnasium.ObservationWrapper | gymnasium.ActionWrapper):
+            names.add(type(layer).__name__)
         layer = layer.env
+    return names - {"NormalizeObservation"}
 
 
 def _spaces_of(env: Environment, masked: bool) -> Spaces:

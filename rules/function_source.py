@@ -18,7 +18,7 @@ from ..agents.rollouts import FunctionPolicy
 from ..core import InputError
 from ..support.bytecode import globals_in
 from ..support.randomness import seeded_global_rngs
-from ..support.user_modules import MIN_SECRET, file_origin, process_texts
+from ..support.user_modules import MIN_SECRET, module_origin, process_texts
 from .spaces import Spaces
 
 PROBES = 50
@@ -65,10 +65,9 @@ def _define(name: str, value: Any, definitions: Definitions) -> None:
         text = f"from {home.__name__} import {FunctionPolicy(value).name} as {name}"
         text = text.removesuffix(f" as {FunctionPolicy(value).name}")
     elif isinstance(value, types.FunctionType):
-        closure = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
         outside = value.__globals__
         used = {key: outside[key] for key in globals_in(value.__code__) if key in outside}
-        for key, held in (used | {key: cell.cell_contents for key, cell in closure}).items():
+        for key, held in {**used, **inspect.getclosurevars(value).nonlocals}.items():
             _define(key, held, definitions)
         text = _definition(name, value)
     else:
@@ -92,8 +91,7 @@ def _statements(definitions: Definitions) -> list[str]:
 
 
 def _is_library(module: types.ModuleType) -> bool:
-    file = getattr(module, "__file__", None)
-    return module.__name__ != "__main__" and (file is None or file_origin(file) != "user")
+    return module.__name__ != "__main__" and module_origin(module) != "user"
 
 
 def _literal(name: str, value: object, source: ast.AST) -> str:

@@ -67,19 +67,16 @@ def with_second_terms(tree: Tree, states: Floats, greatest: bool) -> Tree:
     The mean action stays as it was. With `greatest` the bend is upwards.
     """
     for node, branch, here, _ in places(tree, states):
-        if isinstance(node, Formula) and len(here):
-            tree = with_node(tree, branch, _with_second_term(node, here, greatest))
+        match node:
+            case Formula(terms=[line]) if any(line.weights) and len(here):
+                tree = with_node(tree, branch, _bent(line, here, greatest))
     return tree
 
 
-def _with_second_term(formula: Formula, states: Floats, greatest: bool) -> Formula:
-    line, *others = formula.terms
-    if others or not any(line.weights):
-        return formula
+def _bent(line: LinearExpression, states: Floats, greatest: bool) -> Formula:
     values, weights = line.at(states), np.array(line.weights)
     shift = BEND * np.abs(values - values.mean()).mean()
     middle = values.mean() + (-shift if greatest else shift)
     slopes = (1 + BEND) * weights, (1 - BEND) * weights
-    return Formula(
-        tuple(LinearExpression.of(w, middle - w @ states.mean(axis=0)) for w in slopes), greatest
-    )
+    terms = (LinearExpression.of(w, middle - w @ states.mean(axis=0)) for w in slopes)
+    return Formula(tuple(terms), greatest)

@@ -24,7 +24,7 @@ from .spaces import Spaces
 from .tree import Tree, count_leaves
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
+@attrs.frozen(eq=False, repr=False)
 class Rule:
     """What `find_rule` and `fit_rule` return. `act` gives its action, and so does calling it.
 
@@ -170,9 +170,6 @@ class Rule:
         return "\n".join([self.text, *(f"# {note}" for note in notes)])
 
     __repr__ = __str__
-
-    def __getstate__(self) -> dict[str, object]:
-        return attrs.asdict(self, recurse=False)
 
     @functools.cached_property
     def _act(self) -> Act:

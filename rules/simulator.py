@@ -1,21 +1,14 @@
 """A private copy of an environment, in which any policy can play from a given seed."""
 
-import contextlib
 import copy
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
 
 from ..agents.rollouts import Outcome, Rollout
-from ..core import (
-    ComponentError,
-    Environment,
-    Floats,
-    TaskKind,
-    display_name,
-)
+from ..core import ComponentError, Environment, Floats, TaskKind, display_name
 from ..core.capabilities import has
 from ..envs import GymEnv
 from .episodes import EpisodeBatch, Episodes, GymnasiumEpisodes, NativeEpisodes
@@ -111,13 +104,6 @@ class Simulator:
                 f"The environment {display_name(self.env)} gave a reward that is not finite."
             )
         return outcomes
-
-    @contextlib.contextmanager
-    def seeded(self, seed: int) -> Iterator[None]:
-        """Meanwhile every generator that the environment draws from follows `seed`."""
-        with self.generators.restored():
-            self.generators.seed(seed)
-            yield
 
     def close(self) -> None:
         """Close the copy."""

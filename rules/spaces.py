@@ -59,9 +59,6 @@ class Spaces:
     masked: bool = False
     joined_masks: bool = False
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return Spaces, attrs.astuple(self, recurse=False)
-
     @functools.cached_property
     def numbered(self) -> Actions:
         """The actions as a mask numbers them."""

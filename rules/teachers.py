@@ -106,7 +106,8 @@ def trained_teacher(search: Search, steps: int) -> MonteCarloAgent | None:
     if np.where(axes.in_box, 5, axes.high - axes.low + 1).prod() > MAX_ACTIONS:
         return None
     seed = int(search.rng.integers(2**31))
-    with simulator.seeded(seed):
+    with simulator.generators.restored():
+        simulator.generators.seed(seed)
         agent = MonteCarloAgent(
             simulator.env,
             estimator="auto",
