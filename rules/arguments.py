@@ -86,8 +86,8 @@ def simulator_for(
     masked = masked and Axes.of(made.action_space).countable
 
     private = copy.deepcopy(made)
-    if has(private, "freeze"):
-        private.freeze()
+    if freeze := getattr(private, "freeze", None):
+        freeze()
     kind = TaskKind.of(continuing=continuing)
     return Simulator(private, _spaces_of(private, masked), max_steps, kind, masked)
 

@@ -156,7 +156,7 @@ class Trials:
         if self._executor is None or not self.simulator.repeatable:
             return self.simulator.play(policies, batch)
         self._packed = self._packed or cloudpickle.dumps(self.simulator)
-        submit = functools.partial(self._executor.submit, _play_packed, self._packed)
+        submit: Any = functools.partial(self._executor.submit, _play_packed, self._packed)
         by_seed = len(batch.seeds) > len(policies)
         if by_seed:
             jobs = [submit(policies, batch._replace(seeds=x)) for x in self._shares(batch.seeds)]
