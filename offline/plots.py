@@ -19,7 +19,8 @@ def plot_intervals(rows: Figures, logged: float, title: str, label: str, ax: Axe
     """
     axes, figures = axes_or_new(ax), np.array(list(rows.values()), float)
     near = np.append(logged, figures[0, np.isfinite(figures[0])])
-    span = np.ptp(near) or abs(logged) or 1
+    # Figures that differ only by rounding give no scale.
+    span = (abs(logged) or 1) if np.allclose(near, logged, rtol=1e-9, atol=0) else np.ptp(near)
     # One wild estimate must not squeeze the others into a point.
     near = np.append(near, figures[abs(figures - logged) < 3 * span])
     left, right = near.min() - 0.15 * span, near.max() + 0.15 * span

@@ -5,9 +5,11 @@ import json
 import math
 import pickle
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from pages import ROOT
 
 from montecontrol.core import InputError
@@ -238,3 +240,10 @@ def test_an_unfinished_episode_counts_as_going_on():
     for truncation, value in [("bootstrap", 5), ("terminal", lengths.mean())]:
         found = evaluate_policy(read_log(frame), lambda state: 0, truncation=truncation)
         assert found.estimates["fitted model"].value == pytest.approx(value, rel=0.04)
+
+
+def test_a_plot_has_a_scale_where_the_value_is_the_behaviours_but_for_rounding(shop):
+    found = evaluate_policy(shop, lambda seen: "burn")
+    axes = attrs.evolve(found, value=found.behaviour + 1e-14).plot(Figure().add_subplot())
+    assert axes.get_xlim()[0] < 0 < found.behaviour + 1 < axes.get_xlim()[1]
+    assert tuple(axes.lines[0].get_xdata()) == axes.get_xlim()  # The unbounded interval.
