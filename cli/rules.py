@@ -1,7 +1,5 @@
 """The commands `compare` and `rule`."""
 
-import importlib
-import runpy
 import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -105,18 +103,13 @@ def _policy(text: str) -> "PolicyLike":
 def _function(text: str) -> Any:
     """What `module:name` or `file.py:name` names."""
     from ..core import InputError
-    from ..support.user_modules import allow_local_modules
+    from ..support.user_modules import import_user_module
 
     source, _, name = text.rpartition(":")
-    allow_local_modules()
-    try:
-        is_file = source.endswith(".py")
-        names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
-    except Exception as error:
-        raise InputError(f"Cannot import {text}: {type(error).__name__}: {error}") from error
-    if not callable(names.get(name)):
+    function = getattr(import_user_module(source, may_be_file=True), name, None)
+    if not callable(function):
         raise InputError(f"{source} has no function {name!r}.")
-    return names[name]
+    return function
 
 
 def _file_of(policy: str) -> str:

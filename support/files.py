@@ -1,13 +1,16 @@
 """Reads users' text files, and writes files atomically."""
 
 import contextlib
+import csv
+import gzip
 import json
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 from ..core.errors import InputError
 
@@ -17,18 +20,27 @@ MALFORMED = ValueError, TypeError, LookupError, AttributeError, OverflowError, R
 """What code raises when it is given JSON of another shape than it expects."""
 
 
-def read_text(path: str | Path) -> str:
-    """Returns the text of a UTF-8 file, which may have a byte order mark.
+@contextlib.contextmanager
+def open_text(path: str | Path) -> Iterator[TextIO]:
+    """Opens a UTF-8 file, which may be gzipped and may have a byte order mark.
 
     Raises:
         InputError: the file cannot be read, or is not UTF-8.
     """
+    opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            yield file
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+    except (OSError, EOFError, csv.Error, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}.") from None
+
+
+def read_text(path: str | Path) -> str:
+    """Returns all the text of a file, as `open_text` reads it."""
+    with open_text(path) as file:
+        return file.read()
 
 
 @contextlib.contextmanager

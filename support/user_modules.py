@@ -5,11 +5,12 @@ import hashlib
 import importlib
 import os
 import pickle
+import runpy
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
@@ -22,16 +23,21 @@ _first_seen: dict[str, tuple[object, str | None]] = {}
 """By module, its spec and its file's digest when `edited_modules` first met it."""
 
 
-def allow_local_modules() -> None:
-    """Let a console script import from the working directory, after every other place."""
-    if os.getcwd() not in sys.path:
+def import_user_module(name: str, may_be_file: bool = False) -> object:
+    """Import a module that the user has named, from the working directory if nowhere else has it.
+
+    Args:
+        name: the module's.
+        may_be_file: whether a name that ends in .py is the path of a file, which is then run.
+
+    Raises:
+        InputError: whatever goes wrong.
+    """
+    if os.getcwd() not in sys.path:  # A console script starts without it.
         sys.path.append(os.getcwd())
-
-
-def import_user_module(name: str) -> ModuleType:
-    """Import a module that the user has named. Whatever goes wrong is an `InputError`."""
-    allow_local_modules()
     try:
+        if may_be_file and name.endswith(".py"):
+            return SimpleNamespace(**runpy.run_path(name))
         return importlib.import_module(name)
     except Exception as error:
         raise InputError(f"Cannot import {name}: {type(error).__name__}: {error}") from error

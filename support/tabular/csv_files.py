@@ -1,20 +1,18 @@
 """Finds the separator and the header of a CSV file, and loads its cells as they were written."""
 
-import contextlib
 import csv
-import gzip
 import itertools
 import re
 import warnings
-import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError
+from ..files import open_text
 from . import parsing
 from .columns import ColumnType, find_merged, is_blank
 
@@ -48,24 +46,6 @@ Loaded = tuple[pd.DataFrame, str | None]
 """Some columns, labelled by their places in the header, and the decimal mark if it is known."""
 CountNames = Callable[[list[str]], int]
 """Says how many cells of a line are names that the table's header would have."""
-
-
-@contextlib.contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """Opens UTF-8 text, gzipped or not. Whatever goes wrong in reading it is an `InputError`."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            yield file
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
-    except (OSError, EOFError, csv.Error, zlib.error) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}.") from None
-    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        raise InputError(
-            f"{path} has a row with more entries than its header, or an open quote. Counting from "
-            f"below the header: {str(error).strip()}"
-        ) from None
 
 
 class CsvFile:
@@ -108,7 +88,13 @@ class CsvFile:
             for _ in range(self.skipped):
                 file.readline()
             options = OPTIONS | options
-            frame = pd.read_csv(file, sep=self.separator, names=range(self.width), **options)
+            try:
+                frame = pd.read_csv(file, sep=self.separator, names=range(self.width), **options)
+            except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+                raise InputError(
+                    f"{self.path} has a row with more entries than its header, or an open quote. "
+                    f"Counting from below the header: {str(error).strip()}"
+                ) from None
         frame.index += self.skipped + 1
         for position in range(len(self.header) or self.width, self.width):
             if not (blank := is_blank(frame[position])).all():
@@ -145,9 +131,7 @@ class CsvFile:
             frame = self.cells(dtype=quick, decimal=mark or ".", na_values=blanks)
             parsed = {p: _parse_integers(frame[p]) if p in integers else frame[p] for p in types}
             return pd.DataFrame(parsed, frame.index, copy=False), decimal
-        except InputError:
-            raise
-        except ValueError:
+        except ValueError:  # If the file itself is at fault, this raises the same error again.
             return self.cells(dtype=as_text)[list(types)], decimal
 
 

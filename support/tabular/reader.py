@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError, unknown_name_error
+from ..files import open_text
 from . import parsing
 from .columns import Columns, ColumnType, DataColumn, is_blank
-from .csv_files import MAX_ROWS, CsvFile, Loaded, open_text
+from .csv_files import MAX_ROWS, CsvFile, Loaded
 
 
 def open_table(source: object, names: Iterable[object]) -> "TableReader":

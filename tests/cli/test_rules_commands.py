@@ -50,6 +50,8 @@ def test_rules_are_found_fitted_kept_and_compared():
         ("rule lost-sales --out nowhere/rule.py", "no folder"),
         ("compare lost-sales mine.py:missing mine.py:today", "no function 'missing'"),
         ("compare lost-sales nothing mine.py:today", "nothing"),
+        ("compare lost-sales gone.py mine.py:today", "Cannot import gone.py"),
+        ("compare lost-sales gone:act mine.py:today", "Cannot import gone"),
     ],
 )
 def test_bad_input_exits_with_2(line, message):
