@@ -51,6 +51,8 @@ class OffPolicyEstimator:
         self.settings, self.steps, self.states, self.target = settings, steps, states, target
         self.returns = settings.returns(steps)
         self.weights = ImportanceWeights(self.behaviour, target, self.returns.logged)
+        # The half, 0 or 1, to which each episode belongs.
+        self._folds = np.random.default_rng(0).permutation(steps.episodes) % 2
 
     @cached_property
     def model_value(self) -> float:
@@ -183,11 +185,6 @@ class OffPolicyEstimator:
         if side == LOWER:
             return min(low + betting_bound(weights * (least - low), risk), high)
         return max(high - betting_bound(weights * (high - most), risk), low)
-
-    @cached_property
-    def _folds(self) -> Ints:
-        """The half, 0 or 1, to which each episode belongs."""
-        return np.random.default_rng(0).permutation(self.steps.episodes) % 2
 
     @cached_property
     def _transitions(self) -> LoggedTransitions:

@@ -190,28 +190,24 @@ def _format_number(x: float, scale: float = math.inf) -> str:
 
 def _titled(title: str, table: pd.DataFrame) -> list[Block]:
     cut = f" (the first {SHOWN_ROWS} of {len(table):,})" if len(table) > SHOWN_ROWS else ""
-    return [f"{title}{cut}:", table] if len(table) else []
+    return [f"{title}{cut}:", table.head(SHOWN_ROWS)] if len(table) else []
 
 
 def _as_text(block: Block) -> str:
-    return block if isinstance(block, str) else f"\n{_head(block).to_string(index=False)}\n"
+    return block if isinstance(block, str) else f"\n{block.map(_cell).to_string(index=False)}\n"
 
 
 def _as_html(block: Block) -> str:
     if isinstance(block, str):
         return f"<p>{html.escape(block)}</p>"
-    return _head(block).to_html(index=False)
+    return block.map(_cell).to_html(index=False)
 
 
-def _head(table: pd.DataFrame) -> pd.DataFrame:
-    """A table's first rows, as text."""
-
-    def text(entry: object) -> str:
-        if isinstance(entry, float):
-            return "" if math.isnan(entry) else _format_number(entry)
-        return str(entry)
-
-    return table.head(SHOWN_ROWS).map(text)
+def _cell(entry: object) -> str:
+    """An entry of a table, as text."""
+    if isinstance(entry, float):
+        return "" if math.isnan(entry) else _format_number(entry)
+    return str(entry)
 
 
 def _for_json(item: Any) -> object:

@@ -122,11 +122,8 @@ def _find_roles(table: TableReader, given: Roles, taken: set[str]) -> dict[str, 
             roles[role] = found[0]
     if normalize_name(roles.get("terminated")) in USUAL_NAMES["done"].split():
         roles["done"] = roles.pop("terminated")
-    if (
-        given["legal"]
-        and "legal" not in roles
-        and (masks := free & {"action_mask", "action_masks"})
-    ):
+    masks = free & {"action_mask", "action_masks"}
+    if masks and given["legal"] and "legal" not in roles:
         raise InputError(
             f"{table.title} has a column {min(masks)!r}, which does not say what action each flag "
             "is for. List them in a column legal_actions, as in hold|discount, or do without: give "

@@ -36,10 +36,8 @@ class BehaviourPolicy:
         self.counts = counts = np.bincount(self.pairs, minlength=math.prod(shape)).reshape(shape)
         if steps.probabilities is None:
             self.probabilities = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-            self.taken, self.inverses = (
-                self.probabilities.take(self.pairs),
-                np.ones(len(self.pairs)),
-            )
+            self.taken = self.probabilities.take(self.pairs)
+            self.inverses = np.ones(len(self.pairs))
         else:
             self.taken, self.inverses = steps.probabilities, 1 / steps.probabilities
             visits = np.bincount(self.pairs, self.inverses, counts.size).reshape(shape)

@@ -76,9 +76,8 @@ def plot_routes(agent: MonteCarloAgent, episodes: int = 5, ax: Axes | None = Non
     if not has(track := agent.env, "route"):
         raise InputError(f"{env_name(agent)} has no `floor_plan` and `route` to draw on.")
     episodes, ax = integer("episodes", episodes, 1), axes_or_new(ax)
-    ax.imshow(
-        [[to_rgb(COLOURS[kind]) for kind in row] for row in Grid(track.floor_plan(), "").kinds]
-    )
+    kinds = Grid(track.floor_plan(), "").kinds
+    ax.imshow([[to_rgb(COLOURS[kind]) for kind in row] for row in kinds])
     with agent.rollout() as rollout:
         for _ in range(episodes):
             rows = np.array(list(greedy_episode(agent, rollout, ROUTE_STEPS)))

@@ -50,9 +50,7 @@ def rule_page(rule: Rule, name: str) -> str:
         dotted(rule.problem, "a rule", name),
         header,
         rule=rule,
-        parts=list(
-            zip(spaces.action_axis_names, spaces.bounds, spaces.action.discrete, strict=True)
-        ),
+        parts=zip(spaces.action_axis_names, spaces.bounds, spaces.action.discrete, strict=True),
         decisions=[[*map(short, row), x] for row, x in zip(rule.examples, chosen, strict=True)],
         working=observations and rule.explain(observations[len(observations) // 2]),
         comparison=against,

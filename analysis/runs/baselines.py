@@ -37,12 +37,10 @@ class BaselineScore(NamedTuple):
         standard_error = scores.std(ddof=1) / math.sqrt(len(scores)) if len(scores) > 1 else 0.0
         return cls(float(scores.mean()), float(standard_error), float(np.asarray(lengths).mean()))
 
-    def margin(self, other: "BaselineScore") -> float:
-        """The largest difference from `other` that noise or rounding could explain."""
-        return 2 * math.hypot(self.standard_error, other.standard_error) + 1e-9 * abs(other.mean)
-
     def beats(self, other: "BaselineScore") -> bool:
-        return self.mean - other.mean > self.margin(other)
+        """Whether it leads by more than noise or rounding could explain."""
+        margin = 2 * math.hypot(self.standard_error, other.standard_error) + 1e-9 * abs(other.mean)
+        return self.mean - other.mean > margin
 
     def ties(self, other: "BaselineScore") -> bool:
         return not self.beats(other) and not other.beats(self)

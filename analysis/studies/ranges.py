@@ -75,9 +75,8 @@ def usual_ranges(experiment: Experiment, registry: Registry) -> dict[str, Range]
     for kind in ("discretizer", "estimator", "improver")[experiment.start_from is not None :]:
         if spec := getattr(experiment, kind):  # `auto` leaves the others open.
             found[kind] = _declared_ranges(kind, spec, registry)
-    if not parse_ranges(
-        found
-    ):  # A continuing task has no discount, and `planning` has nothing to tune.
+    # A continuing task has no discount, and `planning` has nothing to tune.
+    if not parse_ranges(found):
         estimators = (entry for entry in registry.entries if entry.kind == "estimator")
         kinds = {entry.name: getattr(entry.item, "supports", ()) for entry in estimators}
         # One that only wraps another, as `guarded` does, has a property there.

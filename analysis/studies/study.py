@@ -16,7 +16,14 @@ from . import files
 from .jobs import Job, default_threshold
 from .results import StudyResults
 from .runner import Progress, Runner
-from .variants import Columns, expand, validate_grid, validate_seeds, validate_variants
+from .variants import (
+    Columns,
+    expand,
+    require_table,
+    validate_grid,
+    validate_seeds,
+    validate_variants,
+)
 
 KEYS = ("variants", "grid", "seeds", "solved", "greedy_episodes", "scorings")
 Target = Experiment | Path | EnvLike
@@ -151,6 +158,5 @@ class Study:
 
 def table_of(experiment: Experiment, name: str, keys: Sequence[str]) -> dict[str, Any]:
     """An experiment's table `study` or `tune`, which may have only these keys."""
-    if not isinstance(table := getattr(experiment, name) or {}, Mapping):
-        raise InputError(f"{name} must be a table, as in [{name}].")
+    table = require_table(getattr(experiment, name) or {}, f"[{name}]")
     return {one_of(f"key of [{name}]", key, keys): value for key, value in table.items()}

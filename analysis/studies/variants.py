@@ -47,13 +47,11 @@ def validate_grid(table: Mapping[str, Any] | None) -> ParameterGrid:
 
 
 def validate_variants(table: Mapping[str, Mapping[str, Any]] | None) -> dict[str, dict[str, Any]]:
-    if not isinstance(table := table or {"": {}}, Mapping):
-        raise InputError("variants must be a table with an entry for each name.")
     variants = {}
-    for name, given in table.items():
-        changes = dict(_require_table(given, what := f"The variant {name!r}"))
+    for name, given in require_table(table or {"": {}}, "variants").items():
+        changes = dict(require_table(given, what := f"The variant {name!r}"))
         own = {"grid": validate_grid(changes.pop("grid", None))}
-        own["columns"] = dict(_require_table(changes.pop("columns", {}), f"{what}'s columns"))
+        own["columns"] = dict(require_table(changes.pop("columns", {}), f"{what}'s columns"))
         whole_values = {key: changes.pop(key) for key in ("reset_options",) if key in changes}
         variants[str(name)] = flattened(changes, what, _is_named) | whole_values | own
     return variants
@@ -156,7 +154,8 @@ def _by_label(values: list[Any]) -> dict[Any, Any]:
     return labelled
 
 
-def _require_table(table: Any, what: str) -> Mapping[str, Any]:
+def require_table(table: Any, what: str) -> Mapping[str, Any]:
+    """`table`, if it is one. The error calls it `what`."""
     if not isinstance(table, Mapping):
         raise InputError(f"{what} must be a table of keys and values, not {table!r}.")
     return table
@@ -165,7 +164,7 @@ def _require_table(table: Any, what: str) -> Mapping[str, Any]:
 def flattened(table: Any, what: str, is_value: Callable[[Any], bool]) -> dict[str, Any]:
     """Nested tables as dotted keys, such as improver.epsilon, down to those that are values."""
     flat = {}
-    for key, value in _require_table(table, what).items():
+    for key, value in require_table(table, what).items():
         if isinstance(value, Mapping) and not is_value(value):
             flat |= {f"{key}.{k}": v for k, v in flattened(value, what, is_value).items()}
         else:
