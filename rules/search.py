@@ -71,7 +71,7 @@ class Search(Trials):
             length = int(max(steps / SAMPLES, self.period / 2, 1))
             return self.episodes(max(1, round(steps / length)), length, length // 10)
         # Without a time limit, a candidate that goes in circles would take all the steps.
-        most = max(self.shortest, self.budget / 100)
+        most = np.clip(self.shortest, self.budget / 100, self.budget / 50)
         patience = max(PERIOD / 5, min(4 * self.recent_longest, most))
         limit = self.simulator.max_steps or int(patience)
         return self.episodes(max(1, round(steps / self.length)), limit)
