@@ -120,6 +120,7 @@ def generate(module: llvm.ModuleRef, level: int) -> loader.ObjectCode:
     for name in PASSES[level]:
         getattr(passes, f"add_{name}_pass")()
     passes.add_refprune_pass()
+    passes.add_global_dead_code_eliminate_pass()  # An unused address would keep it off the disk.
     passes.run(module, builder)
     symbols = (*module.functions, *module.global_variables)
     imports = [s.name for s in symbols if _is_import(s) and not s.name.startswith("llvm.")]
