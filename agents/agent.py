@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 import attrs
 import gymnasium
@@ -51,6 +51,38 @@ if TYPE_CHECKING:
 
 MOST = 2**53
 """The most episodes or steps that one call may ask for."""
+
+
+class LearningOptions(TypedDict, total=False):
+    """The arguments of `MonteCarloAgent` that need no environment."""
+
+    discretizer: Discretizer | Spec | None
+    estimator: ReturnEstimator | Spec | None
+    improver: PolicyImprover | Spec | None
+    gamma: float | None
+    truncation: Truncation | None
+    untried: Untried | None
+    max_steps: int | None
+    seed: int | None
+    engine: EngineName
+    continuing: bool | None
+    action_levels: ActionLevels | None
+    axis_names: Sequence[str] | None
+    action_names: Sequence[str] | None
+    start_from: "MonteCarloAgent | Rule | None"
+    registry: Registry | None
+
+
+class AgentOptions(LearningOptions, total=False):
+    """All the arguments of `MonteCarloAgent`."""
+
+    env: EnvLike
+    restarts: bool | None
+    exploring_starts: Starts | None
+    opening: Sequence[Element] | None
+    masks: bool | None
+    reset_options: Mapping[str, Any] | None
+    wrappers: Wrappers
 
 
 class MonteCarloAgent:
@@ -143,7 +175,7 @@ class MonteCarloAgent:
         action_space: gymnasium.Space[Any],
         *,
         sample: Sequence[Element] | np.ndarray | None = None,
-        **arguments: Any,
+        **arguments: Unpack[LearningOptions],
     ) -> Self:
         """Make an agent with no environment, for your own loop: see `explore` and `learn`.
 
@@ -162,7 +194,7 @@ class MonteCarloAgent:
         return cls(SpacesOnly(observation_space, action_space, sample), **arguments)
 
     @classmethod
-    def from_recipe(cls, recipe: str | Path, **changes: Any) -> Self:
+    def from_recipe(cls, recipe: str | Path, **changes: Unpack[AgentOptions]) -> Self:
         """Make the agent of a recipe or of an experiment's file.
 
         Args:

@@ -39,7 +39,7 @@ from .records import (
     Trajectory,
 )
 from .records.task_kinds import TaskKind
-from .registry.hooks import hookimpl
+from .registry.hookspecs import hookimpl
 from .registry.registry import Registration, Registry, default_registry, register
 from .registry.specs import Spec, is_spec, parse_spec
 from .spaces import Axes

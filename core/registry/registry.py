@@ -7,19 +7,22 @@ import warnings
 from collections.abc import Iterator, Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 import attrs
 import numpy as np
 import pluggy
 
-from ..components import PROTOCOLS, is_a, kinds_of, options, parameters, require, signature
+from ..components import KINDS, PROTOCOLS, is_a, kinds_of, options, parameters, require, signature
 from ..errors import InputError, PluginWarning, one_of, unknown_name_error
-from .hooks import GROUP, HOOKS
+from ..protocols import Discretizer, Environment, PolicyImprover, ReturnEstimator, Schedule
+from . import hookspecs
+from .hookspecs import GROUP
 from .options import component_kind, convert_option
 from .specs import Spec, is_spec, parse_spec
 
 BUILT_IN = "montecontrol"
+HOOKS = {f"register_{kind}s": kind for kind in KINDS}
 
 
 @attrs.frozen
@@ -81,6 +84,7 @@ class Registry:
             package: The name by which `package/name` tells its components from others'.
         """
         manager = pluggy.PluginManager(GROUP)
+        manager.add_hookspecs(hookspecs)
         manager.register(plugin, package)
         hooks = manager.get_hookcallers(plugin) or []
         for name in sorted(HOOKS.keys() & set(dir(plugin)) - {hook.name for hook in hooks}):
@@ -169,6 +173,18 @@ class Registry:
                 spec[key] = value.tolist() if isinstance(value, np.ndarray) else value
         return {"name": entry.name if entry else type(component).__name__, **spec}
 
+    @overload
+    def build(self, kind: Literal["environment"], spec: Spec) -> Environment: ...
+    @overload
+    def build(self, kind: Literal["discretizer"], spec: Spec) -> Discretizer: ...
+    @overload
+    def build(self, kind: Literal["estimator"], spec: Spec) -> ReturnEstimator: ...
+    @overload
+    def build(self, kind: Literal["improver"], spec: Spec) -> PolicyImprover: ...
+    @overload
+    def build(self, kind: Literal["schedule"], spec: Spec) -> Schedule: ...
+    @overload
+    def build(self, kind: str, spec: Spec) -> Any: ...
     def build(self, kind: str, spec: Spec) -> Any:
         """Make a component from a spec.
 
