@@ -43,7 +43,7 @@ from .trainer.components import COMPONENT_KINDS, SpacesOnly, random_seed
 from .trainer.engine import Engine
 from .trainer.history import NO_GOAL, History
 from .trainer.progress import progress_bar
-from .trainer.rule_start import CellsByRule, Rule
+from .trainer.rule_discretizers import Rule
 from .trainer.trainer import Trainer
 
 if TYPE_CHECKING:
@@ -254,10 +254,9 @@ class MonteCarloAgent:
         """
         from . import checkpoint
 
-        discretizer = discretizer if start_from is None else CellsByRule(start_from)
         given = {"discretizer": discretizer, "estimator": estimator, "improver": improver}
         made = {"env": env, "wrappers": wrappers, "reset_options": reset_options}
-        more = {"engine": engine, "env_state": env_state}
+        more = {"engine": engine, "env_state": env_state, "start_from": start_from}
         agent = cls.__new__(cls)
         agent._trainer = checkpoint.load(path, {**given, **made, **more}, registry)
         return agent

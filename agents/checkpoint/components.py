@@ -15,7 +15,7 @@ import numpy as np
 from ...core import CheckpointError, InputError, Registry, require
 from ...core.components import PROTOCOLS, display_name, duplicate, is_a, options, parameters
 from ...core.registry.specs import is_spec, parse_spec
-from ..trainer.rule_start import CellsByRule
+from ..trainer.rule_discretizers import BY_RULE
 from .archive import Json
 from .decoding import Decoder
 from .encoding import Encoder
@@ -60,7 +60,7 @@ class Rebuilder:
         """
         if "same_as" in recipe:
             return self.components[recipe["same_as"]]
-        if recipe["class"] == CellsByRule.__name__:
+        if recipe["class"] in BY_RULE:
             raise InputError(
                 "It began from a function, which a file cannot hold. Pass it again, as in "
                 "load(path, start_from=rule)."

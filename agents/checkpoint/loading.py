@@ -15,7 +15,8 @@ from ...support.spaces import from_data
 from ..recipes.settings import Settings
 from ..trainer.components import COMPONENT_KINDS, AgentComponents, SpacesOnly
 from ..trainer.enlarging import enlarged, is_roomier
-from ..trainer.rule_start import CellsByRule, Rule, require_same_rule
+from ..trainer.rule_discretizers import BY_RULE
+from ..trainer.rule_start import require_same_rule
 from ..trainer.trainer import Trainer
 from . import archive, migrations, spaces
 from .archive import Json
@@ -56,7 +57,8 @@ def load(path: str | Path, given: Arguments, registry: Registry | None) -> Train
 
 
 def _trainer(manifest: Json, given: Arguments, rebuilder: Rebuilder) -> Trainer:
-    given, rule, roomier = _set_aside(given, manifest["discretizer"], rebuilder)
+    discretizer, roomier = _discretizers(given, manifest["discretizer"], rebuilder)
+    given = {**given, "discretizer": discretizer}
     decoder, unchanged = rebuilder.decoder, []
     for kind in COMPONENT_KINDS:
         rebuilder.components[kind] = rebuilder.component_for(kind, given[kind], manifest[kind])
@@ -72,8 +74,8 @@ def _trainer(manifest: Json, given: Arguments, rebuilder: Rebuilder) -> Trainer:
     unusual = (kind for kind, spec in components.defaults.items() if spec != components.usual[kind])
     components.named = list(manifest.get("named", unusual))  # Format 3 did not say.
     migrations.update_opening(manifest, components)
-    if rule:
-        require_same_rule(rule, components)
+    if given["start_from"]:
+        require_same_rule(given["start_from"], components)
     trainer = Trainer.of(enlarged(components, roomier) if roomier else components)
     trainer.set_state(decoder.decode(manifest["trainer"]))
     if trainer.in_episode and obstacles != []:
@@ -87,18 +89,16 @@ def _trainer(manifest: Json, given: Arguments, rebuilder: Rebuilder) -> Trainer:
     return trainer
 
 
-def _set_aside(
-    given: Arguments, saved: Json, rebuilder: Rebuilder
-) -> tuple[Arguments, Rule | None, object]:
-    """What to load with, a `start_from` to check afterwards, and a discretizer to change to."""
-    passed, as_saved = given["discretizer"], {**given, "discretizer": None}
-    if isinstance(passed, CellsByRule):
-        return given if saved["class"] == CellsByRule.__name__ else as_saved, passed.rule, None
+def _discretizers(given: Arguments, saved: Json, rebuilder: Rebuilder) -> tuple[object, object]:
+    """The one to load with, or None for the saved one; and a roomier one to change to, if any."""
+    passed, rule = given["discretizer"], given["start_from"]
+    if rule and saved["class"] in BY_RULE:
+        return BY_RULE[saved["class"]](rule), None
     new = passed and rebuilder.component_for("discretizer", passed, saved)
     can_enlarge = has(new, "enlarge_from") and saved["name"]
     if can_enlarge and is_roomier(new, rebuilder.rebuild("discretizer", saved)):
-        return as_saved, None, duplicate(new)
-    return given, None, None
+        return None, duplicate(new)
+    return passed, None
 
 
 def _components(

@@ -10,7 +10,8 @@ from ...core.capabilities import has
 from ...core.components import duplicate
 from ..recipes.settings import Settings
 from .components import AgentComponents
-from .rule_start import Rule, start_from_rule
+from .rule_discretizers import Rule
+from .rule_start import start_from_rule
 from .warm_start import warm_start
 
 INHERITED_OPTIONS = ("continuing", "restarts", "gamma", "untried", "action_levels")

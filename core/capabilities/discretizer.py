@@ -40,6 +40,15 @@ class DiscretizerCapabilities(Protocol):
         """Change the features to suit these returns. All weights are fitted anew afterwards."""
         ...
 
+    def baseline_actions(self, observations: Floats, /) -> Ints:
+        """With `features`: the action of a rule that is to be left only on evidence, for each row.
+
+        The last features are then one for each action, 1 for the rule's and 0 for the others.
+        `feature_matrix` leaves them off. Their weights are not fitted: they hold the lead that
+        another action needs.
+        """
+        ...
+
     def admit(self, observation: Floats, /) -> None:
         """Give a new observation a cell of its own. Called before it is learned from."""
         ...

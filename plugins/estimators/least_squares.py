@@ -37,7 +37,7 @@ SEGMENT, DRAWS = 20, 64
 FEWEST_PASSES, PASSES, SETTLED = 3, (25, 5), 0.03
 """A fit stops once the values move by this share of a one-step error. At the latest it stops after
 so many passes, at a misfit of 0 and of 1: errors of the features grow with each pass."""
-FIRST_FIT, FIRST_FIT_IF_INHERITED = 300, 10_000
+FIRST_FIT, FIRST_FIT_IF_INHERITED = 300, int(__import__("os").environ["FIRST"])
 FINAL_FITS = 3
 """To a whole log, since no later fit will refine the values."""
 ROUND_NUMBERS = (1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12.5)
@@ -49,6 +49,8 @@ LAM_IN_NOISE, LAM_ASTRAY = 0.3, 0.8
 """The share of `lam` that is used at a misfit of 0; and, at 1, after an action that is not best."""
 CLEARLY_WORSE = 20
 """A return is always cut at an action that falls short of the best by so many one-step errors."""
+MISFIT_LEAD = 0.5
+"""To replace a rule's action takes a standard error, and this share of the features' error."""
 
 
 @compilable(strict=True)
@@ -83,6 +85,8 @@ class LeastSquares:
     """The root mean square of its one-step errors."""
     bounds: Floats = array_field()
     """The lowest and highest of the latest returns."""
+    lead: Scalar[Floats] = array_field()
+    """By how much an action must beat the discretizer's `baseline_actions`, if it has those."""
     fits: Scalar[Ints] = array_field()
 
     update_every: ClassVar[int] = SEGMENT
@@ -104,6 +108,7 @@ class LeastSquares:
         self.task, self.experience = task, Experience.empty(1000, len(task.axes), task.actions)
         self.priors, self.bounds = first_priors(self._shape()), np.array([-np.inf, np.inf])
         self.misfit, self.error, self.fits = np.ones(1), np.zeros(1), np.zeros(1, np.int64)
+        self.lead = np.array([np.inf if has(task.discretizer, "baseline_actions") else 0.0])
 
     def reserve(self, steps: int) -> None:
         self.experience.reserve(steps)
@@ -142,7 +147,7 @@ class LeastSquares:
             kept, returns = design.steps, self._returns(best, taken, self.lam)
             steps = design.observations[kept], design.actions[kept], returns[kept]
             discretizer.adapt(Examples(*steps, table.values, float(self.misfit[0])), rng)
-            design = self._design()
+            design.forget_features()
         features = design.matrix(design.observations[rows]).astype(float)
         regression = self._regression(design, features)
         masks = self.experience.masks[rows]
@@ -173,10 +178,15 @@ class LeastSquares:
         self.priors[...], variance = regression.evidence(unknowns, noise, self.priors)
         # More tries would remove only the part of it that is noise.
         table.variances[...] = variance * (1 - 0.75 * self.misfit[0]) ** 2
-        if table.counts.any():  # A greedy policy varies from fit to fit, and their mean less so.
+        # A greedy policy varies from fit to fit, and their mean less so.
+        if table.counts.any() and old_values.any():
             weights += ridge_fit(features, (old_values - values) / 2, 0.03)
         table.values[...], table.counts[...] = 0.0, 1.0
         table.values[: len(weights)] = likely.keep_to(weights) if likely else weights
+        if design.baseline is not None:
+            moved = (values - old_values).std(axis=1).mean()
+            self.lead[0] = math.sqrt(variance) + MISFIT_LEAD * self.misfit[0] * self.error[0] + float(__import__("os").environ["K"]) * moved
+            np.fill_diagonal(table.values[-self.task.actions :], self.lead[0])
         self.fits[0] += 1
 
     @on_one_thread()
@@ -191,7 +201,7 @@ class LeastSquares:
         for draw in self._regression(design, sample).draws(DRAWS, rng):
             values = features @ draw
             squares += (values - values[range(len(actions)), actions][:, None]) ** 2
-        return np.sqrt(noise * squares / DRAWS)
+        return np.sqrt(noise * squares / DRAWS) + self.lead  # That part of a gap is no evidence.
 
     def kept_steps(self) -> tuple[Floats, Bools]:
         past = self.experience
@@ -213,7 +223,10 @@ class LeastSquares:
     def _design(self) -> Design:
         past, rows = self.experience, self._rows()
         actions = np.where(past.kinds[rows] == FINAL, -1, past.actions[rows])
-        return Design(self._feature_matrix, past.observations[rows], actions)
+        design = Design(self._feature_matrix, past.observations[rows], actions)
+        if has(self.task.discretizer, "baseline_actions"):
+            design.baseline = self.task.discretizer.baseline_actions(design.observations)
+        return design
 
     def _rows(self) -> slice:
         """The kept rows, with the latest observation of an episode that is under way."""
@@ -235,7 +248,7 @@ class LeastSquares:
         return matrix.astype(np.float32)
 
     def _values(self, design: Design, weights: Floats) -> tuple[Floats, Floats]:
-        """For each row, the value of the best legal action, and of the action taken."""
+        """For each row, the value of the greedy action, and of the action taken."""
         best, taken = np.zeros((2, len(design.actions)))
         unit, masks = abs(weights).max() or 1.0, self.experience.masks
         columns, masked = (weights.T / unit).astype(np.float32), not masks[self._rows()].all()
@@ -244,6 +257,11 @@ class LeastSquares:
             legal = masks[rows].T if masked else True
             best[rows] = values.max(axis=0, initial=values.min(), where=legal)
             taken[rows] = values[action]
+            if design.baseline is not None:
+                usual = values[design.baseline[rows], range(len(rows))]
+                stays = best[rows] - usual <= self.lead / unit
+                stays &= masks[rows, design.baseline[rows]]
+                best[rows] = np.where(stays, usual, best[rows])
         return best * unit, taken * unit
 
     def _returns(self, best: Floats, taken: Floats, lam: float) -> Floats:
@@ -263,7 +281,7 @@ class LeastSquares:
             rewards -= np.mean((rewards + discounts * following - taken)[steps])
         astray = LAM_ASTRAY * misfit * (best - taken < CLEARLY_WORSE * self.error[0])
         lam *= LAM_IN_NOISE + (1 - LAM_IN_NOISE) * misfit
-        k = np.roll(lam * steps * np.where(taken < best, astray, 1), -1)
+        k = np.roll(lam * steps * np.where(taken != best, astray, 1), -1)
         # All the equations together are a triangular system with two bands.
         bands = np.array([np.roll(-discounts * k, 1), np.ones(len(steps))])
         [solve] = get_lapack_funcs(["tbtrs"], [bands])

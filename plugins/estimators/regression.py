@@ -67,8 +67,10 @@ class Design:
     """The features of many observations, in blocks of rows that share their action.
 
     An action of -1 marks a row that is no step. Blocks past a limit of memory are not kept, and
-    are worked out each time.
+    are worked out each time. `baseline` has a rule's action for each row, if there is a rule.
     """
+
+    baseline: Ints | None = None
 
     def __init__(
         self, matrix: Callable[[Floats], Floats], observations: Floats, actions: Ints
@@ -78,6 +80,9 @@ class Design:
         order = np.argsort(actions.astype(np.int32), kind="stable")
         groups = np.split(order, 1 + np.flatnonzero(np.diff(actions[order])))
         self.blocks = [g[i : i + BLOCK_ROWS] for g in groups for i in range(0, len(g), BLOCK_ROWS)]
+        self.forget_features()
+
+    def forget_features(self) -> None:
         self.kept: dict[int, Floats] = {}
         self.room = CACHED_NUMBERS
 

@@ -73,8 +73,24 @@ def test_it_follows_the_rule_exactly_between_the_cells_edges_and_then_improves()
     assert [agent.act([x]) for x in (-0.9, -0.3, 0.4, 0.9)] == [0, 0, 1, 1]
 
 
-def test_a_rule_that_cannot_be_listed_is_passed_again_to_load():
-    agent = trained(MonteCarloAgent(Bids(), start_from=cautious, seed=0), 50)
+@pytest.mark.parametrize("estimator", ["least-squares", "auto"])
+def test_a_fit_follows_the_rule_exactly_and_then_improves_and_resumes(estimator):
+    agent = MonteCarloAgent(Bids(), estimator=estimator, start_from=cautious, seed=0)
+    offers = np.linspace(-1, 1, 201)[:, None]
+    assert [trained(agent, 20).act(offer) for offer in offers] == list(map(cautious, offers))
+    trained(agent, 8000).save("agent.npz")
+    assert [agent.act([x]) for x in (-0.9, -0.1, 0.1, 0.4, 0.9)] == [0, 0, 1, 1, 1]
+    assert_same(
+        trained(MonteCarloAgent.load("agent.npz", Bids(), start_from=cautious), 1000),
+        trained(agent, 1000),
+    )
+    with pytest.raises(CheckpointError, match="another function"):
+        MonteCarloAgent.load("agent.npz", Bids(), start_from=lambda _: 1)
+
+
+@pytest.mark.parametrize("estimator", [None, "least-squares"])
+def test_a_rule_that_cannot_be_listed_is_passed_again_to_load(estimator):
+    agent = trained(MonteCarloAgent(Bids(), estimator=estimator, start_from=cautious, seed=0), 50)
     agent.save("agent.npz")
     with pytest.raises(CheckpointError, match="start_from"):
         MonteCarloAgent.load("agent.npz", Bids())

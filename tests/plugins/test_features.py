@@ -77,7 +77,12 @@ def test_the_matrix_and_the_source_give_the_same_features(name):
     ("discretizer", "estimator", "options", "words"),
     [
         (Line(), "first-visit", {}, "Line gives features, and the estimator FirstVisit"),
-        (None, "least-squares", {"start_from": lambda x: 0}, "this estimator needs features"),
+        (
+            None,
+            "least-squares",
+            {"start_from": lambda x, action_mask: 0, "masks": True},
+            "the mask",
+        ),
         ("tiles", "least-squares", {}, "Tiles is not one"),
         (Line(), "least-squares", {"untried": 5}, "Leave `untried` out"),
     ],
