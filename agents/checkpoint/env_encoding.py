@@ -16,7 +16,7 @@ import inspect
 import itertools
 import os
 import types
-from typing import Any
+from typing import Any, TypeGuard
 
 import attrs
 import numpy as np
@@ -222,7 +222,7 @@ def _base(array: np.ndarray) -> np.ndarray:
     return array.base if type(array.base) is np.ndarray else array
 
 
-def _is_named_method(value: Any) -> bool:
+def _is_named_method(value: Any) -> TypeGuard[types.MethodType]:
     """Whether it is a method that can be looked up on its object by name, and is not special."""
     if not isinstance(value, types.MethodType) or value.__name__.startswith("__"):
         return False

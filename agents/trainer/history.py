@@ -43,7 +43,7 @@ class History:
         returns, lengths = self.returns[episodes], self.lengths[episodes]
         endings, epsilon = self.endings[episodes], self.epsilon[episodes]
         for view in (returns, lengths, endings, epsilon):
-            view.setflags(False)
+            view.setflags(write=False)
         return History(returns, lengths, endings, epsilon, extra_steps, extra_reward)
 
     def __getitem__(self, episodes: slice) -> "History":

@@ -37,7 +37,7 @@ SEGMENT, DRAWS = 20, 64
 FEWEST_PASSES, PASSES, SETTLED = 3, (25, 5), 0.03
 """A fit stops once the values move by this share of a one-step error. At the latest it stops after
 so many passes, at a misfit of 0 and of 1: errors of the features grow with each pass."""
-FIRST_FIT, FIRST_FIT_IF_INHERITED = 300, int(__import__("os").environ["FIRST"])
+FIRST_FIT, FIRST_FIT_IF_INHERITED = 300, 10_000
 FINAL_FITS = 3
 """To a whole log, since no later fit will refine the values."""
 ROUND_NUMBERS = (1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12.5)
@@ -49,8 +49,9 @@ LAM_IN_NOISE, LAM_ASTRAY = 0.3, 0.8
 """The share of `lam` that is used at a misfit of 0; and, at 1, after an action that is not best."""
 CLEARLY_WORSE = 20
 """A return is always cut at an action that falls short of the best by so many one-step errors."""
-MISFIT_LEAD = 0.5
-"""To replace a rule's action takes a standard error, and this share of the features' error."""
+MISFIT_LEAD, MOVED_LEAD = 0.5, 3
+"""To replace a rule's action, another must lead by a standard error, plus these multiples of the
+features' error and of how far the last fit moved the actions' values against each other."""
 
 
 @compilable(strict=True)
@@ -118,8 +119,9 @@ class LeastSquares:
 
     def learn_batch(self, batch: Batch) -> int:
         table, task = batch.edit(), self.task
-        # Values that came with `start_from` are better than a fit to a few steps.
-        first = FIRST_FIT_IF_INHERITED if table.counts.any() and not self.fits[0] else FIRST_FIT
+        # Values from another agent are better than a fit to a few steps. A rule has its lead.
+        inherited = table.counts.any() and not (self.fits[0] or self.lead[0])
+        first = FIRST_FIT_IF_INHERITED if inherited else FIRST_FIT
         if batch.steps < first - SEGMENT and not (batch.final and first == FIRST_FIT):
             return first - SEGMENT
         memory = min(self.memory, MAX_NUMBERS // (len(task.axes) + task.actions // 8 + 4))
@@ -185,7 +187,8 @@ class LeastSquares:
         table.values[: len(weights)] = likely.keep_to(weights) if likely else weights
         if design.baseline is not None:
             moved = (values - old_values).std(axis=1).mean()
-            self.lead[0] = math.sqrt(variance) + MISFIT_LEAD * self.misfit[0] * self.error[0] + float(__import__("os").environ["K"]) * moved
+            unfit = self.misfit[0] * self.error[0]
+            self.lead[0] = math.sqrt(variance) + MISFIT_LEAD * unfit + MOVED_LEAD * moved
             np.fill_diagonal(table.values[-self.task.actions :], self.lead[0])
         self.fits[0] += 1
 
