@@ -77,7 +77,7 @@ def test_it_follows_the_rule_exactly_between_the_cells_edges_and_then_improves()
 def test_a_fit_follows_the_rule_exactly_and_then_improves_and_resumes(estimator):
     agent = MonteCarloAgent(Bids(), estimator=estimator, start_from=cautious, seed=0)
     offers = np.linspace(-1, 1, 201)[:, None]
-    assert [trained(agent, 20).act(offer) for offer in offers] == list(map(cautious, offers))
+    assert list(map(trained(agent, 20).act, offers)) == list(map(cautious, offers))
     trained(agent, 8000).save("agent.npz")
     assert [agent.act([x]) for x in (-0.9, -0.1, 0.1, 0.4, 0.9)] == [0, 0, 1, 1, 1]
     assert_same(
