@@ -22,6 +22,8 @@ SAMPLES, REDRAWN = 3000, 0.15
 ALL_BY, GROWTH = 1_000_000, 0.3
 """The share of the ramps in use is (steps / ALL_BY) ** GROWTH."""
 TUNING_STEPS, MINIBATCH, SLOPE_RATE, WEIGHT_RATE, SPARSITY = 200, 256, 0.02, 0.003, 0.02
+FEW_AXES = 4
+"""Among more axes than this, a random ramp seldom has the right ones, so tuning always pays."""
 SOURCE = """\
 # For each ramp: its slope along each axis, and then its offset.
 {}
@@ -49,9 +51,9 @@ class Ramps:
 
     The first is always 1. Each other starts at an observation that was met, and rises over one
     standard deviation, along a few random axes. Before each fit of `least-squares`, the least
-    useful are drawn anew and more are added. Where the fit's errors are more than noise, the ramps
-    also move down the gradient of those errors, which finds the axes that matter. So the units and
-    bounds of the axes play no part.
+    useful are drawn anew and more are added. Where the fit's errors are more than noise, or the
+    axes are many, the ramps also move down the gradient of those errors, which finds the axes that
+    matter. So the units and bounds of the axes play no part.
 
     Args:
         cells: How many there are after a million steps. A tenth of the steps gets half as many.
@@ -147,7 +149,8 @@ def _tune(slopes: Floats, inputs: Floats, examples: Examples, rng: np.random.Gen
     unit = examples.weights[1 : slopes.shape[1]].std() or 1.0
     weights = np.ascontiguousarray(examples.weights[: slopes.shape[1]].T / unit, np.float32)
     moments = [np.zeros((2, *each.shape), np.float32) for each in (slopes, weights)]
-    effort = examples.misfit * min(1.0, len(inputs) / 30_000) ** 0.5
+    need = max(examples.misfit, 1 - FEW_AXES / (len(slopes) - 1))
+    effort = need * min(1.0, len(inputs) / 30_000) ** 0.5
     for step in range(1, int(TUNING_STEPS * effort) + 1):
         rows = rng.integers(len(inputs), size=MINIBATCH)
         heights, actions = inputs[rows] @ slopes, examples.actions[rows]

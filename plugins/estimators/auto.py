@@ -45,6 +45,9 @@ RECURRING, NOVEL = 3, 0.8
 share of the latest observations are new."""
 FEW_REWARDS, SAME_REWARD = 3, 0.9
 """A maze may pay for a step, for the goal and for a trap. This share of its steps pay the same."""
+RELATED = 4.5
+"""A reward is more than noise if it correlates, by so many standard errors, with the action or an
+axis, with the square of one, or with their product."""
 
 
 @compilable(strict=True)
@@ -55,8 +58,8 @@ class Auto:
     1. It starts with `planning` if the space holds labels or a board, else with `least-squares`.
     2. Numbers that recur get `planning` after all if they are flags, as on a one-hot board, or a
        maze: steps whose outcome is certain, or whose rewards are nearly all the same.
-    3. Other numbers get `lambda-return` with a forest while the rewards only count the steps, as
-       in balancing a pole. There the forest finds the better policy.
+    3. Other numbers get `lambda-return` with a forest while the rewards, apart from any noise,
+       only count the steps, as in balancing a pole. There the forest learns sooner.
     4. It leaves `planning` if observations do not recur. If they hide part of the state, it leaves
        it for `lambda-return`.
     5. If you name a discretizer or an improver, it keeps to a method that suits that discretizer.
@@ -152,7 +155,7 @@ class Auto:
         past, full = self.experience, self.experience.full[0]
         plan, facts = self._still_recur(batch.steps) if full else self._recur()
         plan = plan and (self.plans or _are_flags(past) or _is_a_maze(past))
-        for_numbers = "lambda-return" if _only_counts_steps(past) else "least-squares"
+        for_numbers = "least-squares" if plan or not _only_counts_steps(past) else "lambda-return"
         successor = Auto("planning" if plan else for_numbers)
         # In a task that never ends, even a plan on a false model has done better.
         if plan and not (full or self.continuing) and _hides_state(past):
@@ -238,10 +241,21 @@ def _is_a_maze(past: Experience) -> bool:
 
 
 def _only_counts_steps(past: Experience) -> bool:
-    """Whether every step has paid the same, and so has every end."""
+    """Whether all steps pay alike, but for noise or for one reward at the end."""
     kinds, rewards = past.kinds[: past.size[0]], past.rewards[: past.size[0]]
-    ends = kinds == TERMINATED
-    return all(len(np.unique(rewards[rows])) <= 1 for rows in (ends, ~ends & (kinds != FINAL)))
+    steps = np.flatnonzero((kinds != TERMINATED) & (kinds != FINAL))
+    paid, counts = np.unique(rewards[steps], return_counts=True)
+    if len(paid) <= 1:
+        return len(np.setdiff1d(rewards[kinds == TERMINATED], paid)) <= 1
+    if len(steps) < ENOUGH_STEPS or counts.max() >= SAME_REWARD * len(steps):
+        return False  # A rare reward is no noise.
+    x = _standardized(np.column_stack([past.actions[steps], past.observations[steps]]))
+    terms = _standardized(np.hstack([x, x * x, x * x[:, :1]]))
+    return abs(_standardized(rewards[steps]) @ terms).max() < RELATED * math.sqrt(len(steps))
+
+
+def _standardized(x: np.ndarray) -> Floats:
+    return (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-300)
 
 
 def _hides_state(past: Experience) -> bool:

@@ -105,6 +105,29 @@ def test_numbers_get_a_forest_only_while_the_rewards_just_count_the_steps():
 
 
 @pytest.mark.parametrize(
+    ("pays", "method"),
+    [
+        (lambda x, action, rng, episode: rng.normal(-1, 3), "lambda-return"),
+        (lambda x, action, rng, episode: float(episode % 100 != 0), "lambda-return"),
+        (lambda x, action, rng, episode: rng.normal((x - 1.5) * (action - 0.5)), "least-squares"),
+        (lambda x, action, rng, episode: rng.normal((x - 1.5) ** 2), "least-squares"),
+        (lambda x, action, rng, episode: float(episode % 333 == 0), "least-squares"),
+    ],
+    ids=["noise", "some ends pay as a step", "a product", "a square", "a rare reward"],
+)
+def test_noise_does_not_hide_whether_rewards_just_count_the_steps(pays, method):
+    class Paid(Guess):
+        def step(self, action):
+            x, shown = self.shown["reading"][0], self.reset()[0]
+            reward = pays(x, action, self.np_random, self.episodes)
+            return shown, reward, self.episodes % 50 == 0, False, {}
+
+    agent = agent_for(Paid(spaces.Dict(reading=UNBOUNDED), measurements, 1.5))
+    agent.train(steps=2500)
+    assert agent.estimator.in_use == method
+
+
+@pytest.mark.parametrize(
     ("draw", "method"), [(counts, "planning"), (measurements, "lambda-return")]
 )
 def test_it_can_change_in_the_middle_of_its_first_episode(draw, method):
