@@ -52,5 +52,5 @@ if __name__ == "__main__":
                 title: partial(seconds, arguments, env, warm and cache)
                 for title, env in ((name, os.environ), ("the same in the last release", old))
             }
-            now, then = medians(contenders, "s", rounds=3 if warm else 1).values()
+            now, then = medians(contenders, "s").values()
             ratio(f"{name} / the last release", now / then, at_most=1)

@@ -8,7 +8,6 @@ import importlib
 import warnings
 from collections.abc import Iterator
 from typing import Any
-from unittest.mock import patch
 
 import llvmlite.binding as llvm
 from llvmlite import ir
@@ -100,7 +99,7 @@ def _analyse_lifetimes(
 @contextlib.contextmanager
 def _compiler_settings() -> Iterator[None]:
     # On import, Numba would load SciPy's linear algebra only to see that it is there. It is.
-    with patch.object(linalg, "ensure_blas", lambda: None):
+    with _patched(linalg, "ensure_blas", lambda: None):
         importlib.import_module("numba.np.arraymath")
     config.reload_config()
     collecting = gc.isenabled()
@@ -108,8 +107,8 @@ def _compiler_settings() -> Iterator[None]:
     try:
         # NUMBA_BOUNDSCHECK would overrule each function's own option.
         with (
-            patch.object(config, "BOUNDSCHECK", None),
-            patch.object(PostProcessor, "run", _analyse_lifetimes),
+            _patched(config, "BOUNDSCHECK", None),
+            _patched(PostProcessor, "run", _analyse_lifetimes),
             warnings.catch_warnings(action="ignore", category=NumbaWarning),
         ):
             yield
@@ -119,3 +118,13 @@ def _compiler_settings() -> Iterator[None]:
             gc.unfreeze()
         if collecting:
             gc.enable()
+
+
+@contextlib.contextmanager
+def _patched(module: object, name: str, value: object) -> Iterator[None]:
+    usual = getattr(module, name)
+    setattr(module, name, value)
+    try:
+        yield
+    finally:
+        setattr(module, name, usual)

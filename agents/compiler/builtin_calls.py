@@ -1,5 +1,5 @@
 # pyright: reportAttributeAccessIssue=false, reportIncompatibleMethodOverride=false
-"""Short LLVM code for `len`, `int`, `min` and the like. Numba compiles a function for each."""
+"""Short LLVM code for `len`, `range`, `min` and the like. Numba compiles a function for each."""
 
 import functools
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing.templates import signature
 
-from .fields import BITS, struct_member
+from .fields import BITS, WORD, make_struct, struct_member
 from .indexing import REAL, ArrayVariable, is_numeric
 
 SCALARS = (types.boolean, types.int64, types.float64)
@@ -39,6 +39,10 @@ def find(function: Any, given: Any, keywords: Any) -> BuiltinCall | None:
         return BuiltinCall(signature(result, *given), functools.partial(_extreme, result, better))
     if key is len and len(given) == 1 and is_numeric(given[0]):
         return BuiltinCall(signature(types.intp, *given), _length)
+    if key is range and set(given) == {types.int64} and len(given) <= 3:
+        return BuiltinCall(signature(types.range_state64_type, *given), _range)
+    if key is slice and len(given) == 2 and set(given) <= {types.int64, types.none}:
+        return BuiltinCall(signature(types.slice2_type, *given), _slice)
     if key == RANDOM and not given:
         return BuiltinCall(signature(types.float64, recvr=function.this), _random)
     return None
@@ -59,6 +63,25 @@ def _extreme(result: Any, better: str, lower: Any, call: Any) -> Any:
 
 def _length(lower: Any, call: Any) -> Any:
     return ArrayVariable(lower, call.args[0]).length(0)
+
+
+def _range(lower: Any, call: Any) -> Any:
+    given = _arguments(lower, call, types.int64)
+    start, stop, step = (*given, WORD(1))[:3] if given[1:] else (WORD(0), *given, WORD(1))
+    if given[2:]:
+        nonzero = lower.builder.icmp_signed("!=", step, WORD(0))
+        lower.require(nonzero, ValueError, "range() arg 3 must not be zero")
+    result = types.range_state64_type
+    return make_struct(lower.context, lower.builder, result, start=start, stop=stop, step=step)
+
+
+def _slice(lower: Any, call: Any) -> Any:
+    start, stop = (
+        WORD(end) if lower.typeof(given.name) == types.none else lower._cast_var(given, types.int64)
+        for given, end in zip(call.args, (0, 2**63 - 1), strict=True)
+    )
+    result = types.slice2_type
+    return make_struct(lower.context, lower.builder, result, start=start, stop=stop, step=WORD(1))
 
 
 def _random(lower: Any, call: Any) -> Any:

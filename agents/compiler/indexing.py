@@ -65,8 +65,9 @@ class ArrayVariable(NamedTuple):
             i, length = lower.context.cast(builder, i, item_type, types.intp), self.length(axis)
             if lower.context.enable_nrt:  # Counting from the end. Strict code never does.
                 i = builder.select(builder.icmp_signed("<", i, WORD(0)), builder.add(i, length), i)
-            inside = builder.icmp_unsigned("<", i, length)
-            lower.require(inside, IndexError, "index is out of bounds")
+            if not _is_known_to_fit(i, length):
+                inside = builder.icmp_unsigned("<", i, length)
+                lower.require(inside, IndexError, "index is out of bounds")
             indices.append(i)
         return indices
 
@@ -122,6 +123,10 @@ def lower_setitem(lower: Any, write: Any) -> bool:
     data = model.as_data(builder, lower._cast_var(write.value, item))
     _with_item_type(lower, builder.store(data, address), item)
     return True
+
+
+def _is_known_to_fit(index: Any, length: Any) -> bool:
+    return 0 <= getattr(index, "constant", -1) < getattr(length, "constant", 0)
 
 
 def _with_item_type(lower: Any, access: Any, item_type: Any) -> Any:

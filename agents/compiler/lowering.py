@@ -19,6 +19,10 @@ from . import builtin_calls, indexing
 from .fields import WORD, make_struct, struct_member
 
 RANGE, RANGE_ITERATOR = types.range_state64_type, types.range_iter64_type
+NO_SIDE_EFFECTS = (
+    *(llvm.InsertValue, llvm.ExtractValue, llvm.LoadInstr, llvm.GEPInstr, llvm.CastInstr),
+    llvm.CompareInstr,
+)
 
 
 class CompactLower(Lower):
@@ -36,6 +40,21 @@ class CompactLower(Lower):
     def setup_function(self, description: Any) -> None:
         super().setup_function(description)
         self.builder: Any = _FoldingBuilder(self.entry_block)
+
+    def lower_normal_function(self, description: Any) -> None:
+        super().lower_normal_function(description)
+        _remove_unused(self.function)
+
+    def lower_block(self, block: Any) -> None:
+        """As Numba's, which spends long on an error context for each step."""
+        self.pre_block(block)
+        try:
+            for step in block.body:
+                self.loc = step.loc
+                self.lower_inst(step)
+        except (NotImplementedError, errors.NumbaError) as error:
+            raise errors.LoweringError(str(error), self.loc) from error
+        self.post_block(block)
 
     def lower_inst(self, step: Any) -> None:
         match step:
@@ -144,3 +163,16 @@ class _FoldingBuilder(llvm.IRBuilder):
                 return self.extract_value(earlier.value, path[1:]) if path[1:] else earlier.value
             earlier = earlier.aggregate
         return super().extract_value(earlier, path)
+
+
+def _remove_unused(function: llvm.Function) -> None:
+    """Drop dead instructions before they are printed and parsed, which is what is slow."""
+    steps = (step for block in function.blocks for step in block.instructions)
+    pending, used = [step for step in steps if not isinstance(step, NO_SIDE_EFFECTS)], set()
+    while pending:
+        if id(step := pending.pop()) not in used and isinstance(step, llvm.Instruction):
+            used.add(id(step))
+            pending += step.operands
+            pending += (value for value, _ in getattr(step, "incomings", ()))
+    for block in function.blocks:
+        block.instructions = [step for step in block.instructions if id(step) in used]

@@ -142,6 +142,14 @@ class _TypingContext(typing.Context):
             return typing.signature(types.none, target, index, item)
         return super().resolve_setitem(target, index, value)
 
+    # With None from these two, Numba asks about an index that is not constant, which is quicker.
+    def resolve_static_getitem(self, value: Any, index: Any) -> Any:
+        return None if indexing.is_numeric(value) else super().resolve_static_getitem(value, index)
+
+    def resolve_static_setitem(self, target: Any, index: Any, value: Any) -> Any:
+        numeric = indexing.is_numeric(target)
+        return None if numeric else super().resolve_static_setitem(target, index, value)
+
     def resolve_getattr(self, owner: Any, name: str) -> Any:
         return attribute_type(owner, name) or super().resolve_getattr(owner, name)
 
