@@ -42,9 +42,8 @@ def _bounds(space: Any) -> tuple[Floats, Floats]:
         case spaces.MultiBinary():
             low, high = np.zeros(space.shape), np.ones(space.shape)
         case spaces.Box():
-            limit = (
-                min(UNBOUNDED, np.finfo(space.dtype).max.item()) if _is_float(space) else 2.0**53
-            )
+            dtype: Any = space.dtype
+            limit = min(UNBOUNDED, np.finfo(dtype).max.item()) if _is_float(space) else 2.0**53
             low, high = space.low.astype(float), space.high.astype(float)
             low = np.where(space.bounded_below & (low > -limit), low, -np.inf)
             high = np.where(space.bounded_above & (high < limit), high, np.inf)
