@@ -1,16 +1,18 @@
 """The score of `estimator="auto"` on DeepMind's behaviour suite, as a Markdown table.
 
-It runs the 20 experiments that need no MNIST. Of each sweep it takes the middle setting of each
-third, and scores that run's training episodes alone, with bsuite's own function. Observations are
-an unbounded float Box. Give the start of some experiments' names to run only those.
+It runs the whole sweep of the 20 experiments that need no MNIST, and scores the training episodes
+with bsuite's own functions. Observations are an unbounded float Box. Give the start of some
+experiments' names to run only those.
 
 A finished setting is kept in --cache, so an interrupted run goes on where it stopped. Delete its
-files when the code changes. The whole suite is about 20 million steps.
+files when the code changes. The whole suite is over 100 million steps.
 """
 
 import argparse
 import importlib
 import json
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -45,11 +47,6 @@ class FromDmEnv(gymnasium.Env):
         return step.observation.ravel(), step.reward, step.last(), False, {}
 
 
-def settings_of(experiment):
-    ids = [each for each in sweep.SWEEP if each.split("/")[0] == experiment]
-    return [ids[len(ids) * sixth // 6] for sixth in (1, 3, 5)]
-
-
 def play(bsuite_id):
     """bsuite's log of the training episodes. It seeds most of its environments at random."""
     rows, experiment = Rows(), bsuite_id.split("/")[0]
@@ -61,19 +58,19 @@ def play(bsuite_id):
     return rows
 
 
-def score(bsuite_id, rows):
-    analysis = importlib.import_module(f"bsuite.experiments.{bsuite_id.split('/')[0]}.analysis")
-    log = pd.DataFrame(rows).assign(bsuite_id=bsuite_id, **sweep.SETTINGS[bsuite_id])
-    # Deep sea's scorer calls Series.append, which pandas 2 removed.
-    with mock.patch.object(pd.Series, "append", lambda a, b: pd.concat([a, b]), create=True):
-        return float(analysis.score(log))
-
-
-def cached_score(bsuite_id, cache):
+def cached_log(cache, bsuite_id):
     path = cache / f"{bsuite_id.replace('/', '-')}.json"
     if not path.exists():
         path.write_text(json.dumps(play(bsuite_id), default=float))
-    return score(bsuite_id, json.loads(path.read_text()))
+    rows = json.loads(path.read_text())
+    return pd.DataFrame(rows).assign(bsuite_id=bsuite_id, **sweep.SETTINGS[bsuite_id])
+
+
+def score(experiment, logs):
+    analysis = importlib.import_module(f"bsuite.experiments.{experiment}.analysis")
+    # Deep sea's scorer calls Series.append, which pandas 2 removed.
+    with mock.patch.object(pd.Series, "append", lambda a, b: pd.concat([a, b]), create=True):
+        return float(analysis.score(pd.concat(logs, ignore_index=True)))
 
 
 def main():
@@ -82,17 +79,15 @@ def main():
     parser.add_argument("--cache", type=Path, default=Path("runs/bsuite"))
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
-    print("| Experiment | Settings | Scores | Mean |\n|---|---|---|---|")
-    means = []
-    for experiment in EXPERIMENTS:
-        if experiment.startswith(tuple(options.names)):
-            ids = settings_of(experiment)
-            scores = [cached_score(each, options.cache) for each in ids]
-            means.append(np.mean(scores))
-            numbers = ", ".join(each.split("/")[1] for each in ids)
-            listed = ", ".join(f"{each:.2f}" for each in scores)
-            print(f"| {experiment} | {numbers} | {listed} | {means[-1]:.3f} |", flush=True)
-    print(f"| Mean of {len(means)} | | | {np.mean(means):.3f} |")
+    print("| Experiment | Score |\n|---|---|")
+    scores = []
+    with ProcessPoolExecutor() as pool:
+        for experiment in EXPERIMENTS:
+            if experiment.startswith(tuple(options.names)):
+                ids = [each for each in sweep.SWEEP if each.split("/")[0] == experiment]
+                scores.append(score(experiment, pool.map(partial(cached_log, options.cache), ids)))
+                print(f"| {experiment} | {scores[-1]:.3f} |", flush=True)
+    print(f"| Mean of {len(scores)} | {np.mean(scores):.3f} |")
 
 
 if __name__ == "__main__":
