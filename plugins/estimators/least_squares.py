@@ -32,6 +32,7 @@ from ...core.capabilities import has
 from .experience import FINAL, GOES_ON, Experience
 from .likely_actions import LikelyActions
 from .regression import Design, Regression, cosines, first_priors, on_one_thread, ridge_fit
+from .time_limits import steps_and_discounts
 
 SEGMENT, DRAWS = 20, 64
 FEWEST_PASSES, PASSES, SETTLED = 3, (25, 5), 0.03
@@ -146,7 +147,7 @@ class LeastSquares:
         old_values = features @ table.values[: features.shape[1]]
         best, taken = self._values(design, table.values)
         if has(discretizer, "adapt"):
-            kept, returns = design.steps, self._returns(best, taken, self.lam)
+            kept, returns = design.steps, self._returns(design, best, taken, self.lam)
             steps = design.observations[kept], design.actions[kept], returns[kept]
             discretizer.adapt(Examples(*steps, table.values, float(self.misfit[0])), rng)
             design.forget_features()
@@ -156,7 +157,7 @@ class LeastSquares:
         likely = LikelyActions(features, design.actions[rows], masks) if final else None
 
         # Are the one-step errors noise?
-        one_step = self._returns(best, taken, 0.0)
+        one_step = self._returns(design, best, taken, 0.0)
         errors = (one_step - design.predict(regression.solve(one_step)[0])) * design.steps
         self.error[0] = errors[design.steps].std()
         self.misfit[0] = np.interp(_correlation(errors), CORRELATIONS, (0, 1))
@@ -167,7 +168,8 @@ class LeastSquares:
         done = 0
         while True:
             done += 1
-            weights, unknowns = regression.solve(returns := self._returns(best, taken, self.lam))
+            returns = self._returns(design, best, taken, self.lam)
+            weights, unknowns = regression.solve(returns)
             weights = likely.keep_to(weights) if likely else weights
             self.bounds[:] = returns[design.steps].min(), returns[design.steps].max()
             before, values = values, features @ weights
@@ -198,7 +200,7 @@ class LeastSquares:
             return np.full((len(actions), self.task.actions), np.inf)
         design, rng = self._design(), np.random.default_rng(0)
         best, taken = self._values(design, table.values)
-        noise = np.mean((self._returns(best, taken, self.lam) - taken)[design.steps] ** 2)
+        noise = np.mean((self._returns(design, best, taken, self.lam) - taken)[design.steps] ** 2)
         sample = design.matrix(design.observations[design.sample(rng)]).astype(float)
         features, squares = design.matrix(observations).astype(float), 0.0
         for draw in self._regression(design, sample).draws(DRAWS, rng):
@@ -225,8 +227,11 @@ class LeastSquares:
 
     def _design(self) -> Design:
         past, rows = self.experience, self._rows()
-        actions = np.where(past.kinds[rows] == FINAL, -1, past.actions[rows])
-        design = Design(self._feature_matrix, past.observations[rows], actions)
+        steps, discounts = past.kinds[rows] != FINAL, past.discounts[rows]
+        if not self.task.continuing:
+            steps, discounts = steps_and_discounts(past, rows, self._feature_matrix)
+        actions = np.where(steps, past.actions[rows], -1)
+        design = Design(self._feature_matrix, past.observations[rows], actions, discounts * steps)
         if has(self.task.discretizer, "baseline_actions"):
             design.baseline = self.task.discretizer.baseline_actions(design.observations)
         return design
@@ -267,20 +272,19 @@ class LeastSquares:
                 best[rows] = np.where(stays, usual, best[rows])
         return best * unit, taken * unit
 
-    def _returns(self, best: Floats, taken: Floats, lam: float) -> Floats:
+    def _returns(self, design: Design, best: Floats, taken: Floats, lam: float) -> Floats:
         """The lambda-return of each row, where V is `best`, and k is `lam` or less:
 
         G(t) = rewards[t] + discounts[t] ((1 - k) V(t + 1) + k G(t + 1))
         """
         from scipy.linalg import get_lapack_funcs
 
-        past, rows, misfit = self.experience, self._rows(), self.misfit[0]
-        steps = past.kinds[rows] != FINAL
-        rewards, discounts = past.rewards[rows] * steps, past.discounts[rows] * steps
+        steps, discounts, misfit = design.steps, design.discounts, self.misfit[0]
+        rewards = self.experience.rewards[self._rows()] * steps
         # A value beyond all returns may be noise that would grow. Or it may lead somewhere new.
         following = np.roll(best.clip(*self.bounds) if misfit < 0.5 else best, -1)
         if self.task.continuing:  # The discount fades as the steps grow.
-            discounts *= 1 - len(steps) ** -0.5
+            discounts = discounts * (1 - len(steps) ** -0.5)
             rewards -= np.mean((rewards + discounts * following - taken)[steps])
         astray = LAM_ASTRAY * misfit * (best - taken < CLEARLY_WORSE * self.error[0])
         lam *= LAM_IN_NOISE + (1 - LAM_IN_NOISE) * misfit

@@ -73,10 +73,14 @@ class Design:
     baseline: Ints | None = None
 
     def __init__(
-        self, matrix: Callable[[Floats], Floats], observations: Floats, actions: Ints
+        self,
+        matrix: Callable[[Floats], Floats],
+        observations: Floats,
+        actions: Ints,
+        discounts: Floats,
     ) -> None:
         self.matrix, self.observations, self.actions = matrix, observations, actions
-        self.steps = actions >= 0
+        self.steps, self.discounts = actions >= 0, discounts
         order = np.argsort(actions.astype(np.int32), kind="stable")
         groups = np.split(order, 1 + np.flatnonzero(np.diff(actions[order])))
         self.blocks = [g[i : i + BLOCK_ROWS] for g in groups for i in range(0, len(g), BLOCK_ROWS)]
