@@ -50,6 +50,8 @@ LAM_IN_NOISE, LAM_ASTRAY = 0.3, 0.8
 """The share of `lam` that is used at a misfit of 0; and, at 1, after an action that is not best."""
 CLEARLY_WORSE = 20
 """A return is always cut at an action that falls short of the best by so many one-step errors."""
+NOISIER = 2
+"""A state counts in full while its one-step errors are at most so many times their mean."""
 MISFIT_LEAD, MOVED_LEAD = 0.5, 3
 """To replace a rule's action, another must lead by a standard error, plus these multiples of the
 features' error and of how far the last fit moved the actions' values against each other."""
@@ -152,6 +154,7 @@ class LeastSquares:
             discretizer.adapt(Examples(*steps, table.values, float(self.misfit[0])), rng)
             design.forget_features()
         features = design.matrix(design.observations[rows]).astype(float)
+        self._weigh(design, rows, features, best, taken)
         regression = self._regression(design, features)
         masks = self.experience.masks[rows]
         likely = LikelyActions(features, design.actions[rows], masks) if final else None
@@ -159,7 +162,7 @@ class LeastSquares:
         # Are the one-step errors noise?
         one_step = self._returns(design, best, taken, 0.0)
         errors = (one_step - design.predict(regression.solve(one_step)[0])) * design.steps
-        self.error[0] = errors[design.steps].std()
+        self.error[0] = (errors * np.sqrt(design.precisions))[design.steps].std()
         self.misfit[0] = np.interp(_correlation(errors), CORRELATIONS, (0, 1))
 
         # Regress on the returns of the latest values, until those settle at the sampled pairs.
@@ -178,7 +181,7 @@ class LeastSquares:
                 break
             best, taken = self._values(design, weights)
 
-        noise = float(np.mean((returns[rows] - values[pairs]) ** 2))
+        noise = float(np.mean(design.precisions[rows] * (returns[rows] - values[pairs]) ** 2))
         self.priors[...], variance = regression.evidence(unknowns, noise, self.priors)
         # More tries would remove only the part of it that is noise.
         table.variances[...] = variance * (1 - 0.75 * self.misfit[0]) ** 2
@@ -200,8 +203,11 @@ class LeastSquares:
             return np.full((len(actions), self.task.actions), np.inf)
         design, rng = self._design(), np.random.default_rng(0)
         best, taken = self._values(design, table.values)
-        noise = np.mean((self._returns(design, best, taken, self.lam) - taken)[design.steps] ** 2)
-        sample = design.matrix(design.observations[design.sample(rng)]).astype(float)
+        rows = design.sample(rng)
+        sample = design.matrix(design.observations[rows]).astype(float)
+        self._weigh(design, rows, sample, best, taken)
+        errors = self._returns(design, best, taken, self.lam) - taken
+        noise = np.mean((design.precisions * errors**2)[design.steps])
         features, squares = design.matrix(observations).astype(float), 0.0
         for draw in self._regression(design, sample).draws(DRAWS, rng):
             values = features @ draw
@@ -219,6 +225,19 @@ class LeastSquares:
 
     def _shape(self) -> tuple[int, ...]:
         return self.task.action_set.shape if self.task.action_set else (self.task.actions,)
+
+    def _weigh(
+        self, design: Design, rows: Ints, sample: Floats, best: Floats, taken: Floats
+    ) -> None:
+        """Let steps count for less in states whose returns are far noisier than most.
+
+        This is weighted least squares. Without it a few far states, such as those of a queue that
+        exploring let grow, would spoil the fit everywhere. `sample` has the features of `rows`.
+        """
+        errors = abs(self._returns(design, best, taken, 0.0) - taken)[rows]
+        weights = ridge_fit(sample, errors / (NOISIER * errors.mean() or 1.0), 1.0)
+        sizes = design.predict(np.outer(weights, np.ones(self.task.actions)))
+        design.precisions[:] = sizes.clip(1) ** (-2 * (1 - self.misfit[0]))
 
     def _regression(self, design: Design, sample: Floats) -> Regression:
         # Errors that are not noise are correlated, so each step tells less.

@@ -68,6 +68,7 @@ class Design:
 
     An action of -1 marks a row that is no step. Blocks past a limit of memory are not kept, and
     are worked out each time. `baseline` has a rule's action for each row, if there is a rule.
+    `precisions` has how much each row counts in the fit, up to 1.
     """
 
     baseline: Ints | None = None
@@ -81,6 +82,7 @@ class Design:
     ) -> None:
         self.matrix, self.observations, self.actions = matrix, observations, actions
         self.steps, self.discounts = actions >= 0, discounts
+        self.precisions = np.ones(len(actions), np.float32)
         order = np.argsort(actions.astype(np.int32), kind="stable")
         groups = np.split(order, 1 + np.flatnonzero(np.diff(actions[order])))
         self.blocks = [g[i : i + BLOCK_ROWS] for g in groups for i in range(0, len(g), BLOCK_ROWS)]
@@ -167,9 +169,9 @@ class Regression:
         """The lower triangle of the matrix of the normal equations."""
         components = self.components.astype(np.float32)
         grams = np.zeros((len(self.waves[0]), *components.shape[1:] * 2), np.float32)
-        for action, _, features in self.design:
+        for action, rows, features in self.design:
             if action >= 0:
-                rotated = features @ components
+                rotated = features @ components * np.sqrt(self.design.precisions[rows, None])
                 grams[action] += rotated.T @ rotated
         gram, row = np.zeros((len(self.groups),) * 2, order="F"), 0
         for wave, size in zip(self.waves, self.sizes, strict=True):
@@ -192,7 +194,9 @@ class Regression:
         for action, rows, features in self.design:
             if action >= 0:
                 errors = (targets[rows] - level * (features @ constant).astype(float)) / unit
-                sums[action] += errors.astype(np.float32) @ features
+                sums[action] += (errors * self.design.precisions[rows]).astype(
+                    np.float32
+                ) @ features
         sums = unit * sums @ self.components
         parts = zip(self.waves, self.sizes, strict=True)
         right = np.concatenate([(wave.T @ sums[:, :size]).ravel() for wave, size in parts])
