@@ -32,7 +32,7 @@ from ...core.capabilities import has
 from .experience import FINAL, GOES_ON, Experience
 from .likely_actions import LikelyActions
 from .regression import Design, Regression, cosines, first_priors, on_one_thread, ridge_fit
-from .time_limits import steps_and_discounts
+from .time_limits import discounts_under_limit
 
 SEGMENT, DRAWS = 20, 64
 FEWEST_PASSES, PASSES, SETTLED = 3, (25, 5), 0.03
@@ -247,8 +247,8 @@ class LeastSquares:
     def _design(self) -> Design:
         past, rows = self.experience, self._rows()
         steps, discounts = past.kinds[rows] != FINAL, past.discounts[rows]
-        if not self.task.continuing:
-            steps, discounts = steps_and_discounts(past, rows, self._feature_matrix)
+        if not (self.task.continuing or self.task.two_player):
+            discounts = discounts_under_limit(past, rows, self.task.gamma, self._feature_matrix)
         actions = np.where(steps, past.actions[rows], -1)
         design = Design(self._feature_matrix, past.observations[rows], actions, discounts * steps)
         if has(self.task.discretizer, "baseline_actions"):

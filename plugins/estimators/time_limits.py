@@ -4,32 +4,32 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...core import Bools, Floats
-from .experience import FINAL, TRUNCATED, Experience
+from ...core import Floats
+from .experience import FINAL, GOES_ON, TRUNCATED, Experience
 from .regression import SAMPLES, ridge_fit
 
 CLOCK = 0.8
 """Observations show the time if their features explain this share of its variance."""
 
 
-def steps_and_discounts(
-    past: Experience, rows: slice, matrix: Callable[[Floats], Floats]
-) -> tuple[Bools, Floats]:
-    """Which rows are steps to regress on, and the factor on the value of each one's successor.
+def discounts_under_limit(
+    past: Experience, rows: slice, gamma: float, matrix: Callable[[Floats], Floats]
+) -> Floats:
+    """For each row, the factor on the value of the next. `matrix` gives observations' features.
 
     If the observations show how much time is left, the limit is the task's own end. Nothing follows
     it, whatever value the features would extrapolate.
 
     If they do not, and the limit is to count as an end, that end comes without warning. It takes
-    a whole value away, which would swamp all other errors. So those last steps are left out, and
-    every step is discounted by the chance of being one, which has the same expectation.
+    a whole value away, which would swamp all other errors. So every step is discounted by the
+    chance of being the last, which has the same expectation and none of the noise.
     """
-    acted, cut = past.kinds[rows] != FINAL, past.kinds[rows] == TRUNCATED
-    discounts = past.discounts[rows]
+    kinds, discounts = past.kinds[rows], past.discounts[rows]
+    cut = kinds == TRUNCATED
     if not cut.any() or _show_time_left(past, matrix):
-        return acted, discounts * ~cut
-    steps = acted & ~(cut & (discounts == 0))
-    return steps, discounts * (steps.sum() / acted.sum())
+        return discounts * ~cut
+    ends = cut & (discounts == 0) & np.roll(past.masks[rows].any(axis=1), -1)
+    return np.where(ends, gamma, discounts) * (1 - ends[cut | (kinds == GOES_ON)].mean())
 
 
 def _show_time_left(past: Experience, matrix: Callable[[Floats], Floats]) -> bool:
@@ -42,4 +42,4 @@ def _show_time_left(past: Experience, matrix: Callable[[Floats], Floats]) -> boo
     left = (lasts[np.searchsorted(lasts, rows)] - rows).astype(float)
     features = matrix(past.observations[rows]).astype(float)
     errors = left - features @ ridge_fit(features, left, 0.03)
-    return bool(errors.var() <= (1 - CLOCK) * left.var())
+    return bool(errors.var() < (1 - CLOCK) * left.var())

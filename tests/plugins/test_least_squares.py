@@ -154,3 +154,69 @@ def test_the_number_of_threads_changes_no_result():
             agent.train(steps=1000)
         tables.append(agent.table.values)
     np.testing.assert_array_equal(*tables)
+
+
+class Offers(gym.Env):
+    """Take an offer from 0 to 1, or wait for the next. After the fifth, it truncates."""
+
+    observation_space, action_space = Box(-1, 5, (3,), float), Discrete(2)
+
+    def __init__(self, clock):
+        self.clock = clock
+
+    def shown(self):
+        self.offer = self.np_random.random()
+        return np.array([*self.clock(self.time), self.offer])
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return self.shown(), {}
+
+    def step(self, take):
+        paid, self.time = self.offer * take, self.time + 1
+        return self.shown(), paid, bool(take), self.time == 5 and not take, {}
+
+
+@pytest.mark.parametrize("clock", [lambda t: (t, 0), lambda t: (np.sin(t), np.cos(t))])
+def test_a_limit_that_the_observations_foretell_is_the_end(clock):
+    """Waiting is worth nothing at the last offer, a half at the one before, and then 5/8."""
+    agent = fitted(Offers(clock), 20_000, engine="python")
+    waiting = [agent.action_values([*clock(time), 0.2])[0] for time in (4, 3, 2)]
+    assert waiting == pytest.approx([0, 0.5, 0.625], abs=0.05)
+
+
+def test_a_limit_that_comes_without_warning_adds_no_noise():
+    """Ten steps pay 1 each, and one action pays a hundredth more than the other."""
+
+    class Endless(OneChoice):
+        def step(self, action):
+            return self.np_random.random(1), 1 + action / 100, False, False, {}
+
+    agent = fitted(Endless(Discrete(2), None), 5000, gamma=1, max_steps=10, engine="python")
+    for x in (0.1, 0.5, 0.9):
+        worse, better = agent.action_values([x])
+        assert better == pytest.approx(10.1, rel=0.02)
+        assert better - worse == pytest.approx(0.01, abs=0.003)
+
+
+def test_a_log_of_single_steps_goes_on_after_each():
+    agent = MonteCarloAgent.for_spaces(
+        Box(0, 1), Discrete(1), estimator="least-squares", gamma=0.5, seed=0, engine="python"
+    )
+    pairs = np.random.default_rng(0).random((500, 2, 1))
+    agent.learn([Trajectory(each, [0], [1.0], False) for each in pairs])
+    assert agent.action_values([0.5]) == pytest.approx([2], abs=0.05)
+
+
+def test_a_few_very_noisy_states_do_not_spoil_the_rest():
+    """In a twentieth of the states, the noise is three hundred times as large."""
+
+    class Uneven(OneChoice):
+        def step(self, action):
+            self.noise = 30 if self.x[0] > 0.95 else 0.1
+            return super().step(action)
+
+    agent = fitted(Uneven(Discrete(2), lambda x, a: a * (x - 0.4)), 5000, engine="python")
+    for x in (0.1, 0.3, 0.5, 0.7):
+        assert agent.action_values([x]) == pytest.approx([0, x - 0.4], abs=0.06)
