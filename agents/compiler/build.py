@@ -122,6 +122,7 @@ def _compiler_settings() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _patched(module: object, name: str, value: object) -> Iterator[None]:
+    """As `unittest.mock.patch.object`, whose import would add 40 ms to each cold start."""
     usual = getattr(module, name)
     setattr(module, name, value)
     try:

@@ -154,13 +154,13 @@ class LeastSquares:
             discretizer.adapt(Examples(*steps, table.values, float(self.misfit[0])), rng)
             design.forget_features()
         features = design.matrix(design.observations[rows]).astype(float)
-        self._weigh(design, rows, features, best, taken)
+        one_step = self._returns(design, best, taken, 0.0)
+        self._weigh(design, features, (one_step - taken)[rows])
         regression = self._regression(design, features)
         masks = self.experience.masks[rows]
         likely = LikelyActions(features, design.actions[rows], masks) if final else None
 
         # Are the one-step errors noise?
-        one_step = self._returns(design, best, taken, 0.0)
         errors = (one_step - design.predict(regression.solve(one_step)[0])) * design.steps
         self.error[0] = (errors * np.sqrt(design.precisions))[design.steps].std()
         self.misfit[0] = np.interp(_correlation(errors), CORRELATIONS, (0, 1))
@@ -205,7 +205,7 @@ class LeastSquares:
         best, taken = self._values(design, table.values)
         rows = design.sample(rng)
         sample = design.matrix(design.observations[rows]).astype(float)
-        self._weigh(design, rows, sample, best, taken)
+        self._weigh(design, sample, (self._returns(design, best, taken, 0.0) - taken)[rows])
         errors = self._returns(design, best, taken, self.lam) - taken
         noise = np.mean((design.precisions * errors**2)[design.steps])
         features, squares = design.matrix(observations).astype(float), 0.0
@@ -226,15 +226,14 @@ class LeastSquares:
     def _shape(self) -> tuple[int, ...]:
         return self.task.action_set.shape if self.task.action_set else (self.task.actions,)
 
-    def _weigh(
-        self, design: Design, rows: Ints, sample: Floats, best: Floats, taken: Floats
-    ) -> None:
+    def _weigh(self, design: Design, sample: Floats, errors: Floats) -> None:
         """Let steps count for less in states whose returns are far noisier than most.
 
         This is weighted least squares. Without it a few far states, such as those of a queue that
-        exploring let grow, would spoil the fit everywhere. `sample` has the features of `rows`.
+        exploring let grow, would spoil the fit everywhere. `sample` has the features of some steps,
+        and `errors` their one-step errors.
         """
-        errors = abs(self._returns(design, best, taken, 0.0) - taken)[rows]
+        errors = abs(errors)
         weights = ridge_fit(sample, errors / (NOISIER * errors.mean() or 1.0), 1.0)
         sizes = design.predict(np.outer(weights, np.ones(self.task.actions)))
         design.precisions[:] = sizes.clip(1) ** (-2 * (1 - self.misfit[0]))
@@ -247,7 +246,9 @@ class LeastSquares:
     def _design(self) -> Design:
         past, rows = self.experience, self._rows()
         steps, discounts = past.kinds[rows] != FINAL, past.discounts[rows]
-        if not (self.task.continuing or self.task.two_player):
+        if self.task.continuing:  # The discount fades as the steps grow.
+            discounts = discounts * (1 - len(steps) ** -0.5)
+        elif not self.task.two_player:
             discounts = discounts_under_limit(past, rows, self.task.gamma, self._feature_matrix)
         actions = np.where(steps, past.actions[rows], -1)
         design = Design(self._feature_matrix, past.observations[rows], actions, discounts * steps)
@@ -302,8 +303,7 @@ class LeastSquares:
         rewards = self.experience.rewards[self._rows()] * steps
         # A value beyond all returns may be noise that would grow. Or it may lead somewhere new.
         following = np.roll(best.clip(*self.bounds) if misfit < 0.5 else best, -1)
-        if self.task.continuing:  # The discount fades as the steps grow.
-            discounts = discounts * (1 - len(steps) ** -0.5)
+        if self.task.continuing:
             rewards -= np.mean((rewards + discounts * following - taken)[steps])
         astray = LAM_ASTRAY * misfit * (best - taken < CLEARLY_WORSE * self.error[0])
         lam *= LAM_IN_NOISE + (1 - LAM_IN_NOISE) * misfit

@@ -194,9 +194,8 @@ class Regression:
         for action, rows, features in self.design:
             if action >= 0:
                 errors = (targets[rows] - level * (features @ constant).astype(float)) / unit
-                sums[action] += (errors * self.design.precisions[rows]).astype(
-                    np.float32
-                ) @ features
+                errors *= self.design.precisions[rows]
+                sums[action] += errors.astype(np.float32) @ features
         sums = unit * sums @ self.components
         parts = zip(self.waves, self.sizes, strict=True)
         right = np.concatenate([(wave.T @ sums[:, :size]).ravel() for wave, size in parts])
